@@ -1,0 +1,6 @@
+//! LLVM 22's intermediate representation.
+
+mod keyword;
+mod opcode;
+
+pub use opcode::{Flags, OpClass, Opcode, Predicate};
