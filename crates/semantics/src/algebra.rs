@@ -1,5 +1,7 @@
 //! The algebra of bit vectors over which all meaning is written.
 
+use std::hash::{Hash, Hasher};
+
 use sloyd_ir::{FloatClass, FloatFormat, Int, Predicate, Round};
 
 /// An operation on two vectors of one width that gives a third. All are total, with SMT-LIB's results for
@@ -65,6 +67,21 @@ pub enum FloatPrimitive {
     IsClass(FloatClass),
     /// The first operand, unless that is a NaN; then the second, which must be one.
     ReplaceNan,
+}
+
+/// By hand, because `Round` cannot be hashed.
+impl Hash for FloatPrimitive {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        std::mem::discriminant(self).hash(state);
+        match *self {
+            Self::RoundToIntegral(round) => (round as u8).hash(state),
+            Self::Convert(format) => format.hash(state),
+            Self::FromInt { signed } => signed.hash(state),
+            Self::ToInt { signed, width } | Self::FitsInt { signed, width } => (signed, width).hash(state),
+            Self::IsClass(classes) => classes.hash(state),
+            _ => {}
+        }
+    }
 }
 
 macro_rules! binary_methods {

@@ -1,0 +1,4 @@
+//! Proofs.
+
+pub mod solve;
+pub mod term;

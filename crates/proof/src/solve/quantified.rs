@@ -1,0 +1,141 @@
+//! Refinement's one alternation of quantifiers: is there an input for which *every* choice of the source fails?
+//!
+//! Solvers are poor at this, but the right choice for the source is nearly always one that the target made. So the
+//! source's choices are instantiated, first by that guess and then with whatever defeats each candidate input.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use sloyd_semantics::Bits;
+
+use super::{Answer, GaveUp, Solver};
+use crate::term::{Model, Term};
+
+/// A variable that the source is free to pick.
+#[derive(Clone, Debug)]
+pub struct Choice {
+    pub variable: Term,
+    /// Likely good picks, the best first. They mention no choice of the source.
+    pub hints: Vec<Term>,
+}
+
+/// The question whether some input makes `failure` true whatever the `choices` are.
+pub struct Game<'a> {
+    pub failure: Term,
+    pub choices: &'a [Choice],
+    /// Variables that may depend on the choices: where to look for a difference.
+    pub probes: &'a [Term],
+}
+
+/// Rounds of instantiation before the solver gets the quantifier itself, and in all.
+const ROUNDS_BEFORE_QUANTIFIER: usize = 3;
+const ROUNDS: usize = 24;
+
+type Picks = FxHashMap<Term, Term>;
+
+impl Solver {
+    /// A model gives the input; in it, the choices are zero.
+    pub fn play(&mut self, game: &Game<'_>) -> Answer {
+        let present = game.failure.variables();
+        let choices: Vec<_> = game.choices.iter().filter(|choice| present.contains(&choice.variable)).collect();
+        if choices.is_empty() {
+            return self.satisfy(&game.failure);
+        }
+        let probes: Vec<_> = game.probes.iter().filter(|probe| present.contains(probe)).cloned().collect();
+        let mut rounds = Rounds { failure: &game.failure, choices, probes, instances: Vec::new() };
+        rounds.run(self).unwrap_or_else(Answer::Unknown)
+    }
+}
+
+struct Rounds<'a> {
+    failure: &'a Term,
+    choices: Vec<&'a Choice>,
+    probes: Vec<Term>,
+    /// `failure` at each set of picks so far, each with probes of its own.
+    instances: Vec<Term>,
+}
+
+impl Rounds<'_> {
+    fn run(&mut self, solver: &mut Solver) -> Result<Answer, GaveUp> {
+        let best = |choice: &Choice| choice.hints.first().cloned().unwrap_or_else(|| choice.variable.like(0));
+        self.instantiate(self.picks(best));
+        for round in 0..ROUNDS {
+            if round == ROUNDS_BEFORE_QUANTIFIER
+                && let Some(answer) = self.quantify(solver)
+            {
+                return Ok(answer);
+            }
+            let candidate = match solver.satisfy(&Term::all(self.instances.iter().cloned())) {
+                Answer::Satisfiable(model) => model,
+                other => return Ok(other),
+            };
+            match self.defeat(solver, &candidate)? {
+                Some(picks) => self.instantiate(picks),
+                None => return Ok(Answer::Satisfiable(candidate)),
+            }
+        }
+        Err(if solver.options.program.is_some() { GaveUp::Limit } else { GaveUp::NoSolver })
+    }
+
+    fn picks(&self, mut pick: impl FnMut(&Choice) -> Term) -> Picks {
+        self.choices.iter().map(|choice| (choice.variable.clone(), pick(choice))).collect()
+    }
+
+    fn probes_of(&self, instance: usize) -> Picks {
+        let copy = |(index, probe): (usize, &Term)| {
+            (probe.clone(), Term::variable(&format!("probe {index} of instance {instance}"), probe.width()))
+        };
+        self.probes.iter().enumerate().filter(|_| instance > 0).map(copy).collect()
+    }
+
+    fn instantiate(&mut self, mut picks: Picks) {
+        picks.extend(self.probes_of(self.instances.len()));
+        self.instances.push(self.failure.substitute(&picks));
+    }
+
+    /// Picks with which the source does not fail on the candidate input, if there are any.
+    fn defeat(&self, solver: &mut Solver, candidate: &Model) -> Result<Option<Picks>, GaveUp> {
+        let open: FxHashSet<_> = self.choices.iter().map(|choice| &choice.variable).collect();
+        let copies = if self.probes.is_empty() { 1 } else { self.instances.len() };
+        let fails = Term::any((0..copies).map(|instance| self.failure.substitute(&self.probes_of(instance))));
+        let escapes = candidate.specialize(&fails, |variable| open.contains(variable)).not();
+        let Some(escape) = found(solver.satisfy(&escapes))? else { return Ok(None) };
+
+        // A hint generalizes to other inputs as a constant does not, so prefer an escape made of hints.
+        let hints: Vec<_> = self.choices.iter().flat_map(|choice| &choice.hints).collect();
+        let hinted: FxHashMap<_, _> = hints.iter().copied().zip(candidate.values(&hints)).collect();
+        let takes_hint = |choice: &&Choice| {
+            let options = choice.hints.iter().map(|hint| choice.variable.equals(&Term::Known(hinted[hint].clone())));
+            Term::any(options).or(&Term::truth(choice.hints.is_empty()))
+        };
+        let by_hints = escapes.and(&Term::all(self.choices.iter().map(takes_hint)));
+        let escape = if hints.is_empty() { None } else { found(solver.satisfy(&by_hints))? }.unwrap_or(escape);
+        Ok(Some(self.picks(|choice| {
+            let value = escape.value(&choice.variable);
+            choice.hints.iter().find(|hint| hinted[hint] == value).cloned().unwrap_or(Term::Known(value))
+        })))
+    }
+
+    /// Lets the solver try the quantifier, which it manages when a choice must be solved for.
+    fn quantify(&self, solver: &mut Solver) -> Option<Answer> {
+        let universal: Vec<_> = self.choices.iter().map(|choice| choice.variable.clone()).collect();
+        let formula = self.failure.and(&Term::all(self.instances.iter().cloned()));
+        match solver.ask(&formula, &universal) {
+            // Here one probe serves all choices, which asks too much of a counterexample, unless the choices are all
+            // uses of `undef`: those are made afresh for each byte that is read.
+            Answer::Unsatisfiable if self.probes.is_empty() || universal.iter().all(Term::has_undef) => {
+                Some(Answer::Unsatisfiable)
+            }
+            Answer::Satisfiable(model) => {
+                matches!(self.defeat(solver, &model), Ok(None)).then_some(Answer::Satisfiable(model))
+            }
+            _ => None,
+        }
+    }
+}
+
+fn found(answer: Answer) -> Result<Option<Model>, GaveUp> {
+    match answer {
+        Answer::Satisfiable(model) => Ok(Some(model)),
+        Answer::Unsatisfiable => Ok(None),
+        Answer::Unknown(reason) => Err(reason),
+    }
+}
