@@ -1,0 +1,333 @@
+//! Turns a syntax tree into the nodes of a [`Case`]: resolves names, expands definitions and decides what is constant.
+
+mod finish;
+mod flags;
+mod typing;
+
+pub use finish::MAX_TYPES;
+
+use rustc_hash::FxHashMap;
+use sloyd_ir::{Opcode, Predicate};
+
+use crate::error::{Outcome, mistake};
+use crate::infer::{self, Classes, Types};
+use crate::lex::Token;
+use crate::parse::{Arm, Call, Definition, Expr, ExprKind};
+use crate::{
+    Case, Literal, Measure, NodeId, NodeKind, Op, Operands, Primitive, Property, Relation, TypeClass, TypeVar,
+};
+
+/// The matcher keeps a slot for each node on its stack.
+pub const MAX_NODES: usize = 128;
+const MAX_EXPANSION_DEPTH: usize = 16;
+
+pub(crate) type Definitions<'a> = FxHashMap<&'a str, Definition<'a>>;
+
+/// The part of a rule that is being read.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Part {
+    Pattern,
+    Guard,
+    Profit,
+    Result,
+}
+
+/// Until `finish`, each node has a type variable and a shape variable of its own number.
+#[derive(Clone)]
+pub(crate) struct Lowering<'a, 'd> {
+    definitions: &'d Definitions<'a>,
+    part: Part,
+    scope: Vec<(&'a str, NodeId)>,
+    /// Inside a definition, where the rule uses it, and how deeply definitions are nested.
+    expansion: Option<(usize, usize)>,
+    kinds: Vec<NodeKind>,
+    offsets: Vec<usize>,
+    types: Types,
+    shapes: Classes,
+    relations: Vec<Relation>,
+    one_use: Vec<NodeId>,
+    root: NodeId,
+}
+
+impl<'a, 'd> Lowering<'a, 'd> {
+    /// Reads the pattern, which all the arms of a rule share.
+    pub fn new(definitions: &'d Definitions<'a>, pattern: &Expr<'a>) -> Outcome<Self> {
+        let mut lowering = Self {
+            definitions,
+            part: Part::Pattern,
+            scope: Vec::new(),
+            expansion: None,
+            kinds: Vec::new(),
+            offsets: Vec::new(),
+            types: Types::default(),
+            shapes: Classes::default(),
+            relations: Vec::new(),
+            one_use: Vec::new(),
+            root: NodeId(0),
+        };
+        lowering.root = lowering.expr(pattern)?;
+        lowering.scope.push(("it", lowering.root));
+        lowering.check_pattern(pattern.at)?;
+        Ok(lowering)
+    }
+
+    pub fn arm(mut self, arm: &Arm<'a>) -> Outcome<Case> {
+        self.part = Part::Guard;
+        let guards = self.conditions(arm.guards.iter())?;
+        self.part = Part::Profit;
+        let is_growth = |expr: &&Expr<'_>| matches!(expr.kind, ExprKind::Name("growing"));
+        let mut profit = Vec::new();
+        for node in self.one_use.clone() {
+            profit.push(self.measure(self.offsets[node.index()], Measure::OneUse, &[node])?);
+        }
+        profit.extend(self.conditions(arm.profit.iter().filter(|expr| !is_growth(expr)))?);
+        self.part = Part::Result;
+        let (last, bindings) = arm.results.split_last().expect("a list is never empty");
+        for binding in bindings {
+            if !matches!(binding.kind, ExprKind::Bind(..)) {
+                return mistake(binding.at, "only `name = expression` may come before the result");
+            }
+            self.expr(binding)?;
+        }
+        let result = self.expr(last)?;
+        self.same_type(last.at, self.root, result)?;
+        self.shapes.join(self.root.index(), result.index());
+        self.finish(guards, profit, arm.profit.iter().any(|expr| is_growth(&expr)), result)
+    }
+
+    fn conditions<'e>(&mut self, clauses: impl Iterator<Item = &'e Expr<'a>>) -> Outcome<Vec<NodeId>>
+    where
+        'a: 'e,
+    {
+        let mut conditions = Vec::new();
+        for clause in clauses {
+            match clause.kind {
+                ExprKind::Bind(..) => drop(self.expr(clause)?),
+                _ => conditions.push(self.condition(clause)?),
+            }
+        }
+        Ok(conditions)
+    }
+
+    fn condition(&mut self, expr: &Expr<'a>) -> Outcome<NodeId> {
+        let node = self.expr(expr)?;
+        if !self.is_plain_constant(node) {
+            return self.fail(expr.at, "a condition cannot be a value of the program; compare it, as in `c == true`");
+        }
+        self.require(expr.at, node, infer::BOOL)?;
+        Ok(node)
+    }
+
+    /// A mistake inside a definition is reported where the rule uses it.
+    fn fail<T>(&self, at: usize, message: impl Into<String>) -> Outcome<T> {
+        mistake(self.expansion.map_or(at, |(used_at, _)| used_at), message)
+    }
+
+    fn add(&mut self, at: usize, kind: NodeKind, ty: TypeVar) -> Outcome<NodeId> {
+        if self.kinds.len() == MAX_NODES {
+            return self.fail(at, format!("this rule has more than {MAX_NODES} parts"));
+        }
+        self.kinds.push(kind);
+        self.offsets.push(self.expansion.map_or(at, |(used_at, _)| used_at));
+        self.types.fresh(ty);
+        Ok(NodeId(self.shapes.fresh() as u8))
+    }
+
+    fn lookup(&self, name: &str) -> Option<NodeId> {
+        self.scope.iter().find(|(known, _)| *known == name).map(|&(_, node)| node)
+    }
+
+    /// A constant other than poison and undef.
+    fn is_plain_constant(&self, node: NodeId) -> bool {
+        let kind = self.kinds[node.index()];
+        kind.is_constant() && !matches!(kind, NodeKind::Literal(Literal::Poison | Literal::Undef))
+    }
+
+    fn expr(&mut self, expr: &Expr<'a>) -> Outcome<NodeId> {
+        let at = expr.at;
+        match &expr.kind {
+            &ExprKind::Int(value) => self.int(at, value),
+            &ExprKind::Float(value) => self.add(at, NodeKind::Literal(Literal::Float(value)), infer::FLOAT),
+            ExprKind::Name(name) => self.name(at, name),
+            ExprKind::Flag(instruction, flag) => self.has_flag(at, instruction, *flag),
+            ExprKind::Call(call) => self.call(at, call),
+            ExprKind::Bind(name, inner) => {
+                let node = self.expr(inner)?;
+                if self.lookup(name).is_some() || *name == "it" {
+                    return self.fail(at, format!("`{name}` already has a meaning"));
+                }
+                self.scope.push((name, node));
+                Ok(node)
+            }
+        }
+    }
+
+    fn int(&mut self, at: usize, value: i64) -> Outcome<NodeId> {
+        let min_width = if value < 0 { 65 - value.leading_ones() } else { (64 - value.leading_zeros()).max(1) };
+        let class = if value == 0 { TypeClass::IntOrPointer } else { TypeClass::Int };
+        self.add(at, NodeKind::Literal(Literal::Int(value)), TypeVar { class, width: None, min_width })
+    }
+
+    fn name(&mut self, at: usize, name: &'a str) -> Outcome<NodeId> {
+        if let Some(node) = self.lookup(name) {
+            return Ok(node);
+        }
+        let (literal, ty) = match name {
+            "true" => (Literal::Int(-1), infer::BOOL),
+            "false" => (Literal::Int(0), infer::BOOL),
+            "poison" => (Literal::Poison, infer::ANY),
+            "undef" => (Literal::Undef, infer::ANY),
+            "SMIN" => (Literal::SignedMin, infer::INT),
+            "SMAX" => (Literal::SignedMax, infer::INT),
+            "INF" => (Literal::Float(f64::INFINITY), infer::FLOAT),
+            "NAN" => (Literal::Float(f64::NAN), infer::FLOAT),
+            _ => return self.variable(at, name),
+        };
+        self.add(at, NodeKind::Literal(literal), ty)
+    }
+
+    fn variable(&mut self, at: usize, name: &'a str) -> Outcome<NodeId> {
+        if let Some(definition) = self.definitions.get(name).filter(|definition| definition.parameters.is_empty()) {
+            return self.expand(at, definition, &[]);
+        }
+        if self.part != Part::Pattern || self.expansion.is_some() || name == "it" {
+            return self.fail(at, format!("the pattern does not bind `{name}`"));
+        }
+        let is_constant = name.starts_with(|first: char| first.is_ascii_uppercase());
+        let node = self.add(at, if is_constant { NodeKind::Constant } else { NodeKind::Input }, infer::ANY)?;
+        if name != "_" {
+            self.scope.push((name, node));
+        }
+        Ok(node)
+    }
+
+    fn expand(&mut self, at: usize, definition: &Definition<'a>, arguments: &[NodeId]) -> Outcome<NodeId> {
+        let (used_at, depth) = self.expansion.unwrap_or((at, 0));
+        if depth == MAX_EXPANSION_DEPTH {
+            return self.fail(at, "a definition cannot use itself");
+        }
+        let parameters = definition.parameters.iter().copied().zip(arguments.iter().copied()).collect();
+        let outer = (std::mem::replace(&mut self.scope, parameters), self.expansion.replace((used_at, depth + 1)));
+        let node = self.expr(&definition.body);
+        (self.scope, self.expansion) = outer;
+        node
+    }
+
+    fn call(&mut self, at: usize, call: &Call<'a>) -> Outcome<NodeId> {
+        let arguments = call.arguments.iter().map(|argument| self.expr(argument)).collect::<Outcome<Vec<_>>>()?;
+        let name = call.name;
+        if let Some(op) = Op::from_name(name) {
+            let op = call.modifiers.iter().try_fold(op, |op, &modifier| self.modified(op, modifier))?;
+            self.check_arity(at, name, op.arity(), &arguments)?;
+            return self.operation(at, op, call, &arguments);
+        }
+        if !call.modifiers.is_empty() || !call.flags.is_empty() {
+            return self.fail(at, format!("`{name}` is not an instruction, so it takes no flags or modifiers"));
+        }
+        if let Some(definition) = self.definitions.get(name) {
+            self.check_arity(at, name, definition.parameters.len(), &arguments)?;
+            self.expand(at, definition, &arguments)
+        } else if let Some(property) = Property::from_name(name) {
+            self.check_arity(at, name, property.signature().len() - 2, &arguments)?;
+            self.primitive(at, Primitive::Test(property), &arguments)
+        } else if let (Part::Pattern, "one", &[node]) = (self.part, name, &arguments[..]) {
+            self.one_use.push(node);
+            Ok(node)
+        } else if let Some(measure) = Measure::from_name(name) {
+            self.check_arity(at, name, measure.signature().len() - 2, &arguments)?;
+            self.measure(at, measure, &arguments)
+        } else {
+            self.type_function(at, name, &arguments)
+        }
+    }
+
+    fn check_arity(&self, at: usize, name: &str, expected: usize, arguments: &[NodeId]) -> Outcome<()> {
+        match arguments.len() {
+            found if found == expected => Ok(()),
+            found => self.fail(at, format!("`{name}` takes {expected} operands, not {found}")),
+        }
+    }
+
+    fn modified(&self, op: Op, modifier: Token<'a>) -> Outcome<Op> {
+        let Op::Compare(predicate) = op else { return self.fail(modifier.at, format!("`{op}` is not a predicate")) };
+        let with_equality = |predicate: Predicate, or_equal: usize| match predicate as usize {
+            float @ ..16 => Predicate::FLOAT[float & !1 | or_equal],
+            _ if predicate.is_equality() => predicate,
+            int => Predicate::INT[(int - 16) & !1 | or_equal],
+        };
+        Ok(Op::Compare(match modifier.text {
+            "swapped" => predicate.swapped(),
+            "inverse" => predicate.inverse(),
+            "signed" => predicate.to_signed(),
+            "unsigned" => predicate.to_unsigned(),
+            "strict" => with_equality(predicate, 0),
+            "or_equal" => with_equality(predicate, 1),
+            "ordered" if predicate.is_float() => Predicate::FLOAT[predicate as usize & 7],
+            "unordered" if predicate.is_float() => Predicate::FLOAT[predicate as usize | 8],
+            other => return self.fail(modifier.at, format!("`{op}` has no form called `{other}`")),
+        }))
+    }
+
+    /// An operation on constants is computed. On values it is matched, queried or built, according to the part.
+    fn operation(&mut self, at: usize, op: Op, call: &Call<'a>, arguments: &[NodeId]) -> Outcome<NodeId> {
+        let is_constant = arguments.iter().all(|&argument| self.is_plain_constant(argument));
+        if is_constant || matches!(self.part, Part::Guard | Part::Profit) {
+            return self.primitive(at, Primitive::Op(op), arguments);
+        }
+        let operands = Operands::new(arguments);
+        let kind = match self.part {
+            Part::Pattern => NodeKind::Match { op, operands, flags: self.required_flags(op, &call.flags)? },
+            _ => NodeKind::Build { op, operands, flags: self.granted_flags(at, op, &call.flags)? },
+        };
+        let node = self.add(at, kind, infer::ANY)?;
+        self.apply_signature(at, op.signature(), arguments, node)?;
+        self.relate(at, op, arguments, node)?;
+        Ok(node)
+    }
+
+    fn primitive(&mut self, at: usize, primitive: Primitive, arguments: &[NodeId]) -> Outcome<NodeId> {
+        let operands = Operands::new(arguments);
+        let kind = if primitive == Primitive::Op(Op::Inst(Opcode::Freeze)) {
+            return self.fail(at, "only a value can be frozen, and only in a pattern or a result");
+        } else if arguments.iter().all(|&argument| self.is_plain_constant(argument)) {
+            NodeKind::Compute(primitive, operands)
+        } else if primitive.is_query() {
+            self.check_queried(at, arguments)?;
+            NodeKind::Known(primitive, operands)
+        } else {
+            return self.fail(at, "a condition cannot compute with values; name the instruction in the pattern, or ask a query such as `disjoint`");
+        };
+        let node = self.add(at, kind, infer::ANY)?;
+        self.apply_signature(at, primitive.signature(), arguments, node)?;
+        if let Primitive::Op(op) = primitive {
+            self.relate(at, op, arguments, node)?;
+        }
+        Ok(node)
+    }
+
+    fn measure(&mut self, at: usize, measure: Measure, arguments: &[NodeId]) -> Outcome<NodeId> {
+        if measure.is_about_profit() && self.part != Part::Profit {
+            return self.fail(at, format!("`{}` is about profit, so it belongs after `when`", measure.name()));
+        }
+        self.check_queried(at, arguments)?;
+        let node = self.add(at, NodeKind::Measure(measure, Operands::new(arguments)), infer::ANY)?;
+        self.apply_signature(at, measure.signature(), arguments, node)?;
+        Ok(node)
+    }
+
+    fn check_queried(&self, at: usize, arguments: &[NodeId]) -> Outcome<()> {
+        let is_unfit = |&argument: &NodeId| {
+            matches!(
+                self.kinds[argument.index()],
+                NodeKind::Build { .. } | NodeKind::Literal(Literal::Poison | Literal::Undef)
+            )
+        };
+        if self.part == Part::Pattern {
+            self.fail(at, "a query belongs after `if`")
+        } else if arguments.iter().any(is_unfit) {
+            self.fail(at, "a query can only ask about constants and the values of the pattern")
+        } else {
+            Ok(())
+        }
+    }
+}

@@ -1,0 +1,304 @@
+//! The vocabulary of rules: instructions, primitives and measures, with their names and signatures.
+
+use sloyd_ir::{Flags, OpClass, Opcode, Predicate};
+
+/// Declares an enum whose variants each have a name in rules and a signature.
+///
+/// A signature has a letter for each operand, then `>` and a letter for the result. Equal letters are equal types:
+/// `i` and `j` are integers, `f` and `g` floats, `p` an integer or a pointer, `a` and `z` anything, `b` is `i1` and
+/// `w` is `i32`. `c` is the `i1` condition of a `select`. `B` and `W` are scalar constants of type `i1` and `i32`.
+macro_rules! vocabulary {
+    ($(#[$meta:meta])* pub enum $name:ident { $($(#[$doc:meta])* $variant:ident = $text:literal, $signature:literal;)* }) => {
+        $(#[$meta])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        pub enum $name { $($(#[$doc])* $variant,)* }
+
+        impl $name {
+            pub const ALL: &'static [Self] = &[$(Self::$variant,)*];
+
+            pub const fn name(self) -> &'static str {
+                match self { $(Self::$variant => $text,)* }
+            }
+
+            pub fn from_name(name: &str) -> Option<Self> {
+                Self::ALL.iter().copied().find(|known| known.name() == name)
+            }
+
+            pub(crate) const fn signature(self) -> &'static str {
+                match self { $(Self::$variant => $signature,)* }
+            }
+        }
+    };
+}
+
+vocabulary! {
+    /// The intrinsics that rules can match and build. Each is `llvm.` followed by its name, with `.` for `_`.
+    pub enum Builtin {
+        UMin = "umin", "ii>i";
+        UMax = "umax", "ii>i";
+        SMin = "smin", "ii>i";
+        SMax = "smax", "ii>i";
+        Abs = "abs", "iB>i";
+        CtPop = "ctpop", "i>i";
+        Ctlz = "ctlz", "iB>i";
+        Cttz = "cttz", "iB>i";
+        BSwap = "bswap", "i>i";
+        BitReverse = "bitreverse", "i>i";
+        FShl = "fshl", "iii>i";
+        FShr = "fshr", "iii>i";
+        UAddSat = "uadd_sat", "ii>i";
+        SAddSat = "sadd_sat", "ii>i";
+        USubSat = "usub_sat", "ii>i";
+        SSubSat = "ssub_sat", "ii>i";
+        UShlSat = "ushl_sat", "ii>i";
+        SShlSat = "sshl_sat", "ii>i";
+        UCmp = "ucmp", "ii>j";
+        SCmp = "scmp", "ii>j";
+        FAbs = "fabs", "f>f";
+        CopySign = "copysign", "ff>f";
+        MinNum = "minnum", "ff>f";
+        MaxNum = "maxnum", "ff>f";
+        Minimum = "minimum", "ff>f";
+        Maximum = "maximum", "ff>f";
+        Sqrt = "sqrt", "f>f";
+        Fma = "fma", "fff>f";
+        Floor = "floor", "f>f";
+        Ceil = "ceil", "f>f";
+        /// `llvm.trunc`, renamed to tell it from the cast.
+        FTrunc = "ftrunc", "f>f";
+        Round = "round", "f>f";
+        RoundEven = "roundeven", "f>f";
+        Rint = "rint", "f>f";
+        NearbyInt = "nearbyint", "f>f";
+        IsFpClass = "is_fpclass", "fW>b";
+    }
+}
+
+impl Builtin {
+    /// The name of the intrinsic, such as `llvm.uadd.sat`.
+    pub fn intrinsic_name(self) -> String {
+        format!("llvm.{}", if self == Self::FTrunc { "trunc" } else { self.name() }.replace('_', "."))
+    }
+}
+
+/// What an instruction in a rule does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Op {
+    /// A binary operation, a cast between numbers, `fneg`, `select` or `freeze`.
+    Inst(Opcode),
+    Compare(Predicate),
+    /// A call, whose operands are its arguments.
+    Call(Builtin),
+}
+
+impl Op {
+    /// Exceeds every [`Op::code`].
+    pub const CODES: usize = 192;
+    const FIRST_COMPARE: u8 = 80;
+    const FIRST_CALL: u8 = 112;
+
+    /// A small number that stands for it.
+    #[inline]
+    pub const fn code(self) -> u8 {
+        match self {
+            Self::Inst(opcode) => opcode as u8,
+            Self::Compare(predicate) => Self::FIRST_COMPARE + predicate as u8,
+            Self::Call(builtin) => Self::FIRST_CALL + builtin as u8,
+        }
+    }
+
+    #[inline]
+    pub fn from_code(code: u8) -> Self {
+        match code {
+            Self::FIRST_CALL.. => Self::Call(Builtin::ALL[(code - Self::FIRST_CALL) as usize]),
+            Self::FIRST_COMPARE.. => Self::Compare(match (code - Self::FIRST_COMPARE) as usize {
+                float @ ..16 => Predicate::FLOAT[float],
+                int => Predicate::INT[int - 16],
+            }),
+            _ => Self::Inst(Opcode::ALL[code as usize]),
+        }
+    }
+
+    /// Integer predicates go by their own names, and float predicates have an `f` in front.
+    pub fn from_name(name: &str) -> Option<Self> {
+        let float = || Predicate::from_name(Opcode::FCmp, name.strip_prefix('f')?);
+        let compare = Predicate::from_name(Opcode::ICmp, name).or_else(float).map(Self::Compare);
+        let op = compare.or(Builtin::from_name(name).map(Self::Call)).or(Opcode::from_name(name).map(Self::Inst));
+        op.filter(|op| !op.signature().is_empty())
+    }
+
+    #[inline]
+    pub const fn opcode(self) -> Opcode {
+        match self {
+            Self::Inst(opcode) => opcode,
+            Self::Compare(predicate) => predicate.opcode(),
+            Self::Call(_) => Opcode::Call,
+        }
+    }
+
+    /// The flags that it may carry. A `select` takes its fast-math flags only if its type is a float.
+    pub fn permitted_flags(self) -> Flags {
+        match self {
+            Self::Call(builtin) if !builtin.signature().ends_with('f') => Flags::empty(),
+            _ => self.opcode().permitted_flags(),
+        }
+    }
+
+    /// The operation that gives the same result with the first two operands exchanged.
+    #[inline]
+    pub fn commuted(self) -> Option<Self> {
+        use Builtin::*;
+        match self {
+            Self::Inst(opcode) => opcode.is_commutative().then_some(self),
+            Self::Compare(predicate) => Some(Self::Compare(predicate.swapped())),
+            Self::Call(UMin | UMax | SMin | SMax | UAddSat | SAddSat | MinNum | MaxNum | Minimum | Maximum | Fma) => {
+                Some(self)
+            }
+            Self::Call(_) => None,
+        }
+    }
+
+    #[inline]
+    pub fn arity(self) -> usize {
+        self.signature().len().saturating_sub(2)
+    }
+
+    /// Whether the operand at this position is a scalar constant even where the others are vectors.
+    pub fn is_immediate(self, position: usize) -> bool {
+        self.signature().as_bytes()[position].is_ascii_uppercase()
+    }
+
+    /// Empty for an opcode that rules cannot speak of.
+    #[inline]
+    pub(crate) const fn signature(self) -> &'static str {
+        match self {
+            Self::Call(builtin) => builtin.signature(),
+            Self::Compare(predicate) if predicate.is_float() => "ff>b",
+            Self::Compare(_) => "pp>b",
+            Self::Inst(opcode) => match (opcode, opcode.class()) {
+                (_, OpClass::IntBinary) => "ii>i",
+                (_, OpClass::FloatBinary) => "ff>f",
+                (Opcode::FNeg, _) => "f>f",
+                (Opcode::Trunc | Opcode::ZExt | Opcode::SExt, _) => "i>j",
+                (Opcode::FpToUi | Opcode::FpToSi, _) => "f>i",
+                (Opcode::UiToFp | Opcode::SiToFp, _) => "i>f",
+                (Opcode::FpTrunc | Opcode::FpExt, _) => "f>g",
+                (Opcode::BitCast, _) => "a>z",
+                (Opcode::Select, _) => "caa>a",
+                (Opcode::Freeze, _) => "a>a",
+                _ => "",
+            },
+        }
+    }
+}
+
+impl std::fmt::Display for Op {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Inst(opcode) => write!(f, "{opcode}"),
+            Self::Compare(predicate) => write!(f, "{}{predicate}", if predicate.is_float() { "f" } else { "" }),
+            Self::Call(builtin) => f.write_str(builtin.name()),
+        }
+    }
+}
+
+vocabulary! {
+    /// A property that constants can be tested for, and that an analysis can know of values.
+    pub enum Property {
+        /// Exactly one bit is set.
+        Pow2 = "pow2", "i>b";
+        Pow2OrZero = "pow2_or_zero", "i>b";
+        /// No bit is set in both.
+        Disjoint = "disjoint", "ii>b";
+        /// Each bit that is set in the first is set in the second.
+        Subset = "subset", "ii>b";
+        /// The operation does not wrap: with this flag it would not be poison.
+        AddNuw = "add_nuw", "ii>b";
+        AddNsw = "add_nsw", "ii>b";
+        SubNuw = "sub_nuw", "ii>b";
+        SubNsw = "sub_nsw", "ii>b";
+        MulNuw = "mul_nuw", "ii>b";
+        MulNsw = "mul_nsw", "ii>b";
+        /// The float is in none of the classes of the mask, which is that of `llvm.is.fpclass`.
+        Never = "never", "fW>b";
+        /// The float's sign bit is clear, even if it is a NaN.
+        SignClear = "sign_clear", "f>b";
+    }
+}
+
+/// A total function of constants.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Primitive {
+    /// The instruction, without flags, and with some fixed value where it would give poison or be undefined. `zext`,
+    /// `sext` and `trunc` convert between any two widths, as `fpext` and `fptrunc` do between any two formats.
+    Op(Op),
+    Test(Property),
+}
+
+impl Primitive {
+    pub(crate) const fn signature(self) -> &'static str {
+        match self {
+            Self::Op(op) => op.signature(),
+            Self::Test(property) => property.signature(),
+        }
+    }
+
+    /// Whether an analysis can answer it for values.
+    pub(crate) fn is_query(self) -> bool {
+        matches!(self, Self::Test(_)) || matches!(self, Self::Op(Op::Compare(predicate)) if !predicate.is_float())
+    }
+}
+
+vocabulary! {
+    /// A question about values whose answer is a constant. The numeric ones promise nothing of poison.
+    pub enum Measure {
+        /// A mask of bits that are clear in the value.
+        KnownZeros = "known_zeros", "i>i";
+        /// A mask of bits that are set in the value.
+        KnownOnes = "known_ones", "i>i";
+        /// A number, from 1 to the width, of leading bits of the value that are all alike.
+        SignBits = "sign_bits", "i>i";
+        /// No greater than the value, unsigned.
+        UnsignedFloor = "ulo", "i>i";
+        /// No less than the value, unsigned.
+        UnsignedCeiling = "uhi", "i>i";
+        /// No greater than the value, signed.
+        SignedFloor = "slo", "i>i";
+        /// No less than the value, signed.
+        SignedCeiling = "shi", "i>i";
+        /// If 1, the value is not poison.
+        NotPoison = "not_poison", "a>b";
+        /// If 1, the value is poison or has no undef bit.
+        NotUndef = "not_undef", "a>b";
+        /// If 1, then where the first is poison so is the second.
+        PoisonImplies = "poison_implies", "az>b";
+
+        /// Whether the value has one use. This and the rest are for `when` clauses only, and promise nothing.
+        OneUse = "one", "a>b";
+        IsConstant = "const", "a>b";
+        /// Whether its type is no vector.
+        IsScalar = "scalar", "a>b";
+        /// Whether the constant is the same in every lane.
+        IsSplat = "splat", "a>b";
+        /// Whether the target has registers of the value's width.
+        IsLegal = "legal", "i>b";
+        /// Whether work in the first value's type may as well be done in the second's.
+        ShouldRetype = "should_retype", "ij>b";
+        /// Whether the value's complement costs no more instructions than the value.
+        FreeToInvert = "free_not", "i>b";
+        /// Like `free_not`, and inverting the value does away with a `not`.
+        AbsorbsNot = "absorbs_not", "i>b";
+        /// Whether the value is a `select` that spells a minimum, a maximum or an absolute value, or is the only
+        /// condition of one.
+        InMinMax = "in_min_max", "a>b";
+        /// Whether a conditional branch uses the value.
+        FeedsBranch = "feeds_branch", "a>b";
+    }
+}
+
+impl Measure {
+    /// Whether it only says if a rewrite pays.
+    pub fn is_about_profit(self) -> bool {
+        self as u8 >= Self::OneUse as u8
+    }
+}

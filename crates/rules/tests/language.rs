@@ -1,0 +1,80 @@
+//! What rule files mean, and what is said about those that are wrong.
+
+use sloyd_rules::{Case, NodeKind, Relation, TypeClass, parse};
+
+fn cases(text: &str) -> Vec<Case> {
+    parse("t.rules", text).unwrap_or_else(|error| panic!("{error}")).remove(0).cases
+}
+
+fn root_class(text: &str, operand: usize) -> TypeClass {
+    let case = &cases(text)[0];
+    case.types[case.node(case.node(case.root).kind.operands()[operand]).ty.index()].class
+}
+
+#[test]
+fn choices_with_one_label_vary_together_and_others_apart() {
+    let labels: Vec<_> =
+        cases("r: {p: EQUALITY}({add, xor}(x, y), x) => p(y, {0, 0})").into_iter().map(|case| case.label).collect();
+    assert_eq!(labels, ["eq, add", "eq, xor", "ne, add", "ne, xor"]);
+}
+
+#[test]
+fn arms_share_a_pattern() {
+    let arms = cases("r: x & C\n  if C == 0 => 0\n  if pow2(C) when one(x) => x * C");
+    assert_eq!(arms.iter().map(Case::is_simplification).collect::<Vec<_>>(), [true, false]);
+    assert_eq!((arms[1].guards.len(), arms[1].profit.len()), (1, 1));
+}
+
+#[test]
+fn a_test_is_computed_for_constants_and_queried_for_values() {
+    let case = &cases("r: x + (y & C) if pow2(C), disjoint(x, C) => x")[0];
+    assert!(matches!(case.node(case.guards[0]).kind, NodeKind::Compute(..)));
+    assert!(matches!(case.node(case.guards[1]).kind, NodeKind::Known(..)));
+}
+
+#[test]
+fn casts_relate_widths_and_literals_bound_them() {
+    let case = &cases("r: trunc(zext(x)) + 5 => zext(x)")[0];
+    assert_eq!(case.relations.iter().filter(|relation| matches!(relation, Relation::Narrower(..))).count(), 3);
+    assert_eq!(case.types[case.node(case.root).ty.index()].min_width, 3);
+}
+
+#[test]
+fn pointers_may_be_compared_or_chosen_but_not_both() {
+    assert_eq!(root_class("r: x <u 0 => false", 0), TypeClass::IntOrPointer);
+    assert_eq!(root_class("r: c ? x : x => x", 1), TypeClass::Any);
+    assert_eq!(root_class("r: x == y ? x : y => y", 1), TypeClass::Int);
+}
+
+#[test]
+fn mistakes_are_reported_at_their_place() {
+    let mistakes = [
+        ("r: x + 0 => y", "1:13", "does not bind `y`"),
+        ("r: x + 0\n=> x", "1:9", "expected `=>`"),
+        ("r: x >> 1 => x", "1:6", "needs a signedness"),
+        ("r: frob(x) => x", "1:4", "no operation called `frob`"),
+        ("r: x &[nsw] x => x", "1:8", "cannot have the flag"),
+        ("r: fneg(x) + 1 => x", "1:12", "types do not agree"),
+        ("r: x + (C + 1) => x", "1:9", "nothing binds it"),
+        ("r: x + y if one(x) => x", "1:13", "belongs after `when`"),
+        ("r: x + y if x & y == 0 => x", "1:15", "cannot compute with values"),
+        ("r: {add, sub}(x, 0) => {x}", "1:24", "varies with one of 2"),
+        ("r: x + 1 => trunc(zext(x))", "1:19", "nothing gives this a type"),
+        ("r: x + 0 => x\nr: x - 0 => x", "2:1", "already a rule"),
+        ("def f(x) = f(x)\nr: f(x) => x", "2:4", "cannot use itself"),
+        ("r: fadd(x, 0.1) => x", "1:12", "holds exactly"),
+        ("r: x § 1 => x", "1:6", "unexpected `§`"),
+        ("r:", "1:3", "expected an expression"),
+    ];
+    for (text, place, cause) in mistakes {
+        let error = parse("t.rules", text).expect_err(text).to_string();
+        assert!(error.starts_with(&format!("t.rules:{place}: error: ")) && error.contains(cause), "{text}\n{error}");
+    }
+}
+
+#[test]
+fn deep_nesting_is_an_error_and_no_overflow() {
+    for text in [format!("r: {}x => x", "(".repeat(100_000)), format!("r: x{} => x", " + x".repeat(100_000))] {
+        assert!(parse("t.rules", &text).unwrap_err().message.contains("nested too deeply"));
+    }
+}
