@@ -7,7 +7,7 @@
 //! ```
 //!
 //! [`parse`] gives each [`Rule`] as typed [`Case`]s, whose documentation says what a proof must show.
-//! `docs/rules.md` describes the language.
+//! [`Table::new`] packs cases and their decision tree for the matcher. `docs/rules.md` describes the language.
 
 mod error;
 mod family;
@@ -15,12 +15,18 @@ mod file;
 mod infer;
 mod lex;
 mod lower;
+mod meaning;
 mod op;
 mod parse;
 mod rule;
+mod table;
+mod tree;
 
 pub use error::{Error, Place};
 pub use file::parse;
 pub use lower::{MAX_NODES, MAX_TYPES};
-pub use op::{Builtin, Measure, Op, Primitive, Property};
+pub use op::{Measure, Op, Primitive, Property};
 pub use rule::{Case, Literal, Node, NodeId, NodeKind, Operands, Relation, Rule, Shape, TypeClass, TypeId, TypeVar};
+pub use sloyd_semantics::Builtin;
+pub use table::{PackedCase, Table};
+pub use tree::{Candidate, Edge, Goal, MAX_POSITIONS, TreeNode};

@@ -1,6 +1,7 @@
 //! The vocabulary of rules: instructions, primitives and measures, with their names and signatures.
 
 use sloyd_ir::{Flags, OpClass, Opcode, Predicate};
+use sloyd_semantics::{Builtin, Operation};
 
 /// Declares an enum whose variants each have a name in rules and a signature.
 ///
@@ -31,53 +32,16 @@ macro_rules! vocabulary {
     };
 }
 
-vocabulary! {
-    /// The intrinsics that rules can match and build. Each is `llvm.` followed by its name, with `.` for `_`.
-    pub enum Builtin {
-        UMin = "umin", "ii>i";
-        UMax = "umax", "ii>i";
-        SMin = "smin", "ii>i";
-        SMax = "smax", "ii>i";
-        Abs = "abs", "iB>i";
-        CtPop = "ctpop", "i>i";
-        Ctlz = "ctlz", "iB>i";
-        Cttz = "cttz", "iB>i";
-        BSwap = "bswap", "i>i";
-        BitReverse = "bitreverse", "i>i";
-        FShl = "fshl", "iii>i";
-        FShr = "fshr", "iii>i";
-        UAddSat = "uadd_sat", "ii>i";
-        SAddSat = "sadd_sat", "ii>i";
-        USubSat = "usub_sat", "ii>i";
-        SSubSat = "ssub_sat", "ii>i";
-        UShlSat = "ushl_sat", "ii>i";
-        SShlSat = "sshl_sat", "ii>i";
-        UCmp = "ucmp", "ii>j";
-        SCmp = "scmp", "ii>j";
-        FAbs = "fabs", "f>f";
-        CopySign = "copysign", "ff>f";
-        MinNum = "minnum", "ff>f";
-        MaxNum = "maxnum", "ff>f";
-        Minimum = "minimum", "ff>f";
-        Maximum = "maximum", "ff>f";
-        Sqrt = "sqrt", "f>f";
-        Fma = "fma", "fff>f";
-        Floor = "floor", "f>f";
-        Ceil = "ceil", "f>f";
-        /// `llvm.trunc`, renamed to tell it from the cast.
-        FTrunc = "ftrunc", "f>f";
-        Round = "round", "f>f";
-        RoundEven = "roundeven", "f>f";
-        Rint = "rint", "f>f";
-        NearbyInt = "nearbyint", "f>f";
-        IsFpClass = "is_fpclass", "fW>b";
-    }
-}
-
-impl Builtin {
-    /// The name of the intrinsic, such as `llvm.uadd.sat`.
-    pub fn intrinsic_name(self) -> String {
-        format!("llvm.{}", if self == Self::FTrunc { "trunc" } else { self.name() }.replace('_', "."))
+const fn builtin_signature(builtin: Builtin) -> &'static str {
+    use Builtin::*;
+    match builtin {
+        Abs | Ctlz | Cttz => "iB>i",
+        SCmp | UCmp => "ii>j",
+        IsFpClass => "fW>b",
+        FpToSiSat | FpToUiSat => "f>i",
+        _ if builtin.wrapping_opcode().is_some() => "ii>b",
+        _ if builtin.is_float() => ["f>f", "ff>f", "fff>f"][builtin.arity() - 1],
+        _ => ["i>i", "ii>i", "iii>i"][builtin.arity() - 1],
     }
 }
 
@@ -87,7 +51,7 @@ pub enum Op {
     /// A binary operation, a cast between numbers, `fneg`, `select` or `freeze`.
     Inst(Opcode),
     Compare(Predicate),
-    /// A call, whose operands are its arguments.
+    /// A call, whose operands are its arguments. For `*.with.overflow`, the `extractvalue` of the overflow bit.
     Call(Builtin),
 }
 
@@ -108,7 +72,7 @@ impl Op {
     }
 
     #[inline]
-    pub fn from_code(code: u8) -> Self {
+    pub(crate) fn from_code(code: u8) -> Self {
         match code {
             Self::FIRST_CALL.. => Self::Call(Builtin::ALL[(code - Self::FIRST_CALL) as usize]),
             Self::FIRST_COMPARE.. => Self::Compare(match (code - Self::FIRST_COMPARE) as usize {
@@ -119,12 +83,25 @@ impl Op {
         }
     }
 
-    /// Integer predicates go by their own names, and float predicates have an `f` in front.
+    /// Integer predicates go by their own names, and float predicates have an `f` in front. So has `llvm.trunc`, to
+    /// tell it from the cast. The names of other intrinsics have `_` for `.`.
     pub fn from_name(name: &str) -> Option<Self> {
         let float = || Predicate::from_name(Opcode::FCmp, name.strip_prefix('f')?);
         let compare = Predicate::from_name(Opcode::ICmp, name).or_else(float).map(Self::Compare);
-        let op = compare.or(Builtin::from_name(name).map(Self::Call)).or(Opcode::from_name(name).map(Self::Inst));
+        let builtin =
+            || if name == "ftrunc" { Some(Builtin::Trunc) } else { Builtin::from_name(&name.replace('_', ".")) };
+        let op = compare.or(Opcode::from_name(name).map(Self::Inst)).or_else(|| builtin().map(Self::Call));
         op.filter(|op| !op.signature().is_empty())
+    }
+
+    /// What it means.
+    #[inline]
+    pub const fn operation(self) -> Operation {
+        match self {
+            Self::Inst(opcode) => Operation::Opcode(opcode),
+            Self::Compare(predicate) => Operation::Compare(predicate),
+            Self::Call(builtin) => Operation::Builtin(builtin),
+        }
     }
 
     #[inline]
@@ -139,7 +116,7 @@ impl Op {
     /// The flags that it may carry. A `select` takes its fast-math flags only if its type is a float.
     pub fn permitted_flags(self) -> Flags {
         match self {
-            Self::Call(builtin) if !builtin.signature().ends_with('f') => Flags::empty(),
+            Self::Call(builtin) if !builtin_signature(builtin).ends_with('f') => Flags::empty(),
             _ => self.opcode().permitted_flags(),
         }
     }
@@ -151,9 +128,9 @@ impl Op {
         match self {
             Self::Inst(opcode) => opcode.is_commutative().then_some(self),
             Self::Compare(predicate) => Some(Self::Compare(predicate.swapped())),
-            Self::Call(UMin | UMax | SMin | SMax | UAddSat | SAddSat | MinNum | MaxNum | Minimum | Maximum | Fma) => {
-                Some(self)
-            }
+            Self::Call(UMin | UMax | SMin | SMax | UAddSat | SAddSat | Fma | FMulAdd)
+            | Self::Call(MinNum | MaxNum | Minimum | Maximum | MinimumNum | MaximumNum)
+            | Self::Call(UAddOverflow | SAddOverflow | UMulOverflow | SMulOverflow) => Some(self),
             Self::Call(_) => None,
         }
     }
@@ -168,11 +145,17 @@ impl Op {
         self.signature().as_bytes()[position].is_ascii_uppercase()
     }
 
+    /// Whether rules can speak of this opcode as an [`Op::Inst`].
+    #[inline]
+    pub const fn covers(opcode: Opcode) -> bool {
+        !Self::Inst(opcode).signature().is_empty()
+    }
+
     /// Empty for an opcode that rules cannot speak of.
     #[inline]
     pub(crate) const fn signature(self) -> &'static str {
         match self {
-            Self::Call(builtin) => builtin.signature(),
+            Self::Call(builtin) => builtin_signature(builtin),
             Self::Compare(predicate) if predicate.is_float() => "ff>b",
             Self::Compare(_) => "pp>b",
             Self::Inst(opcode) => match (opcode, opcode.class()) {
@@ -197,7 +180,8 @@ impl std::fmt::Display for Op {
         match self {
             Self::Inst(opcode) => write!(f, "{opcode}"),
             Self::Compare(predicate) => write!(f, "{}{predicate}", if predicate.is_float() { "f" } else { "" }),
-            Self::Call(builtin) => f.write_str(builtin.name()),
+            Self::Call(Builtin::Trunc) => f.write_str("ftrunc"),
+            Self::Call(builtin) => f.write_str(&builtin.name().replace('.', "_")),
         }
     }
 }

@@ -1,0 +1,270 @@
+//! Rules packed into bytes that the matcher reads in place, so that a table made at build time costs nothing to load.
+//!
+//! A table is a header of four words, the cases, a word with the offset of each case, and the two decision trees.
+
+use std::borrow::Cow;
+
+use sloyd_ir::Flags;
+
+use crate::tree::Trie;
+use crate::{
+    Case, Goal, Literal, Measure, Node, NodeId, NodeKind, Op, Operands, Primitive, Property, Relation, Rule, Shape,
+    TreeNode, TypeClass, TypeId, TypeVar,
+};
+
+const NODE_BYTES: usize = 12;
+const CASE_HEADER_BYTES: usize = 8;
+const NO_NODE: u8 = u8::MAX;
+
+/// The cases of some rules, and the decision trees that find them.
+#[derive(Clone, Debug)]
+pub struct Table(Cow<'static, [u8]>);
+
+impl Table {
+    pub fn new(rules: &[Rule]) -> Self {
+        let (mut bytes, mut offsets) = (vec![0; 16], Vec::new());
+        let (mut simplifying, mut combining) = (Trie::default(), Trie::default());
+        for rule in rules {
+            let numbered = (offsets.len()..).zip(&rule.cases);
+            simplifying.add_rule(numbered.clone().filter(|(_, case)| case.is_simplification()));
+            combining.add_rule(numbered.filter(|(_, case)| !case.is_simplification()));
+            for case in &rule.cases {
+                offsets.push(bytes.len() as u32);
+                pack_case(&rule.name, case, &mut bytes);
+            }
+        }
+        bytes.resize(bytes.len().next_multiple_of(4), 0);
+        let directory = bytes.len();
+        bytes.extend(offsets.iter().flat_map(|offset| offset.to_le_bytes()));
+        let header = [simplifying.pack(&mut bytes), combining.pack(&mut bytes), directory, offsets.len()];
+        bytes[..16].copy_from_slice(header.map(|word| (word as u32).to_le_bytes()).as_flattened());
+        Self(bytes.into())
+    }
+
+    /// `bytes` must be what [`Table::as_bytes`] gave, in the same version of this crate.
+    pub const fn from_static(bytes: &'static [u8]) -> Self {
+        Self(Cow::Borrowed(bytes))
+    }
+
+    pub fn as_bytes(&self) -> &[u8] {
+        &self.0
+    }
+
+    #[inline]
+    fn word(&self, index: usize) -> usize {
+        u32::from_le_bytes(self.0.as_chunks().0[index]) as usize
+    }
+
+    #[inline]
+    pub fn tree(&self, goal: Goal) -> TreeNode<'_> {
+        TreeNode { table: &self.0, offset: self.word(goal as usize) }
+    }
+
+    pub fn case_count(&self) -> usize {
+        self.word(3)
+    }
+
+    /// Cases are numbered in order, rule after rule.
+    #[inline]
+    pub fn case(&self, number: usize) -> PackedCase<'_> {
+        let (header, rest) = self.0[self.word(self.word(2) / 4 + number)..].split_at(CASE_HEADER_BYTES);
+        let (nodes, rest) = rest.split_at(header[0] as usize * NODE_BYTES);
+        let (types, rest) = rest.split_at(header[1] as usize * 3);
+        let (relations, rest) = rest.split_at(header[2] as usize * 3);
+        let (conditions, rest) = rest.split_at(header[3] as usize);
+        PackedCase {
+            nodes: nodes.as_chunks().0,
+            types: types.as_chunks().0,
+            relations: relations.as_chunks().0,
+            conditions,
+            name: &rest[..header[4] as usize],
+            root: NodeId(header[5]),
+            result: NodeId(header[6]),
+            may_grow: header[7] != 0,
+        }
+    }
+}
+
+/// A [`Case`] in a table. Its `Build` nodes are only those that the result needs.
+#[derive(Clone, Copy)]
+pub struct PackedCase<'a> {
+    nodes: &'a [[u8; NODE_BYTES]],
+    types: &'a [[u8; 3]],
+    relations: &'a [[u8; 3]],
+    conditions: &'a [u8],
+    name: &'a [u8],
+    pub root: NodeId,
+    pub result: NodeId,
+    pub may_grow: bool,
+}
+
+impl<'a> PackedCase<'a> {
+    /// The name of its rule.
+    pub fn name(&self) -> &'a str {
+        std::str::from_utf8(self.name).expect("names are ASCII")
+    }
+
+    #[inline]
+    pub fn ids(&self) -> impl DoubleEndedIterator<Item = NodeId> + use<> {
+        (0..self.nodes.len() as u8).map(NodeId)
+    }
+
+    #[inline]
+    pub fn node(&self, id: NodeId) -> Node {
+        unpack_node(&self.nodes[id.index()])
+    }
+
+    /// The `ty` of [`Self::node`], more cheaply.
+    #[inline]
+    pub fn type_of(&self, id: NodeId) -> TypeId {
+        TypeId(self.nodes[id.index()][1])
+    }
+
+    #[inline]
+    pub fn types(&self) -> impl Iterator<Item = TypeVar> + use<'a> {
+        const CLASSES: [TypeClass; 4] = [TypeClass::Int, TypeClass::Float, TypeClass::IntOrPointer, TypeClass::Any];
+        self.types.iter().map(|&[class, width, min_width]| TypeVar {
+            class: CLASSES[class as usize],
+            width: (width != 0).then_some(width.into()),
+            min_width: min_width.into(),
+        })
+    }
+
+    #[inline]
+    pub fn relations(&self) -> impl Iterator<Item = Relation> + use<'a> {
+        self.relations.iter().map(|&[kind, a, b]| match kind {
+            0 => Relation::Narrower(TypeId(a), TypeId(b)),
+            1 => Relation::SameWidth(TypeId(a), TypeId(b)),
+            2 => Relation::HoldsWidthOf(TypeId(a), TypeId(b)),
+            _ => Relation::EvenBytes(TypeId(a)),
+        })
+    }
+
+    /// The guards and the conditions of profit, those that need no analysis first.
+    #[inline]
+    pub fn conditions(&self) -> impl Iterator<Item = NodeId> + use<'a> {
+        self.conditions.iter().copied().map(NodeId)
+    }
+}
+
+fn needs_analysis(case: &Case, condition: NodeId) -> bool {
+    case.nodes.iter().zip(case.reachable(&[condition])).any(|(node, reached)| match node.kind {
+        NodeKind::Known(..) => reached,
+        NodeKind::Measure(measure, _) => reached && !measure.is_about_profit(),
+        _ => false,
+    })
+}
+
+fn pack_case(name: &str, case: &Case, bytes: &mut Vec<u8>) {
+    let mut conditions = [&case.profit[..], &case.guards[..]].concat();
+    conditions.sort_by_cached_key(|&condition| needs_analysis(case, condition));
+    let mut seen = [false; crate::MAX_NODES];
+    conditions.retain(|condition| !std::mem::replace(&mut seen[condition.index()], true));
+    let name = &name[..name.len().min(255)];
+    let counts = [case.nodes.len(), case.types.len(), case.relations.len(), conditions.len(), name.len()];
+    bytes.extend(counts.map(|count| count as u8));
+    bytes.extend([case.root.0, case.result.0, case.may_grow.into()]);
+    for (node, needed) in case.nodes.iter().zip(case.reachable(&[case.result])) {
+        let is_unused = !needed && matches!(node.kind, NodeKind::Build { .. });
+        bytes.extend(pack_node(if is_unused {
+            Node { kind: NodeKind::Literal(Literal::Poison), ..*node }
+        } else {
+            *node
+        }));
+    }
+    for ty in &case.types {
+        bytes.extend([ty.class as u8, ty.width.unwrap_or(0) as u8, ty.min_width as u8]);
+    }
+    bytes.extend(case.relations.iter().flat_map(|relation| match *relation {
+        Relation::Narrower(a, b) => [0, a.0, b.0],
+        Relation::SameWidth(a, b) => [1, a.0, b.0],
+        Relation::HoldsWidthOf(a, b) => [2, a.0, b.0],
+        Relation::EvenBytes(a) => [3, a.0, 0],
+    }));
+    bytes.extend(conditions.iter().map(|condition| condition.0));
+    bytes.extend(name.as_bytes());
+}
+
+fn primitive_code(primitive: Primitive) -> u8 {
+    match primitive {
+        Primitive::Op(op) => op.code(),
+        Primitive::Test(property) => Op::CODES as u8 + property as u8,
+    }
+}
+
+#[inline]
+fn primitive_of(code: u8) -> Primitive {
+    match (code as usize).checked_sub(Op::CODES) {
+        Some(property) => Primitive::Test(Property::ALL[property]),
+        None => Primitive::Op(Op::from_code(code)),
+    }
+}
+
+/// A tag, the type, the shape, a code, and eight bytes: a literal, or the operands and then the flags.
+fn pack_node(node: Node) -> [u8; NODE_BYTES] {
+    let operands = node.kind.operands();
+    let listed = |flags: u32| {
+        let ids = operands.iter().rev().fold(0, |ids, operand| ids << 8 | u64::from(operand.0));
+        u64::from(flags) << 32 | ids << 8 | operands.len() as u64
+    };
+    let (tag, code, payload) = match node.kind {
+        NodeKind::Input => (0, 0, 0),
+        NodeKind::Constant => (1, 0, 0),
+        NodeKind::Match { op, flags, .. } => (2, op.code(), listed(flags.bits())),
+        NodeKind::Build { op, flags, .. } => (3, op.code(), listed(flags.map_or(NO_NODE, |id| id.0).into())),
+        NodeKind::Compute(primitive, _) => (4, primitive_code(primitive), listed(0)),
+        NodeKind::Known(primitive, _) => (5, primitive_code(primitive), listed(0)),
+        NodeKind::Measure(measure, _) => (6, measure as u8, listed(0)),
+        NodeKind::FlagsOf(id) => (7, id.0, 0),
+        NodeKind::Width(ty) => (8, ty.0, 0),
+        NodeKind::Precision(ty) => (9, ty.0, 0),
+        NodeKind::Literal(Literal::Int(value)) => (10, 0, value as u64),
+        NodeKind::Literal(Literal::Float(value)) => (11, 0, value.to_bits()),
+        NodeKind::Literal(Literal::SignedMin) => (12, 0, 0),
+        NodeKind::Literal(Literal::SignedMax) => (13, 0, 0),
+        NodeKind::Literal(Literal::Poison) => (14, 0, 0),
+        NodeKind::Literal(Literal::Undef) => (15, 0, 0),
+    };
+    let mut bytes = [0; NODE_BYTES];
+    bytes[..4].copy_from_slice(&[tag, node.ty.0, node.shape as u8, code]);
+    bytes[4..].copy_from_slice(&payload.to_le_bytes());
+    bytes
+}
+
+#[inline(always)]
+fn unpack_node(&[tag, ty, shape, code, ref payload @ ..]: &[u8; NODE_BYTES]) -> Node {
+    let [len, a, b, c, flags @ ..] = *payload;
+    let operands = Operands { len, ids: [NodeId(a), NodeId(b), NodeId(c)] };
+    let kind = match tag {
+        0 => NodeKind::Input,
+        1 => NodeKind::Constant,
+        2 => NodeKind::Match {
+            op: Op::from_code(code),
+            operands,
+            flags: Flags::from_bits_retain(u32::from_le_bytes(flags)),
+        },
+        3 => NodeKind::Build {
+            op: Op::from_code(code),
+            operands,
+            flags: (flags[0] != NO_NODE).then_some(NodeId(flags[0])),
+        },
+        4 => NodeKind::Compute(primitive_of(code), operands),
+        5 => NodeKind::Known(primitive_of(code), operands),
+        6 => NodeKind::Measure(Measure::ALL[code as usize], operands),
+        7 => NodeKind::FlagsOf(NodeId(code)),
+        8 => NodeKind::Width(TypeId(code)),
+        9 => NodeKind::Precision(TypeId(code)),
+        10 => NodeKind::Literal(Literal::Int(i64::from_le_bytes(*payload))),
+        11 => NodeKind::Literal(Literal::Float(f64::from_le_bytes(*payload))),
+        12 => NodeKind::Literal(Literal::SignedMin),
+        13 => NodeKind::Literal(Literal::SignedMax),
+        14 => NodeKind::Literal(Literal::Poison),
+        _ => NodeKind::Literal(Literal::Undef),
+    };
+    let shape = match shape {
+        0 => Shape::Root,
+        1 => Shape::Condition,
+        _ => Shape::Flexible,
+    };
+    Node { kind, ty: TypeId(ty), shape }
+}
