@@ -9,11 +9,12 @@ mod smtlib;
 
 use std::fmt;
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
-use sloyd_semantics::Bits;
+use sloyd_semantics::{Binary, Bits, Comparison, FloatPrimitive};
 
-use crate::term::{Model, Program, Term};
+use crate::term::{Model, Op, Program, Term};
 use process::{Failure, Process};
 pub use quantified::{Choice, Game};
 pub use search::{guess, sample};
@@ -102,6 +103,26 @@ pub struct Solver {
     process: Option<Process>,
 }
 
+/// Solvers for threads to share, so that each does not start a process for each task.
+pub struct SolverPool {
+    options: SolverOptions,
+    idle: Mutex<Vec<Solver>>,
+}
+
+impl SolverPool {
+    pub fn new(options: SolverOptions) -> Self {
+        Self { options, idle: Mutex::default() }
+    }
+
+    pub fn with<T>(&self, task: impl FnOnce(&mut Solver) -> T) -> T {
+        let idle = || self.idle.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut solver = idle().pop().unwrap_or_else(|| Solver::new(self.options.clone()));
+        let result = task(&mut solver);
+        idle().push(solver);
+        result
+    }
+}
+
 /// Evaluations of a node that cost about as much as the easiest query.
 const QUICK_SEARCH: u64 = 150_000;
 /// Evaluations of a node to spend when there is nothing better: a second or two.
@@ -120,6 +141,11 @@ impl Solver {
         let size = Term::postorder([formula], |_| true).len() as u64;
         if let Some(model) = guess(formula, (QUICK_SEARCH / 8 / size).clamp(4, 200)) {
             return Answer::Satisfiable(model);
+        }
+        if let Some(outline) = outline(formula)
+            && let Answer::Unsatisfiable = self.ask(&outline, &[])
+        {
+            return Answer::Unsatisfiable;
         }
         match self.ask(formula, &[]) {
             Answer::Unknown(GaveUp::Limit) => {
@@ -211,6 +237,25 @@ impl Solver {
             Failure::Ended => GaveUp::Broken(format!("the solver {} ended without an answer", program.display())),
         })
     }
+}
+
+/// `formula` with unknown functions for its costly arithmetic, if it has any. A transformation often leaves such
+/// arithmetic alone, and then the solver need only see that its operands are equal.
+fn outline(formula: &Term) -> Option<Term> {
+    use {Binary::*, FloatPrimitive as F};
+    let forget = |term: &Term, operands: &[&Term]| {
+        let node = term.as_node()?;
+        let is_costly = match node.op {
+            Op::Binary(Mul | UDiv | SDiv | URem | SRem)
+            | Op::Comparison(Comparison::SignedMulOverflows | Comparison::UnsignedMulOverflows) => {
+                operands[0].width() > 8
+            }
+            Op::Float(op, _) => matches!(op, F::Add | F::Sub | F::Mul | F::Div | F::MulAdd | F::Sqrt),
+            _ => false,
+        };
+        is_costly.then(|| Term::function(&format!("{:?}", node.op), node.width, operands))
+    };
+    Some(Term::rewrite(&[formula], |_| true, forget).remove(0)).filter(|outline| outline != formula)
 }
 
 fn get_value(names: &[String]) -> String {

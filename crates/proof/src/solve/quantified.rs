@@ -6,7 +6,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use sloyd_semantics::Bits;
 
-use super::{Answer, GaveUp, Solver};
+use super::{Answer, GaveUp, Solver, guess};
 use crate::term::{Model, Term};
 
 /// A variable that the source is free to pick.
@@ -27,21 +27,34 @@ pub struct Game<'a> {
 
 /// Rounds of instantiation before the solver gets the quantifier itself, and in all.
 const ROUNDS_BEFORE_QUANTIFIER: usize = 3;
-const ROUNDS: usize = 24;
+const ROUNDS: usize = 16;
+/// With so few bits to choose, instantiation soon runs out of cases, and is given the time to.
+const FEW_BITS: u32 = 20;
+const ROUNDS_WITH_FEW_BITS: usize = 96;
 
 type Picks = FxHashMap<Term, Term>;
 
 impl Solver {
     /// A model gives the input; in it, the choices are zero.
     pub fn play(&mut self, game: &Game<'_>) -> Answer {
-        let present = game.failure.variables();
-        let choices: Vec<_> = game.choices.iter().filter(|choice| present.contains(&choice.variable)).collect();
-        if choices.is_empty() {
+        let mut rounds = Rounds::new(game);
+        if rounds.choices.is_empty() {
             return self.satisfy(&game.failure);
         }
-        let probes: Vec<_> = game.probes.iter().filter(|probe| present.contains(probe)).cloned().collect();
-        let mut rounds = Rounds { failure: &game.failure, choices, probes, instances: Vec::new() };
         rounds.run(self).unwrap_or_else(Answer::Unknown)
+    }
+
+    /// Looks for such an input by sampling alone.
+    pub fn test(&mut self, game: &Game<'_>, tries: u64) -> Option<Model> {
+        let mut rounds = Rounds::new(game);
+        for _ in 0..ROUNDS {
+            let candidate = guess(&rounds.conjunction(), tries)?;
+            match rounds.defeat(self, &candidate).ok()? {
+                Some(picks) => rounds.instantiate(picks),
+                None => return Some(candidate),
+            }
+        }
+        None
     }
 }
 
@@ -53,17 +66,32 @@ struct Rounds<'a> {
     instances: Vec<Term>,
 }
 
-impl Rounds<'_> {
-    fn run(&mut self, solver: &mut Solver) -> Result<Answer, GaveUp> {
+impl<'a> Rounds<'a> {
+    fn new(game: &'a Game<'_>) -> Self {
+        let present = game.failure.variables();
+        let choices = game.choices.iter().filter(|choice| present.contains(&choice.variable)).collect();
+        let probes = game.probes.iter().filter(|probe| present.contains(probe)).cloned().collect();
+        let mut rounds = Self { failure: &game.failure, choices, probes, instances: Vec::new() };
         let best = |choice: &Choice| choice.hints.first().cloned().unwrap_or_else(|| choice.variable.like(0));
-        self.instantiate(self.picks(best));
-        for round in 0..ROUNDS {
+        rounds.instantiate(rounds.picks(best));
+        rounds
+    }
+
+    fn conjunction(&self) -> Term {
+        Term::all(self.instances.iter().cloned())
+    }
+
+    fn run(&mut self, solver: &mut Solver) -> Result<Answer, GaveUp> {
+        let few_bits = self.choices.iter().map(|choice| choice.variable.width()).sum::<u32>() <= FEW_BITS;
+        let has_wide_choice = self.choices.iter().any(|choice| choice.variable.width() > 5);
+        for round in 0..if few_bits { ROUNDS_WITH_FEW_BITS } else { ROUNDS } {
             if round == ROUNDS_BEFORE_QUANTIFIER
+                && (has_wide_choice || !few_bits)
                 && let Some(answer) = self.quantify(solver)
             {
                 return Ok(answer);
             }
-            let candidate = match solver.satisfy(&Term::all(self.instances.iter().cloned())) {
+            let candidate = match solver.satisfy(&self.conjunction()) {
                 Answer::Satisfiable(model) => model,
                 other => return Ok(other),
             };
@@ -117,7 +145,7 @@ impl Rounds<'_> {
     /// Lets the solver try the quantifier, which it manages when a choice must be solved for.
     fn quantify(&self, solver: &mut Solver) -> Option<Answer> {
         let universal: Vec<_> = self.choices.iter().map(|choice| choice.variable.clone()).collect();
-        let formula = self.failure.and(&Term::all(self.instances.iter().cloned()));
+        let formula = self.failure.and(&self.conjunction());
         match solver.ask(&formula, &universal) {
             // Here one probe serves all choices, which asks too much of a counterexample, unless the choices are all
             // uses of `undef`: those are made afresh for each byte that is read.

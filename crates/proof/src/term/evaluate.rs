@@ -115,7 +115,7 @@ impl Model {
     /// `term` with this model's meaning for every symbol but the variables that are `open`.
     pub fn specialize(&self, term: &Term, open: impl Fn(&Term) -> bool) -> Term {
         let meaning = |symbol: &Term, arguments: &[&Term]| {
-            let node = symbol.as_node().filter(|_| !open(symbol))?;
+            let node = symbol.as_node().filter(|node| matches!(node.op, Op::Symbol(_)) && !open(symbol))?;
             let rows = self.tables.get(&node.symbol_id()).into_iter().flatten();
             Some(rows.fold(symbol.like(0), |otherwise, (key, value)| {
                 let matches =

@@ -14,7 +14,7 @@ use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use sloyd_ir::{FloatFormat, Int};
-use sloyd_semantics::{Binary, Bits, Comparison, FloatPrimitive};
+use sloyd_semantics::{Binary, Bits, Comparison, FloatPrimitive, Sort};
 use smallvec::SmallVec;
 
 pub use evaluate::{Model, Program};
@@ -146,8 +146,8 @@ impl Term {
         Self::postorder([self], |_| true).into_iter().filter(|term| term.is_variable()).cloned().collect()
     }
 
-    /// Rebuilds the admitted nodes under `roots` from the bottom up. `replace` sees each symbol with its rebuilt
-    /// arguments, and may give a term to stand in its place.
+    /// Rebuilds the admitted nodes under `roots` from the bottom up. `replace` sees each node with its rebuilt
+    /// operands, and may give a term to stand in its place.
     pub fn rewrite(
         roots: &[&Self],
         descend: impl Fn(&Node) -> bool,
@@ -160,7 +160,7 @@ impl Term {
         for term in Self::postorder(roots.iter().copied(), descend) {
             let Some(node) = term.as_node() else { continue };
             let operands: SmallVec<[_; 3]> = node.operands.iter().map(|operand| current(&rebuilt, operand)).collect();
-            let replacement = if matches!(node.op, Op::Symbol(_)) { replace(term, &operands) } else { None };
+            let replacement = replace(term, &operands);
             let changed = operands.iter().copied().ne(&node.operands);
             let new = replacement.or_else(|| {
                 changed.then(|| node.op.apply(node.width, &operands).unwrap_or_else(|| node.with_operands(&operands)))
@@ -180,6 +180,15 @@ impl Term {
     pub fn replace_undefs(roots: &[&Self], mut replace: impl FnMut(&Self) -> Self) -> Vec<Self> {
         Self::rewrite(roots, |node| node.has_undef, |symbol, _| symbol.is_variable().then(|| replace(symbol)))
     }
+}
+
+/// Arbitrary `bits` as a number of `sort`. Of `x86_fp80`, that is only the encodings whose explicit integer bit agrees
+/// with the exponent: the hardware makes no others, and the language reference gives them no meaning.
+pub(crate) fn any_number(bits: Term, sort: Sort) -> Term {
+    if sort != Sort::Float(FloatFormat::X87) {
+        return bits;
+    }
+    bits.extract(64, 16).concat(&bits.extract(64, 15).is_zero().not()).concat(&bits.trunc(63))
 }
 
 impl Node {

@@ -1,0 +1,213 @@
+//! Proving rewrite rules.
+//!
+//! Each case of a rule is proved at a ladder of types. Where the solver gives out, wider types are tested instead and
+//! the record says so. Giving out at 8 bits or fewer, or wherever the rule can fire, is a failure to prove.
+
+mod claim;
+mod counterexample;
+mod record;
+mod typing;
+
+use std::collections::BTreeSet;
+use std::fmt;
+
+use rayon::prelude::*;
+use sloyd_rules::{Case, Rule};
+use sloyd_semantics::{Bits, Sort};
+
+use crate::solve::{Answer, Game, GaveUp, Solver, SolverOptions, SolverPool};
+use crate::term::{Digest, Model, Term};
+use claim::Claim;
+pub use record::{Fingerprint, Record};
+use typing::Typing;
+
+/// Raise this when a change to the solver's input or to this module's procedure could change a verdict. Changes to the
+/// semantics need no such care: they change the formulas, which are hashed.
+const PROCEDURE: u32 = 1;
+
+/// The widest integers at which a rule must be proved, not just tested.
+const REQUIRED_WIDTH: u32 = 8;
+
+/// Samples for types that are beyond a proof: more where the solver gave out, since less is known there.
+const TESTS: u64 = 400;
+const TESTS_AFTER_GIVING_OUT: u64 = 2000;
+
+/// Why a rule has no proof.
+#[derive(Clone, Debug)]
+pub enum Unproved {
+    /// With a counterexample.
+    Refuted(String),
+    NeverFires(String),
+    Undecided(String),
+}
+
+impl fmt::Display for Unproved {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Refuted(text) => write!(f, "is wrong{text}"),
+            Self::NeverFires(text) => write!(f, "can never fire{text}"),
+            Self::Undecided(text) => write!(f, "is undecided{text}"),
+        }
+    }
+}
+
+/// A hash of everything that a proof of this rule shows: its formulas at each type, and so the semantics too.
+pub fn fingerprint(rule: &Rule) -> Fingerprint {
+    let of_claim = |claim: Claim| {
+        let choices: Vec<_> = claim.choices.iter().map(|choice| &choice.variable).collect();
+        Digest::of((claim.failure(), &claim.applies, choices))
+    };
+    let of_case = |case: &Case| -> Vec<_> {
+        let typings = typing::to_prove(case).into_iter().chain(typing::to_test(case));
+        typings.map(|typing| (of_claim(Claim::new(case, &typing)), typing)).collect()
+    };
+    Fingerprint(Digest::of((PROCEDURE, rule.cases.iter().map(of_case).collect::<Vec<_>>())))
+}
+
+/// The work allowed for one query about a rule, unless the user says otherwise: about half a second.
+pub const DEFAULT_EFFORT: u64 = 2_000_000;
+
+/// What came of one rule.
+pub struct Report {
+    pub fingerprint: Fingerprint,
+    /// The types at which it is proved.
+    pub outcome: Result<String, Unproved>,
+    pub was_recorded: bool,
+}
+
+/// Proves, on the current thread pool, the rules that are not in `record`. Calls `progress` as each is finished.
+pub fn prove_all(
+    rules: &[Rule],
+    record: &Record,
+    options: &SolverOptions,
+    progress: impl Fn(&Rule, &Report) + Sync,
+) -> Vec<Report> {
+    let solvers = SolverPool::new(options.clone());
+    let report = |rule: &Rule| {
+        let fingerprint = fingerprint(rule);
+        let recorded = record.coverage(fingerprint).map(str::to_owned);
+        let was_recorded = recorded.is_some();
+        let outcome = recorded.map_or_else(|| solvers.with(|solver| prove(rule, solver)), Ok);
+        let report = Report { fingerprint, outcome, was_recorded };
+        progress(rule, &report);
+        report
+    };
+    rules.par_iter().with_max_len(1).map(report).collect()
+}
+
+/// Proves a rule, and says at which types.
+pub fn prove(rule: &Rule, solver: &mut Solver) -> Result<String, Unproved> {
+    let mut coverage = Coverage::default();
+    for case in &rule.cases {
+        CaseProver { case, solver, coverage: &mut coverage, fires: false, too_hard: Vec::new() }.prove()?;
+    }
+    Ok(coverage.to_string())
+}
+
+struct CaseProver<'a> {
+    case: &'a Case,
+    solver: &'a mut Solver,
+    coverage: &'a mut Coverage,
+    /// Whether it is known to fire at some type at which it is proved.
+    fires: bool,
+    /// The least typings at which the solver gave out.
+    too_hard: Vec<Typing>,
+}
+
+impl CaseProver<'_> {
+    fn prove(&mut self) -> Result<(), Unproved> {
+        for typing in typing::to_prove(self.case) {
+            let covers = |hard: &Typing| hard.iter().zip(&typing).all(|(a, b)| a.width() <= b.width());
+            if self.too_hard.iter().any(covers) || !self.prove_at(&typing)? {
+                self.test_at(&typing, TESTS_AFTER_GIVING_OUT)?;
+            }
+        }
+        if !self.fires {
+            return Err(match self.too_hard.first() {
+                Some(typing) => self.undecided(typing, &GaveUp::Limit),
+                None => Unproved::NeverFires(format!("{}: no types and constants meet its conditions", self.label())),
+            });
+        }
+        typing::to_test(self.case).iter().try_for_each(|typing| self.test_at(typing, TESTS))
+    }
+
+    /// False if the solver gave out where that is allowed.
+    fn prove_at(&mut self, typing: &Typing) -> Result<bool, Unproved> {
+        let claim = Claim::new(self.case, typing);
+        let is_required = typing::free(self.case).all(|index| typing[index].width() <= REQUIRED_WIDTH);
+        match self.solver.play(&game(&claim)) {
+            Answer::Satisfiable(model) => return Err(self.refuted(typing, &claim, &model)),
+            Answer::Unknown(GaveUp::Limit) if !is_required => {
+                self.too_hard.push(typing.clone());
+                return Ok(false);
+            }
+            Answer::Unknown(reason) => return Err(self.undecided(typing, &reason)),
+            Answer::Unsatisfiable => {}
+        }
+        self.fires = self.fires || self.can_fire(&claim.applies.and(&claim.ordinary));
+        self.coverage.proved.extend(self.varying(typing));
+        Ok(true)
+    }
+
+    fn can_fire(&mut self, condition: &Term) -> bool {
+        matches!(self.solver.satisfy(condition), Answer::Satisfiable(_))
+    }
+
+    fn test_at(&mut self, typing: &Typing, tries: u64) -> Result<(), Unproved> {
+        let claim = Claim::new(self.case, typing);
+        if let Some(model) = self.solver.test(&game(&claim), tries) {
+            return Err(self.refuted(typing, &claim, &model));
+        }
+        // Its widest type is what put the typing out of reach.
+        self.coverage.tested.extend(self.varying(typing).max_by_key(|&(_, width, _)| width));
+        Ok(())
+    }
+
+    /// The types that the rule leaves open; all of them, if it leaves none.
+    fn varying<'t>(&self, typing: &'t Typing) -> impl Iterator<Item = SortKey> + use<'t> {
+        let free: Vec<_> = typing::free(self.case).collect();
+        let shown = typing.iter().enumerate().filter(move |(index, _)| free.is_empty() || free.contains(index));
+        shown.map(|(_, sort)| (matches!(sort, Sort::Float(_)), sort.width(), sort.to_string()))
+    }
+
+    fn label(&self) -> String {
+        if self.case.label.is_empty() { String::new() } else { format!(" (with {})", self.case.label) }
+    }
+
+    fn refuted(&self, typing: &Typing, claim: &Claim, model: &Model) -> Unproved {
+        Unproved::Refuted(format!("{}: {}", self.label(), counterexample::describe(self.case, typing, claim, model)))
+    }
+
+    fn undecided(&self, typing: &Typing, reason: &GaveUp) -> Unproved {
+        let types: Vec<_> = self.varying(typing).map(|(.., name)| name).collect();
+        Unproved::Undecided(format!("{} at {}: {reason}", self.label(), types.join(", ")))
+    }
+}
+
+fn game(claim: &Claim) -> Game<'_> {
+    Game { failure: claim.failure(), choices: &claim.choices, probes: &[] }
+}
+
+/// Whether it is a float, its width and its name: the order in which types are listed.
+type SortKey = (bool, u32, String);
+
+/// The types at which all of a rule is proved, and those at which some of it is only tested.
+#[derive(Default)]
+struct Coverage {
+    proved: BTreeSet<SortKey>,
+    tested: BTreeSet<SortKey>,
+}
+
+impl fmt::Display for Coverage {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let list = |sorts: &mut dyn Iterator<Item = &SortKey>| {
+            sorts.map(|(.., name)| &name[..]).collect::<Vec<_>>().join(" ").replace("i1 i2 i3 i4 i5 i6 i7 i8", "i1-i8")
+        };
+        let fully = list(&mut self.proved.difference(&self.tested));
+        let partly = list(&mut self.proved.intersection(&self.tested));
+        let tested = list(&mut self.tested.difference(&self.proved));
+        let parts = [("proved", fully), ("partly proved", partly), ("tested", tested)];
+        let present = parts.iter().filter(|(_, sorts)| !sorts.is_empty());
+        f.write_str(&present.map(|(what, sorts)| format!("{what} at {sorts}")).collect::<Vec<_>>().join("; "))
+    }
+}
