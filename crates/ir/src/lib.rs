@@ -1,10 +1,58 @@
 //! LLVM 22's intermediate representation.
+//!
+//! A [`Module`] is a [`Context`], which holds all that functions share, and a [`Body`] for each defined function.
+//! A [`Function`] reads one body, an [`Editor`] changes one. Types, constants, metadata and a body's instructions are
+//! named by small handles that are `Copy`.
 
+mod attribute;
+mod body;
+mod const_expr;
+mod constant;
+mod context;
+mod convention;
+mod dominance;
 mod float;
+mod global;
+mod inst;
 mod int;
+mod intern;
+mod intrinsic;
 mod keyword;
+mod metadata;
+mod module;
 mod opcode;
+mod size;
+mod target;
+mod types;
+mod typing;
+mod value;
 
+pub use attribute::{
+    AllocKind, Attr, AttrKind, AttrList, AttrPlaces, AttrSet, AttrShape, Capture, Captures, FloatClasses,
+    MemoryEffects, MemoryLocation, ModRef,
+};
+pub use body::{
+    Body, Call, Change, DebugRecord, Editor, Function, InstData, Position, RecordKind, Tracked, TrackedValues, Uses,
+};
+pub use const_expr::ConstExpr;
+pub use constant::{BlockToken, Const, ConstKind, InlineAsm};
+pub use context::{Context, Symbol};
+pub use convention::CallingConv;
+pub use dominance::DomTree;
 pub use float::{Float, FloatClass, FloatFormat, Round};
+pub use global::{
+    CodeModel, Comdat, ComdatKind, DllStorage, FunctionHeader, Global, GlobalKind, Linkage, Sanitizer, TlsModel,
+    UnnamedAddr, Variable, Visibility,
+};
+pub use inst::{
+    Access, Bundle, CallInfo, CallSite, Detail, IndexList, Ordering, POISON_LANE, RmwOp, SyncScope, TailKind,
+};
 pub use int::Int;
+pub use intrinsic::{Intrinsic, IntrinsicInfo};
+pub use metadata::{Field, FieldType, Md, MdKind, Node, NodeKind, Presence, dwarf};
+pub use module::Module;
 pub use opcode::{Flags, OpClass, Opcode, Predicate};
+pub use size::{Align, Size, StructLayout};
+pub use target::{Arch, DataLayout, PointerSpec, Triple};
+pub use types::{FunctionType, Lanes, StructType, TargetType, Type, TypeKind};
+pub use value::{Arg, Block, GlobalId, Inst, MetaOperand, Record, Use, Value, ValueKind};

@@ -1,0 +1,183 @@
+//! Questions about a function that need the module as well as the body.
+
+use super::Body;
+use crate::{
+    AttrKind, AttrSet, CallInfo, Const, Context, Detail, FunctionHeader, FunctionType, Global, GlobalId, Inst, Int,
+    Intrinsic, MemoryEffects, ModRef, Symbol, Type, Value, ValueKind,
+};
+
+/// A function with a body, for reading. It dereferences to the [`Body`].
+#[derive(Clone, Copy)]
+pub struct Function<'a> {
+    pub cx: &'a Context,
+    pub id: GlobalId,
+    pub body: &'a Body,
+}
+
+impl std::ops::Deref for Function<'_> {
+    type Target = Body;
+
+    #[inline]
+    fn deref(&self) -> &Body {
+        self.body
+    }
+}
+
+impl<'a> Function<'a> {
+    pub fn global(self) -> &'a Global {
+        self.cx.global(self.id)
+    }
+
+    pub fn header(self) -> &'a FunctionHeader {
+        self.global().as_function().expect("only functions have bodies")
+    }
+
+    pub fn signature(self) -> &'a FunctionType {
+        self.cx.signature(self.global().value_type)
+    }
+
+    /// Whether the function itself has the attribute.
+    pub fn has_attr(self, kind: AttrKind) -> bool {
+        self.cx.has_attr(self.header().attrs.function, kind)
+    }
+
+    #[inline]
+    pub fn type_of(self, value: impl Into<Value>) -> Type {
+        match value.into().kind() {
+            ValueKind::Inst(inst) => self.body[inst].ty,
+            ValueKind::Const(constant) => self.cx.const_type(constant),
+            ValueKind::Arg(arg) => self.body.args[arg.index()].ty,
+            ValueKind::Block(_) => Type::LABEL,
+            ValueKind::Meta(_) => Type::METADATA,
+        }
+    }
+
+    /// The value of a scalar integer constant.
+    #[inline]
+    pub fn as_int(self, value: Value) -> Option<Int> {
+        self.cx.as_int(value.as_const()?)
+    }
+
+    /// The zero-extended value of a scalar integer constant that fits 64 bits.
+    #[inline]
+    pub fn as_u64(self, value: Value) -> Option<u64> {
+        self.cx.as_u64(value.as_const()?)
+    }
+
+    /// The indices of an `extractvalue` or `insertvalue`, or the mask of a `shufflevector`; otherwise none.
+    pub fn indices(self, inst: Inst) -> &'a [u32] {
+        if let Detail::Indices(list) = self.body[inst].detail { self.cx.indices(list) } else { &[] }
+    }
+
+    /// A `call`, `invoke` or `callbr`, taken apart.
+    #[inline]
+    pub fn call(self, inst: Inst) -> Option<Call<'a>> {
+        let Detail::Call(site) = self.body[inst].detail else { return None };
+        let info = self.cx.call_info(site);
+        let (&callee, rest) = self.body.operands(inst).split_last()?;
+        let (inputs, targets) = rest.split_at(rest.len() - info.targets as usize);
+        let (args, bundle_inputs) = inputs.split_at(inputs.len() - info.bundle_inputs());
+        Some(Call { cx: self.cx, info, callee, args, bundle_inputs, targets })
+    }
+
+    /// The intrinsic that an instruction calls. Its arguments are its first operands.
+    #[inline]
+    pub fn intrinsic(self, inst: Inst) -> Option<Intrinsic> {
+        let Detail::Call(_) = self.body[inst].detail else { return None };
+        let callee = self.cx.as_global(self.body.operands(inst).last()?.as_const()?)?;
+        self.cx.global(callee).as_function()?.intrinsic
+    }
+
+    /// Whether the program may access address 0 of this address space.
+    pub fn null_is_valid(self, address_space: u32) -> bool {
+        address_space != 0 || self.has_attr(AttrKind::NullPointerIsValid)
+    }
+}
+
+/// The parts of a call.
+#[derive(Clone, Copy)]
+pub struct Call<'a> {
+    cx: &'a Context,
+    pub info: &'a CallInfo,
+    pub callee: Value,
+    pub args: &'a [Value],
+    pub bundle_inputs: &'a [Value],
+    /// The blocks of an `invoke` or `callbr`.
+    pub targets: &'a [Value],
+}
+
+impl<'a> Call<'a> {
+    /// The function that is called directly, with the type that it has.
+    #[inline]
+    pub fn direct_callee(&self) -> Option<GlobalId> {
+        let id = self.cx.as_global(self.callee.as_const()?)?;
+        let global = self.cx.global(id);
+        (global.value_type == self.info.function_type && global.as_function().is_some()).then_some(id)
+    }
+
+    #[inline]
+    pub fn callee_header(&self) -> Option<&'a FunctionHeader> {
+        self.cx.global(self.direct_callee()?).as_function()
+    }
+
+    #[inline]
+    pub fn intrinsic(&self) -> Option<Intrinsic> {
+        self.callee_header()?.intrinsic
+    }
+
+    /// The function attributes of the call and of its callee.
+    pub fn function_attrs(&self) -> [AttrSet; 2] {
+        [self.info.attrs.function, self.callee_header().map_or(AttrSet::EMPTY, |header| header.attrs.function)]
+    }
+
+    /// The result's attributes on the call and on its callee.
+    pub fn result_attrs(&self) -> [AttrSet; 2] {
+        [self.info.attrs.result, self.callee_header().map_or(AttrSet::EMPTY, |header| header.attrs.result)]
+    }
+
+    /// An argument's attributes on the call and on its callee.
+    pub fn param_attrs(&self, index: usize) -> [AttrSet; 2] {
+        [self.info.attrs.param(index), self.callee_header().map_or(AttrSet::EMPTY, |header| header.attrs.param(index))]
+    }
+
+    pub fn has_attr(&self, kind: AttrKind) -> bool {
+        self.function_attrs().iter().any(|&set| self.cx.has_attr(set, kind))
+    }
+
+    pub fn has_result_attr(&self, kind: AttrKind) -> bool {
+        self.result_attrs().iter().any(|&set| self.cx.has_attr(set, kind))
+    }
+
+    pub fn has_param_attr(&self, index: usize, kind: AttrKind) -> bool {
+        self.param_attrs(index).iter().any(|&set| self.cx.has_attr(set, kind))
+    }
+
+    /// Each operand bundle's tag and inputs.
+    pub fn bundles(&self) -> impl Iterator<Item = (Symbol, &'a [Value])> + use<'a> {
+        let mut rest = self.bundle_inputs;
+        self.info.bundles.iter().map(move |bundle| {
+            let inputs;
+            (inputs, rest) = rest.split_at(bundle.inputs as usize);
+            (bundle.tag, inputs)
+        })
+    }
+
+    /// What the call may do to memory, by its attributes, its callee's and its operand bundles.
+    pub fn memory_effects(&self) -> MemoryEffects {
+        let [site, mut callee] = self.function_attrs().map(|set| self.cx.memory_attr(set));
+        for bundle in self.info.bundles.iter().filter(|_| self.intrinsic() != Some(Intrinsic::Assume)) {
+            let access = match self.cx.bytes(bundle.tag) {
+                b"ptrauth" | b"kcfi" | b"convergencectrl" | b"deactivation-symbol" => ModRef::None,
+                b"deopt" | b"funclet" => ModRef::Read,
+                _ => ModRef::ReadWrite,
+            };
+            callee = callee | MemoryEffects::everywhere(access);
+        }
+        site & callee
+    }
+
+    /// The constant that an argument is, if it is one.
+    pub fn const_arg(&self, index: usize) -> Option<Const> {
+        self.args.get(index)?.as_const()
+    }
+}

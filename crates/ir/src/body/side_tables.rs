@@ -1,0 +1,112 @@
+//! Debug locations and metadata attachments of instructions.
+
+use super::{Body, Editor};
+use crate::{Inst, Md, MdKind};
+
+/// A table that is only as long as its last entry that is not the default, so that a body pays for what it uses.
+#[derive(Clone, Default)]
+pub(super) struct Sparse<T>(Vec<T>);
+
+impl<T: Copy + Default + PartialEq> Sparse<T> {
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    #[inline]
+    pub fn get(&self, index: usize) -> T {
+        self.0.get(index).copied().unwrap_or_default()
+    }
+
+    #[inline]
+    pub fn set(&mut self, index: usize, value: T) {
+        if let Some(entry) = self.0.get_mut(index) {
+            *entry = value;
+        } else if value != T::default() {
+            self.0.resize(index, T::default());
+            self.0.push(value);
+        }
+    }
+}
+
+/// Lists are never changed, only extended at the front or rebuilt, so instructions can share them.
+#[derive(Clone, Copy)]
+struct Cell {
+    kind: MdKind,
+    node: Md,
+    /// One more than the next cell's index, or 0.
+    next: u32,
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Attachments {
+    locations: Sparse<Md>,
+    /// One more than the index of each instruction's first cell, or 0.
+    first: Sparse<u32>,
+    cells: Vec<Cell>,
+}
+
+impl Body {
+    /// The `!dbg` location, or null.
+    #[inline]
+    pub fn location(&self, inst: Inst) -> Md {
+        self.attachments.locations.get(inst.index())
+    }
+
+    /// The attachments but `!dbg`, in no particular order.
+    #[inline]
+    pub fn attachments(&self, inst: Inst) -> impl Iterator<Item = (MdKind, Md)> {
+        let cell = |link: u32| self.attachments.cells.get((link as usize).wrapping_sub(1));
+        let first = cell(self.attachments.first.get(inst.index()));
+        std::iter::successors(first, move |current| cell(current.next)).map(|cell| (cell.kind, cell.node))
+    }
+
+    #[inline]
+    pub fn attachment(&self, inst: Inst, kind: MdKind) -> Option<Md> {
+        if kind == MdKind::DBG {
+            return self.location(inst).non_null();
+        }
+        self.attachments(inst).find(|&(known, _)| known == kind).map(|(_, node)| node)
+    }
+}
+
+impl Editor<'_> {
+    #[inline]
+    pub fn set_location(&mut self, inst: Inst, location: Md) {
+        self.body.attachments.locations.set(inst.index(), location);
+    }
+
+    /// Adds or replaces an attachment; null removes it.
+    pub fn set_attachment(&mut self, inst: Inst, kind: MdKind, node: Md) {
+        if kind == MdKind::DBG {
+            return self.set_location(inst, node);
+        }
+        self.retain_attachments(inst, |known| known != kind);
+        if !node.is_null() {
+            self.push_attachment(inst, kind, node);
+        }
+    }
+
+    fn push_attachment(&mut self, inst: Inst, kind: MdKind, node: Md) {
+        let table = &mut self.body.attachments;
+        table.cells.push(Cell { kind, node, next: table.first.get(inst.index()) });
+        table.first.set(inst.index(), table.cells.len() as u32);
+        self.body.edits += 1;
+    }
+
+    /// Keeps only the attachments whose kind `keep` accepts. The location stays.
+    pub fn retain_attachments(&mut self, inst: Inst, keep: impl Fn(MdKind) -> bool) {
+        if self.attachments(inst).all(|(kind, _)| keep(kind)) {
+            return;
+        }
+        let kept: smallvec::SmallVec<[_; 4]> = self.attachments(inst).filter(|&(kind, _)| keep(kind)).collect();
+        self.body.attachments.first.set(inst.index(), 0);
+        self.body.edits += 1;
+        kept.into_iter().for_each(|(kind, node)| self.push_attachment(inst, kind, node));
+    }
+
+    /// Copies the attachments whose kind `choose` accepts. The location is not among them.
+    pub fn copy_attachments(&mut self, from: Inst, to: Inst, choose: impl Fn(MdKind) -> bool) {
+        let chosen: smallvec::SmallVec<[_; 4]> = self.attachments(from).filter(|&(kind, _)| choose(kind)).collect();
+        chosen.into_iter().for_each(|(kind, node)| self.set_attachment(to, kind, node));
+    }
+}

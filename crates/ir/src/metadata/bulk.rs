@@ -1,0 +1,81 @@
+//! Loading a file's nodes at once, with their forward references and cycles.
+
+use rayon::prelude::*;
+
+use super::{Md, Node};
+use crate::Context;
+
+impl Context {
+    /// Keeps the first `count` positions of an empty table for [`Context::define_nodes`], so that
+    /// [`Md::node_at`] can name nodes that are not read yet.
+    pub fn reserve_nodes(&mut self, count: usize) {
+        self.metadata.nodes.items.reserve(count);
+    }
+
+    /// Fills in the reserved nodes, and merges those that turn out equal. Where some were merged, the result maps
+    /// each position to the node that stands for it, and only those may be used from now on.
+    pub fn define_nodes(&mut self, mut nodes: Vec<Node>, parallel: bool) -> Option<Vec<Md>> {
+        for (index, node) in nodes.iter_mut().enumerate() {
+            // A node that contains itself has an identity.
+            node.distinct |= node.fields.contains(&Md::node_at(index));
+        }
+        let reserved = nodes.len() as u32;
+        self.metadata.nodes.items.fill_reserved(nodes);
+        let is_unique = |index: u32| self.metadata.register(index) == index;
+        // Two nodes can only be equal if, somewhere below them, two are equal field by field.
+        let all_unique = match parallel {
+            true => (0..reserved).into_par_iter().with_min_len(4096).all(is_unique),
+            false => (0..reserved).all(is_unique),
+        };
+        (!all_unique).then(|| self.merge_equal_nodes())
+    }
+
+    fn merge_equal_nodes(&mut self) -> Vec<Md> {
+        let count = self.metadata.nodes.items.settle().len();
+        let order = self.operands_first(count);
+        let mut merged: Vec<Md> = (0..count).map(Md::node_at).collect();
+        // One round does it all, unless a cycle hides an equality until the next.
+        loop {
+            self.metadata.nodes.forget_all();
+            let mut changed = false;
+            for &index in &order {
+                if merged[index] != Md::node_at(index) {
+                    continue;
+                }
+                for field in &mut self.metadata.nodes.items.settled[index].fields {
+                    *field = resolve(&merged, *field);
+                }
+                merged[index] = Md::node_at(self.metadata.register(index as u32) as usize);
+                changed |= merged[index] != Md::node_at(index);
+            }
+            if !changed {
+                return merged.iter().map(|&md| resolve(&merged, md)).collect();
+            }
+        }
+    }
+
+    /// All nodes in post-order.
+    fn operands_first(&self, count: usize) -> Vec<usize> {
+        let (mut order, mut seen, mut stack) = (Vec::with_capacity(count), vec![false; count], Vec::new());
+        for root in 0..count {
+            stack.push((root, false));
+            while let Some((index, finished)) = stack.pop() {
+                if finished {
+                    order.push(index);
+                } else if !std::mem::replace(&mut seen[index], true) {
+                    stack.push((index, true));
+                    let operands = self.md_fields(Md::node_at(index)).iter().filter_map(|field| field.node_index());
+                    stack.extend(operands.map(|operand| (operand, false)));
+                }
+            }
+        }
+        order
+    }
+}
+
+fn resolve(merged: &[Md], mut md: Md) -> Md {
+    while let Some(&next) = md.node_index().map(|index| &merged[index]).filter(|&&next| next != md) {
+        md = next;
+    }
+    md
+}
