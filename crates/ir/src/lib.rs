@@ -28,7 +28,7 @@ mod typing;
 mod value;
 
 pub use attribute::{
-    AllocKind, Attr, AttrKind, AttrList, AttrPlaces, AttrSet, AttrShape, Capture, Captures, FloatClasses,
+    AllocKind, Attr, AttrKind, AttrList, AttrPlaces, AttrSet, AttrShape, Capture, Captures,
     MemoryEffects, MemoryLocation, ModRef,
 };
 pub use body::{

@@ -2,6 +2,7 @@
 
 use std::ops::{BitAnd, BitOr};
 
+use crate::FloatClass;
 use crate::keyword::keywords;
 
 keywords! {
@@ -144,47 +145,25 @@ impl Captures {
     }
 }
 
-bitflags::bitflags! {
-    /// A set of floating-point classes, with the bits of `llvm.is.fpclass`.
-    #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-    pub struct FloatClasses: u16 {
-        const SIGNALING_NAN = 1;
-        const QUIET_NAN = 2;
-        const NEG_INF = 4;
-        const NEG_NORMAL = 8;
-        const NEG_SUBNORMAL = 16;
-        const NEG_ZERO = 32;
-        const POS_ZERO = 64;
-        const POS_SUBNORMAL = 128;
-        const POS_NORMAL = 256;
-        const POS_INF = 512;
-        const NAN = 3;
-        const INF = 516;
-        const ZERO = 96;
-        const SUBNORMAL = 144;
-        const NORMAL = 264;
-    }
-}
-
-impl FloatClasses {
+impl FloatClass {
     /// In printing order: each group comes before its members.
     pub const SPELLINGS: [(Self, &'static str); 16] = [
         (Self::all(), "all"),
         (Self::NAN, "nan"),
         (Self::SIGNALING_NAN, "snan"),
         (Self::QUIET_NAN, "qnan"),
-        (Self::INF, "inf"),
-        (Self::NEG_INF, "ninf"),
-        (Self::POS_INF, "pinf"),
+        (Self::INFINITY, "inf"),
+        (Self::NEGATIVE_INFINITY, "ninf"),
+        (Self::POSITIVE_INFINITY, "pinf"),
         (Self::ZERO, "zero"),
-        (Self::NEG_ZERO, "nzero"),
-        (Self::POS_ZERO, "pzero"),
+        (Self::NEGATIVE_ZERO, "nzero"),
+        (Self::POSITIVE_ZERO, "pzero"),
         (Self::SUBNORMAL, "sub"),
-        (Self::NEG_SUBNORMAL, "nsub"),
-        (Self::POS_SUBNORMAL, "psub"),
+        (Self::NEGATIVE_SUBNORMAL, "nsub"),
+        (Self::POSITIVE_SUBNORMAL, "psub"),
         (Self::NORMAL, "norm"),
-        (Self::NEG_NORMAL, "nnorm"),
-        (Self::POS_NORMAL, "pnorm"),
+        (Self::NEGATIVE_NORMAL, "nnorm"),
+        (Self::POSITIVE_NORMAL, "pnorm"),
     ];
 }
 
