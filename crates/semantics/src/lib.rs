@@ -8,6 +8,7 @@ mod algebra;
 mod builtin;
 mod concrete;
 mod float;
+pub mod fold;
 mod integer;
 mod operation;
 

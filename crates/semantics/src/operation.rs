@@ -2,7 +2,7 @@
 //!
 //! `undef` is not a kind of scalar: whoever calls [`Operation::apply`] picks a value for each use of one.
 
-use sloyd_ir::{Flags, FloatFormat, Int, OpClass, Opcode, Predicate};
+use sloyd_ir::{Flags, FloatFormat, Int, OpClass, Opcode, Predicate, Type};
 
 use crate::{Bits, Builtin, float, integer};
 
@@ -14,6 +14,12 @@ pub enum Sort {
 }
 
 impl Sort {
+    /// The sort of a scalar integer or float type.
+    #[inline]
+    pub fn of(ty: Type) -> Option<Self> {
+        ty.int_width().map(Self::Int).or_else(|| ty.float_format().map(Self::Float))
+    }
+
     #[inline]
     pub const fn width(self) -> u32 {
         match self {
@@ -120,6 +126,17 @@ pub enum Operation {
 }
 
 impl Operation {
+    /// The operation with which `llvm.<name>`, a `vector.reduce.*` intrinsic, combines lanes.
+    pub fn reduction(name: &str) -> Option<Self> {
+        Some(match name.strip_prefix("vector.reduce.")? {
+            "fmin" => Self::Builtin(Builtin::MinNum),
+            "fmax" => Self::Builtin(Builtin::MaxNum),
+            "fminimum" => Self::Builtin(Builtin::Minimum),
+            "fmaximum" => Self::Builtin(Builtin::Maximum),
+            step => Opcode::from_name(step).map(Self::Opcode).or(Builtin::from_name(step).map(Self::Builtin))?,
+        })
+    }
+
     /// The result, of sort `to`, for operands of which the first has sort `from`.
     ///
     /// The flags `reassoc`, `arcp`, `contract` and `afn` license rewrites, and do not change a value.
