@@ -17,6 +17,11 @@ type Value = Scalar<Term>;
 pub struct Claim {
     /// The pattern matches and the guards hold.
     pub applies: Term,
+    /// Each guard, and what is known whatever the guards say.
+    pub guards: Vec<Term>,
+    pub premises: Term,
+    /// The value of each input and constant that the pattern needs.
+    pub leaves: Vec<Option<Term>>,
     /// No input is poison.
     pub ordinary: Term,
     /// Each way in which the result may fail to refine the pattern, given that the rule applies.
@@ -107,7 +112,7 @@ impl<'a> Builder<'a> {
             self.value(id, User::Result);
         }
         let before = self.value(case.root, User::Pattern);
-        let guards = Term::all(case.guards.iter().map(|&guard| self.constant(guard)));
+        let guards: Vec<_> = case.guards.iter().map(|&guard| self.constant(guard)).collect();
         self.add_promises();
         self.add_hints(&after[0].bits);
 
@@ -121,8 +126,13 @@ impl<'a> Builder<'a> {
         ];
         let inputs = || case.ids().filter(|&id| case.node(id).kind == NodeKind::Input);
         let matched = case.ids().filter(|&id| matches!(case.node(id).kind, NodeKind::Match { .. }));
+        let premises = Term::all(self.premises.iter().cloned());
+        let leaf = |index: usize| self.copies[index].first().or(self.settled[index].as_ref().map(|x| &x.bits)).cloned();
         Claim {
-            applies: guards.and(&Term::all(self.premises.iter().cloned())),
+            applies: Term::all(guards.iter().cloned()).and(&premises),
+            guards,
+            premises,
+            leaves: (0..case.nodes.len()).map(leaf).collect(),
             ordinary: Term::all(inputs().map(|id| self.variable(id, "is poison", 1).not())),
             failures,
             shown: case.ids().filter_map(|id| Some((id, self.shown(id)?))).collect(),

@@ -5,6 +5,7 @@
 
 mod claim;
 mod counterexample;
+mod instance;
 mod record;
 mod typing;
 
@@ -18,6 +19,7 @@ use sloyd_semantics::{Bits, Sort};
 use crate::solve::{Answer, Game, GaveUp, Solver, SolverOptions, SolverPool};
 use crate::term::{Digest, Model, Term};
 use claim::Claim;
+pub use instance::{Instance, instances};
 pub use record::{Fingerprint, Record};
 use typing::Typing;
 

@@ -17,7 +17,7 @@ use sloyd_semantics::{Binary, Bits, Comparison, FloatPrimitive};
 use crate::term::{Model, Op, Program, Term};
 use process::{Failure, Process};
 pub use quantified::{Choice, Game};
-pub use search::{guess, sample};
+pub use search::{guess, guess_among, sample};
 
 #[derive(Debug)]
 pub enum Answer {

@@ -75,6 +75,11 @@ pub fn exhaust(formula: &Term, budget: u64) -> Option<Answer> {
 
 /// Tries `tries` assignments, the same ones on every run.
 pub fn guess(formula: &Term, tries: u64) -> Option<Model> {
+    guess_among(formula, 0..tries)
+}
+
+/// Tries the assignment that each seed gives.
+pub fn guess_among(formula: &Term, mut seeds: std::ops::Range<u64>) -> Option<Model> {
     let mut program = Program::new(&[formula]);
     let constants: Vec<_> = program.constants().iter().filter(|constant| constant.width() > 1).cloned().collect();
     let has_functions = program.symbols().any(|symbol| !symbol.operands.is_empty());
@@ -91,7 +96,7 @@ pub fn guess(formula: &Term, tries: u64) -> Option<Model> {
         });
         program.result(0).is_one()
     };
-    let seed = (0..tries).find(|&seed| run(seed, has_functions.then(Model::default).as_mut()))?;
+    let seed = seeds.find(|&seed| run(seed, has_functions.then(Model::default).as_mut()))?;
     let mut model = Model::default();
     run(seed, Some(&mut model));
     Some(model)

@@ -33,7 +33,7 @@ pub struct Node {
     pub width: u32,
     pub op: Op,
     pub operands: Vec<Term>,
-    has_undef: bool,
+    pub has_undef: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

@@ -99,12 +99,6 @@ impl Bits for Term {
                 bottom.extract(low, width)
             }
             (Op::Concat, [top, bottom]) if low >= bottom.width() => top.extract(low - bottom.width(), width),
-            // Alignment asks for the low bits of a base plus a constant.
-            (Op::Binary(Binary::Add), [base, offset @ Self::Known(_)])
-                if low == 0 && matches!(base.parts(), Some((Op::Concat, [_, Self::Known(_)]))) =>
-            {
-                base.trunc(width).add(&offset.trunc(width))
-            }
             _ => Self::node(Op::Extract(low), width, &[self]),
         }
     }
@@ -118,7 +112,10 @@ impl Bits for Term {
             (Some((Op::Extract(top), [whole])), Some((Op::Extract(bottom), [same])))
                 if whole == same && *top == bottom + low.width() =>
             {
-                whole.extract(*bottom, width)
+                whole.slice(*bottom, width)
+            }
+            (Some((Op::Select, [condition, a, b])), Some((Op::Select, [same, c, d]))) if condition == same => {
+                condition.select(&a.concat(c), &b.concat(d))
             }
             _ => Self::node(Op::Concat, width, &[self, low]),
         }
@@ -163,6 +160,15 @@ impl Bits for Term {
 }
 
 impl Term {
+    /// Like `extract`, but it stays a slice of `self`, so that joining the slices gives `self` back.
+    pub(crate) fn slice(&self, low: u32, width: u32) -> Self {
+        match self.parts() {
+            _ if width == self.width() => self.clone(),
+            None => self.extract(low, width),
+            Some(_) => Self::node(Op::Extract(low), width, &[self]),
+        }
+    }
+
     /// Operand `index` if this is a select on `condition`; otherwise the term itself.
     fn arm(&self, condition: &Self, index: usize) -> &Self {
         match self.parts() {

@@ -1,0 +1,213 @@
+//! Translation validation: does one function refine another?
+//!
+//! It does if, for all inputs, everything that the target may do is something that the source may do. A source whose
+//! behaviour is undefined may do anything, and a poison value may become any value.
+
+mod refinement;
+mod report;
+
+use sloyd_ir::Function;
+use sloyd_semantics::Bits;
+
+use crate::machine::{Entry, Forbids, Mismatch, Placement, Storage, Unmodelled, World, lane_types};
+use crate::solve::{Answer, Choice, Game, Solver};
+use crate::term::{Model, Term};
+use crate::verdict::Failure;
+use refinement::Refinement;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Options {
+    /// How often loops may go round when they need not.
+    pub unroll: u32,
+    /// Whether arguments, memory and the results of calls may be undef, as the language allows.
+    pub undef_inputs: bool,
+    /// Whether the transformation cannot have looked into other functions, as a function pass cannot.
+    pub is_local: bool,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self { unroll: 8, undef_inputs: true, is_local: false }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub enum Verdict {
+    Proved,
+    Refuted(Counterexample),
+    /// With the reason.
+    Undecided(String),
+}
+
+#[derive(Clone, Debug)]
+pub struct Counterexample {
+    pub failure: Failure,
+    /// The inputs, and each value on both sides, in indented lines.
+    pub details: String,
+}
+
+/// Whether two functions take and give values of the same shapes, so that it makes sense to compare them.
+pub fn have_same_type(source: Function<'_>, target: Function<'_>) -> bool {
+    let shape = |function: Function<'_>| {
+        let signature = function.signature();
+        let types = signature.params.iter().chain([&signature.result]);
+        (signature.variadic, types.map(|&ty| lane_types(function.cx, ty).ok()).collect::<Vec<_>>())
+    };
+    shape(source) == shape(target)
+}
+
+/// Proves or refutes that `target` refines `source`. Both must have passed the verifier.
+pub fn check(source: Function<'_>, target: Function<'_>, options: Options, solver: &mut Solver) -> Verdict {
+    // Without undef the formulas are smaller, and a counterexample is easier to understand.
+    let plain = match refine([source, target], options, false) {
+        Ok(refinement) => Query::new(&refinement).decide(solver),
+        Err(reason) => return Verdict::Undecided(reason),
+    };
+    if !matches!(plain, Verdict::Proved) || !options.undef_inputs {
+        return plain;
+    }
+    let refinement = match refine([source, target], options, true) {
+        Ok(refinement) => refinement,
+        Err(reason) => return Verdict::Undecided(reason),
+    };
+    let query = Query::new(&refinement);
+    match query.needs_undef().then(|| query.decide(solver)) {
+        Some(Verdict::Undecided(reason)) => {
+            Verdict::Undecided(format!("proved unless an input is undef, and then {reason}"))
+        }
+        verdict => verdict.unwrap_or(plain),
+    }
+}
+
+/// Looks for a counterexample by evaluating both functions on so many inputs. Finding none proves nothing.
+pub fn search(
+    source: Function<'_>,
+    target: Function<'_>,
+    options: Options,
+    solver: &mut Solver,
+    tries: u64,
+) -> Option<Counterexample> {
+    let refinement = refine([source, target], options, options.undef_inputs).ok()?;
+    let query = Query::new(&refinement);
+    let placement = query.placement(&query.certain);
+    let failure = Term::all([query.certain.clone(), placement.basic, placement.disjoint]);
+    let model = solver.test(&Game { failure, choices: &query.choices, probes: &refinement.probe }, tries)?;
+    placement.is_complete.then(|| report::counterexample(&refinement, &model))
+}
+
+fn refine<'a>(functions: [Function<'a>; 2], options: Options, undef_inputs: bool) -> Result<Refinement<'a>, String> {
+    let [source, target] = functions;
+    if !have_same_type(source, target) {
+        return Err("the functions have different types".into());
+    }
+    if source.cx.layout().as_str() != target.cx.layout().as_str() {
+        return Err("the modules have different data layouts".into());
+    }
+    let refinement =
+        World::new(functions, undef_inputs, options.is_local).and_then(|world| Refinement::new(world, options.unroll));
+    refinement.map_err(|Unmodelled(what)| format!("{what} is not modelled"))
+}
+
+struct Query<'r, 'a> {
+    refinement: &'r Refinement<'a>,
+    /// Unless this can hold, the target refines the source.
+    possible: Term,
+    /// If this can hold, it does not.
+    certain: Term,
+    choices: Vec<Choice>,
+}
+
+impl<'r, 'a> Query<'r, 'a> {
+    fn new(refinement: &'r Refinement<'a>) -> Self {
+        let Refinement { source, target, failures, caveats, .. } = refinement;
+        let unless = |allowed| Term::any(caveats.iter().filter(|x| x.forbids != allowed).map(|x| x.condition.clone()));
+        let mismatch = Mismatch::any(failures.iter().map(|(_, mismatch)| mismatch.clone()));
+        let is_defined = source.undefined.not();
+        let possible = is_defined.and(&mismatch.either().or(&unless(Forbids::Refutation)));
+        let certain = is_defined.and(&mismatch.certain).and(&unless(Forbids::Proof).not());
+
+        let outputs = target.result.iter().chain(target.calls.iter().flat_map(|call| &call.arguments));
+        let probed = refinement.compared_bytes.iter().map(|(_, [_, byte])| byte);
+        let outputs: Vec<_> = outputs.chain(probed).flat_map(|lane| [lane.bits.clone(), lane.block.clone()]).collect();
+        let live = possible.variables().into_iter().chain(certain.variables()).collect();
+        Self { refinement, possible, certain, choices: source.chooser.choices(&target.chooser, &live, &outputs) }
+    }
+
+    /// If the target uses each undef input once and does not care that it is undef, and the source pins none, then the
+    /// source can see the same value at each of its own uses, which is the case that has been proved.
+    fn needs_undef(&self) -> bool {
+        let Refinement { source, target, .. } = self.refinement;
+        source.chooser.has_pinned
+            || target.chooser.has_tested_undef
+            || !target.chooser.uses_each_undef_once(&self.possible.variables())
+    }
+
+    fn placement(&self, formula: &Term) -> Placement {
+        let Refinement { world, source, target, .. } = self.refinement;
+        let objects = source.memory.objects.iter().chain(&target.memory.objects);
+        let is_shared = |number: u32| !world.globals[(number - crate::machine::block::OUTER) as usize].contains(&None);
+        let globals: Vec<_> =
+            objects.filter(|x| x.storage == Storage::Global).map(|x| (x, is_shared(x.number))).collect();
+        let is_free = |entry: &Entry| match entry {
+            Entry::Lifetime { block, .. } => !source.memory.is_heap(block).is_false(),
+            _ => matches!(entry, Entry::Free { .. }),
+        };
+        let frees = source.memory.log.iter().chain(&target.memory.log).any(is_free);
+        Placement::new(formula, &[&source.extents[..], &target.extents].concat(), &globals, frees)
+    }
+
+    /// Whether some input, with memory laid out as it can be, makes `formula` hold whatever the source chooses.
+    fn solve(&self, formula: &Term, solver: &mut Solver) -> Result<Option<Model>, String> {
+        let placement = self.placement(formula);
+        let play = |solver: &mut Solver, assumed: Term| match solver.play(&Game {
+            failure: formula.and(&assumed),
+            choices: &self.choices,
+            probes: &self.refinement.probe,
+        }) {
+            Answer::Satisfiable(model) => Ok(Some(model)),
+            Answer::Unsatisfiable => Ok(None),
+            Answer::Unknown(reason) => Err(reason.to_string()),
+        };
+        let model = play(solver, placement.basic.clone())?;
+        if model.is_none() || placement.disjoint.is_true() {
+            return Ok(model);
+        }
+        let assumed = placement.basic.and(&placement.disjoint);
+        match play(solver, assumed.clone())? {
+            Some(_) if !placement.is_complete => Err("so many objects in memory are not modelled".into()),
+            None if matches!(solver.satisfy(&assumed), Answer::Unsatisfiable) => {
+                Err("the objects do not fit in memory".into())
+            }
+            model => Ok(model),
+        }
+    }
+
+    fn decide(&self, solver: &mut Solver) -> Verdict {
+        let refuted = |model| Verdict::Refuted(report::counterexample(self.refinement, &model));
+        let obstacle = match self.solve(&self.possible, solver) {
+            Ok(None) => return Verdict::Proved,
+            Ok(Some(model)) if self.possible == self.certain => return refuted(model),
+            Ok(Some(model)) => self.obstacle(&model),
+            Err(reason) => return Verdict::Undecided(self.certain_obstacle().unwrap_or(reason)),
+        };
+        match self.solve(&self.certain, solver) {
+            Ok(Some(model)) => refuted(model),
+            Ok(None) => Verdict::Undecided(obstacle.unwrap_or_else(|| PROVENANCE.into())),
+            Err(reason) => Verdict::Undecided(obstacle.unwrap_or(reason)),
+        }
+    }
+
+    /// The caveat that the model runs into, the gravest first.
+    fn obstacle(&self, model: &Model) -> Option<String> {
+        let met = self.refinement.caveats.iter().filter(|caveat| model.holds(&caveat.condition));
+        met.min_by_key(|caveat| caveat.forbids == Forbids::Refutation).map(|caveat| caveat.reason.clone())
+    }
+
+    fn certain_obstacle(&self) -> Option<String> {
+        let mut caveats = self.refinement.caveats.iter();
+        caveats.find(|x| x.forbids != Forbids::Refutation && x.condition.is_true()).map(|caveat| caveat.reason.clone())
+    }
+}
+
+const PROVENANCE: &str =
+    "the two differ only in what is not modelled: the provenance of integers, or an attribute of a call";

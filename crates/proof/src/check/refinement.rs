@@ -1,0 +1,217 @@
+//! The formula that says that a target does something that its source cannot.
+
+use sloyd_semantics::Bits;
+
+use crate::machine::{
+    BLOCK_BITS, CallRecord, Caveat, Entry, Execution, Forbids, Lane, Mismatch, Modelled, Reader, Region, Setup, Side,
+    Storage, World, added_promise, block_number, execute,
+};
+use crate::term::Term;
+use crate::verdict::Failure;
+
+/// A source and a target, run on the same inputs.
+pub struct Refinement<'a> {
+    pub world: World<'a>,
+    pub source: Execution,
+    pub target: Execution,
+    /// Each counts only where the source's behaviour is defined.
+    pub failures: Vec<(Failure, Mismatch)>,
+    pub caveats: Vec<Caveat>,
+    /// The block and the address at which memory is compared. They are free, so they stand for every place.
+    pub probe: [Term; 2],
+    /// For each comparison of memory, the condition that it fails and the two bytes.
+    pub compared_bytes: Vec<(Term, [Lane; 2])>,
+}
+
+impl<'a> Refinement<'a> {
+    pub fn new(mut world: World<'a>, unroll: u32) -> Modelled<Self> {
+        let setup = Setup { side: Side::Source, unroll, arguments: None, source_calls: &[] };
+        let source = execute(&mut world, &setup)?;
+        let target = execute(&mut world, &Setup { side: Side::Target, source_calls: &source.calls, ..setup })?;
+        let written = source.memory.log.iter().chain(&target.memory.log).filter_map(|entry| match entry {
+            Entry::Write { to, .. } => Some(to.address.width()),
+            _ => None,
+        });
+        let probe =
+            [Term::variable("probed block", BLOCK_BITS), Term::variable("probed address", written.max().unwrap_or(64))];
+        let caveats = [&source.caveats[..], &target.caveats].concat();
+        let mut refinement =
+            Self { world, source, target, failures: Vec::new(), caveats, probe, compared_bytes: Vec::new() };
+        refinement.compare()?;
+        refinement.add_caveats();
+        Ok(refinement)
+    }
+
+    fn compare(&mut self) -> Modelled<()> {
+        let (source, target) = (&self.source, &self.target);
+        let ends_otherwise = source.returns.xor(&target.returns).or(&source.unwinds.xor(&target.unwinds));
+        let both_return = source.returns.and(&target.returns);
+        let undefined = Mismatch::certain(target.undefined.clone());
+        let pairs = || source.result.iter().zip(&target.result);
+        let poison = Mismatch::certain(Term::any(pairs().map(|(old, new)| old.is_less_poisonous(new))));
+        let value = Mismatch::any(pairs().map(|(old, new)| old.differs(new, false)));
+
+        let [old, new] = self.second_look(&self.source.result.clone(), &self.target.result.clone());
+        let undef = Mismatch::any(old.iter().zip(&new).map(|(old, new)| old.mismatch(new, false)));
+        let (calls, memory) = (self.compare_calls()?, self.compare_final_memory(&both_return)?);
+        self.failures = vec![
+            (Failure::UndefinedBehaviour, undefined),
+            (Failure::Calls, calls),
+            (Failure::Termination, Mismatch::certain(ends_otherwise)),
+            (Failure::Poison, poison.when(&both_return)),
+            (Failure::Value, value.when(&both_return)),
+            (Failure::Undef, undef.when(&both_return)),
+            (Failure::Memory, memory),
+        ];
+        Ok(())
+    }
+
+    /// Two values as another use sees them; nothing, where that cannot matter. A source that has frozen something can
+    /// match any one look at an undef target, but not two.
+    fn second_look(&mut self, old: &[Lane], new: &[Lane]) -> [Vec<Lane>; 2] {
+        if !self.source.chooser.has_frozen || !new.iter().any(Lane::has_undef) {
+            return Default::default();
+        }
+        [self.source.chooser.use_again(old), self.target.chooser.use_again(new)]
+    }
+
+    /// Each call with side effects must have its like at the same position on the other side.
+    fn compare_calls(&mut self) -> Modelled<Mismatch> {
+        let [old, new] = [&mut self.source, &mut self.target].map(|side| std::mem::take(&mut side.calls));
+        let events =
+            |calls| -> Vec<&CallRecord> { <[_]>::iter(calls).filter(|call: &&CallRecord| call.has_effects).collect() };
+        let (old_events, new_events) = (events(&old[..]), events(&new[..]));
+        let coincide =
+            |a: &CallRecord, b: &CallRecord| a.identity.equals(&b.identity).and_then(|| a.happens.and(&b.happens));
+        let mut parts = Vec::new();
+        for (own, others) in [(&old_events, &new_events), (&new_events, &old_events)] {
+            let is_alone = |call: &&CallRecord| {
+                call.happens.and(&Term::any(others.iter().map(|other| coincide(call, other))).not())
+            };
+            parts.push(Mismatch::certain(Term::any(own.iter().map(is_alone))));
+        }
+        for (a, b) in old_events.iter().flat_map(|a| new_events.iter().map(move |b| (a, b))) {
+            let both = coincide(a, b);
+            if both.is_false() {
+                continue;
+            }
+            let differs = a.mismatch(b, &b.arguments);
+            if !differs.certain.is_true() {
+                let [old, new] = self.second_look(&a.arguments, &b.arguments);
+                parts.extend(old.iter().zip(&new).map(|(old, new)| old.mismatch(new, false).when(&both)));
+                parts.push(self.compare_memory(&both, [a.time, b.time], &a.readable)?);
+            }
+            parts.push(differs.when(&both));
+        }
+        (self.source.calls, self.target.calls) = (old, new);
+        Ok(Mismatch::any(parts))
+    }
+
+    fn compare_final_memory(&mut self, both_return: &Term) -> Modelled<Mismatch> {
+        let ends = [self.source.memory.log.len(), self.target.memory.log.len()];
+        let visible = Region { outer: true, blocks: self.source.memory.escaped() };
+        let mut parts = vec![self.compare_memory(both_return, ends, &visible)?];
+        let exits = |side: &Execution| {
+            side.unwinding_exits.iter().map(|exit| (exit.condition.clone(), exit.time)).collect::<Vec<_>>()
+        };
+        let outer = Region { outer: true, blocks: Vec::new() };
+        for (old, old_time) in exits(&self.source) {
+            for (new, new_time) in exits(&self.target) {
+                parts.push(self.compare_memory(&old.and(&new), [old_time, new_time], &outer)?);
+            }
+        }
+        Ok(Mismatch::any(parts))
+    }
+
+    /// Compares what each side's memory holds at a moment of its own, within a region.
+    fn compare_memory(&mut self, condition: &Term, times: [usize; 2], region: &Region) -> Modelled<Mismatch> {
+        let mut parts = Vec::new();
+        if condition.is_false() {
+            return Ok(Mismatch::any(parts));
+        }
+        // Local blocks are probed one by one, so that their numbers are known.
+        let locals = self.source.memory.locals().map(|object| block_number(object.number));
+        let outer = crate::machine::Memory::block_from_outside(&self.probe[0], None);
+        let null = self.world.functions[0].null_is_valid(0) || self.writes_to_null();
+        let blocks: Vec<_> =
+            locals.chain([outer]).chain(null.then(|| block_number(crate::machine::block::NULL))).collect();
+        for block in blocks {
+            let is_probed = condition.and(&region.contains(&block));
+            if !is_probed.is_false() {
+                parts.push(self.compare_block(&is_probed, times, &block)?);
+            }
+        }
+        Ok(Mismatch::any(parts))
+    }
+
+    fn writes_to_null(&self) -> bool {
+        let mut log = self.source.memory.log.iter().chain(&self.target.memory.log);
+        log.any(|entry| matches!(entry, Entry::Write { to, .. } if to.null_is_valid))
+    }
+
+    fn compare_block(&mut self, condition: &Term, times: [usize; 2], block: &Term) -> Modelled<Mismatch> {
+        let (undef_inputs, address) = (self.world.undef_inputs, self.probe[1].clone());
+        let look = |side: &mut Execution, time: usize| {
+            let mut reader =
+                Reader { memory: &side.memory, chooser: &mut side.chooser, implied: &[], undef_inputs, time };
+            let exists =
+                block.known().is_none_or(|number| number.low_u64() < 2) || reader.memory.object(block).is_some();
+            Ok((reader.byte(block, &address)?, reader.is_alive(block).and(&Term::truth(exists))))
+        };
+        let ((old, was_alive), (new, is_alive)) =
+            (look(&mut self.source, times[0])?, look(&mut self.target, times[1])?);
+        let mut parts = vec![old.mismatch(&new, true), Mismatch::certain(is_alive.not())];
+        let [again_old, again_new] = self.second_look(std::slice::from_ref(&old), std::slice::from_ref(&new));
+        parts.extend(again_old.iter().zip(&again_new).map(|(old, new)| old.mismatch(new, true)));
+        let mut matters = condition.and(&was_alive).and(&self.source.memory.is_constant(block).not());
+        let objects = [&self.source, &self.target].map(|side| side.memory.object(block));
+        let mut shrinks = Term::truth(false);
+        if let [Some(old), Some(new)] = objects {
+            shrinks = matters.and(&new.size.zext(64).ult(&old.size.zext(64)));
+            matters = matters.and(&address.zext(old.base.width()).sub(&old.base).ult(&old.size));
+        }
+        let mismatch = Mismatch::any(parts).when(&matters);
+        self.compared_bytes.push((mismatch.either(), [old, new]));
+        // Whether a heap block that is no longer freed counts as a leak is not for this model to say.
+        let lingers = condition.and(&self.source.memory.is_heap(block)).and(&was_alive.not()).and(&is_alive);
+        Ok(Mismatch::any([mismatch, Mismatch { certain: shrinks, doubtful: lingers }]))
+    }
+
+    /// The caveats that come from seeing both sides.
+    fn add_caveats(&mut self) {
+        let [source, target] = self.world.functions;
+        let mut add =
+            |forbids, reason: String| self.caveats.push(Caveat { condition: Term::truth(true), forbids, reason });
+        if let Some(promise) = added_promise(source, target) {
+            add(Forbids::Proof, format!("the target changes {promise}, which is not modelled"));
+        }
+        if let Some(promise) = relied_promise(source) {
+            add(Forbids::Refutation, format!("{promise} is not modelled"));
+        }
+        let names = |side: &Execution| {
+            side.calls.iter().filter(|call| call.has_effects).map(|call| call.name.clone()).collect::<Vec<_>>()
+        };
+        let is_movable = self.source.calls.iter().any(|call| call.has_effects && call.is_movable);
+        if is_movable && names(&self.source) != names(&self.target) {
+            add(Forbids::Refutation, "when a call with limited effects may be moved or dropped is not modelled".into());
+        }
+        let has_escapes =
+            self.source.memory.locals().any(|object| object.storage == Storage::Stack && !object.escaped.is_false());
+        if self.world.guessed_slots && has_escapes {
+            add(
+                Forbids::Refutation,
+                "it is not known which of the target's allocas stands for which of the source's".into(),
+            );
+        }
+    }
+}
+
+/// An attribute without a model that lets the target leave things undone.
+fn relied_promise(source: sloyd_ir::Function<'_>) -> Option<String> {
+    use sloyd_ir::AttrKind::{DeadOnReturn, DeadOnUnwind, Initializes, Returned};
+    let has = |kind| source.header().attrs.params().iter().any(|&set| source.cx.has_attr(set, kind));
+    [DeadOnReturn, DeadOnUnwind, Initializes, Returned]
+        .into_iter()
+        .find(|&kind| has(kind))
+        .map(|kind| format!("`{kind}`"))
+}

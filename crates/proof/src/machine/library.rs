@@ -1,0 +1,168 @@
+//! The C library: the few functions that have a model, and the names of those that an optimizer may know.
+
+use sloyd_ir::{Align, AttrKind, Call, Inst, Type};
+use sloyd_semantics::{Bits, Builtin, Operation};
+
+use super::allocation::Request;
+use super::compute::Operand;
+use super::lane::{Lane, block, is_local};
+use super::memory::{Contents, Storage};
+use super::world::Slot;
+use super::{Machine, Modelled};
+use crate::term::Term;
+
+/// The most bytes that `memcmp` and `strlen` are followed through.
+const LONGEST_STRING: u64 = 128;
+
+const MATH: &str = "acos acosh asin asinh atan atan2 atanh cabs cbrt ceil copysign cos cosh erf exp exp10 exp2 expm1 fabs \
+    fdim floor fma fmax fmin fmod frexp hypot ilogb ldexp llrint llround log log10 log1p log2 logb lrint lround modf nan \
+    nearbyint nextafter nexttoward pow remainder remquo rint round roundeven scalbln scalbn sin sincos sinh sinpi cospi \
+    sqrt tan tanh tgamma trunc fmaximum_num fminimum_num";
+const OTHERS: &str = "abs labs llabs abort exit _exit _Exit atof atoi atol atoll bcmp bcopy bzero ffs ffsl ffsll fls flsl \
+    flsll isascii isdigit toascii htonl htons ntohl ntohs fputc fputs fwrite fread fgetc fgets fopen fclose putc putchar \
+    puts perror getc getchar getenv free qsort read write wcslen wcsnlen";
+const PREFIXES: [&str; 7] = ["mem", "str", "stp", "__", "_Zn", "_Zd", "??"];
+const SUFFIXES: [&str; 6] = ["alloc", "allocf", "allocarray", "align", "printf", "_unlocked"];
+
+/// Whether an optimizer may know what a function of this name does. It errs towards yes.
+pub fn is_standard(name: &str) -> bool {
+    let name = name.trim_start_matches('"');
+    MATH.split(' ').any(|known| matches!(name.strip_prefix(known), Some("" | "f" | "l")))
+        || OTHERS.split(' ').any(|known| known == name)
+        || PREFIXES.iter().any(|prefix| name.starts_with(prefix))
+        || SUFFIXES.iter().any(|suffix| name.ends_with(suffix))
+}
+
+impl Machine<'_, '_> {
+    /// `None` unless it calls a standard function that has a model, with the standard type.
+    pub(super) fn library_call(
+        &mut self,
+        inst: Inst,
+        call: &Call<'_>,
+        arguments: &[Operand],
+    ) -> Modelled<Option<Vec<Lane>>> {
+        const PTR: Type = Type::PTR;
+        let (cx, ty) = (self.function.cx, self.function[inst].ty);
+        let attrs = self.function.header().attrs.function;
+        let Some(callee) = call.direct_callee().filter(|&id| cx.global(id).is_declaration()) else { return Ok(None) };
+        let name = String::from_utf8_lossy(cx.global_name(callee));
+        let is_disabled =
+            ["no-builtins".into(), format!("no-builtin-{name}")].iter().any(|key| cx.string_attr(attrs, key).is_some());
+        if is_disabled || call.has_attr(AttrKind::NoBuiltin) || !call.info.bundles.is_empty() {
+            return Ok(None);
+        }
+        let types: Vec<_> = arguments.iter().map(|(ty, _)| *ty).collect();
+        let is_size = |ty: Type| cx.index_type(PTR) == Some(ty);
+        Ok(match (&*name, ty, &types[..]) {
+            ("malloc", PTR, &[size]) if is_size(size) => Some(vec![self.malloc(arguments)?]),
+            ("calloc", PTR, &[count, size]) if is_size(count) && is_size(size) => Some(vec![self.malloc(arguments)?]),
+            ("free", Type::VOID, [PTR]) => Some(self.free(&arguments[0].1[0]).map(|()| Vec::new())?),
+            ("memcmp" | "bcmp", Type::I32, &[PTR, PTR, size]) if is_size(size) => {
+                self.memcmp(call, arguments, name == "memcmp")?
+            }
+            ("strlen", _, [PTR]) if is_size(ty) => self.strlen(call, &arguments[0])?,
+            ("ffs" | "ffsl" | "ffsll", Type::I32, [number]) if number.is_int() => {
+                let Lane { bits, poison, .. } = &arguments[0].1[0];
+                let position = bits.trailing_zeros().zext(32).add(&Term::number(32, 1));
+                Some(vec![Lane::number(bits.is_zero().select(&position.like(0), &position)).poison_if(poison)])
+            }
+            _ => exact_math(&name, ty, &types)
+                .map(|builtin| self.lane_wise(Operation::Builtin(builtin), self.function[inst].flags, arguments, ty)),
+        })
+    }
+
+    /// With two arguments, `calloc`. Either may fail.
+    fn malloc(&mut self, arguments: &[Operand]) -> Modelled<Lane> {
+        let factors: Vec<_> =
+            arguments.iter().map(|(_, lanes)| self.well_defined_if(&Term::truth(true), &lanes[0]).bits).collect();
+        let (size, overflows) = match &factors[..] {
+            [count, each] => (count.mul(each), count.mul_overflows(each, false)),
+            _ => (factors[0].clone(), Term::truth(false)),
+        };
+        let succeeds = overflows.or(&size.is_negative()).not().and_then(|| self.out.chooser.choose("failure", 1).not());
+        let (slot, storage, pointer) = (Slot::shared("heap block".into()), Storage::Heap, Type::PTR);
+        let request = Request {
+            slot,
+            storage,
+            pointer,
+            size: size.clone(),
+            align: Align::ONE,
+            succeeds: succeeds.clone(),
+            starts_dead: false,
+        };
+        let lane = self.allocate(request)?;
+        if self.allocations.iter().filter(|&key| key == "heap block").count() > 1 {
+            self.doubt("heap blocks are matched by their order alone");
+        }
+        if factors.len() == 2 {
+            let zero = Contents::Fill(Lane::number(Term::number(8, 0)));
+            self.write(&succeeds, &self.pointer(&lane, Type::PTR)?, &size, zero);
+        }
+        Ok(Lane::select(&succeeds, &lane, &Lane::pointer(lane.bits.like(0), block::NULL)))
+    }
+
+    fn free(&mut self, lane: &Lane) -> Modelled<()> {
+        let lane = self.well_defined_if(&Term::truth(true), lane);
+        let (pointer, frees) = (self.pointer(&lane, Type::PTR)?, lane.bits.is_zero().not());
+        let is_live = self.is_dereferenceable(&frees, &pointer, &pointer.address.like(0));
+        let is_allowed = Term::all([
+            is_live,
+            self.out.memory.is_heap(&pointer.block),
+            self.out.memory.is_at_start(&pointer),
+            self.is_forbidden(&pointer, true).not(),
+            is_local(&pointer.block).or(&Term::truth(!self.function.has_attr(AttrKind::NoFree))),
+        ]);
+        self.undefined_if(&frees.and(&is_allowed.not()));
+        self.set_lifetime(&frees, &pointer.block, false);
+        Ok(())
+    }
+
+    /// For a known, short length. Only the sign of the result is fixed, or for `bcmp` whether it is zero.
+    fn memcmp(&mut self, call: &Call<'_>, arguments: &[Operand], is_ordered: bool) -> Modelled<Option<Vec<Lane>>> {
+        let length = &arguments[2].1[0];
+        let count = length.bits.known().map(|count| count.low_u64()).filter(|_| length.poison.is_false());
+        let Some(count) = count.filter(|&count| count <= LONGEST_STRING) else { return Ok(None) };
+        let mut sides = Vec::new();
+        for argument in &arguments[..2] {
+            let (pointer, _) = self.byte_range(call, argument, &length.bits, false)?;
+            let bytes = self.read(&pointer, count)?;
+            sides.push(self.out.chooser.pin(&bytes));
+        }
+        let magnitude = self.out.chooser.choose("memcmp", 31);
+        let any_sign = self.out.chooser.choose("memcmp", 1);
+        let signed = |negative: &Term| {
+            negative.concat(&negative.not().and(&magnitude.is_zero()).select(&magnitude.like(1), &magnitude))
+        };
+        let compare = |later: Lane, (a, b): (&Lane, &Lane)| {
+            let here = Lane::number(signed(&if is_ordered { a.bits.ult(&b.bits) } else { any_sign.clone() }));
+            Lane::select(&a.bits.equals(&b.bits), &later, &here).poison_if(&a.poison.or(&b.poison))
+        };
+        Ok(Some(vec![sides[0].iter().zip(&sides[1]).rev().fold(Lane::number(Term::number(32, 0)), compare)]))
+    }
+
+    /// For a string whose bytes are known.
+    fn strlen(&mut self, call: &Call<'_>, argument: &Operand) -> Modelled<Option<Vec<Lane>>> {
+        let pointer = self.pointer(&argument.1[0], argument.0)?;
+        for count in 0..LONGEST_STRING {
+            let byte = self.read(&pointer.offset(count), 1)?.remove(0);
+            if byte.bits.known().is_none() || !byte.poison.is_false() {
+                break;
+            }
+            if byte.bits.is_false() {
+                self.byte_range(call, argument, &pointer.address.like(count as i64 + 1), false)?;
+                return Ok(Some(vec![Lane::number(pointer.address.like(count as i64))]));
+            }
+        }
+        Ok(None)
+    }
+}
+
+/// The intrinsic that a math function is the same as, where it never sets `errno`.
+fn exact_math(name: &str, ty: Type, parameters: &[Type]) -> Option<Builtin> {
+    use Builtin::*;
+    let stem = name.strip_suffix(if ty == Type::FLOAT { "f" } else { "" })?;
+    let builtin = Builtin::from_name(stem)?;
+    let is_exact = matches!(builtin, FAbs | CopySign | Floor | Ceil | Trunc | Rint | NearbyInt | Round | RoundEven);
+    let fits = parameters.len() == builtin.arity() && parameters.iter().all(|&parameter| parameter == ty);
+    (is_exact && fits && [Type::FLOAT, Type::DOUBLE].contains(&ty)).then_some(builtin)
+}

@@ -1,0 +1,139 @@
+//! Promises that are not modelled by their effect. A target may drop them, but may not be proved if it adds one.
+
+use sloyd_ir::{AttrKind, AttrSet, Call, Capture, Context, Flags, Function, MemoryEffects, ModRef, Opcode};
+
+/// The fast-math flags that license rewrites and change no value.
+pub const REWRITE_FLAGS: Flags = Flags::REASSOC.union(Flags::ARCP).union(Flags::CONTRACT).union(Flags::AFN);
+
+#[rustfmt::skip]
+const UNMODELLED: [AttrKind; 14] = {
+    use AttrKind::*;
+    [
+        MustProgress, NoCallback, NoRecurse, NoSync, Speculatable, NoCreateUndefOrPoison, AllocKind, AllocSize,
+        AllocAlign, AllocatedPointer, DeadOnReturn, DeadOnUnwind, Initializes, NoAlias,
+    ]
+};
+
+/// Attributes that decide how a value is passed, which must be the same on both sides.
+#[rustfmt::skip]
+const PASSING: [AttrKind; 12] = {
+    use AttrKind::*;
+    [ByVal, ByRef, InAlloca, Preallocated, StructRet, InReg, Nest, SExt, ZExt, SwiftAsync, SwiftError, SwiftSelf]
+};
+
+fn mask(cx: &Context, sets: &[AttrSet], kinds: &[AttrKind]) -> u32 {
+    let has = |&kind: &AttrKind| sets.iter().any(|&set| cx.has_attr(set, kind));
+    kinds.iter().fold(0, |mask, kind| mask << 1 | u32::from(has(kind)))
+}
+
+/// What a call may do with one argument.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Use {
+    pub access: ModRef,
+    pub captures: Capture,
+    pub by_value: bool,
+    passing: u32,
+    unmodelled: u32,
+}
+
+/// What a call says of its callee, beyond what makes a value poison.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Contract {
+    pub memory: MemoryEffects,
+    pub arguments: Vec<Use>,
+    unmodelled: [u32; 2],
+}
+
+impl Contract {
+    pub fn of(cx: &Context, call: &Call<'_>) -> Self {
+        let argument = |index: usize| {
+            let (sets, has) = (call.param_attrs(index), |kind| call.has_param_attr(index, kind));
+            let by_value = has(AttrKind::ByVal);
+            let limits = [
+                (AttrKind::ReadNone, ModRef::None),
+                (AttrKind::ReadOnly, ModRef::Read),
+                (AttrKind::WriteOnly, ModRef::Write),
+            ];
+            let access = limits
+                .iter()
+                .filter(|(kind, _)| has(*kind))
+                .fold(ModRef::ReadWrite, |access, &(_, limit)| access & limit);
+            let captures = sets.map(|set| cx.captures_attr(set)).map(|captures| captures.other | captures.result);
+            Use {
+                access: if by_value { ModRef::Read } else { access },
+                captures: if by_value { Capture::empty() } else { captures[0] & captures[1] },
+                by_value,
+                passing: mask(cx, &sets, &PASSING),
+                unmodelled: mask(cx, &sets, &UNMODELLED) << 1 | u32::from(has(AttrKind::NoFree)),
+            }
+        };
+        let unmodelled = [call.function_attrs(), call.result_attrs()].map(|sets| mask(cx, &sets, &UNMODELLED));
+        Self { memory: call.memory_effects(), arguments: (0..call.args.len()).map(argument).collect(), unmodelled }
+    }
+
+    /// For something that may do anything with so many arguments.
+    pub fn none(arguments: usize) -> Self {
+        let any =
+            Use { access: ModRef::ReadWrite, captures: Capture::all(), by_value: false, passing: 0, unmodelled: 0 };
+        Self { memory: MemoryEffects::UNKNOWN, arguments: vec![any; arguments], unmodelled: [0; 2] }
+    }
+
+    /// Whether every callee that keeps this contract does to memory only what `other` allows.
+    pub fn implies_effects(&self, other: &Self) -> bool {
+        let implies = |(a, b): (&Use, &Use)| a.access & b.access == a.access && b.captures.contains(a.captures);
+        self.memory & other.memory == self.memory && self.arguments.iter().zip(&other.arguments).all(implies)
+    }
+
+    /// Whether `other` passes arguments in the same way, and adds no promise that has no model.
+    pub fn implies_rest(&self, other: &Self) -> bool {
+        let implies = |(a, b): (&Use, &Use)| a.passing == b.passing && b.unmodelled & !a.unmodelled == 0;
+        let same_calls = self.unmodelled.iter().zip(other.unmodelled).all(|(own, theirs)| theirs & !own == 0);
+        same_calls && self.arguments.iter().zip(&other.arguments).all(implies)
+    }
+
+    /// Whether it says something of the result that would rule out some counterexamples.
+    pub fn describes_allocation(cx: &Context, call: &Call<'_>) -> bool {
+        call.has_result_attr(AttrKind::NoAlias)
+            || mask(cx, &call.function_attrs(), &[AttrKind::AllocKind, AttrKind::AllocSize]) != 0
+    }
+}
+
+/// Names a promise without a model that `to` makes and `from` does not.
+pub fn added_promise(from: Function<'_>, to: Function<'_>) -> Option<String> {
+    let sets = |function: Function<'_>| {
+        let attrs = &function.header().attrs;
+        [attrs.function, attrs.result]
+            .into_iter()
+            .chain((0..function.args().len()).map(|index| attrs.param(index)))
+            .collect::<Vec<_>>()
+    };
+    let has_calls = to.all_insts().any(|inst| to.call(inst).is_some() && to.intrinsic(inst).is_none());
+    let sees_addresses = to.all_insts().any(|inst| match to[inst].opcode {
+        Opcode::ICmp => to.cx.scalar_type(to.type_of(to.operand(inst, 0))).is_ptr(),
+        opcode => matches!(opcode, Opcode::PtrToInt | Opcode::PtrToAddr | Opcode::Call | Opcode::Invoke),
+    });
+    for (position, (old, new)) in sets(from).into_iter().zip(sets(to)).enumerate() {
+        let is_parameter = position > 1;
+        let matters = |kind: &&AttrKind| match kind {
+            AttrKind::NoAlias if is_parameter => has_calls,
+            AttrKind::NoFree => is_parameter && has_calls,
+            _ => true,
+        };
+        let is_added = |&&kind: &&AttrKind| to.cx.has_attr(new, kind) && !from.cx.has_attr(old, kind);
+        let promises = UNMODELLED.iter().chain(&[AttrKind::Returned, AttrKind::NoFree]).filter(matters);
+        let changed = PASSING.iter().find(|&&kind| to.cx.has_attr(new, kind) != from.cx.has_attr(old, kind));
+        if let Some(kind) = promises.into_iter().find(is_added).or(changed) {
+            return Some(format!("`{kind}`"));
+        }
+        let (old, new) = (from.cx.captures_attr(old), to.cx.captures_attr(new));
+        let is_partial = !new.other.is_empty() || !new.result.is_empty();
+        if (sees_addresses || is_partial) && !(new.other.contains(old.other) && new.result.contains(old.result)) {
+            return Some("`captures`".into());
+        }
+    }
+    let flags =
+        |function: Function<'_>| function.all_insts().fold(Flags::empty(), |all, inst| all | function[inst].flags);
+    let added =
+        Flags::SPELLINGS.into_iter().find(|&(flag, _)| ((flags(to) - flags(from)) & REWRITE_FLAGS).contains(flag));
+    added.map(|(_, name)| format!("`{name}`"))
+}

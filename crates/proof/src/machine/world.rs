@@ -1,0 +1,223 @@
+//! What the source and the target share: their inputs, and names for the objects in memory.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use sloyd_ir::{AttrKind, Const, Context, Detail, Function, GlobalId, GlobalKind, Inst, Intrinsic, Opcode, Value};
+
+use super::lane::block;
+use super::{Modelled, unmodelled};
+
+/// Leaves numbers for objects that have no name.
+const MOST_GLOBALS: usize = 200;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Side {
+    Source,
+    Target,
+}
+
+impl Side {
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Source => "source",
+            Self::Target => "target",
+        }
+    }
+}
+
+/// An `alloca`, matched with its counterpart on the other side if it has one.
+#[derive(Clone, Debug)]
+pub struct Slot {
+    /// The same for both of a pair.
+    pub key: String,
+    /// Whether the two can have one address: the target's is at least as aligned.
+    pub shares_address: bool,
+    /// Whether its address may be seen outside the function, on either side.
+    pub leaks: bool,
+}
+
+pub struct World<'a> {
+    pub functions: [Function<'a>; 2],
+    /// Whether arguments, memory and the results of calls may be undef.
+    pub undef_inputs: bool,
+    /// Whether the transformation cannot have looked at the bodies of other functions.
+    pub hides_bodies: bool,
+    /// The globals that either side mentions, as each side's module has them. The n-th is block `OUTER + n`.
+    pub globals: Vec<[Option<GlobalId>; 2]>,
+    slots: [FxHashMap<Inst, Slot>; 2],
+    /// Whether some objects that leak were matched by guesswork.
+    pub guessed_slots: bool,
+    /// The keys of the objects allocated so far. The n-th is block `LOCAL + n`.
+    locals: Vec<String>,
+}
+
+impl<'a> World<'a> {
+    pub fn new(functions: [Function<'a>; 2], undef_inputs: bool, hides_bodies: bool) -> Modelled<Self> {
+        let (slots, locals) = Default::default();
+        let mut world =
+            Self { functions, undef_inputs, hides_bodies, globals: Vec::new(), slots, guessed_slots: false, locals };
+        world.find_globals()?;
+        world.pair_slots();
+        Ok(world)
+    }
+
+    pub fn slot(&self, side: Side, alloca: Inst) -> &Slot {
+        &self.slots[side as usize][&alloca]
+    }
+
+    pub fn global_block(&self, side: Side, global: GlobalId) -> Option<u32> {
+        self.globals.iter().position(|ids| ids[side as usize] == Some(global)).map(|index| block::OUTER + index as u32)
+    }
+
+    pub fn local_block(&mut self, key: &str) -> Modelled<u32> {
+        let index = self.locals.iter().position(|known| known == key).unwrap_or_else(|| {
+            self.locals.push(key.to_owned());
+            self.locals.len() - 1
+        });
+        Some(block::LOCAL + index as u32)
+            .filter(|&number| number < block::END)
+            .map_or_else(|| unmodelled("so many allocations"), Ok)
+    }
+
+    /// Where the source says `noundef`, an undef argument proves nothing.
+    pub fn may_be_undef(&self, argument: usize) -> bool {
+        let source = self.functions[0];
+        self.undef_inputs && !source.cx.has_attr(source.header().attrs.param(argument), AttrKind::NoUndef)
+    }
+
+    fn find_globals(&mut self) -> Modelled<()> {
+        for (side, function) in self.functions.into_iter().enumerate() {
+            for id in mentioned_globals(function) {
+                let mut ids = [None; 2];
+                ids[side] = Some(id);
+                ids[1 - side] = counterpart(function.cx, id, self.functions[1 - side].cx);
+                if !self.globals.contains(&ids) {
+                    self.globals.push(ids);
+                }
+                if self.globals.len() > MOST_GLOBALS {
+                    return unmodelled("a function that mentions so many globals");
+                }
+            }
+        }
+        let describe = |side: usize, id: GlobalId| {
+            let (cx, global) = (self.functions[side].cx, self.functions[side].cx.global(id));
+            (
+                cx.alloc_size(global.value_type),
+                global.as_variable().map(|variable| variable.constant),
+                global.address_space,
+            )
+        };
+        let differs =
+            |ids: &[Option<GlobalId>; 2]| matches!(*ids, [Some(a), Some(b)] if describe(0, a) != describe(1, b));
+        if self.globals.iter().any(differs) { unmodelled("a global that changes its size or kind") } else { Ok(()) }
+    }
+
+    /// Matches allocas by name, and then those that leak by size and order.
+    fn pair_slots(&mut self) {
+        let [source, target] = self.functions;
+        let allocas =
+            |f: Function<'_>| f.all_insts().filter(|&inst| f[inst].opcode == Opcode::Alloca).collect::<Vec<_>>();
+        let size = |f: Function<'_>, inst: Inst| match f[inst].detail {
+            Detail::Alloca(ty, _) => {
+                f.cx.alloc_size(ty).zip(f.as_u64(f.operand(inst, 0))).map(|(one, n)| one.min.wrapping_mul(n))
+            }
+            _ => None,
+        };
+        let (mut left, mut right) = (allocas(source), allocas(target));
+        let tests: [&dyn Fn(Inst, Inst) -> bool; 3] = [
+            &|a, b| !source.name(a).is_empty() && source.name(a) == target.name(b),
+            &|a, b| leaks(source, a) == leaks(target, b) && size(source, a) == size(target, b),
+            &|a, b| leaks(source, a) && leaks(target, b),
+        ];
+        let mut guesses = 0;
+        for (round, matches) in tests.into_iter().enumerate() {
+            left.retain(|&a| {
+                let Some(position) = right.iter().position(|&b| matches(a, b)) else { return true };
+                let b = right.remove(position);
+                let align = |f: Function<'_>, inst| {
+                    if let Detail::Alloca(_, align) = f[inst].detail { Some(align) } else { None }
+                };
+                let slot = Slot {
+                    key: format!("slot {}", a.index()),
+                    shares_address: align(source, a) <= align(target, b),
+                    leaks: leaks(source, a) || leaks(target, b),
+                };
+                guesses += usize::from(round > 0 && slot.leaks);
+                self.slots[0].insert(a, slot.clone());
+                self.slots[1].insert(b, slot);
+                false
+            });
+        }
+        for (side, unpaired) in [(Side::Source, left), (Side::Target, right)] {
+            for inst in unpaired {
+                let leaks = leaks(self.functions[side as usize], inst);
+                guesses += usize::from(leaks);
+                let slot = Slot { key: format!("{} slot {}", side.name(), inst.index()), shares_address: false, leaks };
+                self.slots[side as usize].insert(inst, slot);
+            }
+        }
+        self.guessed_slots = guesses > 1;
+    }
+}
+
+/// The same global in another module: the one of the same name or, having none, of the same number.
+fn counterpart(from: &Context, id: GlobalId, to: &Context) -> Option<GlobalId> {
+    fn unnamed(cx: &Context) -> impl Iterator<Item = GlobalId> {
+        cx.globals().iter().copied().filter(|&id| cx.global(id).name.is_none())
+    }
+    match from.global_name(id) {
+        _ if std::ptr::eq(from, to) => Some(id),
+        b"" => unnamed(to).nth(unnamed(from).position(|known| known == id)?),
+        name => to.find_global(name),
+    }
+}
+
+/// The globals in a function's operands, and those that constants and aliases lead to.
+fn mentioned_globals(function: Function<'_>) -> Vec<GlobalId> {
+    let cx = function.cx;
+    let operands = |inst| {
+        let operands = function.operands(inst);
+        &operands[..operands.len() - usize::from(function.intrinsic(inst).is_some())]
+    };
+    let mut pending: Vec<Const> =
+        function.all_insts().flat_map(operands).filter_map(|value| value.as_const()).collect();
+    pending.reverse();
+    let (mut seen, mut globals) = (FxHashSet::default(), Vec::new());
+    while let Some(constant) = pending.pop().filter(|_| globals.len() <= MOST_GLOBALS) {
+        if !seen.insert(constant) {
+            continue;
+        }
+        pending.extend(cx.const_operands(constant));
+        if let Some(id) = cx.as_global(constant) {
+            globals.push(id);
+            pending.extend(match cx.global(id).kind {
+                GlobalKind::Alias(aliasee) => Some(aliasee),
+                _ => cx.global(id).constant_value(),
+            });
+        }
+    }
+    globals
+}
+
+/// Whether an alloca is put to any use but being accessed and compared.
+fn leaks(function: Function<'_>, alloca: Inst) -> bool {
+    use Intrinsic::*;
+    let (mut pending, mut seen) = (vec![alloca], FxHashSet::default());
+    while let Some(pointer) = pending.pop() {
+        for user in function.users(pointer) {
+            let is_contained = match function[user].opcode {
+                Opcode::GetElementPtr | Opcode::Phi | Opcode::Select | Opcode::BitCast => {
+                    pending.extend(seen.insert(user).then_some(user));
+                    true
+                }
+                Opcode::Load => function.is_simple_access(user),
+                Opcode::Store => function.is_simple_access(user) && function.operand(user, 0) != Value::from(pointer),
+                Opcode::ICmp => true,
+                _ => matches!(function.intrinsic(user), Some(LifetimeStart | LifetimeEnd | Memcpy | Memmove | Memset)),
+            };
+            if !is_contained {
+                return true;
+            }
+        }
+    }
+    false
+}

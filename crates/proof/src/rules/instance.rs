@@ -1,0 +1,161 @@
+//! Functions that a rule should match, or nearly should.
+//!
+//! A proof shows that a rule is right. These test that the matcher applies the rule that was proved: to commuted
+//! operands, to vectors, at odd widths, with other users, and not at all when a guard fails.
+
+use fastrand::Rng;
+use sloyd_ir::{Flags, Float, Int};
+use sloyd_rules::{Case, Literal, NodeId, NodeKind, Rule};
+use sloyd_semantics::{Bits, Sort};
+
+use super::claim::Claim;
+use super::typing::{self, Typing};
+use crate::generate::spelling::{self, Shape};
+use crate::solve::guess_among;
+use crate::term::{Model, Term};
+
+/// How many samples may be spent on finding constants for one instance.
+const TRIES: u64 = 500;
+
+pub struct Instance {
+    /// A module with one definition.
+    pub text: String,
+    /// Whether its constants were picked to meet every guard.
+    pub meets_guards: bool,
+}
+
+/// Some instances of each case of a rule, different ones for each seed.
+pub fn instances(rule: &Rule, seed: u64) -> Vec<Instance> {
+    let mut rng = Rng::with_seed(seed);
+    let mut instances = Vec::new();
+    for case in &rule.cases {
+        let (proved, tested) = (typing::to_prove(case), typing::to_test(case));
+        let usual = [(); 3].map(|()| rng.choice(&proved));
+        for (round, typing) in usual.into_iter().chain([proved.first(), tested.last()]).flatten().enumerate() {
+            let claim = Claim::new(case, typing);
+            let broken = (0..claim.guards.len()).filter(|_| round == 0).map(Some);
+            for broken in broken.chain([None]) {
+                let guards = claim
+                    .guards
+                    .iter()
+                    .enumerate()
+                    .map(|(index, guard)| guard.xor(&Term::truth(broken == Some(index))));
+                let condition = Term::all(guards).and(&claim.premises).and(&claim.ordinary);
+                let start = rng.u32(..).into();
+                let Some(model) = guess_among(&mentioning_all(condition, &claim), start..start + TRIES) else {
+                    continue;
+                };
+                let lanes = (round == 1 || rng.u32(..8) == 0).then_some(2);
+                let text = Writer { case, typing, claim: &claim, model, lanes, rng: &mut rng }.module();
+                instances.push(Instance { text, meets_guards: broken.is_none() });
+            }
+        }
+    }
+    instances
+}
+
+/// The same condition, but such that a model of it gives every constant and flag a value of its own.
+fn mentioning_all(condition: Term, claim: &Claim) -> Term {
+    let terms = claim.leaves.iter().flatten().chain(claim.flags.iter().map(|(_, flags)| flags));
+    let all = Term::function("any", 1, &terms.collect::<Vec<_>>());
+    condition.and(&all.not())
+}
+
+struct Writer<'a> {
+    case: &'a Case,
+    typing: &'a Typing,
+    claim: &'a Claim,
+    model: Model,
+    lanes: Option<u32>,
+    rng: &'a mut Rng,
+}
+
+impl Writer<'_> {
+    fn shape(&self, id: NodeId) -> Shape {
+        Shape { sort: self.typing[self.case.node(id).ty.index()], lanes: self.lanes }
+    }
+
+    fn value(&self, id: NodeId) -> Int {
+        self.claim.leaves[id.index()]
+            .as_ref()
+            .map_or(Int::zero(self.shape(id).sort.width()), |term| self.model.value(term))
+    }
+
+    fn module(&mut self) -> String {
+        let (case, shares) = (self.case, self.rng.u32(..4) == 0);
+        let matched = case.reachable(&[case.root]);
+        let (mut parameters, mut body) = (Vec::new(), String::new());
+        for id in case.ids().filter(|id| matched[id.index()]) {
+            let shape = self.shape(id);
+            match case.node(id).kind {
+                NodeKind::Input => parameters.push(format!("{shape} {}%n{}", self.facts(id), id.index())),
+                NodeKind::Match { .. } => {
+                    body += &format!("  %n{} = {}\n", id.index(), self.instruction(id));
+                    if shares && id != case.root {
+                        body += &format!("  call void (...) @use({shape} %n{})\n", id.index());
+                    }
+                }
+                _ => {}
+            }
+        }
+        let (shape, root) = (self.shape(case.root), case.root.index());
+        let header = format!("declare void @use(...)\n\ndefine {shape} @instance({})", parameters.join(", "));
+        format!("{header} {{\n{body}  ret {shape} %n{root}\n}}\n")
+    }
+
+    /// Attributes that let an analysis learn of an input what the guards may ask.
+    fn facts(&mut self, id: NodeId) -> String {
+        let (value, sort) = (self.value(id), self.shape(id).sort);
+        let asks = self.case.nodes.iter().any(|node| matches!(node.kind, NodeKind::Known(..) | NodeKind::Measure(..)));
+        match sort {
+            _ if !asks || self.rng.u32(..4) == 0 => String::new(),
+            Sort::Int(..=2) => "noundef ".into(),
+            Sort::Int(_) => {
+                let low = value.with_bit(0, false);
+                format!("noundef range({sort} {low}, {}) ", low.add_i64(2))
+            }
+            Sort::Float(format) => {
+                format!(
+                    "noundef nofpclass({}) ",
+                    Float::from_bits(format, value.low_u128()).class().complement().bits()
+                )
+            }
+        }
+    }
+
+    fn instruction(&mut self, id: NodeId) -> String {
+        let NodeKind::Match { mut op, operands, .. } = self.case.node(id).kind else { unreachable!("not a match") };
+        let operand = |(position, &operand): (usize, &NodeId)| self.operand(operand, op.is_immediate(position));
+        let mut operands: Vec<_> = operands.iter().enumerate().map(operand).collect();
+        if let Some(commuted) = op.commuted().filter(|_| self.rng.bool()) {
+            op = commuted;
+            operands.swap(0, 1);
+        }
+        let flags =
+            self.claim.flags.iter().find(|(matched, _)| *matched == id).map(|(_, flags)| self.model.value(flags));
+        let flags = Flags::from_bits_retain(flags.map_or(0, |flags| flags.low_u64() as u32));
+        spelling::instruction(op.operation(), flags, &operands, self.shape(id))
+    }
+
+    fn operand(&mut self, id: NodeId, is_immediate: bool) -> (Shape, String) {
+        let shape = if is_immediate { Shape::scalar(self.shape(id).sort) } else { self.shape(id) };
+        let text = match self.case.node(id).kind {
+            NodeKind::Input | NodeKind::Match { .. } => format!("%n{}", id.index()),
+            NodeKind::Literal(Literal::Poison) => "poison".into(),
+            NodeKind::Literal(Literal::Undef) => "undef".into(),
+            _ => {
+                // Now and then the lanes differ, which a matcher must notice.
+                let value = self.value(id);
+                let mut lanes = vec![spelling::number(&value, shape.sort); 2];
+                match self.rng.u32(..12) {
+                    0 => lanes[0] = "poison".into(),
+                    1 => lanes[0] = "undef".into(),
+                    2 => lanes[0] = spelling::number(&value.add_i64(1), shape.sort),
+                    _ => {}
+                }
+                shape.constant(|| lanes.pop().unwrap_or_default())
+            }
+        };
+        (shape, text)
+    }
+}
