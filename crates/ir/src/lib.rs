@@ -22,14 +22,17 @@ mod metadata;
 mod module;
 mod opcode;
 mod size;
+mod strip;
 mod target;
 mod types;
 mod typing;
+mod upgrade;
 mod value;
+mod verify;
 
 pub use attribute::{
-    AllocKind, Attr, AttrKind, AttrList, AttrPlaces, AttrSet, AttrShape, Capture, Captures,
-    MemoryEffects, MemoryLocation, ModRef,
+    AllocKind, Attr, AttrKind, AttrList, AttrPlaces, AttrSet, AttrShape, Capture, Captures, MemoryEffects,
+    MemoryLocation, ModRef,
 };
 pub use body::{
     Body, Call, Change, DebugRecord, Editor, Function, InstData, Position, RecordKind, Tracked, TrackedValues, Uses,
@@ -49,10 +52,13 @@ pub use inst::{
 };
 pub use int::Int;
 pub use intrinsic::{Intrinsic, IntrinsicInfo};
-pub use metadata::{Field, FieldType, Md, MdKind, Node, NodeKind, Presence, dwarf};
+pub use metadata::{Field, FieldType, Md, MdKind, Node, NodeKind, Presence, dwarf, expression};
 pub use module::Module;
 pub use opcode::{Flags, OpClass, Opcode, Predicate};
 pub use size::{Align, Size, StructLayout};
+pub use strip::strip_debug_info;
 pub use target::{Arch, DataLayout, PointerSpec, Triple};
 pub use types::{FunctionType, Lanes, StructType, TargetType, Type, TypeKind};
+pub use upgrade::{can_upgrade, upgrade};
 pub use value::{Arg, Block, GlobalId, Inst, MetaOperand, Record, Use, Value, ValueKind};
+pub use verify::Site;

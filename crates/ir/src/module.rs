@@ -2,6 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::ConstKind::{BlockAddress, DsoLocalEquivalent, Global as Address, NoCfi};
 use crate::{Align, Body, Context, Editor, Function, Global, GlobalId, Symbol};
 
 /// What a function pass wants done to the module. It is done at the next barrier, in module order, so that the result
@@ -101,6 +102,26 @@ impl Module {
     /// The functions that have bodies, in order.
     pub fn functions(&self) -> impl Iterator<Item = Function<'_>> {
         self.cx.globals().iter().filter_map(|&id| self.function(id))
+    }
+
+    /// The globals that instructions and other globals refer to, directly or inside constants.
+    pub fn referenced_globals(&self) -> FxHashSet<GlobalId> {
+        let in_headers = self.cx.globals().iter().flat_map(|&id| self.cx.global(id).operands());
+        let in_bodies = self.functions().flat_map(|f| f.body.all_insts().flat_map(|inst| f.body.operands(inst)));
+        let (mut found, mut seen, mut stack) = (FxHashSet::default(), FxHashSet::default(), Vec::new());
+        for root in in_headers.chain(in_bodies.filter_map(|operand| operand.as_const())) {
+            stack.push(root);
+            while let Some(constant) = stack.pop() {
+                match self.cx.const_kind(constant) {
+                    Address(id) | BlockAddress(id, _) | DsoLocalEquivalent(id) | NoCfi(id) => _ = found.insert(id),
+                    _ if !constant.is_inline() && seen.insert(constant) => {
+                        stack.extend(self.cx.const_operands(constant))
+                    }
+                    _ => {}
+                }
+            }
+        }
+        found
     }
 
     /// An editor for one function. Call [`Module::apply_requests`] after it has declared anything.

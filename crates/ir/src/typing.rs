@@ -81,4 +81,40 @@ impl Context {
     pub fn gep_indexed_type(&self, source: Type, indices: impl Iterator<Item = Value>) -> Option<Type> {
         indices.skip(1).try_fold(source, |outer, index| self.step_into(outer, index))
     }
+
+    /// Checks the base and the indices of a `getelementptr` over `source`.
+    #[inline]
+    pub fn check_gep(
+        &self,
+        source: Type,
+        operands: &[Value],
+        type_of: impl Fn(Value) -> Type,
+    ) -> Result<(), &'static str> {
+        let Some((_, indices)) = operands.split_first().filter(|&(&base, _)| self.scalar_type(type_of(base)).is_ptr())
+        else {
+            return Err("the base of a 'getelementptr' must be a pointer");
+        };
+        let mut lanes = operands.iter().filter_map(|&operand| self.lanes(type_of(operand)));
+        if lanes.next().is_some_and(|first| lanes.any(|other| other != first)) {
+            return Err("the vectors in a 'getelementptr' must have equally many lanes");
+        }
+        if !indices.iter().all(|&index| self.scalar_type(type_of(index)).is_int()) {
+            return Err("the indices of a 'getelementptr' must be integers");
+        }
+        let has_size =
+            || self.struct_layout(source).map_or_else(|| self.is_sized(source), |layout| !layout.size.scalable);
+        if !indices.is_empty() && !has_size() {
+            return Err("a 'getelementptr' needs a type of known size");
+        }
+        self.gep_indexed_type(source, indices.iter().copied()).map(drop).ok_or("these indices do not fit the type")
+    }
+
+    /// Whether `zeroinitializer` can have this type. Of the target extension types, only some allow it.
+    pub fn has_zero(&self, ty: Type) -> bool {
+        let TypeKind::Target(target) = self.type_kind(ty) else { return true };
+        match self.bytes(target.name) {
+            b"spirv.Image" | b"spirv.SignedImage" => false,
+            name => name.starts_with(b"spirv.") || name == b"aarch64.svcount" || name == b"riscv.vector.tuple",
+        }
+    }
 }

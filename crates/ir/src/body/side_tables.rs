@@ -46,6 +46,16 @@ pub(super) struct Attachments {
 }
 
 impl Body {
+    /// Whether any instruction has, or ever had, a location.
+    pub fn has_locations(&self) -> bool {
+        self.attachments.locations.len() > 0
+    }
+
+    /// Whether `test` holds for any attachment that an instruction has or had. It is quicker than visiting them.
+    pub fn any_attachment(&self, test: impl Fn(MdKind, Md) -> bool) -> bool {
+        self.attachments.cells.iter().any(|cell| test(cell.kind, cell.node))
+    }
+
     /// The `!dbg` location, or null.
     #[inline]
     pub fn location(&self, inst: Inst) -> Md {

@@ -7,6 +7,7 @@ mod attachment;
 mod bulk;
 #[rustfmt::skip]
 pub mod dwarf;
+pub mod expression;
 mod schema;
 
 pub use attachment::MdKind;

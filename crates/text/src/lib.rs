@@ -1,0 +1,7 @@
+//! Reads and prints textual IR (`.ll`). Both directions use rayon's pool, unless the module is small.
+
+mod print;
+mod read;
+
+pub use print::{inst_to_string, print, print_function, print_to_string, type_to_string, value_to_string};
+pub use read::{Error, MAX_NESTING, ReadOptions, locate, parse, read};

@@ -1,0 +1,169 @@
+//! The reader.
+//!
+//! One scan finds the top-level items, and every name gets its id in source order, so nothing at the top level is ever
+//! a forward reference. Metadata, then the headers of globals, then function bodies are each parsed in parallel.
+
+mod attributes;
+mod calls;
+mod constants;
+mod cursor;
+mod function;
+mod globals;
+mod instructions;
+mod metadata;
+mod module;
+mod scan;
+mod types;
+
+use cursor::Name;
+use rustc_hash::FxHashMap;
+pub(crate) use scan::batches;
+use sloyd_ir::{Attr, AttrSet, CallInfo, CallSite, Comdat, Context, GlobalId, Md, Module, Site, Triple, Type};
+
+/// How deeply types, constants and metadata may be written inside one another.
+pub const MAX_NESTING: u32 = 256;
+
+/// Why a file cannot be read.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Error {
+    /// In bytes from the start of the source.
+    pub offset: usize,
+    pub message: String,
+}
+
+impl std::fmt::Display for Error {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "at byte {}: {}", self.offset, self.message)
+    }
+}
+
+impl std::error::Error for Error {}
+
+// Boxed, so that results stay in registers.
+type Result<T> = std::result::Result<T, Box<Error>>;
+
+/// What a caller may set or override.
+#[derive(Clone, Debug, Default)]
+pub struct ReadOptions {
+    /// The module's identifier, and its source file name unless it states one.
+    pub name: Vec<u8>,
+    /// Replaces the module's triple.
+    pub triple: Option<Triple>,
+    /// Replaces the module's data layout.
+    pub layout: Option<String>,
+}
+
+/// Reads a module and upgrades older IR in it. It does not verify. Of several errors, the first in the file is given.
+pub fn read(source: &[u8], options: &ReadOptions) -> std::result::Result<Module, Error> {
+    Ok(module::read(source, options, None).map_err(|error| *error)?.0)
+}
+
+/// [`read`] with no options.
+pub fn parse(source: impl AsRef<[u8]>) -> std::result::Result<Module, Error> {
+    read(source.as_ref(), &ReadOptions::default())
+}
+
+/// Where something in the module that [`read`] gives stands in the source. Positions are not kept, so this reads again.
+pub fn locate(source: &[u8], options: &ReadOptions, site: Site) -> Option<usize> {
+    module::read(source, options, Some(site)).ok()?.1
+}
+
+/// A map from names, in which the numbers that printers give out are a plain index.
+struct NameMap<'a, T> {
+    dense: Vec<Option<T>>,
+    other: FxHashMap<Name<'a>, T>,
+}
+
+impl<T> Default for NameMap<'_, T> {
+    fn default() -> Self {
+        Self { dense: Vec::new(), other: FxHashMap::default() }
+    }
+}
+
+impl<'a, T: Copy> NameMap<'a, T> {
+    #[inline]
+    fn get(&self, name: &Name<'a>) -> Option<T> {
+        match *name {
+            Name::Number(number) => {
+                self.dense.get(number as usize).copied().flatten().or_else(|| self.other.get(name).copied())
+            }
+            _ => self.other.get(name).copied(),
+        }
+    }
+
+    /// Returns what the name stood for before.
+    #[inline]
+    fn insert(&mut self, name: Name<'a>, value: T) -> Option<T> {
+        const MAX_GAP: usize = 4096;
+        match name {
+            Name::Number(number) if (number as usize) < self.dense.len() + MAX_GAP => {
+                if self.dense.len() <= number as usize {
+                    self.dense.resize(number as usize + 1, None);
+                }
+                let old = self.dense[number as usize].replace(value);
+                if self.other.is_empty() { old } else { old.or_else(|| self.other.remove(&name)) }
+            }
+            _ => self.other.insert(name, value),
+        }
+    }
+}
+
+/// What the top-level names stand for.
+#[derive(Default)]
+struct Tables<'a> {
+    types: NameMap<'a, Type>,
+    globals: NameMap<'a, GlobalId>,
+    nodes: NameMap<'a, Md>,
+    comdats: FxHashMap<Name<'a>, Comdat>,
+    attribute_groups: FxHashMap<u32, Vec<Attr>>,
+    /// Whether the text mentions `blockaddress`, in which case the names of blocks are kept for resolving them.
+    has_block_addresses: bool,
+}
+
+/// What can only be checked once other parts of the file are read.
+enum Deferred {
+    AddressSpace(GlobalId, u32),
+    Function(GlobalId),
+    BlockAddress(GlobalId, Name<'static>),
+    /// An intrinsic used without a declaration, under this name.
+    Undeclared(GlobalId, Name<'static>),
+    /// The site that [`locate`] looks for.
+    Located,
+}
+
+/// One thread's position and scratch space.
+struct Parser<'a> {
+    source: &'a [u8],
+    at: usize,
+    depth: u32,
+    cx: &'a Context,
+    tables: &'a Tables<'a>,
+    /// Whether the context has the globals' headers yet.
+    headers_known: bool,
+    /// Each with its offset.
+    deferred: Vec<(usize, Deferred)>,
+    /// These two spare the shared interners most of their traffic. Attribute sets are found by their text.
+    attr_sets: FxHashMap<&'a [u8], AttrSet>,
+    call_sites: FxHashMap<CallInfo, CallSite>,
+}
+
+impl<'a> Parser<'a> {
+    fn new(source: &'a [u8], cx: &'a Context, tables: &'a Tables<'a>, at: usize) -> Self {
+        let (deferred, attr_sets, call_sites) = Default::default();
+        Self { source, at, depth: 0, cx, tables, headers_known: cx.global_slots() > 0, deferred, attr_sets, call_sites }
+    }
+
+    fn show(&self, ty: Type) -> String {
+        crate::type_to_string(self.cx, ty)
+    }
+}
+
+impl Name<'_> {
+    /// The same name, for keeping after the parser is gone.
+    fn detached(self) -> Name<'static> {
+        match self {
+            Name::Number(number) => Name::Number(number),
+            Name::Text(text) => Name::Text(text.into_owned().into()),
+        }
+    }
+}

@@ -1,0 +1,427 @@
+//! The order in which a file's items are read.
+
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+use sloyd_ir::{Block, BlockToken, Context, DataLayout, GlobalId, Md, Module, Site, Symbol, Triple};
+
+use super::function::Scratch;
+use super::scan::{self, Item, Kind};
+use super::{Deferred, Error, Name, Parser, ReadOptions, Result, Tables};
+
+/// Below this size, a file is read on one thread.
+const SMALL_FILE: usize = 200 << 10;
+
+/// The module, and the offset of `wanted`.
+pub(super) fn read(source: &[u8], options: &ReadOptions, wanted: Option<Site>) -> Result<(Module, Option<usize>)> {
+    let mark = if source.starts_with(b"\xef\xbb\xbf") { 3 } else { 0 };
+    let source = &source[mark..];
+    let attempt = |items: Vec<Item>| Reader::new(source, &items, wanted).read(options);
+    match attempt(scan::guess(source)).or_else(|_| attempt(scan::exact(source))) {
+        Ok((module, offset)) => Ok((module, offset.map(|offset| offset + mark))),
+        Err(error) => Err(Box::new(Error { offset: error.offset + mark, ..*error })),
+    }
+}
+
+struct Reader<'a> {
+    source: &'a [u8],
+    items: &'a [Item],
+    module: Module,
+    tables: Tables<'a>,
+    deferred: Vec<(usize, Deferred)>,
+    wanted: Option<Site>,
+    /// Reading goes on past an error where it can, since a later phase may find an earlier one.
+    first_error: Option<Box<Error>>,
+}
+
+impl<'a> Reader<'a> {
+    fn new(source: &'a [u8], items: &'a [Item], wanted: Option<Site>) -> Self {
+        let (module, tables, deferred) = Default::default();
+        Self { source, items, module, tables, deferred, wanted, first_error: None }
+    }
+
+    fn read(mut self, options: &ReadOptions) -> Result<(Module, Option<usize>)> {
+        self.settings(options);
+        let nodes = self.select(|kind| kind == Kind::Node);
+        let globals = self.select(|kind| matches!(kind, Kind::Global | Kind::Declaration | Kind::Definition));
+        self.name_nodes(&nodes);
+        self.name_globals(&globals);
+        self.types();
+        self.groups();
+        self.nodes(&nodes);
+        let bodies = self.headers(&globals);
+        let block_names = self.bodies(&globals, &bodies);
+        self.module.apply_requests();
+        self.use_list_orders(&block_names);
+        let located = self.resolve_deferred(&block_names);
+        if let Some(error) = self.first_error {
+            return Err(error);
+        }
+        let start = |items: &[Item], index: Option<usize>| Some(items.get(index?)?.start);
+        let located = located.or_else(|| match self.wanted? {
+            Site::Global(id) | Site::Inst(id, _) => start(&globals, Some(id.index())),
+            Site::Node(node) => start(&nodes, node.node_index()),
+            Site::Module => None,
+        });
+        sloyd_ir::upgrade(&mut self.module);
+        Ok((self.module, located))
+    }
+
+    fn select(&self, wanted: impl Fn(Kind) -> bool) -> Vec<Item> {
+        self.items.iter().copied().filter(|item| wanted(item.kind)).collect()
+    }
+
+    fn report(&mut self, offset: usize, message: String) {
+        self.check::<()>(Err(Box::new(Error { offset, message })));
+    }
+
+    fn check<T>(&mut self, result: Result<T>) -> Option<T> {
+        let keep_first = |error: Box<Error>| {
+            if self.first_error.as_ref().is_none_or(|first| error.offset < first.offset) {
+                self.first_error = Some(error);
+            }
+        };
+        result.map_err(keep_first).ok()
+    }
+
+    /// Parses one whole item.
+    fn parse<T>(&mut self, item: Item, parse: impl FnOnce(&mut Parser<'_>) -> Result<T>) -> Option<T> {
+        let mut parser = Parser::new(self.source, &self.module.cx, &self.tables, item.start);
+        let result = parse(&mut parser).and_then(|found| parser.finish(item).map(|()| found));
+        self.deferred.append(&mut parser.deferred);
+        self.check(result)
+    }
+
+    /// Parses many items in parallel batches. Each batch has its own parser and `State`.
+    fn parse_all<State: Default, T: Send>(
+        &mut self,
+        sizes: impl Iterator<Item = usize>,
+        parse: impl Fn(&mut Parser<'_>, &mut State, usize) -> Result<T> + Sync,
+        failed: impl Fn(&Context) -> T + Sync,
+    ) -> Vec<T> {
+        let run = |batch: std::ops::Range<usize>| {
+            let mut parser = Parser::new(self.source, &self.module.cx, &self.tables, 0);
+            let (mut state, mut error) = (State::default(), None);
+            let results = batch.map(|index| {
+                parse(&mut parser, &mut state, index).unwrap_or_else(|found| {
+                    error.get_or_insert(found);
+                    failed(parser.cx)
+                })
+            });
+            (results.collect::<Vec<T>>(), parser.deferred, error)
+        };
+        let batches = scan::batches(sizes);
+        let count = batches.last().map_or(0, |batch| batch.end);
+        let outcomes: Vec<_> = match self.source.len() < SMALL_FILE {
+            true => batches.into_iter().map(run).collect(),
+            false => batches.into_par_iter().with_max_len(1).map(run).collect(),
+        };
+        let mut all = Vec::with_capacity(count);
+        for (results, deferred, error) in outcomes {
+            all.extend(results);
+            self.deferred.extend(deferred);
+            self.check(error.map_or(Ok(()), Err));
+        }
+        all
+    }
+
+    fn settings(&mut self, options: &ReadOptions) {
+        self.module.identifier.clone_from(&options.name);
+        self.module.source_filename.clone_from(&options.name);
+        let mut layout = (0, String::new());
+        for item in self.select(|kind| kind == Kind::Setting) {
+            let Some((setting, text)) = self.parse(item, |parser| parser.setting()) else { continue };
+            match setting {
+                "triple" => self.module.cx.triple = Triple::new(String::from_utf8_lossy(&text)),
+                "datalayout" => layout = (item.start, String::from_utf8_lossy(&text).into_owned()),
+                "asm" if text.is_empty() && self.module.inline_asm.is_empty() => {}
+                "asm" => {
+                    self.module.inline_asm.extend(text);
+                    self.module.inline_asm.extend((self.module.inline_asm.last() != Some(&b'\n')).then_some(b'\n'));
+                }
+                _ => self.module.source_filename = text,
+            }
+        }
+        let cx = &mut self.module.cx;
+        if let Some(triple) = &options.triple {
+            cx.triple = triple.clone();
+        }
+        let stated = options.layout.clone().or(Some(layout.1).filter(|text| !text.is_empty()));
+        match DataLayout::parse(&stated.or_else(|| cx.triple.default_layout()).unwrap_or_default()) {
+            Ok(parsed) => cx.set_layout(parsed),
+            Err(message) => self.report(layout.0, message),
+        }
+        self.tables.has_block_addresses = [&b"blockaddress"[..], b"uselistorder_bb"]
+            .iter()
+            .any(|word| memchr::memmem::find(self.source, word).is_some());
+    }
+
+    /// The name at `offset`, borrowed from the source alone.
+    fn name_at(&mut self, offset: usize, sigil: u8) -> Option<Name<'static>> {
+        let name = Parser::new(self.source, &self.module.cx, &self.tables, offset).name(sigil).map(Name::detached);
+        self.check(name)
+    }
+
+    fn name_nodes(&mut self, nodes: &[Item]) {
+        self.module.cx.reserve_nodes(nodes.len());
+        for (index, item) in nodes.iter().enumerate() {
+            let Some(name) = self.name_at(item.start, b'!') else { continue };
+            if self.tables.nodes.insert(name.clone(), Md::node_at(index)).is_some() {
+                self.report(item.start, format!("'!{name}' is defined twice"));
+            }
+        }
+    }
+
+    fn name_globals(&mut self, globals: &[Item]) {
+        let mut next_number = 0;
+        self.tables.globals.other.reserve(globals.len());
+        for (index, &item) in globals.iter().enumerate() {
+            let offset = scan::function_name(self.source, item);
+            let name = match self.name_at(offset, b'@') {
+                Some(Name::Text(text)) if text.is_empty() => Name::Number(next_number),
+                Some(name) => name,
+                None => continue,
+            };
+            if let Name::Number(number) = name {
+                if number < next_number {
+                    self.report(offset, format!("this global must be numbered '@{next_number}' or higher"));
+                }
+                next_number = number.saturating_add(1);
+            }
+            if self.tables.globals.insert(name, GlobalId::from_index(index)).is_some() {
+                self.report(offset, "a global of this name is already defined".into());
+            }
+        }
+    }
+
+    fn types(&mut self) {
+        let mut structs = Vec::new();
+        let mut aliases = Vec::new();
+        for item in self.select(|kind| kind == Kind::Type) {
+            let mut parser = Parser::new(self.source, &self.module.cx, &self.tables, item.start);
+            let head = parser.type_definition_head();
+            let Some((name, identified, start)) = self.check(head) else { continue };
+            match identified {
+                Some(ty) => {
+                    structs.push((ty, Item { start, ..item }));
+                    self.define_type(name, ty, item);
+                }
+                None => aliases.push((name, Item { start, ..item })),
+            }
+        }
+        for (name, item) in aliases {
+            if let Some(ty) = self.parse(item, |parser| parser.ty()) {
+                self.define_type(name, ty, item);
+            }
+        }
+        let bodies: Vec<_> =
+            structs.iter().map(|&(_, item)| self.parse(item, |parser| parser.struct_definition())).collect();
+        for (&(ty, _), body) in structs.iter().zip(bodies) {
+            if let Some(Some((fields, packed))) = body {
+                self.module.cx.set_struct_fields(ty, &fields, packed);
+            }
+        }
+        let mut depths = FxHashMap::default();
+        for (ty, item) in structs {
+            if super::types::depth(&self.module.cx, ty, 0, &mut depths).is_none() {
+                self.report(item.start, "this struct contains itself, or is nested too deeply".into());
+                self.module.cx.set_struct_fields(ty, &[], false);
+            }
+        }
+    }
+
+    fn define_type(&mut self, name: Name<'a>, ty: sloyd_ir::Type, item: Item) {
+        if self.tables.types.insert(name, ty).is_some() {
+            self.report(item.start, "a type of this name is already defined".into());
+        }
+    }
+
+    /// Comdats and attribute groups.
+    fn groups(&mut self) {
+        for item in self.select(|kind| matches!(kind, Kind::Comdat | Kind::Attributes)) {
+            if item.kind == Kind::Attributes {
+                if let Some((number, attrs)) = self.parse(item, |parser| parser.attribute_group()) {
+                    self.tables.attribute_groups.entry(number).or_default().extend(attrs);
+                }
+            } else if let Some((name, comdat)) = self.parse(item, |parser| parser.comdat_definition())
+                && self.tables.comdats.insert(name, comdat).is_some()
+            {
+                self.report(item.start, "a comdat of this name is already defined".into());
+            }
+        }
+        self.module.cx.settle();
+    }
+
+    fn nodes(&mut self, items: &[Item]) {
+        let parse = |parser: &mut Parser<'_>, (): &mut (), index: usize| {
+            parser.at = items[index].start;
+            let node = parser.node_definition()?;
+            parser.finish(items[index]).map(|()| node)
+        };
+        let empty = |_: &Context| sloyd_ir::Node::new(sloyd_ir::NodeKind::Tuple, true, &[]);
+        let nodes = self.parse_all(items.iter().map(|item| item.end - item.start), parse, empty);
+        if let Some(merged) = self.module.cx.define_nodes(nodes, self.source.len() >= SMALL_FILE) {
+            let table = &mut self.tables.nodes;
+            for node in table.dense.iter_mut().flatten().chain(table.other.values_mut()) {
+                *node = node.node_index().map_or(*node, |index| merged[index]);
+            }
+        }
+        for item in self.select(|kind| kind == Kind::NamedMetadata) {
+            let Some((name, nodes)) = self.parse(item, |parser| parser.named_metadata()) else { continue };
+            let all = &mut self.module.cx.named_metadata;
+            match all.iter_mut().find(|(known, _)| *known == name) {
+                Some((_, known)) => known.extend(nodes),
+                None => all.push((name, nodes)),
+            }
+        }
+    }
+
+    /// Returns each definition, with the offsets of its parameter list and its body.
+    fn headers(&mut self, items: &[Item]) -> Vec<(GlobalId, usize, usize)> {
+        let parse = |parser: &mut Parser<'_>, (): &mut (), index: usize| {
+            let item = items[index];
+            parser.at = item.start;
+            let (global, params) = match item.kind {
+                Kind::Global => (parser.global_definition()?, 0),
+                _ => parser.function_header()?,
+            };
+            match item.kind {
+                Kind::Definition => Ok((global, Some((GlobalId::from_index(index), params, parser.at)))),
+                _ => parser.finish(item).map(|()| (global, None)),
+            }
+        };
+        let unknown = |cx: &Context| {
+            let kind = sloyd_ir::GlobalKind::Function(Default::default());
+            (sloyd_ir::Global::new(None, cx.function_type(sloyd_ir::Type::VOID, &[], true), kind), None)
+        };
+        let size = |item: &Item| if item.kind == Kind::Definition { 400 } else { item.end - item.start };
+        let (globals, bodies): (Vec<_>, Vec<_>) =
+            self.parse_all(items.iter().map(size), parse, unknown).into_iter().unzip();
+        self.module.add_globals(globals);
+        self.module.cx.settle();
+        bodies.into_iter().flatten().collect()
+    }
+
+    fn bodies(&mut self, items: &[Item], bodies: &[(GlobalId, usize, usize)]) -> BlockNames {
+        let wanted = self.wanted;
+        let parse = |parser: &mut Parser<'_>, scratch: &mut Scratch, index: usize| {
+            let (id, params, start) = bodies[index];
+            let body = parser.function_body(id, params, start..items[id.index()].end, scratch, wanted)?;
+            parser.finish(items[id.index()]).map(|()| Some(body))
+        };
+        let sizes = bodies.iter().map(|&(id, _, start)| items[id.index()].end.saturating_sub(start));
+        let mut block_names = BlockNames::default();
+        for (&(id, ..), parsed) in bodies.iter().zip(self.parse_all(sizes, parse, |_| None)) {
+            if let Some((body, numbered_blocks)) = parsed {
+                self.module.set_body(id, Some(body));
+                block_names.extend((!numbered_blocks.is_empty()).then_some((id, numbered_blocks)));
+            }
+        }
+        block_names
+    }
+
+    fn find_block(&self, names: &BlockNames, function: GlobalId, name: &Name<'_>) -> Option<Block> {
+        match name {
+            Name::Number(number) => {
+                names.get(&function)?.iter().find(|(known, _)| known == number).map(|&(_, block)| block)
+            }
+            Name::Text(text) => {
+                self.module.body(function).and_then(|body| body.blocks().find(|&block| body.name(block) == &**text))
+            }
+        }
+    }
+
+    fn use_list_orders(&mut self, names: &BlockNames) {
+        for item in self.select(|kind| kind == Kind::UseListOrder) {
+            let Some(Some((function, name, order))) = self.parse(item, |parser| parser.module_use_list_order()) else {
+                continue;
+            };
+            let block = self.find_block(names, function, &name);
+            let sorted = block
+                .zip(self.module.edit(function))
+                .is_some_and(|(block, mut editor)| super::function::sort_uses(&mut editor, block.into(), &order));
+            if !sorted {
+                self.report(item.start, "this names no block with that many uses".into());
+            }
+        }
+    }
+
+    /// Returns the offset of the wanted instruction, if it was met.
+    fn resolve_deferred(&mut self, names: &BlockNames) -> Option<usize> {
+        let (mut located, mut undeclared) = (None, FxHashMap::default());
+        for (offset, deferred) in std::mem::take(&mut self.deferred) {
+            let cx = &self.module.cx;
+            match deferred {
+                Deferred::AddressSpace(id, used) if cx.global(id).address_space != used => {
+                    let defined = cx.global(id).address_space;
+                    self.report(offset, format!("this global is in address space {defined}, not {used}"));
+                }
+                Deferred::Function(id) if !cx.global(id).value_type.is_function() => {
+                    self.report(offset, "expected a function, or an alias of one".into());
+                }
+                Deferred::BlockAddress(function, name) => {
+                    let token = block_token(cx, &name);
+                    match self.find_block(names, function, &name).zip(self.module.edit(function)) {
+                        Some((block, mut editor)) => editor.bind_token(token, block),
+                        // A body with an error of its own is missing, which is not this constant's fault.
+                        None if self.first_error.is_some() => {}
+                        None => self.report(offset, format!("the function has no block '%{name}'")),
+                    }
+                }
+                Deferred::Undeclared(id, name) => {
+                    let key = (name, std::cmp::Reverse(offset));
+                    undeclared
+                        .entry(id)
+                        .and_modify(|known| *known = key.clone().min(std::mem::replace(known, key.clone())))
+                        .or_insert(key);
+                }
+                Deferred::Located => located = Some(offset),
+                Deferred::AddressSpace(..) | Deferred::Function(_) => {}
+            }
+        }
+        if !undeclared.is_empty() {
+            // They go last, by the name under which they were used, and among those the last used first.
+            let declared = self
+                .items
+                .iter()
+                .filter(|item| matches!(item.kind, Kind::Global | Kind::Declaration | Kind::Definition))
+                .count();
+            self.module.sort_globals(|id| undeclared.get(id).filter(|_| id.index() >= declared).cloned());
+        }
+        located
+    }
+}
+
+/// The numbered blocks of each function, where anything outside a function may name one.
+type BlockNames = FxHashMap<GlobalId, Vec<(u32, Block)>>;
+
+pub(super) fn block_token(cx: &Context, name: &Name<'_>) -> BlockToken {
+    let symbol: Symbol = match name {
+        // No name holds a NUL, so this cannot clash with one.
+        Name::Number(number) => cx.symbol(format!("\0{number}")),
+        Name::Text(text) => cx.symbol(text),
+    };
+    BlockToken(symbol)
+}
+
+impl Parser<'_> {
+    fn finish(&self, item: Item) -> Result<()> {
+        if self.at == item.end { Ok(()) } else { self.expected("a definition or declaration") }
+    }
+
+    fn setting(&mut self) -> Result<(&'static str, Vec<u8>)> {
+        let among = |names: &'static [&'static str]| {
+            move |word: &[u8]| names.iter().copied().find(|name| name.as_bytes() == word)
+        };
+        let setting = match self
+            .expect_keyword("a definition or declaration", among(&["target", "module", "source_filename"]))?
+        {
+            "target" => self.expect_keyword("'triple' or 'datalayout'", among(&["triple", "datalayout"]))?,
+            "module" => self.expect_keyword("'asm'", among(&["asm"]))?,
+            other => other,
+        };
+        if setting != "asm" {
+            self.expect(b'=')?;
+        }
+        Ok((setting, self.string()?.into_owned()))
+    }
+}

@@ -1,0 +1,140 @@
+//! Finds the top-level items of a file, so that they can be parsed side by side.
+//!
+//! [`guess`] assumes that items start lines, as printers write them. Strings can hold newlines, so it can be wrong;
+//! but if each guessed item parses and ends where the next begins, the guess was right. Otherwise [`exact`] decides.
+
+use std::ops::Range;
+
+use super::cursor::{name_end, skip_blanks};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Kind {
+    /// `target`, `source_filename` or `module asm`; also text that starts no item at all.
+    Setting,
+    Type,
+    Comdat,
+    Attributes,
+    /// A variable, alias or ifunc.
+    Global,
+    Declaration,
+    Definition,
+    Node,
+    NamedMetadata,
+    UseListOrder,
+    /// An entry of a ThinLTO summary, which `opt` drops too.
+    Summary,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Item {
+    pub kind: Kind,
+    pub start: usize,
+    pub end: usize,
+}
+
+fn sigil_kind(source: &[u8], at: usize) -> Option<Kind> {
+    Some(match source[at] {
+        b'!' if source.get(at + 1).is_some_and(u8::is_ascii_digit) => Kind::Node,
+        b'!' => Kind::NamedMetadata,
+        b'%' => Kind::Type,
+        b'$' => Kind::Comdat,
+        b'@' => Kind::Global,
+        b'^' => Kind::Summary,
+        _ => return None,
+    })
+}
+
+fn keyword_kind(word: &[u8]) -> Option<Kind> {
+    Some(match word {
+        b"define" => Kind::Definition,
+        b"declare" => Kind::Declaration,
+        b"attributes" => Kind::Attributes,
+        b"source_filename" | b"module" | b"target" => Kind::Setting,
+        b"uselistorder" | b"uselistorder_bb" => Kind::UseListOrder,
+        _ => return None,
+    })
+}
+
+fn begin(items: &mut Vec<Item>, kind: Kind, start: usize, source: &[u8]) {
+    if let Some(last) = items.last_mut() {
+        last.end = start;
+    }
+    items.push(Item { kind, start, end: source.len() });
+}
+
+pub(super) fn guess(source: &[u8]) -> Vec<Item> {
+    let body_end = memchr::memmem::Finder::new(b"\n}");
+    let (mut items, mut at) = (Vec::new(), skip_blanks(source, 0));
+    while at < source.len() {
+        let kind = sigil_kind(source, at).or_else(|| keyword_kind(&source[at..name_end(source, at)]));
+        if let Some(kind) = kind.or(items.is_empty().then_some(Kind::Setting)) {
+            begin(&mut items, kind, at, source);
+        }
+        let rest = &source[at..];
+        let length = if kind == Some(Kind::Definition) { body_end.find(rest) } else { memchr::memchr(b'\n', rest) };
+        at += length.map_or(rest.len(), |length| length + 1);
+    }
+    items
+}
+
+/// The end of the token at `at`, as far as finding items needs.
+fn token_end(source: &[u8], at: usize) -> usize {
+    let mut end = at + usize::from(sigil_kind(source, at).is_some());
+    if source.get(end) == Some(&b'"') {
+        return memchr::memchr(b'"', &source[end + 1..]).map_or(source.len(), |length| end + length + 2);
+    }
+    end = name_end(source, end);
+    while source.get(end) == Some(&b'\\') {
+        end = name_end(source, end + 1);
+    }
+    end.max(at + 1)
+}
+
+pub(super) fn exact(source: &[u8]) -> Vec<Item> {
+    let (mut items, mut at, mut depth) = (Vec::new(), skip_blanks(source, 0), 0_usize);
+    while at < source.len() {
+        let end = token_end(source, at);
+        let next = skip_blanks(source, end);
+        let kind = match source[at] {
+            _ if depth > 0 => None,
+            _ if source.get(next) == Some(&b'=') && sigil_kind(source, at).is_some() => sigil_kind(source, at),
+            // `target(` starts a type.
+            _ => keyword_kind(&source[at..end]).filter(|_| source.get(next) != Some(&b'(')),
+        };
+        if let Some(kind) = kind.or(items.is_empty().then_some(Kind::Setting)) {
+            begin(&mut items, kind, at, source);
+        }
+        match source[at] {
+            b'(' | b'{' | b'[' => depth += 1,
+            b')' | b'}' | b']' => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        at = next;
+    }
+    items
+}
+
+/// Where a function's name stands in its item: at the first `@` outside strings and comments.
+pub(super) fn function_name(source: &[u8], item: Item) -> usize {
+    let mut at = item.start;
+    while at < item.end && source[at] != b'@' {
+        at = skip_blanks(source, token_end(source, at));
+    }
+    at
+}
+
+/// Splits `0..count` into runs worth a task each, given each entry's size in bytes.
+pub(crate) fn batches(sizes: impl Iterator<Item = usize>) -> Vec<Range<usize>> {
+    const BATCH_BYTES: usize = 96 << 10;
+    let (mut batches, mut filled) = (Vec::<Range<usize>>::new(), BATCH_BYTES);
+    for (index, size) in sizes.enumerate() {
+        match batches.last_mut() {
+            Some(last) if filled < BATCH_BYTES => (last.end, filled) = (index + 1, filled + size),
+            _ => {
+                batches.push(index..index + 1);
+                filled = size;
+            }
+        }
+    }
+    batches
+}
