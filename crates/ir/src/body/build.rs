@@ -157,4 +157,21 @@ impl Editor<'_> {
         change(&mut info);
         self.set_detail(inst, Detail::Call(self.cx.call_site(info)));
     }
+
+    /// Makes an `llvm.assume` forget one of its operands: the condition becomes true, a bundle is ignored.
+    pub fn drop_assumed_use(&mut self, slot: crate::Use) {
+        let (cx, assume) = (self.cx, self.user(slot));
+        let Some(mut input) = self.operand_index(slot).checked_sub(1) else {
+            return self.set_use(slot, crate::Const::TRUE);
+        };
+        self.set_use(slot, cx.poison(self.type_of(self.used_value(slot))));
+        self.update_call(assume, |info| {
+            for bundle in &mut info.bundles {
+                let Some(later) = input.checked_sub(bundle.inputs as usize) else {
+                    return bundle.tag = cx.symbol("ignore");
+                };
+                input = later;
+            }
+        });
+    }
 }

@@ -1,0 +1,14 @@
+//! The passes, the table that names them, and the scheduler that runs a pipeline of them on all cores.
+
+mod mem2reg;
+mod pass;
+mod pipeline;
+mod schedule;
+mod syntax;
+mod table;
+
+pub use pass::{Analyses, FunctionPass, Report, Settings};
+pub use pipeline::Pipeline;
+pub use schedule::{Failure, Observer, Outcome, RunOptions};
+pub use syntax::PipelineError;
+pub use table::{PASSES, PassInfo};

@@ -1,0 +1,37 @@
+//! Every pass, by name.
+
+use crate::mem2reg::Mem2Reg;
+use crate::{FunctionPass, Settings};
+
+/// A pass for one thread, or what is wrong with the options between its `<` and `>`.
+pub(crate) type Made<'a> = Result<Box<dyn FunctionPass + 'a>, String>;
+
+pub(crate) enum Action {
+    Verify,
+    Transform(for<'a> fn(&[String], &'a Settings) -> Made<'a>),
+}
+
+/// A row of [`PASSES`].
+pub struct PassInfo {
+    pub name: &'static str,
+    pub summary: &'static str,
+    pub(crate) action: Action,
+}
+
+pub const PASSES: &[PassInfo] = &[
+    PassInfo {
+        name: "mem2reg",
+        summary: "Turn stack slots that are only loaded and stored into values",
+        action: Action::Transform(plain::<Mem2Reg>),
+    },
+    PassInfo { name: "verify", summary: "Stop with an error if the IR is not well formed", action: Action::Verify },
+];
+
+/// Makes a pass that takes no options.
+fn plain<'a, P: FunctionPass + Default + 'static>(options: &[String], _: &'a Settings) -> Made<'a> {
+    reject_options(options).map(|()| Box::new(P::default()) as _)
+}
+
+pub(crate) fn reject_options(options: &[String]) -> Result<(), String> {
+    options.first().map_or(Ok(()), |option| Err(format!("unknown option '{option}'")))
+}

@@ -1,0 +1,75 @@
+//! Reading and verifying a module named on the command line.
+
+use std::io::Read;
+use std::path::Path;
+
+use sloyd_ir::{Module, VerifyError};
+use sloyd_text::ReadOptions;
+
+use super::diagnostic::{Error, tell};
+
+/// The bytes of an input file.
+pub struct Input {
+    /// For messages.
+    pub name: String,
+    bytes: Vec<u8>,
+    /// Its name is the module's.
+    pub options: ReadOptions,
+}
+
+impl Input {
+    /// `-` is standard input.
+    pub fn open(path: &Path) -> Result<Self, Error> {
+        let (name, bytes) = if path == Path::new("-") {
+            let mut bytes = Vec::new();
+            (Path::new("<stdin>"), std::io::stdin().read_to_end(&mut bytes).map(|_| bytes))
+        } else {
+            (path, std::fs::read(path))
+        };
+        let options = ReadOptions { name: name.as_os_str().as_encoded_bytes().to_vec(), ..ReadOptions::default() };
+        let name = name.display().to_string();
+        let bytes = bytes.map_err(|cause| Error::new(format!("cannot read {name}: {cause}")))?;
+        match foreign_format(&bytes) {
+            Some(what) => Err(Error::new(format!("{name} is {what}"))),
+            None => Ok(Self { name, bytes, options }),
+        }
+    }
+
+    pub fn len(&self) -> usize {
+        self.bytes.len()
+    }
+
+    pub fn parse(&self) -> Result<Module, Error> {
+        sloyd_text::read(&self.bytes, &self.options)
+            .map_err(|error| Error::at(&self.name, &self.bytes, error.offset, &error.message))
+    }
+
+    /// Verifies the module that [`Input::parse`] gave. Like `opt`, this drops broken debug information with a warning.
+    pub fn verify(&self, module: &mut Module) -> Result<(), Error> {
+        let mut verdict = sloyd_ir::verify(module);
+        if let Err(VerifyError { message, in_debug_info: true, .. }) = &verdict {
+            tell(&format!("{}: warning: ignoring invalid debug information: {message}\n", self.name));
+            sloyd_ir::strip_debug_info(module);
+            verdict = sloyd_ir::verify(module);
+        }
+        verdict.map_err(|error| self.explain(&error))
+    }
+
+    pub fn explain(&self, error: &VerifyError) -> Error {
+        match sloyd_text::locate(&self.bytes, &self.options, error.site) {
+            Some(offset) => Error::at(&self.name, &self.bytes, offset, &error.message),
+            None => Error::new(format!("{}: {}", self.name, error.message)),
+        }
+    }
+}
+
+fn foreign_format(bytes: &[u8]) -> Option<&'static str> {
+    match bytes {
+        [b'B', b'C', 0xc0, 0xde, ..] | [0xde, 0xc0, 0x17, 0x0b, ..] => {
+            Some("bitcode, which Sloyd cannot read: convert it with llvm-dis")
+        }
+        [0x7f, b'E', b'L', b'F', ..] => Some("an object file or a program, not LLVM IR"),
+        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => Some("UTF-16 text: save it as UTF-8"),
+        _ => None,
+    }
+}

@@ -1,0 +1,71 @@
+//! The command line: one file for each command, and what they share.
+
+mod diagnostic;
+mod input;
+mod opt;
+mod output;
+
+use std::ffi::OsString;
+use std::path::Path;
+use std::process::ExitCode;
+
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+
+/// LLVM's optimizer, rebuilt in Rust. It reads and writes LLVM 22 IR.
+#[derive(Parser)]
+#[command(name = "sloyd", version = concat!(env!("CARGO_PKG_VERSION"), " (LLVM 22 IR)"), propagate_version = true)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Opt(opt::Arguments),
+}
+
+/// Nesting in the input is limited, so recursion is too; this is ample for that limit in any build.
+const STACK_BYTES: usize = 16 << 20;
+
+pub fn main(mut words: Vec<OsString>) -> ExitCode {
+    if words.first().and_then(|program| Path::new(program).file_stem()).is_some_and(|name| name == "opt") {
+        words.splice(..1, ["sloyd".into(), "opt".into()]);
+    }
+    let grammar = Arguments::command();
+    let is_opt = words.get(1).is_some_and(|command| command == "opt");
+    if let Some(command) = words.get(1).and_then(|name| grammar.find_subcommand(name)) {
+        words.iter_mut().skip(2).take_while(|word| *word != "--").for_each(|word| accept_either_dash(command, word));
+    }
+    match grammar.try_get_matches_from(words).and_then(|matches| Arguments::from_arg_matches(&matches)) {
+        Ok(Arguments { command: Command::Opt(arguments) }) => {
+            opt::run(&arguments).unwrap_or_else(|error| error.show(1))
+        }
+        Err(error) => {
+            // Nothing can be done about a closed pipe here.
+            let _ = error.print();
+            // `opt` exits with 1 for any mistake.
+            ExitCode::from(if is_opt && error.use_stderr() { 1 } else { error.exit_code() as u8 })
+        }
+    }
+}
+
+/// LLVM's tools take `-passes` as well as `--passes`, and `--S` as well as `-S`.
+fn accept_either_dash(command: &clap::Command, word: &mut OsString) {
+    let text = word.to_string_lossy();
+    let Some(flag) = text.strip_prefix("--").or_else(|| text.strip_prefix('-')) else { return };
+    let name = flag.split('=').next().unwrap_or_default();
+    let is_short = |letter| command.get_arguments().any(|argument| argument.get_short() == Some(letter));
+    let is_thread_count = name.strip_prefix('j').is_some_and(|digits| digits.bytes().all(|byte| byte.is_ascii_digit()));
+    match (text.starts_with("--"), name.chars().count()) {
+        (true, 1) if name.chars().all(is_short) => *word = format!("-{flag}").into(),
+        // Also a name that is unknown, so that `-print-foo` is reported whole and not taken for `-p rint-foo`.
+        (false, 2..) if !is_thread_count => *word = [OsString::from("-"), word.clone()].into_iter().collect(),
+        _ => {}
+    }
+}
+
+/// Sets how many threads the parallel parts use; 0 means one for each core.
+fn use_threads(count: usize) -> Result<(), diagnostic::Error> {
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(count).stack_size(STACK_BYTES);
+    pool.build_global().map_err(|cause| diagnostic::Error::new(format!("cannot start threads: {cause}")))
+}

@@ -1,0 +1,213 @@
+//! `sloyd opt`: read, verify, run passes, write.
+
+use std::fmt::Write;
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::{Duration, Instant};
+
+use sloyd_ir::{Arch, Attr, DataLayout, Module, Site, Triple};
+use sloyd_passes::{Failure, Outcome, PASSES, Pipeline, RunOptions, Settings};
+
+use super::diagnostic::{Error, tell};
+use super::input::Input;
+use super::output;
+
+/// Optimize a module of LLVM IR, as `opt` does
+///
+/// Reads textual IR, verifies it, runs the passes on all cores and writes the result. Options may be written with one
+/// dash or two. The output is the same at any number of threads.
+#[derive(clap::Args)]
+#[command(after_help = examples_and_passes(), args_override_self = true)]
+pub struct Arguments {
+    /// The module to read; - is standard input
+    #[arg(default_value = "-")]
+    input: PathBuf,
+    /// Where to write; - is standard output. A file is replaced whole or not at all
+    #[arg(short, value_name = "FILE", default_value = "-")]
+    output: PathBuf,
+    /// Write textual IR
+    #[arg(short = 'S')]
+    text: bool,
+    /// Allow binary output on a terminal
+    #[arg(short)]
+    force: bool,
+    /// The passes to run, such as mem2reg,instcombine or 'function(dce,verify)'
+    #[arg(short, long, value_name = "PIPELINE", default_value = "", hide_default_value = true)]
+    passes: String,
+    /// How many threads to use [default: one for each core]
+    #[arg(short = 'j', long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    threads: Option<u16>,
+
+    /// Replace the module's target triple
+    #[arg(long, value_name = "TRIPLE", help_heading = "Target")]
+    mtriple: Option<String>,
+    /// Set "target-cpu" on functions that have none
+    #[arg(long, value_name = "CPU", help_heading = "Target")]
+    mcpu: Option<String>,
+    /// Add to every function's "target-features", such as +avx2,-sse4a
+    #[arg(long, value_name = "FEATURES", value_delimiter = ',', allow_hyphen_values = true, help_heading = "Target")]
+    mattr: Vec<String>,
+    /// Replace the module's data layout
+    #[arg(long, value_name = "LAYOUT", value_parser = |text: &str| DataLayout::parse(text).map(|_| text.to_owned()), help_heading = "Target")]
+    data_layout: Option<String>,
+
+    /// Write no module
+    #[arg(long, help_heading = "Looking inside")]
+    disable_output: bool,
+    /// Verify neither the input nor the result. Passes may fail on a module that is not well formed
+    #[arg(long, help_heading = "Looking inside")]
+    disable_verify: bool,
+    /// Verify after every pass, to find the one at fault
+    #[arg(long, help_heading = "Looking inside")]
+    verify_each: bool,
+    /// Show on standard error where the time went
+    #[arg(long, help_heading = "Looking inside")]
+    time_passes: bool,
+    /// Show on standard error what the passes did
+    #[arg(long, help_heading = "Looking inside")]
+    stats: bool,
+}
+
+fn examples_and_passes() -> String {
+    let passes: String = PASSES.iter().map(|pass| format!("  {:<14}{}\n", pass.name, pass.summary)).collect();
+    format!(
+        "Passes:\n{passes}
+Examples:
+  sloyd opt -S -passes=mem2reg,instcombine in.ll -o out.ll
+  sloyd opt -disable-output in.ll              (only check that it is well formed)
+  clang -O2 -Xclang -disable-llvm-passes -S -emit-llvm a.c -o - | sloyd opt -S -p mem2reg"
+    )
+}
+
+/// The time by the clock of each phase.
+struct Stopwatch {
+    last: Instant,
+    laps: Vec<(&'static str, Duration)>,
+}
+
+impl Stopwatch {
+    fn lap(&mut self, phase: &'static str) {
+        self.laps.push((phase, std::mem::replace(&mut self.last, Instant::now()).elapsed()));
+    }
+}
+
+pub fn run(arguments: &Arguments) -> Result<ExitCode, Error> {
+    let mut watch = Stopwatch { last: Instant::now(), laps: Vec::new() };
+    let settings = Settings::default();
+    let pipeline = Pipeline::parse(&arguments.passes, &settings)
+        .map_err(|error| Error::at("-passes", arguments.passes.as_bytes(), error.offset, &error.message))?;
+    if !arguments.text && !arguments.disable_output {
+        return Err(Error::new("Sloyd cannot write bitcode: pass -S for textual IR, or -disable-output"));
+    }
+    let mut module = load(arguments, &mut watch)?;
+    let options = RunOptions {
+        verify: !arguments.disable_verify,
+        verify_each: arguments.verify_each,
+        time_passes: arguments.time_passes,
+        observer: None,
+    };
+    let outcome = pipeline.run(&mut module, &settings, options);
+    watch.lap("passes");
+    tell(&outcome.report.messages);
+    if let Some(failure) = &outcome.failure {
+        return Err(describe(&module, failure));
+    }
+    if !arguments.disable_output {
+        output::write(&arguments.output, |mut out| sloyd_text::print(&module, &mut out))?;
+        watch.lap("write");
+    }
+    tell(&summary(arguments, &outcome, &watch));
+    // The process is about to end, and freeing a large module takes as long as printing it.
+    std::mem::forget(module);
+    Ok(ExitCode::SUCCESS)
+}
+
+fn load(arguments: &Arguments, watch: &mut Stopwatch) -> Result<Module, Error> {
+    /// Input this small is done sooner than threads start.
+    const SMALL_INPUT: usize = 16 << 10;
+    let mut input = Input::open(&arguments.input)?;
+    if arguments.threads.is_some() || input.len() > SMALL_INPUT {
+        super::use_threads(arguments.threads.map_or(0, usize::from))?;
+    }
+    input.options.triple = arguments.mtriple.as_deref().map(Triple::normalized);
+    input.options.layout.clone_from(&arguments.data_layout);
+    let mut module = input.parse()?;
+    watch.lap("read");
+    let triple = &module.cx.triple;
+    if triple.arch() == Arch::Unknown && !matches!(triple.arch_name(), "" | "unknown") {
+        return Err(Error::new(format!(
+            "{}: the target triple '{}' names no known architecture",
+            input.name,
+            triple.as_str()
+        )));
+    }
+    if !arguments.disable_verify {
+        input.verify(&mut module)?;
+        watch.lap("verify");
+    }
+    if arguments.mcpu.is_some() || !arguments.mattr.is_empty() {
+        set_processor(&mut module, arguments.mcpu.as_deref(), &arguments.mattr);
+    }
+    Ok(module)
+}
+
+fn set_processor(module: &mut Module, cpu: Option<&str>, features: &[String]) {
+    let signed = |feature: &String| {
+        if feature.starts_with(['+', '-']) { feature.to_lowercase() } else { format!("+{}", feature.to_lowercase()) }
+    };
+    let features = features.iter().filter(|feature| !feature.is_empty()).map(signed).collect::<Vec<_>>().join(",");
+    for id in module.cx.globals().to_vec() {
+        let cx = &module.cx;
+        let Some(mut set) = cx.global(id).as_function().map(|header| header.attrs.function) else { continue };
+        let attr = |key: &str, value: &[u8]| Attr::String(cx.symbol(key), cx.symbol(value));
+        if let Some(cpu) = cpu.filter(|_| cx.string_attr(set, "target-cpu").is_none()) {
+            set = cx.with_attr(set, attr("target-cpu", cpu.as_bytes()));
+        }
+        if !features.is_empty() {
+            let own = cx.string_attr(set, "target-features").filter(|own| !own.is_empty());
+            let all = own.into_iter().chain([features.as_bytes()]).collect::<Vec<_>>().join(&b',');
+            set = cx.with_attr(set, attr("target-features", &all));
+        }
+        module.cx.global_mut(id).as_function_mut().into_iter().for_each(|header| header.attrs.function = set);
+    }
+}
+
+fn describe(module: &Module, failure: &Failure) -> Error {
+    let mut text = failure.error.message.clone();
+    if let Site::Global(id) | Site::Inst(id, _) = failure.error.site {
+        text = format!("in '@{}': {text}", String::from_utf8_lossy(module.cx.global_name(id)));
+    }
+    if let Site::Inst(id, inst) = failure.error.site
+        && let Some(function) = module.function(id)
+    {
+        text = format!("{text}\n  {}", sloyd_text::inst_to_string(function, inst));
+    }
+    match &failure.after[..] {
+        [] => Error::new(text),
+        passes => Error::new(format!(
+            "invalid IR after {}, {text}\nIf the input was valid, this is a bug in Sloyd: please report it.",
+            passes.join(", ")
+        )),
+    }
+}
+
+fn summary(arguments: &Arguments, outcome: &Outcome, watch: &Stopwatch) -> String {
+    let mut text = String::new();
+    if arguments.stats {
+        text.push_str("Statistics:\n");
+        outcome
+            .report
+            .statistics
+            .iter()
+            .for_each(|((pass, what), count)| _ = writeln!(text, "{count:>10} {pass} - {what}"));
+    }
+    if arguments.time_passes {
+        let passes = outcome.times.iter().map(|(&pass, &time)| (pass, time)).collect();
+        for (title, rows) in [("Time by the clock:", &watch.laps), ("Time in each pass, summed over threads:", &passes)]
+        {
+            _ = writeln!(text, "{title}");
+            rows.iter().for_each(|(name, time)| _ = writeln!(text, "{:>10.2} ms {name}", time.as_secs_f64() * 1e3));
+        }
+    }
+    text
+}

@@ -1,0 +1,37 @@
+//! Writing an output file whole or not at all.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::Path;
+
+use super::diagnostic::Error;
+
+/// Calls `produce` to write the file at `path`; `-` is standard output.
+pub fn write(path: &Path, produce: impl FnOnce(&mut (dyn Write + Send)) -> io::Result<()>) -> Result<(), Error> {
+    if path != Path::new("-") {
+        return replace(path, produce).map_err(|cause| Error::new(format!("cannot write {}: {cause}", path.display())));
+    }
+    let mut out = io::stdout();
+    match produce(&mut out).and_then(|()| out.flush()) {
+        // The reader has seen enough, as `head` does.
+        Err(cause) if cause.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        result => result.map_err(|cause| Error::new(format!("cannot write to standard output: {cause}"))),
+    }
+}
+
+fn replace(path: &Path, produce: impl FnOnce(&mut (dyn Write + Send)) -> io::Result<()>) -> io::Result<()> {
+    let existing = fs::metadata(path).ok();
+    if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
+        // A device or a pipe cannot be replaced.
+        return produce(&mut File::create(path)?);
+    }
+    // A symbolic link stays, and its target is replaced.
+    let path = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let mut draft = tempfile::Builder::new().prefix(".sloyd-").make_in(folder, |path| File::create_new(path))?;
+    produce(draft.as_file_mut())?;
+    if let Some(existing) = existing {
+        draft.as_file().set_permissions(existing.permissions())?;
+    }
+    draft.persist(path).map(drop).map_err(|failure| failure.error)
+}
