@@ -66,7 +66,7 @@ fn member<'a>(pieces: &[Piece<'a>], axes: &[Axis<'a>], mut number: usize) -> Mem
     let mut tokens = Vec::new();
     for piece in pieces {
         match piece {
-            Piece::Choice { axis, alternatives } => tokens.extend(&alternatives[chosen[*axis]]),
+            Piece::Choice { axis, alternatives } => push_grouped(&mut tokens, &alternatives[chosen[*axis]]),
             Piece::Plain(token) => match axes.iter().position(|axis| axis.label == token.text) {
                 Some(axis) => {
                     tokens.extend(axes[axis].first[chosen[axis]].iter().map(|&t| Token { at: token.at, ..t }))
@@ -77,6 +77,24 @@ fn member<'a>(pieces: &[Piece<'a>], axes: &[Axis<'a>], mut number: usize) -> Mem
     }
     let spell = |(axis, &choice): (&Axis<'a>, &usize)| axis.first[choice].iter().map(|token| token.text).collect();
     Member { label: axes.iter().zip(&chosen).map(spell).collect::<Vec<String>>().join(", "), tokens }
+}
+
+/// An alternative with an operator in it is one operand, as if in parentheses. In a list of flags it stays bare.
+fn push_grouped<'a>(tokens: &mut Vec<Token<'a>>, alternative: &[Token<'a>]) {
+    let count = |text| tokens.iter().filter(|token| token.text == text).count();
+    let mut depth = 0;
+    let is_operator = |token: &&Token<'_>| {
+        depth += i32::from(matches!(token.text, "(" | "[")) - i32::from(matches!(token.text, ")" | "]"));
+        depth == 0 && !token.is_name() && !token.is_number() && !matches!(token.text, ")" | "]" | ".")
+    };
+    match alternative.iter().find(is_operator).filter(|_| count("[") == count("]")) {
+        Some(&Token { at, .. }) => {
+            tokens.push(Token { text: "(", at });
+            tokens.extend(alternative);
+            tokens.push(Token { text: ")", at });
+        }
+        None => tokens.extend(alternative),
+    }
 }
 
 fn pieces<'a>(mut tokens: &[Token<'a>], sets: &Sets<'a>) -> Outcome<(Vec<Piece<'a>>, Vec<Axis<'a>>)> {

@@ -275,8 +275,8 @@ vocabulary! {
         /// Whether the value is a `select` that spells a minimum, a maximum or an absolute value, or is the only
         /// condition of one.
         InMinMax = "in_min_max", "a>b";
-        /// Whether a conditional branch uses the value.
-        FeedsBranch = "feeds_branch", "a>b";
+        /// Whether the value is a `select` that spells `&&` or `||`.
+        IsLogical = "is_logical", "a>b";
     }
 }
 

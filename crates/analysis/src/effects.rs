@@ -1,0 +1,92 @@
+//! What running an instruction does besides giving its result.
+
+use sloyd_ir::{AttrKind, Flags, Function, Inst, Intrinsic, ModRef, Opcode, Ordering};
+
+use crate::Inspect;
+
+/// Each answer errs on the side of there being an effect.
+pub trait Effects: Copy {
+    fn may_read_memory(self, inst: Inst) -> bool;
+    /// Volatile and ordered accesses count as writes.
+    fn may_write_memory(self, inst: Inst) -> bool;
+    /// Whether control is bound to go on to the next instruction or block, without unwinding, halting or looping.
+    fn always_continues(self, inst: Inst) -> bool;
+    fn has_side_effects(self, inst: Inst) -> bool;
+    /// Whether it may be erased once it is unused.
+    fn is_removable(self, inst: Inst) -> bool;
+    /// Whether it may run where it otherwise would not: it has no effect, reads nothing, and is never undefined.
+    fn is_speculatable(self, inst: Inst) -> bool;
+}
+
+fn memory_access(function: Function<'_>, inst: Inst) -> ModRef {
+    let is_plain = || {
+        !function[inst].flags.contains(Flags::VOLATILE)
+            && function.access(inst).is_some_and(|access| access.ordering <= Ordering::Unordered)
+    };
+    match function[inst].opcode {
+        Opcode::Load if is_plain() => ModRef::Read,
+        Opcode::Store if is_plain() => ModRef::Write,
+        Opcode::Load | Opcode::Store | Opcode::Fence | Opcode::CmpXchg | Opcode::AtomicRmw | Opcode::VaArg => {
+            ModRef::ReadWrite
+        }
+        Opcode::CatchPad | Opcode::CatchRet => ModRef::ReadWrite,
+        _ => function.call(inst).map_or(ModRef::None, |call| call.memory_effects().anywhere()),
+    }
+}
+
+impl Effects for Function<'_> {
+    #[inline]
+    fn may_read_memory(self, inst: Inst) -> bool {
+        memory_access(self, inst).reads()
+    }
+
+    #[inline]
+    fn may_write_memory(self, inst: Inst) -> bool {
+        memory_access(self, inst).writes()
+    }
+
+    fn always_continues(self, inst: Inst) -> bool {
+        match self[inst].opcode {
+            Opcode::Ret | Opcode::Resume | Opcode::Unreachable | Opcode::CleanupRet | Opcode::CatchSwitch => false,
+            Opcode::CatchPad => false,
+            _ => match self.call(inst) {
+                Some(call) => call.has_attr(AttrKind::WillReturn) && call.has_attr(AttrKind::NoUnwind),
+                None => self[inst].opcode == Opcode::Load || !self[inst].flags.contains(Flags::VOLATILE),
+            },
+        }
+    }
+
+    #[inline]
+    fn has_side_effects(self, inst: Inst) -> bool {
+        self.may_write_memory(inst) || !self.always_continues(inst)
+    }
+
+    #[inline]
+    fn is_removable(self, inst: Inst) -> bool {
+        let opcode = self[inst].opcode;
+        let is_idle = || match self.intrinsic(inst) {
+            Some(Intrinsic::Stacksave | Intrinsic::LaunderInvariantGroup) => true,
+            Some(Intrinsic::Assume) => self.operands(inst).len() == 2 && self.is_all_ones(self.operand(inst, 0)),
+            _ => false,
+        };
+        !opcode.is_terminator() && !opcode.is_pad() && (!self.has_side_effects(inst) || is_idle())
+    }
+
+    fn is_speculatable(self, inst: Inst) -> bool {
+        let divisor = || self.operand(inst, 1).as_const().and_then(|constant| self.cx.as_splat_int(constant));
+        match self[inst].opcode {
+            Opcode::UDiv | Opcode::URem => divisor().is_some_and(|divisor| !divisor.is_zero()),
+            Opcode::SDiv | Opcode::SRem => {
+                divisor().is_some_and(|divisor| !divisor.is_zero() && !divisor.is_all_ones())
+            }
+            Opcode::Call => self.call(inst).is_some_and(|call| {
+                let is_strict = |index| call.has_param_attr(index, AttrKind::NoUndef);
+                call.has_attr(AttrKind::Speculatable)
+                    && !call.has_result_attr(AttrKind::NoUndef)
+                    && !(0..call.args.len()).any(is_strict)
+            }),
+            Opcode::Phi | Opcode::Alloca => false,
+            _ => self.is_removable(inst) && !self.may_read_memory(inst),
+        }
+    }
+}

@@ -1,0 +1,120 @@
+//! Whether the outcome of one condition decides another.
+
+use sloyd_ir::{Flags, Opcode, Predicate, Value};
+
+use super::Facts;
+use crate::{Inspect, Range};
+
+type Comparison = (Predicate, Value, Value);
+
+/// The ways in which two operands can compare that a predicate accepts, as a set of bits. For integers there are five:
+/// equal, and less or greater as unsigned numbers combined with less or greater as signed ones.
+fn outcomes(predicate: Predicate) -> u8 {
+    use Predicate::*;
+    match predicate {
+        Eq => 0b00001,
+        Ult => 0b00110,
+        Ugt => 0b11000,
+        Slt => 0b01010,
+        Sgt => 0b10100,
+        Ne | Ule | Uge | Sle | Sge => 0b11111 ^ outcomes(predicate.inverse()),
+        float => float as u8,
+    }
+}
+
+impl Facts<'_> {
+    /// The outcome of `consequence` wherever `premise` has the outcome `holds`. An undef value that they share is
+    /// taken to be the same in both.
+    pub fn implies(self, premise: Value, holds: bool, consequence: Value) -> Option<bool> {
+        if premise == consequence {
+            return Some(holds);
+        }
+        if self.function.type_of(premise) != self.function.type_of(consequence) {
+            return None;
+        }
+        let facts = self.deeper()?;
+        if let Some(inner) = self.as_not(consequence) {
+            return facts.implies(premise, holds, inner).map(|outcome| !outcome);
+        }
+        if let Some(inner) = self.as_not(premise) {
+            return facts.implies(inner, !holds, consequence);
+        }
+        if let Some((opcode, left, right)) = self.as_logical(premise)
+            && holds == (opcode == Opcode::And)
+            && let Some(outcome) =
+                facts.implies(left, holds, consequence).or_else(|| facts.implies(right, holds, consequence))
+        {
+            return Some(outcome);
+        }
+        if let Some((opcode, left, right)) = self.as_logical(consequence) {
+            let (decisive, outcomes) =
+                (opcode == Opcode::Or, [left, right].map(|side| facts.implies(premise, holds, side)));
+            return if outcomes.contains(&Some(decisive)) { Some(decisive) } else { outcomes[0].and(outcomes[1]) };
+        }
+        facts.implies_comparison(premise, holds, self.as_compare(consequence)?)
+    }
+
+    /// Like [`Self::implies`], for a premise that is itself a comparison.
+    pub(super) fn implies_comparison(self, premise: Value, holds: bool, consequence: Comparison) -> Option<bool> {
+        let (predicate, left, right) = self.as_compare(premise)?;
+        let known = (if holds { predicate } else { predicate.inverse() }, left, right);
+        if predicate.is_float() != consequence.0.is_float()
+            || self.function.type_of(left) != self.function.type_of(consequence.1)
+        {
+            return None;
+        }
+        let facts = self.with_consistent_undef();
+        facts.decide(known, consequence).or_else(|| {
+            let is_both = self.flags(premise).contains(Flags::SAMESIGN) && known.0.is_unsigned();
+            is_both.then(|| facts.decide((known.0.to_signed(), left, right), consequence))?
+        })
+    }
+
+    fn decide(self, known: Comparison, (asked, left, right): Comparison) -> Option<bool> {
+        let swapped = (known.0.swapped(), known.2, known.1);
+        if let Some((predicate, ..)) = [known, swapped].into_iter().find(|&(_, a, b)| (a, b) == (left, right)) {
+            let (possible, accepted) = (outcomes(predicate), outcomes(asked));
+            return if possible & !accepted == 0 { Some(true) } else { (possible & accepted == 0).then_some(false) };
+        }
+        if asked.is_float() {
+            return None;
+        }
+        let by_ranges = |known| self.decide_by_ranges(known, (asked, left, right));
+        by_ranges(known).or_else(|| by_ranges(swapped)).or_else(|| {
+            let follows =
+                |asked| [known, swapped].into_iter().any(|known| self.follows_by_order(known, (asked, left, right)));
+            if follows(asked) { Some(true) } else { follows(asked.inverse()).then_some(false) }
+        })
+    }
+
+    /// Where both are about the same value, give or take a constant, and at least one has a constant bound.
+    fn decide_by_ranges(self, known: Comparison, asked: Comparison) -> Option<bool> {
+        let split = |value| self.with_constant(value, Opcode::Add).map_or((value, None), |(base, by)| (base, Some(by)));
+        let ((base, known_offset), (other, asked_offset)) = (split(known.1), split(asked.1));
+        if base != other && known.1 != other
+            || self.int_width(base).is_none()
+            || !known.2.is_const() && !asked.2.is_const()
+        {
+            return None;
+        }
+        let mut range = Range::allowed_by(known.0, &self.range(known.2))?;
+        if let Some(offset) = known_offset.filter(|_| base == other) {
+            range = range.offset(&offset.neg());
+        }
+        asked_offset.map_or(range.clone(), |offset| range.offset(&offset)).compare(asked.0, &self.range(asked.2))
+    }
+
+    /// From `a < b` follows `c < d` if `c <= a` and `b <= d`.
+    fn follows_by_order(self, (known, a, b): Comparison, (asked, c, d): Comparison) -> bool {
+        use Predicate::*;
+        let towards = match known {
+            Ult | Ule => Ule,
+            Ugt | Uge => Uge,
+            Slt | Sle => Sle,
+            Sgt | Sge => Sge,
+            _ => return false,
+        };
+        let is_no_further = |near, far| near == far || self.is_ordered(towards, near, far);
+        outcomes(known) & !outcomes(asked) == 0 && (a == c || b == d) && is_no_further(c, a) && is_no_further(b, d)
+    }
+}

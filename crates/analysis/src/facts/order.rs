@@ -1,0 +1,148 @@
+//! Deciding integer comparisons.
+
+use sloyd_ir::{Flags, Int, Intrinsic, Opcode, Predicate, Value};
+
+use super::Facts;
+use crate::{Inspect, KnownBits, Range};
+
+impl Facts<'_> {
+    /// The outcome of an integer comparison, where it is always the same.
+    pub fn compare(self, predicate: Predicate, left: Value, right: Value) -> Option<bool> {
+        self.compare_known(predicate, (left, &self.known_bits(left)), (right, &self.known_bits(right)))
+    }
+
+    /// [`Self::compare`], where each operand comes with its known bits.
+    pub fn compare_known(
+        self,
+        predicate: Predicate,
+        left: (Value, &KnownBits),
+        right: (Value, &KnownBits),
+    ) -> Option<bool> {
+        let by_bits = || {
+            if predicate.is_equality() && left.1.both(right.1).is_contradictory() {
+                return Some(predicate == Predicate::Ne);
+            }
+            let range = |known| Range::from_known_bits(known, predicate.is_signed());
+            (!left.1.is_unknown() || !right.1.is_unknown())
+                .then(|| range(left.1).compare(predicate, &range(right.1)))?
+        };
+        let by_ranges = || {
+            let ranges = self.int_width(left.0).map(|_| (self.range(left.0), self.range(right.0)))?;
+            (!ranges.0.is_full()).then(|| ranges.0.compare(predicate, &ranges.1))?
+        };
+        by_bits()
+            .or_else(by_ranges)
+            .or_else(|| self.compare_with_zero(predicate, left, right.0))
+            .or_else(|| self.compare_by_structure(predicate, left.0, right.0))
+    }
+
+    fn compare_with_zero(
+        self,
+        predicate: Predicate,
+        (value, known): (Value, &KnownBits),
+        bound: Value,
+    ) -> Option<bool> {
+        use Predicate::*;
+        let is_one = || known.width() > 1 && self.int(bound).is_some_and(|bound| bound.is_one());
+        let if_nonzero = match predicate {
+            Eq | Ule | Ne | Ugt if self.is_zero(bound) => matches!(predicate, Ne | Ugt),
+            Sgt | Sle if known.is_non_negative() && self.is_zero(bound) => predicate == Sgt,
+            Slt | Sge if known.is_non_negative() && is_one() => predicate == Sge,
+            _ => return None,
+        };
+        self.is_nonzero(value).then_some(if_nonzero)
+    }
+
+    /// Decides a comparison by how one operand is made from the other, or by a settled comparison of them.
+    pub fn compare_by_structure(self, predicate: Predicate, left: Value, right: Value) -> Option<bool> {
+        let mut outcome = None;
+        self.for_each_condition(left, |test, holds| {
+            outcome = outcome.or_else(|| self.implies_comparison(test, holds, (predicate, left, right)));
+        });
+        if outcome.is_some() || right.is_const() && self.opcode(left) != Some(Opcode::Select) {
+            return outcome;
+        }
+        if predicate.is_equality() {
+            let is_below = |a, b| self.is_less(a, b, false, true) || self.is_less(a, b, true, true);
+            let differ = self.differ_by_structure(left, right) || is_below(left, right) || is_below(right, left);
+            return differ.then_some(predicate == Predicate::Ne);
+        }
+        let holds = |predicate| self.is_ordered(predicate, left, right);
+        if holds(predicate) { Some(true) } else { holds(predicate.inverse()).then_some(false) }
+    }
+
+    pub(super) fn is_ordered(self, predicate: Predicate, left: Value, right: Value) -> bool {
+        use Predicate::*;
+        let (signed, strict) = (predicate.is_signed(), matches!(predicate, Ult | Slt | Ugt | Sgt));
+        match predicate {
+            Ult | Ule | Slt | Sle => self.is_less(left, right, signed, strict),
+            Ugt | Uge | Sgt | Sge => self.is_less(right, left, signed, strict),
+            _ => false,
+        }
+    }
+
+    /// Whether `low < high`, or without `strict` whether `low <= high`, by a short chain of operations that each
+    /// only lower the one or raise the other.
+    fn is_less(self, low: Value, high: Value, signed: bool, strict: bool) -> bool {
+        if let (Some(low), Some(high)) = (self.int(low), self.int(high)) {
+            let order = if signed { low.cmp_signed(&high) } else { low.cmp_unsigned(&high) };
+            return order.is_lt() || !strict && order.is_eq();
+        }
+        if low == high {
+            return !strict && self.is_stable(low);
+        }
+        if let Some((base, order)) = self.compare_offsets(low, high, signed) {
+            return (order.is_lt() || !strict && order.is_eq()) && self.is_stable(base);
+        }
+        let Some(facts) = self.deeper().and_then(Self::deeper).and_then(Self::deeper) else { return false };
+        let below = |above, gap: bool| facts.is_less(above, high, signed, strict && !gap);
+        let above = |below, gap: bool| facts.is_less(low, below, signed, strict && !gap);
+        facts.any_upper_bound(low, signed, below) || facts.any_lower_bound(high, signed, above)
+    }
+
+    /// For `base + a` and `base + b` that do not wrap: the base, and how `a` compares with `b`.
+    fn compare_offsets(self, a: Value, b: Value, signed: bool) -> Option<(Value, std::cmp::Ordering)> {
+        let split = |value| {
+            let no_wrap = self.flags(value).intersects(Flags::DISJOINT | if signed { Flags::NSW } else { Flags::NUW });
+            let parts = self.with_constant(value, Opcode::Add).or_else(|| self.with_constant(value, Opcode::Or));
+            parts.filter(|_| no_wrap).unwrap_or_else(|| (value, Int::zero(self.width(value))))
+        };
+        let ((base, a), (other, b)) = (split(a), split(b));
+        (base == other).then(|| (base, if signed { a.cmp_signed(&b) } else { a.cmp_unsigned(&b) }))
+    }
+
+    /// Whether `holds` of an operand that is no less than `value`. It is also told if that one is strictly greater.
+    fn any_upper_bound(self, value: Value, signed: bool, holds: impl Fn(Value, bool) -> bool) -> bool {
+        let Some(inst) = value.as_inst() else { return false };
+        let (data, operands) = (&self.function[inst], self.function.body.operands(inst));
+        let (first, second) = (|| holds(operands[0], false), || holds(operands[1], false));
+        match (data.opcode, self.function.intrinsic(inst), signed) {
+            (Opcode::And, _, false) | (_, Some(Intrinsic::Umin), false) | (_, Some(Intrinsic::Smin), true) => {
+                first() || second()
+            }
+            (Opcode::LShr | Opcode::UDiv, _, false) | (_, Some(Intrinsic::UsubSat), false) => first(),
+            (Opcode::URem, _, false) => holds(operands[1], true) || first(),
+            (Opcode::URem, _, true) => holds(operands[1], true) && self.is_non_negative(operands[1]),
+            (Opcode::Sub, _, false) => data.flags.contains(Flags::NUW) && first(),
+            (Opcode::Sub, _, true) => data.flags.contains(Flags::NSW) && first() && self.is_non_negative(operands[1]),
+            (Opcode::And, _, true) => first() && self.known_bits(operands[1]).is_negative(),
+            _ => false,
+        }
+    }
+
+    fn any_lower_bound(self, value: Value, signed: bool, holds: impl Fn(Value, bool) -> bool) -> bool {
+        let Some(inst) = value.as_inst() else { return false };
+        let (data, operands) = (&self.function[inst], self.function.body.operands(inst));
+        let either = || holds(operands[0], false) || holds(operands[1], false);
+        let raised = |base: usize| holds(operands[base], false) && self.is_non_negative(operands[1 - base]);
+        match (data.opcode, self.function.intrinsic(inst), signed) {
+            (Opcode::Or, _, false) | (_, Some(Intrinsic::Umax | Intrinsic::UaddSat), false) => either(),
+            (_, Some(Intrinsic::Smax), true) => either(),
+            (Opcode::Add, _, false) => data.flags.contains(Flags::NUW) && either(),
+            (Opcode::Shl, _, false) => data.flags.contains(Flags::NUW) && holds(operands[0], false),
+            (Opcode::Add, _, true) => data.flags.contains(Flags::NSW) && (raised(0) || raised(1)),
+            (Opcode::Or, _, true) => raised(0) || raised(1),
+            _ => false,
+        }
+    }
+}
