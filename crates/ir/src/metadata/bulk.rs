@@ -2,7 +2,9 @@
 
 use rayon::prelude::*;
 
-use super::{Md, Node};
+use rustc_hash::FxHashMap;
+
+use super::{Md, Node, NodeKind};
 use crate::Context;
 
 impl Context {
@@ -19,6 +21,7 @@ impl Context {
             // A node that contains itself has an identity.
             node.distinct |= node.fields.contains(&Md::node_at(index));
         }
+        let twins = self.unify_identified_types(&mut nodes);
         let reserved = nodes.len() as u32;
         self.metadata.nodes.items.fill_reserved(nodes);
         let is_unique = |index: u32| self.metadata.register(index) == index;
@@ -27,13 +30,37 @@ impl Context {
             true => (0..reserved).into_par_iter().with_min_len(4096).all(is_unique),
             false => (0..reserved).all(is_unique),
         };
-        (!all_unique).then(|| self.merge_equal_nodes())
+        (!all_unique || !twins.is_empty()).then(|| self.merge_equal_nodes(&twins))
     }
 
-    fn merge_equal_nodes(&mut self) -> Vec<Md> {
+    /// Composite types with one identifier are one type, by C++'s one-definition rule. The first becomes distinct and
+    /// takes the definition; the others are returned, each with the first's position.
+    fn unify_identified_types(&self, nodes: &mut [Node]) -> Vec<(usize, usize)> {
+        const FORWARD_DECLARATION: u64 = 4;
+        let is_declaration = |node: &Node| self.as_md_number(node.get("flags")).unwrap_or(0) & FORWARD_DECLARATION != 0;
+        let identifier = NodeKind::CompositeType.field_index("identifier").expect("a field of the schema");
+        let (mut firsts, mut twins) = (FxHashMap::default(), Vec::new());
+        for index in 0..nodes.len() {
+            if nodes[index].kind != NodeKind::CompositeType || nodes[index].field(identifier).is_null() {
+                continue;
+            }
+            let first = *firsts.entry(nodes[index].field(identifier)).or_insert(index);
+            if first != index && nodes[first].get("tag") == nodes[index].get("tag") {
+                if is_declaration(&nodes[first]) && !is_declaration(&nodes[index]) {
+                    nodes[first] = nodes[index].clone();
+                }
+                twins.push((index, first));
+            }
+            nodes[first].distinct = true;
+        }
+        twins
+    }
+
+    fn merge_equal_nodes(&mut self, twins: &[(usize, usize)]) -> Vec<Md> {
         let count = self.metadata.nodes.items.settle().len();
         let order = self.operands_first(count);
         let mut merged: Vec<Md> = (0..count).map(Md::node_at).collect();
+        twins.iter().for_each(|&(twin, first)| merged[twin] = Md::node_at(first));
         // One round does it all, unless a cycle hides an equality until the next.
         loop {
             self.metadata.nodes.forget_all();

@@ -3,8 +3,8 @@
 use rustc_hash::FxHashMap;
 
 use crate::{
-    Align, Attr, AttrList, CallInfo, Const, Context, DebugRecord, Editor, Flags, GlobalId, Inst, IntrinsicInfo, Md,
-    Module, Opcode, Position, RecordKind, Tracked, Type, Value, expression,
+    Align, Attr, AttrList, CallInfo, Context, DebugRecord, Editor, Flags, FunctionHeader, Global, GlobalId, GlobalKind,
+    Inst, IntrinsicInfo, Md, Module, Opcode, Position, RecordKind, Tracked, Type, Value, expression,
 };
 
 /// What must happen to the calls of an older intrinsic.
@@ -16,6 +16,8 @@ enum Change {
     Drop(usize, &'static [usize]),
     /// `i1 false` is passed for parameters that are new.
     AppendFalse,
+    /// A null pointer is passed for the annotation's arguments.
+    AppendNull,
     /// A lifetime marker loses its size, and must name an `alloca`.
     Lifetime,
     Record(RecordKind),
@@ -30,7 +32,6 @@ const RENAMED: [(&str, &str); 14] = [
     ("experimental.vector.extract.last.active", "experimental.vector.extract.last.active"),
     ("experimental.vector.extract", "vector.extract"),
     ("experimental.vector.insert", "vector.insert"),
-    ("experimental.vector.splice", "vector.splice"),
     ("experimental.vector.reverse", "vector.reverse"),
     ("experimental.vector.interleave2", "vector.interleave2"),
     ("experimental.vector.deinterleave2", "vector.deinterleave2"),
@@ -39,6 +40,7 @@ const RENAMED: [(&str, &str); 14] = [
     ("invariant.group.barrier", "launder.invariant.group"),
     ("flt.rounds", "get.rounding"),
     ("aarch64.thread.pointer", "thread.pointer"),
+    ("arm.thread.pointer", "thread.pointer"),
 ];
 
 /// The change that a function of this name and type needs, with the intrinsic that its calls then call and its type.
@@ -68,11 +70,13 @@ fn plan(cx: &Context, name: &[u8], ty: Type) -> Option<(Change, Option<(Intrinsi
         ("masked.store" | "masked.scatter", 4) => (Change::Drop(2, &[1]), 3),
         ("ctlz" | "cttz", 1) => (Change::AppendFalse, 2),
         ("objectsize", 2 | 3) => (Change::AppendFalse, 4),
+        ("ptr.annotation" | "var.annotation", 4) => (Change::AppendNull, 5),
         (_, count) => (Change::Rename, count),
     };
     match change {
         Change::Lifetime => _ = params.remove(0),
         Change::Drop(index, _) => _ = params.remove(index),
+        Change::AppendNull => params.push(params[1]),
         _ => params.resize(count, Type::I1),
     }
     let result = match cx.as_struct(signature.result) {
@@ -117,11 +121,19 @@ pub(super) fn upgrade(module: &mut Module) {
     // Old names are freed first, since one may be another's new name.
     let old_names: Vec<_> = replacements.iter().map(|&(id, ..)| (id, module.cx.global(id).name)).collect();
     old_names.iter().for_each(|&(id, _)| module.rename(id, None));
+    let mut added_markers = Vec::new();
     for (id, change, declaration) in replacements {
+        if let (Change::Lifetime, Some(marker)) = (change, &declaration) {
+            declare_leftover(module, marker);
+        }
         let new = declaration.map(|declaration| {
             let existing = declaration.name.and_then(|name| module.cx.find_global(module.cx.bytes(name)));
             let fitting = existing.filter(|&known| module.cx.global(known).value_type == declaration.value_type);
-            fitting.unwrap_or_else(|| module.add_global(declaration))
+            fitting.unwrap_or_else(|| {
+                let id = module.add_global(declaration);
+                added_markers.extend(matches!(change, Change::Lifetime).then_some(id));
+                id
+            })
         });
         changes.insert(id, (change, new));
     }
@@ -140,7 +152,20 @@ pub(super) fn upgrade(module: &mut Module) {
     let referred = module.referenced_globals();
     let (kept, removed): (Vec<_>, Vec<_>) = old_names.into_iter().partition(|(id, _)| referred.contains(id));
     kept.into_iter().for_each(|(id, name)| module.rename(id, name));
-    module.remove_globals(&removed.into_iter().map(|(id, _)| id).collect::<Vec<_>>());
+    added_markers.retain(|id| !referred.contains(id));
+    module.remove_globals(&removed.into_iter().map(|(id, _)| id).chain(added_markers).collect::<Vec<_>>());
+}
+
+/// LLVM 22 leaves an unused `llvm.lifetime.start.i64(i64)` behind when it upgrades a sized marker. It means nothing,
+/// but people's expected outputs hold it.
+fn declare_leftover(module: &mut Module, marker: &Global) {
+    let Some(intrinsic) = marker.as_function().and_then(|header| header.intrinsic) else { return };
+    let (cx, name) = (&module.cx, format!("{intrinsic}.i64"));
+    if cx.find_global(&name).is_none() {
+        let kind = GlobalKind::Function(FunctionHeader { intrinsic: Some(intrinsic), ..Default::default() });
+        let leftover = Global::new(Some(cx.symbol(name)), cx.function_type(Type::VOID, &[Type::I64], false), kind);
+        module.add_global(Global { address_space: marker.address_space, ..leftover });
+    }
 }
 
 /// `None` where the call is malformed, and is left as it is.
@@ -161,8 +186,11 @@ fn rewrite(editor: &mut Editor<'_>, inst: Inst, change: Change, new: Option<Glob
     let mut args: Vec<_> = call.args.iter().enumerate().map(|(index, &arg)| (arg, info.attrs.param(index))).collect();
     let rest = [call.bundle_inputs, call.targets, &[cx.address_of(new).into()]].concat();
     match change {
-        Change::AppendFalse => {
-            args.resize(cx.signature(function_type).params.len(), (Const::FALSE.into(), Default::default()))
+        Change::AppendFalse | Change::AppendNull => {
+            let added = &cx.signature(function_type).params[args.len()..];
+            args.extend(added.iter().map(|&ty| (cx.zero(ty).into(), Default::default())));
+            args.iter_mut().for_each(|(_, attrs)| *attrs = Default::default());
+            info = CallInfo { bundles: info.bundles, targets: info.targets, ..CallInfo::new(function_type) };
         }
         Change::Drop(index, aligned) => {
             let stated = editor.function().as_u64(args.remove(index).0)?;

@@ -1,24 +1,46 @@
 //! The structure of a body: blocks, phis and dominance.
 
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
-use super::{Checked, Site, VerifyError, at, require};
-use crate::{Block, DomTree, Function, Inst, Opcode, Value, ValueKind};
+use super::{Checked, Site, VerifyError, at, attachments, calls, debug_info, exceptions, instructions, require};
+use crate::{Block, CallSite, DomTree, Function, GlobalId, Inst, Md, MdKind, Opcode, Value, ValueKind};
 
-pub(super) fn verify(function: Function<'_>) -> Result<(), VerifyError> {
+/// What has been found right once, and so is right wherever it recurs.
+#[derive(Default)]
+pub(super) struct Seen {
+    pub call_sites: FxHashSet<CallSite>,
+    pub intrinsics: FxHashSet<GlobalId>,
+    pub nodes: FxHashSet<(MdKind, Md)>,
+}
+
+pub(super) fn verify(function: Function<'_>, seen: &mut Seen) -> Result<(), VerifyError> {
     at(Site::Global(function.id), shape(function))?;
     // Straight-line code needs no tree.
     let dominators = (function.next_block(function.entry()).is_some()).then(|| DomTree::new(&function));
-    let mut predecessors = SmallVec::new();
+    let (mut predecessors, mut exception_type) = (SmallVec::new(), None);
     for block in function.blocks() {
         predecessors.clear();
         for inst in function.insts(block) {
-            let checked = position(function, block, inst, &mut predecessors)
-                .and_then(|()| operands(function, dominators.as_ref(), block, inst));
-            at(Site::Inst(function.id, inst), checked)?;
+            let mut check = || {
+                position(function, block, inst, &mut predecessors)?;
+                operands(function, dominators.as_ref(), block, inst)?;
+                instructions::check(function, inst)?;
+                let opcode = function[inst].opcode;
+                if opcode.is_call() {
+                    calls::check(function, inst, seen)?;
+                }
+                if opcode.is_pad() || opcode.is_terminator() {
+                    exceptions::check(function, inst, &mut exception_type)?;
+                }
+                function
+                    .attachments(inst)
+                    .try_for_each(|(kind, node)| attachments::check(function, inst, kind, node, seen))
+            };
+            at(Site::Inst(function.id, inst), check())?;
         }
     }
-    Ok(())
+    debug_info::verify_body(function)
 }
 
 fn shape(function: Function<'_>) -> Checked {
@@ -29,7 +51,10 @@ fn shape(function: Function<'_>) -> Checked {
     );
     require!(function.is_unused(function.entry()), "nothing may branch to the entry block");
     require!(!function.is_address_taken(function.entry()), "the entry block cannot have its address taken");
-    Ok(())
+    let mut errors = function
+        .args()
+        .filter(|arg| function.cx.has_attr(function.header().attrs.param(arg.index()), crate::AttrKind::SwiftError));
+    errors.try_for_each(|arg| instructions::check_swift_error(function, arg.into()))
 }
 
 /// `predecessors` caches the block's, sorted.
@@ -74,6 +99,17 @@ fn operands(function: Function<'_>, dominators: Option<&DomTree>, block: Block, 
             ValueKind::Block(target) => {
                 require!(data.opcode.is_terminator(), "only a terminator can have a block as an operand");
                 require!(!function.is_block_erased(target), "operand {index} has been erased");
+            }
+            ValueKind::Const(constant) if function.cx.const_type(constant).is_ptr() => {
+                let cx = function.cx;
+                let is_intrinsic = cx
+                    .as_global(constant)
+                    .is_some_and(|id| cx.global(id).as_function().is_some_and(|header| header.intrinsic.is_some()));
+                let is_input = || function.call(inst).is_none_or(|call| index < call.args.len());
+                require!(!is_intrinsic || !is_input(), "an intrinsic can only be called");
+            }
+            ValueKind::Meta(_) => {
+                require!(data.opcode.is_call() || data.opcode.is_pad(), "only a call can take metadata")
             }
             _ => {}
         }

@@ -1,6 +1,18 @@
 //! The verifier: whether a module obeys the rules of the language, which every pass takes for granted.
+//!
+//! Rules that only one processor's code generator has are not checked.
 
+mod attachments;
+mod attributes;
+mod calls;
+mod debug_info;
+mod debug_nodes;
+mod exceptions;
 mod function;
+mod globals;
+mod instructions;
+mod intrinsics;
+mod named_metadata;
 
 use rayon::prelude::*;
 
@@ -20,7 +32,7 @@ pub enum Site {
 pub struct VerifyError {
     pub site: Site,
     pub message: String,
-    /// Whether dropping the debug information would cure it.
+    /// Whether the fault lies in the debug information, so that dropping that may cure it.
     pub in_debug_info: bool,
 }
 
@@ -39,24 +51,51 @@ type Checked = Result<(), Box<str>>;
 macro_rules! require {
     ($condition:expr, $($message:tt)*) => {
         if !$condition {
-            return Err(format!($($message)*).into());
+            return super::broken(format_args!($($message)*));
         }
     };
 }
 
 use require;
 
+#[cold]
+#[inline(never)]
+fn broken(message: std::fmt::Arguments<'_>) -> Checked {
+    Err(message.to_string().into())
+}
+
+#[inline]
 fn at(site: Site, checked: Checked) -> Result<(), VerifyError> {
     checked.map_err(|message| VerifyError { site, message: message.into(), in_debug_info: false })
 }
 
+#[inline]
+fn in_debug_info(site: Site, checked: Checked) -> Result<(), VerifyError> {
+    at(site, checked).map_err(|error| VerifyError { in_debug_info: true, ..error })
+}
+
 /// Checks a whole module, and gives its first error.
 pub fn verify(module: &Module) -> Result<(), VerifyError> {
-    let functions: Vec<_> = module.functions().collect();
-    functions.into_par_iter().find_map_first(|function| verify_function(function).err()).map_or(Ok(()), Err)
+    /// Fewer instructions and nodes than this are checked sooner than threads start.
+    const SMALL_MODULE: usize = 4000;
+    let cx = &module.cx;
+    let parallel = module.functions().map(|f| f.inst_slots()).sum::<usize>() + cx.node_count() > SMALL_MODULE;
+    let check = |seen: &mut function::Seen, &id: &GlobalId| {
+        at(Site::Global(id), globals::check(cx, id))?;
+        in_debug_info(Site::Global(id), debug_info::check_global(cx, id))?;
+        module.function(id).map_or(Ok(()), |function| function::verify(function, seen))
+    };
+    let check_run = |ids: &[GlobalId]| {
+        let mut seen = function::Seen::default();
+        ids.iter().find_map(|id| check(&mut seen, id).err())
+    };
+    let first = if parallel { cx.globals().par_chunks(128).find_map_first(check_run) } else { check_run(cx.globals()) };
+    first.map_or(Ok(()), Err)?;
+    named_metadata::verify(cx)?;
+    debug_info::verify_module(module, parallel)
 }
 
 /// Checks one function's body.
 pub fn verify_function(function: Function<'_>) -> Result<(), VerifyError> {
-    function::verify(function)
+    function::verify(function, &mut function::Seen::default())
 }

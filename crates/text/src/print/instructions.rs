@@ -1,6 +1,8 @@
 //! Instructions.
 
-use sloyd_ir::{Access, Call, Detail, Flags, Inst, InstData, OpClass, Opcode, SyncScope, TailKind, Type, Value};
+use sloyd_ir::{
+    Access, Call, Detail, Flags, Inst, InstData, Intrinsic, OpClass, Opcode, SyncScope, TailKind, Type, Value,
+};
 
 use super::numbering::sorted_attachments;
 use super::writer::Writer;
@@ -24,6 +26,27 @@ impl Writer<'_> {
             self.text(", !dbg ").metadata(location);
         }
         self.attachments(", ", &sorted_attachments(function, inst));
+        if function.intrinsic(inst) == Some(Intrinsic::ExperimentalGcRelocate) {
+            self.relocation_comment(operands);
+        }
+    }
+
+    /// Names the base and the derived pointer, which the call gives as positions in its statepoint.
+    fn relocation_comment(&mut self, operands: &[Value]) -> Option<()> {
+        let function = self.current();
+        let mut statepoint = operands.first()?.as_inst()?;
+        if function[statepoint].opcode == Opcode::LandingPad {
+            statepoint = function.terminator(function.single_predecessor(function.block_of(statepoint))?)?;
+        }
+        let call = function.call(statepoint)?;
+        let live = call
+            .bundles()
+            .find(|&(tag, _)| function.cx.bytes(tag) == b"gc-live")
+            .map_or(call.args, |(_, inputs)| inputs);
+        let pointer = |index: usize| live.get(function.as_u64(*operands.get(index)?)? as usize).copied();
+        let pointers = [pointer(1)?, pointer(2)?];
+        self.text(" ; (").list(pointers, Self::value).text(")");
+        Some(())
     }
 
     #[inline]

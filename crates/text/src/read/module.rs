@@ -51,8 +51,8 @@ impl<'a> Reader<'a> {
         let bodies = self.headers(&globals);
         let block_names = self.bodies(&globals, &bodies);
         self.module.apply_requests();
-        self.use_list_orders(&block_names);
         let located = self.resolve_deferred(&block_names);
+        self.use_list_orders(&block_names);
         if let Some(error) = self.first_error {
             return Err(error);
         }
