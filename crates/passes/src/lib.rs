@@ -1,5 +1,6 @@
 //! The passes, the table that names them, and the scheduler that runs a pipeline of them on all cores.
 
+mod combine;
 mod mem2reg;
 mod pass;
 mod pipeline;

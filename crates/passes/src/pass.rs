@@ -12,7 +12,9 @@ pub trait FunctionPass {
 
 /// Options that reach passes from outside the pipeline's text.
 #[derive(Default)]
-pub struct Settings {}
+pub struct Settings {
+    pub combine: sloyd_combine::Options,
+}
 
 /// Facts about one function, computed on demand and kept from pass to pass for as long as they hold.
 ///

@@ -1,7 +1,7 @@
 //! Every pass, by name.
 
 use crate::mem2reg::Mem2Reg;
-use crate::{FunctionPass, Settings};
+use crate::{FunctionPass, Settings, combine};
 
 /// A pass for one thread, or what is wrong with the options between its `<` and `>`.
 pub(crate) type Made<'a> = Result<Box<dyn FunctionPass + 'a>, String>;
@@ -19,6 +19,16 @@ pub struct PassInfo {
 }
 
 pub const PASSES: &[PassInfo] = &[
+    PassInfo {
+        name: "instcombine",
+        summary: "Rewrite instructions into fewer and canonical ones",
+        action: Action::Transform(combine::instcombine),
+    },
+    PassInfo {
+        name: "instsimplify",
+        summary: "Replace instructions by values that already exist",
+        action: Action::Transform(combine::instsimplify),
+    },
     PassInfo {
         name: "mem2reg",
         summary: "Turn stack slots that are only loaded and stored into values",

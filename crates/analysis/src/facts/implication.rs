@@ -55,7 +55,7 @@ impl Facts<'_> {
     }
 
     /// Like [`Self::implies`], for a premise that is itself a comparison.
-    pub(super) fn implies_comparison(self, premise: Value, holds: bool, consequence: Comparison) -> Option<bool> {
+    pub fn implies_comparison(self, premise: Value, holds: bool, consequence: Comparison) -> Option<bool> {
         let (predicate, left, right) = self.as_compare(premise)?;
         let known = (if holds { predicate } else { predicate.inverse() }, left, right);
         if predicate.is_float() != consequence.0.is_float()

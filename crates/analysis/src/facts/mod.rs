@@ -92,6 +92,13 @@ impl<'a> Facts<'a> {
         Self { consistent_undef: false, ..self }
     }
 
+    /// For a caller that has itself walked this many instructions back, and wants the whole walk to stay short.
+    #[inline]
+    #[must_use]
+    pub fn below(self, depth: u32) -> Self {
+        Self { depth: depth.min(MAX_DEPTH.into()) as u8, ..self }
+    }
+
     pub fn has_consistent_undef(self) -> bool {
         self.consistent_undef
     }

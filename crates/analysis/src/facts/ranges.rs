@@ -21,7 +21,7 @@ pub(super) fn monotonic(intrinsic: Intrinsic) -> Option<fn(&Int, &Int) -> Int> {
 }
 
 impl Facts<'_> {
-    /// The range that an integer's own instruction, its attributes and settled conditions give it. This is cheap, and
+    /// The range that an integer's own instruction and its attributes give it. This is cheap, and
     /// finds what known bits cannot say; [`Self::bounds`] combines the two.
     pub fn range(self, value: Value) -> Range {
         let (cx, full) = (self.function.cx, || Range::full(self.width(value)));
@@ -49,6 +49,21 @@ impl Facts<'_> {
         }
         let (low, high) = range.bounds(signed);
         from_bits.refined(&Range::new(low, high))
+    }
+
+    /// The range to which dominating branches and assumptions confine an integer, if they say anything.
+    pub fn settled_range(self, value: Value) -> Option<Range> {
+        let mut found: Option<Range> = None;
+        self.for_each_condition(value, |test, outcome| {
+            let range =
+                self.as_icmp(test).filter(|&(_, subject, _)| subject == value).and_then(|(predicate, _, bound)| {
+                    Range::satisfying(if outcome { predicate } else { predicate.inverse() }, &self.int(bound)?)
+                });
+            if let Some(range) = range {
+                found = Some(found.take().map_or(range.clone(), |found| found.refined(&range)));
+            }
+        });
+        found
     }
 
     /// From a `range` attribute or `!range` metadata.

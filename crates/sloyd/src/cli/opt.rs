@@ -66,6 +66,12 @@ pub struct Arguments {
     /// Show on standard error what the passes did
     #[arg(long, help_heading = "Looking inside")]
     stats: bool,
+    /// Show on standard error each rewrite of instcombine and instsimplify, and the rule that made it
+    #[arg(long, help_heading = "Looking inside")]
+    print_rules: bool,
+    /// Make only the first N such rewrites, on one thread. Bisect N to find the one that changes a program
+    #[arg(long, value_name = "N", help_heading = "Looking inside")]
+    rewrite_limit: Option<u64>,
 }
 
 fn examples_and_passes() -> String {
@@ -93,7 +99,8 @@ impl Stopwatch {
 
 pub fn run(arguments: &Arguments) -> Result<ExitCode, Error> {
     let mut watch = Stopwatch { last: Instant::now(), laps: Vec::new() };
-    let settings = Settings::default();
+    let mut settings = Settings::default();
+    (settings.combine.trace, settings.combine.limit) = (arguments.print_rules, arguments.rewrite_limit);
     let pipeline = Pipeline::parse(&arguments.passes, &settings)
         .map_err(|error| Error::at("-passes", arguments.passes.as_bytes(), error.offset, &error.message))?;
     if !arguments.text && !arguments.disable_output {
@@ -126,8 +133,9 @@ fn load(arguments: &Arguments, watch: &mut Stopwatch) -> Result<Module, Error> {
     /// Input this small is done sooner than threads start.
     const SMALL_INPUT: usize = 16 << 10;
     let mut input = Input::open(&arguments.input)?;
-    if arguments.threads.is_some() || input.len() > SMALL_INPUT {
-        super::use_threads(arguments.threads.map_or(0, usize::from))?;
+    let threads = arguments.rewrite_limit.map_or(arguments.threads, |_| Some(1));
+    if threads.is_some() || input.len() > SMALL_INPUT {
+        super::use_threads(threads.map_or(0, usize::from))?;
     }
     input.options.triple = arguments.mtriple.as_deref().map(Triple::normalized);
     input.options.layout.clone_from(&arguments.data_layout);

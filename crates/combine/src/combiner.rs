@@ -1,0 +1,273 @@
+//! The driver: visits instructions until none can be improved.
+//!
+//! Folds never touch the worklist. They change the IR through the editor, whose journal says what to visit again.
+
+use std::cell::{Cell, OnceCell};
+use std::ops::{Deref, DerefMut};
+
+use sloyd_analysis::{Effects, Facts, KnownBits, LazyDominators};
+use sloyd_ir::{Change, Editor, Inst, MdKind, Value};
+use sloyd_rules::Goal;
+
+use crate::expr::Expr;
+use crate::flow::DeadEdges;
+use crate::folds::{self, Fold};
+use crate::matcher::{self, Memo};
+use crate::options::describe;
+use crate::simplify::Simplifier;
+use crate::worklist::Worklist;
+use crate::{Options, Report, Source};
+
+/// Sound rewrites can still undo each other, so a function gets only this many for each instruction, and a few more.
+const FUEL_PER_INSTRUCTION: usize = 50;
+const SPARE_FUEL: usize = 1000;
+/// How many of the last rewrites are named when the fuel runs out.
+const CYCLE_LENGTH: usize = 12;
+
+/// What a fold did to the instruction that it was given.
+#[derive(Clone, Copy, Debug)]
+pub enum Rewrite {
+    /// Its uses are to go to this value. It is then erased, unless it has effects.
+    Replace(Value),
+    /// It, or something near it, was changed or erased.
+    Changed,
+}
+
+/// Storage that a thread keeps from one function to the next.
+#[derive(Default)]
+struct Scratch {
+    worklist: Worklist,
+    journal: Vec<Change>,
+    /// Instructions to visit next, in order.
+    deferred: Vec<Inst>,
+}
+
+thread_local! {
+    static SCRATCH: Cell<Scratch> = Cell::default();
+}
+
+/// The state of one run over one function. It dereferences to the [`Editor`], which during a visit builds just before
+/// the visited instruction.
+pub struct Combiner<'e, 'a> {
+    editor: &'e mut Editor<'a>,
+    options: &'e Options,
+    dominators: LazyDominators,
+    memo: Memo,
+    current: Option<Inst>,
+    worklist: Worklist,
+    deferred: Vec<Inst>,
+    fuel: usize,
+    last_sources: Vec<String>,
+    pub dead_edges: DeadEdges,
+    /// Each block's place in reverse postorder.
+    pub block_order: OnceCell<Vec<u32>>,
+    pub report: Report,
+}
+
+impl<'a> Deref for Combiner<'_, 'a> {
+    type Target = Editor<'a>;
+
+    #[inline]
+    fn deref(&self) -> &Editor<'a> {
+        self.editor
+    }
+}
+
+impl DerefMut for Combiner<'_, '_> {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut Self::Target {
+        self.editor
+    }
+}
+
+/// Runs `instcombine` on a function. It changes no block and no edge.
+pub fn combine(editor: &mut Editor<'_>, options: &Options) -> Report {
+    let Scratch { worklist, journal, deferred } = SCRATCH.take();
+    let (dominators, memo, last_sources, dead_edges, block_order, report) = Default::default();
+    let mut combiner = Combiner {
+        editor,
+        options,
+        dominators,
+        memo,
+        current: None,
+        worklist,
+        deferred,
+        fuel: 0,
+        last_sources,
+        dead_edges,
+        block_order,
+        report,
+    };
+    combiner.dominators.refresh(combiner.editor);
+    let mut live = combiner.worklist.take_buffer();
+    combiner.gather_live_code(&mut live);
+    combiner.fuel = SPARE_FUEL + FUEL_PER_INSTRUCTION * live.len();
+    combiner.worklist.restart(live, combiner.inst_slots());
+    combiner.editor.journal = Some(journal);
+    combiner.run();
+    let Combiner { editor, worklist, deferred, report, .. } = combiner;
+    SCRATCH.set(Scratch { worklist, journal: editor.journal.take().unwrap_or_default(), deferred });
+    report
+}
+
+impl<'e> Combiner<'e, '_> {
+    /// Facts that hold just before the instruction being visited.
+    #[inline]
+    pub fn facts(&self) -> Facts<'_> {
+        let facts = Facts::new(self.function(), &self.dominators);
+        self.current.filter(|&inst| !self.is_erased(inst)).map_or(facts, |inst| facts.at(inst))
+    }
+
+    /// Like [`Facts::known_bits`], but shared with the rules for the instruction being visited.
+    pub fn known_bits(&self, value: Value) -> KnownBits {
+        self.memo.known_bits(self.facts(), value)
+    }
+
+    /// Finds existing values for operations that are not built yet.
+    pub fn simplifier(&self) -> Simplifier<'e, '_> {
+        Simplifier::new(self.options, self.facts(), &self.memo)
+    }
+
+    /// Asks for a visit to an instruction that has not itself changed.
+    pub fn revisit(&mut self, inst: Inst) {
+        self.deferred.push(inst);
+    }
+
+    fn run(&mut self) {
+        while let Some(inst) = self.worklist.pop() {
+            if self.is_erased(inst) || self.erase_if_dead(inst) {
+                self.read_journal(None);
+            } else if self.fuel > 0 && !self.options.is_exhausted() {
+                self.visit(inst);
+            }
+        }
+        if self.fuel == 0 {
+            self.report.cycle = Some(self.last_sources.join(", "));
+        }
+    }
+
+    fn visit(&mut self, inst: Inst) {
+        if self.try_sink(inst) {
+            self.report.sunk += 1;
+            self.read_journal(None);
+            if self.is_erased(inst) {
+                return;
+            }
+        }
+        self.current = Some(inst);
+        self.memo.clear();
+        self.build_before(inst);
+        let (first_new, subject) = (self.inst_slots(), self.options.trace.then(|| describe(self.function(), inst)));
+        let Some((rewrite, source)) = self.improve(inst) else { return self.read_journal(None) };
+        self.record(source, subject);
+        let changed = match rewrite {
+            Rewrite::Replace(value) => self.substitute(inst, value, first_new),
+            Rewrite::Changed => Some(inst),
+        };
+        self.dominators.refresh(self.editor);
+        self.read_journal(changed.filter(|&inst| !self.is_erased(inst)));
+    }
+
+    fn improve(&mut self, inst: Inst) -> Option<(Rewrite, Source<'e>)> {
+        if !self.is_unused(inst)
+            && let Some((value, source)) = self.simplifier().instruction(inst)
+        {
+            return Some((Rewrite::Replace(value), source));
+        }
+        let opcode = self[inst].opcode;
+        self.try_folds(folds::early(opcode), inst)
+            .or_else(|| self.try_rules(inst))
+            .or_else(|| self.try_folds(folds::late(opcode), inst))
+    }
+
+    fn try_folds(&mut self, folds: &[Fold], inst: Inst) -> Option<(Rewrite, Source<'e>)> {
+        folds.iter().find_map(|&(name, fold)| Some((fold(self, inst)?, Source::Fold(name))))
+    }
+
+    fn try_rules(&mut self, inst: Inst) -> Option<(Rewrite, Source<'e>)> {
+        let expr = Expr::of(self.function(), inst.into())?;
+        let (plan, name) = matcher::find(
+            self.options,
+            Goal::Combine,
+            (self.facts(), &self.memo),
+            (&expr, Some(inst.into())),
+            |found| Some((found.plan()?, found.case.name())),
+        )?;
+        Some((plan.carry_out(self, inst, &expr), Source::Rule(name)))
+    }
+
+    fn record(&mut self, source: Source<'_>, subject: Option<String>) {
+        self.options.count_rewrite();
+        self.report.count(source);
+        self.report.trace.extend(subject.map(|subject| format!("{subject}: {source}")));
+        self.fuel -= 1;
+        if self.fuel < CYCLE_LENGTH {
+            self.last_sources.push(source.to_string());
+        }
+    }
+
+    /// Replaces `inst`, and gives the replacement if that is new.
+    fn substitute(&mut self, inst: Inst, value: Value, first_new: usize) -> Option<Inst> {
+        let value = if value == inst { self.cx.poison(self[inst].ty).into() } else { value };
+        let built = value.as_inst().filter(|built| built.index() >= first_new);
+        if let Some(built) = built {
+            if self.name(built).is_empty() {
+                self.take_name(built, inst);
+            }
+            self.copy_attachments(inst, built, |kind| kind == MdKind::ANNOTATION);
+        }
+        self.replace_uses(inst, value);
+        if self.function().is_removable(inst) {
+            self.erase(inst);
+        }
+        built
+    }
+
+    /// Erases an instruction that is unused and has no effect.
+    #[inline]
+    pub fn erase_if_dead(&mut self, inst: Inst) -> bool {
+        let is_dead = self.is_unused(inst) && self.function().is_removable(inst);
+        if is_dead {
+            self.report.erased += 1;
+            self.erase(inst);
+        }
+        is_dead
+    }
+
+    /// Queues what the journal names. New instructions are visited first, in order, then `changed`, then the users.
+    fn read_journal(&mut self, changed: Option<Inst>) {
+        if changed.is_none() && self.deferred.is_empty() && self.journal.as_ref().is_none_or(Vec::is_empty) {
+            return;
+        }
+        self.sort_changes(changed);
+        if let Some(changed) = changed {
+            self.editor.users(changed).for_each(|user| self.worklist.push(user));
+            self.worklist.push(changed);
+        }
+        // Dead code goes at once, so that it does not count as a use.
+        while let Some(inst) = self.deferred.pop() {
+            if self.is_erased(inst) || self.erase_if_dead(inst) {
+                self.sort_changes(None);
+            } else {
+                self.worklist.push(inst);
+            }
+        }
+    }
+
+    fn sort_changes(&mut self, changed: Option<Inst>) {
+        let mut journal = self.editor.journal.take().unwrap_or_default();
+        for change in journal.drain(..) {
+            match change {
+                Change::Inserted(inst) | Change::Modified(inst) if Some(inst) == changed => {}
+                Change::Inserted(inst) => self.deferred.push(inst),
+                Change::Modified(inst) => self.worklist.push(inst),
+                Change::LostUse(inst) => {
+                    // What is left may now be the one use that a fold was waiting for.
+                    self.deferred.push(inst);
+                    self.deferred.extend(self.editor.single_use(inst).map(|slot| self.editor.user(slot)));
+                }
+            }
+        }
+        self.editor.journal = Some(journal);
+    }
+}

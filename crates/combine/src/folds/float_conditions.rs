@@ -1,0 +1,54 @@
+//! Pairs of float tests, which are sets of outcomes or of classes and combine as sets do.
+
+use std::ops::{BitAnd, BitOr, BitXor};
+
+use sloyd_analysis::Inspect;
+use sloyd_ir::{Flags, Inst, Opcode, Predicate, Type, Value};
+use sloyd_rules::{Builtin, Op};
+
+use crate::combiner::{Combiner, Rewrite};
+use crate::expr::Expr;
+
+fn join<T: BitAnd<Output = T> + BitOr<Output = T> + BitXor<Output = T>>(opcode: Opcode, a: T, b: T) -> T {
+    match opcode {
+        Opcode::And => a & b,
+        Opcode::Or => a | b,
+        _ => a ^ b,
+    }
+}
+
+pub fn pair(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
+    let function = combiner.function();
+    let exclusive = || function.operands_of(inst.into(), Opcode::Xor).map(|[left, right]| (Opcode::Xor, left, right));
+    let (opcode, left, right) = function.as_logical(inst.into()).or_else(exclusive)?;
+    if ![left, right].into_iter().all(|test| matches!(function.opcode(test), Some(Opcode::FCmp | Opcode::Call))) {
+        return None;
+    }
+    let merged = outcomes(combiner, opcode, left, right).or_else(|| classes(combiner, opcode, left, right))?;
+    Some(Rewrite::Replace(combiner.build(merged)))
+}
+
+/// Two comparisons of the same operands.
+fn outcomes(combiner: &Combiner<'_, '_>, opcode: Opcode, left: Value, right: Value) -> Option<Expr> {
+    let function = combiner.function();
+    let ((first, a, b), (second, c, d)) = (function.as_compare(left)?, function.as_compare(right)?);
+    let second = if (a, b) == (c, d) { second } else { ((a, b) == (d, c)).then(|| second.swapped())? };
+    let flags: Flags = function.flags(left) & function.flags(right);
+    Some(
+        Expr::compare(function, Predicate::FLOAT[join(opcode, first as usize, second as usize)], a, b)
+            .with_flags(flags),
+    )
+}
+
+/// Two tests of the class of one value.
+fn classes(combiner: &Combiner<'_, '_>, opcode: Opcode, left: Value, right: Value) -> Option<Expr> {
+    let facts = combiner.facts();
+    let exact = |test| {
+        facts
+            .class_test(test)
+            .filter(|&(_, if_true, if_false)| !if_true.intersects(if_false) && combiner.has_one_use(test))
+    };
+    let ((value, first, _), (_, second, _)) = exact(left).zip(exact(right)).filter(|(a, b)| a.0 == b.0)?;
+    let mask = combiner.cx.int_of(Type::I32, join(opcode, first, second).bits().into());
+    Some(Expr::new(Op::Call(Builtin::IsFpClass), combiner.type_of(left), &[value, mask.into()]))
+}

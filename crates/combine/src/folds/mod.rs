@@ -1,0 +1,141 @@
+//! The folds that rules cannot say, one topic a file, and the tables that say which to try for each opcode.
+//!
+//! A fold either gives `None` and leaves the IR as it was, or says what it did. Tables are tried in order.
+
+mod associate;
+mod branch;
+mod conditions;
+mod demanded;
+mod float_conditions;
+mod freeze;
+pub mod invert;
+mod negate;
+mod overflow;
+mod permute;
+mod phi;
+mod phi_operands;
+mod pointer_casts;
+mod retype;
+mod select;
+mod term;
+mod through;
+
+use sloyd_ir::{Inst, Opcode, Value};
+
+use crate::combiner::{Combiner, Rewrite};
+use crate::flow;
+use crate::simplify::{self, Simplifier};
+
+/// A name, for traces, and a function that may change the IR.
+pub type Fold = (&'static str, fn(&mut Combiner<'_, '_>, Inst) -> Option<Rewrite>);
+
+/// A name, and a function that finds an existing value or a constant. These serve `instsimplify` too.
+pub type Simplification = (&'static str, fn(Simplifier<'_, '_>, Inst) -> Option<Value>);
+
+macro_rules! named {
+    ($($topic:ident::$fold:ident),*) => {
+        &[$((concat!(stringify!($topic), "::", stringify!($fold)), $topic::$fold)),*]
+    };
+}
+
+#[inline]
+pub fn simplifications(opcode: Opcode) -> &'static [Simplification] {
+    use Opcode::*;
+    match opcode {
+        Phi => named![simplify::common_incoming],
+        Call => named![overflow::constant_pair],
+        PtrToInt => named![pointer_casts::round_trip],
+        _ => &[],
+    }
+}
+
+/// Those that go before the rules.
+#[inline]
+pub fn early(opcode: Opcode) -> &'static [Fold] {
+    use Opcode::*;
+    match opcode {
+        Add | Mul => named![associate::order_operands, associate::regroup, through::with_constant],
+        And | Or | Xor => named![
+            associate::order_operands,
+            associate::regroup,
+            associate::distribute,
+            demanded::bits,
+            conditions::pair,
+            float_conditions::pair
+        ],
+        FAdd | FMul => named![associate::order_operands, through::with_constant],
+        Shl | LShr | AShr => named![through::with_constant],
+        ICmp => named![associate::order_operands, demanded::compared_bits],
+        FCmp => named![associate::order_operands],
+        Trunc => named![retype::narrow],
+        ZExt | SExt => named![retype::widen],
+        Select => named![select::invert_condition],
+        Call => named![flow::assume, associate::order_arguments],
+        _ => &[],
+    }
+}
+
+/// Those that go after the rules.
+#[inline]
+pub fn late(opcode: Opcode) -> &'static [Fold] {
+    use Opcode::*;
+    match opcode {
+        Add => named![demanded::bits, through::selects, through::phis],
+        Sub => named![
+            invert::operands,
+            negate::subtrahend,
+            through::with_constant,
+            demanded::bits,
+            through::selects,
+            through::phis
+        ],
+        Mul => named![negate::factor, associate::distribute, demanded::bits, through::selects, through::phis],
+        UDiv | SDiv | URem | SRem => named![through::with_constant, demanded::bits, through::phis],
+        Shl | LShr | AShr => named![demanded::bits, through::selects, through::phis],
+        And => named![through::with_constant, invert::logic, through::selects, through::phis],
+        Or => named![through::with_constant, permute::bytes_or_bits, invert::logic, through::selects, through::phis],
+        Xor => named![invert::complement, through::with_constant, through::selects, through::phis],
+        FAdd | FMul => named![through::selects, through::phis],
+        FSub | FDiv | FRem => named![through::with_constant, through::phis],
+        ICmp => named![
+            invert::predicate,
+            pointer_casts::compare,
+            through::compare,
+            invert::operands,
+            conditions::dominated,
+            overflow::from_compare
+        ],
+        FCmp => named![through::compare],
+        Trunc => named![through::cast, demanded::bits],
+        ZExt | SExt | FpToUi | FpToSi | UiToFp | SiToFp | FpTrunc | FpExt | BitCast => named![through::cast],
+        PtrToInt | IntToPtr => named![pointer_casts::through_pointer_width, through::cast],
+        Select => named![
+            conditions::pair,
+            float_conditions::pair,
+            select::substitute,
+            select::known_arm,
+            demanded::bits,
+            invert::logic,
+            select::as_phi,
+            through::condition
+        ],
+        Phi => named![
+            phi_operands::common_operation,
+            phi_operands::narrow,
+            phi::dead_cycle,
+            phi::single_source,
+            phi::only_tested,
+            phi::duplicate,
+            phi::spells_condition
+        ],
+        Freeze => named![freeze::constant, through::cast, freeze::push, freeze::share],
+        ExtractValue => named![overflow::one_half],
+        Call => {
+            named![overflow::decided, demanded::bits, permute::bytes_or_bits, through::intrinsic, demanded::count_range]
+        }
+        Br => named![branch::condition, flow::constant_condition],
+        Switch => named![branch::switch_operand, branch::narrow_switch, flow::constant_condition],
+        Unreachable => named![flow::before_unreachable],
+        _ => &[],
+    }
+}

@@ -1,0 +1,146 @@
+//! Negations that an expression can absorb: `x - (a - b)` is `x + (b - a)`.
+
+use sloyd_analysis::Inspect;
+use sloyd_ir::{Flags, Function, Inst, Int, Opcode, Value};
+use sloyd_rules::{Builtin, Op};
+
+use super::term::{Placement, Term};
+use crate::combiner::{Combiner, Rewrite};
+use crate::expr::Expr;
+
+const MAX_DEPTH: u32 = 6;
+
+pub fn subtrahend(combiner: &mut Combiner<'_, '_>, sub: Inst) -> Option<Rewrite> {
+    let (function, left, right) = (combiner.function(), combiner.operand(sub, 0), combiner.operand(sub, 1));
+    let is_alone = function.is_zero(left);
+    // The negation in `c ? x : -x` is part of an absolute value, which is worth more.
+    let is_in_abs =
+        |user: Inst| function[user].opcode == Opcode::Select && function.operands(user)[1..].contains(&right);
+    if is_alone && function.users(sub).any(is_in_abs) {
+        return None;
+    }
+    let no_wrap = is_alone && combiner[sub].flags.contains(Flags::NSW);
+    let term = Negator { function, is_alone }.negated(right, no_wrap, 0)?;
+    let negated = combiner.build_term(sub, term, Placement::AtModels(".neg"));
+    Some(Rewrite::Replace(if is_alone {
+        negated
+    } else {
+        combiner.build_binary(Opcode::Add, Flags::empty(), negated, left)
+    }))
+}
+
+/// `x * -8` is `-x * 8`.
+pub fn factor(combiner: &mut Combiner<'_, '_>, mul: Inst) -> Option<Rewrite> {
+    let function = combiner.function();
+    let (value, factor) = function.with_constant(mul.into(), Opcode::Mul)?;
+    if !factor.is_negated_power_of_two() || !function.has_one_use(value) {
+        return None;
+    }
+    let term = Negator { function, is_alone: true }.negated(value, false, 0)?;
+    let negated = combiner.build_term(mul, term, Placement::AtModels(".neg"));
+    Some(Rewrite::Replace(combiner.build_with_int(Opcode::Mul, negated, factor.neg())))
+}
+
+#[derive(Clone, Copy)]
+struct Negator<'a> {
+    function: Function<'a>,
+    /// Whether a negation goes away, and not a subtraction, so that one more instruction may be spent.
+    is_alone: bool,
+}
+
+impl Negator<'_> {
+    fn negated(self, value: Value, no_wrap: bool, depth: u32) -> Option<Term> {
+        let function = self.function;
+        if value.is_const() {
+            let negation = Expr::binary(function, Opcode::Sub, function.cx.zero(function.type_of(value)).into(), value);
+            return Some(Value::from(negation.fold(function.cx).filter(|_| function.is_immediate(value))?).into());
+        }
+        if let Some(inner) = function.as_neg(value).or((function.int_width(value) == Some(1)).then_some(value)) {
+            return Some(inner.into());
+        }
+        let (inst, is_last_use) = (value.as_inst()?, function.has_one_use(value));
+        if function[inst].opcode == Opcode::Phi && is_last_use && depth == 0 {
+            let is_early =
+                |&value: &Value| value.is_const() || function.as_neg(value).is_some_and(|inner| inner != inst);
+            let incoming = function
+                .operands(inst)
+                .iter()
+                .map(|value| is_early(value).then(|| self.negated(*value, no_wrap, MAX_DEPTH))?);
+            return Some(Term::Phi { ty: function[inst].ty, incoming: incoming.collect::<Option<_>>()?, model: inst });
+        }
+        let expr = Expr::of(function, value).filter(|_| is_last_use || self.is_alone)?;
+        let direct = self.directly(inst, expr, no_wrap, is_last_use);
+        direct.or_else(|| {
+            (is_last_use && depth < MAX_DEPTH).then(|| self.through_operands(inst, expr, no_wrap, depth + 1))?
+        })
+    }
+
+    /// In one instruction, whatever the operands are.
+    fn directly(self, inst: Inst, expr: Expr, no_wrap: bool, is_last_use: bool) -> Option<Term> {
+        use Opcode::*;
+        let (function, operands) = (self.function, expr.operands());
+        let (first, last) = (operands[0], operands[operands.len() - 1]);
+        let (constant, number) = (function.int(last), |value| Value::from(function.cx.int_of(expr.ty, value)));
+        let binary = |opcode, a: Value, b: Value| Term::like(function, inst, Op::Inst(opcode), [a.into(), b.into()]);
+        let is_top = |amount: &Int| amount.to_u64() == Some(u64::from(amount.width()) - 1);
+        Some(match expr.op {
+            Op::Inst(Add) if constant.as_ref().is_some_and(Int::is_one) => binary(Xor, first, number(-1)),
+            Op::Inst(Xor) if function.is_all_ones(last) => binary(Add, first, number(1)),
+            Op::Inst(opcode @ (LShr | AShr)) if constant.as_ref().is_some_and(is_top) => {
+                binary(if opcode == LShr { AShr } else { LShr }, first, last).with_flags(expr.flags)
+            }
+            Op::Inst(opcode @ (ZExt | SExt)) if function.int_width(first) == Some(1) => {
+                Term::like(function, inst, Op::Inst(if opcode == ZExt { SExt } else { ZExt }), [first.into()])
+            }
+            Op::Inst(Select) if operands[1].is_const() && last.is_const() => {
+                self.through_operands(inst, expr, false, MAX_DEPTH)?
+            }
+            Op::Inst(Sub) if is_last_use || function.is_immediate(first) => {
+                binary(Sub, last, first).with_flags(if no_wrap { expr.flags & Flags::NSW } else { Flags::empty() })
+            }
+            Op::Inst(SDiv) if is_last_use && constant.is_some_and(|by| !by.is_one() && !by.is_signed_min()) => {
+                Term::like(function, inst, expr.op, [first.into(), self.negated(last, false, 0)?])
+                    .with_flags(expr.flags)
+            }
+            Op::Call(Builtin::SCmp | Builtin::UCmp) if is_last_use => {
+                Term::like(function, inst, expr.op, [last.into(), first.into()])
+            }
+            _ => return None,
+        })
+    }
+
+    fn through_operands(self, inst: Inst, expr: Expr, no_wrap: bool, depth: u32) -> Option<Term> {
+        use Opcode::*;
+        let (function, operands) = (self.function, expr.operands());
+        let (of, kept) =
+            (|index: usize| self.negated(operands[index], false, depth), |index: usize| Term::Value(operands[index]));
+        let binary = |opcode, a, b| Term::like(function, inst, Op::Inst(opcode), [a, b]);
+        let number = |value| Term::Value(function.cx.int_of(expr.ty, value).into());
+        let opcode = if expr.flags.contains(Flags::DISJOINT) { Add } else { expr.op.opcode() };
+        Some(match opcode {
+            Select => {
+                let arm = |index: usize| self.negated(operands[index], no_wrap, depth);
+                Term::like(function, inst, expr.op, [kept(0), arm(1)?, arm(2)?])
+            }
+            Trunc | Freeze => Term::like(function, inst, expr.op, [of(0)?]),
+            Shl => match of(0) {
+                Some(negated) => binary(Shl, negated, kept(1)),
+                None if self.is_alone && function.is_immediate(operands[1]) => {
+                    binary(Mul, kept(0), binary(Shl, number(-1), kept(1)))
+                }
+                None => return None,
+            },
+            Add => match (of(0), of(1)) {
+                (Some(a), Some(b)) => binary(Add, a, b),
+                (Some(a), None) if self.is_alone => binary(Sub, a, kept(1)),
+                (None, Some(b)) if self.is_alone => binary(Sub, b, kept(0)),
+                _ => return None,
+            },
+            Xor if self.is_alone && function.is_immediate(operands[1]) => {
+                binary(Add, binary(Xor, kept(0), binary(Xor, kept(1), number(-1))), number(1))
+            }
+            Mul => of(1).map(|b| binary(Mul, b, kept(0))).or_else(|| of(0).map(|a| binary(Mul, a, kept(1))))?,
+            _ => return None,
+        })
+    }
+}

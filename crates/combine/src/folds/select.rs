@@ -1,0 +1,111 @@
+//! Selects whose arms simplify in the light of the condition.
+
+use sloyd_analysis::{Effects, Inspect, KnownBits};
+use sloyd_ir::{Inst, Opcode, Predicate, Value};
+
+use crate::combiner::{Combiner, Rewrite};
+use crate::expr::Expr;
+
+/// Has the condition's own visit invert it, now that this may be its only use.
+pub fn invert_condition(combiner: &mut Combiner<'_, '_>, select: Inst) -> Option<Rewrite> {
+    let condition = combiner
+        .as_op(combiner.operand(select, 0), Opcode::ICmp)
+        .filter(|&condition| combiner.has_one_use(condition))?;
+    let (predicate, _, bound) = combiner.function().as_icmp(condition.into())?;
+    (predicate == Predicate::Ne || !bound.is_const()).then(|| super::invert::predicate(combiner, condition))?
+}
+
+/// In the arm where `x` is `y`, uses whichever of them is simpler; or finds that the other arm would do there too.
+pub fn substitute(combiner: &mut Combiner<'_, '_>, select: Inst) -> Option<Rewrite> {
+    let (simplifier, facts, expr) =
+        (combiner.simplifier(), combiner.facts(), Expr::of(combiner.function(), select.into())?);
+    if let Some((value, flagged)) = simplifier.redundant_select(&expr) {
+        flagged.into_iter().for_each(|inst| combiner.drop_poison_annotations(inst));
+        return Some(Rewrite::Replace(value));
+    }
+    let condition = expr.operands()[0];
+    let pairs = || {
+        [(1, true), (2, false)].into_iter().flat_map(|(index, outcome)| {
+            simplifier.equalities(condition, outcome).into_iter().map(move |pair| (index, pair))
+        })
+    };
+    let simpler = pairs().find_map(|(index, (old, new))| {
+        let arm = expr.operands()[index];
+        let value = simplifier.substituted(arm, (old, new)).filter(|_| arm != old || new.is_const())?;
+        let is_progress = facts.is_immediate(value) && facts.is_not_undef(value)
+            || new.is_const()
+            || arm.as_inst().is_some_and(|arm| combiner.operands(arm).contains(&value)) && facts.is_not_undef(new);
+        is_progress.then_some((select, index, value))
+    });
+    let (user, index, value) = simpler.or_else(|| {
+        let mut constants = pairs()
+            .filter(|&(_, (old, new))| old != condition && new.is_const() && !facts.function.type_of(old).is_vector());
+        constants.find_map(|(index, (old, new))| {
+            private_use(combiner, expr.operands()[index], old, 2).map(|(user, index)| (user, index, new))
+        })
+    })?;
+    combiner.set_operand(user, index, value);
+    Some(Rewrite::Changed)
+}
+
+/// A use of `old` among the instructions that exist only to compute `value`, and are harmless with any operands.
+fn private_use(combiner: &Combiner<'_, '_>, value: Value, old: Value, reach: u32) -> Option<(Inst, usize)> {
+    let function = combiner.function();
+    let inst =
+        value.as_inst().filter(|&inst| reach > 0 && function.has_one_use(inst) && function.is_speculatable(inst))?;
+    Expr::of(function, value)
+        .filter(|expr| expr.op.opcode() == function[inst].opcode && !expr.op.opcode().is_int_division())?;
+    let operands = function.operands(inst);
+    let own = operands.iter().position(|&operand| operand == old).map(|index| (inst, index));
+    own.or_else(|| operands.iter().find_map(|&operand| private_use(combiner, operand, old, reach - 1)))
+}
+
+/// An arm whose bits are all known once the condition has chosen it.
+pub fn known_arm(combiner: &mut Combiner<'_, '_>, select: Inst) -> Option<Rewrite> {
+    let (facts, condition) = (combiner.facts(), combiner.operand(select, 0));
+    facts.int_width(select.into()).filter(|_| facts.as_icmp(condition).is_some())?;
+    let (index, constant) = [(1, true), (2, false)].into_iter().find_map(|(index, outcome)| {
+        let arm = combiner.operand(select, index);
+        let known = |value: Value| facts.with_arm_condition(condition, outcome, value, combiner.known_bits(value));
+        let inst = arm.as_inst().filter(|&inst| combiner[inst].opcode.is_binary());
+        let from_operands = inst
+            .map(|inst| facts.binary_bits(inst, &known(combiner.operand(inst, 0)), &known(combiner.operand(inst, 1))));
+        let bits: KnownBits = from_operands.map_or_else(|| known(arm), |bits| bits.both(&known(arm)));
+        Some((index, bits.as_constant().filter(|_| !arm.is_const() && !bits.is_contradictory())?.clone()))
+    })?;
+    let constant = combiner.int_like(select.into(), constant);
+    combiner.set_operand(select, index, constant);
+    Some(Rewrite::Changed)
+}
+
+/// A select on the condition by which control came to its block is a phi.
+pub fn as_phi(combiner: &mut Combiner<'_, '_>, select: Inst) -> Option<Rewrite> {
+    let (function, block) = (combiner.function(), combiner.block_of(select));
+    let [condition, if_true, if_false] = function.operands_of(select.into(), Opcode::Select)?;
+    function.users(condition).take(16).find(|&user| function[user].opcode == Opcode::Br)?;
+    let dominators = combiner.facts().dominators();
+    let fork = dominators.idom(block)?;
+    let [_, then, otherwise] = function
+        .operands_of(function.terminator(fork)?.into(), Opcode::Br)
+        .filter(|&[tested, a, b]| tested == condition && a != b)?;
+    let arrival = |from| {
+        let is_via = |target: Value| {
+            target.as_block().is_some_and(|to| {
+                (from, block) == (fork, to) || from != fork && dominators.edge_dominates(&function, fork, to, from)
+            })
+        };
+        let arm = if is_via(then) { if_true } else { is_via(otherwise).then_some(if_false)? };
+        let local_phi = function.as_op(arm, Opcode::Phi).filter(|&phi| function.block_of(phi) == block);
+        match local_phi {
+            Some(phi) => Some((function.incoming_from(phi, from)?, from)),
+            None => combiner.simplifier().is_available_at_phi(arm, function.first_inst(block)?).then_some((arm, from)),
+        }
+    };
+    let (incoming, ty, first) = (
+        function.predecessors(block).map(arrival).collect::<Option<Vec<_>>>()?,
+        function[select].ty,
+        function.first_inst(block)?,
+    );
+    combiner.build_before(first);
+    Some(Rewrite::Replace(combiner.phi(ty, &incoming).into()))
+}

@@ -1,0 +1,245 @@
+//! Moves an operation through a select or a phi, onto the values that it chooses from, where it simplifies there.
+
+use sloyd_analysis::{Effects, Inspect};
+use sloyd_ir::{Block, Flags, Inst, Opcode, Predicate, Value};
+use smallvec::SmallVec;
+
+use crate::combiner::{Combiner, Rewrite};
+use crate::expr::Expr;
+use crate::matcher::{is_min_max_pattern, should_retype};
+
+/// A binary operation of a select or a phi and a constant.
+pub fn with_constant(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
+    let (function, &[left, right]) = (combiner.function(), combiner.operands(inst)) else { return None };
+    let (chosen, constant) = if right.is_const() { (left, right) } else { (right, left) };
+    if !matches!(function.opcode(chosen), Some(Opcode::Select | Opcode::Phi)) || !function.is_immediate(constant) {
+        return None;
+    }
+    into_choice(combiner, inst, chosen)
+}
+
+fn into_choice(combiner: &mut Combiner<'_, '_>, inst: Inst, choice: Value) -> Option<Rewrite> {
+    let choice = choice.as_inst()?;
+    match combiner[choice].opcode {
+        Opcode::Select => into_select(combiner, inst, choice),
+        Opcode::Phi => into_phi(combiner, inst, choice),
+        _ => None,
+    }
+}
+
+/// A cast or a `freeze`.
+pub fn cast(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
+    let (function, source) = (combiner.function(), combiner.operand(inst, 0));
+    let widths = function.type_of(source).int_width().zip(combiner[inst].ty.int_width());
+    let is_welcome = || widths.is_none_or(|(from, to)| from == to || should_retype(function.cx, from, to));
+    let fits = match function.opcode(source)? {
+        Opcode::Phi => is_welcome(),
+        Opcode::Select if combiner[inst].opcode != Opcode::Freeze => {
+            // A select does best to stay as wide as what its condition compares.
+            let compared =
+                function.as_compare(function.operand(source.as_inst()?, 0)).map(|(_, left, _)| function.type_of(left));
+            function.cx.lanes(function.type_of(source)) == function.cx.lanes(combiner[inst].ty)
+                && (compared != Some(function.type_of(source))
+                    || combiner[inst].opcode == Opcode::Trunc && widths.is_some() && is_welcome())
+        }
+        _ => false,
+    };
+    fits.then(|| into_choice(combiner, inst, source))?
+}
+
+pub fn compare(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
+    let (function, &[left, right]) = (combiner.function(), combiner.operands(inst)) else { return None };
+    if let Some(phi) = function.as_op(left, Opcode::Phi).filter(|_| right.is_const()) {
+        return into_phi(combiner, inst, phi);
+    }
+    let select = [left, right].into_iter().find_map(|operand| function.as_op(operand, Opcode::Select))?;
+    let expr = Expr::of(function, inst.into()).filter(|_| !is_min_max_pattern(combiner.facts(), inst.into()))?;
+    let arms = simplified_arms(combiner, expr, select);
+    let is_constant = |arm: Option<Value>| arm.is_some_and(Value::is_const);
+    let pays = arms.iter().all(Option::is_some)
+        || combiner.has_one_use(select)
+            && (arms.iter().copied().any(is_constant) || !right.is_const() && arms != [None; 2]);
+    pays.then(|| rebuild_select(combiner, expr, select, arms))
+}
+
+/// A select whose condition is a phi.
+pub fn condition(combiner: &mut Combiner<'_, '_>, select: Inst) -> Option<Rewrite> {
+    into_phi(combiner, select, combiner.as_op(combiner.operand(select, 0), Opcode::Phi)?)
+}
+
+pub fn intrinsic(combiner: &mut Combiner<'_, '_>, call: Inst) -> Option<Rewrite> {
+    let expr = Expr::of(combiner.function(), call.into())?;
+    expr.operands().iter().find_map(|&operand| into_choice(combiner, call, operand))
+}
+
+/// The operation on one arm, with any other operand that is a select on the same condition, or is known there.
+fn on_arm(combiner: &Combiner<'_, '_>, expr: Expr, select: Inst, outcome: bool) -> Expr {
+    let (function, condition) = (combiner.function(), combiner.operand(select, 0));
+    expr.map(|operand| match function.operands_of(operand, Opcode::Select) {
+        Some([same, if_true, if_false]) if same == condition => {
+            if outcome {
+                if_true
+            } else {
+                if_false
+            }
+        }
+        _ => operand,
+    })
+}
+
+fn simplified_arms(combiner: &Combiner<'_, '_>, expr: Expr, select: Inst) -> [Option<Value>; 2] {
+    let (facts, condition) = (combiner.facts(), combiner.operand(select, 0));
+    [true, false].map(|outcome| {
+        let arm = on_arm(combiner, expr, select, outcome);
+        let equal = facts.as_icmp(condition).filter(|&(predicate, _, bound)| {
+            predicate == (if outcome { Predicate::Eq } else { Predicate::Ne })
+                && facts.int(bound).is_some()
+                && facts.is_well_defined(bound)
+        });
+        let implied = || {
+            let sloyd_rules::Op::Compare(predicate) = arm.op else { return None };
+            let comparison = (predicate, arm.operands()[0], arm.operands()[1]);
+            let outcome = facts.implies_comparison(condition, outcome, comparison)?;
+            Some(combiner.cx.splat(arm.ty, sloyd_ir::Const::bool(outcome)).into())
+        };
+        let known =
+            arm.map(|operand| equal.filter(|&(_, subject, _)| subject == operand).map_or(operand, |(.., bound)| bound));
+        combiner.simplifier().expr(known).or_else(implied)
+    })
+}
+
+fn rebuild_select(combiner: &mut Combiner<'_, '_>, expr: Expr, select: Inst, arms: [Option<Value>; 2]) -> Rewrite {
+    let [if_true, if_false] = [(arms[0], true), (arms[1], false)].map(|(arm, outcome)| {
+        arm.unwrap_or_else(|| {
+            let expr = on_arm(combiner, expr, select, outcome);
+            combiner.build(expr)
+        })
+    });
+    Rewrite::Replace(combiner.build_select_like(select, if_true, if_false))
+}
+
+fn into_select(combiner: &mut Combiner<'_, '_>, inst: Inst, select: Inst) -> Option<Rewrite> {
+    let (facts, function) = (combiner.facts(), combiner.function());
+    let expr = Expr::of(function, inst.into())?;
+    let condition = function.operand(select, 0);
+    let has_constant_arms = function.operands(select)[1..].iter().all(|&arm| function.is_immediate(arm));
+    let is_float_min_max = function.opcode(condition) == Some(Opcode::FCmp)
+        && function.has_one_use(condition)
+        && is_min_max_pattern(facts, select.into());
+    let may_share = has_constant_arms && function[inst].opcode.is_int_division() && function.operand(inst, 1) == select;
+    let fits_condition = !function.type_of(condition).is_vector()
+        || function.cx.lanes(expr.ty) == function.cx.lanes(function.type_of(condition));
+    if !function.has_one_use(select) && !may_share
+        || function.int_width(select.into()) == Some(1)
+        || is_float_min_max
+        || !fits_condition
+    {
+        return None;
+    }
+    let arms = simplified_arms(combiner, expr, select);
+    let is_possible = arms.iter().all(Option::is_some) || arms != [None; 2] && function.is_speculatable(inst);
+    is_possible.then(|| rebuild_select(combiner, expr, select, arms))
+}
+
+/// A binary operation that simplifies on both arms of a select, or on one arm of two selects on the same condition.
+pub fn selects(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
+    let function = combiner.function();
+    let [left, right] = [0, 1].map(|index| function.as_op(function.operand(inst, index), Opcode::Select));
+    left.or(right)?;
+    let expr = Expr::of(function, inst.into()).map(|expr| expr.with_flags(expr.flags & Flags::FAST))?;
+    let are_twins = left.zip(right).is_some_and(|(a, b)| function.operand(a, 0) == function.operand(b, 0));
+    let is_sole = |select: &Inst| function.has_one_use(*select);
+    let (select, arms) =
+        [left, right].into_iter().flatten().filter(|select| are_twins || is_sole(select)).find_map(|select| {
+            let arms = [true, false].map(|outcome| combiner.simplifier().expr(on_arm(combiner, expr, select, outcome)));
+            let needed = if are_twins && [left, right].iter().flatten().all(is_sole) { 1 } else { 2 };
+            (arms.iter().flatten().count() >= needed).then_some((select, arms))
+        })?;
+    Some(rebuild_select(combiner, expr, select, arms))
+}
+
+/// A binary operation on two phis of its block, where each way in gives one of them the neutral element.
+pub fn phis(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
+    let function = combiner.function();
+    let own_phi = |index| {
+        let phi = function.as_op(function.operand(inst, index), Opcode::Phi)?;
+        (function.has_one_use(phi) && function.block_of(phi) == function.block_of(inst)).then_some(phi)
+    };
+    let (left, right, expr) = (own_phi(0)?, own_phi(1)?, Expr::of(function, inst.into())?);
+    let result = |(a, from): (Value, Block)| {
+        let b = function.incoming_from(right, from)?;
+        let simplified =
+            combiner.simplifier().expr_at(function.terminator(from)?, Expr::new(expr.op, expr.ty, &[a, b]));
+        Some((
+            simplified
+                .filter(|&value| (a.is_const() || b.is_const()) && (value == a || value == b || value.is_const()))?,
+            from,
+        ))
+    };
+    let incoming: Vec<_> = function.incoming(left).map(result).collect::<Option<_>>()?;
+    combiner.build_before(left);
+    Some(Rewrite::Replace(combiner.phi(expr.ty, &incoming).into()))
+}
+
+/// The operation goes to the ends of the phi's predecessors. It must simplify away in all but one of them.
+fn into_phi(combiner: &mut Combiner<'_, '_>, inst: Inst, phi: Inst) -> Option<Rewrite> {
+    let (function, simplifier, block) = (combiner.function(), combiner.simplifier(), combiner.block_of(phi));
+    let expr = Expr::of(function, inst.into())?;
+    let is_twin = |user: Inst| user == inst || Expr::of(function, user.into()) == Some(expr);
+    let local_phi = |value| function.as_op(value, Opcode::Phi).filter(|&other| function.block_of(other) == block);
+    let is_known_early =
+        |&operand: &Value| local_phi(operand).is_some() || simplifier.is_available_at_phi(operand, phi);
+    if !function.users(phi).all(is_twin) || !expr.operands().iter().all(is_known_early) {
+        return None;
+    }
+    let on_edge = |from| {
+        expr.map(|operand| local_phi(operand).and_then(|phi| function.incoming_from(phi, from)).unwrap_or(operand))
+    };
+    let (mut incoming, mut leftover) = (SmallVec::<[_; 4]>::new(), None);
+    for (_, from) in function.incoming(phi) {
+        let (end, edge) = (function.terminator(from)?, on_edge(from));
+        let simplified = simplify_on_edge(combiner, edge, end, block).filter(|&value| value != phi && value != end);
+        if simplified.is_none() {
+            let is_plain_jump = function[end].opcode == Opcode::Br && function.operands(end).len() == 1;
+            // Moving it along a back edge would only bring it round to this phi again.
+            if leftover.is_some()
+                || !is_plain_jump
+                || !function.is_speculatable(inst)
+                || combiner.is_back_edge(from, block)
+            {
+                return None;
+            }
+            leftover = Some((edge, end));
+        }
+        incoming.push((simplified, from));
+    }
+    let twins: SmallVec<[Inst; 2]> = function.users(phi).filter(|&user| user != inst).collect();
+    let built = leftover.map(|(edge, end)| {
+        let location = combiner.location(inst);
+        combiner.build_at(sloyd_ir::Position::Before(end), location);
+        combiner.build(edge)
+    });
+    let incoming: SmallVec<[_; 4]> =
+        incoming.into_iter().filter_map(|(value, from)| Some((value.or(built)?, from))).collect();
+    combiner.build_before(phi);
+    let merged = combiner.phi(expr.ty, &incoming);
+    combiner.take_name(merged, phi);
+    twins.into_iter().for_each(|twin| combiner.replace_uses(twin, merged));
+    Some(Rewrite::Replace(merged.into()))
+}
+
+fn simplify_on_edge(combiner: &Combiner<'_, '_>, expr: Expr, end: Inst, to: Block) -> Option<Value> {
+    let (facts, cx) = (combiner.facts(), combiner.cx);
+    let simplified = combiner.simplifier().expr_at(end, expr);
+    simplified.filter(|value| value.as_const().is_none_or(|constant| cx.as_expr(constant).is_none())).or_else(|| {
+        let (sloyd_rules::Op::Compare(predicate), &[left, right]) = (expr.op, expr.operands()) else { return None };
+        let (condition, holds) = facts.edge_condition(combiner.block_of(end), to)?;
+        Some(
+            cx.splat(
+                expr.ty,
+                sloyd_ir::Const::bool(facts.implies_comparison(condition, holds, (predicate, left, right))?),
+            )
+            .into(),
+        )
+    })
+}

@@ -1,0 +1,197 @@
+//! Tries one form of one case: binds its values and types, then checks its constants and conditions in every lane.
+
+use sloyd_analysis::{Facts, uniform_lane};
+use sloyd_ir::{FloatFormat, Lanes, Type, Value};
+use sloyd_rules::{
+    Candidate, Literal, MAX_NODES, MAX_TYPES, NodeId, NodeKind, Op, PackedCase, Shape, TypeClass, TypeId,
+};
+use sloyd_semantics::Sort;
+use smallvec::SmallVec;
+
+use super::Memo;
+use crate::expr::Expr;
+
+/// A case, and what its nodes and types stand for.
+pub struct Match<'o, 'a> {
+    pub case: PackedCase<'o>,
+    pub(super) facts: Facts<'a>,
+    pub(super) memo: &'a Memo,
+    pub(super) root: Expr,
+    /// The instruction that computes `root`, if there is one.
+    pub(super) inst: Option<Value>,
+    /// For the operands of the pattern's instructions.
+    pub(super) values: [Value; MAX_NODES],
+    /// Scalar types; `void` until bound.
+    pub(super) types: [Type; MAX_TYPES],
+    /// For [`Shape::Root`] and [`Shape::Condition`].
+    pub(super) shapes: [Option<Lanes>; 2],
+    /// How many lanes must be evaluated apart: one, unless a constant differs between lanes.
+    pub(super) distinct_lanes: u32,
+    pub(super) has_poison_lanes: bool,
+}
+
+impl<'o, 'a> Match<'o, 'a> {
+    pub(super) fn new(case: PackedCase<'o>, facts: Facts<'a>, memo: &'a Memo, root: Expr, inst: Option<Value>) -> Self {
+        let (values, types) = ([root.operands()[0]; MAX_NODES], [Type::VOID; MAX_TYPES]);
+        Self {
+            case,
+            facts,
+            memo,
+            root,
+            inst,
+            values,
+            types,
+            shapes: [None; 2],
+            distinct_lanes: 1,
+            has_poison_lanes: false,
+        }
+    }
+
+    pub(super) fn try_case(&mut self, case: PackedCase<'o>, form: Candidate) -> bool {
+        (self.case, self.types, self.distinct_lanes, self.has_poison_lanes) = (case, [Type::VOID; MAX_TYPES], 1, false);
+        let mut expected = SmallVec::new();
+        self.bind(form, &mut expected).is_some()
+            && self.types_fit()
+            && (0..self.distinct_lanes).all(|lane| {
+                expected
+                    .iter()
+                    .all(|&id| self.lane_bits(self.values[id.index()], lane) == Some(self.evaluate(id, lane)))
+                    && case.conditions().all(|condition| self.evaluate(condition, lane).is_one())
+            })
+            && (!self.has_poison_lanes || self.tolerates_poison_lanes())
+    }
+
+    /// Adds to `expected` the constant expressions of the pattern that the tree has not compared with their operands.
+    fn bind(&mut self, form: Candidate, expected: &mut SmallVec<[NodeId; 8]>) -> Option<()> {
+        let (case, function) = (self.case, self.facts.function);
+        let mut shapes = [None; 2];
+        self.bind_type(case.root, Shape::Root, self.root.ty, &mut shapes)?;
+        let mut ordinal = 0;
+        for id in (0..=case.root.0).rev().map(NodeId) {
+            let NodeKind::Match { operands, flags, .. } = case.node(id).kind else { continue };
+            let expr = if id == case.root { self.root } else { Expr::of(function, self.values[id.index()])? };
+            let expr = if form.swaps(ordinal) { expr.commuted()? } else { expr };
+            ordinal += 1;
+            if !expr.flags.contains(flags) {
+                return None;
+            }
+            for (&operand, &value) in operands.iter().zip(expr.operands()) {
+                let (node, ty) = (case.node(operand), function.type_of(value));
+                self.values[operand.index()] = value;
+                self.bind_type(operand, node.shape, ty, &mut shapes)?;
+                match node.kind {
+                    NodeKind::Input | NodeKind::Match { .. } | NodeKind::Literal(Literal::Poison | Literal::Undef) => {}
+                    NodeKind::Literal(Literal::Int(-1..=1)) if !ty.is_vector() => {}
+                    kind => {
+                        self.bind_constant(value, ty)?;
+                        expected.extend(
+                            (!matches!(kind, NodeKind::Constant | NodeKind::Literal(Literal::Int(-1..=1))))
+                                .then_some(operand),
+                        );
+                    }
+                }
+            }
+        }
+        self.shapes = [shapes[0]?, shapes[1].unwrap_or(shapes[0]?)];
+        Some(())
+    }
+
+    #[inline]
+    fn bind_type(&mut self, id: NodeId, shape: Shape, ty: Type, shapes: &mut [Option<Option<Lanes>>; 2]) -> Option<()> {
+        let (scalar, lanes) =
+            self.facts.function.cx.as_vector(ty).map_or((ty, None), |(scalar, lanes)| (scalar, Some(lanes)));
+        let bound = &mut self.types[self.case.type_of(id).index()];
+        let agrees = *bound == Type::VOID || *bound == scalar;
+        *bound = scalar;
+        (agrees && shapes.get_mut(shape as usize).is_none_or(|known| *known.get_or_insert(lanes) == lanes))
+            .then_some(())
+    }
+
+    /// Fails unless each lane is a number or poison, and some lane is a number.
+    fn bind_constant(&mut self, value: Value, ty: Type) -> Option<()> {
+        let (cx, constant) = (self.facts.function.cx, value.as_const()?);
+        let is_number = |lane| self.number_bits(lane).is_some() || cx.is_zero(lane);
+        if !ty.is_vector() || cx.splat_value(constant).is_some() {
+            return is_number(cx.splat_value(constant)?).then_some(());
+        }
+        let lanes = cx.const_operands(constant);
+        if cx.as_expr(constant).is_some() || !lanes.iter().all(|&lane| is_number(lane) || cx.is_poison(lane)) {
+            return None;
+        }
+        self.has_poison_lanes |= lanes.iter().any(|&lane| cx.is_poison(lane));
+        if uniform_lane(cx, constant).is_none() {
+            self.distinct_lanes = lanes.len() as u32;
+        }
+        Some(())
+    }
+
+    fn types_fit(&mut self) -> bool {
+        let mut widths = [0; MAX_TYPES];
+        let all_fit = self.case.types().zip(&mut self.types).zip(&mut widths).all(|((var, ty), width)| {
+            if *ty == Type::VOID {
+                *ty = match (var.class, var.width.expect("a type that the pattern leaves open has a size")) {
+                    (TypeClass::Float, 32) => Type::FLOAT,
+                    (TypeClass::Float, _) => Type::DOUBLE,
+                    (_, width) => Type::int(width),
+                };
+            }
+            let format = ty.float_format().filter(|&format| format != FloatFormat::PpcDoubleDouble);
+            *width = ty.int_width().or(format.map(FloatFormat::bits)).unwrap_or(u32::MAX);
+            var.admits_width(*width)
+                && match var.class {
+                    TypeClass::Int => ty.is_int(),
+                    TypeClass::Float => format.is_some(),
+                    TypeClass::IntOrPointer => ty.is_int() || ty.is_ptr(),
+                    TypeClass::Any => true,
+                }
+        });
+        all_fit
+            && self.case.relations().all(|relation| relation.holds(|ty| widths[ty.index()]))
+            && self.suits_float_mode()
+    }
+
+    /// Rules are proved for IEEE arithmetic. Where subnormals may be flushed, those that rest on more than the signs of
+    /// floats are left out if they compute with constants, compare, or ask for classes.
+    fn suits_float_mode(&self) -> bool {
+        let is_float = |id: NodeId| self.types[self.case.type_of(id).index()].is_float();
+        let is_sensitive = |id: NodeId| match self.case.node(id).kind {
+            NodeKind::Compute(_, operands) => is_float(operands[0]) || is_float(id),
+            NodeKind::Match { op: Op::Compare(predicate), .. } | NodeKind::Build { op: Op::Compare(predicate), .. } => {
+                predicate.is_float()
+            }
+            _ => false,
+        };
+        !self.types.iter().any(|ty| ty.is_float())
+            || self.facts.keeps_subnormals()
+            || !self.case.ids().any(is_sensitive)
+    }
+
+    pub(super) fn sort(&self, ty: TypeId) -> Sort {
+        let ty = self.types[ty.index()];
+        ty.float_format().map_or_else(|| Sort::Int(ty.int_width().unwrap_or(64)), Sort::Float)
+    }
+
+    /// The type of a node where it has this many lanes.
+    pub(super) fn type_with(&self, id: NodeId, lanes: Option<Lanes>) -> Type {
+        let scalar = self.types[self.case.type_of(id).index()];
+        lanes.map_or(scalar, |lanes| self.facts.function.cx.vector_type(scalar, lanes))
+    }
+
+    /// Whether poison in one lane of a constant makes that lane of the root poison, and is harmless in the result.
+    pub(super) fn poison_lanes_spread(&self) -> bool {
+        use sloyd_ir::Opcode::{Freeze, Select};
+        self.case.ids().all(|id| match self.case.node(id).kind {
+            NodeKind::Match { op, .. } => !matches!(op.opcode(), Select | Freeze),
+            NodeKind::Build { op, .. } => !op.opcode().is_int_division(),
+            _ => true,
+        })
+    }
+
+    /// A poison lane is read as a number, which refines it. That is not so for a matched instruction that the result
+    /// uses as it stands.
+    fn tolerates_poison_lanes(&self) -> bool {
+        let is_matched = |id: NodeId| matches!(self.case.node(id).kind, NodeKind::Match { .. });
+        let reuses = |id: NodeId| matches!(self.case.node(id).kind, NodeKind::Build { operands, .. } if operands.iter().copied().any(is_matched));
+        self.poison_lanes_spread() || !is_matched(self.case.result) && !self.case.ids().any(reuses)
+    }
+}

@@ -1,0 +1,160 @@
+//! Turns a matched case into its result: an existing value, or a plan of instructions to build.
+
+use sloyd_ir::{Flags, Inst, Lanes, MdKind, Opcode, Type, Value};
+use sloyd_rules::{MAX_NODES, NodeId, NodeKind, Op, Shape};
+use smallvec::SmallVec;
+
+use super::Match;
+use crate::combiner::{Combiner, Rewrite};
+use crate::expr::Expr;
+
+#[derive(Clone, Copy)]
+enum Operand {
+    Value(Value),
+    /// The result of an earlier step.
+    Step(u8),
+}
+
+struct Step {
+    op: Op,
+    ty: Type,
+    flags: Flags,
+    operands: SmallVec<[Operand; 3]>,
+}
+
+/// The instructions that a rule builds, the result last. It borrows nothing, so the IR can change while it is held.
+pub struct Plan {
+    steps: SmallVec<[Step; 4]>,
+    /// The matched selects, whose branch weights may suit new ones.
+    selects: SmallVec<[Inst; 2]>,
+}
+
+impl Match<'_, '_> {
+    /// The result of a case that builds nothing.
+    pub fn existing_result(&self) -> Option<Value> {
+        self.existing(self.case.result, self.shapes[0]).filter(|&value| Some(value) != self.inst)
+    }
+
+    fn existing(&self, id: NodeId, lanes: Option<Lanes>) -> Option<Value> {
+        match self.case.node(id).kind.is_constant() {
+            true => self.constant(id, lanes).map(Value::from),
+            false => (id != self.case.root).then(|| self.values[id.index()]),
+        }
+    }
+
+    /// Fails if the result is the root as it stands, or costs more instructions than it frees.
+    pub fn plan(&self) -> Option<Plan> {
+        let mut plan = Plan { steps: SmallVec::new(), selects: SmallVec::new() };
+        let mut step_of = [None; MAX_NODES];
+        for id in self.case.ids() {
+            match self.case.node(id).kind {
+                NodeKind::Match { op: Op::Inst(Opcode::Select), .. } => {
+                    let value = if id == self.case.root { self.inst } else { Some(self.values[id.index()]) };
+                    plan.selects.extend(value.and_then(Value::as_inst));
+                }
+                NodeKind::Build { .. } => {
+                    plan.steps.push(self.step(id, &step_of)?);
+                    step_of[id.index()] = Some(plan.steps.len() as u8 - 1);
+                }
+                _ => {}
+            }
+        }
+        let is_idle = plan.as_single().is_some_and(|expr| expr == self.root);
+        (!is_idle && (self.case.may_grow || plan.steps.len() == 1 || plan.cost() <= self.freed())).then_some(plan)
+    }
+
+    fn step(&self, id: NodeId, step_of: &[Option<u8>]) -> Option<Step> {
+        let node = self.case.node(id);
+        let NodeKind::Build { op, operands, flags } = node.kind else { return None };
+        let lanes = self.shapes[usize::from(node.shape == Shape::Condition)];
+        let operand = |(position, &operand): (usize, &NodeId)| match step_of[operand.index()] {
+            Some(step) => Some(Operand::Step(step)),
+            None => self.existing(operand, lanes.filter(|_| !op.is_immediate(position))).map(Operand::Value),
+        };
+        let granted = |flags| {
+            (0..self.distinct_lanes).fold(u32::MAX, |all, lane| all & self.evaluate(flags, lane).low_u64() as u32)
+        };
+        let flags = Flags::from_bits_truncate(flags.map_or(0, granted));
+        Some(Step {
+            op,
+            ty: self.type_with(id, lanes),
+            flags,
+            operands: operands.iter().enumerate().map(operand).collect::<Option<_>>()?,
+        })
+    }
+
+    /// How many matched instructions are dead once the root is replaced.
+    fn freed(&self) -> usize {
+        let (case, function) = (self.case, self.facts.function);
+        let is_kept = |value: Value| {
+            let uses = |id: NodeId| {
+                let holds = |operand: &NodeId| {
+                    matches!(case.node(*operand).kind, NodeKind::Input | NodeKind::Match { .. })
+                        && self.values[operand.index()] == value
+                };
+                matches!(case.node(id).kind, NodeKind::Build { operands, .. } if operands.iter().any(holds))
+            };
+            case.ids().any(uses)
+        };
+        let mut dead: SmallVec<[Value; 8]> = self.inst.into_iter().collect();
+        for id in (0..case.root.0).rev().map(NodeId).filter(|&id| matches!(case.node(id).kind, NodeKind::Match { .. }))
+        {
+            let value = self.values[id.index()];
+            if !dead.contains(&value)
+                && function.users(value).all(|user| dead.contains(&user.into()))
+                && !is_kept(value)
+            {
+                dead.push(value);
+            }
+        }
+        dead.len()
+    }
+}
+
+impl Plan {
+    fn as_single(&self) -> Option<Expr> {
+        let [step] = &self.steps[..] else { return None };
+        Some(step.expr(&[]))
+    }
+
+    /// The number of instructions that will not fold away. A `freeze` makes no code.
+    fn cost(&self) -> usize {
+        let is_free = |step: &Step| {
+            step.op == Op::Inst(Opcode::Freeze)
+                || step.operands.iter().all(|operand| matches!(operand, Operand::Value(value) if value.is_const()))
+        };
+        self.steps.iter().filter(|step| !is_free(step)).count()
+    }
+
+    pub fn carry_out(self, combiner: &mut Combiner<'_, '_>, inst: Inst, root: &Expr) -> Rewrite {
+        if let Some(expr) = self.as_single().filter(|expr| expr.with_flags(root.flags) == *root) {
+            combiner.set_flags(inst, expr.flags);
+            return Rewrite::Changed;
+        }
+        let mut values: SmallVec<[Value; 4]> = SmallVec::new();
+        for step in &self.steps {
+            let first_new = combiner.inst_slots();
+            let value = combiner.build(step.expr(&values));
+            if let Some(built) = value.as_inst().filter(|built| built.index() >= first_new) {
+                self.selects.iter().rev().any(|&model| combiner.inherit_weights(model, built));
+                if combiner[built].opcode == combiner[inst].opcode && values.len() + 1 == self.steps.len() {
+                    combiner
+                        .copy_attachments(inst, built, |kind| matches!(kind, MdKind::FPMATH | MdKind::UNPREDICTABLE));
+                }
+            }
+            values.push(value);
+        }
+        Rewrite::Replace(values[values.len() - 1])
+    }
+}
+
+impl Step {
+    fn expr(&self, earlier: &[Value]) -> Expr {
+        let value = |operand: &Operand| match *operand {
+            Operand::Value(value) => value,
+            Operand::Step(step) => earlier[step as usize],
+        };
+        let operands: SmallVec<[Value; 3]> = self.operands.iter().map(value).collect();
+        Expr::new(self.op, self.ty, &operands).with_flags(self.flags & self.op.permitted_flags())
+    }
+}

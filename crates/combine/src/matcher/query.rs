@@ -1,0 +1,218 @@
+//! Answers a rule's queries from the analyses.
+
+use std::cell::{Cell, RefCell};
+
+use sloyd_analysis::{Facts, Inspect, KnownBits, Range, uniform_lane};
+use sloyd_ir::{Context, FloatClass, Int, Opcode, Predicate, Value};
+use sloyd_rules::{Measure, NodeId, Op, Primitive, Property};
+use smallvec::SmallVec;
+
+use super::Match;
+use crate::folds::invert;
+
+type Comparison = (Predicate, Value, Value);
+
+/// Answers that the rules for one instruction ask for again and again. It holds only until the IR changes.
+#[derive(Default)]
+pub struct Memo {
+    bits: RefCell<SmallVec<[(Value, KnownBits); 4]>>,
+    comparison: Cell<Option<(Comparison, Option<bool>)>>,
+}
+
+impl Memo {
+    #[inline]
+    pub fn clear(&mut self) {
+        self.bits.get_mut().clear();
+        self.comparison.set(None);
+    }
+
+    /// Those of facts that make no assumption about undef, so that they serve every rule.
+    pub fn known_bits(&self, facts: Facts<'_>, value: Value) -> KnownBits {
+        if value.is_const() {
+            return facts.known_bits(value);
+        }
+        let mut bits = self.bits.borrow_mut();
+        let index = bits.iter().position(|(known, _)| *known == value).unwrap_or_else(|| {
+            bits.push((value, facts.without_consistent_undef().known_bits(value)));
+            bits.len() - 1
+        });
+        bits[index].1.clone()
+    }
+}
+
+/// Whether work at one integer width may as well be done at another: never from a width that the target has to one that
+/// it lacks, nor to a wider one that it lacks. Bytes, half words and words are worth narrowing to anywhere.
+pub fn should_retype(cx: &Context, from: u32, to: u32) -> bool {
+    let is_legal = |width| width == 1 || cx.layout().is_native_width(width);
+    let is_common = |width| matches!(width, 8 | 16 | 32);
+    to < from && is_common(to) || is_legal(to) || !is_legal(from) && !is_common(from) && to <= from
+}
+
+/// Whether a `select` chooses between the operands of its own comparison, or a comparison's only use is such a one.
+pub fn is_min_max_pattern(facts: Facts<'_>, value: Value) -> bool {
+    let function = facts.function;
+    let select = if facts.as_compare(value).is_some() {
+        function.single_use(value).map(|slot| function.user(slot).into())
+    } else {
+        Some(value)
+    };
+    let parts = select.and_then(|select| facts.operands_of(select, Opcode::Select));
+    parts.is_some_and(|[condition, x, y]| {
+        facts.as_compare(condition).is_some_and(|(predicate, a, b)| {
+            let is_near = |arm: Value| {
+                arm == b || facts.int(arm).zip(facts.int(b)).is_some_and(|(p, q)| p.sub(&q).abs().is_one())
+            };
+            let is_abs = facts.as_neg(x) == Some(y) || facts.as_neg(y) == Some(x);
+            !predicate.is_equality() && (x == a && (is_abs || is_near(y)) || y == a && (is_abs || is_near(x)))
+        })
+    })
+}
+
+impl Match<'_, '_> {
+    /// A node as a value. A constant is the one lane, repeated to suit `peer`. The root may have no instruction.
+    fn argument(&self, id: NodeId, peer: NodeId, lane: u32) -> Option<Value> {
+        let cx = self.facts.function.cx;
+        if id == self.case.root {
+            self.inst
+        } else if self.case.node(id).kind.is_constant() {
+            let lanes = self.shapes.get(self.case.node(peer).shape as usize).copied().flatten();
+            Some(cx.splat(self.type_with(id, lanes), self.scalar(id, lane)).into())
+        } else {
+            Some(self.values[id.index()])
+        }
+    }
+
+    fn pair(&self, operands: &[NodeId], lane: u32) -> Option<(Value, Value)> {
+        let (first, last) = (operands[0], operands[operands.len() - 1]);
+        Some((self.argument(first, last, lane)?, self.argument(last, first, lane)?))
+    }
+
+    fn bits(&self, id: NodeId, lane: u32) -> KnownBits {
+        if self.case.node(id).kind.is_constant() {
+            return KnownBits::constant(self.evaluate(id, lane));
+        }
+        let unknown = || KnownBits::unknown(self.sort(self.case.type_of(id)).width());
+        self.argument(id, id, lane).map_or_else(unknown, |value| self.memo.known_bits(self.facts, value))
+    }
+
+    pub(super) fn known(&self, primitive: Primitive, operands: &[NodeId], lane: u32) -> bool {
+        let (facts, bits) = (self.facts, |index: usize| self.bits(operands[index], lane));
+        let is_mask = |id: &NodeId| self.case.node(*id).kind.is_constant();
+        match primitive {
+            Primitive::Test(Property::Disjoint) if operands.iter().any(is_mask) => {
+                bits(0).zeros.or(&bits(1).zeros).is_all_ones()
+            }
+            Primitive::Test(Property::Subset) if operands.iter().any(is_mask) => {
+                bits(0).zeros.or(&bits(1).ones).is_all_ones()
+            }
+            _ => self.pair(operands, lane).is_some_and(|(a, b)| match primitive {
+                Primitive::Op(Op::Compare(predicate)) => self.is_known_true(predicate, a, b),
+                Primitive::Test(property)
+                    if operands.len() == 1 || facts.function.type_of(a) == facts.function.type_of(b) =>
+                {
+                    self.has_property(property, a, b)
+                }
+                Primitive::Test(Property::Never) => self.has_property(Property::Never, a, b),
+                _ => false,
+            }),
+        }
+    }
+
+    fn has_property(&self, property: Property, a: Value, b: Value) -> bool {
+        let (facts, bits) = (self.facts, |value| self.memo.known_bits(self.facts, value));
+        let fits = |opcode, signed| facts.overflows(opcode, signed, (a, &bits(a)), (b, &bits(b))) == Some(false);
+        let relates_truths = || facts.has_consistent_undef() && facts.width(a) == 1;
+        match property {
+            Property::Pow2 | Property::Pow2OrZero => facts.is_pow2(a, property == Property::Pow2OrZero),
+            Property::Disjoint if relates_truths() => facts.implies(a, true, b) == Some(false),
+            Property::Disjoint => facts.are_complementary(a, b) || bits(b).zeros.or(&bits(a).zeros).is_all_ones(),
+            Property::Subset if relates_truths() => {
+                facts.implies(a, true, b) == Some(true) || facts.implies(b, false, a) == Some(false)
+            }
+            Property::Subset => bits(a).zeros.or(&bits(b).ones).is_all_ones(),
+            Property::AddNuw | Property::AddNsw => fits(Opcode::Add, property == Property::AddNsw),
+            Property::SubNuw | Property::SubNsw => fits(Opcode::Sub, property == Property::SubNsw),
+            Property::MulNuw | Property::MulNsw => fits(Opcode::Mul, property == Property::MulNsw),
+            Property::Never => facts
+                .int(b)
+                .is_some_and(|mask| facts.known_float(a).never(FloatClass::from_bits_truncate(mask.low_u64() as u16))),
+            Property::SignClear => facts.known_float(a).sign == Some(false),
+        }
+    }
+
+    fn is_known_true(&self, predicate: Predicate, a: Value, b: Value) -> bool {
+        let (facts, bits) = (self.facts, |value| self.memo.known_bits(self.facts, value));
+        if facts.function.type_of(a) != facts.function.type_of(b) {
+            return false;
+        }
+        let is_asked = self.root.operands() == [a, b] && matches!(self.root.op, Op::Compare(_));
+        match predicate {
+            Predicate::Sge | Predicate::Slt if facts.is_zero(b) && !is_asked => {
+                return if predicate == Predicate::Sge { bits(a).is_non_negative() } else { bits(a).is_negative() };
+            }
+            Predicate::Eq if b.is_const() && facts.int_width(a) == Some(1) && !is_asked => {
+                return facts.settled_outcome(a).is_some_and(|outcome| outcome == facts.is_all_ones(b));
+            }
+            _ => {}
+        }
+        // A comparison and its inverse are one question.
+        let question = (predicate.min(predicate.inverse()), a, b);
+        let remembered = self.memo.comparison.get().filter(|&(asked, _)| asked == question && is_asked);
+        let outcome = remembered
+            .map_or_else(|| facts.compare_known(question.0, (a, &bits(a)), (b, &bits(b))), |(_, outcome)| outcome);
+        self.memo.comparison.set(Some((question, outcome)));
+        outcome == Some(predicate == question.0)
+    }
+
+    pub(super) fn measure(&self, measure: Measure, operands: &[NodeId], lane: u32) -> Int {
+        let (facts, bits) = (self.facts, || self.bits(operands[0], lane));
+        let value = || self.argument(operands[0], operands[0], lane);
+        let bounds = |signed| Range::from_known_bits(&bits(), signed).bounds(signed);
+        match measure {
+            Measure::KnownZeros => bits().zeros,
+            Measure::KnownOnes => bits().ones,
+            Measure::SignBits => {
+                let known = bits();
+                Int::new(
+                    known.width(),
+                    value().map_or(1, |value| facts.structural_sign_bits(value)).max(known.sign_bits()).into(),
+                )
+            }
+            Measure::UnsignedFloor | Measure::SignedFloor => bounds(measure == Measure::SignedFloor).0,
+            Measure::UnsignedCeiling | Measure::SignedCeiling => bounds(measure == Measure::SignedCeiling).1,
+            _ => Int::from_bool(self.test(measure, operands, lane)),
+        }
+    }
+
+    fn test(&self, measure: Measure, operands: &[NodeId], lane: u32) -> bool {
+        let (facts, cx) = (self.facts, self.facts.function.cx);
+        let width = |index: usize| self.sort(self.case.type_of(operands[index])).width();
+        let of = |holds: &dyn Fn(Value) -> bool| self.argument(operands[0], operands[0], lane).is_some_and(holds);
+        match measure {
+            Measure::IsLegal => cx.layout().is_native_width(width(0)),
+            Measure::ShouldRetype => self.shapes[0].is_none() && should_retype(cx, width(0), width(1)),
+            Measure::IsScalar => {
+                self.shapes.get(self.case.node(operands[0]).shape as usize).unwrap_or(&self.shapes[0]).is_none()
+            }
+            Measure::IsSplat => {
+                self.values[operands[0].index()].as_const().is_some_and(|constant| uniform_lane(cx, constant).is_some())
+            }
+            Measure::NotPoison => of(&|value| facts.is_not_poison(value)),
+            Measure::NotUndef => of(&|value| facts.is_not_undef(value)),
+            Measure::PoisonImplies => {
+                self.pair(operands, lane).is_some_and(|(cause, effect)| facts.poison_implies(cause, effect))
+            }
+            Measure::OneUse => of(&|value| facts.function.has_one_use(value)),
+            Measure::IsConstant => of(&Value::is_const),
+            Measure::FreeToInvert => {
+                of(&|value| invert::cost(facts.function, value, facts.function.has_one_use(value)).is_some())
+            }
+            Measure::AbsorbsNot => of(&|value| {
+                invert::cost(facts.function, value, facts.function.has_one_use(value)).is_some_and(|nots| nots > 0)
+            }),
+            Measure::InMinMax => of(&|value| is_min_max_pattern(facts, value)),
+            Measure::IsLogical => of(&|value| facts.as_logical(value).is_some()),
+            _ => unreachable!("{measure:?} gives a number"),
+        }
+    }
+}

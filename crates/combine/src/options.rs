@@ -1,0 +1,92 @@
+//! What a run of the combiner is told, and what it tells.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use sloyd_rules::{Rule, Table};
+
+static BUILT_IN: Table = Table::from_static(include_bytes!(concat!(env!("OUT_DIR"), "/rules.table")));
+
+/// Shared by all the functions of a run.
+#[derive(Debug, Default)]
+pub struct Options {
+    user_rules: Option<Table>,
+    /// Whether to fill [`Report::trace`].
+    pub trace: bool,
+    /// No more rewrites than this are made, over all functions. They are counted in the order in which they happen,
+    /// so the result is repeatable only on one thread.
+    pub limit: Option<u64>,
+    rewrites: AtomicU64,
+}
+
+impl Options {
+    /// These rules are tried before the built-in ones.
+    pub fn set_user_rules(&mut self, rules: &[Rule]) {
+        self.user_rules = Some(Table::new(rules));
+    }
+
+    #[inline]
+    pub(crate) fn tables(&self) -> impl Iterator<Item = &Table> {
+        self.user_rules.iter().chain([&BUILT_IN])
+    }
+
+    #[inline]
+    pub(crate) fn is_exhausted(&self) -> bool {
+        self.limit.is_some_and(|limit| self.rewrites.load(Ordering::Relaxed) >= limit)
+    }
+
+    #[inline]
+    pub(crate) fn count_rewrite(&self) {
+        if self.limit.is_some() {
+            self.rewrites.fetch_add(1, Ordering::Relaxed);
+        }
+    }
+}
+
+/// What made a rewrite.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Source<'a> {
+    Constant,
+    Rule(&'a str),
+    /// A fold written in Rust.
+    Fold(&'static str),
+}
+
+impl std::fmt::Display for Source<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Constant => f.write_str("constant folding"),
+            Self::Rule(name) => write!(f, "rule {name}"),
+            Self::Fold(name) => write!(f, "fold {name}"),
+        }
+    }
+}
+
+/// What happened to one function.
+#[derive(Clone, Debug, Default)]
+pub struct Report {
+    pub by_rules: u64,
+    pub by_folds: u64,
+    pub constants_folded: u64,
+    pub erased: u64,
+    pub sunk: u64,
+    /// A line for each rewrite, if [`Options::trace`] is set.
+    pub trace: Vec<String>,
+    /// If the fuel ran out, what made the last rewrites. The function is correct, but may not be fully combined.
+    pub cycle: Option<String>,
+}
+
+impl Report {
+    pub(crate) fn count(&mut self, source: Source<'_>) {
+        *match source {
+            Source::Constant => &mut self.constants_folded,
+            Source::Rule(_) => &mut self.by_rules,
+            Source::Fold(_) => &mut self.by_folds,
+        } += 1;
+    }
+}
+
+/// Names an instruction for a trace, as `@f: add %sum`.
+pub(crate) fn describe(function: sloyd_ir::Function<'_>, inst: sloyd_ir::Inst) -> String {
+    let [owner, name] = [function.cx.global_name(function.id), function.name(inst)].map(String::from_utf8_lossy);
+    format!("@{owner}: {}{}{name}", function[inst].opcode, if name.is_empty() { "" } else { " %" })
+}

@@ -1,0 +1,174 @@
+//! `instsimplify`: finds an existing value or a constant that an operation can be replaced with. It builds nothing.
+
+mod phi;
+mod regroup;
+mod substitute;
+mod thread;
+
+use sloyd_analysis::{Effects, Facts, Inspect, LazyDominators};
+use sloyd_ir::{AttrKind, Const, Editor, Flags, FloatClass, Inst, Opcode, Predicate, Value};
+use sloyd_rules::{Goal, Op};
+use sloyd_semantics::fold;
+use smallvec::SmallVec;
+
+pub use phi::common_incoming;
+
+use crate::expr::Expr;
+use crate::matcher::{self, Memo};
+use crate::options::describe;
+use crate::{Options, Report, Source, folds};
+
+/// How deeply simplifications may rest on simplifications of operations that do not exist.
+const MAX_NESTING: u8 = 3;
+
+#[derive(Clone, Copy)]
+pub struct Simplifier<'o, 'a> {
+    options: &'o Options,
+    pub facts: Facts<'a>,
+    memo: &'a Memo,
+    nesting: u8,
+}
+
+impl<'o, 'a> Simplifier<'o, 'a> {
+    pub fn new(options: &'o Options, facts: Facts<'a>, memo: &'a Memo) -> Self {
+        Self { options, facts, memo, nesting: 0 }
+    }
+
+    pub fn instruction(self, inst: Inst) -> Option<(Value, Source<'o>)> {
+        if let Some(constant) = fold_constants(self.facts, inst) {
+            return Some((constant.into(), Source::Constant));
+        }
+        let by_rules =
+            Expr::of(self.facts.function, inst.into()).and_then(|expr| self.explain(&expr, Some(inst.into())));
+        let by_folds = || {
+            let mut folds = folds::simplifications(self.facts.function[inst].opcode).iter();
+            folds.find_map(|&(name, fold)| Some((fold(self, inst)?, Source::Fold(name))))
+        };
+        by_rules.or_else(by_folds).filter(|&(value, _)| value != inst)
+    }
+
+    /// For an operation that no instruction need perform.
+    pub fn expr(self, expr: Expr) -> Option<Value> {
+        if expr.operands().iter().all(|operand| operand.is_const()) {
+            let is_exact = !is_float_arithmetic(self.facts, expr.operands()[0]) || self.facts.keeps_subnormals();
+            return expr.fold(self.facts.function.cx).filter(|_| is_exact).map(Value::from);
+        }
+        self.explain(&expr, None).map(|(value, _)| value)
+    }
+
+    pub fn binary(self, opcode: Opcode, left: Value, right: Value) -> Option<Value> {
+        self.expr(Expr::binary(self.facts.function, opcode, left, right))
+    }
+
+    /// Simplifies `expr` as if it stood just before `inst`.
+    pub fn expr_at(self, inst: Inst, expr: Expr) -> Option<Value> {
+        Simplifier { facts: self.facts.at(inst), memo: &Memo::default(), ..self }.expr(expr)
+    }
+
+    fn nested(self) -> Option<Self> {
+        (self.nesting < MAX_NESTING).then_some(Self { nesting: self.nesting + 1, ..self })
+    }
+
+    fn explain(self, expr: &Expr, inst: Option<Value>) -> Option<(Value, Source<'o>)> {
+        let by_rules = matcher::find(self.options, Goal::Simplify, (self.facts, self.memo), (expr, inst), |found| {
+            Some((found.existing_result()?, Source::Rule(found.case.name())))
+        });
+        by_rules.or_else(|| {
+            let nested = self.nested()?;
+            let named = |name, value: Option<Value>| value.map(|value| (value, Source::Fold(name)));
+            match expr.op {
+                Op::Inst(Opcode::Select) => named("simplify::select", nested.select_by_substitution(expr)),
+                Op::Inst(opcode) if opcode.class() == sloyd_ir::OpClass::IntBinary => {
+                    named("simplify::regroup", nested.regroup(opcode, expr))
+                        .or_else(|| named("simplify::substitute", nested.logic_by_substitution(opcode, expr)))
+                        .or_else(|| named("simplify::thread", nested.thread(expr)))
+                }
+                Op::Compare(predicate) => named("simplify::classes", self.compare_classes(predicate, expr))
+                    .or_else(|| named("simplify::thread", nested.thread(expr))),
+                _ => None,
+            }
+        })
+    }
+
+    fn compare_classes(self, predicate: Predicate, expr: &Expr) -> Option<Value> {
+        let (facts, &[value, bound]) = (self.facts, expr.operands()) else { return None };
+        let promised = |flag, classes| if expr.flags.contains(flag) { classes } else { FloatClass::empty() };
+        let excluded = promised(Flags::NNAN, FloatClass::NAN) | promised(Flags::NINF, FloatClass::INFINITY);
+        let outcome = facts.compare_float(predicate, value, facts.float(bound)?, excluded)?;
+        Some(facts.function.cx.splat(expr.ty, Const::bool(outcome)).into())
+    }
+}
+
+fn is_float_arithmetic(facts: Facts<'_>, operand: Value) -> bool {
+    facts.function.cx.scalar_type(facts.function.type_of(operand)).is_float()
+}
+
+/// The value of an instruction whose operands are all constants.
+#[inline]
+pub fn fold_constants(facts: Facts<'_>, inst: Inst) -> Option<Const> {
+    let (function, data) = (facts.function, &facts.function[inst]);
+    let operands = function.operands(inst);
+    if !operands.first()?.is_const() || matches!(data.opcode, Opcode::Alloca | Opcode::Store | Opcode::Phi) {
+        return None;
+    }
+    let constants: SmallVec<[Const; 4]> = operands.iter().map(|operand| operand.as_const()).collect::<Option<_>>()?;
+    let folded = match function.call(inst) {
+        Some(call)
+            if call.has_attr(AttrKind::StrictFP) || !call.info.bundles.is_empty() || data.opcode != Opcode::Call =>
+        {
+            return None;
+        }
+        Some(call) => {
+            let name = call.intrinsic()?.name();
+            fold::intrinsic(
+                function.cx,
+                name.strip_prefix("llvm.").unwrap_or(name),
+                data.ty,
+                &constants[..call.args.len()],
+            )?
+        }
+        None => fold::instruction(function.cx, data.opcode, data.flags, data.detail, data.ty, &constants)?,
+    };
+    // Where the function may flush subnormal numbers, arithmetic that meets one has no certain result.
+    let is_subnormal = |&constant: &Const| {
+        is_float_arithmetic(facts, constant.into())
+            && !function.cx.is_undef_or_poison(constant)
+            && !facts.known_float(constant.into()).never(FloatClass::SUBNORMAL)
+    };
+    let computes = !matches!(data.opcode, Opcode::Load | Opcode::Select | Opcode::FNeg | Opcode::BitCast);
+    (!computes || !constants.iter().chain([&folded]).any(is_subnormal) || facts.keeps_subnormals()).then_some(folded)
+}
+
+/// Runs `instsimplify` on a function.
+pub fn simplify(editor: &mut Editor<'_>, options: &Options) -> Report {
+    let (mut dominators, mut report) = (LazyDominators::default(), Report::default());
+    dominators.refresh(editor);
+    let reachable = editor.blocks().filter(|&block| dominators.get(editor).is_reachable(block));
+    let mut pending: Vec<Inst> = reachable.flat_map(|block| editor.insts(block)).collect();
+    let mut is_pending = vec![true; editor.inst_slots()];
+    pending.reverse();
+    while let Some(inst) = pending.pop() {
+        is_pending[inst.index()] = false;
+        if editor.is_erased(inst) || options.is_exhausted() {
+            continue;
+        }
+        let mut affected: SmallVec<[Inst; 8]> = SmallVec::new();
+        let (facts, memo) = (Facts::new(editor.function(), &dominators).at(inst), Memo::default());
+        if !editor.is_unused(inst)
+            && let Some((value, source)) = Simplifier::new(options, facts, &memo).instruction(inst)
+        {
+            options.count_rewrite();
+            report.count(source);
+            report.trace.extend(options.trace.then(|| format!("{}: {source}", describe(editor.function(), inst))));
+            affected.extend(editor.users(inst));
+            editor.replace_uses(inst, value);
+        }
+        if editor.is_unused(inst) && editor.function().is_removable(inst) {
+            affected.extend(editor.operands(inst).iter().filter_map(|operand| operand.as_inst()));
+            editor.erase(inst);
+            report.erased += 1;
+        }
+        pending.extend(affected.into_iter().filter(|other| !std::mem::replace(&mut is_pending[other.index()], true)));
+    }
+    report
+}

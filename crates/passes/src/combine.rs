@@ -1,0 +1,47 @@
+//! `instcombine` and `instsimplify` as passes.
+
+use std::fmt::Write;
+
+use sloyd_combine::Options;
+use sloyd_ir::Editor;
+
+use crate::table::{Made, reject_options};
+use crate::{Analyses, FunctionPass, Report, Settings};
+
+struct Combine<'a> {
+    name: &'static str,
+    run: fn(&mut Editor<'_>, &Options) -> sloyd_combine::Report,
+    options: &'a Options,
+}
+
+/// `no-verify-fixpoint` turns off a check of LLVM's that this pass does not make.
+pub(crate) fn instcombine<'a>(options: &[String], settings: &'a Settings) -> Made<'a> {
+    let unknown: Vec<_> = options.iter().filter(|option| *option != "no-verify-fixpoint").cloned().collect();
+    reject_options(&unknown)?;
+    Ok(Box::new(Combine { name: "instcombine", run: sloyd_combine::combine, options: &settings.combine }))
+}
+
+pub(crate) fn instsimplify<'a>(options: &[String], settings: &'a Settings) -> Made<'a> {
+    reject_options(options)?;
+    Ok(Box::new(Combine { name: "instsimplify", run: sloyd_combine::simplify, options: &settings.combine }))
+}
+
+impl FunctionPass for Combine<'_> {
+    fn run(&mut self, editor: &mut Editor<'_>, _: &mut Analyses, report: &mut Report) {
+        let done = (self.run)(editor, self.options);
+        for (what, count) in [
+            ("rewrites by proved rules", done.by_rules),
+            ("rewrites by other folds", done.by_folds),
+            ("constants folded", done.constants_folded),
+            ("dead instructions erased", done.erased),
+            ("instructions sunk", done.sunk),
+        ] {
+            report.count(self.name, what, count as usize);
+        }
+        done.trace.iter().for_each(|line| _ = writeln!(report.messages, "{line}"));
+        if let Some(cycle) = done.cycle {
+            let function = String::from_utf8_lossy(editor.cx.global_name(editor.id));
+            _ = writeln!(report.messages, "warning: {} ran out of fuel in '@{function}', after: {cycle}", self.name);
+        }
+    }
+}
