@@ -10,6 +10,7 @@ mod expr;
 mod flow;
 mod folds;
 mod matcher;
+mod memory;
 mod options;
 mod rule_files;
 mod simplify;

@@ -1,6 +1,7 @@
 //! The passes, the table that names them, and the scheduler that runs a pipeline of them on all cores.
 
 mod combine;
+mod dce;
 mod mem2reg;
 mod pass;
 mod pipeline;

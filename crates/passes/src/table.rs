@@ -1,5 +1,6 @@
 //! Every pass, by name.
 
+use crate::dce::Dce;
 use crate::mem2reg::Mem2Reg;
 use crate::{FunctionPass, Settings, combine};
 
@@ -19,6 +20,11 @@ pub struct PassInfo {
 }
 
 pub const PASSES: &[PassInfo] = &[
+    PassInfo {
+        name: "dce",
+        summary: "Remove instructions that are unused and have no effect",
+        action: Action::Transform(plain::<Dce>),
+    },
     PassInfo {
         name: "instcombine",
         summary: "Rewrite instructions into fewer and canonical ones",

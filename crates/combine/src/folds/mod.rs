@@ -38,6 +38,8 @@ macro_rules! named {
     };
 }
 
+pub(crate) use named;
+
 #[inline]
 pub fn simplifications(opcode: Opcode) -> &'static [Simplification] {
     use Opcode::*;

@@ -41,7 +41,8 @@ impl<'o, 'a> Simplifier<'o, 'a> {
         let by_rules =
             Expr::of(self.facts.function, inst.into()).and_then(|expr| self.explain(&expr, Some(inst.into())));
         let by_folds = || {
-            let mut folds = folds::simplifications(self.facts.function[inst].opcode).iter();
+            let opcode = self.facts.function[inst].opcode;
+            let mut folds = folds::simplifications(opcode).iter().chain(crate::memory::simplifications(opcode));
             folds.find_map(|&(name, fold)| Some((fold(self, inst)?, Source::Fold(name))))
         };
         by_rules.or_else(by_folds).filter(|&(value, _)| value != inst)

@@ -1,0 +1,209 @@
+//! Whether two accesses can touch the same memory: by their addresses, their types, or their scopes.
+
+use sloyd_ir::{
+    AttrKind, Call, Captures, Context, Function, GlobalKind, Inst, Intrinsic, Md, MdKind, MemoryLocation, Opcode,
+    Value, ValueKind,
+};
+use smallvec::SmallVec;
+
+use crate::{Effects, Pointers};
+
+/// The bytes that an instruction accesses.
+#[derive(Clone, Copy)]
+pub struct Place {
+    pub pointer: Value,
+    /// `None` for any number of bytes, on either side of the pointer.
+    pub size: Option<u64>,
+    /// The instruction whose metadata describes the access.
+    pub inst: Inst,
+}
+
+pub trait Aliases: Copy {
+    /// What a `load` or `store` accesses.
+    fn place(self, access: Inst) -> Option<Place>;
+    fn may_alias(self, a: Place, b: Place) -> bool;
+    /// Whether running `inst` may change what is stored at `place`.
+    fn may_clobber(self, inst: Inst, place: Place) -> bool;
+    /// Whether the address of a local object may become known to other code, or be loaded back from memory.
+    fn may_escape(self, object: Value) -> bool;
+    /// Whether `object` is the start of an allocation that no other such value is the start of.
+    fn is_identified_object(self, object: Value) -> bool;
+}
+
+impl Aliases for Function<'_> {
+    fn place(self, access: Inst) -> Option<Place> {
+        let ty = match self[access].opcode {
+            Opcode::Load => self[access].ty,
+            Opcode::Store => self.type_of(self.operand(access, 0)),
+            _ => return None,
+        };
+        Some(Place { pointer: self.accessed_pointer(access)?, size: self.cx.store_size(ty)?.fixed(), inst: access })
+    }
+
+    fn may_alias(self, a: Place, b: Place) -> bool {
+        let (first, second) = (self.displaced(a.pointer), self.displaced(b.pointer));
+        if let (true, Some((a_size, b_size))) = (first.base == second.base, a.size.zip(b.size)) {
+            let distance = i128::from(second.offset) - i128::from(first.offset);
+            // Addresses wrap, so a distance near the size of the address space shows nothing.
+            let limit = 1
+                << (self.cx.index_type(self.type_of(a.pointer)).and_then(|ty| ty.int_width()).unwrap_or(1).min(64) - 1);
+            let is_small = distance.abs() + i128::from(a_size.max(b_size)) <= limit;
+            return !is_small || -i128::from(b_size) < distance && distance < a_size.into();
+        }
+        let (one, other) = (self.underlying_object(first.base), self.underlying_object(second.base));
+        let tags = self.attachment(a.inst, MdKind::TBAA).zip(self.attachment(b.inst, MdKind::TBAA));
+        !(one != other && (are_apart(self, one, other) || are_apart(self, other, one))
+            || tags.is_some_and(|(a, b)| types_differ(self.cx, a, b))
+            || scopes_exclude(self, a.inst, b.inst)
+            || scopes_exclude(self, b.inst, a.inst))
+    }
+
+    fn may_clobber(self, inst: Inst, place: Place) -> bool {
+        if !self.may_write_memory(inst) {
+            return false;
+        }
+        let is_unordered = || self.access(inst).is_some_and(|access| access.ordering <= sloyd_ir::Ordering::Unordered);
+        match (self.call(inst), self.place(inst)) {
+            (Some(call), _) => call_clobbers(self, inst, call, place),
+            (_, Some(written)) if is_unordered() => self.may_alias(written, place),
+            _ => true,
+        }
+    }
+
+    fn may_escape(self, object: Value) -> bool {
+        const MAX_USES: usize = 40;
+        let (mut pointers, mut budget): (SmallVec<[Value; 8]>, _) = (smallvec::smallvec![object], MAX_USES);
+        while let Some(pointer) = pointers.pop() {
+            for slot in self.uses(pointer) {
+                let (user, index) = (self.user(slot), self.operand_index(slot));
+                let is_safe = match self[user].opcode {
+                    Opcode::Load | Opcode::Store => {
+                        self.is_simple_access(user)
+                            && self.accessed_pointer(user) == Some(pointer)
+                            && (index == 1) == (self[user].opcode == Opcode::Store)
+                    }
+                    Opcode::GetElementPtr => {
+                        pointers.push(user.into());
+                        true
+                    }
+                    _ => self.call(user).is_some_and(|call| {
+                        index < call.args.len()
+                            && call.param_attrs(index).iter().any(|&set| self.cx.captures_attr(set) == Captures::NONE)
+                    }),
+                };
+                budget -= 1;
+                if !is_safe || budget == 0 {
+                    return true;
+                }
+            }
+        }
+        false
+    }
+
+    fn is_identified_object(self, object: Value) -> bool {
+        let is_variable = |id| matches!(self.cx.global(id).kind, GlobalKind::Variable(_));
+        is_local_object(self, object)
+            || object.as_const().and_then(|constant| self.cx.as_global(constant)).is_some_and(is_variable)
+    }
+}
+
+/// An object that the function's callers cannot reach in any other way, at least at first.
+fn is_local_object(function: Function<'_>, object: Value) -> bool {
+    match object.kind() {
+        ValueKind::Inst(inst) => {
+            function[inst].opcode == Opcode::Alloca
+                || function.call(inst).is_some_and(|call| call.has_result_attr(AttrKind::NoAlias))
+        }
+        ValueKind::Arg(arg) => [AttrKind::NoAlias, AttrKind::ByVal]
+            .iter()
+            .any(|&kind| function.cx.has_attr(function.header().attrs.param(arg.index()), kind)),
+        _ => false,
+    }
+}
+
+/// For two different underlying objects.
+fn are_apart(function: Function<'_>, one: Value, other: Value) -> bool {
+    let is_loaded = || function.as_op(other, Opcode::Load).is_some();
+    function.is_identified_object(one) && function.is_identified_object(other)
+        || is_local_object(function, one) && (other.as_arg().is_some() || is_loaded() && !function.may_escape(one))
+}
+
+fn call_clobbers(function: Function<'_>, inst: Inst, call: Call<'_>, place: Place) -> bool {
+    let object = function.underlying_object(place.pointer);
+    let constant = object
+        .as_const()
+        .and_then(|address| function.cx.as_global(address))
+        .and_then(|id| function.cx.global(id).as_variable());
+    if constant.is_some_and(|variable| variable.constant)
+        || scopes_exclude(function, inst, place.inst)
+        || scopes_exclude(function, place.inst, inst)
+    {
+        return false;
+    }
+    let effects = call.memory_effects();
+    let writes_at_large =
+        [MemoryLocation::Other, MemoryLocation::Errno].iter().any(|&location| effects.at(location).writes());
+    // A second return from `setjmp`, or a `stackrestore`, changes even what has not escaped.
+    let is_private = || {
+        function.as_op(object, Opcode::Alloca).is_some()
+            && call.intrinsic() != Some(Intrinsic::Stackrestore)
+            && !call.has_attr(AttrKind::ReturnsTwice)
+            && !function.may_escape(object)
+    };
+    let through = |(index, &pointer): (usize, &Value)| {
+        let ty = function.type_of(pointer);
+        let is_read_only =
+            || call.has_param_attr(index, AttrKind::ReadOnly) || call.has_param_attr(index, AttrKind::ReadNone);
+        function.cx.scalar_type(ty).is_ptr()
+            && !is_read_only()
+            && (ty.is_vector() || function.may_alias(Place { pointer, size: None, inst }, place))
+    };
+    (writes_at_large || call.intrinsic() == Some(Intrinsic::Stackrestore)) && !is_private()
+        || effects.at(MemoryLocation::Arguments).writes() && call.args.iter().enumerate().any(through)
+}
+
+/// Type-based alias analysis: two accesses overlap only if one's path of fields leads through the other's base type.
+fn types_differ(cx: &Context, a: Md, b: Md) -> bool {
+    /// Whether the path from one tag leads through the other's base type, and else the root that it ends in.
+    fn follow(cx: &Context, from: Md, to: Md) -> Option<Result<bool, Md>> {
+        const MAX_DEPTH: usize = 64;
+        let number = |md: Md| cx.md_int(md)?.to_u64();
+        let (&[mut ty, _, offset, ..], &[target, _, target_offset, ..]) = (cx.md_fields(from), cx.md_fields(to)) else {
+            return None;
+        };
+        let mut offset = number(offset)?;
+        for _ in 0..MAX_DEPTH {
+            if ty == target {
+                return Some(Ok(offset == number(target_offset)?));
+            }
+            // A type that does not start with its name is of the newer format, with sizes.
+            let fields = cx.md_fields(ty).split_first().filter(|(name, _)| name.as_string().is_some())?.1;
+            let start = |field: &[Md]| field.get(1).map_or(Some(0), |&start| number(start));
+            let Some(field) = fields.chunks(2).rfind(|field| start(field).is_some_and(|start| start <= offset)) else {
+                return fields.is_empty().then_some(Err(ty));
+            };
+            (ty, offset) = (field[0], offset - start(field)?);
+        }
+        None
+    }
+    match (follow(cx, a, b), follow(cx, b, a)) {
+        (Some(Err(one_root)), Some(Err(other_root))) => one_root == other_root,
+        (Some(Ok(false)), Some(Ok(false) | Err(_))) | (Some(Err(_)), Some(Ok(false))) => true,
+        _ => false,
+    }
+}
+
+/// Whether, in some domain, all the scopes that `a` is in are among those that `b` does not alias.
+fn scopes_exclude(function: Function<'_>, a: Inst, b: Inst) -> bool {
+    let cx = function.cx;
+    let Some((scopes, excluded)) =
+        function.attachment(a, MdKind::ALIAS_SCOPE).zip(function.attachment(b, MdKind::NOALIAS))
+    else {
+        return false;
+    };
+    let (scopes, excluded, domain) =
+        (cx.md_fields(scopes), cx.md_fields(excluded), |scope: Md| cx.md_fields(scope).get(1));
+    scopes.iter().any(|&scope| {
+        scopes.iter().filter(|&&other| domain(other) == domain(scope)).all(|other| excluded.contains(other))
+    })
+}

@@ -1,0 +1,187 @@
+//! Where pointers point: offsets, underlying objects, sizes and alignments.
+
+use sloyd_ir::{
+    Align, AttrKind, Detail, Flags, Function, GlobalKind, Inst, Linkage, MdKind, Opcode, Type, Value, ValueKind,
+};
+use smallvec::SmallVec;
+
+/// How many steps are followed from a pointer towards its object.
+const MAX_STEPS: usize = 8;
+
+/// A `getelementptr`, whether an instruction or a constant expression.
+pub struct Gep {
+    pub source: Type,
+    pub flags: Flags,
+    pub base: Value,
+    pub indices: SmallVec<[Value; 4]>,
+}
+
+/// What one index of a `getelementptr` adds to the address.
+#[derive(Clone, Copy)]
+pub enum Step {
+    /// This many bytes.
+    Field(u64),
+    /// The index times this many bytes.
+    Stride(u64),
+    /// A multiple of `vscale`.
+    Scalable,
+}
+
+/// A scalar pointer as a constant distance from another.
+#[derive(Clone, Copy)]
+pub struct Displaced {
+    pub base: Value,
+    /// In bytes, sign-extended from the width of an index.
+    pub offset: i64,
+    /// Those that every step had.
+    pub flags: Flags,
+}
+
+pub trait Pointers: Copy {
+    fn as_gep(self, value: Value) -> Option<Gep>;
+    /// Each index, with what it adds.
+    fn steps(self, gep: &Gep) -> SmallVec<[(Value, Step); 4]>;
+    /// The bytes that a scalar `getelementptr` adds, if they are a constant that fits an index without wrapping.
+    fn constant_offset(self, gep: &Gep) -> Option<i64>;
+    fn displaced(self, pointer: Value) -> Displaced;
+    /// The pointer that this one is based on, as far as address arithmetic shows.
+    fn underlying_object(self, pointer: Value) -> Value;
+    /// The size of the `alloca`, or of the variable with a final definition, that `object` is.
+    fn object_size(self, object: Value) -> Option<u64>;
+    fn known_align(self, pointer: Value) -> Align;
+    /// Whether a load of so many bytes is safe anywhere in the function.
+    fn is_dereferenceable(self, pointer: Value, bytes: u64, align: Align) -> bool;
+}
+
+impl Pointers for Function<'_> {
+    #[inline]
+    fn as_gep(self, value: Value) -> Option<Gep> {
+        if let Some(inst) = value.as_inst() {
+            let (Detail::Gep(source), [base, indices @ ..]) = (self[inst].detail, self.body.operands(inst)) else {
+                return None;
+            };
+            return Some(Gep { source, flags: self[inst].flags, base: *base, indices: SmallVec::from_slice(indices) });
+        }
+        let expr = self.cx.as_expr(value.as_const()?)?;
+        let indices = expr.operands[1..].iter().map(|&index| index.into()).collect();
+        Some(Gep { source: expr.source?, flags: expr.flags, base: expr.operands[0].into(), indices })
+    }
+
+    fn steps(self, gep: &Gep) -> SmallVec<[(Value, Step); 4]> {
+        let (cx, mut outer) = (self.cx, None);
+        let step = |&index: &Value| {
+            let layout = outer.filter(|ty: &Type| ty.is_struct()).and_then(|ty| cx.struct_layout(ty));
+            outer = outer.map_or(Some(gep.source), |outer| cx.step_into(outer, index));
+            let step = match layout {
+                Some(layout) => cx
+                    .field_number(index)
+                    .filter(|_| !layout.size.scalable)
+                    .map(|field| Step::Field(layout.offsets[field])),
+                None => outer.and_then(|element| cx.alloc_size(element)?.fixed()).map(Step::Stride),
+            };
+            (index, step.unwrap_or(Step::Scalable))
+        };
+        gep.indices.iter().map(step).collect()
+    }
+
+    fn constant_offset(self, gep: &Gep) -> Option<i64> {
+        if !gep.indices.iter().all(|&index| index.is_const() && self.type_of(index).is_int()) {
+            return None;
+        }
+        let width = self.cx.layout().pointer(self.type_of(gep.base).address_space()?).index_bits.min(64);
+        let fitting = |bytes: i64| (bytes << (64 - width) >> (64 - width) == bytes).then_some(bytes);
+        self.steps(gep).into_iter().try_fold(0_i64, |sum, (index, step)| {
+            let bytes = match (step, fitting(self.as_int(index)?.to_i64()?)?) {
+                (Step::Field(offset), _) => offset.try_into().ok()?,
+                (Step::Stride(stride), count) => count.checked_mul(stride.try_into().ok()?)?,
+                (Step::Scalable, count) => Some(count).filter(|&count| count == 0)?,
+            };
+            fitting(sum.checked_add(fitting(bytes)?)?)
+        })
+    }
+
+    fn displaced(self, pointer: Value) -> Displaced {
+        let mut found = Displaced { base: pointer, offset: 0, flags: Flags::GEP };
+        let width = self
+            .type_of(pointer)
+            .address_space()
+            .map_or(64, |space| self.cx.layout().pointer(space).index_bits.min(64));
+        for _ in 0..MAX_STEPS {
+            let Some(gep) = self.as_gep(found.base) else { break };
+            let sum = self.constant_offset(&gep).and_then(|offset| offset.checked_add(found.offset));
+            let Some(offset) = sum.filter(|&sum| sum << (64 - width) >> (64 - width) == sum) else { break };
+            found = Displaced { base: gep.base, offset, flags: found.flags & gep.flags };
+        }
+        found
+    }
+
+    fn underlying_object(self, mut pointer: Value) -> Value {
+        for _ in 0..MAX_STEPS {
+            let source = match pointer.kind() {
+                ValueKind::Inst(inst) if self[inst].opcode == Opcode::GetElementPtr => self.operand(inst, 0),
+                ValueKind::Const(constant) => match self.cx.as_expr(constant).filter(|expr| expr.source.is_some()) {
+                    Some(expr) => expr.operands[0].into(),
+                    None => break,
+                },
+                _ => break,
+            };
+            pointer = source;
+        }
+        pointer
+    }
+
+    fn object_size(self, object: Value) -> Option<u64> {
+        if let Some(inst) = object.as_inst() {
+            let Detail::Alloca(ty, _) = self[inst].detail else { return None };
+            return self.cx.alloc_size(ty)?.fixed()?.checked_mul(self.as_u64(self.operand(inst, 0))?);
+        }
+        let global = self.cx.global(self.cx.as_global(object.as_const()?)?);
+        global.as_variable()?.initializer.filter(|_| !global.linkage.is_interposable())?;
+        self.cx.alloc_size(global.value_type)?.fixed()
+    }
+
+    fn known_align(self, pointer: Value) -> Align {
+        let (cx, Displaced { base, offset, .. }) = (self.cx, self.displaced(pointer));
+        let stated = match base.kind() {
+            ValueKind::Inst(inst) => inst_align(self, inst),
+            ValueKind::Arg(arg) => cx.align_attr(self.header().attrs.param(arg.index())),
+            ValueKind::Const(constant) => cx
+                .as_global(constant)
+                .map(|id| cx.global(id))
+                .filter(|global| global.as_variable().is_some())
+                .and_then(|global| global.align.or_else(|| cx.abi_align(global.value_type))),
+            _ => None,
+        };
+        stated.unwrap_or(Align::ONE).at_offset(offset as u64)
+    }
+
+    fn is_dereferenceable(self, pointer: Value, bytes: u64, align: Align) -> bool {
+        let (cx, Displaced { base, offset, .. }) = (self.cx, self.displaced(pointer));
+        let available = match base.kind() {
+            // What an attribute promises on entry may be freed later, unless the function frees nothing.
+            ValueKind::Arg(arg)
+                if self.has_attr(AttrKind::NoFree) && self.has_attr(AttrKind::NoSync)
+                    || !cx.memory_attr(self.header().attrs.function).anywhere().writes() =>
+            {
+                cx.int_attr(self.header().attrs.param(arg.index()), AttrKind::Dereferenceable)
+            }
+            ValueKind::Const(constant) => cx.as_global(constant).map(|id| cx.global(id)).and_then(|global| {
+                let exists = matches!(global.kind, GlobalKind::Variable(_)) && global.linkage != Linkage::ExternWeak;
+                cx.store_size(global.value_type).filter(|_| exists)?.fixed()
+            }),
+            ValueKind::Inst(inst) if self.block_of(inst) == self.entry() => self.object_size(base),
+            _ => None,
+        };
+        let end = u64::try_from(offset).ok().and_then(|offset| offset.checked_add(bytes));
+        end.zip(available).is_some_and(|(end, available)| end <= available) && self.known_align(pointer) >= align
+    }
+}
+
+fn inst_align(function: Function<'_>, inst: Inst) -> Option<Align> {
+    let cx = function.cx;
+    match function[inst].detail {
+        Detail::Alloca(_, align) => Some(align),
+        Detail::Call(_) => function.call(inst)?.result_attrs().into_iter().filter_map(|set| cx.align_attr(set)).max(),
+        _ => Align::new(cx.md_int(*cx.md_fields(function.attachment(inst, MdKind::ALIGN)?).first()?)?.to_u64()?),
+    }
+}
