@@ -1,7 +1,7 @@
 //! Making instructions before the one being visited. Unlike the editor's builders, these fold constants.
 
 use sloyd_analysis::Inspect;
-use sloyd_ir::{AttrList, Detail, Flags, Inst, Int, MdKind, Opcode, Predicate, Type, Value};
+use sloyd_ir::{AttrKind, AttrSet, Detail, Flags, Inst, Int, MdKind, Opcode, Predicate, Type, Value};
 use sloyd_rules::{Builtin, Op};
 
 use crate::combiner::Combiner;
@@ -101,6 +101,7 @@ impl Combiner<'_, '_> {
             return false;
         };
         self.set_attachment(new, MdKind::PROF, weights);
+        self.copy_attachments(old, new, |kind| kind == MdKind::UNPREDICTABLE);
         if !same {
             self.swap_weights(new);
         }
@@ -112,7 +113,16 @@ impl Combiner<'_, '_> {
         let flags = self[inst].flags - Flags::POISON;
         self.set_flags(inst, flags);
         if self[inst].opcode == Opcode::Call {
-            self.update_call(inst, |info| info.attrs = AttrList::default());
+            let cx = self.cx;
+            self.update_call(inst, |info| {
+                info.attrs.result = AttrSet::default();
+                for index in 0..info.attrs.params().len() {
+                    info.attrs.set_param(
+                        index,
+                        cx.retain_attrs(info.attrs.param(index), |attr| attr.kind() == Some(AttrKind::ImmArg)),
+                    );
+                }
+            });
             self.retain_attachments(inst, |kind| kind != MdKind::RANGE);
         }
     }

@@ -6,7 +6,7 @@ use std::cell::{Cell, OnceCell};
 use std::ops::{Deref, DerefMut};
 
 use sloyd_analysis::{Effects, Facts, KnownBits, LazyDominators};
-use sloyd_ir::{Change, Editor, Inst, MdKind, Value};
+use sloyd_ir::{Change, Editor, Inst, MdKind, Opcode, Value};
 use sloyd_rules::Goal;
 
 use crate::expr::Expr;
@@ -187,6 +187,14 @@ impl<'e> Combiner<'e, '_> {
 
     fn try_rules(&mut self, inst: Inst) -> Option<(Rewrite, Source<'e>)> {
         let expr = Expr::of(self.function(), inst.into())?;
+        // A comparison that is about to become part of a minimum or a maximum must keep its operands until then.
+        let is_strict = |predicate| folds::invert::is_canonical(predicate) || !expr.operands()[1].is_const();
+        if self[inst].opcode == Opcode::ICmp
+            && self.predicate(inst).is_some_and(is_strict)
+            && matcher::is_min_max_pattern(self.facts(), inst.into())
+        {
+            return None;
+        }
         let (plan, name) = matcher::find(
             self.options,
             Goal::Combine,

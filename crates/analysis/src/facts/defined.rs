@@ -26,6 +26,10 @@ fn is_pure_arithmetic(intrinsic: Intrinsic) -> bool {
         || matches!(intrinsic, UaddWithOverflow | SaddWithOverflow | UsubWithOverflow | SsubWithOverflow)
         || matches!(intrinsic, UmulWithOverflow | SmulWithOverflow | Fabs | Copysign | Sqrt | Fma | Fmuladd | IsFpclass)
         || matches!(intrinsic, Floor | Ceil | Trunc | Rint | Nearbyint | Round | Roundeven | Canonicalize)
+        || matches!(
+            intrinsic,
+            Sin | Cos | Pow | Powi | Exp | Exp2 | Exp10 | Log | Log2 | Log10 | Lround | Llround | Lrint | Llrint
+        )
         || matches!(intrinsic, Minnum | Maxnum | Minimum | Maximum | Minimumnum | Maximumnum)
 }
 

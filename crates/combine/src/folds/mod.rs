@@ -6,8 +6,10 @@ mod associate;
 mod branch;
 mod conditions;
 mod demanded;
+mod fast_math;
 mod float_conditions;
 mod freeze;
+mod int_floats;
 pub mod invert;
 mod negate;
 mod overflow;
@@ -47,6 +49,7 @@ pub fn simplifications(opcode: Opcode) -> &'static [Simplification] {
         Phi => named![simplify::common_incoming],
         Call => named![overflow::constant_pair],
         PtrToInt => named![pointer_casts::round_trip],
+        BitCast => named![pointer_casts::same_type],
         _ => &[],
     }
 }
@@ -56,23 +59,24 @@ pub fn simplifications(opcode: Opcode) -> &'static [Simplification] {
 pub fn early(opcode: Opcode) -> &'static [Fold] {
     use Opcode::*;
     match opcode {
-        Add | Mul => named![associate::order_operands, associate::regroup, through::with_constant],
+        Add | Mul => named![associate::order_operands, associate::regroup, through::symmetric, through::with_constant],
         And | Or | Xor => named![
             associate::order_operands,
             associate::regroup,
             associate::distribute,
             demanded::bits,
             conditions::pair,
-            float_conditions::pair
+            float_conditions::pair,
+            through::symmetric
         ],
-        FAdd | FMul => named![associate::order_operands, through::with_constant],
+        FAdd | FMul => named![associate::order_operands, through::symmetric, through::with_constant],
         Shl | LShr | AShr => named![through::with_constant],
         ICmp => named![associate::order_operands, demanded::compared_bits],
         FCmp => named![associate::order_operands],
         Trunc => named![retype::narrow],
         ZExt | SExt => named![retype::widen],
         Select => named![select::invert_condition],
-        Call => named![flow::assume, associate::order_arguments],
+        Call => named![flow::assume, associate::order_arguments, through::symmetric],
         _ => &[],
     }
 }
@@ -97,8 +101,12 @@ pub fn late(opcode: Opcode) -> &'static [Fold] {
         And => named![through::with_constant, invert::logic, through::selects, through::phis],
         Or => named![through::with_constant, permute::bytes_or_bits, invert::logic, through::selects, through::phis],
         Xor => named![invert::complement, through::with_constant, through::selects, through::phis],
-        FAdd | FMul => named![through::selects, through::phis],
-        FSub | FDiv | FRem => named![through::with_constant, through::phis],
+        FAdd => named![int_floats::arithmetic, fast_math::sum, through::selects, through::phis],
+        FMul => named![int_floats::arithmetic, fast_math::product, through::selects, through::phis],
+        FSub => named![int_floats::arithmetic, fast_math::sum, through::with_constant, through::phis],
+        FDiv => named![int_floats::reciprocal, fast_math::quotient, through::with_constant, through::phis],
+        FRem => named![through::with_constant],
+        FpTrunc => named![int_floats::narrow, through::cast],
         ICmp => named![
             invert::predicate,
             pointer_casts::compare,
@@ -107,15 +115,17 @@ pub fn late(opcode: Opcode) -> &'static [Fold] {
             conditions::dominated,
             overflow::from_compare
         ],
-        FCmp => named![through::compare],
+        FCmp => named![int_floats::compare, through::compare],
         Trunc => named![through::cast, demanded::bits],
-        ZExt | SExt | FpToUi | FpToSi | UiToFp | SiToFp | FpTrunc | FpExt | BitCast => named![through::cast],
+        ZExt | SExt | FpToUi | FpToSi | UiToFp | SiToFp | FpExt => named![through::cast],
+        BitCast => named![pointer_casts::bitcast_twice, through::cast],
         PtrToInt | IntToPtr => named![pointer_casts::through_pointer_width, through::cast],
         Select => named![
             conditions::pair,
             float_conditions::pair,
             select::substitute,
             select::known_arm,
+            select::reuse_constant,
             demanded::bits,
             invert::logic,
             select::as_phi,

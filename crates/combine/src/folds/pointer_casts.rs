@@ -1,4 +1,4 @@
-//! Conversions between pointers and integers, and comparisons of their results.
+//! Casts that rules cannot speak of, because they involve pointers or change the number of lanes.
 
 use sloyd_analysis::{Facts, Inspect};
 use sloyd_ir::{Inst, Opcode, Type, Value};
@@ -56,4 +56,19 @@ pub fn compare(combiner: &mut Combiner<'_, '_>, compare: Inst) -> Option<Rewrite
         }
     };
     is_faithful.then(|| Rewrite::Replace(combiner.build_compare(predicate, source, other)))
+}
+
+/// Two bit casts are one, whatever the lanes.
+pub fn bitcast_twice(combiner: &mut Combiner<'_, '_>, cast: Inst) -> Option<Rewrite> {
+    let ([source], ty) =
+        (combiner.function().operands_of(combiner.operand(cast, 0), Opcode::BitCast)?, combiner[cast].ty);
+    let is_valid =
+        combiner.type_of(source) == ty || combiner.cx.is_valid_cast(Opcode::BitCast, combiner.type_of(source), ty);
+    is_valid.then(|| Rewrite::Replace(combiner.build_cast(Opcode::BitCast, source, ty)))
+}
+
+/// A bit cast that changes nothing.
+pub fn same_type(simplifier: Simplifier<'_, '_>, cast: Inst) -> Option<Value> {
+    let function = simplifier.facts.function;
+    Some(function.operand(cast, 0)).filter(|&source| function.type_of(source) == function[cast].ty)
 }

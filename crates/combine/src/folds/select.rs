@@ -1,6 +1,6 @@
 //! Selects whose arms simplify in the light of the condition.
 
-use sloyd_analysis::{Effects, Inspect, KnownBits};
+use sloyd_analysis::{Effects, Inspect, KnownBits, Range};
 use sloyd_ir::{Inst, Opcode, Predicate, Value};
 
 use crate::combiner::{Combiner, Rewrite};
@@ -58,6 +58,35 @@ fn private_use(combiner: &Combiner<'_, '_>, value: Value, old: Value, reach: u32
     let operands = function.operands(inst);
     let own = operands.iter().position(|&operand| operand == old).map(|index| (inst, index));
     own.or_else(|| operands.iter().find_map(|&operand| private_use(combiner, operand, old, reach - 1)))
+}
+
+/// `x < 8 ? y : 7` is `x > 7 ? 7 : y`, which needs only one constant.
+pub fn reuse_constant(combiner: &mut Combiner<'_, '_>, select: Inst) -> Option<Rewrite> {
+    let (function, condition) = (combiner.function(), combiner.operand(select, 0));
+    let (predicate, value, bound) = function
+        .as_icmp(condition)
+        .filter(|_| function.has_one_use(condition) && function.flags(condition).is_empty())?;
+    let accepted = Range::satisfying(predicate, &function.int(bound)?)
+        .filter(|_| !predicate.is_equality() && super::invert::is_canonical(predicate))?;
+    let neighbour =
+        if matches!(predicate, Predicate::Ult | Predicate::Slt) { accepted.last() } else { accepted.first() };
+    let arms = [1, 2].map(|index| function.int(function.operand(select, index)));
+    if arms.contains(&function.int(bound))
+        || !arms.contains(&Some(neighbour.clone()))
+        || function.operands(select)[1..].contains(&value)
+    {
+        return None;
+    }
+    // A range test is canonically `<`.
+    if function.with_constant(value, Opcode::Add).is_some() {
+        return None;
+    }
+    let neighbour = combiner.int_like(value, neighbour.clone());
+    let opposite = combiner.build_compare(predicate.swapped(), value, neighbour);
+    combiner.set_operand(select, 0, opposite);
+    combiner.swap_operands(select, 1, 2);
+    combiner.swap_weights(select);
+    Some(Rewrite::Changed)
 }
 
 /// An arm whose bits are all known once the condition has chosen it.

@@ -72,7 +72,7 @@ pub fn intrinsic(combiner: &mut Combiner<'_, '_>, call: Inst) -> Option<Rewrite>
     expr.operands().iter().find_map(|&operand| into_choice(combiner, call, operand))
 }
 
-/// The operation on one arm, with any other operand that is a select on the same condition, or is known there.
+/// The operation on one arm. Other operands that select on the condition, or extend it, are decided with it.
 fn on_arm(combiner: &Combiner<'_, '_>, expr: Expr, select: Inst, outcome: bool) -> Expr {
     let (function, condition) = (combiner.function(), combiner.operand(select, 0));
     expr.map(|operand| match function.operands_of(operand, Opcode::Select) {
@@ -83,7 +83,20 @@ fn on_arm(combiner: &Combiner<'_, '_>, expr: Expr, select: Inst, outcome: bool) 
                 if_false
             }
         }
-        _ => operand,
+        _ => {
+            let cast = function.opcode(operand).filter(|opcode| matches!(opcode, Opcode::ZExt | Opcode::SExt));
+            let source = cast.and_then(|cast| function.operands_of(operand, cast)).map(|[source]| source);
+            match source.filter(|&source| source == condition || function.as_not(source) == Some(condition)) {
+                Some(source) => {
+                    let if_set = if cast == Some(Opcode::ZExt) { 1 } else { -1 };
+                    function
+                        .cx
+                        .int_of(function.type_of(operand), if (source == condition) == outcome { if_set } else { 0 })
+                        .into()
+                }
+                None => operand,
+            }
+        }
     })
 }
 
@@ -176,7 +189,12 @@ pub fn phis(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
             from,
         ))
     };
-    let incoming: Vec<_> = function.incoming(left).map(result).collect::<Option<_>>()?;
+    let Some(incoming) = function.incoming(left).map(result).collect::<Option<Vec<_>>>() else {
+        let has_constant_pair = function
+            .incoming(left)
+            .any(|(a, from)| a.is_const() && function.incoming_from(right, from).is_some_and(Value::is_const));
+        return has_constant_pair.then(|| into_phi(combiner, inst, left))?;
+    };
     combiner.build_before(left);
     Some(Rewrite::Replace(combiner.phi(expr.ty, &incoming).into()))
 }
@@ -242,4 +260,30 @@ fn simplify_on_edge(combiner: &Combiner<'_, '_>, expr: Expr, end: Inst, to: Bloc
             .into(),
         )
     })
+}
+
+/// A commutative operation on two selects or phis that choose between the same two values, each the other way.
+pub fn symmetric(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
+    let function = combiner.function();
+    let (left, right) = (function.operands(inst).first()?.as_inst()?, function.operands(inst).get(1)?.as_inst()?);
+    let (a, b) = match (function[left].opcode, function.operands(left), function.operands(right)) {
+        (opcode, ..) if opcode != function[right].opcode => return None,
+        (Opcode::Select, &[condition, a, b], others) if others == [condition, b, a] => (a, b),
+        (Opcode::Phi, &[a, ..], _) if function.block_of(left) == function.block_of(right) => {
+            let b = function.incoming_from(right, function.incoming_block(left, 0))?;
+            let is_pair =
+                |(x, from)| function.incoming_from(right, from).is_some_and(|y| (x, y) == (a, b) || (x, y) == (b, a));
+            let is_early = |value| combiner.simplifier().is_available_at_phi(value, left);
+            (function.incoming(left).all(is_pair) && is_early(a) && is_early(b)).then_some((a, b))?
+        }
+        _ => return None,
+    };
+    let is_checked =
+        combiner.facts().checked_arithmetic(inst.into()).is_some_and(|(opcode, ..)| opcode.is_commutative());
+    if !is_checked && !Expr::of(function, inst.into()).is_some_and(|expr| expr.op.commuted() == Some(expr.op)) {
+        return None;
+    }
+    combiner.set_operand(inst, 0, a);
+    combiner.set_operand(inst, 1, b);
+    Some(Rewrite::Changed)
 }

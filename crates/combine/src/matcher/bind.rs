@@ -28,6 +28,8 @@ pub struct Match<'o, 'a> {
     /// How many lanes must be evaluated apart: one, unless a constant differs between lanes.
     pub(super) distinct_lanes: u32,
     pub(super) has_poison_lanes: bool,
+    /// Whether the root matched with its operands exchanged.
+    pub(super) is_mirrored: bool,
 }
 
 impl<'o, 'a> Match<'o, 'a> {
@@ -44,11 +46,13 @@ impl<'o, 'a> Match<'o, 'a> {
             shapes: [None; 2],
             distinct_lanes: 1,
             has_poison_lanes: false,
+            is_mirrored: false,
         }
     }
 
     pub(super) fn try_case(&mut self, case: PackedCase<'o>, form: Candidate) -> bool {
         (self.case, self.types, self.distinct_lanes, self.has_poison_lanes) = (case, [Type::VOID; MAX_TYPES], 1, false);
+        self.is_mirrored = form.swaps(0);
         let mut expected = SmallVec::new();
         self.bind(form, &mut expected).is_some()
             && self.types_fit()

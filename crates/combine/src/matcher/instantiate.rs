@@ -1,6 +1,6 @@
 //! Turns a matched case into its result: an existing value, or a plan of instructions to build.
 
-use sloyd_ir::{Flags, Inst, Lanes, MdKind, Opcode, Type, Value};
+use sloyd_ir::{Flags, Inst, Lanes, MdKind, Opcode, TailKind, Type, Value};
 use sloyd_rules::{MAX_NODES, NodeId, NodeKind, Op, Shape};
 use smallvec::SmallVec;
 
@@ -25,8 +25,8 @@ struct Step {
 /// The instructions that a rule builds, the result last. It borrows nothing, so the IR can change while it is held.
 pub struct Plan {
     steps: SmallVec<[Step; 4]>,
-    /// The matched selects, whose branch weights may suit new ones.
-    selects: SmallVec<[Inst; 2]>,
+    /// The matched selects and calls, whose branch weights and tail markers may suit new ones.
+    models: SmallVec<[Inst; 2]>,
 }
 
 impl Match<'_, '_> {
@@ -44,13 +44,13 @@ impl Match<'_, '_> {
 
     /// Fails if the result is the root as it stands, or costs more instructions than it frees.
     pub fn plan(&self) -> Option<Plan> {
-        let mut plan = Plan { steps: SmallVec::new(), selects: SmallVec::new() };
+        let mut plan = Plan { steps: SmallVec::new(), models: SmallVec::new() };
         let mut step_of = [None; MAX_NODES];
         for id in self.case.ids() {
             match self.case.node(id).kind {
-                NodeKind::Match { op: Op::Inst(Opcode::Select), .. } => {
+                NodeKind::Match { op: Op::Inst(Opcode::Select) | Op::Call(_), .. } => {
                     let value = if id == self.case.root { self.inst } else { Some(self.values[id.index()]) };
-                    plan.selects.extend(value.and_then(Value::as_inst));
+                    plan.models.extend(value.and_then(Value::as_inst));
                 }
                 NodeKind::Build { .. } => {
                     plan.steps.push(self.step(id, &step_of)?);
@@ -58,6 +58,14 @@ impl Match<'_, '_> {
                 }
                 _ => {}
             }
+        }
+        // An ordering keeps the way round that it had.
+        if let Some(last) = plan.steps.last_mut().filter(|_| self.is_mirrored)
+            && let (Op::Compare(before), Op::Compare(predicate)) = (self.root.op, last.op)
+            && !before.is_equality()
+        {
+            last.op = Op::Compare(predicate.swapped());
+            last.operands.swap(0, 1);
         }
         let is_idle = plan.as_single().is_some_and(|expr| expr == self.root);
         (!is_idle && (self.case.may_grow || plan.steps.len() == 1 || plan.cost() <= self.freed())).then_some(plan)
@@ -126,6 +134,19 @@ impl Plan {
         self.steps.iter().filter(|step| !is_free(step)).count()
     }
 
+    /// A call that only has an argument changed stays a tail call.
+    fn inherit_tail(&self, combiner: &mut Combiner<'_, '_>, (model, root): (Inst, Inst), built: Inst) -> bool {
+        let function = combiner.function();
+        let is_edit =
+            || model == root && self.steps.len() == 1 || function.operand(model, 0) == function.operand(built, 0);
+        let is_tail = function.call(model).is_some_and(|call| call.info.tail == TailKind::Tail);
+        let inherits = is_tail && function.intrinsic(model) == function.intrinsic(built) && is_edit();
+        if inherits {
+            combiner.update_call(built, |info| info.tail = TailKind::Tail);
+        }
+        inherits
+    }
+
     pub fn carry_out(self, combiner: &mut Combiner<'_, '_>, inst: Inst, root: &Expr) -> Rewrite {
         if let Some(expr) = self.as_single().filter(|expr| expr.with_flags(root.flags) == *root) {
             combiner.set_flags(inst, expr.flags);
@@ -136,7 +157,9 @@ impl Plan {
             let first_new = combiner.inst_slots();
             let value = combiner.build(step.expr(&values));
             if let Some(built) = value.as_inst().filter(|built| built.index() >= first_new) {
-                self.selects.iter().rev().any(|&model| combiner.inherit_weights(model, built));
+                self.models.iter().rev().any(|&model| {
+                    combiner.inherit_weights(model, built) || self.inherit_tail(combiner, (model, inst), built)
+                });
                 if combiner[built].opcode == combiner[inst].opcode && values.len() + 1 == self.steps.len() {
                     combiner
                         .copy_attachments(inst, built, |kind| matches!(kind, MdKind::FPMATH | MdKind::UNPREDICTABLE));

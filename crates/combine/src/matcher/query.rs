@@ -59,11 +59,17 @@ pub fn is_min_max_pattern(facts: Facts<'_>, value: Value) -> bool {
     let parts = select.and_then(|select| facts.operands_of(select, Opcode::Select));
     parts.is_some_and(|[condition, x, y]| {
         facts.as_compare(condition).is_some_and(|(predicate, a, b)| {
+            let step = if matches!(predicate, Predicate::Ugt | Predicate::Sgt) { 1 } else { -1 };
             let is_near = |arm: Value| {
-                arm == b || facts.int(arm).zip(facts.int(b)).is_some_and(|(p, q)| p.sub(&q).abs().is_one())
+                arm == b
+                    || facts.int(arm).is_some_and(|arm| facts.int(b).is_some_and(|bound| bound.add_i64(step) == arm))
             };
-            let is_abs = facts.as_neg(x) == Some(y) || facts.as_neg(y) == Some(x);
-            !predicate.is_equality() && (x == a && (is_abs || is_near(y)) || y == a && (is_abs || is_near(x)))
+            let tests_sign =
+                predicate.is_signed() && facts.int(b).is_some_and(|bound| bound.is_zero() || bound.abs().is_one());
+            let is_abs = tests_sign && (facts.as_neg(x) == Some(y) || facts.as_neg(y) == Some(x));
+            !predicate.is_equality()
+                && !facts.function.type_of(a).is_ptr()
+                && (x == a && (is_abs || is_near(y)) || y == a && (is_abs || is_near(x)))
         })
     })
 }
