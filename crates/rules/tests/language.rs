@@ -78,3 +78,22 @@ fn deep_nesting_is_an_error_and_no_overflow() {
         assert!(parse("t.rules", &text).unwrap_err().message.contains("nested too deeply"));
     }
 }
+
+#[test]
+fn shadowed_rules_and_rules_that_undo_each_other_are_found() {
+    let overlaps = |text| {
+        let rules = parse("t.rules", text).unwrap();
+        sloyd_rules::overlaps(&rules).iter().map(ToString::to_string).collect::<Vec<_>>()
+    };
+    assert_eq!(
+        overlaps("a: x & (x | y) => x\nb: (C | z) & z => z"),
+        ["t.rules:2:1: `b` is shadowed by `a` at t.rules:1:1"]
+    );
+    assert_eq!(
+        overlaps("a: x + x => x << 1\nb: x << 1 => x + x"),
+        ["t.rules:1:1: `a` and `b` at t.rules:2:1 undo each other"]
+    );
+    assert!(
+        overlaps("a: bool(x) + y => x ^ y\nb: x + x => x << 1\nc: x +[nsw] 1 => x | 1\nd: x + 1 => -~x").is_empty()
+    );
+}

@@ -81,6 +81,7 @@ impl<'o, 'a> Simplifier<'o, 'a> {
                 Op::Inst(Opcode::Select) => named("simplify::select", nested.select_by_substitution(expr)),
                 Op::Inst(opcode) if opcode.class() == sloyd_ir::OpClass::IntBinary => {
                     named("simplify::regroup", nested.regroup(opcode, expr))
+                        .or_else(|| named("simplify::tautology", self.tautology(opcode, expr)))
                         .or_else(|| named("simplify::substitute", nested.logic_by_substitution(opcode, expr)))
                         .or_else(|| named("simplify::thread", nested.thread(expr)))
                 }
@@ -89,6 +90,14 @@ impl<'o, 'a> Simplifier<'o, 'a> {
                 _ => None,
             }
         })
+    }
+
+    /// `a | b`, where `b` holds whenever `a` does not.
+    fn tautology(self, opcode: Opcode, expr: &Expr) -> Option<Value> {
+        let (facts, &[a, b]) = (self.facts, expr.operands()) else { return None };
+        let is_tautology =
+            opcode == Opcode::Or && facts.int_width(a) == Some(1) && facts.implies(a, false, b) == Some(true);
+        is_tautology.then(|| facts.function.cx.splat(expr.ty, Const::TRUE).into())
     }
 
     fn compare_classes(self, predicate: Predicate, expr: &Expr) -> Option<Value> {
