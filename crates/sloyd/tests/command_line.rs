@@ -1,0 +1,104 @@
+//! `sloyd opt` as people call it.
+
+mod common;
+
+use common::{SLOYD, opt, run};
+
+const EXAMPLE: &str = include_str!("../../../examples/distance.ll");
+
+#[test]
+fn every_spelling_of_a_pipeline_means_the_same() {
+    let expected = opt(&["-S", "-passes=mem2reg,instcombine"], EXAMPLE).ok();
+    assert!(!expected.contains("alloca") && !expected.contains("udiv"), "{expected}");
+    for arguments in [
+        &["--S", "--passes", "mem2reg,instcombine", "-", "-o", "-", "-f"][..],
+        &["-S", "-p", "module(function(mem2reg),cgscc(function<eager-inv>(instcombine,verify)))", "-j", "3"],
+        &["-S", "-p=mem2reg,repeat<2>(instcombine<no-verify-fixpoint>)", "-verify-each", "-disable-verify"],
+    ] {
+        assert_eq!(opt(arguments, EXAMPLE).ok(), expected, "{arguments:?}");
+    }
+}
+
+#[test]
+fn mistakes_on_the_command_line_are_errors() {
+    for (argument, message) in [
+        ("-passes=dce,mem2rag", "-passes:1:5: error: unknown pass 'mem2rag'; the nearest name is 'mem2reg'"),
+        ("-passes=dce<fast>", "unknown option 'fast' of the pass 'dce'"),
+        ("-passes=function(dce", "expected ')'"),
+        ("-passes=function(module(dce))", "cannot be inside"),
+        ("-print-nothing", "unexpected argument '--print-nothing'"),
+        ("-data-layout=e-i8:16", "i8 must be aligned to 8 bits"),
+        ("-mtriple=pdp11", "names no known architecture"),
+        ("missing.ll", "cannot read missing.ll"),
+    ] {
+        let ran = opt(&["-S", argument], EXAMPLE);
+        assert!(ran.status == Some(1) && ran.err.contains(message) && ran.out.is_empty(), "{argument}: {ran:?}");
+    }
+}
+
+#[test]
+fn an_error_shows_its_line_and_leaves_the_output_file_alone() {
+    let folder = tempfile::tempdir().unwrap();
+    let output = folder.path().join("out put.ll");
+    std::fs::write(&output, "precious").unwrap();
+    let ran = opt(&["-S", "-o", output.to_str().unwrap()], "define void @f() {\n  ret i32 %x\n}\n");
+    assert_eq!(ran.status, Some(1));
+    assert_eq!(ran.err, "<stdin>:2:11: error: '%x' is not defined\n  ret i32 %x\n          ^\n");
+    assert_eq!(std::fs::read_to_string(&output).unwrap(), "precious");
+    assert_eq!(std::fs::read_dir(folder.path()).unwrap().count(), 1);
+}
+
+#[test]
+fn the_output_can_replace_the_input() {
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("module.ll");
+    std::fs::write(&file, EXAMPLE).unwrap();
+    let path = file.to_str().unwrap();
+    let expected = opt(&["-S", "-p", "mem2reg", path], "").ok();
+    opt(&["-S", "-p", "mem2reg", path, "-o", path], "").ok();
+    assert_eq!(std::fs::read_to_string(&file).unwrap(), expected);
+}
+
+#[test]
+fn files_as_editors_save_them_read_alike() {
+    let expected = opt(&["-S"], EXAMPLE).ok();
+    let one_line = EXAMPLE.lines().filter(|line| !line.starts_with(';')).collect::<Vec<_>>().join(" ");
+    for variant in [EXAMPLE.replace('\n', "\r\n"), format!("\u{feff}{EXAMPLE}"), EXAMPLE.replace("  ", "\t"), one_line]
+    {
+        assert_eq!(opt(&["-S"], variant).ok(), expected);
+    }
+}
+
+#[test]
+fn target_flags_act_as_llvms() {
+    for flags in [
+        &["-mtriple=aarch64-linux-gnu"][..],
+        &["-mtriple=x86_64-unknown-linux-gnu", "-mcpu=znver3", "-mattr=+avx2,-sse4a"],
+        &["-mtriple=i686-pc-win32"],
+        &["-data-layout=E-p:32:32-i32:64"],
+    ] {
+        let arguments = [&["-S"], flags].concat();
+        assert_eq!(opt(&arguments, EXAMPLE).ok(), run("opt-22", &arguments, EXAMPLE).ok(), "{flags:?}");
+    }
+}
+
+#[test]
+fn reports_go_to_standard_error() {
+    let ran = opt(&["-disable-output", "-p", "mem2reg", "-stats", "-time-passes"], EXAMPLE);
+    assert!(ran.err.contains("3 mem2reg - allocas promoted") && ran.err.contains("ms mem2reg"), "{}", ran.err);
+    assert_eq!(ran.ok(), "");
+}
+
+#[test]
+fn nesting_beyond_the_limit_is_refused() {
+    let ran = opt(&["-S"], format!("@g = external global {}i8{}", "[1 x ".repeat(100_000), "]".repeat(100_000)));
+    assert!(ran.status == Some(1) && ran.err.contains("nested more than 256 deep"), "{ran:?}");
+}
+
+#[cfg(unix)]
+#[test]
+fn under_the_name_opt_it_is_that_command() {
+    let folder = tempfile::tempdir().unwrap();
+    std::os::unix::fs::symlink(SLOYD, folder.path().join("opt")).unwrap();
+    assert_eq!(run(folder.path().join("opt"), &["-S"], EXAMPLE).ok(), opt(&["-S"], EXAMPLE).ok());
+}

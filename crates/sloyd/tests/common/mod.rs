@@ -1,0 +1,60 @@
+//! Running `sloyd` and LLVM's tools from tests.
+#![allow(dead_code, reason = "each test binary uses a part")]
+
+use std::ffi::OsStr;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+pub const SLOYD: &str = env!("CARGO_BIN_EXE_sloyd");
+
+#[derive(Debug)]
+pub struct Ran {
+    pub status: Option<i32>,
+    pub out: String,
+    pub err: String,
+}
+
+impl Ran {
+    #[track_caller]
+    pub fn ok(self) -> String {
+        assert_eq!(self.status, Some(0), "{}", self.err);
+        self.out
+    }
+}
+
+pub fn run(program: impl AsRef<OsStr>, arguments: &[&str], input: impl AsRef<[u8]>) -> Ran {
+    let program = program.as_ref();
+    let mut command = Command::new(program);
+    command.args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let mut child = command.spawn().unwrap_or_else(|cause| panic!("{program:?}: {cause}; tools/test installs it"));
+    let (mut stdin, input) = (child.stdin.take().unwrap(), input.as_ref().to_vec());
+    // A program that fails early does not read its input.
+    let feeder = std::thread::spawn(move || drop(stdin.write_all(&input)));
+    let output = child.wait_with_output().unwrap();
+    feeder.join().unwrap();
+    let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+    Ran { status: output.status.code(), out: text(&output.stdout), err: text(&output.stderr) }
+}
+
+pub fn opt(arguments: &[&str], input: impl AsRef<[u8]>) -> Ran {
+    run(SLOYD, &[&["opt"], arguments].concat(), input)
+}
+
+/// The files in a folder under `tests/` that have one of these extensions.
+pub fn files(folder: &str, extensions: &[&str]) -> Vec<PathBuf> {
+    let entries = std::fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests").join(folder)).unwrap();
+    let mut files: Vec<_> = entries.map(|entry| entry.unwrap().path()).collect();
+    files.retain(|file| extensions.iter().any(|extension| file.extension() == Some(extension.as_ref())));
+    assert!(!files.is_empty(), "no files in {folder}");
+    files.sort();
+    files
+}
+
+#[track_caller]
+pub fn assert_same_text(actual: &str, expected: &str, what: impl std::fmt::Debug) {
+    for (number, (actual, expected)) in actual.lines().zip(expected.lines()).enumerate() {
+        assert_eq!(actual, expected, "{what:?}, line {}", number + 1);
+    }
+    assert_eq!(actual.len(), expected.len(), "{what:?}: one text is longer");
+}

@@ -1,0 +1,63 @@
+//! Real programs: compiled by clang, optimized by Sloyd, and run.
+
+mod common;
+
+use std::path::Path;
+
+use common::{assert_same_text, files, opt, run};
+
+const PASSES: &str = "-passes=mem2reg,instsimplify,instcombine,dce";
+
+fn front_end(source: &Path, debug: &str) -> String {
+    let flags = ["-O2", "-Xclang", "-disable-llvm-passes", "-fno-discard-value-names", "-S", "-emit-llvm", "-o", "-"];
+    run("clang-22", &[&flags[..], &[debug, source.to_str().unwrap()]].concat(), "").ok()
+}
+
+fn output_of(module: &str) -> String {
+    let folder = tempfile::tempdir().unwrap();
+    let program = folder.path().join("program");
+    run("clang++-22", &["-w", "-x", "ir", "-", "-o", program.to_str().unwrap()], module).ok();
+    run(program, &[], "").ok()
+}
+
+#[test]
+fn optimized_programs_print_the_same() {
+    for source in files("programs", &["c", "cpp"]) {
+        let plain = front_end(&source, "-g0");
+        let optimized = opt(&["-S", PASSES], &plain).ok();
+        assert!(optimized.matches(" alloca ").count() < plain.matches(" alloca ").count() / 2);
+        let expected = output_of(&plain);
+        assert!(!expected.is_empty());
+        assert_same_text(&output_of(&optimized), &expected, &source);
+    }
+}
+
+#[test]
+fn output_is_llvms_and_the_same_at_any_thread_count() {
+    for source in files("programs", &["c", "cpp"]) {
+        let module = front_end(&source, "-g");
+        let (printed, optimized) = (run("opt-22", &["-S"], &module).ok(), opt(&["-S", "-j1", PASSES], &module).ok());
+        assert_eq!(run("opt-22", &["-disable-output"], &optimized).err, "");
+        for threads in ["-j1", "-j2", "-j8"] {
+            assert_same_text(&opt(&["-S", threads], &module).ok(), &printed, (&source, threads));
+            assert_same_text(&opt(&["-S", threads, PASSES], &module).ok(), &optimized, (&source, threads));
+        }
+    }
+}
+
+#[test]
+fn debug_information_does_not_change_the_code() {
+    for source in files("programs", &["c", "cpp"]) {
+        let module = front_end(&source, "-g");
+        let strip = |text: &str| {
+            let mut module = sloyd_text::parse(text).unwrap();
+            sloyd_ir::strip_debug_info(&mut module);
+            module.functions().map(sloyd_text::print_function).collect::<String>()
+        };
+        let mut stripped = sloyd_text::parse(&module).unwrap();
+        sloyd_ir::strip_debug_info(&mut stripped);
+        let [with, without] =
+            [module, sloyd_text::print_to_string(&stripped)].map(|text| opt(&["-S", PASSES], text).ok());
+        assert_same_text(&strip(&with), &strip(&without), &source);
+    }
+}

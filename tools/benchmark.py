@@ -1,0 +1,61 @@
+#!/usr/bin/env python3
+"""Time `sloyd opt` beside `opt-22`, on the given modules or on a C++ program from the tests.
+
+Needs a release build, and Debian's llvm-22 and clang-22. Each figure is the best of several runs, taken in turn.
+"""
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+JOBS = {
+    "read, verify, print": ["-S"],
+    "mem2reg, instcombine": ["-S", "-passes=mem2reg,instcombine<no-verify-fixpoint>"],
+}
+
+
+def compile_workload(folder: Path) -> list[Path]:
+    source = ROOT / "crates/sloyd/tests/programs/library.cpp"
+    modules = {folder / "library.ll": "-g0", folder / "library-g.ll": "-g"}
+    for module, debug in modules.items():
+        unoptimized = ["-O2", "-Xclang", "-disable-llvm-passes"]
+        subprocess.run(["clang++-22", *unoptimized, debug, "-S", "-emit-llvm", source, "-o", module], check=True)
+    return list(modules)
+
+
+def measure(command: list[str]) -> tuple[float, float]:
+    """Seconds by the clock, and peak MiB."""
+    start = time.perf_counter()
+    _, status, usage = os.wait4(os.posix_spawnp(command[0], command, os.environ), 0)
+    if status != 0:
+        sys.exit(f"failed: {' '.join(command)}")
+    return time.perf_counter() - start, usage.ru_maxrss / 1024
+
+
+def best_in_turn(commands: list[list[str]], repeat: int) -> list[tuple[float, float]]:
+    rounds = [[measure(command) for command in commands] for _ in range(repeat)]
+    return [(min(seconds for seconds, _ in runs), min(memory for _, memory in runs)) for runs in zip(*rounds)]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("modules", nargs="*", type=Path)
+    parser.add_argument("--sloyd", default=str(ROOT / "target/release/sloyd"))
+    parser.add_argument("--repeat", type=int, default=5)
+    args = parser.parse_args()
+    print(f"{'module':16}{'job':22}{'opt-22':>9}{'sloyd':>9}{'faster':>8}{'memory':>8}")
+    with tempfile.TemporaryDirectory() as scratch:
+        for module in args.modules or compile_workload(Path(scratch)):
+            for job, flags in JOBS.items():
+                arguments = [*flags, str(module), "-o", f"{scratch}/out.ll"]
+                theirs, ours = best_in_turn([["opt-22", *arguments], [args.sloyd, "opt", *arguments]], args.repeat)
+                times = f"{theirs[0]:8.3f}s{ours[0]:8.3f}s{theirs[0] / ours[0]:7.1f}x"
+                print(f"{module.name:16}{job:22}{times}{ours[1] / theirs[1]:8.2f}")
+
+
+if __name__ == "__main__":
+    main()
