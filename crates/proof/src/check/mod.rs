@@ -10,7 +10,7 @@ use sloyd_ir::Function;
 use sloyd_semantics::Bits;
 
 use crate::machine::{Entry, Forbids, Mismatch, Placement, Storage, Unmodelled, World, lane_types};
-use crate::solve::{Answer, Choice, Game, Solver};
+use crate::solve::{Answer, Choice, Game, Openings, Solver};
 use crate::term::{Model, Term};
 use crate::verdict::Failure;
 use refinement::Refinement;
@@ -91,7 +91,11 @@ pub fn search(
     let query = Query::new(&refinement);
     let placement = query.placement(&query.certain);
     let failure = Term::all([query.certain.clone(), placement.basic, placement.disjoint]);
-    let model = solver.test(&Game { failure, choices: &query.choices, probes: &refinement.probe }, tries)?;
+    let model = solver.test(
+        &Game { failure, choices: &query.choices, probes: &refinement.probe },
+        tries,
+        &Openings::default(),
+    )?;
     placement.is_complete.then(|| report::counterexample(&refinement, &model))
 }
 

@@ -137,9 +137,12 @@ impl Machine<'_, '_> {
     }
 
     /// A token for `llvm.stackrestore`: how many objects there are so far.
-    pub(super) fn save_stack(&mut self, ty: Type) -> Lane {
-        self.doubt("the value of `llvm.stacksave` is not modelled");
-        let width = shape::sort(self.function.cx, ty).width();
+    pub(super) fn save_stack(&mut self, inst: Inst) -> Lane {
+        let function = self.function;
+        if function.users(inst).any(|user| function.intrinsic(user) != Some(Intrinsic::Stackrestore)) {
+            self.doubt("the value of `llvm.stacksave` is not modelled");
+        }
+        let width = shape::sort(function.cx, function[inst].ty).width();
         Lane::pointer(Term::number(width, self.out.memory.objects.len() as i64 + 1), block::NULL)
     }
 

@@ -41,7 +41,7 @@ impl Machine<'_, '_> {
                 let pointer = first().settled();
                 self.set_lifetime(&pointer.poison.not(), &pointer.block, intrinsic == LifetimeStart);
             }
-            Stacksave => lanes.push(self.save_stack(ty)),
+            Stacksave => lanes.push(self.save_stack(inst)),
             Stackrestore => {
                 let token = self.well_defined_if(&Term::truth(true), first());
                 self.restore_stack(&token);

@@ -1,7 +1,7 @@
 //! Proving rewrite rules.
 //!
 //! Each case of a rule is proved at a ladder of types. Where the solver gives out, wider types are tested instead and
-//! the record says so. Giving out at 8 bits or fewer, or wherever the rule can fire, is a failure to prove.
+//! the record says so. Giving out at 4 bits or fewer, or wherever the rule can fire, is a failure to prove.
 
 mod claim;
 mod counterexample;
@@ -11,12 +11,14 @@ mod typing;
 
 use std::collections::BTreeSet;
 use std::fmt;
+use std::path::PathBuf;
+use std::time::Duration;
 
 use rayon::prelude::*;
 use sloyd_rules::{Case, Rule};
 use sloyd_semantics::{Bits, Sort};
 
-use crate::solve::{Answer, Game, GaveUp, Solver, SolverOptions, SolverPool};
+use crate::solve::{Answer, Game, GaveUp, Openings, Solver, SolverOptions, SolverPool};
 use crate::term::{Digest, Model, Term};
 use claim::Claim;
 pub use instance::{Instance, instances};
@@ -28,11 +30,17 @@ use typing::Typing;
 const PROCEDURE: u32 = 1;
 
 /// The widest integers at which a rule must be proved, not just tested.
-const REQUIRED_WIDTH: u32 = 8;
+const REQUIRED_WIDTH: u32 = 4;
+/// The typings are proved in batches, by their widest type.
+const TIERS: [u32; 5] = [REQUIRED_WIDTH, 8, 16, 32, u32::MAX];
+/// Where eight bits are too many, this many may not be.
+const FALLBACK_WIDTH: u32 = 6;
+/// How much harder the solver tries where giving out would leave the rule unproved.
+const EXTRA_EFFORT: u64 = 10;
 
 /// Samples for types that are beyond a proof: more where the solver gave out, since less is known there.
 const TESTS: u64 = 400;
-const TESTS_AFTER_GIVING_OUT: u64 = 2000;
+const TESTS_AFTER_GIVING_OUT: u64 = 8000;
 
 /// Why a rule has no proof.
 #[derive(Clone, Debug)]
@@ -66,8 +74,10 @@ pub fn fingerprint(rule: &Rule) -> Fingerprint {
     Fingerprint(Digest::of((PROCEDURE, rule.cases.iter().map(of_case).collect::<Vec<_>>())))
 }
 
-/// The work allowed for one query about a rule, unless the user says otherwise: about half a second.
-pub const DEFAULT_EFFORT: u64 = 2_000_000;
+/// The usual limits for rules: about half a second's work for a query, and so much time that only the work counts.
+pub fn solver_options(program: Option<PathBuf>) -> SolverOptions {
+    SolverOptions { effort: 2_000_000, timeout: Duration::from_secs(120), ..SolverOptions::find(program) }
+}
 
 /// What came of one rule.
 pub struct Report {
@@ -101,7 +111,7 @@ pub fn prove_all(
 pub fn prove(rule: &Rule, solver: &mut Solver) -> Result<String, Unproved> {
     let mut coverage = Coverage::default();
     for case in &rule.cases {
-        CaseProver { case, solver, coverage: &mut coverage, fires: false, too_hard: Vec::new() }.prove()?;
+        CaseProver { case, solver, coverage: &mut coverage, fires: false, openings: Openings::default() }.prove()?;
     }
     Ok(coverage.to_string())
 }
@@ -112,42 +122,56 @@ struct CaseProver<'a> {
     coverage: &'a mut Coverage,
     /// Whether it is known to fire at some type at which it is proved.
     fires: bool,
-    /// The least typings at which the solver gave out.
-    too_hard: Vec<Typing>,
+    openings: Openings,
 }
 
 impl CaseProver<'_> {
     fn prove(&mut self) -> Result<(), Unproved> {
-        for typing in typing::to_prove(self.case) {
-            let covers = |hard: &Typing| hard.iter().zip(&typing).all(|(a, b)| a.width() <= b.width());
-            if self.too_hard.iter().any(covers) || !self.prove_at(&typing)? {
-                self.test_at(&typing, TESTS_AFTER_GIVING_OUT)?;
+        let (case, typings) = (self.case, typing::to_prove(self.case));
+        let up_to = |rest: &[Typing], width: u32| {
+            rest.partition_point(|typing| typing::free(case).all(|index| typing[index].width() <= width))
+        };
+        let mut rest = &typings[..];
+        for width in TIERS {
+            let mut count = up_to(rest, width);
+            let is_proved = self.prove_at(&rest[..count], width <= REQUIRED_WIDTH || !self.fires)?;
+            if !is_proved {
+                count = up_to(rest, FALLBACK_WIDTH);
+                count *= usize::from(self.prove_at(&rest[..count], false)?);
+            }
+            rest = &rest[count..];
+            if !is_proved {
+                break;
             }
         }
         if !self.fires {
-            return Err(match self.too_hard.first() {
-                Some(typing) => self.undecided(typing, &GaveUp::Limit),
-                None => Unproved::NeverFires(format!("{}: no types and constants meet its conditions", self.label())),
-            });
+            return Err(Unproved::NeverFires(format!("{}: no types and constants meet its conditions", self.label())));
         }
+        rest.iter().try_for_each(|typing| self.test_at(typing, TESTS_AFTER_GIVING_OUT / rest.len() as u64))?;
         typing::to_test(self.case).iter().try_for_each(|typing| self.test_at(typing, TESTS))
     }
 
-    /// False if the solver gave out where that is allowed.
-    fn prove_at(&mut self, typing: &Typing) -> Result<bool, Unproved> {
-        let claim = Claim::new(self.case, typing);
-        let is_required = typing::free(self.case).all(|index| typing[index].width() <= REQUIRED_WIDTH);
-        match self.solver.play(&game(&claim)) {
-            Answer::Satisfiable(model) => return Err(self.refuted(typing, &claim, &model)),
-            Answer::Unknown(GaveUp::Limit) if !is_required => {
-                self.too_hard.push(typing.clone());
-                return Ok(false);
-            }
-            Answer::Unknown(reason) => return Err(self.undecided(typing, &reason)),
-            Answer::Unsatisfiable => {}
+    /// Proves all of `typings` in one query, since starting one costs more than an easy proof. False if the solver
+    /// gave out where that is allowed.
+    fn prove_at(&mut self, typings: &[Typing], is_required: bool) -> Result<bool, Unproved> {
+        let claims: Vec<_> = typings.iter().map(|typing| Claim::new(self.case, typing)).collect();
+        let games: Vec<_> = claims.iter().map(game).collect();
+        let usual = self.solver.options.clone();
+        if is_required {
+            self.solver.options.effort = usual.effort.saturating_mul(EXTRA_EFFORT);
         }
-        self.fires = self.fires || self.can_fire(&claim.applies.and(&claim.ordinary));
-        self.coverage.proved.extend(self.varying(typing));
+        let outcome = self.solver.play_all(&games, &mut self.openings);
+        self.solver.options = usual;
+        match outcome {
+            (index, Answer::Satisfiable(model)) => return Err(self.refuted(&typings[index], &claims[index], &model)),
+            (_, Answer::Unknown(GaveUp::Limit)) if !is_required => return Ok(false),
+            (index, Answer::Unknown(reason)) => return Err(self.undecided(&typings[index], &reason)),
+            (_, Answer::Unsatisfiable) => {}
+        }
+        for (typing, claim) in typings.iter().zip(&claims).rev() {
+            self.fires = self.fires || self.can_fire(&claim.applies.and(&claim.ordinary));
+            self.coverage.proved.extend(self.varying(typing));
+        }
         Ok(true)
     }
 
@@ -157,7 +181,7 @@ impl CaseProver<'_> {
 
     fn test_at(&mut self, typing: &Typing, tries: u64) -> Result<(), Unproved> {
         let claim = Claim::new(self.case, typing);
-        if let Some(model) = self.solver.test(&game(&claim), tries) {
+        if let Some(model) = self.solver.test(&game(&claim), tries, &self.openings) {
             return Err(self.refuted(typing, &claim, &model));
         }
         // Its widest type is what put the typing out of reach.

@@ -11,6 +11,12 @@ const HEADER: &str = "sloyd proof record, version 1";
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Fingerprint(pub(super) u128);
 
+impl fmt::Display for Fingerprint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:032x}", self.0)
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Record {
     /// The rule's name, and the types at which it is proved.
@@ -53,6 +59,6 @@ impl fmt::Display for Record {
         writeln!(f, "{HEADER}")?;
         let mut proofs: Vec<_> = self.proofs.iter().collect();
         proofs.sort_by_key(|(_, (name, _))| name);
-        proofs.iter().try_for_each(|(Fingerprint(hash), (name, coverage))| writeln!(f, "{name} {hash:032x} {coverage}"))
+        proofs.iter().try_for_each(|(hash, (name, coverage))| writeln!(f, "{name} {hash} {coverage}"))
     }
 }

@@ -2,6 +2,7 @@
 //!
 //! A solver is believed when it finds no model. A model that it does find is evaluated before it is believed.
 
+mod outline;
 mod process;
 mod quantified;
 mod search;
@@ -12,11 +13,11 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
-use sloyd_semantics::{Binary, Bits, Comparison, FloatPrimitive};
+use sloyd_semantics::Bits;
 
-use crate::term::{Model, Op, Program, Term};
+use crate::term::{Model, Program, Term};
 use process::{Failure, Process};
-pub use quantified::{Choice, Game};
+pub use quantified::{Choice, Game, Openings};
 pub use search::{guess, guess_among, sample};
 
 #[derive(Debug)]
@@ -142,10 +143,11 @@ impl Solver {
         if let Some(model) = guess(formula, (QUICK_SEARCH / 8 / size).clamp(4, 200)) {
             return Answer::Satisfiable(model);
         }
-        if let Some(outline) = outline(formula)
-            && let Answer::Unsatisfiable = self.ask(&outline, &[])
-        {
-            return Answer::Unsatisfiable;
+        match outline::outline(formula).map(|outline| self.ask(&outline, &[])) {
+            Some(Answer::Satisfiable(model)) if !model.holds(formula) => {}
+            // The formula itself is no easier than an outline that is too hard.
+            Some(answer) if !matches!(answer, Answer::Unknown(GaveUp::NoSolver)) => return answer,
+            _ => {}
         }
         match self.ask(formula, &[]) {
             Answer::Unknown(GaveUp::Limit) => {
@@ -237,25 +239,6 @@ impl Solver {
             Failure::Ended => GaveUp::Broken(format!("the solver {} ended without an answer", program.display())),
         })
     }
-}
-
-/// `formula` with unknown functions for its costly arithmetic, if it has any. A transformation often leaves such
-/// arithmetic alone, and then the solver need only see that its operands are equal.
-fn outline(formula: &Term) -> Option<Term> {
-    use {Binary::*, FloatPrimitive as F};
-    let forget = |term: &Term, operands: &[&Term]| {
-        let node = term.as_node()?;
-        let is_costly = match node.op {
-            Op::Binary(Mul | UDiv | SDiv | URem | SRem)
-            | Op::Comparison(Comparison::SignedMulOverflows | Comparison::UnsignedMulOverflows) => {
-                operands[0].width() > 8
-            }
-            Op::Float(op, _) => matches!(op, F::Add | F::Sub | F::Mul | F::Div | F::MulAdd | F::Sqrt),
-            _ => false,
-        };
-        is_costly.then(|| Term::function(&format!("{:?}", node.op), node.width, operands))
-    };
-    Some(Term::rewrite(&[formula], |_| true, forget).remove(0)).filter(|outline| outline != formula)
 }
 
 fn get_value(names: &[String]) -> String {

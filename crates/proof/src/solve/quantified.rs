@@ -6,7 +6,9 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use sloyd_semantics::Bits;
 
-use super::{Answer, GaveUp, Solver, guess};
+use super::outline::outline;
+use super::search::exhaust;
+use super::{Answer, GaveUp, QUICK_SEARCH, Solver, guess};
 use crate::term::{Model, Term};
 
 /// A variable that the source is free to pick.
@@ -32,21 +34,56 @@ const ROUNDS: usize = 16;
 const FEW_BITS: u32 = 20;
 const ROUNDS_WITH_FEW_BITS: usize = 96;
 
+/// Once a guess has failed, the next is likely to fail too, and sampling finds out sooner than a solver starts.
+const SAMPLES_PER_ROUND: u64 = 1000;
+
 type Picks = FxHashMap<Term, Term>;
+
+/// Picks that were needed in one game, to start from in others like it.
+#[derive(Default)]
+pub struct Openings(Vec<Picks>);
 
 impl Solver {
     /// A model gives the input; in it, the choices are zero.
     pub fn play(&mut self, game: &Game<'_>) -> Answer {
-        let mut rounds = Rounds::new(game);
+        self.play_from(game, &mut Openings::default())
+    }
+
+    fn play_from(&mut self, game: &Game<'_>, openings: &mut Openings) -> Answer {
+        let mut rounds = Rounds::new(game, openings);
         if rounds.choices.is_empty() {
             return self.satisfy(&game.failure);
         }
-        rounds.run(self).unwrap_or_else(Answer::Unknown)
+        let is_finite = self.options.program.is_some() && !rounds.has_wide_choice();
+        if let Some(failure) = is_finite.then(|| outline(&game.failure)).flatten() {
+            // Picks are found far sooner without the arithmetic, and are mostly the same.
+            let sketch = Game { failure, ..*game };
+            match Rounds::new(&sketch, openings).run(self, openings) {
+                Ok(Answer::Satisfiable(_)) => rounds = Rounds::new(game, openings),
+                answer => return answer.unwrap_or_else(Answer::Unknown),
+            }
+        }
+        rounds.run(self, openings).unwrap_or_else(Answer::Unknown)
+    }
+
+    /// Plays several games, and gives the first answer that is not `Unsatisfiable`, with the index of its game.
+    pub fn play_all(&mut self, games: &[Game<'_>], openings: &mut Openings) -> (usize, Answer) {
+        let mut open: Vec<_> = games.iter().map(|game| Rounds::new(game, openings).conjunction()).enumerate().collect();
+        // Most games are settled by the first guesses at the choices, and so all together.
+        open.retain(|(_, formula)| !matches!(exhaust(formula, QUICK_SEARCH), Some(Answer::Unsatisfiable)));
+        if open.len() > 1 {
+            match self.satisfy(&Term::any(open.iter().map(|(_, formula)| formula.clone()))) {
+                Answer::Satisfiable(_) => {}
+                answer => return (open[open.len() - 1].0, answer),
+            }
+        }
+        let mut answers = open.into_iter().map(|(index, _)| (index, self.play_from(&games[index], openings)));
+        answers.find(|(_, answer)| !matches!(answer, Answer::Unsatisfiable)).unwrap_or((0, Answer::Unsatisfiable))
     }
 
     /// Looks for such an input by sampling alone.
-    pub fn test(&mut self, game: &Game<'_>, tries: u64) -> Option<Model> {
-        let mut rounds = Rounds::new(game);
+    pub fn test(&mut self, game: &Game<'_>, tries: u64, openings: &Openings) -> Option<Model> {
+        let mut rounds = Rounds::new(game, openings);
         for _ in 0..ROUNDS {
             let candidate = guess(&rounds.conjunction(), tries)?;
             match rounds.defeat(self, &candidate).ok()? {
@@ -67,23 +104,35 @@ struct Rounds<'a> {
 }
 
 impl<'a> Rounds<'a> {
-    fn new(game: &'a Game<'_>) -> Self {
+    fn new(game: &'a Game<'_>, openings: &Openings) -> Self {
         let present = game.failure.variables();
         let choices = game.choices.iter().filter(|choice| present.contains(&choice.variable)).collect();
         let probes = game.probes.iter().filter(|probe| present.contains(probe)).cloned().collect();
         let mut rounds = Self { failure: &game.failure, choices, probes, instances: Vec::new() };
         let best = |choice: &Choice| choice.hints.first().cloned().unwrap_or_else(|| choice.variable.like(0));
         rounds.instantiate(rounds.picks(best));
+        for picks in &openings.0 {
+            if rounds.choices.iter().any(|choice| picks.contains_key(&choice.variable)) {
+                rounds.instantiate(
+                    rounds.picks(|choice| picks.get(&choice.variable).cloned().unwrap_or_else(|| best(choice))),
+                );
+            }
+        }
         rounds
+    }
+
+    /// Whether a whole value is to be chosen, rather than one of a few behaviours.
+    fn has_wide_choice(&self) -> bool {
+        self.choices.iter().any(|choice| choice.variable.width() > 5)
     }
 
     fn conjunction(&self) -> Term {
         Term::all(self.instances.iter().cloned())
     }
 
-    fn run(&mut self, solver: &mut Solver) -> Result<Answer, GaveUp> {
+    fn run(&mut self, solver: &mut Solver, openings: &mut Openings) -> Result<Answer, GaveUp> {
         let few_bits = self.choices.iter().map(|choice| choice.variable.width()).sum::<u32>() <= FEW_BITS;
-        let has_wide_choice = self.choices.iter().any(|choice| choice.variable.width() > 5);
+        let has_wide_choice = self.has_wide_choice();
         for round in 0..if few_bits { ROUNDS_WITH_FEW_BITS } else { ROUNDS } {
             if round == ROUNDS_BEFORE_QUANTIFIER
                 && (has_wide_choice || !few_bits)
@@ -91,12 +140,17 @@ impl<'a> Rounds<'a> {
             {
                 return Ok(answer);
             }
-            let candidate = match solver.satisfy(&self.conjunction()) {
+            let formula = self.conjunction();
+            let sampled = if round > 0 { guess(&formula, SAMPLES_PER_ROUND) } else { None };
+            let candidate = match sampled.map_or_else(|| solver.satisfy(&formula), Answer::Satisfiable) {
                 Answer::Satisfiable(model) => model,
                 other => return Ok(other),
             };
             match self.defeat(solver, &candidate)? {
-                Some(picks) => self.instantiate(picks),
+                Some(picks) => {
+                    openings.0.extend((!has_wide_choice).then(|| picks.clone()));
+                    self.instantiate(picks);
+                }
                 None => return Ok(Answer::Satisfiable(candidate)),
             }
         }

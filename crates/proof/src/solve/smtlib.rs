@@ -11,6 +11,9 @@ use sloyd_semantics::{Binary, Bits, Comparison, FloatPrimitive};
 
 use crate::term::{Digest, Node, Op, Term, TermId};
 
+/// Expanding applications of unknown functions takes room for each pair of them.
+const MOST_EXPANDED: usize = 150;
+
 /// Declarations and one assertion.
 pub struct Script {
     pub text: String,
@@ -21,9 +24,13 @@ pub struct Script {
 
 /// Asserts `formula` for all values of the `universal` variables. `None` if the dialect cannot.
 pub fn script(formula: &Term, universal: &[Term], is_z3: bool) -> Option<Script> {
-    let mut writer = Writer { is_z3, quantified: !universal.is_empty(), ..Writer::default() };
+    let order = Term::postorder([formula], |_| true);
+    let applications = order.iter().filter(|term| matches!(term.parts(), Some((Op::Symbol(_), [_, ..])))).count();
+    let quantified = !universal.is_empty();
+    let keeps_functions = quantified || applications > MOST_EXPANDED;
+    let mut writer = Writer { is_z3, quantified, keeps_functions, ..Writer::default() };
     let (mut symbols, mut binders) = (Vec::new(), String::new());
-    for term in Term::postorder([formula], |_| true) {
+    for term in order {
         let node = term.as_node()?;
         let name = format!("t{}", writer.names.len());
         if universal.contains(term) {
@@ -42,15 +49,18 @@ pub fn script(formula: &Term, universal: &[Term], is_z3: bool) -> Option<Script>
     let body = format!("{}{}{}", writer.bindings, writer.name(formula), ")".repeat(writer.depth));
     let assertion = if binders.is_empty() { body } else { format!("(forall ({binders}) {body})") };
     let part = |present: bool, name: &'static str| if present { name } else { "" };
-    let logic = [part(binders.is_empty(), "QF_"), part(!writer.functions.is_empty(), "UF"), "BV"].concat();
+    let logic = [part(binders.is_empty(), "QF_"), part(keeps_functions, "UF"), "BV"].concat();
     let logic = if writer.has_floats { "ALL".into() } else { logic };
     Some(Script { text: format!("{}(assert {assertion})\n", writer.declarations), logic, symbols })
 }
+
+type Application = (Vec<Term>, String);
 
 #[derive(Default)]
 struct Writer {
     is_z3: bool,
     quantified: bool,
+    keeps_functions: bool,
     has_floats: bool,
     declarations: String,
     /// Open `let`s, `depth` of them.
@@ -59,7 +69,8 @@ struct Writer {
     names: FxHashMap<TermId, String>,
     /// For a node that computes a float, its format and its name in the floating-point sort.
     floats: FxHashMap<TermId, (FloatFormat, String)>,
-    functions: FxHashMap<TermId, String>,
+    /// Each unknown function's name, and its applications so far with theirs.
+    functions: FxHashMap<TermId, (String, Vec<Application>)>,
 }
 
 fn sort(width: u32) -> String {
@@ -128,14 +139,31 @@ impl Writer {
         Some(())
     }
 
+    /// Without a quantifier, each application is a constant, equal to any earlier one whose arguments are equal:
+    /// solvers are much faster on plain bits than on functions.
     fn application(&mut self, function: TermId, node: &Node) -> String {
-        if !self.functions.contains_key(&function) {
-            let name = format!("f{}", self.functions.len());
+        let count = self.functions.len();
+        let (name, earlier) =
+            self.functions.entry(function).or_insert_with(|| (format!("f{count}"), Vec::new())).clone();
+        let arguments: Vec<_> = node.operands.iter().map(|operand| self.name(operand)).collect();
+        let value = format!("{name}_{}", earlier.len());
+        self.functions.entry(function).or_default().1.push((node.operands.clone(), value.clone()));
+        if self.keeps_functions {
             let parameters: Vec<_> = node.operands.iter().map(|operand| sort(operand.width())).collect();
-            self.declarations += &format!("(declare-fun {name} ({}) {})\n", parameters.join(" "), sort(node.width));
-            self.functions.insert(function, name);
+            if earlier.is_empty() {
+                self.declarations += &format!("(declare-fun {name} ({}) {})\n", parameters.join(" "), sort(node.width));
+            }
+            return format!("({name} {})", arguments.join(" "));
         }
-        self.call(&self.functions[&function], node, Self::name)
+        self.declarations += &format!("(declare-const {value} {})\n", sort(node.width));
+        for (others, other_value) in earlier {
+            let pairs = || node.operands.iter().zip(&others);
+            if !pairs().any(|(own, other)| own.equals(other).is_false()) {
+                let equal: String = pairs().map(|(a, b)| format!(" (= {} {})", self.name(a), self.name(b))).collect();
+                self.declarations += &format!("(assert (=> (and true{equal}) (= {value} {other_value})))\n");
+            }
+        }
+        value
     }
 
     fn call(&self, head: &str, node: &Node, view: impl Fn(&Self, &Term) -> String) -> String {

@@ -99,6 +99,13 @@ impl Bits for Term {
                 bottom.extract(low, width)
             }
             (Op::Concat, [top, bottom]) if low >= bottom.width() => top.extract(low - bottom.width(), width),
+            // These two see through the changes of sign that float operations make.
+            (Op::Binary(Binary::Xor), [value, mask @ Self::Known(_)]) => {
+                value.extract(low, width).xor(&mask.extract(low, width))
+            }
+            (Op::Select, [condition, a, b]) if a.is_flip_of(b) || b.is_flip_of(a) => {
+                condition.select(&a.extract(low, width), &b.extract(low, width))
+            }
             _ => Self::node(Op::Extract(low), width, &[self]),
         }
     }
@@ -138,8 +145,9 @@ impl Bits for Term {
             ReplaceNan | FromInt { .. } => true,
             _ => false,
         };
-        let mut operands: SmallVec<[_; 3]> =
-            operands.iter().map(|&operand| if sees_payload { operand } else { any_payload(operand, format) }).collect();
+        let depth = if sees_payload { 0 } else { 5 };
+        let plain: SmallVec<[_; 3]> = operands.iter().map(|operand| any_payload(operand, format, depth)).collect();
+        let mut operands: SmallVec<[_; 3]> = plain.iter().collect();
         if let Some(known) = operands.iter().map(|operand| operand.known()).collect::<Option<SmallVec<[_; 3]>>>() {
             return Self::Known(Int::float(op, format, &known));
         }
@@ -184,6 +192,11 @@ impl Term {
         }
     }
 
+    /// Whether this is `other` with some fixed bits inverted.
+    fn is_flip_of(&self, other: &Self) -> bool {
+        self.as_binary(Binary::Xor).is_some_and(|(value, mask)| value == other && mask.known().is_some())
+    }
+
     fn is_complement_of(&self, other: &Self) -> bool {
         let negates = |a: &Self, b: &Self| matches!(a.parts(), Some((Op::Not, [inner])) if inner == b);
         negates(self, other) || negates(other, self)
@@ -215,10 +228,17 @@ fn ordered<'a>(a: &'a Term, b: &'a Term) -> (&'a Term, &'a Term) {
 }
 
 /// A float that equals `value` except perhaps in which NaN it is.
-fn any_payload(value: &Term, format: FloatFormat) -> &Term {
-    match value.parts() {
-        Some((Op::Float(FloatPrimitive::ReplaceNan, inner), [number, _])) if *inner == format => number,
-        _ => value,
+fn any_payload(value: &Term, format: FloatFormat, depth: u32) -> Term {
+    let inner = |operand| any_payload(operand, format, depth - 1);
+    match value.parts().filter(|_| depth > 0) {
+        Some((Op::Float(FloatPrimitive::ReplaceNan, own), [number, _])) if *own == format => inner(number),
+        Some((Op::Select, [condition, a, b])) => condition.select(&inner(a), &inner(b)),
+        Some((Op::Binary(Binary::Xor), [number, sign @ Term::Known(mask)]))
+            if mask.is_signed_min() && format.is_ieee() =>
+        {
+            inner(number).xor(sign)
+        }
+        _ => value.clone(),
     }
 }
 
@@ -232,6 +252,10 @@ fn with_constant(op: Binary, left: &Term, constant: &Int) -> Option<Term> {
         And if constant.is_all_ones() => left.clone(),
         Or if constant.is_all_ones() => right(),
         Xor if constant.is_all_ones() => left.not(),
+        Xor => {
+            let (value, mask) = left.as_binary(Xor).filter(|(_, mask)| mask.known().is_some())?;
+            value.xor(&mask.xor(&right()))
+        }
         Sub => left.add(&right().neg()),
         Add => {
             let (base, offset) = left.as_binary(Add).filter(|(_, offset)| offset.known().is_some())?;

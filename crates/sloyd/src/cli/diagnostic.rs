@@ -12,6 +12,11 @@ impl Error {
         Self(format!("sloyd: error: {cause}"))
     }
 
+    /// A message that already names its place.
+    pub fn finished(message: impl std::fmt::Display) -> Self {
+        Self(message.to_string())
+    }
+
     /// `name:line:column: error: cause`, then the line with a caret under the byte at `offset`.
     pub fn at(name: &str, source: &[u8], offset: usize, cause: &str) -> Self {
         /// How much of a long line is shown on each side of the caret.

@@ -1,9 +1,12 @@
 //! The command line: one file for each command, and what they share.
 
+mod check;
 mod diagnostic;
 mod input;
 mod opt;
 mod output;
+mod rules;
+mod solver;
 
 use std::ffi::OsString;
 use std::path::Path;
@@ -22,6 +25,8 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     Opt(opt::Arguments),
+    Check(check::Arguments),
+    Rules(rules::Arguments),
 }
 
 /// Nesting in the input is limited, so recursion is too; this is ample for that limit in any build.
@@ -39,6 +44,12 @@ pub fn main(mut words: Vec<OsString>) -> ExitCode {
     match grammar.try_get_matches_from(words).and_then(|matches| Arguments::from_arg_matches(&matches)) {
         Ok(Arguments { command: Command::Opt(arguments) }) => {
             opt::run(&arguments).unwrap_or_else(|error| error.show(1))
+        }
+        Ok(Arguments { command: Command::Check(arguments) }) => {
+            check::run(&arguments).unwrap_or_else(|error| error.show(check::BAD_INPUT))
+        }
+        Ok(Arguments { command: Command::Rules(arguments) }) => {
+            rules::run(&arguments).unwrap_or_else(|error| error.show(check::BAD_INPUT))
         }
         Err(error) => {
             // Nothing can be done about a closed pipe here.

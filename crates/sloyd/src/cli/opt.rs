@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use sloyd_ir::{Arch, Attr, DataLayout, Module, Site, Triple};
 use sloyd_passes::{Failure, Outcome, PASSES, Pipeline, RunOptions, Settings};
 
+use super::check::{Checking, PassChecker};
 use super::diagnostic::{Error, tell};
 use super::input::Input;
 use super::output;
@@ -72,6 +73,12 @@ pub struct Arguments {
     /// Make only the first N such rewrites, on one thread. Bisect N to find the one that changes a program
     #[arg(long, value_name = "N", help_heading = "Looking inside")]
     rewrite_limit: Option<u64>,
+
+    /// Prove or refute each change that a pass makes to a function. A refutation is an error
+    #[arg(long, help_heading = "Proving")]
+    check: bool,
+    #[command(flatten)]
+    checking: Checking,
 }
 
 fn examples_and_passes() -> String {
@@ -107,11 +114,13 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode, Error> {
         return Err(Error::new("Sloyd cannot write bitcode: pass -S for textual IR, or -disable-output"));
     }
     let mut module = load(arguments, &mut watch)?;
+    let checker = arguments.check.then(|| PassChecker::new(&arguments.checking));
+    let observer = checker.as_ref().map(PassChecker::observer);
     let options = RunOptions {
         verify: !arguments.disable_verify,
         verify_each: arguments.verify_each,
         time_passes: arguments.time_passes,
-        observer: None,
+        observer: observer.as_ref().map(|observer| observer as _),
     };
     let outcome = pipeline.run(&mut module, &settings, options);
     watch.lap("passes");
@@ -119,6 +128,7 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode, Error> {
     if let Some(failure) = &outcome.failure {
         return Err(describe(&module, failure));
     }
+    checker.as_ref().map_or(Ok(()), PassChecker::finish)?;
     if !arguments.disable_output {
         output::write(&arguments.output, |mut out| sloyd_text::print(&module, &mut out))?;
         watch.lap("write");

@@ -1,0 +1,221 @@
+//! `sloyd rules`: prove, list and show rewrite rules.
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use indicatif::{ProgressBar, ProgressStyle};
+use rayon::prelude::*;
+use sloyd_proof::rules::{self, Record, Report, Unproved};
+use sloyd_rules::Rule;
+
+use super::check::{REFUTED, UNDECIDED};
+use super::diagnostic::{Error, tell};
+use super::{output, solver};
+
+/// The proofs of the built-in rules, as of this build.
+const BUILT_IN_RECORD: &str = include_str!("../../proofs.txt");
+
+/// Prove, list and show rewrite rules
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    Prove(Prove),
+    /// List each rule with its place and the types at which it is proved
+    List {
+        /// Rule files [default: the built-in rules]
+        files: Vec<PathBuf>,
+    },
+    /// Show a rule's text, its place and the types at which it is proved
+    Show {
+        name: String,
+        /// Rule files to look in [default: the built-in rules]
+        files: Vec<PathBuf>,
+    },
+}
+
+/// Prove that rules are right and that they can fire
+///
+/// A finished proof is remembered, by a hash of the rule and of the semantics, so only what has changed is proved again.
+#[derive(clap::Args)]
+#[command(after_help = "Exit status: 0 all proved, 1 some rule is wrong or can never fire, 2 bad input, 3 undecided.")]
+struct Prove {
+    /// Rule files [default: the built-in rules]
+    files: Vec<PathBuf>,
+    /// Prove only the rule of this name; may be repeated
+    #[arg(long, value_name = "NAME")]
+    only: Vec<String>,
+    /// Prove again what has been proved before
+    #[arg(long)]
+    fresh: bool,
+    /// Write the proofs of exactly these rules to this file, to be committed. Those already in it are not redone
+    #[arg(long, value_name = "FILE", conflicts_with = "only")]
+    record: Option<PathBuf>,
+    /// How many rules to prove at once [default: one for each core]
+    #[arg(short = 'j', long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    threads: Option<u16>,
+    #[command(flatten)]
+    solver: solver::Arguments,
+}
+
+pub fn run(arguments: &Arguments) -> Result<ExitCode, Error> {
+    let text = match &arguments.command {
+        Command::Prove(prove) => return prove.run(),
+        Command::List { files } => {
+            let (rules, record) = (load(files)?, known_proofs());
+            rules
+                .par_iter()
+                .map(|rule| format!("{}\t{}\t{}\n", rule.name, rule.place, coverage(rule, &record)))
+                .collect()
+        }
+        Command::Show { name, files } => {
+            let rules = load(files)?;
+            let rule = find(&rules, name)?;
+            format!("{}\n{}\n{}\n", rule.place, rule.text, coverage(rule, &known_proofs()))
+        }
+    };
+    print(&text).map(|()| ExitCode::SUCCESS)
+}
+
+fn print(text: &str) -> Result<(), Error> {
+    output::write(Path::new("-"), |out| out.write_all(text.as_bytes()))
+}
+
+fn coverage<'a>(rule: &Rule, record: &'a Record) -> &'a str {
+    record.coverage(rules::fingerprint(rule)).unwrap_or("not proved")
+}
+
+fn find<'a>(rules: &'a [Rule], name: &str) -> Result<&'a Rule, Error> {
+    rules.iter().find(|rule| rule.name == name).ok_or_else(|| {
+        let nearest = rules.iter().min_by_key(|rule| strsim::levenshtein(&rule.name, name));
+        let hint = nearest.map_or(String::new(), |rule| format!("; the nearest is `{}`", rule.name));
+        Error::new(format!("there is no rule called `{name}`{hint}"))
+    })
+}
+
+/// The rules of these files, or the built-in ones if there are no files.
+pub fn load(files: &[PathBuf]) -> Result<Vec<Rule>, Error> {
+    let read = |path: &PathBuf| match std::fs::read_to_string(path) {
+        Ok(text) => Ok((path.display().to_string(), text)),
+        Err(cause) => Err(Error::new(format!("cannot read {}: {cause}", path.display()))),
+    };
+    let mut sources = files.iter().map(read).collect::<Result<Vec<_>, _>>()?;
+    if files.is_empty() {
+        sources.extend(RULE_FILES.iter().map(|&(name, text)| (name.to_owned(), text.to_owned())));
+    }
+    let parse = |(name, text): &(String, String)| sloyd_rules::parse(name, text).map_err(Error::finished);
+    Ok(sources.iter().map(parse).collect::<Result<Vec<_>, _>>()?.concat())
+}
+
+const RULE_FILES: &[(&str, &str)] = &[];
+
+impl Prove {
+    fn run(&self) -> Result<ExitCode, Error> {
+        super::use_threads(self.threads.map_or(0, usize::from))?;
+        let mut rules = load(&self.files)?;
+        if !self.only.is_empty() {
+            rules = self.only.iter().map(|name| find(&rules, name).cloned()).collect::<Result<_, _>>()?;
+        }
+        let mut known = known_proofs();
+        if let Some(path) = self.record.as_deref().filter(|path| path.exists()) {
+            known.merge(read_record(path)?);
+        }
+        let reports = prove(&rules, &if self.fresh { Record::default() } else { known }, &self.solver);
+        if let Some(path) = &self.record {
+            output::write(path, |out| write!(out, "{}", proofs_in(&rules, &reports)))?;
+        }
+        let proved = reports.iter().filter(|report| report.outcome.is_ok()).count();
+        let recorded = reports.iter().filter(|report| report.was_recorded).count();
+        let summary = format!("{proved} of {} rules proved, {recorded} of them earlier\n", rules.len());
+        print(&(failures(&rules, &reports) + &summary))?;
+        let is_wrong = |report: &Report| matches!(report.outcome, Err(Unproved::Refuted(_) | Unproved::NeverFires(_)));
+        Ok(match () {
+            () if reports.iter().any(is_wrong) => REFUTED.into(),
+            () if proved < rules.len() => UNDECIDED.into(),
+            () => ExitCode::SUCCESS,
+        })
+    }
+}
+
+/// For `sloyd opt --rules`: an error unless every rule is proved.
+pub fn require_proofs(rules: &[Rule], solver: &solver::Arguments) -> Result<(), Error> {
+    let failures = failures(rules, &prove(rules, &known_proofs(), solver));
+    if failures.is_empty() {
+        return Ok(());
+    }
+    tell(&failures);
+    Err(Error::new("only proved rules are used, unless --trust-rules is given"))
+}
+
+/// Proves what is not `known`, and remembers it.
+fn prove(rules: &[Rule], known: &Record, solver: &solver::Arguments) -> Vec<Report> {
+    let style = ProgressStyle::with_template("{bar:30} {pos}/{len} {elapsed} {wide_msg}").expect("a valid template");
+    let bar = ProgressBar::new(rules.len() as u64).with_style(style);
+    let cache = Cache::open();
+    let reports = rules::prove_all(rules, known, &solver.for_rules(), |rule, report| {
+        bar.set_message(rule.name.clone());
+        bar.inc(1);
+        if let (Some(cache), false) = (&cache, report.was_recorded) {
+            cache.remember(rule, report);
+        }
+    });
+    bar.finish_and_clear();
+    reports
+}
+
+fn proofs_in<'a>(rules: impl IntoIterator<Item = &'a Rule>, reports: impl IntoIterator<Item = &'a Report>) -> Record {
+    let mut record = Record::default();
+    for (rule, report) in rules.into_iter().zip(reports) {
+        report.outcome.iter().for_each(|coverage| record.insert(report.fingerprint, &rule.name, coverage));
+    }
+    record
+}
+
+fn failures(rules: &[Rule], reports: &[Report]) -> String {
+    let failed = rules.iter().zip(reports).filter_map(|(rule, report)| Some((rule, report.outcome.as_ref().err()?)));
+    failed.map(|(rule, reason)| format!("{}: error: `{}` {reason}\n", rule.place, rule.name)).collect()
+}
+
+fn read_record(path: &Path) -> Result<Record, Error> {
+    let text = std::fs::read_to_string(path)
+        .map_err(|cause| Error::new(format!("cannot read {}: {cause}", path.display())))?;
+    Record::parse(&text).map_err(|(line, cause)| Error::finished(format!("{}:{line}: error: {cause}", path.display())))
+}
+
+fn known_proofs() -> Record {
+    let mut record = Record::parse(BUILT_IN_RECORD).unwrap_or_default();
+    record.merge(Cache::open().map(|cache| cache.proofs()).unwrap_or_default());
+    record
+}
+
+/// A folder with a record of one proof in each file, so that runs can share it and an interrupted one loses nothing.
+/// A file that cannot be read or written only costs a proof.
+struct Cache(PathBuf);
+
+impl Cache {
+    fn open() -> Option<Self> {
+        let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+        let caches = variable("XDG_CACHE_HOME").or_else(|| variable("LOCALAPPDATA"));
+        Some(Self(caches.or_else(|| Some(variable("HOME")?.join(".cache")))?.join("sloyd").join("proofs")))
+    }
+
+    fn proofs(&self) -> Record {
+        let mut all = Record::default();
+        let files = std::fs::read_dir(&self.0).into_iter().flatten().flatten();
+        files.filter_map(|file| read_record(&file.path()).ok()).for_each(|record| all.merge(record));
+        all
+    }
+
+    fn remember(&self, rule: &Rule, report: &Report) {
+        let path = self.0.join(report.fingerprint.to_string());
+        if report.outcome.is_err() {
+            let _ = std::fs::remove_file(path);
+        } else if std::fs::create_dir_all(&self.0).is_ok() {
+            let _ = output::write(&path, |out| write!(out, "{}", proofs_in([rule], [report])));
+        }
+    }
+}
