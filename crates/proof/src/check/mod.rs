@@ -46,6 +46,9 @@ pub struct Counterexample {
     pub details: String,
 }
 
+/// Where nothing else has decided, a few more inputs are tried, undef ones among them.
+const LAST_TRIES: u64 = 300;
+
 /// Whether two functions take and give values of the same shapes, so that it makes sense to compare them.
 pub fn have_same_type(source: Function<'_>, target: Function<'_>) -> bool {
     let shape = |function: Function<'_>| {
@@ -63,8 +66,12 @@ pub fn check(source: Function<'_>, target: Function<'_>, options: Options, solve
         Ok(refinement) => Query::new(&refinement).decide(solver),
         Err(reason) => return Verdict::Undecided(reason),
     };
-    if !matches!(plain, Verdict::Proved) || !options.undef_inputs {
-        return plain;
+    match plain {
+        Verdict::Proved if options.undef_inputs => {}
+        Verdict::Undecided(_) => {
+            return search(source, target, options, solver, LAST_TRIES).map_or(plain, Verdict::Refuted);
+        }
+        _ => return plain,
     }
     let refinement = match refine([source, target], options, true) {
         Ok(refinement) => refinement,

@@ -191,8 +191,8 @@ impl<'a> Refinement<'a> {
         let names = |side: &Execution| {
             side.calls.iter().filter(|call| call.has_effects).map(|call| call.name.clone()).collect::<Vec<_>>()
         };
-        let is_movable = self.source.calls.iter().any(|call| call.has_effects && call.is_movable);
-        if is_movable && names(&self.source) != names(&self.target) {
+        let movable = self.source.calls.iter().filter(|call| call.has_effects && call.is_movable).count();
+        if movable > 1 || movable == 1 && names(&self.source) != names(&self.target) {
             add(Forbids::Refutation, "when a call with limited effects may be moved or dropped is not modelled".into());
         }
         let has_escapes =

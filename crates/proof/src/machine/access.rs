@@ -240,6 +240,9 @@ impl Machine<'_, '_> {
                 let mixed = Term::any(own.iter().map(|lane| lane.poison.xor(&own[0].poison)));
                 self.caveat(&mixed, Forbids::Both, "poison in a part of a byte is not modelled");
             }
+            if !width.is_multiple_of(8) && !part.is_vector() && cx.layout().big_endian {
+                self.doubt("where a big-endian target keeps the spare bits of an integer is not modelled");
+            }
             let mut pieces = self.by_significance(own.to_vec());
             let spare = (width * own.len() as u32).wrapping_neg() % 8;
             pieces.extend((spare > 0).then(|| Lane::number(self.out.chooser.undef("padding", spare))));

@@ -116,7 +116,10 @@ impl Machine<'_, '_> {
         let cx = self.function.cx;
         let width = self.index_width(pointer.address_space().unwrap_or(0))?;
         self.allocate(Request {
-            slot: Slot::shared(format!("the copy of argument {index}")),
+            slot: Slot {
+                leaks: self.world.argument_leaks(index),
+                ..Slot::shared(format!("the copy of argument {index}"))
+            },
             storage: Storage::Argument,
             pointer,
             size: self.object_size(shape::size(cx, pointee)?, width)?,

@@ -11,7 +11,7 @@ use sloyd_semantics::Bits;
 
 use super::chooser::INPUT;
 use super::compute::Operand;
-use super::lane::{Lane, Mismatch, UNKNOWN_ORIGIN, is_local, origin_number};
+use super::lane::{Lane, Mismatch, UNKNOWN_ORIGIN, block, is_local, origin_number};
 use super::memory::{Entry, Memory, Region};
 use super::promises::Contract;
 use super::{Exit, Forbids, Machine, Modelled, library, shape, unmodelled};
@@ -151,6 +151,18 @@ impl<'a> Machine<'a, '_> {
             Some(_) => Term::truth(false),
             None => lane.bits.is_zero(),
         }));
+        let cx = self.function.cx;
+        for (ids, number) in self.world.globals.clone().into_iter().zip(block::OUTER..) {
+            let callee =
+                ids[self.side as usize].map(|id| cx.global(id)).filter(|global| global.as_function().is_some());
+            if callee.is_some_and(|callee| callee.value_type != call.info.function_type) {
+                self.caveat(
+                    &lane.is_in(number),
+                    Forbids::Refutation,
+                    "calling a function with another type than its own is not modelled",
+                );
+            }
+        }
         Ok(lane.bits.zext(64))
     }
 
@@ -191,7 +203,8 @@ impl<'a> Machine<'a, '_> {
             _ => "",
         };
         let access = access.map(|access| (access.align, access.ordering, function.cx.sync_scope_name(access.scope)));
-        self.doubt(format!("what a volatile or atomic `{}` does is not modelled", data.opcode));
+        let kind = if access.is_some() { "volatile or atomic " } else { "" };
+        self.doubt(format!("what a {kind}`{}` does is not modelled", data.opcode));
         let arguments = self.typed_operands(function.body.operands(inst))?;
         let event = Event {
             name: data.opcode.to_string(),
@@ -361,14 +374,21 @@ impl<'a> Machine<'a, '_> {
 
     fn clobber(&mut self, event: &Event<'_>, call: &Term) {
         let (guard, region) = (self.path.condition.clone(), self.region(event, ModRef::writes));
-        if !region.is_empty() && !event.has_attr(AttrKind::NoFree) {
+        // Freeing a block need only write the allocator's own memory.
+        let is_allocator = event.contract.memory.at(MemoryLocation::Inaccessible).writes();
+        let mut freeable = region.clone();
+        if is_allocator && !region.outer {
+            freeable.outer = true;
+            freeable.blocks.extend(self.out.memory.escaped());
+        }
+        if !freeable.is_empty() && !event.has_attr(AttrKind::NoFree) {
             let frees = Term::function("frees anything", 1, &[call]);
             self.undefined_if(&Term::truth(self.function.has_attr(AttrKind::NoFree)).and(&frees));
             let kept = Region { outer: false, blocks: self.lasting.clone() };
             self.out.memory.log.push(Entry::Free {
                 guard: guard.and(&frees),
                 call: call.clone(),
-                region: region.clone(),
+                region: freeable,
                 kept,
             });
         }

@@ -7,12 +7,14 @@ use super::allocation::Request;
 use super::compute::Operand;
 use super::lane::{Lane, block, is_local};
 use super::memory::{Contents, Storage};
-use super::world::Slot;
+use super::world::{Side, Slot};
 use super::{Machine, Modelled};
 use crate::term::Term;
 
 /// The most bytes that `memcmp` and `strlen` are followed through.
 const LONGEST_STRING: u64 = 128;
+
+const HEAP: &str = "heap block";
 
 const MATH: &str = "acos acosh asin asinh atan atan2 atanh cabs cbrt ceil copysign cos cosh erf exp exp10 exp2 expm1 fabs \
     fdim floor fma fmax fmin fmod frexp hypot ilogb ldexp llrint llround log log10 log1p log2 logb lrint lround modf nan \
@@ -79,8 +81,14 @@ impl Machine<'_, '_> {
             [count, each] => (count.mul(each), count.mul_overflows(each, false)),
             _ => (factors[0].clone(), Term::truth(false)),
         };
-        let succeeds = overflows.or(&size.is_negative()).not().and_then(|| self.out.chooser.choose("failure", 1).not());
-        let (slot, storage, pointer) = (Slot::shared("heap block".into()), Storage::Heap, Type::PTR);
+        // Failure is the world's choice. A source may still succeed, since an allocation can be optimized away.
+        let earlier = self.allocations.iter().filter(|&key| key == HEAP).count();
+        let mut fails = Term::variable(&format!("allocation {earlier} fails"), 1);
+        if self.side == Side::Source {
+            fails = fails.and(&self.out.chooser.choose("success", 1).not());
+        }
+        let succeeds = Term::any([overflows, size.is_negative(), fails]).not();
+        let (slot, storage, pointer) = (Slot::shared(HEAP.into()), Storage::Heap, Type::PTR);
         let request = Request {
             slot,
             storage,
@@ -91,7 +99,7 @@ impl Machine<'_, '_> {
             starts_dead: false,
         };
         let lane = self.allocate(request)?;
-        if self.allocations.iter().filter(|&key| key == "heap block").count() > 1 {
+        if earlier > 0 {
             self.doubt("heap blocks are matched by their order alone");
         }
         if factors.len() == 2 {

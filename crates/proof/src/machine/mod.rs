@@ -253,7 +253,7 @@ impl Machine<'_, '_> {
             return self.constant(constant);
         }
         let Some(held) = self.slot_of(value).and_then(|slot| self.path.values[slot].clone()) else {
-            return unmodelled("an operand that is metadata or has no value");
+            return unmodelled("an operand that is metadata");
         };
         Ok(if held.is_used.replace(true) { self.out.chooser.use_again(&held.lanes) } else { held.lanes.clone() })
     }

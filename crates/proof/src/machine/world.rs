@@ -1,7 +1,7 @@
 //! What the source and the target share: their inputs, and names for the objects in memory.
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use sloyd_ir::{AttrKind, Const, Context, Detail, Function, GlobalId, GlobalKind, Inst, Intrinsic, Opcode, Value};
+use sloyd_ir::{Arg, AttrKind, Const, Context, Detail, Function, GlobalId, GlobalKind, Inst, Intrinsic, Opcode, Value};
 
 use super::lane::block;
 use super::{Modelled, unmodelled};
@@ -84,6 +84,10 @@ impl<'a> World<'a> {
         self.undef_inputs && !source.cx.has_attr(source.header().attrs.param(argument), AttrKind::NoUndef)
     }
 
+    pub fn argument_leaks(&self, index: usize) -> bool {
+        self.functions.into_iter().any(|function| leaks(function, Arg::from_index(index)))
+    }
+
     fn find_globals(&mut self) -> Modelled<()> {
         for (side, function) in self.functions.into_iter().enumerate() {
             for id in mentioned_globals(function) {
@@ -123,13 +127,17 @@ impl<'a> World<'a> {
             _ => None,
         };
         let (mut left, mut right) = (allocas(source), allocas(target));
-        let tests: [&dyn Fn(Inst, Inst) -> bool; 3] = [
-            &|a, b| !source.name(a).is_empty() && source.name(a) == target.name(b),
-            &|a, b| leaks(source, a) == leaks(target, b) && size(source, a) == size(target, b),
-            &|a, b| leaks(source, a) && leaks(target, b),
+        let leak_alike = |a, b| leaks(source, a) == leaks(target, b);
+        let same_name = |a: Inst, b: Inst| !source.name(a).is_empty() && source.name(a) == target.name(b);
+        // Each with how much of a guess it is. One object of the right size is no guess, but two may be swapped.
+        let tests: [(&dyn Fn(Inst, Inst) -> bool, usize); 4] = [
+            (&|a, b| same_name(a, b) && leak_alike(a, b), 0),
+            (&|a, b| size(source, a) == size(target, b) && leak_alike(a, b), 1),
+            (&|a, b| leaks(source, a) && leaks(target, b), 2),
+            (&same_name, 0),
         ];
         let mut guesses = 0;
-        for (round, matches) in tests.into_iter().enumerate() {
+        for (matches, uncertainty) in tests {
             left.retain(|&a| {
                 let Some(position) = right.iter().position(|&b| matches(a, b)) else { return true };
                 let b = right.remove(position);
@@ -141,7 +149,7 @@ impl<'a> World<'a> {
                     shares_address: align(source, a) <= align(target, b),
                     leaks: leaks(source, a) || leaks(target, b),
                 };
-                guesses += usize::from(round > 0 && slot.leaks);
+                guesses += uncertainty * usize::from(slot.leaks);
                 self.slots[0].insert(a, slot.clone());
                 self.slots[1].insert(b, slot);
                 false
@@ -198,19 +206,19 @@ fn mentioned_globals(function: Function<'_>) -> Vec<GlobalId> {
     globals
 }
 
-/// Whether an alloca is put to any use but being accessed and compared.
-fn leaks(function: Function<'_>, alloca: Inst) -> bool {
+/// Whether an object is put to any use but being accessed and compared.
+fn leaks(function: Function<'_>, object: impl Into<Value>) -> bool {
     use Intrinsic::*;
-    let (mut pending, mut seen) = (vec![alloca], FxHashSet::default());
+    let (mut pending, mut seen) = (vec![object.into()], FxHashSet::default());
     while let Some(pointer) = pending.pop() {
         for user in function.users(pointer) {
             let is_contained = match function[user].opcode {
                 Opcode::GetElementPtr | Opcode::Phi | Opcode::Select | Opcode::BitCast => {
-                    pending.extend(seen.insert(user).then_some(user));
+                    pending.extend(seen.insert(user).then_some(Value::from(user)));
                     true
                 }
                 Opcode::Load => function.is_simple_access(user),
-                Opcode::Store => function.is_simple_access(user) && function.operand(user, 0) != Value::from(pointer),
+                Opcode::Store => function.is_simple_access(user) && function.operand(user, 0) != pointer,
                 Opcode::ICmp => true,
                 _ => matches!(function.intrinsic(user), Some(LifetimeStart | LifetimeEnd | Memcpy | Memmove | Memset)),
             };

@@ -63,7 +63,7 @@ impl Bits for Term {
                 Some(Self::truth(false))
             }
             _ if is_order => (left == right).then(|| Self::truth(false)),
-            _ => (right.is_false() || right.is_true() && right.width() > 1).then(|| Self::truth(false)),
+            _ => right.known().and_then(|factor| product_overflows(left, factor, op == Comparison::SignedMulOverflows)),
         };
         simplified.unwrap_or_else(|| Self::node(Op::Comparison(op), 1, &[left, right]))
     }
@@ -293,6 +293,19 @@ fn rejoin(left: &Term, right: &Term) -> Option<Term> {
     let ((a, b), (c, d)) = (left.as_binary(Binary::And)?, right.as_binary(Binary::And)?);
     let pairings = [(a, b, c, d), (a, b, d, c), (b, a, c, d), (b, a, d, c)];
     pairings.into_iter().find(|(p, x, q, y)| p == q && x.is_complement_of(y)).map(|(shared, ..)| shared.clone())
+}
+
+/// Multiplying by a constant overflows outside a range, which is far cheaper to state than the product.
+fn product_overflows(value: &Term, factor: &Int, signed: bool) -> Option<Term> {
+    let width = value.width();
+    let limit = |extreme: Int| Term::Known(if signed { extreme.sdiv(factor) } else { extreme.udiv(factor) });
+    match signed {
+        _ if factor.is_zero() => Some(Term::truth(false)),
+        false => Some(limit(Int::all_ones(width)).ult(value)),
+        true if factor.is_negative() => None,
+        true if factor.is_one() => Some(Term::truth(false)),
+        true => Some(limit(Int::signed_max(width)).slt(value).or(&value.slt(&limit(Int::signed_min(width))))),
+    }
 }
 
 fn equality(left: &Term, right: &Term) -> Option<Term> {

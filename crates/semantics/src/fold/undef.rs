@@ -60,9 +60,16 @@ impl Folder<'_> {
 
     fn float_binary(&self, opcode: Opcode) -> Option<Const> {
         let format = self.ty.float_format()?;
-        let negates =
-            opcode == Opcode::FSub && self.cx.as_float(self.operands[0]) == Some(Float::zero(format).negate());
-        Some(if self.both_undef() || negates { self.cx.undef(self.ty) } else { self.cx.float(Float::nan(format)) })
+        let (zero, one) = (Float::zero(format), Float::one(format));
+        let is_onto = match (opcode, self.cx.as_float(self.operands[usize::from(self.is_undef(0))])) {
+            (_, None) => self.both_undef(),
+            (Opcode::FSub, Some(other)) if self.is_undef(0) => other == zero,
+            (Opcode::FAdd | Opcode::FSub, Some(other)) => other == zero.negate(),
+            (Opcode::FMul, Some(other)) => other == one,
+            (Opcode::FDiv, Some(other)) => other == one && self.is_undef(0),
+            _ => false,
+        };
+        Some(if is_onto { self.cx.undef(self.ty) } else { self.cx.float(Float::nan(format)) })
     }
 
     /// The `undef` may equal the other integer, or be a NaN.
@@ -88,7 +95,7 @@ impl Folder<'_> {
             Canonicalize | FpToSiSat | FpToUiSat => cx.zero(ty),
             _ if builtin.wrapping_opcode().is_some() => Const::FALSE,
             MinNum | MaxNum | Minimum | Maximum | MinimumNum | MaximumNum => operands[usize::from(self.is_undef(0))],
-            Fshl | Fshr if self.is_undef(2) => operands[usize::from(builtin == Fshr)],
+            Fshl | Fshr if self.is_undef(2) || cx.is_zero(operands[2]) => operands[usize::from(builtin == Fshr)],
             Fshl | Fshr if self.both_undef() => cx.undef(ty),
             Fshl | Fshr => {
                 let zeroed = |&operand: &Const| if cx.is_undef_or_poison(operand) { cx.zero(ty) } else { operand };
