@@ -11,7 +11,7 @@ use sloyd_passes::{Failure, Outcome, PASSES, Pipeline, RunOptions, Settings};
 use super::check::{Checking, PassChecker};
 use super::diagnostic::{Error, tell};
 use super::input::Input;
-use super::output;
+use super::{output, rules};
 
 /// Optimize a module of LLVM IR, as `opt` does
 ///
@@ -38,6 +38,13 @@ pub struct Arguments {
     /// How many threads to use [default: one for each core]
     #[arg(short = 'j', long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     threads: Option<u16>,
+
+    /// Add the rewrite rules of this file to instcombine and instsimplify, once they are proved; may be repeated
+    #[arg(long, value_name = "FILE", help_heading = "Your own rules")]
+    rules: Vec<PathBuf>,
+    /// Use those rules without proving them
+    #[arg(long, requires = "rules", help_heading = "Your own rules")]
+    trust_rules: bool,
 
     /// Replace the module's target triple
     #[arg(long, value_name = "TRIPLE", help_heading = "Target")]
@@ -114,6 +121,14 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode, Error> {
         return Err(Error::new("Sloyd cannot write bitcode: pass -S for textual IR, or -disable-output"));
     }
     let mut module = load(arguments, &mut watch)?;
+    if !arguments.rules.is_empty() {
+        let own = rules::load(&arguments.rules)?;
+        if !arguments.trust_rules {
+            rules::require_proofs(&own, &arguments.checking.solver)?;
+        }
+        settings.combine.set_user_rules(&own);
+        watch.lap("rules");
+    }
     let checker = arguments.check.then(|| PassChecker::new(&arguments.checking));
     let observer = checker.as_ref().map(PassChecker::observer);
     let options = RunOptions {

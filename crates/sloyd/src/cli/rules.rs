@@ -5,6 +5,7 @@ use std::process::ExitCode;
 
 use indicatif::{ProgressBar, ProgressStyle};
 use rayon::prelude::*;
+use sloyd_combine::RULE_FILES;
 use sloyd_proof::rules::{self, Record, Report, Unproved};
 use sloyd_rules::Rule;
 
@@ -110,8 +111,6 @@ pub fn load(files: &[PathBuf]) -> Result<Vec<Rule>, Error> {
     let parse = |(name, text): &(String, String)| sloyd_rules::parse(name, text).map_err(Error::finished);
     Ok(sources.iter().map(parse).collect::<Result<Vec<_>, _>>()?.concat())
 }
-
-const RULE_FILES: &[(&str, &str)] = &[];
 
 impl Prove {
     fn run(&self) -> Result<ExitCode, Error> {
