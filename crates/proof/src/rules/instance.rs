@@ -17,15 +17,8 @@ use crate::term::{Model, Term};
 /// How many samples may be spent on finding constants for one instance.
 const TRIES: u64 = 500;
 
-pub struct Instance {
-    /// A module with one definition.
-    pub text: String,
-    /// Whether its constants were picked to meet every guard.
-    pub meets_guards: bool,
-}
-
-/// Some instances of each case of a rule, different ones for each seed.
-pub fn instances(rule: &Rule, seed: u64) -> Vec<Instance> {
+/// Modules of one definition, a few for each case of a rule, and different ones for each seed.
+pub fn instances(rule: &Rule, seed: u64) -> Vec<String> {
     let mut rng = Rng::with_seed(seed);
     let mut instances = Vec::new();
     for case in &rule.cases {
@@ -47,7 +40,7 @@ pub fn instances(rule: &Rule, seed: u64) -> Vec<Instance> {
                 };
                 let lanes = (round == 1 || rng.u32(..8) == 0).then_some(2);
                 let text = Writer { case, typing, claim: &claim, model, lanes, rng: &mut rng }.module();
-                instances.push(Instance { text, meets_guards: broken.is_none() });
+                instances.push(text);
             }
         }
     }

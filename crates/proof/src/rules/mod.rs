@@ -21,7 +21,7 @@ use sloyd_semantics::{Bits, Sort};
 use crate::solve::{Answer, Game, GaveUp, Openings, Solver, SolverOptions, SolverPool};
 use crate::term::{Digest, Model, Term};
 use claim::Claim;
-pub use instance::{Instance, instances};
+pub use instance::instances;
 pub use record::{Fingerprint, Record};
 use typing::Typing;
 

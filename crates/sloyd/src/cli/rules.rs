@@ -211,9 +211,9 @@ impl Cache {
 
     fn remember(&self, rule: &Rule, report: &Report) {
         let path = self.0.join(report.fingerprint.to_string());
-        if report.outcome.is_err() {
+        if let Err(Unproved::Refuted(_)) = report.outcome {
             let _ = std::fs::remove_file(path);
-        } else if std::fs::create_dir_all(&self.0).is_ok() {
+        } else if report.outcome.is_ok() && std::fs::create_dir_all(&self.0).is_ok() {
             let _ = output::write(&path, |out| write!(out, "{}", proofs_in([rule], [report])));
         }
     }

@@ -1,0 +1,150 @@
+//! `sloyd check`, `sloyd rules`, and the options of `sloyd opt` that prove, as a user meets them.
+
+use std::fs;
+use std::process::Command;
+
+use tempfile::TempDir;
+
+/// A folder to run commands in, with a cache of its own.
+struct Desk(TempDir);
+
+impl Desk {
+    fn with(files: &[(&str, &str)]) -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        files.iter().for_each(|(name, text)| fs::write(folder.path().join(name), text).unwrap());
+        Self(folder)
+    }
+
+    fn read(&self, name: &str) -> Option<String> {
+        fs::read_to_string(self.0.path().join(name)).ok()
+    }
+
+    /// Runs `sloyd` with these words, and checks its exit status and that each of `expected` is in what it says.
+    #[track_caller]
+    fn expect(&self, words: &str, status: i32, expected: &[&str]) {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_sloyd"));
+        command.args(words.split(' ')).current_dir(&self.0).env("XDG_CACHE_HOME", self.0.path().join("cache"));
+        let output = command.output().unwrap();
+        let said = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+        assert_eq!(output.status.code(), Some(status), "{said}");
+        expected.iter().for_each(|part| assert!(said.contains(part), "no {part:?} in:\n{said}"));
+    }
+}
+
+fn function(name: &str, ty: &str, instruction: &str) -> String {
+    format!("define {ty} @{name}({ty} noundef %x, {ty} noundef %y) {{\n  %r = {instruction}\n  ret {ty} %r\n}}\n")
+}
+
+/// A right transformation that simplification alone does not see through.
+fn right_pair(ty: &str) -> String {
+    let target = format!("xor {ty} %y, -1\n  %s = add {ty} %r, %x\n  %t = add {ty} %s, 1");
+    function("src", ty, &format!("sub {ty} %x, %y"))
+        + &function("tgt", ty, &target).replace(&format!("ret {ty} %r"), &format!("ret {ty} %t"))
+}
+
+fn wrong_pair() -> String {
+    function("src", "i32", "add i32 %x, %y") + &function("tgt", "i32", "add nsw i32 %x, %y")
+}
+
+#[test]
+fn a_pair_is_proved_or_refuted() {
+    let desk = Desk::with(&[("right.ll", &right_pair("i32")), ("wrong.ll", &wrong_pair())]);
+    desk.expect("check right.ll", 0, &["@src: proved"]);
+    desk.expect("check wrong.ll", 1, &["the target is poison", "%x = i32 ", "%y = i32 ", "%r = add: i32 poison"]);
+}
+
+#[test]
+fn two_modules_are_compared_by_name() {
+    let before = function("f", "i8", "mul i8 %x, 4") + &function("g", "i8", "sdiv i8 %x, 4");
+    let after = function("g", "i8", "ashr i8 %x, 2") + &function("f", "i8", "shl i8 %x, 2");
+    let desk = Desk::with(&[("a.ll", &before), ("b.ll", &after), ("c.ll", &function("f", "i8", "shl i8 %x, 2"))]);
+    desk.expect("check a.ll b.ll", 1, &["@f: proved\n@g: refuted", "1 proved, 1 refuted, 0 undecided"]);
+    desk.expect("check a.ll b.ll --function f", 0, &["@f: proved"]);
+    desk.expect("check a.ll c.ll", 3, &["@g: undecided: the second module does not define it"]);
+    desk.expect("check a.ll c.ll --function g", 2, &["c.ll defines no function @g"]);
+}
+
+#[test]
+fn bad_input_is_refused_with_its_place() {
+    let mismatched = function("src", "i8", "add i8 %x, %y") + &function("tgt", "i9", "add i9 %x, %y");
+    let desk =
+        Desk::with(&[("bad.ll", &function("src", "i8", "add i8 %x, %z")), ("types.ll", &mismatched), ("empty.ll", "")]);
+    desk.expect("check bad.ll", 2, &["bad.ll:2:"]);
+    desk.expect("check types.ll", 2, &["i8 (i8, i8)", "i9 (i9, i9)"]);
+    desk.expect("check empty.ll", 2, &["defines no function @src"]);
+    desk.expect("check missing.ll", 2, &["cannot read missing.ll"]);
+    desk.expect("check --frobnicate empty.ll", 2, &["--frobnicate"]);
+}
+
+#[test]
+fn without_a_solver_only_few_inputs_are_proved() {
+    let desk =
+        Desk::with(&[("small.ll", &right_pair("i8")), ("large.ll", &right_pair("i32")), ("wrong.ll", &wrong_pair())]);
+    desk.expect("check --no-solver small.ll", 0, &["proved"]);
+    desk.expect("check --no-solver wrong.ll", 1, &["refuted"]);
+    desk.expect("check --no-solver large.ll", 3, &["install z3"]);
+    desk.expect("check --solver ./absent large.ll", 3, &["could not be started"]);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_broken_solver_gives_undecided_and_does_not_live_on() {
+    let solvers = [
+        ("crashes", "exit 1", "ended without an answer"),
+        ("babbles", "echo perhaps; cat >/dev/null", "makes no sense"),
+        ("lies", "echo sat; echo '((a #b0) (b #b0) (c #b0) (d #b0))'; cat >/dev/null", "does not satisfy"),
+        ("hangs", "sleep 600 & echo $! >child; wait", "reached its limit"),
+    ];
+    let desk = Desk::with(&[("pair.ll", &right_pair("i32"))]);
+    for (name, script, reason) in solvers {
+        // A shell writes it: a file that this process has open for writing cannot be run by a sibling test's child.
+        let mut install = Command::new("sh");
+        install
+            .args(["-c", r#"printf '#!/bin/sh\n%s\n' "$1" >"$0"; chmod +x "$0""#, name, script])
+            .current_dir(&desk.0);
+        assert!(install.status().unwrap().success());
+        desk.expect(&format!("check --timeout 2 --solver ./{name} pair.ll"), 3, &[reason]);
+    }
+    let state =
+        Command::new("ps").args(["-o", "stat=", "-p", desk.read("child").unwrap().trim()]).output().unwrap().stdout;
+    assert!(
+        state.trim_ascii().is_empty() || state.trim_ascii().starts_with(b"Z"),
+        "the solver's child is still running"
+    );
+}
+
+const RIGHT_RULE: &str = "my_rule: (x ^ 77) - (x & -78) => 77 & ~x\n";
+const WRONG_RULE: &str = "\nmy_mistake: x ^ 77 => x | 77\n";
+
+#[test]
+fn rules_are_proved_once_and_then_listed() {
+    let desk = Desk::with(&[("my.rules", RIGHT_RULE)]);
+    desk.expect("rules list my.rules", 0, &["my_rule\tmy.rules:1:1\tnot proved"]);
+    desk.expect("rules prove my.rules", 0, &["1 of 1 rules proved, 0 of them earlier"]);
+    desk.expect("rules prove --no-solver my.rules --record proofs.txt", 0, &["1 of them earlier"]);
+    desk.expect("rules prove --no-solver --fresh my.rules", 3, &["undecided"]);
+    desk.expect("rules show my_rul my.rules", 2, &["the nearest is `my_rule`"]);
+    desk.expect("rules show my_rule my.rules", 0, &["my.rules:1:1", RIGHT_RULE, "i64; tested at i65 i128"]);
+    assert!(desk.read("proofs.txt").unwrap().starts_with("sloyd proof record, version 1\nmy_rule "));
+}
+
+#[test]
+fn mistakes_in_rules_point_at_their_place() {
+    let desk = Desk::with(&[("wrong.rules", WRONG_RULE), ("typo.rules", "a: x + => x"), ("old.txt", "version 0")]);
+    desk.expect("rules prove wrong.rules", 1, &["wrong.rules:2:1: error: `my_mistake` is wrong", "x = i"]);
+    desk.expect("rules prove typo.rules", 2, &["typo.rules:1:8: error"]);
+    desk.expect("rules prove wrong.rules --record old.txt", 2, &["old.txt:1: error"]);
+}
+
+#[test]
+fn opt_uses_only_proved_rules_unless_told_to_trust() {
+    let input = function("f", "i8", "xor i8 %x, 77\n  %m = and i8 %x, -78\n  %s = sub i8 %r, %m")
+        .replace("ret i8 %r", "ret i8 %s");
+    let desk = Desk::with(&[("in.ll", &input), ("right.rules", RIGHT_RULE), ("wrong.rules", WRONG_RULE)]);
+    let opt = "opt -S -passes=instcombine in.ll -o out.ll";
+    desk.expect(&format!("{opt} --rules wrong.rules"), 1, &["`my_mistake` is wrong", "--trust-rules"]);
+    desk.expect(&format!("{opt} --rules wrong.rules --trust-rules --check"), 1, &["instcombine on @f: refuted"]);
+    assert_eq!(desk.read("out.ll"), None);
+    desk.expect(&format!("{opt} --rules right.rules --print-rules --check"), 0, &["my_rule", "1 proved, 0 refuted"]);
+    assert!(!desk.read("out.ll").unwrap().contains("sub"));
+}
