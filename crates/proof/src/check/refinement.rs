@@ -160,7 +160,8 @@ impl<'a> Refinement<'a> {
         };
         let ((old, was_alive), (new, is_alive)) =
             (look(&mut self.source, times[0])?, look(&mut self.target, times[1])?);
-        let mut parts = vec![old.mismatch(&new, true), Mismatch::certain(is_alive.not())];
+        let same_life = Term::truth(was_alive == is_alive);
+        let mut parts = vec![old.mismatch(&new, true), Mismatch::certain(is_alive.or(&same_life).not())];
         let [again_old, again_new] = self.second_look(std::slice::from_ref(&old), std::slice::from_ref(&new));
         parts.extend(again_old.iter().zip(&again_new).map(|(old, new)| old.mismatch(new, true)));
         let mut matters = condition.and(&was_alive).and(&self.source.memory.is_constant(block).not());
@@ -173,7 +174,8 @@ impl<'a> Refinement<'a> {
         let mismatch = Mismatch::any(parts).when(&matters);
         self.compared_bytes.push((mismatch.either(), [old, new]));
         // Whether a heap block that is no longer freed counts as a leak is not for this model to say.
-        let lingers = condition.and(&self.source.memory.is_heap(block)).and(&was_alive.not()).and(&is_alive);
+        let lingers =
+            condition.and(&self.source.memory.is_heap(block)).and(&was_alive.or(&same_life).not()).and(&is_alive);
         Ok(Mismatch::any([mismatch, Mismatch { certain: shrinks, doubtful: lingers }]))
     }
 

@@ -6,7 +6,7 @@
 use fastrand::Rng;
 use sloyd_ir::{Flags, Float, Int};
 use sloyd_rules::{Case, Literal, NodeId, NodeKind, Rule};
-use sloyd_semantics::{Bits, Sort};
+use sloyd_semantics::{Bits, Operation, Sort};
 
 use super::claim::Claim;
 use super::typing::{self, Typing};
@@ -83,7 +83,7 @@ impl Writer<'_> {
             match case.node(id).kind {
                 NodeKind::Input => parameters.push(format!("{shape} {}%n{}", self.facts(id), id.index())),
                 NodeKind::Match { .. } => {
-                    body += &format!("  %n{} = {}\n", id.index(), self.instruction(id));
+                    body += &self.definition(id);
                     if shares && id != case.root {
                         body += &format!("  call void (...) @use({shape} %n{})\n", id.index());
                     }
@@ -116,7 +116,7 @@ impl Writer<'_> {
         }
     }
 
-    fn instruction(&mut self, id: NodeId) -> String {
+    fn definition(&mut self, id: NodeId) -> String {
         let NodeKind::Match { mut op, operands, .. } = self.case.node(id).kind else { unreachable!("not a match") };
         let operand = |(position, &operand): (usize, &NodeId)| self.operand(operand, op.is_immediate(position));
         let mut operands: Vec<_> = operands.iter().enumerate().map(operand).collect();
@@ -127,13 +127,23 @@ impl Writer<'_> {
         let flags =
             self.claim.flags.iter().find(|(matched, _)| *matched == id).map(|(_, flags)| self.model.value(flags));
         let flags = Flags::from_bits_retain(flags.map_or(0, |flags| flags.low_u64() as u32));
-        spelling::instruction(op.operation(), flags, &operands, self.shape(id))
+        let (name, text) =
+            (format!("%n{}", id.index()), spelling::instruction(op.operation(), flags, &operands, self.shape(id)));
+        match op.operation() {
+            Operation::Builtin(builtin) if builtin.wrapping_opcode().is_some() => {
+                let pair = format!("{{{}, {}}}", operands[0].0, self.shape(id));
+                format!("  {name}.pair = {text}\n  {name} = extractvalue {pair} {name}.pair, 1\n")
+            }
+            _ => format!("  {name} = {text}\n"),
+        }
     }
 
     fn operand(&mut self, id: NodeId, is_immediate: bool) -> (Shape, String) {
         let shape = if is_immediate { Shape::scalar(self.shape(id).sort) } else { self.shape(id) };
         let text = match self.case.node(id).kind {
             NodeKind::Input | NodeKind::Match { .. } => format!("%n{}", id.index()),
+            // The only wide immediate is a mask of the ten classes of floats.
+            _ if is_immediate => (self.value(id).low_u64() & 0x3ff).to_string(),
             NodeKind::Literal(Literal::Poison) => "poison".into(),
             NodeKind::Literal(Literal::Undef) => "undef".into(),
             _ => {

@@ -15,7 +15,8 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use rayon::prelude::*;
-use sloyd_rules::{Case, Rule};
+use sloyd_ir::{Opcode, Type};
+use sloyd_rules::{Case, NodeKind, Rule};
 use sloyd_semantics::{Bits, Sort};
 
 use crate::solve::{Answer, Game, GaveUp, Openings, Solver, SolverOptions, SolverPool};
@@ -32,11 +33,19 @@ const PROCEDURE: u32 = 1;
 /// The widest integers at which a rule must be proved, not just tested.
 const REQUIRED_WIDTH: u32 = 4;
 /// The typings are proved in batches, by their widest type.
-const TIERS: [u32; 5] = [REQUIRED_WIDTH, 8, 16, 32, u32::MAX];
+const TIERS: [u32; 5] = [REQUIRED_WIDTH, 8, 16, 32, Type::MAX_INT_WIDTH];
 /// Where eight bits are too many, this many may not be.
 const FALLBACK_WIDTH: u32 = 6;
-/// How much harder the solver tries where giving out would leave the rule unproved.
-const EXTRA_EFFORT: u64 = 10;
+
+/// How much a proof at some types matters, and so how hard the solver tries.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Need {
+    /// Without it the rule is unproved.
+    Required,
+    Wanted,
+    /// It will be quick or hopeless.
+    Unlikely,
+}
 
 /// Samples for types that are beyond a proof: more where the solver gave out, since less is known there.
 const TESTS: u64 = 400;
@@ -109,9 +118,10 @@ pub fn prove_all(
 
 /// Proves a rule, and says at which types.
 pub fn prove(rule: &Rule, solver: &mut Solver) -> Result<String, Unproved> {
-    let mut coverage = Coverage::default();
+    let (mut coverage, mut hard_width) = (Coverage::default(), u32::MAX);
     for case in &rule.cases {
-        CaseProver { case, solver, coverage: &mut coverage, fires: false, openings: Openings::default() }.prove()?;
+        CaseProver { case, solver, coverage: &mut coverage, fires: false, openings: Openings::default() }
+            .prove(&mut hard_width)?;
     }
     Ok(coverage.to_string())
 }
@@ -126,7 +136,8 @@ struct CaseProver<'a> {
 }
 
 impl CaseProver<'_> {
-    fn prove(&mut self) -> Result<(), Unproved> {
+    /// `hard_width` is the least width at which the solver has given out on a case of this rule.
+    fn prove(&mut self, hard_width: &mut u32) -> Result<(), Unproved> {
         let (case, typings) = (self.case, typing::to_prove(self.case));
         let up_to = |rest: &[Typing], width: u32| {
             rest.partition_point(|typing| typing::free(case).all(|index| typing[index].width() <= width))
@@ -134,10 +145,16 @@ impl CaseProver<'_> {
         let mut rest = &typings[..];
         for width in TIERS {
             let mut count = up_to(rest, width);
-            let is_proved = self.prove_at(&rest[..count], width <= REQUIRED_WIDTH || !self.fires)?;
+            let need = match () {
+                () if width <= REQUIRED_WIDTH || !self.fires => Need::Required,
+                () if width >= *hard_width || width > 8 && multiplies(case) => Need::Unlikely,
+                () => Need::Wanted,
+            };
+            let is_proved = self.prove_at(&rest[..count], need)?;
             if !is_proved {
                 count = up_to(rest, FALLBACK_WIDTH);
-                count *= usize::from(self.prove_at(&rest[..count], false)?);
+                count *= usize::from(self.prove_at(&rest[..count], Need::Wanted)?);
+                *hard_width = width.min(*hard_width);
             }
             rest = &rest[count..];
             if !is_proved {
@@ -153,18 +170,20 @@ impl CaseProver<'_> {
 
     /// Proves all of `typings` in one query, since starting one costs more than an easy proof. False if the solver
     /// gave out where that is allowed.
-    fn prove_at(&mut self, typings: &[Typing], is_required: bool) -> Result<bool, Unproved> {
+    fn prove_at(&mut self, typings: &[Typing], need: Need) -> Result<bool, Unproved> {
         let claims: Vec<_> = typings.iter().map(|typing| Claim::new(self.case, typing)).collect();
         let games: Vec<_> = claims.iter().map(game).collect();
         let usual = self.solver.options.clone();
-        if is_required {
-            self.solver.options.effort = usual.effort.saturating_mul(EXTRA_EFFORT);
-        }
+        self.solver.options.effort = match need {
+            Need::Required => usual.effort.saturating_mul(10),
+            Need::Wanted => usual.effort,
+            Need::Unlikely => usual.effort.div_ceil(6),
+        };
         let outcome = self.solver.play_all(&games, &mut self.openings);
         self.solver.options = usual;
         match outcome {
             (index, Answer::Satisfiable(model)) => return Err(self.refuted(&typings[index], &claims[index], &model)),
-            (_, Answer::Unknown(GaveUp::Limit)) if !is_required => return Ok(false),
+            (_, Answer::Unknown(GaveUp::Limit)) if need != Need::Required => return Ok(false),
             (index, Answer::Unknown(reason)) => return Err(self.undecided(&typings[index], &reason)),
             (_, Answer::Unsatisfiable) => {}
         }
@@ -208,6 +227,15 @@ impl CaseProver<'_> {
         let types: Vec<_> = self.varying(typing).map(|(.., name)| name).collect();
         Unproved::Undecided(format!("{} at {}: {reason}", self.label(), types.join(", ")))
     }
+}
+
+fn multiplies(case: &Case) -> bool {
+    case.nodes.iter().any(|node| match node.kind {
+        NodeKind::Match { op, .. } | NodeKind::Build { op, .. } => {
+            op.opcode() == Opcode::Mul || op.opcode().is_int_division()
+        }
+        _ => false,
+    })
 }
 
 fn game(claim: &Claim) -> Game<'_> {
