@@ -92,7 +92,7 @@ fn a_broken_solver_gives_undecided_and_does_not_live_on() {
     let solvers = [
         ("crashes", "exit 1", "ended without an answer"),
         ("babbles", "echo perhaps; cat >/dev/null", "makes no sense"),
-        ("lies", "echo sat; echo '((a #b0) (b #b0) (c #b0) (d #b0))'; cat >/dev/null", "does not satisfy"),
+        ("lies", "echo sat; echo \"($(seq -f '(t%g #b0)' 30))\"; cat >/dev/null", "does not satisfy"),
         ("hangs", "sleep 600 & echo $! >child; wait", "reached its limit"),
     ];
     let desk = Desk::with(&[("pair.ll", &right_pair("i32"))]);
