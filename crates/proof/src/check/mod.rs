@@ -9,7 +9,7 @@ mod report;
 use sloyd_ir::Function;
 use sloyd_semantics::Bits;
 
-use crate::machine::{Entry, Forbids, Mismatch, Placement, Storage, Unmodelled, World, lane_types};
+use crate::machine::{Entry, Forbids, Mismatch, Placement, Storage, Unmodelled, World, block, lane_types};
 use crate::solve::{Answer, Choice, Game, Openings, Solver};
 use crate::term::{Model, Term};
 use crate::verdict::Failure;
@@ -48,6 +48,8 @@ pub struct Counterexample {
 
 /// Where nothing else has decided, a few more inputs are tried, undef ones among them.
 const LAST_TRIES: u64 = 300;
+/// No solver finishes on more terms than this, and merely reading them takes it long.
+const LARGEST_FORMULA: usize = 40_000;
 
 /// Whether two functions take and give values of the same shapes, so that it makes sense to compare them.
 pub fn have_same_type(source: Function<'_>, target: Function<'_>) -> bool {
@@ -156,7 +158,7 @@ impl<'r, 'a> Query<'r, 'a> {
     fn placement(&self, formula: &Term) -> Placement {
         let Refinement { world, source, target, .. } = self.refinement;
         let objects = source.memory.objects.iter().chain(&target.memory.objects);
-        let is_shared = |number: u32| !world.globals[(number - crate::machine::block::OUTER) as usize].contains(&None);
+        let is_shared = |number: u32| !world.globals[(number - block::OUTER) as usize].contains(&None);
         let globals: Vec<_> =
             objects.filter(|x| x.storage == Storage::Global).map(|x| (x, is_shared(x.number))).collect();
         let is_free = |entry: &Entry| match entry {
@@ -195,6 +197,9 @@ impl<'r, 'a> Query<'r, 'a> {
 
     fn decide(&self, solver: &mut Solver) -> Verdict {
         let refuted = |model| Verdict::Refuted(report::counterexample(self.refinement, &model));
+        if Term::postorder([&self.possible], |_| true).len() > LARGEST_FORMULA {
+            return Verdict::Undecided(self.certain_obstacle().unwrap_or_else(|| "the function is too large".into()));
+        }
         let obstacle = match self.solve(&self.possible, solver) {
             Ok(None) => return Verdict::Proved,
             Ok(Some(model)) if self.possible == self.certain => return refuted(model),

@@ -1,13 +1,17 @@
 //! The formula that says that a target does something that its source cannot.
 
+use rustc_hash::FxHashMap;
 use sloyd_semantics::Bits;
 
 use crate::machine::{
-    BLOCK_BITS, CallRecord, Caveat, Entry, Execution, Forbids, Lane, Mismatch, Modelled, Reader, Region, Setup, Side,
-    Storage, World, added_promise, block_number, execute,
+    BLOCK_BITS, CallRecord, Caveat, Entry, Execution, Forbids, Lane, Memory, Mismatch, Modelled, Reader, Region, Setup,
+    Side, Storage, Unmodelled, World, added_promise, block, block_number, execute, is_local,
 };
 use crate::term::Term;
 use crate::verdict::Failure;
+
+/// Where positions are not known, each call is compared with each on the other side, up to this many pairs.
+const MOST_PAIRS: usize = 600;
 
 /// A source and a target, run on the same inputs.
 pub struct Refinement<'a> {
@@ -21,6 +25,7 @@ pub struct Refinement<'a> {
     pub probe: [Term; 2],
     /// For each comparison of memory, the condition that it fails and the two bytes.
     pub compared_bytes: Vec<(Term, [Lane; 2])>,
+    looks: FxHashMap<(Side, usize, Term), (Lane, Term)>,
 }
 
 impl<'a> Refinement<'a> {
@@ -35,8 +40,16 @@ impl<'a> Refinement<'a> {
         let probe =
             [Term::variable("probed block", BLOCK_BITS), Term::variable("probed address", written.max().unwrap_or(64))];
         let caveats = [&source.caveats[..], &target.caveats].concat();
-        let mut refinement =
-            Self { world, source, target, failures: Vec::new(), caveats, probe, compared_bytes: Vec::new() };
+        let mut refinement = Self {
+            world,
+            source,
+            target,
+            failures: Vec::new(),
+            caveats,
+            probe,
+            compared_bytes: Vec::new(),
+            looks: FxHashMap::default(),
+        };
         refinement.compare()?;
         refinement.add_caveats();
         Ok(refinement)
@@ -84,6 +97,11 @@ impl<'a> Refinement<'a> {
         let coincide =
             |a: &CallRecord, b: &CallRecord| a.identity.equals(&b.identity).and_then(|| a.happens.and(&b.happens));
         let mut parts = Vec::new();
+        let candidates =
+            |a: &&CallRecord| new_events.iter().filter(|b| !a.identity.equals(&b.identity).is_false()).count();
+        if old_events.iter().map(candidates).sum::<usize>() > MOST_PAIRS {
+            return Err(Unmodelled("matching so many calls".into()));
+        }
         for (own, others) in [(&old_events, &new_events), (&new_events, &old_events)] {
             let is_alone = |call: &&CallRecord| {
                 call.happens.and(&Term::any(others.iter().map(|other| coincide(call, other))).not())
@@ -131,10 +149,9 @@ impl<'a> Refinement<'a> {
         }
         // Local blocks are probed one by one, so that their numbers are known.
         let locals = self.source.memory.locals().map(|object| block_number(object.number));
-        let outer = crate::machine::Memory::block_from_outside(&self.probe[0], None);
+        let outer = Memory::block_from_outside(&self.probe[0], None);
         let null = self.world.functions[0].null_is_valid(0) || self.writes_to_null();
-        let blocks: Vec<_> =
-            locals.chain([outer]).chain(null.then(|| block_number(crate::machine::block::NULL))).collect();
+        let blocks: Vec<_> = locals.chain([outer]).chain(null.then(|| block_number(block::NULL))).collect();
         for block in blocks {
             let is_probed = condition.and(&region.contains(&block));
             if !is_probed.is_false() {
@@ -149,17 +166,24 @@ impl<'a> Refinement<'a> {
         log.any(|entry| matches!(entry, Entry::Write { to, .. } if to.null_is_valid))
     }
 
+    /// The probed byte of a block at some moment, and whether the block is alive.
+    fn look(&mut self, side: Side, time: usize, block: &Term) -> Modelled<(Lane, Term)> {
+        let key = (side, time, block.clone());
+        if !self.looks.contains_key(&key) {
+            let Execution { memory, chooser, .. } =
+                if side == Side::Source { &mut self.source } else { &mut self.target };
+            let exists = is_local(block).is_false() || memory.object(block).is_some();
+            let mut reader = Reader { memory, chooser, implied: &[], undef_inputs: self.world.undef_inputs, time };
+            let seen = (reader.byte(block, &self.probe[1])?, reader.is_alive(block).and(&Term::truth(exists)));
+            self.looks.insert(key.clone(), seen);
+        }
+        Ok(self.looks[&key].clone())
+    }
+
     fn compare_block(&mut self, condition: &Term, times: [usize; 2], block: &Term) -> Modelled<Mismatch> {
-        let (undef_inputs, address) = (self.world.undef_inputs, self.probe[1].clone());
-        let look = |side: &mut Execution, time: usize| {
-            let mut reader =
-                Reader { memory: &side.memory, chooser: &mut side.chooser, implied: &[], undef_inputs, time };
-            let exists =
-                block.known().is_none_or(|number| number.low_u64() < 2) || reader.memory.object(block).is_some();
-            Ok((reader.byte(block, &address)?, reader.is_alive(block).and(&Term::truth(exists))))
-        };
-        let ((old, was_alive), (new, is_alive)) =
-            (look(&mut self.source, times[0])?, look(&mut self.target, times[1])?);
+        let address = self.probe[1].clone();
+        let (old, was_alive) = self.look(Side::Source, times[0], block)?;
+        let (new, is_alive) = self.look(Side::Target, times[1], block)?;
         let same_life = Term::truth(was_alive == is_alive);
         let mut parts = vec![old.mismatch(&new, true), Mismatch::certain(is_alive.or(&same_life).not())];
         let [again_old, again_new] = self.second_look(std::slice::from_ref(&old), std::slice::from_ref(&new));

@@ -29,7 +29,7 @@ use sloyd_semantics::{Bits, Effects};
 use crate::term::Term;
 pub use call::CallRecord;
 pub use chooser::{Chooser, is_wholly_undef};
-pub use lane::{BLOCK_BITS, Lane, Mismatch, block, block_number};
+pub use lane::{BLOCK_BITS, Lane, Mismatch, block, block_number, is_local};
 pub use memory::{Entry, Extent, Memory, Placement, Reader, Region, Storage, outer_base, outer_end};
 pub use promises::added_promise;
 pub use shape::{lane_types, sort};

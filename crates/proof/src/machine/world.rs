@@ -9,7 +9,7 @@ use super::{Modelled, unmodelled};
 /// Leaves numbers for objects that have no name.
 const MOST_GLOBALS: usize = 200;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Side {
     Source,
     Target,
