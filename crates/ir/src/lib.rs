@@ -61,4 +61,4 @@ pub use target::{Arch, DataLayout, PointerSpec, Triple};
 pub use types::{FunctionType, Lanes, StructType, TargetType, Type, TypeKind};
 pub use upgrade::{can_upgrade, upgrade};
 pub use value::{Arg, Block, GlobalId, Inst, MetaOperand, Record, Use, Value, ValueKind};
-pub use verify::{Site, VerifyError, verify, verify_function};
+pub use verify::{FunctionVerifier, Site, VerifyError, verify, verify_function};

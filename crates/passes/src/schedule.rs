@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use sloyd_ir::{AttrKind, Editor, Function, Module, VerifyError, verify_function};
+use sloyd_ir::{AttrKind, Editor, Function, FunctionVerifier, Module, VerifyError};
 
 use crate::pipeline::Step;
 use crate::table::Action;
@@ -110,6 +110,7 @@ struct Worker<'a> {
     /// No pass stands for `verify`.
     passes: Vec<(&'static str, Option<Box<dyn FunctionPass + 'a>>)>,
     options: RunOptions<'a>,
+    verifier: FunctionVerifier,
     outcome: Outcome,
 }
 
@@ -122,6 +123,7 @@ impl<'a> Worker<'a> {
         Self {
             passes: steps.iter().map(|step| (step.info.name, make(step))).collect(),
             options,
+            verifier: FunctionVerifier::default(),
             outcome: Outcome::default(),
         }
     }
@@ -145,7 +147,7 @@ impl<'a> Worker<'a> {
             }
             if asks_to_verify || !unverified.is_empty() && (options.verify_each || options.verify && index == last) {
                 let after = std::mem::take(&mut unverified);
-                if let Err(error) = timed(options, outcome, "verify", |_| verify_function(editor.function())) {
+                if let Err(error) = timed(options, outcome, "verify", |_| self.verifier.verify(editor.function())) {
                     outcome.failure.get_or_insert(Failure { after, error });
                     return;
                 }

@@ -37,14 +37,7 @@ pub fn index_width(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrit
     let (function, cx) = (combiner.function(), combiner.cx);
     let wanted = cx.scalar_type(cx.index_type(function[inst].ty)?);
     let is_other = |&index: &Value| cx.scalar_type(function.type_of(index)) != wanted;
-    // `byte_offset` takes those that are all constant.
-    let indices = &function.operands(inst)[1..];
-    if !indices.iter().any(is_other)
-        || indices.len() > 1
-            && function[inst].ty.is_ptr()
-            && indices.iter().all(|index| index.is_const())
-            && function.constant_offset(&function.as_gep(inst.into())?).is_some()
-    {
+    if !function.operands(inst)[1..].iter().any(is_other) {
         return None;
     }
     let steps = function.steps(&function.as_gep(inst.into())?);
@@ -58,7 +51,16 @@ pub fn index_width(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrit
 pub fn byte_offset(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
     let gep = combiner.function().as_gep(inst.into()).filter(|gep| gep.source != Type::I8)?;
     let offset = combiner.function().constant_offset(&gep)?;
-    Some(Rewrite::Replace(combiner.build_offset(gep.base, offset, gep.flags)))
+    if offset == 0 {
+        return Some(Rewrite::Replace(gep.base));
+    }
+    // This is the commonest rewrite of all, so it is done in place, flags included.
+    let index = combiner.cx.int_of(combiner.cx.index_type(combiner[inst].ty)?, offset);
+    let is_forward = offset > 0 && gep.flags.contains(Flags::NUSW);
+    combiner.set_operands(inst, &[gep.base, index.into()]);
+    combiner.set_detail(inst, Detail::Gep(Type::I8));
+    combiner.set_flags(inst, if is_forward { gep.flags | Flags::NUW } else { gep.flags });
+    Some(Rewrite::Changed)
 }
 
 /// Zero indices at either end say nothing.

@@ -31,8 +31,8 @@ pub fn folds(opcode: Opcode) -> &'static [Fold] {
     use Opcode::*;
     match opcode {
         GetElementPtr => named![
-            gep::index_width,
             gep::byte_offset,
+            gep::index_width,
             gep::trim,
             gep::split,
             gep::merge,

@@ -146,11 +146,15 @@ impl<'a> Editor<'a> {
 
     fn drop_operands(&mut self, inst: Inst) {
         let InstData { start, count, .. } = self[inst];
-        for slot in start as usize..(start + count) as usize {
+        self.release_slots(start as usize..(start + count) as usize);
+        self.body.insts[inst.index()].count = 0;
+    }
+
+    fn release_slots(&mut self, slots: std::ops::Range<usize>) {
+        for slot in slots {
             self.body.unlink(slot);
             self.note_lost_use(self.body.operands[slot]);
         }
-        self.body.insts[inst.index()].count = 0;
     }
 
     #[inline]
@@ -180,10 +184,17 @@ impl<'a> Editor<'a> {
     /// Gives an instruction other than a phi a new list of operands, of any length.
     pub fn set_operands(&mut self, inst: Inst, operands: &[Value]) {
         assert_ne!(self[inst].opcode, Opcode::Phi, "a phi's operands need their blocks");
-        self.drop_operands(inst);
-        let start = self.body.push_slots(inst.0, operands);
+        let InstData { start, count, .. } = self[inst];
+        if operands.len() <= count as usize {
+            let kept = start as usize + operands.len();
+            operands.iter().enumerate().for_each(|(index, &operand)| self.set_operand(inst, index, operand));
+            self.release_slots(kept..(start + count) as usize);
+        } else {
+            self.drop_operands(inst);
+            self.body.insts[inst.index()].start = self.body.push_slots(inst.0, operands);
+        }
         let data = &mut self.body.insts[inst.index()];
-        (data.start, data.count) = (start, operands.len() as u32);
+        data.count = operands.len() as u32;
         self.body.flow_edits += u64::from(data.opcode.is_terminator());
         self.note(Change::Modified(inst));
     }

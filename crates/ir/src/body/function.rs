@@ -41,7 +41,7 @@ impl<'a> Function<'a> {
         self.cx.has_attr(self.header().attrs.function, kind)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn type_of(self, value: impl Into<Value>) -> Type {
         match value.into().kind() {
             ValueKind::Inst(inst) => self.body[inst].ty,

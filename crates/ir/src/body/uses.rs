@@ -101,16 +101,21 @@ impl Body {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn list_head(&mut self, slot: usize) -> Option<&mut u32> {
         let value = self.operands[slot];
         match value.kind() {
             ValueKind::Meta(_) | ValueKind::Const(_) => None,
-            _ if self.links[slot].user == NONE => Some(self.debug.first_tracker.entry(value).or_insert(NONE)),
+            _ if self.links[slot].user == NONE => Some(self.tracker_head(value)),
             ValueKind::Inst(inst) => Some(&mut self.insts[inst.index()].first_use),
             ValueKind::Arg(arg) => Some(&mut self.args[arg.index()].first_use),
             ValueKind::Block(block) => Some(&mut self.blocks[block.index()].first_use),
         }
+    }
+
+    #[inline(never)]
+    fn tracker_head(&mut self, value: Value) -> &mut u32 {
+        self.debug.first_tracker.entry(value).or_insert(NONE)
     }
 
     /// Puts the slot at the front of the list of the value that it holds.

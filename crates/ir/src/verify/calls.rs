@@ -35,16 +35,14 @@ pub(super) fn check(function: Function<'_>, inst: Inst, seen: &mut Seen) -> Chec
         attributes::check_value(cx, call.info.attrs.param(index), function.type_of(arg), AttrPlaces::PARAM)?;
     }
     let callee = call.callee.as_const().and_then(|callee| cx.as_global(callee));
-    match callee.filter(|&id| cx.global_name(id).starts_with(b"llvm.")) {
-        Some(id) => intrinsics::check(function, inst, call, id, seen)?,
-        None => {
-            let is_special = |ty: &Type| [Type::TOKEN, Type::METADATA, Type::X86_AMX].contains(ty);
-            require!(
-                !signature.params.iter().chain([&signature.result]).any(is_special),
-                "only intrinsics take or give tokens, metadata or tiles"
-            );
-        }
+    let is_special = |ty: &Type| [Type::TOKEN, Type::METADATA, Type::X86_AMX].contains(ty);
+    if signature.params.iter().chain([&signature.result]).any(is_special) {
+        require!(
+            callee.is_some_and(|id| cx.global_name(id).starts_with(b"llvm.")),
+            "only intrinsics take or give tokens, metadata or tiles"
+        );
     }
+    callee.map_or(Ok(()), |id| intrinsics::check(function, inst, call, id, seen))?;
     for (index, &arg) in call.args.iter().enumerate().take(call.info.attrs.params().len()) {
         argument(function, call, index, arg)?;
     }

@@ -100,7 +100,7 @@ fn operands(function: Function<'_>, dominators: Option<&DomTree>, block: Block, 
                 require!(data.opcode.is_terminator(), "only a terminator can have a block as an operand");
                 require!(!function.is_block_erased(target), "operand {index} has been erased");
             }
-            ValueKind::Const(constant) if function.cx.const_type(constant).is_ptr() => {
+            ValueKind::Const(constant) if function.cx.as_global(constant).is_some() => {
                 let cx = function.cx;
                 let is_intrinsic = cx
                     .as_global(constant)

@@ -63,6 +63,7 @@ fn particular(function: Function<'_>, call: Call<'_>, intrinsic: Intrinsic, resu
     let number = |index: usize| function.as_u64(args[index]).unwrap_or(u64::MAX);
     let bits = |ty: Type| cx.scalar_width(ty).unwrap_or(0);
     let is_valid = match intrinsic {
+        Memcpy | Memmove | Memset => true,
         LifetimeStart | LifetimeEnd => {
             let is_poison = args[0].as_const().is_some_and(|constant| cx.is_poison(constant));
             require!(

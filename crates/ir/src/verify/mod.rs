@@ -14,7 +14,7 @@ mod instructions;
 mod intrinsics;
 mod named_metadata;
 
-use rayon::prelude::*;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use crate::{Function, GlobalId, Inst, Md, Module};
 
@@ -80,22 +80,38 @@ pub fn verify(module: &Module) -> Result<(), VerifyError> {
     const SMALL_MODULE: usize = 4000;
     let cx = &module.cx;
     let parallel = module.functions().map(|f| f.inst_slots()).sum::<usize>() + cx.node_count() > SMALL_MODULE;
-    let check = |seen: &mut function::Seen, &id: &GlobalId| {
-        at(Site::Global(id), globals::check(cx, id))?;
-        in_debug_info(Site::Global(id), debug_info::check_global(cx, id))?;
-        module.function(id).map_or(Ok(()), |function| function::verify(function, seen))
+    let (runs, next): (Vec<_>, _) = (cx.globals().chunks(16).collect(), AtomicUsize::new(0));
+    // Runs are taken in order, so the earliest error that any thread stops at is the module's first.
+    let work = || {
+        let mut verifier = FunctionVerifier::default();
+        let mut check = |id: GlobalId| {
+            at(Site::Global(id), globals::check(cx, id))?;
+            in_debug_info(Site::Global(id), debug_info::check_global(cx, id))?;
+            module.function(id).map_or(Ok(()), |function| verifier.verify(function))
+        };
+        std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed))
+            .take_while(|&index| index < runs.len())
+            .find_map(|index| Some((index, runs[index].iter().find_map(|&id| check(id).err())?)))
     };
-    let check_run = |ids: &[GlobalId]| {
-        let mut seen = function::Seen::default();
-        ids.iter().find_map(|id| check(&mut seen, id).err())
-    };
-    let first = if parallel { cx.globals().par_chunks(128).find_map_first(check_run) } else { check_run(cx.globals()) };
+    let errors = if parallel { rayon::broadcast(|_| work()) } else { vec![work()] };
+    let first = errors.into_iter().flatten().min_by_key(|&(index, _)| index).map(|(_, error)| error);
     first.map_or(Ok(()), Err)?;
     named_metadata::verify(cx)?;
     debug_info::verify_module(module, parallel)
 }
 
+/// Checks function bodies of one module, remembering what they share so as to check it once.
+#[derive(Default)]
+pub struct FunctionVerifier(function::Seen);
+
+impl FunctionVerifier {
+    pub fn verify(&mut self, function: Function<'_>) -> Result<(), VerifyError> {
+        // What failed may already be marked as seen.
+        function::verify(function, &mut self.0).inspect_err(|_| *self = Self::default())
+    }
+}
+
 /// Checks one function's body.
 pub fn verify_function(function: Function<'_>) -> Result<(), VerifyError> {
-    function::verify(function, &mut function::Seen::default())
+    FunctionVerifier::default().verify(function)
 }

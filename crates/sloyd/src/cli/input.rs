@@ -1,6 +1,7 @@
 //! Reading and verifying a module named on the command line.
 
 use std::io::Read;
+use std::ops::Deref;
 use std::path::Path;
 
 use sloyd_ir::{Module, VerifyError};
@@ -8,11 +9,13 @@ use sloyd_text::ReadOptions;
 
 use super::diagnostic::{Error, tell};
 
+type Bytes = Box<dyn Deref<Target = [u8]> + Send + Sync>;
+
 /// The bytes of an input file.
 pub struct Input {
     /// For messages.
     pub name: String,
-    bytes: Vec<u8>,
+    bytes: Bytes,
     /// Its name is the module's.
     pub options: ReadOptions,
 }
@@ -22,9 +25,9 @@ impl Input {
     pub fn open(path: &Path) -> Result<Self, Error> {
         let (name, bytes) = if path == Path::new("-") {
             let mut bytes = Vec::new();
-            (Path::new("<stdin>"), std::io::stdin().read_to_end(&mut bytes).map(|_| bytes))
+            (Path::new("<stdin>"), std::io::stdin().read_to_end(&mut bytes).map(|_| Box::new(bytes) as Bytes))
         } else {
-            (path, std::fs::read(path))
+            (path, contents(path))
         };
         let options = ReadOptions { name: name.as_os_str().as_encoded_bytes().to_vec(), ..ReadOptions::default() };
         let name = name.display().to_string();
@@ -61,6 +64,21 @@ impl Input {
             None => Error::new(format!("{}: {}", self.name, error.message)),
         }
     }
+}
+
+/// A large file is mapped, since copying it in would keep every other thread waiting.
+fn contents(path: &Path) -> std::io::Result<Bytes> {
+    const WORTH_MAPPING: u64 = 256 << 10;
+    let (mut file, mut bytes) = (std::fs::File::open(path)?, Vec::new());
+    if file.metadata().is_ok_and(|about| about.is_file() && about.len() > WORTH_MAPPING) {
+        // SAFETY: the bytes stay as they are unless the file is written while we read it. Sloyd never does that: it
+        // replaces an output by renaming. Like other compilers, it relies on no one else doing so.
+        #[allow(unsafe_code)]
+        if let Ok(mapped) = unsafe { memmap2::Mmap::map(&file) } {
+            return Ok(Box::new(mapped));
+        }
+    }
+    file.read_to_end(&mut bytes).map(|_| Box::new(bytes) as Bytes)
 }
 
 fn foreign_format(bytes: &[u8]) -> Option<&'static str> {

@@ -4,7 +4,7 @@ use sloyd_ir::{
     Access, Call, Detail, Flags, Inst, InstData, Intrinsic, OpClass, Opcode, SyncScope, TailKind, Type, Value,
 };
 
-use super::numbering::sorted_attachments;
+use super::numbering::each_attachment;
 use super::writer::Writer;
 
 /// Starts a further line of an instruction.
@@ -25,8 +25,8 @@ impl Writer<'_> {
         if let Some(location) = function.location(inst).non_null() {
             self.text(", !dbg ").metadata(location);
         }
-        self.attachments(", ", &sorted_attachments(function, inst));
-        if function.intrinsic(inst) == Some(Intrinsic::ExperimentalGcRelocate) {
+        each_attachment(function, inst, |kind, node| _ = self.attachments(", ", &[(kind, node)]));
+        if operands.len() == 4 && function.intrinsic(inst) == Some(Intrinsic::ExperimentalGcRelocate) {
             self.relocation_comment(operands);
         }
     }

@@ -22,13 +22,15 @@ pub(super) struct Numbering {
     node_numbers: Vec<u32>,
 }
 
-/// An instruction's attachments in printing order.
-pub(super) fn sorted_attachments(function: Function<'_>, inst: Inst) -> SmallVec<[(MdKind, Md); 4]> {
-    let mut all: SmallVec<_> = function.attachments(inst).collect();
-    if all.len() > 1 {
-        all.sort_by_key(|&(kind, _)| function.cx.md_kind_order(kind));
-    }
-    all
+/// Visits an instruction's attachments in printing order.
+#[inline]
+pub(super) fn each_attachment(function: Function<'_>, inst: Inst, mut visit: impl FnMut(MdKind, Md)) {
+    let mut unsorted = function.attachments(inst);
+    let Some(first) = unsorted.next() else { return };
+    let Some(second) = unsorted.next() else { return visit(first.0, first.1) };
+    let mut all: SmallVec<[_; 8]> = [first, second].into_iter().chain(unsorted).collect();
+    all.sort_by_key(|&(kind, _)| function.cx.md_kind_order(kind));
+    all.into_iter().for_each(|(kind, node)| visit(kind, node));
 }
 
 pub(super) fn global_attachments(cx: &Context, id: GlobalId) -> Vec<(MdKind, Md)> {
@@ -135,7 +137,7 @@ impl Mentions {
             _ => {}
         }
         self.node(function.location(inst));
-        sorted_attachments(function, inst).into_iter().for_each(|(_, node)| self.node(node));
+        each_attachment(function, inst, |_, node| self.node(node));
     }
 }
 

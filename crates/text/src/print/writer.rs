@@ -112,8 +112,10 @@ impl<'a> Writer<'a> {
     /// A name after its sigil, in quotes if it needs them.
     #[inline]
     pub fn name(&mut self, name: &[u8]) -> &mut Self {
-        let is_bare =
-            !name.first().is_some_and(u8::is_ascii_digit) && name.iter().all(|&byte| NAME_BYTES[usize::from(byte)]);
+        let (runs, rest) = name.as_chunks();
+        let is_bare = !name.first().is_some_and(u8::is_ascii_digit)
+            && runs.iter().all(crate::read::is_plain_run)
+            && rest.iter().all(|&byte| NAME_BYTES[usize::from(byte)]);
         if is_bare { self.text(name) } else { self.quoted(name) }
     }
 

@@ -50,8 +50,23 @@ fn span(source: &[u8], mut at: usize, class: u8) -> usize {
 
 /// The end of the unquoted name that starts at `at`.
 #[inline]
-pub(super) fn name_end(source: &[u8], at: usize) -> usize {
+pub(super) fn name_end(source: &[u8], mut at: usize) -> usize {
+    while source.get(at..).and_then(|rest| rest.first_chunk()).is_some_and(is_plain_run) {
+        at += 16;
+    }
     span(source, at, NAME)
+}
+
+/// Whether all are letters, digits, `_`, `.` or `-`. Mangled names are long, and this is a few vector instructions.
+#[inline]
+pub(crate) fn is_plain_run(bytes: &[u8; 16]) -> bool {
+    let is_plain = |byte: u8| {
+        ((byte | 0x20).wrapping_sub(b'a') < 26)
+            | (byte.wrapping_sub(b'0') < 10)
+            | (byte.wrapping_sub(b'-') < 2)
+            | (byte == b'_')
+    };
+    bytes.iter().fold(true, |all, &byte| all & is_plain(byte))
 }
 
 /// The start of the next token, past blanks and comments.
@@ -186,28 +201,32 @@ impl<'a> Parser<'a> {
         self.keyword(meaning).map_or_else(|| self.expected(what), Ok)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn number<T: TryFrom<u64>>(&mut self) -> Result<T> {
+        const SAFE_DIGITS: usize = 19;
         let (mut end, mut value) = (self.at, 0_u64);
         while let digit @ 0..=9 = self.byte(end).wrapping_sub(b'0') {
             value = value.wrapping_mul(10).wrapping_add(digit.into());
             end += 1;
         }
-        let value = match end - self.at {
-            1..=19 => Some(value),
-            _ => {
-                let word = str::from_utf8(self.peek_word()).unwrap_or_default();
-                end = self.at + word.len();
-                match word.strip_prefix("u0x") {
-                    Some(digits) => u64::from_str_radix(digits, 16).ok(),
-                    None if self.peek().is_ascii_digit() => word.parse().ok(),
-                    None => return self.expected("a number"),
-                }
-            }
-        };
-        let Some(Ok(value)) = value.map(T::try_from) else { return self.fail_at(self.at, "this number is too large") };
+        if !(1..=SAFE_DIGITS).contains(&(end - self.at)) {
+            (end, value) = self.unusual_number()?;
+        }
+        let Ok(value) = T::try_from(value) else { return self.fail_at(self.at, "this number is too large") };
         self.move_to(end);
         Ok(value)
+    }
+
+    /// The end and the value of a number that is very long, or hexadecimal.
+    #[cold]
+    fn unusual_number(&self) -> Result<(usize, u64)> {
+        let word = str::from_utf8(self.peek_word()).unwrap_or_default();
+        let value = match word.strip_prefix("u0x") {
+            Some(digits) => u64::from_str_radix(digits, 16),
+            None if self.peek().is_ascii_digit() => word.parse(),
+            None => return self.expected("a number"),
+        };
+        value.map(|value| (self.at + word.len(), value)).or_else(|_| self.fail_at(self.at, "this number is too large"))
     }
 
     pub(super) fn signed_number(&mut self) -> Result<i64> {

@@ -9,7 +9,7 @@ use sloyd_ir::{
 
 use super::{Deferred, Name, NameMap, Parser, Result};
 
-/// Space that a batch's functions use in turn.
+/// Space that a thread's functions use in turn.
 #[derive(Default)]
 pub(super) struct Scratch {
     numbered: Vec<Option<Local>>,
@@ -56,7 +56,7 @@ impl std::ops::DerefMut for BodyParser<'_, '_> {
 type ParsedBody = (Box<Body>, Vec<(u32, Block)>);
 
 impl Parser<'_> {
-    /// Returns the body, and its numbered blocks if anything outside it may name one.
+    /// Returns the body, and its numbered blocks.
     pub(super) fn function_body(
         &mut self,
         id: GlobalId,
@@ -142,7 +142,7 @@ impl<'a> BodyParser<'_, 'a> {
             }
             None => self.editor.add_block(),
         };
-        if let (&Name::Number(number), true) = (&name, self.tables.has_block_addresses) {
+        if let Name::Number(number) = name {
             self.numbered_blocks.push((number, block));
         }
         self.bind(name, block.into(), Type::LABEL, start)?;

@@ -16,6 +16,7 @@ mod scan;
 mod types;
 
 use cursor::Name;
+pub(crate) use cursor::is_plain_run;
 use rustc_hash::FxHashMap;
 pub(crate) use scan::batches;
 use sloyd_ir::{Attr, AttrSet, CallInfo, CallSite, Comdat, Context, GlobalId, Md, Module, Site, Triple, Type};
@@ -116,8 +117,6 @@ struct Tables<'a> {
     nodes: NameMap<'a, Md>,
     comdats: FxHashMap<Name<'a>, Comdat>,
     attribute_groups: FxHashMap<u32, Vec<Attr>>,
-    /// Whether the text mentions `blockaddress`, in which case the names of blocks are kept for resolving them.
-    has_block_addresses: bool,
 }
 
 /// What can only be checked once other parts of the file are read.

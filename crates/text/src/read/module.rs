@@ -1,11 +1,12 @@
 //! The order in which a file's items are read.
 
-use rayon::prelude::*;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
 use rustc_hash::FxHashMap;
 use sloyd_ir::{Block, BlockToken, Context, DataLayout, GlobalId, Md, Module, Site, Symbol, Triple};
 
 use super::function::Scratch;
-use super::scan::{self, Item, Kind};
+use super::scan::{self, Item, Items, Kind};
 use super::{Deferred, Error, Name, Parser, ReadOptions, Result, Tables};
 
 /// Below this size, a file is read on one thread.
@@ -15,7 +16,7 @@ const SMALL_FILE: usize = 200 << 10;
 pub(super) fn read(source: &[u8], options: &ReadOptions, wanted: Option<Site>) -> Result<(Module, Option<usize>)> {
     let mark = if source.starts_with(b"\xef\xbb\xbf") { 3 } else { 0 };
     let source = &source[mark..];
-    let attempt = |items: Vec<Item>| Reader::new(source, &items, wanted).read(options);
+    let attempt = |items: Items| Reader::new(source, &items.others, wanted).read(&items.nodes, options);
     match attempt(scan::guess(source)).or_else(|_| attempt(scan::exact(source))) {
         Ok((module, offset)) => Ok((module, offset.map(|offset| offset + mark))),
         Err(error) => Err(Box::new(Error { offset: error.offset + mark, ..*error })),
@@ -39,15 +40,14 @@ impl<'a> Reader<'a> {
         Self { source, items, module, tables, deferred, wanted, first_error: None }
     }
 
-    fn read(mut self, options: &ReadOptions) -> Result<(Module, Option<usize>)> {
+    fn read(mut self, nodes: &[Item], options: &ReadOptions) -> Result<(Module, Option<usize>)> {
         self.settings(options);
-        let nodes = self.select(|kind| kind == Kind::Node);
         let globals = self.select(|kind| matches!(kind, Kind::Global | Kind::Declaration | Kind::Definition));
-        self.name_nodes(&nodes);
+        self.name_nodes(nodes);
         self.name_globals(&globals);
         self.types();
         self.groups();
-        self.nodes(&nodes);
+        self.nodes(nodes);
         let bodies = self.headers(&globals);
         let block_names = self.bodies(&globals, &bodies);
         self.module.apply_requests();
@@ -59,7 +59,7 @@ impl<'a> Reader<'a> {
         let start = |items: &[Item], index: Option<usize>| Some(items.get(index?)?.start);
         let located = located.or_else(|| match self.wanted? {
             Site::Global(id) | Site::Inst(id, _) => start(&globals, Some(id.index())),
-            Site::Node(node) => start(&nodes, node.node_index()),
+            Site::Node(node) => start(nodes, node.node_index()),
             Site::Module => None,
         });
         sloyd_ir::upgrade(&mut self.module);
@@ -91,33 +91,37 @@ impl<'a> Reader<'a> {
         self.check(result)
     }
 
-    /// Parses many items in parallel batches. Each batch has its own parser and `State`.
+    /// Parses many items in parallel batches. Each thread has its own parser and `State`.
     fn parse_all<State: Default, T: Send>(
         &mut self,
         sizes: impl Iterator<Item = usize>,
         parse: impl Fn(&mut Parser<'_>, &mut State, usize) -> Result<T> + Sync,
         failed: impl Fn(&Context) -> T + Sync,
     ) -> Vec<T> {
-        let run = |batch: std::ops::Range<usize>| {
+        let (batches, next) = (scan::batches(sizes), AtomicUsize::new(0));
+        let work = || {
             let mut parser = Parser::new(self.source, &self.module.cx, &self.tables, 0);
-            let (mut state, mut error) = (State::default(), None);
-            let results = batch.map(|index| {
-                parse(&mut parser, &mut state, index).unwrap_or_else(|found| {
-                    error.get_or_insert(found);
-                    failed(parser.cx)
-                })
-            });
-            (results.collect::<Vec<T>>(), parser.deferred, error)
+            let (mut state, mut outcomes) = (State::default(), Vec::new());
+            while let Some(batch) = batches.get(next.fetch_add(1, Ordering::Relaxed)) {
+                let mut error = None;
+                let results = batch.clone().map(|index| {
+                    parse(&mut parser, &mut state, index).unwrap_or_else(|found| {
+                        error.get_or_insert(found);
+                        failed(parser.cx)
+                    })
+                });
+                outcomes.push((batch.start, results.collect::<Vec<T>>(), std::mem::take(&mut parser.deferred), error));
+            }
+            outcomes
         };
-        let batches = scan::batches(sizes);
-        let count = batches.last().map_or(0, |batch| batch.end);
-        let outcomes: Vec<_> = match self.source.len() < SMALL_FILE {
-            true => batches.into_iter().map(run).collect(),
-            false => batches.into_par_iter().with_max_len(1).map(run).collect(),
+        let mut outcomes = match self.source.len() < SMALL_FILE || batches.len() < 2 {
+            true => work(),
+            false => rayon::broadcast(|_| work()).into_iter().flatten().collect(),
         };
-        let mut all = Vec::with_capacity(count);
-        for (results, deferred, error) in outcomes {
-            all.extend(results);
+        outcomes.sort_by_key(|&(start, ..)| start);
+        let mut all = Vec::with_capacity(batches.last().map_or(0, |batch| batch.end));
+        for (_, mut results, deferred, error) in outcomes {
+            all.append(&mut results);
             self.deferred.extend(deferred);
             self.check(error.map_or(Ok(()), Err));
         }
@@ -150,9 +154,6 @@ impl<'a> Reader<'a> {
             Ok(parsed) => cx.set_layout(parsed),
             Err(message) => self.report(layout.0, message),
         }
-        self.tables.has_block_addresses = [&b"blockaddress"[..], b"uselistorder_bb"]
-            .iter()
-            .any(|word| memchr::memmem::find(self.source, word).is_some());
     }
 
     /// The name at `offset`, borrowed from the source alone.
@@ -163,10 +164,14 @@ impl<'a> Reader<'a> {
 
     fn name_nodes(&mut self, nodes: &[Item]) {
         self.module.cx.reserve_nodes(nodes.len());
+        self.tables.nodes.dense.reserve(nodes.len());
         for (index, item) in nodes.iter().enumerate() {
-            let Some(name) = self.name_at(item.start, b'!') else { continue };
-            if self.tables.nodes.insert(name.clone(), Md::node_at(index)).is_some() {
-                self.report(item.start, format!("'!{name}' is defined twice"));
+            let digits = self.source[item.start + 1..].iter().take_while(|byte| byte.is_ascii_digit());
+            // A number that is too large is reported when its node is parsed.
+            let number =
+                digits.fold(0_u32, |number, digit| number.wrapping_mul(10).wrapping_add((digit - b'0').into()));
+            if self.tables.nodes.insert(Name::Number(number), Md::node_at(index)).is_some() {
+                self.report(item.start, "a node of this number is already defined".into());
             }
         }
     }
@@ -391,7 +396,7 @@ impl<'a> Reader<'a> {
     }
 }
 
-/// The numbered blocks of each function, where anything outside a function may name one.
+/// The numbered blocks of each function, for `blockaddress` and `uselistorder_bb` to find.
 type BlockNames = FxHashMap<GlobalId, Vec<(u32, Block)>>;
 
 pub(super) fn block_token(cx: &Context, name: &Name<'_>) -> BlockToken {

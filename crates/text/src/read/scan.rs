@@ -55,21 +55,37 @@ fn keyword_kind(word: &[u8]) -> Option<Kind> {
     })
 }
 
-fn begin(items: &mut Vec<Item>, kind: Kind, start: usize, source: &[u8]) {
-    if let Some(last) = items.last_mut() {
-        last.end = start;
-    }
-    items.push(Item { kind, start, end: source.len() });
+/// A file's items, each list in source order.
+#[derive(Default)]
+pub(super) struct Items {
+    /// Numbered metadata, which can outnumber all else a hundredfold.
+    pub nodes: Vec<Item>,
+    pub others: Vec<Item>,
+    last_is_node: bool,
 }
 
-pub(super) fn guess(source: &[u8]) -> Vec<Item> {
+impl Items {
+    /// Starts an item here if `kind` is one, or if nothing else would take the text.
+    #[inline]
+    fn begin(&mut self, kind: Option<Kind>, start: usize, source: &[u8]) {
+        let last = if self.last_is_node { self.nodes.last_mut() } else { self.others.last_mut() };
+        let Some(kind) = kind.or(last.is_none().then_some(Kind::Setting)) else { return };
+        last.into_iter().for_each(|last| last.end = start);
+        self.last_is_node = kind == Kind::Node;
+        if self.last_is_node { &mut self.nodes } else { &mut self.others }.push(Item {
+            kind,
+            start,
+            end: source.len(),
+        });
+    }
+}
+
+pub(super) fn guess(source: &[u8]) -> Items {
     let body_end = memchr::memmem::Finder::new(b"\n}");
-    let (mut items, mut at) = (Vec::new(), skip_blanks(source, 0));
+    let (mut items, mut at) = (Items::default(), skip_blanks(source, 0));
     while at < source.len() {
         let kind = sigil_kind(source, at).or_else(|| keyword_kind(&source[at..name_end(source, at)]));
-        if let Some(kind) = kind.or(items.is_empty().then_some(Kind::Setting)) {
-            begin(&mut items, kind, at, source);
-        }
+        items.begin(kind, at, source);
         let rest = &source[at..];
         let length = if kind == Some(Kind::Definition) { body_end.find(rest) } else { memchr::memchr(b'\n', rest) };
         at += length.map_or(rest.len(), |length| length + 1);
@@ -90,8 +106,8 @@ fn token_end(source: &[u8], at: usize) -> usize {
     end.max(at + 1)
 }
 
-pub(super) fn exact(source: &[u8]) -> Vec<Item> {
-    let (mut items, mut at, mut depth) = (Vec::new(), skip_blanks(source, 0), 0_usize);
+pub(super) fn exact(source: &[u8]) -> Items {
+    let (mut items, mut at, mut depth) = (Items::default(), skip_blanks(source, 0), 0_usize);
     while at < source.len() {
         let end = token_end(source, at);
         let next = skip_blanks(source, end);
@@ -101,9 +117,7 @@ pub(super) fn exact(source: &[u8]) -> Vec<Item> {
             // `target(` starts a type.
             _ => keyword_kind(&source[at..end]).filter(|_| source.get(next) != Some(&b'(')),
         };
-        if let Some(kind) = kind.or(items.is_empty().then_some(Kind::Setting)) {
-            begin(&mut items, kind, at, source);
-        }
+        items.begin(kind, at, source);
         match source[at] {
             b'(' | b'{' | b'[' => depth += 1,
             b')' | b'}' | b']' => depth = depth.saturating_sub(1),

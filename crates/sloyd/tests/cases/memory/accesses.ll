@@ -38,7 +38,8 @@ define i32 @past_other_type_only(ptr %p, ptr %q, i32 %x) {
 define i8 @earlier_load_loses_its_range(ptr %p) {
   %first = load i8, ptr %p, !range !{i8 0, i8 100}
   %second = load i8, ptr %p
-  ret i8 %second
+  %both = mul i8 %first, %second
+  ret i8 %both
 }
 
 define void @store_seen_by_call(ptr %p) {
