@@ -110,7 +110,7 @@ pub enum NodeKind {
     Precision(TypeId),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug)]
 pub enum Literal {
     /// Sign-extended or truncated to the node's type, which [`TypeVar::min_width`] makes wide enough to hold it as a
     /// signed or as an unsigned number.
@@ -123,6 +123,17 @@ pub enum Literal {
     Poison,
     /// Only ever an operand of an instruction, or the result.
     Undef,
+}
+
+/// Floats are compared by their bits, so the two zeros differ.
+impl PartialEq for Literal {
+    fn eq(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Int(a), Self::Int(b)) => a == b,
+            (Self::Float(a), Self::Float(b)) => a.to_bits() == b.to_bits(),
+            _ => std::mem::discriminant(self) == std::mem::discriminant(other),
+        }
+    }
 }
 
 /// Up to three nodes.

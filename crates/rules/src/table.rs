@@ -120,6 +120,13 @@ impl<'a> PackedCase<'a> {
         TypeId(self.nodes[id.index()][1])
     }
 
+    /// Whether a node's type may have this size.
+    #[inline]
+    pub fn may_have_width(&self, id: NodeId, width: u32) -> bool {
+        let fixed = self.types[self.type_of(id).index()][1];
+        fixed == 0 || u32::from(fixed) == width
+    }
+
     #[inline]
     pub fn types(&self) -> impl Iterator<Item = TypeVar> + use<'a> {
         const CLASSES: [TypeClass; 4] = [TypeClass::Int, TypeClass::Float, TypeClass::IntOrPointer, TypeClass::Any];

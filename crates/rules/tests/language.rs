@@ -93,6 +93,7 @@ fn shadowed_rules_and_rules_that_undo_each_other_are_found() {
         overlaps("a: x + x => x << 1\nb: x << 1 => x + x"),
         ["t.rules:1:1: `a` and `b` at t.rules:2:1 undo each other"]
     );
+    assert!(overlaps("a: fadd(x, -0.0) => x\nb: fadd(x, 0.0) => fneg(x)").is_empty());
     assert!(
         overlaps("a: bool(x) + y => x ^ y\nb: x + x => x << 1\nc: x +[nsw] 1 => x | 1\nd: x + 1 => -~x").is_empty()
     );

@@ -1,8 +1,8 @@
 //! Known bits of integers and pointers.
 
 use sloyd_ir::{
-    Attr, AttrKind, Const, ConstKind, Detail, Flags, Inst, Int, Intrinsic, MdKind, OpClass, Opcode, POISON_LANE,
-    Predicate, Type, TypeKind, Value,
+    Attr, AttrKind, Const, ConstKind, Detail, Flags, Float, FloatClass, Inst, Int, Intrinsic, MdKind, OpClass, Opcode,
+    POISON_LANE, Predicate, Type, TypeKind, Value,
 };
 
 use super::Facts;
@@ -153,7 +153,14 @@ impl Facts<'_> {
         match self.function.cx.type_kind(self.function.cx.scalar_type(self.function.type_of(source))) {
             TypeKind::Int(same) if same == width => Some(self.known_bits(source)),
             TypeKind::Float(format) if format.is_ieee() && format.bits() == width => {
-                Some(KnownBits::unknown(width).with_sign(self.known_float(source).sign?))
+                let known = self.known_float(source);
+                let magnitudes =
+                    [(FloatClass::ZERO, Float::zero(format)), (FloatClass::INFINITY, Float::infinity(format))];
+                let only = magnitudes.into_iter().find(|&(classes, _)| known.never(!classes));
+                let bits = only.map_or(KnownBits::unknown(width), |(_, only)| {
+                    KnownBits::constant(only.to_int_bits()).map(|bits| bits.with_bit(width - 1, false))
+                });
+                Some(known.sign.map_or(bits.clone(), |sign| bits.with_sign(sign)))
             }
             _ => None,
         }
@@ -353,6 +360,9 @@ impl Facts<'_> {
             (Opcode::And, mask) => KnownBits { zeros: result.zeros.and(&mask.unwrap_or(zero)), ..result },
             (Opcode::Or, mask) => KnownBits { ones: mask.map_or(zero, |mask| result.ones.and_not(&mask)), ..result },
             (Opcode::Xor, Some(mask)) => result.binary(Opcode::Xor, Flags::empty(), &KnownBits::constant(mask)),
+            (Opcode::Sub, _) if self.flags(subject).contains(Flags::NUW) => {
+                KnownBits::between(&range.bounds(false).0, &Int::all_ones(zero.width()))
+            }
             (Opcode::Add, Some(offset)) => range.offset(&offset.neg()).known_bits(),
             (Opcode::Shl, Some(amount)) => result.map(|bits| bits.lshr(amount.clamp_to(bits.width()))),
             (Opcode::LShr, Some(amount)) => result.map(|bits| bits.shl(amount.clamp_to(bits.width()))),

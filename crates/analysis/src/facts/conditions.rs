@@ -26,7 +26,14 @@ impl Facts<'_> {
             match body[user].opcode {
                 Opcode::ICmp | Opcode::FCmp => consider(user),
                 Opcode::Trunc | Opcode::Call if body[user].ty == sloyd_ir::Type::I1 => consider(user),
-                Opcode::And | Opcode::Or | Opcode::Xor | Opcode::Add | Opcode::Shl | Opcode::LShr | Opcode::Trunc => {
+                Opcode::And
+                | Opcode::Or
+                | Opcode::Xor
+                | Opcode::Add
+                | Opcode::Sub
+                | Opcode::Shl
+                | Opcode::LShr
+                | Opcode::Trunc => {
                     body.users(user).take(4).filter(|&test| body[test].opcode == Opcode::ICmp).for_each(&mut consider);
                 }
                 Opcode::Call if matches!(self.function.intrinsic(user), Some(Intrinsic::Fabs | Intrinsic::Ctpop)) => {

@@ -179,7 +179,7 @@ impl Facts<'_> {
             (_, Some(Intrinsic::Fabs)) => of(0).with_sign(Some(false)),
             (_, Some(Intrinsic::Copysign)) => of(0).with_sign(of(1).sign),
             (Opcode::Select, _) => arm(1).either(arm(2)),
-            (Opcode::ExtractElement, _) => of(0),
+            (Opcode::ExtractElement, _) | (_, Some(Intrinsic::ArithmeticFence)) => of(0),
             (Opcode::Phi, _) if self.depth < super::MAX_DEPTH => {
                 let others = self.function.incoming(inst).filter(|&(value, _)| value != inst);
                 others.map(|(value, from)| self.leaving(from).known_float(value)).reduce(KnownFloat::either)?

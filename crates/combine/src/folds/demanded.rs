@@ -57,6 +57,10 @@ pub fn count_range(combiner: &mut Combiner<'_, '_>, call: Inst) -> Option<Rewrit
     if intrinsic == Intrinsic::Ctpop && range.first().is_zero() && facts.is_nonzero(combiner.operand(call, 0)) {
         range = Range::new(Int::one(range.width()), range.last().clone());
     }
+    // The range allows for a zero operand even where that gives poison, so that it outlives the promise.
+    if intrinsic != Intrinsic::Ctpop && combiner.known_bits(combiner.operand(call, 0)).ones.is_zero() {
+        range = Range::new(range.first().clone(), Int::new(range.width(), range.width().into()));
+    }
     let declared = facts.declared_range(call.into());
     if declared.is_some() && intrinsic != Intrinsic::Ctpop || combiner.attachment(call, MdKind::RANGE).is_some() {
         return None;

@@ -6,6 +6,7 @@ mod associate;
 mod branch;
 mod conditions;
 mod demanded;
+mod demanded_classes;
 mod fast_math;
 mod float_conditions;
 mod freeze;
@@ -147,6 +148,7 @@ pub fn late(opcode: Opcode) -> &'static [Fold] {
         }
         Br => named![branch::condition, flow::constant_condition],
         Switch => named![branch::switch_operand, branch::narrow_switch, flow::constant_condition],
+        Ret => named![demanded_classes::returned],
         Unreachable => named![flow::before_unreachable],
         _ => &[],
     }

@@ -104,6 +104,10 @@ impl<'o, 'a> Match<'o, 'a> {
     fn bind_type(&mut self, id: NodeId, shape: Shape, ty: Type, shapes: &mut [Option<Option<Lanes>>; 2]) -> Option<()> {
         let (scalar, lanes) =
             self.facts.function.cx.as_vector(ty).map_or((ty, None), |(scalar, lanes)| (scalar, Some(lanes)));
+        // Many rules are for truth values alone, and this turns them away early.
+        if scalar.int_width().is_some_and(|width| !self.case.may_have_width(id, width)) {
+            return None;
+        }
         let bound = &mut self.types[self.case.type_of(id).index()];
         let agrees = *bound == Type::VOID || *bound == scalar;
         *bound = scalar;

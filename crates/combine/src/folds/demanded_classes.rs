@@ -1,0 +1,58 @@
+//! Demanded classes: a float that is poison in some classes, by `nofpclass`, need not be computed for those.
+
+use sloyd_analysis::Inspect;
+use sloyd_ir::{AttrKind, Flags, Float, FloatClass, Inst, Intrinsic, Opcode, Value};
+
+use crate::combiner::{Combiner, Rewrite};
+
+const MAX_DEPTH: u32 = 6;
+
+pub fn returned(combiner: &mut Combiner<'_, '_>, ret: Inst) -> Option<Rewrite> {
+    let excluded = combiner.cx.int_attr(combiner.function().header().attrs.result, AttrKind::NoFPClass)?;
+    demand(combiner, (ret, 0), !FloatClass::from_bits_truncate(excluded as u16), 0)
+}
+
+/// Simplifies an operand of which only values in the `wanted` classes matter.
+fn demand(
+    combiner: &mut Combiner<'_, '_>,
+    (user, index): (Inst, usize),
+    wanted: FloatClass,
+    depth: u32,
+) -> Option<Rewrite> {
+    let value = combiner.operand(user, index);
+    if let Some(simpler) = stand_in(combiner, value, wanted).filter(|&simpler| simpler != value) {
+        combiner.set_operand(user, index, simpler);
+        return Some(Rewrite::Changed);
+    }
+    // With `nsz`, a zero that is wanted may come from one that is not.
+    let inst = value.as_inst().filter(|&inst| {
+        depth < MAX_DEPTH && combiner.has_one_use(inst) && !combiner[inst].flags.contains(Flags::NSZ)
+    })?;
+    let (opcode, intrinsic, positive) =
+        (combiner[inst].opcode, combiner.function().intrinsic(inst), wanted - FloatClass::NEGATIVE);
+    let is_strict = combiner
+        .function()
+        .call(inst)
+        .is_some_and(|call| call.has_param_attr(0, AttrKind::NoUndef) || call.has_result_attr(AttrKind::NoUndef));
+    let mut operand = |index, wanted| demand(combiner, (inst, index), wanted, depth + 1);
+    match (opcode, intrinsic) {
+        _ if is_strict => None,
+        (Opcode::FNeg, _) => operand(0, wanted.negated()),
+        (Opcode::Select, _) => operand(1, wanted).or_else(|| operand(2, wanted)),
+        (_, Some(Intrinsic::Fabs)) => operand(0, positive | positive.negated()),
+        (_, Some(Intrinsic::Copysign)) => operand(0, wanted | wanted.negated()),
+        _ => None,
+    }
+}
+
+/// Poison if the value is in no wanted class, and a constant if the one that it may be in has one member.
+fn stand_in(combiner: &Combiner<'_, '_>, value: Value, wanted: FloatClass) -> Option<Value> {
+    let (cx, ty) = (combiner.cx, combiner.type_of(value));
+    let format = cx.scalar_type(ty).float_format().filter(|format| format.is_ieee())?;
+    let possible = combiner.facts().known_float(value).classes & wanted;
+    let mut singletons =
+        [Float::zero(format), Float::infinity(format)].into_iter().flat_map(|float| [float, float.negate()]);
+    let only =
+        singletons.find(|float| float.class() == possible).filter(|_| combiner.function().float(value).is_none());
+    if possible.is_empty() { Some(cx.poison(ty).into()) } else { only.map(|only| cx.splat(ty, cx.float(only)).into()) }
+}
