@@ -37,6 +37,16 @@ fn dce() {
 }
 
 #[test]
+fn instcombine() {
+    check_pass("instcombine", "instcombine");
+}
+
+#[test]
+fn instsimplify() {
+    check_pass("instsimplify", "instsimplify");
+}
+
+#[test]
 fn memory_folds() {
     check_pass("memory", "instcombine");
 }

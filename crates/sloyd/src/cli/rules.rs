@@ -26,6 +26,11 @@ pub struct Arguments {
 #[derive(clap::Subcommand)]
 enum Command {
     Prove(Prove),
+    /// Find rules that shadow or undo others; exit status 1 if there are any
+    Lint {
+        /// Rule files, which are tried before the built-in rules and are compared with them too
+        files: Vec<PathBuf>,
+    },
     /// List each rule with its place and the types at which it is proved
     List {
         /// Rule files [default: the built-in rules]
@@ -66,6 +71,7 @@ struct Prove {
 pub fn run(arguments: &Arguments) -> Result<ExitCode, Error> {
     let text = match &arguments.command {
         Command::Prove(prove) => return prove.run(),
+        Command::Lint { files } => return lint(files),
         Command::List { files } => {
             let (rules, record) = (load(files)?, known_proofs());
             rules
@@ -80,6 +86,13 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode, Error> {
         }
     };
     print(&text).map(|()| ExitCode::SUCCESS)
+}
+
+fn lint(files: &[PathBuf]) -> Result<ExitCode, Error> {
+    let own = if files.is_empty() { Vec::new() } else { load(files)? };
+    let rules = [own, load(&[])?].concat();
+    let report: String = sloyd_rules::overlaps(&rules).iter().map(|overlap| format!("{overlap}\n")).collect();
+    print(&report).map(|()| ExitCode::from(u8::from(!report.is_empty())))
 }
 
 fn print(text: &str) -> Result<(), Error> {
