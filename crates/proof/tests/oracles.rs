@@ -149,3 +149,58 @@ fn folding_refines() {
     }
     assert!(proved > 300 && wrong.is_empty(), "{proved} proved\n{wrong}");
 }
+
+#[test]
+fn addresses_and_loads_fold_as_in_opt() {
+    const GLOBALS: &str = r#"
+        @a = global [8 x i32] zeroinitializer, align 16
+        @b = global i64 0
+        @weak = extern_weak global i8
+        @text = constant [6 x i8] c"abcde\00"
+        @mixed = constant {i8, i32, ptr, <2 x i16>} {i8 1, i32 u0x3F800002, ptr @b, <2 x i16> <i16 3, i16 4>}
+        @replaceable = weak constant i8 1
+        @other_name = alias i8, getelementptr (i8, ptr @text, i64 2)
+    "#;
+    const CASES: [(&str, &str); 28] = [
+        ("ptr", "getelementptr [8 x i32], ptr @a, i64 0, i64 3"),
+        ("ptr", "getelementptr i32, ptr @a, i64 9"),
+        ("ptr", "getelementptr inbounds i16, ptr getelementptr inbounds (i32, ptr @a, i64 4), i32 -1"),
+        ("ptr", "getelementptr i8, ptr @weak, i64 1"),
+        ("ptr", "getelementptr i32, ptr null, i64 2"),
+        ("ptr", "getelementptr i32, ptr inttoptr (i64 100 to ptr), i64 2"),
+        ("ptr", "inttoptr i64 ptrtoint (ptr @a to i64) to ptr"),
+        ("i32", "ptrtoint ptr getelementptr (i32, ptr null, i64 5) to i32"),
+        ("i64", "sub i64 ptrtoint (ptr getelementptr (i32, ptr @a, i64 5) to i64), ptrtoint (ptr @a to i64)"),
+        ("i64", "and i64 ptrtoint (ptr @a to i64), 15"),
+        ("i1", "icmp eq ptr @a, null"),
+        ("i1", "icmp eq ptr @weak, null"),
+        ("i1", "icmp ne ptr @a, @b"),
+        ("i1", "icmp eq ptr getelementptr inbounds (i8, ptr @a, i64 32), @b"),
+        ("i1", "icmp ult ptr @a, getelementptr inbounds (i8, ptr @a, i64 4)"),
+        ("i1", "icmp ne i64 ptrtoint (ptr @b to i64), 0"),
+        ("i16", "load i16, ptr getelementptr (i8, ptr @text, i64 1)"),
+        ("i8", "load i8, ptr getelementptr (i8, ptr @text, i64 6)"),
+        ("i8", "load i8, ptr @other_name"),
+        ("i8", "load i8, ptr @replaceable"),
+        ("i64", "load i64, ptr @b"),
+        ("i64", "load i64, ptr @mixed"),
+        ("float", "load float, ptr getelementptr (i8, ptr @mixed, i64 4)"),
+        ("ptr", "load ptr, ptr getelementptr (i8, ptr @mixed, i64 8)"),
+        ("i64", "load i64, ptr getelementptr (i8, ptr @mixed, i64 8)"),
+        ("i32", "load i32, ptr getelementptr (i8, ptr @mixed, i64 8)"),
+        ("<4 x i8>", "load <4 x i8>, ptr getelementptr (i8, ptr @mixed, i64 16)"),
+        ("<4 x i3>", "bitcast <2 x i6> <i6 9, i6 50> to <4 x i3>"),
+    ];
+    let define = |(index, (ty, text))| format!("define {ty} @f{index}() {{\n  %r = {text}\n  ret {ty} %r\n}}\n");
+    let mut wrong = String::new();
+    for layout in ["e", "E"] {
+        let definitions: String = CASES.into_iter().enumerate().map(define).collect();
+        let text = format!("target datalayout = \"{layout}\"\n{GLOBALS}{definitions}");
+        let (ours, theirs) = (parse(&text), parse(&run("opt-22", &["-S", "-passes=instsimplify"], &text)));
+        for ((own, other), (_, case)) in ours.functions().zip(theirs.functions()).zip(CASES) {
+            let (own, other) = (spell(own), spell(other).filter(|_| other.all_insts().count() == 1));
+            wrong.extend((own != other).then(|| format!("{layout}: {case}: ours {own:?}, opt's {other:?}\n")));
+        }
+    }
+    assert!(wrong.is_empty(), "{wrong}");
+}

@@ -65,6 +65,17 @@ fn two_modules_are_compared_by_name() {
 }
 
 #[test]
+fn a_changed_constant_is_not_overlooked() {
+    let module = |text| {
+        let function = "define void @f() {\n  call void @show(ptr @s)\n  ret void\n}";
+        format!("@s = constant [2 x i8] c\"{text}\"\ndeclare void @show(ptr)\n{function}\n")
+    };
+    let desk = Desk::with(&[("a.ll", &module("hi")), ("b.ll", &module("ho"))]);
+    desk.expect("check a.ll a.ll", 0, &["@f: proved"]);
+    desk.expect("check a.ll b.ll", 3, &["differs between the modules"]);
+}
+
+#[test]
 fn bad_input_is_refused_with_its_place() {
     let mismatched = function("src", "i8", "add i8 %x, %y") + &function("tgt", "i9", "add i9 %x, %y");
     let desk =

@@ -211,6 +211,9 @@ impl<'a> Refinement<'a> {
         if let Some(promise) = added_promise(source, target) {
             add(Forbids::Proof, format!("the target changes {promise}, which is not modelled"));
         }
+        if self.world.changes_a_constant() {
+            add(Forbids::Proof, "a constant that the function uses differs between the modules".into());
+        }
         if let Some(promise) = relied_promise(source) {
             add(Forbids::Refutation, format!("{promise} is not modelled"));
         }

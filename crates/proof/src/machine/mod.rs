@@ -216,9 +216,14 @@ impl Machine<'_, '_> {
     }
 
     fn caveat(&mut self, condition: &Term, forbids: Forbids, reason: impl Into<String>) {
-        let condition = condition.and_then(|| self.reached());
-        if !condition.is_false() {
-            self.out.caveats.push(Caveat { condition, forbids, reason: reason.into() });
+        let met = condition.and_then(|| self.reached());
+        if met.is_false() {
+            return;
+        }
+        self.out.caveats.push(Caveat { condition: met, forbids, reason: reason.into() });
+        if forbids == Forbids::Both {
+            // What would follow is not known, so it must not count, least of all as the source's undefined behaviour.
+            self.path.is_running = self.path.is_running.and(&condition.not());
         }
     }
 

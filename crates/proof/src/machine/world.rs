@@ -1,7 +1,10 @@
 //! What the source and the target share: their inputs, and names for the objects in memory.
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use sloyd_ir::{Arg, AttrKind, Const, Context, Detail, Function, GlobalId, GlobalKind, Inst, Intrinsic, Opcode, Value};
+use sloyd_ir::{
+    Arg, AttrKind, Const, ConstKind, Context, Detail, Function, GlobalId, GlobalKind, Inst, Intrinsic, Opcode, Type,
+    Value,
+};
 
 use super::lane::block;
 use super::{Modelled, unmodelled};
@@ -82,6 +85,15 @@ impl<'a> World<'a> {
     pub fn may_be_undef(&self, argument: usize) -> bool {
         let source = self.functions[0];
         self.undef_inputs && !source.cx.has_attr(source.header().attrs.param(argument), AttrKind::NoUndef)
+    }
+
+    /// Whether a constant that both sides mention may hold something else in the target's module.
+    pub fn changes_a_constant(&self) -> bool {
+        let [from, to] = self.functions.map(|function| function.cx);
+        self.globals.iter().filter_map(|ids| ids[0].zip(ids[1])).any(|(old, new)| {
+            let values = from.global(old).constant_value().zip(to.global(new).constant_value());
+            !std::ptr::eq(from, to) && values.is_some_and(|(old, new)| !are_alike(from, old, to, new))
+        })
     }
 
     pub fn argument_leaks(&self, index: usize) -> bool {
@@ -177,6 +189,36 @@ fn counterpart(from: &Context, id: GlobalId, to: &Context) -> Option<GlobalId> {
         b"" => unnamed(to).nth(unnamed(from).position(|known| known == id)?),
         name => to.find_global(name),
     }
+}
+
+/// Whether constants of two modules are surely the same.
+fn are_alike(from: &Context, old: Const, to: &Context, new: Const) -> bool {
+    use ConstKind::*;
+    let mut pending = vec![(old, new)];
+    while let Some((old, new)) = pending.pop() {
+        let is_alike = match (from.const_kind(old), to.const_kind(new)) {
+            (Int(a), Int(b)) => a == b,
+            (Float(a), Float(b)) => a == b,
+            (Bytes(a), Bytes(b)) => a == b,
+            (Zero, Zero) | (Undef, Undef) | (Poison, Poison) | (Splat(_), Splat(_)) => true,
+            (Aggregate(a), Aggregate(b)) => {
+                let offsets = [(from, old), (to, new)]
+                    .map(|(cx, value)| cx.struct_layout(cx.const_type(value)).map(|x| &x.offsets));
+                a.len() == b.len() && offsets[0] == offsets[1]
+            }
+            (Global(a), Global(b)) => counterpart(from, a, to) == Some(b),
+            (Expr(a), Expr(b)) => {
+                let is_plain = a.source.is_none_or(Type::is_primitive) && a.in_range.is_none();
+                is_plain && (a.opcode, a.flags, a.source, &a.mask) == (b.opcode, b.flags, b.source, &b.mask)
+            }
+            _ => false,
+        };
+        if !is_alike || from.alloc_size(from.const_type(old)) != to.alloc_size(to.const_type(new)) {
+            return false;
+        }
+        pending.extend(from.const_operands(old).iter().copied().zip(to.const_operands(new).iter().copied()));
+    }
+    true
 }
 
 /// The globals in a function's operands, and those that constants and aliases lead to.

@@ -224,3 +224,17 @@ define i8 @invoke_that_cannot_unwind.tgt() personality ptr @personality {
   call void @effect(i32 0)
   ret i8 0
 }
+
+declare void @allocator() memory(inaccessiblemem: readwrite) nounwind willreturn
+
+; an_allocator_may_free: refuted UndefinedBehaviour
+define void @an_allocator_may_free.src(ptr %p) {
+  %v = load i16, ptr %p
+  call void @allocator()
+  ret void
+}
+define void @an_allocator_may_free.tgt(ptr %p) {
+  call void @allocator()
+  %v = load i16, ptr %p
+  ret void
+}

@@ -340,3 +340,26 @@ define i8 @invented_invariance.tgt(ptr %p) {
   %v = load i8, ptr %p, !invariant.load !{}
   ret i8 %v
 }
+
+; undefined_only_by_the_model: undecided integer
+define void @undefined_only_by_the_model.src(i64 noundef %a) {
+  store i32 0, ptr @left
+  %p = inttoptr i64 %a to ptr
+  store i32 1, ptr %p
+  %d = load i32, ptr @left
+  %q = udiv i32 1, %d
+  ret void
+}
+define void @undefined_only_by_the_model.tgt(i64 noundef %a) {
+  unreachable
+}
+
+; allocation_may_succeed: refuted UndefinedBehaviour
+define void @allocation_may_succeed.src() {
+  %p = call ptr @malloc(i64 1)
+  store i8 0, ptr %p
+  ret void
+}
+define void @allocation_may_succeed.tgt() {
+  unreachable
+}

@@ -23,8 +23,8 @@ fn flatten(cx: &Context, address: Const) -> Option<Const> {
         flags.set(Flags::NUSW, flags.contains(Flags::INBOUNDS));
         (base, offset) = (inner_base, offset.add(&inner_offset));
     }
-    // Null stays the base, since a pointer made from an integer may reach objects that it may not.
-    if let Some(number) = number_of(cx, base).filter(|number| !number.is_zero() && number.width() == offset.width()) {
+
+    if let Some(number) = number_of(cx, base).filter(|number| number.width() == offset.width()) {
         return Some(cx.const_cast(Opcode::IntToPtr, cx.int(number.add(&offset)), ty));
     }
     if !offset.is_negative() && object_size(cx, base).is_some_and(|size| offset.to_u64().is_some_and(|x| x <= size)) {
