@@ -15,6 +15,7 @@ mod options;
 mod rule_files;
 mod simplify;
 mod sink;
+mod vectors;
 mod worklist;
 
 pub use combiner::combine;

@@ -51,6 +51,11 @@ fn memory_folds() {
     check_pass("memory", "instcombine");
 }
 
+#[test]
+fn vector_folds() {
+    check_pass("vectors", "instcombine");
+}
+
 /// Each paragraph of these files is a module whose first line is `; line:column: cause`.
 #[test]
 fn invalid_modules_are_refused_at_their_place() {
@@ -72,7 +77,9 @@ fn damaged_files_never_crash() {
     let settings = sloyd_passes::Settings::default();
     let pipeline = sloyd_passes::Pipeline::parse("mem2reg,instsimplify,instcombine,dce", &settings).unwrap();
     let (mut accepted, mut refused) = (0, 0);
-    for file in ["read", "mem2reg", "memory"].iter().flat_map(|folder| files(&format!("cases/{folder}"), &["ll"])) {
+    for file in
+        ["read", "mem2reg", "memory", "vectors"].iter().flat_map(|folder| files(&format!("cases/{folder}"), &["ll"]))
+    {
         let source = std::fs::read_to_string(file).unwrap();
         let words: Vec<&str> = source.split_inclusive([' ', '\n', ',', '(', ')']).collect();
         for _ in 0..1500 {

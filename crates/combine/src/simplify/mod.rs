@@ -42,7 +42,10 @@ impl<'o, 'a> Simplifier<'o, 'a> {
             Expr::of(self.facts.function, inst.into()).and_then(|expr| self.explain(&expr, Some(inst.into())));
         let by_folds = || {
             let opcode = self.facts.function[inst].opcode;
-            let mut folds = folds::simplifications(opcode).iter().chain(crate::memory::simplifications(opcode));
+            let mut folds = folds::simplifications(opcode)
+                .iter()
+                .chain(crate::memory::simplifications(opcode))
+                .chain(crate::vectors::simplifications(opcode));
             folds.find_map(|&(name, fold)| Some((fold(self, inst)?, Source::Fold(name))))
         };
         by_rules.or_else(by_folds).filter(|&(value, _)| value != inst)
