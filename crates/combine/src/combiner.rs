@@ -16,7 +16,7 @@ use crate::matcher::{self, Memo};
 use crate::options::describe;
 use crate::simplify::Simplifier;
 use crate::worklist::Worklist;
-use crate::{Options, Report, Source};
+use crate::{Options, Report, Source, erase_salvaging};
 
 /// Sound rewrites can still undo each other, so a function gets only this many for each instruction, and a few more.
 const FUEL_PER_INSTRUCTION: usize = 50;
@@ -239,7 +239,7 @@ impl<'e> Combiner<'e, '_> {
         let is_dead = self.is_unused(inst) && self.function().is_removable(inst);
         if is_dead {
             self.report.erased += 1;
-            self.erase(inst);
+            erase_salvaging(self, inst);
         }
         is_dead
     }

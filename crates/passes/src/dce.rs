@@ -17,7 +17,7 @@ impl FunctionPass for Dce {
         while let Some(inst) = self.candidates.pop() {
             if !editor.is_erased(inst) && editor.is_unused(inst) && editor.function().is_removable(inst) {
                 self.candidates.extend(editor.operands(inst).iter().filter_map(|operand| operand.as_inst()));
-                editor.erase(inst);
+                sloyd_combine::erase_salvaging(editor, inst);
                 removed += 1;
             }
         }

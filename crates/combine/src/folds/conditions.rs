@@ -239,7 +239,9 @@ impl Pair<'_, '_, '_> {
             _ => return None,
         };
         let is_same = |test: &&Test| {
+            // A flag or a poison lane in a shielded test must not come out from behind its shield.
             !function.flags(test.value).intersects(Flags::POISON)
+                && !function.type_of(test.value).is_vector()
                 && MaskTest::of(function, **test)
                     .is_some_and(|own| own.mask == mask && own.bits == bits && own.is_equal == is_equal)
         };

@@ -443,7 +443,7 @@ impl Demand<'_, '_, '_> {
                 self.loosened(1, &wanted.shl(width - amount)).map(drop)
             }
             Intrinsic::Fshl | Intrinsic::Fshr if width.is_power_of_two() && width > 1 && self.depth == 0 => {
-                self.operand(2, &Int::new(width, u64::from(width) - 1)).map(drop)
+                self.loosened(2, &Int::new(width, u64::from(width) - 1)).map(drop)
             }
             _ => Ok(()),
         }

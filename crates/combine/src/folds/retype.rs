@@ -132,8 +132,8 @@ impl<'a> Retyper<'a> {
         })
     }
 
-    /// Whether an operand loses nothing in the narrow type. That must hold where `inst` runs, since a division there
-    /// must not meet a zero.
+    /// Whether an operand loses nothing in the narrow type. Like every fact here, that must hold where `inst` runs: beyond
+    /// a phi, what is known at the cast may be of another turn of a loop.
     fn fits(self, inst: Inst, index: usize) -> bool {
         self.facts.at(inst).known_bits(self.facts.function.operand(inst, index)).leading_zeros() >= self.from - self.to
     }
@@ -141,7 +141,7 @@ impl<'a> Retyper<'a> {
     /// Whether the low bits of a binary operation follow from the low bits of its operands.
     fn narrows(self, inst: Inst) -> bool {
         use Opcode::*;
-        let (facts, operands) = (self.facts, self.facts.function.operands(inst));
+        let (facts, operands) = (self.facts.at(inst), self.facts.function.operands(inst));
         let farthest = || facts.known_bits(operands[1]).umax().clamp_to(self.to);
         let shifts_in_zeros = || {
             let incoming = Int::low_mask(self.from, (self.to + farthest()).min(self.from))
@@ -161,7 +161,7 @@ impl<'a> Retyper<'a> {
     /// How many top bits of a binary operation are spoiled in the wide type, given how many of its first operand are.
     fn widens(self, inst: Inst, spoiled: u32) -> Option<u32> {
         use Opcode::*;
-        let (facts, right) = (self.facts, self.facts.function.operand(inst, 1));
+        let (facts, right) = (self.facts.at(inst), self.facts.function.operand(inst, 1));
         let amount = || facts.int(right).filter(|_| self.cast == ZExt).map(|amount| amount.clamp_to(self.from));
         match facts.function[inst].opcode {
             Add | Sub | Mul | And | Or | Xor if spoiled == 0 => Some(0),

@@ -178,7 +178,7 @@ pub fn simplify(editor: &mut Editor<'_>, options: &Options) -> Report {
         }
         if editor.is_unused(inst) && editor.function().is_removable(inst) {
             affected.extend(editor.operands(inst).iter().filter_map(|operand| operand.as_inst()));
-            editor.erase(inst);
+            crate::erase_salvaging(editor, inst);
             report.erased += 1;
         }
         pending.extend(affected.into_iter().filter(|other| !std::mem::replace(&mut is_pending[other.index()], true)));

@@ -118,6 +118,16 @@ impl Simplifier<'_, '_> {
         })
     }
 
+    /// Whether no undef but that of `known` can make a difference to `value`. A substitution may have settled any
+    /// other as it liked, and code that keeps `value` would not.
+    fn varies_only_with(self, value: Value, known: &[Value], reach: u32) -> bool {
+        let is_made_so =
+            |expr: Expr| expr.operands().iter().all(|&operand| self.varies_only_with(operand, known, reach - 1));
+        known.contains(&value)
+            || self.facts.is_not_undef(value)
+            || reach > 0 && Expr::of(self.facts.function, value).is_some_and(is_made_so)
+    }
+
     /// `(x == y) & a` and its relatives, where `a` is decided once `x` is `y`.
     pub(super) fn logic_by_substitution(self, opcode: Opcode, expr: &Expr) -> Option<Value> {
         let (facts, &[left, right]) = (self.facts, expr.operands()) else { return None };
@@ -132,7 +142,9 @@ impl Simplifier<'_, '_> {
             match (equal_if == neutral, there.is_one() == neutral) {
                 (true, true) => Some(test),
                 (true, false) => Some(facts.function.cx.splat(expr.ty, Const::bool(!neutral)).into()),
-                (false, false) => Some(other),
+                (false, false) => Some(other).filter(|_| {
+                    self.varies_only_with(other, facts.function.operands(test.as_inst().expect("a comparison")), REACH)
+                }),
                 (false, true) => None,
             }
         })
