@@ -34,10 +34,10 @@ define i8 @flag_in_the_way(i8 %x) {
 }
 
 ; Where `%x` is 5 the second test could be either, so the first is still needed.
-define i1 @undef_behind_the_test(i8 %x, i8 noundef %y) {
+define i1 @undef_behind_the_test(i8 %x, i8 %y) {
   %other = icmp ne i8 %x, 5
   %some = select i1 %other, i8 %y, i8 undef
-  %same = icmp eq i8 %some, 9
+  %same = icmp ugt i8 %some, 9
   %r = and i1 %other, %same
   ret i1 %r
 }
