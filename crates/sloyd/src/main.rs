@@ -2,7 +2,7 @@
 
 mod cli;
 
-/// Threads allocate without contending, and from large pages, whose faults are far fewer.
+/// Threads allocate without contending. Huge pages are off, since they would double the memory in use.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
