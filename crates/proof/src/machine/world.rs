@@ -142,7 +142,8 @@ impl<'a> World<'a> {
         let leak_alike = |a, b| leaks(source, a) == leaks(target, b);
         let same_name = |a: Inst, b: Inst| !source.name(a).is_empty() && source.name(a) == target.name(b);
         // Each with how much of a guess it is. One object of the right size is no guess, but two may be swapped.
-        let tests: [(&dyn Fn(Inst, Inst) -> bool, usize); 4] = [
+        type Test<'t> = &'t dyn Fn(Inst, Inst) -> bool;
+        let tests: [(Test<'_>, usize); 4] = [
             (&|a, b| same_name(a, b) && leak_alike(a, b), 0),
             (&|a, b| size(source, a) == size(target, b) && leak_alike(a, b), 1),
             (&|a, b| leaks(source, a) && leaks(target, b), 2),
