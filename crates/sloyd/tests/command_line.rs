@@ -93,6 +93,9 @@ fn reports_go_to_standard_error() {
 fn nesting_beyond_the_limit_is_refused() {
     let ran = opt(&["-S"], format!("@g = external global {}i8{}", "[1 x ".repeat(100_000), "]".repeat(100_000)));
     assert!(ran.status == Some(1) && ran.err.contains("nested more than 256 deep"), "{ran:?}");
+    let aliases: String = (1..100_000).map(|level| format!("%t{level} = type [1 x %t{}]\n", level - 1)).collect();
+    let ran = opt(&["-S"], format!("%t0 = type i8\n{aliases}@g = external global %t99999"));
+    assert!(ran.status == Some(1) && ran.err.contains("nested too deeply"), "{ran:?}");
 }
 
 #[cfg(unix)]

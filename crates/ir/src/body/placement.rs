@@ -80,7 +80,8 @@ impl Editor<'_> {
     fn spread(&mut self, inst: Inst) {
         let (mut first, mut last, mut count) = (inst, inst, 1_u32);
         let (low, step) = loop {
-            for _ in 0..count {
+            let growth = count;
+            for _ in 0..growth {
                 for (end, further) in
                     [(&mut first, super::Body::previous as fn(&_, _) -> _), (&mut last, super::Body::next)]
                 {

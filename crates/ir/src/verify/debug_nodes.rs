@@ -39,7 +39,7 @@ fn may_refer(cx: &Context, owner: NodeKind, field: &str, target: Md) -> bool {
         }
         "scope" => kind.is_scope() || owner == Module,
         "inlinedAt" => kind == Location,
-        "file" => kind == File,
+        "file" => kind == File || owner == Module,
         "type" if owner == Subprogram => kind == SubroutineType,
         "type" if owner == LocalVariable => kind.is_type() && kind != SubroutineType,
         "type" | "baseType" | "vtableHolder" | "containingType" => kind.is_type(),

@@ -213,9 +213,12 @@ impl<'a> Reader<'a> {
                 None => aliases.push((name, Item { start, ..item })),
             }
         }
+        let mut depths = FxHashMap::default();
         for (name, item) in aliases {
-            if let Some(ty) = self.parse(item, |parser| parser.ty()) {
-                self.define_type(name, ty, item);
+            let Some(ty) = self.parse(item, |parser| parser.ty()) else { continue };
+            match super::types::depth(&self.module.cx, ty, 0, &mut depths) {
+                Some(_) => self.define_type(name, ty, item),
+                None => self.report(item.start, "this type is nested too deeply".into()),
             }
         }
         let bodies: Vec<_> =
@@ -225,7 +228,8 @@ impl<'a> Reader<'a> {
                 self.module.cx.set_struct_fields(ty, &fields, packed);
             }
         }
-        let mut depths = FxHashMap::default();
+        // Structs have their fields now, so depths are measured anew.
+        depths.clear();
         for (ty, item) in structs {
             if super::types::depth(&self.module.cx, ty, 0, &mut depths).is_none() {
                 self.report(item.start, "this struct contains itself, or is nested too deeply".into());
@@ -374,10 +378,9 @@ impl<'a> Reader<'a> {
                 }
                 Deferred::Undeclared(id, name) => {
                     let key = (name, std::cmp::Reverse(offset));
-                    undeclared
-                        .entry(id)
-                        .and_modify(|known| *known = key.clone().min(std::mem::replace(known, key.clone())))
-                        .or_insert(key);
+                    if undeclared.get(&id).is_none_or(|known| key < *known) {
+                        undeclared.insert(id, key);
+                    }
                 }
                 Deferred::Located => located = Some(offset),
                 Deferred::AddressSpace(..) | Deferred::Function(_) => {}

@@ -39,7 +39,12 @@ impl<'a> Parser<'a> {
     pub(super) fn result_type(&mut self) -> Result<Type> {
         let start = self.at;
         let common = match self.source.get(start..start + 4) {
-            Some([b'p', b't', b'r', b' ' | b',']) if self.byte(start + 4) != b'a' => Some(Type::PTR),
+            // Before anything else, an address space may follow.
+            Some([b'p', b't', b'r', b' ' | b','])
+                if matches!(self.byte(start + 4), b'%' | b'@' | b'n') || self.byte(start + 3) == b',' =>
+            {
+                Some(Type::PTR)
+            }
             Some([b'i', b'3', b'2', b' ' | b',']) => Some(Type::I32),
             Some([b'i', b'6', b'4', b' ' | b',']) => Some(Type::I64),
             _ => None,

@@ -33,7 +33,7 @@ define internal fastcc noundef nonnull align 8 ptr @pick() unnamed_addr #1 secti
 }
 
 declare !early !0 extern_weak cc 99 range(i8 -3, 7) i8 @many(ptr byval(%pair) captures(address, ret: provenance), %7, target("t", i8, 3), float nofpclass(nan pinf), ptr initializes((0, 4), (8, 9)), ...) memory(read, argmem: readwrite)
-declare ptr @make(i32, i32) allockind("zeroed,alloc") allocsize(1, 0) vscale_range(2) uwtable(sync) alignstack(8) "key"
+declare ptr  /* spaced out */ addrspace(2) @make(i32, i32) allockind("zeroed,alloc") allocsize(1, 0) vscale_range(2) uwtable(sync) alignstack(8) "key"
 
 attributes #0 = { "data-section"="d" }
 attributes #1 = { nounwind "b"="\01" "a"="" cold }
