@@ -1,7 +1,7 @@
 //! Stack slots and heap allocations.
 
 use sloyd_analysis::{Family, Inspect, Library, Pointers};
-use sloyd_ir::{AttrKind, Captures, Const, Detail, Flags, Function, Inst, Intrinsic, Opcode, Predicate, Type, Value};
+use sloyd_ir::{AttrKind, Const, Detail, Flags, Function, Inst, Intrinsic, Opcode, Predicate, Type, Value};
 use smallvec::SmallVec;
 
 use super::store::erase;
@@ -113,14 +113,7 @@ pub fn copy_of_constant(combiner: &mut Combiner<'_, '_>, alloca: Inst) -> Option
             function.operand(user, 0) == alloca && copy.replace(user).is_none()
         }
         (Some(intrinsic), _) => intrinsic != Intrinsic::Memset,
-        (None, Some(call)) if index < call.args.len() => {
-            let only_reads = call.has_param_attr(index, AttrKind::ReadOnly)
-                && call.param_attrs(index).iter().any(|&set| cx.captures_attr(set) == Captures::NONE);
-            call.has_param_attr(index, AttrKind::ByVal)
-                || only_reads
-                    && !call.has_param_attr(index, AttrKind::InAlloca)
-                    && !call.has_param_attr(index, AttrKind::Writable)
-        }
+        (None, Some(call)) => index < call.args.len() && call.has_param_attr(index, AttrKind::ByVal),
         _ => function[user].opcode == Opcode::Load && function.is_simple_access(user),
     })?;
     let copy = copy?;

@@ -147,10 +147,10 @@ pub fn constant_last(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewr
         return None;
     }
     let keeps_unsigned = flags.contains(Flags::NUW) && wrap.contains(Flags::NUW) && extended.is_none();
-    let goes_forward = || wrap.contains(Flags::NSW) && facts.is_non_negative(left) && facts.is_non_negative(right);
+    let both_rise = || wrap.contains(Flags::NSW) && facts.is_non_negative(left) && facts.is_non_negative(right);
     let flags = if keeps_unsigned {
         flags
-    } else if goes_forward() {
+    } else if both_rise() {
         flags - Flags::NUW
     } else {
         Flags::empty()
@@ -158,6 +158,19 @@ pub fn constant_last(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewr
     let (left, right) = (combiner.build_resize(left, ty, true), combiner.build_resize(right, ty, true));
     let first = combiner.build_gep(source, flags, base, &[left]);
     Some(Rewrite::Replace(combiner.build_gep(source, flags, first, &[right])))
+}
+
+/// Whether no step is negative. A size is cut to the width of an index and read as signed, so a huge one is.
+fn goes_forward(combiner: &Combiner<'_, '_>, inst: Inst) -> bool {
+    let function = combiner.function();
+    let width = function.cx.index_type(function[inst].ty).and_then(|ty| function.cx.scalar_width(ty)).unwrap_or(1);
+    let is_forward = |&(index, step): &(Value, Step)| match step {
+        Step::Field(bytes) | Step::Stride(bytes) => {
+            bytes >> (width.min(64) - 1) == 0 && combiner.facts().is_non_negative(index)
+        }
+        Step::Scalable => false,
+    };
+    function.as_gep(inst.into()).is_some_and(|gep| function.steps(&gep).iter().all(is_forward))
 }
 
 pub fn infer_flags(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
@@ -173,9 +186,7 @@ pub fn infer_flags(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrit
             flags |= Flags::INBOUNDS | Flags::NUSW;
         }
     }
-    if flags & (Flags::NUSW | Flags::NUW) == Flags::NUSW
-        && indices.iter().all(|&index| combiner.facts().is_non_negative(index))
-    {
+    if flags & (Flags::NUSW | Flags::NUW) == Flags::NUSW && goes_forward(combiner, inst) {
         flags |= Flags::NUW;
     }
     (flags != combiner[inst].flags).then(|| {
