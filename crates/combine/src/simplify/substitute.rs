@@ -118,14 +118,20 @@ impl Simplifier<'_, '_> {
         })
     }
 
-    /// Whether no undef but that of `known` can make a difference to `value`. A substitution may have settled any
-    /// other as it liked, and code that keeps `value` would not.
-    fn varies_only_with(self, value: Value, known: &[Value], reach: u32) -> bool {
-        let is_made_so =
-            |expr: Expr| expr.operands().iter().all(|&operand| self.varies_only_with(operand, known, reach - 1));
-        known.contains(&value)
-            || self.facts.is_not_undef(value)
-            || reach > 0 && Expr::of(self.facts.function, value).is_some_and(is_made_so)
+    /// Whether a substitution in `value` can have settled no undef but that of `known`, which code that keeps `value`
+    /// would leave unsettled. It may settle an undef constant, or a value that it meets twice; `seen` are those met.
+    fn settles_only(self, value: Value, known: &[Value], seen: &mut SmallVec<[Value; 8]>) -> bool {
+        if known.contains(&value) || self.facts.is_not_undef(value) {
+            return true;
+        }
+        if value.is_const() || seen.contains(&value) || seen.len() == seen.inline_size() {
+            return false;
+        }
+        seen.push(value);
+        match Expr::of(self.facts.function, value) {
+            Some(expr) => expr.operands().iter().all(|&operand| self.settles_only(operand, known, seen)),
+            None => value.as_inst().is_none_or(|inst| !self.facts.is_computation(inst)),
+        }
     }
 
     /// `(x == y) & a` and its relatives, where `a` is decided once `x` is `y`.
@@ -143,7 +149,11 @@ impl Simplifier<'_, '_> {
                 (true, true) => Some(test),
                 (true, false) => Some(facts.function.cx.splat(expr.ty, Const::bool(!neutral)).into()),
                 (false, false) => Some(other).filter(|_| {
-                    self.varies_only_with(other, facts.function.operands(test.as_inst().expect("a comparison")), REACH)
+                    self.settles_only(
+                        other,
+                        facts.function.operands(test.as_inst().expect("a comparison")),
+                        &mut SmallVec::new(),
+                    )
                 }),
                 (false, true) => None,
             }

@@ -58,3 +58,9 @@ define i32 @weights_follow_the_arms(i1 %c, i32 %x, i32 %y) {
 }
 
 !0 = !{!"branch_weights", i32 3, i32 90}
+
+; A scalar condition makes this no `&&`, so it is not turned round to look like one.
+define <2 x i1> @not_a_conjunction(i1 %c, <2 x i1> %v) {
+  %r = select i1 %c, <2 x i1> zeroinitializer, <2 x i1> %v
+  ret <2 x i1> %r
+}
