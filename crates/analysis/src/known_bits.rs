@@ -164,6 +164,7 @@ impl KnownBits {
                 let (known, value) = (self.mask().and(&other.mask()), self.ones.xor(&other.ones));
                 Self { zeros: known.and_not(&value), ones: known.and(&value) }
             }
+            Opcode::Add | Opcode::Sub | Opcode::Mul if self.is_unknown() && other.is_unknown() => self.clone(),
             Opcode::Add | Opcode::Sub => self.sum(opcode == Opcode::Sub, flags, other),
             Opcode::Mul => self.product(flags, other),
             Opcode::Shl | Opcode::LShr | Opcode::AShr => self.shifted(opcode, flags, other),
@@ -262,8 +263,11 @@ impl KnownBits {
             return Self::unknown(width).shifted_by(opcode, flags, least);
         }
         let amounts = (least..=most).filter(|&by| amount.admits(&Int::new(width, by.into())));
-        let results = amounts.map(|by| self.shifted_by(opcode, flags, by));
-        results.reduce(|a, b| a.either(&b)).unwrap_or_else(|| Self::constant(Int::zero(width)))
+        let mut results = amounts.map(|by| self.shifted_by(opcode, flags, by));
+        let Some(first) = results.next() else { return Self::constant(Int::zero(width)) };
+        let common =
+            results.try_fold(first, |common, next| Some(common.either(&next)).filter(|both| !both.is_unknown()));
+        common.unwrap_or_else(|| Self::unknown(width))
     }
 
     fn quotient(&self, signed: bool, flags: Flags, divisor: &Self) -> Self {

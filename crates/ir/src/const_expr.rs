@@ -162,7 +162,12 @@ impl Context {
         Some(self.splat(to, element))
     }
 
-    /// `operands` are the base and the indices, which must be valid for `source`.
+    /// Whether a constant expression can step over `source`. One whose size depends on `vscale` is no constant.
+    pub fn has_const_gep(&self, source: Type) -> bool {
+        self.alloc_size(source).is_none_or(|size| !size.scalable)
+    }
+
+    /// `operands` are the base and the indices, which must be valid for a `source` that [allows this](Self::has_const_gep).
     pub fn const_gep(&self, source: Type, flags: Flags, operands: &[Const], in_range: Option<(Int, Int)>) -> Const {
         let (base, indices) = (operands[0], &operands[1..]);
         let ty = self.gep_result_type(operands.iter().map(|&operand| self.const_type(operand)));

@@ -1,5 +1,7 @@
 //! The structure of a body: blocks, phis and dominance.
 
+use std::cell::OnceCell;
+
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
@@ -16,15 +18,15 @@ pub(super) struct Seen {
 
 pub(super) fn verify(function: Function<'_>, seen: &mut Seen) -> Result<(), VerifyError> {
     at(Site::Global(function.id), shape(function))?;
-    // Straight-line code needs no tree.
-    let dominators = (function.next_block(function.entry()).is_some()).then(|| DomTree::new(&function));
+    // A front end's values mostly stay in their block or come from the entry, and then no tree is needed.
+    let dominators = OnceCell::new();
     let (mut predecessors, mut exception_type) = (SmallVec::new(), None);
     for block in function.blocks() {
         predecessors.clear();
         for inst in function.insts(block) {
             let mut check = || {
                 position(function, block, inst, &mut predecessors)?;
-                operands(function, dominators.as_ref(), block, inst)?;
+                operands(function, &dominators, block, inst)?;
                 instructions::check(function, inst)?;
                 let opcode = function[inst].opcode;
                 if opcode.is_call() {
@@ -82,18 +84,20 @@ fn position(function: Function<'_>, block: Block, inst: Inst, predecessors: &mut
 }
 
 #[inline]
-fn operands(function: Function<'_>, dominators: Option<&DomTree>, block: Block, inst: Inst) -> Checked {
+fn operands(function: Function<'_>, dominators: &OnceCell<DomTree>, block: Block, inst: Inst) -> Checked {
     let data = &function[inst];
     for (index, &operand) in function.operands(inst).iter().enumerate() {
         match operand.kind() {
             ValueKind::Inst(definition) => {
                 require!(!function.is_erased(definition), "operand {index} has been erased");
-                let is_earlier = data.opcode != Opcode::Phi
-                    && function.block_of(definition) == block
-                    && function.comes_before(definition, inst);
-                let is_available = is_earlier
-                    || dominators
-                        .is_some_and(|tree| tree.dominates_use(&function, operand, function.operand_use(inst, index)));
+                let home = function.block_of(definition);
+                let is_plainly_earlier = match home == block {
+                    true => data.opcode != Opcode::Phi && function.comes_before(definition, inst),
+                    false => home == function.entry() && !function[definition].opcode.is_terminator(),
+                };
+                let tree = || dominators.get_or_init(|| DomTree::new(&function));
+                let is_available =
+                    is_plainly_earlier || tree().dominates_use(&function, operand, function.operand_use(inst, index));
                 require!(is_available, "the definition of operand {index} does not dominate this use");
             }
             ValueKind::Block(target) => {

@@ -34,7 +34,7 @@ pub fn instruction(
         (Opcode::FNeg, ..) => lanes::operation(cx, Operation::Opcode(opcode), ty, operands),
         (Opcode::Select, _, &[condition, if_true, if_false]) => select(cx, condition, if_true, if_false),
         (Opcode::Freeze, _, &[value]) => is_well_defined(cx, value).then_some(value),
-        (_, Detail::Gep(source), _) => Some(gep(cx, source, flags, operands, None)),
+        (_, Detail::Gep(source), _) => cx.has_const_gep(source).then(|| gep(cx, source, flags, operands, None)),
         (Opcode::Load, _, &[pointer]) if !flags.contains(Flags::VOLATILE) => load(cx, pointer, ty),
         (Opcode::ExtractElement, _, &[vector, index]) => Some(cx.const_extract_element(vector, index)),
         (Opcode::InsertElement, _, &[vector, lane, index]) => Some(cx.const_insert_element(vector, lane, index)),

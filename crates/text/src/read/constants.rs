@@ -235,6 +235,9 @@ impl Parser<'_> {
         let values: Vec<_> = operands.iter().map(|&operand| operand.into()).collect();
         cx.check_gep(source, &values, |value| value.as_const().map_or(Type::VOID, |operand| cx.const_type(operand)))
             .or_else(|cause| self.fail_at(start, cause))?;
+        if !cx.has_const_gep(source) {
+            return self.fail_at(start, "a constant 'getelementptr' cannot step over scalable vectors");
+        }
         let width = cx.index_type(cx.const_type(operands[0])).and_then(|ty| cx.scalar_width(ty)).unwrap_or(64);
         let in_range = in_range.map(|(low, high)| (Int::from_i64(width, low), Int::from_i64(width, high)));
         if in_range.as_ref().is_some_and(|(low, high)| high.sle(low)) {

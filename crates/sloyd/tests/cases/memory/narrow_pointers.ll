@@ -12,3 +12,8 @@ define ptr @small_stride(ptr %p, i8 %i) {
   %q = getelementptr inbounds [650 x i8], ptr %p, i16 %index
   ret ptr %q
 }
+
+define ptr @scalable_step_is_no_constant() {
+  %q = getelementptr <vscale x 3 x i16>, ptr null, i16 5
+  ret ptr %q
+}
