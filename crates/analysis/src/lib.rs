@@ -1,6 +1,7 @@
 //! Facts about IR. Nothing here changes it.
 
 mod alias;
+mod cache;
 mod effects;
 mod facts;
 mod inspect;
@@ -8,10 +9,12 @@ mod known_bits;
 mod library;
 mod pointers;
 mod range;
+mod test_index;
 
 pub use alias::{Aliases, Place};
+pub use cache::Analyses;
 pub use effects::Effects;
-pub use facts::{Facts, KnownFloat, LazyDominators};
+pub use facts::{Facts, KnownFloat};
 pub use inspect::{Inspect, uniform_lane};
 pub use known_bits::KnownBits;
 pub use library::{Family, Library};

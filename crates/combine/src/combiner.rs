@@ -5,7 +5,7 @@
 use std::cell::{Cell, OnceCell};
 use std::ops::{Deref, DerefMut};
 
-use sloyd_analysis::{Effects, Facts, KnownBits, LazyDominators};
+use sloyd_analysis::{Analyses, Effects, Facts, KnownBits};
 use sloyd_ir::{Change, Editor, Inst, MdKind, Opcode, Value};
 use sloyd_rules::Goal;
 
@@ -51,7 +51,7 @@ thread_local! {
 pub struct Combiner<'e, 'a> {
     editor: &'e mut Editor<'a>,
     options: &'e Options,
-    dominators: LazyDominators,
+    analyses: &'e mut Analyses,
     memo: Memo,
     current: Option<Inst>,
     worklist: Worklist,
@@ -81,13 +81,13 @@ impl DerefMut for Combiner<'_, '_> {
 }
 
 /// Runs `instcombine` on a function. It changes no block and no edge.
-pub fn combine(editor: &mut Editor<'_>, options: &Options) -> Report {
+pub fn combine(editor: &mut Editor<'_>, analyses: &mut Analyses, options: &Options) -> Report {
     let Scratch { worklist, journal, deferred } = SCRATCH.take();
-    let (dominators, memo, last_sources, dead_edges, block_order, report) = Default::default();
+    let (memo, last_sources, dead_edges, block_order, report) = Default::default();
     let mut combiner = Combiner {
         editor,
         options,
-        dominators,
+        analyses,
         memo,
         current: None,
         worklist,
@@ -98,7 +98,6 @@ pub fn combine(editor: &mut Editor<'_>, options: &Options) -> Report {
         block_order,
         report,
     };
-    combiner.dominators.refresh(combiner.editor);
     let mut live = combiner.worklist.take_buffer();
     combiner.gather_live_code(&mut live);
     combiner.fuel = SPARE_FUEL + FUEL_PER_INSTRUCTION * live.len();
@@ -114,7 +113,7 @@ impl<'e> Combiner<'e, '_> {
     /// Facts that hold just before the instruction being visited.
     #[inline]
     pub fn facts(&self) -> Facts<'_> {
-        let facts = Facts::new(self.function(), &self.dominators);
+        let facts = Facts::new(self.function(), self.analyses);
         self.current.filter(|&inst| !self.is_erased(inst)).map_or(facts, |inst| facts.at(inst))
     }
 
@@ -156,6 +155,7 @@ impl<'e> Combiner<'e, '_> {
         }
         self.current = Some(inst);
         self.memo.clear();
+        self.analyses.notice(self.editor.function(), inst);
         self.build_before(inst);
         let (first_new, subject) = (self.inst_slots(), self.options.trace.then(|| describe(self.function(), inst)));
         let Some((rewrite, source)) = self.improve(inst) else { return self.read_journal(None) };
@@ -164,7 +164,7 @@ impl<'e> Combiner<'e, '_> {
             Rewrite::Replace(value) => self.substitute(inst, value, first_new),
             Rewrite::Changed => Some(inst),
         };
-        self.dominators.refresh(self.editor);
+        self.analyses.refresh(self.editor);
         self.read_journal(changed.filter(|&inst| !self.is_erased(inst)));
     }
 

@@ -10,13 +10,18 @@ use crate::{Analyses, FunctionPass, Report, Settings};
 
 struct Combine<'a> {
     name: &'static str,
-    run: fn(&mut Editor<'_>, &Options) -> sloyd_combine::Report,
+    run: fn(&mut Editor<'_>, &mut Analyses, &Options) -> sloyd_combine::Report,
     options: &'a Options,
 }
 
-/// `no-verify-fixpoint` turns off a check of LLVM's that this pass does not make.
+/// LLVM's options say how often it goes over a function, and whether it then checks that nothing is left to do. One run
+/// of this pass empties its worklist, so they are accepted and change nothing.
 pub(crate) fn instcombine<'a>(options: &[String], settings: &'a Settings) -> Made<'a> {
-    let unknown: Vec<_> = options.iter().filter(|option| *option != "no-verify-fixpoint").cloned().collect();
+    let is_known = |option: &str| match option.strip_prefix("max-iterations=") {
+        Some(count) => count.parse::<u32>().is_ok(),
+        None => matches!(option, "verify-fixpoint" | "no-verify-fixpoint"),
+    };
+    let unknown: Vec<_> = options.iter().filter(|option| !is_known(option)).cloned().collect();
     reject_options(&unknown)?;
     Ok(Box::new(Combine { name: "instcombine", run: sloyd_combine::combine, options: &settings.combine }))
 }
@@ -27,8 +32,8 @@ pub(crate) fn instsimplify<'a>(options: &[String], settings: &'a Settings) -> Ma
 }
 
 impl FunctionPass for Combine<'_> {
-    fn run(&mut self, editor: &mut Editor<'_>, _: &mut Analyses, report: &mut Report) {
-        let done = (self.run)(editor, self.options);
+    fn run(&mut self, editor: &mut Editor<'_>, analyses: &mut Analyses, report: &mut Report) {
+        let done = (self.run)(editor, analyses, self.options);
         for (what, count) in [
             ("rewrites by proved rules", done.by_rules),
             ("rewrites by other folds", done.by_folds),

@@ -9,8 +9,9 @@ mod schedule;
 mod syntax;
 mod table;
 
-pub use pass::{Analyses, FunctionPass, Report, Settings};
+pub use pass::{FunctionPass, Report, Settings};
 pub use pipeline::Pipeline;
 pub use schedule::{Failure, Observer, Outcome, RunOptions};
+pub use sloyd_analysis::Analyses;
 pub use syntax::PipelineError;
 pub use table::{PASSES, PassInfo};

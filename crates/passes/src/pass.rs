@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use sloyd_ir::{Body, DomTree, Editor};
+use sloyd_analysis::Analyses;
+use sloyd_ir::Editor;
 
 /// A transformation of one function at a time. Each thread makes its own instance, so fields serve as scratch space;
 /// but the result for a function must not depend on which functions the instance saw before.
@@ -14,22 +15,6 @@ pub trait FunctionPass {
 #[derive(Default)]
 pub struct Settings {
     pub combine: sloyd_combine::Options,
-}
-
-/// Facts about one function, computed on demand and kept from pass to pass for as long as they hold.
-///
-/// Passes do not declare what they preserve: the editor counts the edits that matter, so none can get it wrong.
-#[derive(Default)]
-pub struct Analyses {
-    /// With the version of the control flow that it describes.
-    dominators: Option<(u64, DomTree)>,
-}
-
-impl Analyses {
-    pub fn dominators(&mut self, body: &Body) -> &DomTree {
-        self.dominators.take_if(|(version, _)| *version != body.flow_version());
-        &self.dominators.get_or_insert_with(|| (body.flow_version(), DomTree::new(body))).1
-    }
 }
 
 /// What passes have to tell the user.

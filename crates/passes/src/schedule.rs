@@ -136,6 +136,7 @@ impl<'a> Worker<'a> {
         for (index, (name, pass)) in self.passes.iter_mut().enumerate() {
             let (asks_to_verify, version) = (pass.is_none(), editor.version());
             if let Some(pass) = pass.as_mut().filter(|_| !is_exempt) {
+                analyses.start_pass(&editor);
                 let before = options.observer.map(|observer| (observer, (*editor).clone()));
                 timed(options, outcome, name, |report| pass.run(&mut editor, &mut analyses, report));
                 if editor.version() != version {

@@ -121,6 +121,12 @@ impl Op {
         }
     }
 
+    /// The position of an operand whose type the operation works on: the first, but for a select's condition.
+    #[inline]
+    pub fn subject(self) -> usize {
+        usize::from(self == Self::Inst(Opcode::Select))
+    }
+
     /// The operation that gives the same result with the first two operands exchanged.
     #[inline]
     pub fn commuted(self) -> Option<Self> {

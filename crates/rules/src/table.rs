@@ -1,6 +1,7 @@
 //! Rules packed into bytes that the matcher reads in place, so that a table made at build time costs nothing to load.
 //!
-//! A table is a header of four words, the cases, a word with the offset of each case, and the two decision trees.
+//! A table is a header of six words, the cases, a word with the offset of each case, and four decision trees: for each
+//! [`Goal`], one for operations on truth values and one for the others, which the many rules of logic do not slow down.
 
 use std::borrow::Cow;
 
@@ -12,6 +13,7 @@ use crate::{
     TreeNode, TypeClass, TypeId, TypeVar,
 };
 
+const HEADER_BYTES: usize = 24;
 const NODE_BYTES: usize = 12;
 const CASE_HEADER_BYTES: usize = 8;
 const NO_NODE: u8 = u8::MAX;
@@ -22,12 +24,17 @@ pub struct Table(Cow<'static, [u8]>);
 
 impl Table {
     pub fn new(rules: &[Rule]) -> Self {
-        let (mut bytes, mut offsets) = (vec![0; 16], Vec::new());
-        let (mut simplifying, mut combining) = (Trie::default(), Trie::default());
+        let (mut bytes, mut offsets) = (vec![0; HEADER_BYTES], Vec::new());
+        let mut tries: [Trie; 4] = Default::default();
         for rule in rules {
             let numbered = (offsets.len()..).zip(&rule.cases);
-            simplifying.add_rule(numbered.clone().filter(|(_, case)| case.is_simplification()));
-            combining.add_rule(numbered.filter(|(_, case)| !case.is_simplification()));
+            for (goal, on_truths) in
+                [Goal::Simplify, Goal::Combine].into_iter().flat_map(|goal| [(goal, false), (goal, true)])
+            {
+                let belongs =
+                    |case: &Case| case.is_simplification() == (goal == Goal::Simplify) && suits(case, on_truths);
+                tries[tree_number(goal, on_truths)].add_rule(numbered.clone().filter(|(_, case)| belongs(case)));
+            }
             for case in &rule.cases {
                 offsets.push(bytes.len() as u32);
                 pack_case(&rule.name, case, &mut bytes);
@@ -36,8 +43,9 @@ impl Table {
         bytes.resize(bytes.len().next_multiple_of(4), 0);
         let directory = bytes.len();
         bytes.extend(offsets.iter().flat_map(|offset| offset.to_le_bytes()));
-        let header = [simplifying.pack(&mut bytes), combining.pack(&mut bytes), directory, offsets.len()];
-        bytes[..16].copy_from_slice(header.map(|word| (word as u32).to_le_bytes()).as_flattened());
+        let [a, b, c, d] = tries.map(|trie| trie.pack(&mut bytes));
+        let header = [a, b, c, d, directory, offsets.len()];
+        bytes[..HEADER_BYTES].copy_from_slice(header.map(|word| (word as u32).to_le_bytes()).as_flattened());
         Self(bytes.into())
     }
 
@@ -55,19 +63,20 @@ impl Table {
         u32::from_le_bytes(self.0.as_chunks().0[index]) as usize
     }
 
+    /// `on_truths` says whether the root's [subject](Op::subject) is an `i1` or a vector of them.
     #[inline]
-    pub fn tree(&self, goal: Goal) -> TreeNode<'_> {
-        TreeNode { table: &self.0, offset: self.word(goal as usize) }
+    pub fn tree(&self, goal: Goal, on_truths: bool) -> TreeNode<'_> {
+        TreeNode { table: &self.0, offset: self.word(tree_number(goal, on_truths)) }
     }
 
     pub fn case_count(&self) -> usize {
-        self.word(3)
+        self.word(5)
     }
 
     /// Cases are numbered in order, rule after rule.
     #[inline]
     pub fn case(&self, number: usize) -> PackedCase<'_> {
-        let (header, rest) = self.0[self.word(self.word(2) / 4 + number)..].split_at(CASE_HEADER_BYTES);
+        let (header, rest) = self.0[self.word(self.word(4) / 4 + number)..].split_at(CASE_HEADER_BYTES);
         let (nodes, rest) = rest.split_at(header[0] as usize * NODE_BYTES);
         let (types, rest) = rest.split_at(header[1] as usize * 3);
         let (relations, rest) = rest.split_at(header[2] as usize * 3);
@@ -152,6 +161,17 @@ impl<'a> PackedCase<'a> {
     pub fn conditions(&self) -> impl Iterator<Item = NodeId> + use<'a> {
         self.conditions.iter().copied().map(NodeId)
     }
+}
+
+#[inline]
+fn tree_number(goal: Goal, on_truths: bool) -> usize {
+    2 * goal as usize + usize::from(on_truths)
+}
+
+fn suits(case: &Case, on_truths: bool) -> bool {
+    let NodeKind::Match { op, operands, .. } = case.node(case.root).kind else { return true };
+    let subject = case.types[case.node(operands[op.subject()]).ty.index()];
+    if on_truths { subject.class != TypeClass::Float && subject.admits_width(1) } else { subject.width != Some(1) }
 }
 
 fn needs_analysis(case: &Case, condition: NodeId) -> bool {

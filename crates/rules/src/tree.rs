@@ -15,7 +15,7 @@ use crate::{Case, Literal, NodeId, NodeKind, Op, Primitive, Property, TypeId};
 pub const MAX_POSITIONS: usize = 32;
 const SWAP_BITS: u32 = 10;
 
-/// Which of a table's two trees to walk.
+/// Which of a table's cases to look among.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Goal {
     /// The cases that build nothing.

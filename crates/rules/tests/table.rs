@@ -33,8 +33,8 @@ fn packing_keeps_every_node() {
 
 #[test]
 fn commuted_forms_are_derived_and_symmetric_ones_dropped() {
-    assert_eq!(forms(table("r: x & (x | y) => x").tree(Goal::Simplify), 5), 4);
-    assert_eq!(forms(table("r: x + y if disjoint(x, y) => x | y").tree(Goal::Combine), 3), 1);
-    assert_eq!(forms(table("r: x | y if subset(y, x) => x").tree(Goal::Simplify), 3), 2);
-    assert_eq!(forms(table("r: {p: ICMP}(~x, ~y) => p(y, x)").tree(Goal::Combine), 7), 10);
+    assert_eq!(forms(table("r: x & (x | y) => x").tree(Goal::Simplify, false), 5), 4);
+    assert_eq!(forms(table("r: x + y if disjoint(x, y) => x | y").tree(Goal::Combine, false), 3), 1);
+    assert_eq!(forms(table("r: x | y if subset(y, x) => x").tree(Goal::Simplify, false), 3), 2);
+    assert_eq!(forms(table("r: {p: ICMP}(~x, ~y) => p(y, x)").tree(Goal::Combine, false), 7), 10);
 }

@@ -20,7 +20,9 @@ fn combine_and_compare(text: &str, solvers: &SolverPool) -> Result<Report, Strin
     let before = module.body(id).expect("a definition").clone();
     let mut options = sloyd_combine::Options::default();
     options.trace = true;
-    let report = sloyd_combine::combine(&mut module.edit(id).expect("a definition"), &options);
+    let mut analyses = sloyd_passes::Analyses::default();
+    analyses.start_pass(&before);
+    let report = sloyd_combine::combine(&mut module.edit(id).expect("a definition"), &mut analyses, &options);
     module.apply_requests();
 
     let after = module.function(id).expect("a definition");

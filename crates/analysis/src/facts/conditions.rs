@@ -1,45 +1,23 @@
 //! Finds the conditions on a value that dominating branches and assumptions have settled.
-//!
-//! They are found through use lists, forward from the value, so there is no table of them to keep up to date.
 
 use sloyd_ir::{Block, Inst, Intrinsic, Opcode, Value};
 
 use super::Facts;
 use crate::{Effects, Inspect};
 
-/// Only this many of a value's uses are looked at.
+/// Only this many of a condition's uses are looked at.
 const MAX_USES: usize = 48;
 /// How far ahead an assumption may stand.
 const MAX_DISTANCE: usize = 15;
 
 impl Facts<'_> {
-    /// Calls `visit` with each settled test of `value`, or of simple arithmetic on it, and with its outcome.
+    /// Calls `visit` with each settled test that may be of `value`, or of simple arithmetic on it, and its outcome.
     #[inline]
     pub(super) fn for_each_condition(self, value: Value, mut visit: impl FnMut(Value, bool)) {
-        let (Some(context), body) = (self.context, self.function.body) else { return };
-        let mut consider = |test: Inst| {
+        let Some(context) = self.context else { return };
+        for test in self.analyses.tests(self.function).of(value) {
             if let Some(outcome) = self.settled(test.into(), context, 0) {
                 visit(test.into(), outcome);
-            }
-        };
-        for user in body.users(value).take(MAX_USES) {
-            match body[user].opcode {
-                Opcode::ICmp | Opcode::FCmp => consider(user),
-                Opcode::Trunc | Opcode::Call if body[user].ty == sloyd_ir::Type::I1 => consider(user),
-                Opcode::And
-                | Opcode::Or
-                | Opcode::Xor
-                | Opcode::Add
-                | Opcode::Sub
-                | Opcode::Shl
-                | Opcode::LShr
-                | Opcode::Trunc => {
-                    body.users(user).take(4).filter(|&test| body[test].opcode == Opcode::ICmp).for_each(&mut consider);
-                }
-                Opcode::Call if matches!(self.function.intrinsic(user), Some(Intrinsic::Fabs | Intrinsic::Ctpop)) => {
-                    body.users(user).take(4).filter(|&test| body[test].opcode.is_compare()).for_each(&mut consider);
-                }
-                _ => {}
             }
         }
     }
@@ -112,7 +90,7 @@ impl Facts<'_> {
     /// Calls `visit` with the inputs of each operand bundle with this tag that a valid assumption has about `value`.
     pub(super) fn for_each_assumed(self, value: Value, tag: &str, mut visit: impl FnMut(&[Value])) {
         let (Some(context), function) = (self.context, self.function) else { return };
-        for user in function.users(value).take(MAX_USES) {
+        for user in self.analyses.tests(function).of(value).filter(|&test| !function.is_erased(test)) {
             if function.intrinsic(user) == Some(Intrinsic::Assume) && self.assumption_holds(user, context) {
                 let bundles = function.call(user).into_iter().flat_map(|call| call.bundles());
                 bundles

@@ -13,44 +13,20 @@ mod order;
 mod ranges;
 mod signs;
 
-use std::cell::OnceCell;
-
-use sloyd_ir::{Attr, AttrKind, AttrSet, Block, Body, DomTree, Function, Inst, Opcode, Value, ValueKind};
+use sloyd_ir::{Attr, AttrKind, AttrSet, Block, DomTree, Function, Inst, Opcode, Value, ValueKind};
 
 pub use floats::KnownFloat;
 
-use crate::Inspect;
+use crate::{Analyses, Inspect};
 
 /// How many instructions back a question looks.
 const MAX_DEPTH: u8 = 6;
-
-/// A function's dominator tree, computed when it is first needed.
-#[derive(Default)]
-pub struct LazyDominators {
-    tree: OnceCell<DomTree>,
-    flow_version: u64,
-}
-
-impl LazyDominators {
-    /// Drops the tree if the control flow has changed since the last call.
-    #[inline]
-    pub fn refresh(&mut self, body: &Body) {
-        if std::mem::replace(&mut self.flow_version, body.flow_version()) != body.flow_version() {
-            self.tree.take();
-        }
-    }
-
-    #[inline]
-    pub fn get(&self, body: &Body) -> &DomTree {
-        self.tree.get_or_init(|| DomTree::new(body))
-    }
-}
 
 /// The place from which questions about values are asked.
 #[derive(Clone, Copy)]
 pub struct Facts<'a> {
     pub function: Function<'a>,
-    dominators: &'a LazyDominators,
+    analyses: &'a Analyses,
     /// Facts need only hold just before this instruction.
     context: Option<Inst>,
     depth: u8,
@@ -67,8 +43,8 @@ impl<'a> Inspect<'a> for Facts<'a> {
 impl<'a> Facts<'a> {
     /// Facts that hold wherever a value is available.
     #[inline]
-    pub fn new(function: Function<'a>, dominators: &'a LazyDominators) -> Self {
-        Self { function, dominators, context: None, depth: 0, consistent_undef: false }
+    pub fn new(function: Function<'a>, analyses: &'a Analyses) -> Self {
+        Self { function, analyses, context: None, depth: 0, consistent_undef: false }
     }
 
     /// Facts that hold just before `inst`.
@@ -104,7 +80,7 @@ impl<'a> Facts<'a> {
     }
 
     pub fn dominators(self) -> &'a DomTree {
-        self.dominators.get(self.function.body)
+        self.analyses.dominators(self.function.body)
     }
 
     /// The facts for an instruction's operands, unless the walk has gone far enough.

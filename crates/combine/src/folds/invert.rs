@@ -99,8 +99,8 @@ pub fn operands(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> 
     let (function, left, right) = (combiner.function(), combiner.operand(inst, 0), combiner.operand(inst, 1));
     function.int_width(left)?;
     let of = |value| inverse(function, value, function.has_one_use(value), 0);
-    let (b, m) = of(right)?;
-    let (a, _) = of(left).filter(|(_, n)| m + n > 0)?;
+    let (a, m) = of(left).filter(|&(_, nots)| nots > 0 || !right.is_const())?;
+    let (b, _) = of(right).filter(|(_, n)| m + n > 0)?;
     let [a, b] = [a, b].map(|term| combiner.build_term(inst, term, Placement::Here));
     Some(Rewrite::Replace(match combiner.predicate(inst) {
         Some(predicate) => combiner.build_compare(predicate.swapped(), a, b),

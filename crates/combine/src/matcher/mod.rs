@@ -27,11 +27,12 @@ pub fn find<'o, T>(
 ) -> Option<T> {
     // Such rules only choose among results that the source could have, so they may choose for undef too.
     let only_chooses = goal == Goal::Simplify || matches!(expr.op, Op::Compare(_) | Op::Inst(sloyd_ir::Opcode::Select));
-    let only_chooses =
-        only_chooses || expr.op == Op::Inst(sloyd_ir::Opcode::And) && facts.int_width(expr.operands()[0]) == Some(1);
+    let on_truths = facts.int_width(expr.operands()[expr.op.subject()]) == Some(1);
+    let only_chooses = only_chooses || expr.op == Op::Inst(sloyd_ir::Opcode::And) && on_truths;
     let facts = if only_chooses { facts.with_consistent_undef() } else { facts };
     options.tables().find_map(|table| {
-        let mut candidates = Walk::candidates(facts.function, table.tree(goal).follow(Edge::op(expr.op))?, expr);
+        let mut candidates =
+            Walk::candidates(facts.function, table.tree(goal, on_truths).follow(Edge::op(expr.op))?, expr);
         candidates.sort_unstable();
         let mut attempt = Match::new(table.case(candidates.first()?.case()), facts, memo, *expr, inst);
         candidates.iter().find_map(|&candidate| {

@@ -5,7 +5,7 @@ mod regroup;
 mod substitute;
 mod thread;
 
-use sloyd_analysis::{Effects, Facts, Inspect, LazyDominators};
+use sloyd_analysis::{Analyses, Effects, Facts, Inspect};
 use sloyd_ir::{AttrKind, Const, Editor, Flags, FloatClass, Inst, Opcode, Predicate, Value};
 use sloyd_rules::{Goal, Op};
 use sloyd_semantics::fold;
@@ -153,10 +153,9 @@ pub fn fold_constants(facts: Facts<'_>, inst: Inst) -> Option<Const> {
 }
 
 /// Runs `instsimplify` on a function.
-pub fn simplify(editor: &mut Editor<'_>, options: &Options) -> Report {
-    let (mut dominators, mut report) = (LazyDominators::default(), Report::default());
-    dominators.refresh(editor);
-    let reachable = editor.blocks().filter(|&block| dominators.get(editor).is_reachable(block));
+pub fn simplify(editor: &mut Editor<'_>, analyses: &mut Analyses, options: &Options) -> Report {
+    let mut report = Report::default();
+    let reachable = editor.blocks().filter(|&block| analyses.dominators(editor).is_reachable(block));
     let mut pending: Vec<Inst> = reachable.flat_map(|block| editor.insts(block)).collect();
     let mut is_pending = vec![true; editor.inst_slots()];
     pending.reverse();
@@ -166,7 +165,8 @@ pub fn simplify(editor: &mut Editor<'_>, options: &Options) -> Report {
             continue;
         }
         let mut affected: SmallVec<[Inst; 8]> = SmallVec::new();
-        let (facts, memo) = (Facts::new(editor.function(), &dominators).at(inst), Memo::default());
+        analyses.notice(editor.function(), inst);
+        let (facts, memo) = (Facts::new(editor.function(), analyses).at(inst), Memo::default());
         if !editor.is_unused(inst)
             && let Some((value, source)) = Simplifier::new(options, facts, &memo).instruction(inst)
         {

@@ -188,7 +188,11 @@ impl Context {
 
     /// `set` with `attr` added or replaced.
     pub fn with_attr(&self, set: AttrSet, attr: Attr) -> AttrSet {
-        self.attr_set(self.attrs(set).iter().cloned().chain([attr]))
+        let Some(kind) = attr.kind() else { return self.attr_set(self.attrs(set).iter().cloned().chain([attr])) };
+        let (kinds, bit) = (if set.is_empty() { 0 } else { self.attr_sets.get(set.0 - 1).kinds }, 1 << kind as u32);
+        let (before, rest) = self.attrs(set).split_at((kinds & (bit - 1)).count_ones() as usize);
+        let sorted = [before, &[attr], &rest[usize::from(kinds & bit != 0)..]].concat().into();
+        AttrSet(self.attr_sets.intern(AttrSetData { kinds: kinds | bit, sorted }) + 1)
     }
 
     /// `set` with only the attributes that `keep` accepts.

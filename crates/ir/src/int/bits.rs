@@ -85,7 +85,7 @@ impl Int {
 
     #[inline]
     pub fn count_ones(&self) -> u32 {
-        match &self.storage {
+        match self.storage() {
             Storage::Narrow(word) => word.count_ones(),
             Storage::Wide(words) => words.iter().map(|word| word.count_ones()).sum(),
         }
@@ -94,7 +94,7 @@ impl Int {
     /// The bits needed for the unsigned value; 0 for zero.
     #[inline]
     pub fn active_bits(&self) -> u32 {
-        match &self.storage {
+        match self.storage() {
             Storage::Narrow(word) => 64 - word.leading_zeros(),
             Storage::Wide(words) => {
                 let top = words.iter().rposition(|&word| word != 0);
@@ -128,7 +128,7 @@ impl Int {
     /// The width, for zero.
     #[inline]
     pub fn trailing_zeros(&self) -> u32 {
-        match &self.storage {
+        match self.storage() {
             Storage::Narrow(word) => word.trailing_zeros().min(self.width),
             Storage::Wide(words) => {
                 let lowest = words.iter().position(|&word| word != 0);

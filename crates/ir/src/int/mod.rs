@@ -17,14 +17,20 @@ use num_bigint::BigUint;
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Int {
     width: u32,
-    storage: Storage,
+    /// The least significant word, which operations on narrow integers read without a test.
+    low: u64,
+    /// Present for more than 64 bits.
+    wide: Option<Box<Words>>,
 }
 
+/// All the words of a wide integer, the least significant first. Behind a thin pointer, to keep an [`Int`] small.
 #[derive(Clone, PartialEq, Eq, Hash)]
-enum Storage {
-    Narrow(u64),
-    /// More than 64 bits, least significant word first.
-    Wide(Box<[u64]>),
+struct Words(Box<[u64]>);
+
+/// A view for operations that treat the two sizes differently.
+enum Storage<'a> {
+    Narrow(&'a u64),
+    Wide(&'a [u64]),
 }
 
 /// The bits of the most significant word that a value of this width uses.
@@ -43,7 +49,7 @@ impl Int {
 
     #[inline]
     const fn narrow(width: u32, value: u64) -> Self {
-        Self { width, storage: Storage::Narrow(value & top_word_mask(width)) }
+        Self { width, low: value & top_word_mask(width), wide: None }
     }
 
     /// Builds a value from its words, asked for in order from the least significant.
@@ -56,7 +62,12 @@ impl Int {
     fn wide_from_fn(width: u32, word: &mut dyn FnMut(usize) -> u64) -> Self {
         let mut words: Box<[u64]> = (0..width.div_ceil(64) as usize).map(word).collect();
         words[words.len() - 1] &= top_word_mask(width);
-        Self { width, storage: Storage::Wide(words) }
+        Self { width, low: words[0], wide: Some(Box::new(Words(words))) }
+    }
+
+    #[inline]
+    fn storage(&self) -> Storage<'_> {
+        self.wide.as_ref().map_or(Storage::Narrow(&self.low), |words| Storage::Wide(&words.0))
     }
 
     /// `value`, sign-extended or truncated.
@@ -143,7 +154,7 @@ impl Int {
     /// The bits, least significant word first.
     #[inline]
     pub fn words(&self) -> &[u64] {
-        match &self.storage {
+        match self.storage() {
             Storage::Narrow(word) => std::slice::from_ref(word),
             Storage::Wide(words) => words,
         }
@@ -152,7 +163,7 @@ impl Int {
     /// A word of the zero-extended value.
     #[inline]
     fn word(&self, index: usize) -> u64 {
-        self.words().get(index).copied().unwrap_or(0)
+        if index == 0 { self.low } else { self.words().get(index).copied().unwrap_or(0) }
     }
 
     #[inline]
@@ -167,7 +178,7 @@ impl Int {
     /// The unsigned value, if it fits.
     #[inline]
     pub fn to_u64(&self) -> Option<u64> {
-        match &self.storage {
+        match self.storage() {
             Storage::Narrow(word) => Some(*word),
             Storage::Wide(words) => words[1..].iter().all(|&word| word == 0).then_some(words[0]),
         }
@@ -176,7 +187,7 @@ impl Int {
     /// The signed value, if it fits.
     #[inline]
     pub fn to_i64(&self) -> Option<i64> {
-        match &self.storage {
+        match self.storage() {
             Storage::Narrow(word) => Some(((word << (64 - self.width)) as i64) >> (64 - self.width)),
             Storage::Wide(words) => (self.significant_bits() <= 64).then_some(words[0] as i64),
         }
@@ -249,7 +260,7 @@ impl Int {
     #[inline]
     pub fn cmp_unsigned(&self, other: &Self) -> Ordering {
         debug_assert_eq!(self.width, other.width);
-        match (&self.storage, &other.storage) {
+        match (self.storage(), other.storage()) {
             (Storage::Narrow(left), Storage::Narrow(right)) => left.cmp(right),
             _ => self.words().iter().rev().cmp(other.words().iter().rev()),
         }
