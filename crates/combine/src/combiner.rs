@@ -155,7 +155,6 @@ impl<'e> Combiner<'e, '_> {
         }
         self.current = Some(inst);
         self.memo.clear();
-        self.analyses.notice(self.editor.function(), inst);
         self.build_before(inst);
         let (first_new, subject) = (self.inst_slots(), self.options.trace.then(|| describe(self.function(), inst)));
         let Some((rewrite, source)) = self.improve(inst) else { return self.read_journal(None) };
@@ -267,6 +266,9 @@ impl<'e> Combiner<'e, '_> {
     fn sort_changes(&mut self, changed: Option<Inst>) {
         let mut journal = self.editor.journal.take().unwrap_or_default();
         for change in journal.drain(..) {
+            if let Change::Inserted(inst) | Change::Modified(inst) = change {
+                self.analyses.notice(self.editor.function(), inst);
+            }
             match change {
                 Change::Inserted(inst) | Change::Modified(inst) if Some(inst) == changed => {}
                 Change::Inserted(inst) => self.deferred.push(inst),
