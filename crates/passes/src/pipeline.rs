@@ -20,6 +20,11 @@ pub struct Pipeline {
 }
 
 const GROUPS: [&str; 4] = ["module", "cgscc", "function", "repeat"];
+#[rustfmt::skip]
+const ANALYSES: [&str; 14] = [
+    "aa", "all", "assumptions", "block-freq", "branch-prob", "domtree", "globals-aa", "loops", "memoryssa",
+    "opt-remark-emit", "postdomtree", "profile-summary", "scalar-evolution", "targetlibinfo",
+];
 const MAX_STEPS: usize = 100_000;
 
 impl Pipeline {
@@ -67,6 +72,11 @@ impl Pipeline {
                         }
                     }
                 }
+                // Analyses are computed when they are needed and dropped when they are outdated.
+                ("require" | "invalidate", [analysis], None) if ANALYSES.contains(analysis) => {}
+                ("require" | "invalidate", ..) => {
+                    return fail(offset, format!("write '{name}<analysis>', with one of {}", ANALYSES.join(", ")));
+                }
                 ("repeat", ..) => return fail(offset, "write 'repeat<count>(passes)'"),
                 _ if GROUPS.contains(&name) => return fail(offset, format!("write '{name}(passes)'")),
                 _ => self.stages.last_mut().expect("there is always a stage to fill").push(step(element, settings)?),
@@ -80,8 +90,13 @@ fn step(element: &Element<'_>, settings: &Settings) -> Result<Step, PipelineErro
     let Element { offset, name, .. } = *element;
     let Some(info) = PASSES.iter().find(|info| info.name == name) else {
         let names = PASSES.iter().map(|info| info.name).chain(GROUPS.into_iter().filter(|_| element.inner.is_some()));
-        let nearest = names.min_by_key(|known| strsim::damerau_levenshtein(known, name)).unwrap_or_default();
-        return fail(offset, format!("unknown pass '{name}'; the nearest name is '{nearest}'"));
+        let distance = |known: &&str| strsim::damerau_levenshtein(known, name);
+        let hint =
+            match names.min_by_key(distance).filter(|nearest| 2 * distance(nearest) <= nearest.len().max(name.len())) {
+                Some(nearest) => format!("the nearest name is '{nearest}'"),
+                None => "no pass has a name like it, and --help lists them".into(),
+            };
+        return fail(offset, format!("unknown pass '{name}'; {hint}"));
     };
     if element.inner.is_some() {
         return fail(offset, format!("'{name}' cannot contain other passes"));

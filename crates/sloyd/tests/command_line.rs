@@ -14,6 +14,7 @@ fn every_spelling_of_a_pipeline_means_the_same() {
         &["--S", "--passes", "mem2reg,instcombine", "-", "-o", "-", "-f"][..],
         &["-S", "-p", "module(function(mem2reg),cgscc(function<eager-inv>(instcombine,verify)))", "-j", "3"],
         &["-S", "-p=mem2reg,repeat<2>(instcombine<no-verify-fixpoint>)", "-verify-each", "-disable-verify"],
+        &["-S", "-p=require<domtree>,mem2reg,instcombine<max-iterations=2>", "-verify-each=true", "-disable-output=0"],
     ] {
         assert_eq!(opt(arguments, EXAMPLE).ok(), expected, "{arguments:?}");
     }
@@ -23,6 +24,8 @@ fn every_spelling_of_a_pipeline_means_the_same() {
 fn mistakes_on_the_command_line_are_errors() {
     for (argument, message) in [
         ("-passes=dce,mem2rag", "-passes:1:5: error: unknown pass 'mem2rag'; the nearest name is 'mem2reg'"),
+        ("-passes=loop-vectorize", "no pass has a name like it"),
+        ("-passes=require<luck>", "write 'require<analysis>'"),
         ("-passes=dce<fast>", "unknown option 'fast' of the pass 'dce'"),
         ("-passes=function(dce", "expected ')'"),
         ("-passes=function(module(dce))", "cannot be inside"),

@@ -203,7 +203,7 @@ impl<'a> Machine<'a, '_> {
             _ => "",
         };
         let access = access.map(|access| (access.align, access.ordering, function.cx.sync_scope_name(access.scope)));
-        let kind = if access.is_some() { "volatile or atomic " } else { "" };
+        let kind = if access.is_some() && data.opcode != Opcode::Fence { "volatile or atomic " } else { "" };
         self.doubt(format!("what a {kind}`{}` does is not modelled", data.opcode));
         let arguments = self.typed_operands(function.body.operands(inst))?;
         let event = Event {

@@ -1,6 +1,6 @@
 //! Promises that are not modelled by their effect. A target may drop them, but may not be proved if it adds one.
 
-use sloyd_ir::{AttrKind, AttrSet, Call, Capture, Context, Flags, Function, MemoryEffects, ModRef, Opcode};
+use sloyd_ir::{Attr, AttrKind, AttrSet, Call, Capture, Context, Flags, Function, MemoryEffects, ModRef, Opcode};
 
 /// The fast-math flags that license rewrites and change no value.
 pub const REWRITE_FLAGS: Flags = Flags::REASSOC.union(Flags::ARCP).union(Flags::CONTRACT).union(Flags::AFN);
@@ -16,10 +16,27 @@ const UNMODELLED: [AttrKind; 14] = {
 
 /// Attributes that decide how a value is passed, which must be the same on both sides.
 #[rustfmt::skip]
-const PASSING: [AttrKind; 12] = {
+const PASSING: [AttrKind; 14] = {
     use AttrKind::*;
-    [ByVal, ByRef, InAlloca, Preallocated, StructRet, InReg, Nest, SExt, ZExt, SwiftAsync, SwiftError, SwiftSelf]
+    [
+        ByVal, ByRef, InAlloca, Preallocated, StructRet, ElementType, StackAlignment, InReg, Nest, SExt, ZExt,
+        SwiftAsync, SwiftError, SwiftSelf,
+    ]
 };
+
+/// For each of [`PASSING`] that is present, the size or the number that it carries; and then the alignment of a copy.
+type Passing = ([Option<u64>; PASSING.len()], Option<u64>);
+
+fn passing(cx: &Context, sets: &[AttrSet]) -> Passing {
+    let payload = |kind| {
+        sets.iter().find_map(|&set| cx.attr(set, kind)).map(|attr| match *attr {
+            Attr::Type(_, ty) => cx.alloc_size(ty).map_or(0, |size| size.min),
+            Attr::Int(_, number) => number,
+            _ => 0,
+        })
+    };
+    (PASSING.map(payload), payload(AttrKind::ByVal).and(payload(AttrKind::Align)))
+}
 
 fn mask(cx: &Context, sets: &[AttrSet], kinds: &[AttrKind]) -> u32 {
     let has = |&kind: &AttrKind| sets.iter().any(|&set| cx.has_attr(set, kind));
@@ -32,7 +49,7 @@ pub struct Use {
     pub access: ModRef,
     pub captures: Capture,
     pub by_value: bool,
-    passing: u32,
+    passing: Passing,
     unmodelled: u32,
 }
 
@@ -41,6 +58,7 @@ pub struct Use {
 pub struct Contract {
     pub memory: MemoryEffects,
     pub arguments: Vec<Use>,
+    result: Passing,
     unmodelled: [u32; 2],
 }
 
@@ -63,19 +81,30 @@ impl Contract {
                 access: if by_value { ModRef::Read } else { access },
                 captures: if by_value { Capture::empty() } else { captures[0] & captures[1] },
                 by_value,
-                passing: mask(cx, &sets, &PASSING),
+                passing: passing(cx, &sets),
                 unmodelled: mask(cx, &sets, &UNMODELLED) << 1 | u32::from(has(AttrKind::NoFree)),
             }
         };
         let unmodelled = [call.function_attrs(), call.result_attrs()].map(|sets| mask(cx, &sets, &UNMODELLED));
-        Self { memory: call.memory_effects(), arguments: (0..call.args.len()).map(argument).collect(), unmodelled }
+        let (memory, result) = (call.memory_effects(), passing(cx, &call.result_attrs()));
+        Self { memory, arguments: (0..call.args.len()).map(argument).collect(), result, unmodelled }
     }
 
     /// For something that may do anything with so many arguments.
     pub fn none(arguments: usize) -> Self {
-        let any =
-            Use { access: ModRef::ReadWrite, captures: Capture::all(), by_value: false, passing: 0, unmodelled: 0 };
-        Self { memory: MemoryEffects::UNKNOWN, arguments: vec![any; arguments], unmodelled: [0; 2] }
+        let any = Use {
+            access: ModRef::ReadWrite,
+            captures: Capture::all(),
+            by_value: false,
+            passing: Passing::default(),
+            unmodelled: 0,
+        };
+        Self {
+            memory: MemoryEffects::UNKNOWN,
+            arguments: vec![any; arguments],
+            result: Passing::default(),
+            unmodelled: [0; 2],
+        }
     }
 
     /// Whether every callee that keeps this contract does to memory only what `other` allows.
@@ -88,7 +117,7 @@ impl Contract {
     pub fn implies_rest(&self, other: &Self) -> bool {
         let implies = |(a, b): (&Use, &Use)| a.passing == b.passing && b.unmodelled & !a.unmodelled == 0;
         let same_calls = self.unmodelled.iter().zip(other.unmodelled).all(|(own, theirs)| theirs & !own == 0);
-        same_calls && self.arguments.iter().zip(&other.arguments).all(implies)
+        same_calls && self.result == other.result && self.arguments.iter().zip(&other.arguments).all(implies)
     }
 
     /// Whether it says something of the result that would rule out some counterexamples.
@@ -121,7 +150,9 @@ pub fn added_promise(from: Function<'_>, to: Function<'_>) -> Option<String> {
         };
         let is_added = |&&kind: &&AttrKind| to.cx.has_attr(new, kind) && !from.cx.has_attr(old, kind);
         let promises = UNMODELLED.iter().chain(&[AttrKind::Returned, AttrKind::NoFree]).filter(matters);
-        let changed = PASSING.iter().find(|&&kind| to.cx.has_attr(new, kind) != from.cx.has_attr(old, kind));
+        let (was, is) = (passing(from.cx, &[old]), passing(to.cx, &[new]));
+        let changed = (0..PASSING.len()).find(|&index| was.0[index] != is.0[index]).map(|index| &PASSING[index]);
+        let changed = changed.or((was.1 != is.1).then_some(&AttrKind::Align));
         if let Some(kind) = promises.into_iter().find(is_added).or(changed) {
             return Some(format!("`{kind}`"));
         }

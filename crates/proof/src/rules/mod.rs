@@ -165,7 +165,8 @@ impl CaseProver<'_> {
             return Err(Unproved::NeverFires(format!("{}: no types and constants meet its conditions", self.label())));
         }
         rest.iter().try_for_each(|typing| self.test_at(typing, TESTS_AFTER_GIVING_OUT / rest.len() as u64))?;
-        typing::to_test(self.case).iter().try_for_each(|typing| self.test_at(typing, TESTS))
+        typing::to_test(self.case).iter().try_for_each(|typing| self.test_at(typing, TESTS))?;
+        typing::odd(self.case).iter().try_for_each(|typing| self.sample(typing, TESTS / 8))
     }
 
     /// Proves all of `typings` in one query, since starting one costs more than an easy proof. False if the solver
@@ -198,11 +199,14 @@ impl CaseProver<'_> {
         matches!(self.solver.satisfy(condition), Answer::Satisfiable(_))
     }
 
-    fn test_at(&mut self, typing: &Typing, tries: u64) -> Result<(), Unproved> {
+    fn sample(&mut self, typing: &Typing, tries: u64) -> Result<(), Unproved> {
         let claim = Claim::new(self.case, typing);
-        if let Some(model) = self.solver.test(&game(&claim), tries, &self.openings) {
-            return Err(self.refuted(typing, &claim, &model));
-        }
+        let model = self.solver.test(&game(&claim), tries, &self.openings);
+        model.map_or(Ok(()), |model| Err(self.refuted(typing, &claim, &model)))
+    }
+
+    fn test_at(&mut self, typing: &Typing, tries: u64) -> Result<(), Unproved> {
+        self.sample(typing, tries)?;
         // Its widest type is what put the typing out of reach.
         self.coverage.tested.extend(self.varying(typing).max_by_key(|&(_, width, _)| width));
         Ok(())

@@ -1,7 +1,7 @@
 //! The types at which a case is proved, and those at which it is only tested.
 
 use sloyd_ir::FloatFormat;
-use sloyd_rules::{Case, Relation, TypeClass, TypeId};
+use sloyd_rules::{Case, Literal, NodeId, NodeKind, Relation, TypeClass, TypeId};
 use sloyd_semantics::Sort;
 
 /// A sort for each of a case's type variables.
@@ -16,6 +16,7 @@ const LADDERS: [&[u32]; 5] = [
     &[1, 4, 8],
 ];
 const MOST_TYPINGS: usize = 64;
+const MOST_NAMED_WIDTH: i64 = 4096;
 
 const PROVED_FORMATS: [FloatFormat; 4] =
     [FloatFormat::Half, FloatFormat::BFloat, FloatFormat::Single, FloatFormat::Double];
@@ -38,6 +39,24 @@ pub fn to_test(case: &Case) -> Vec<Typing> {
     let mut typings = all(case, &[7, 33, 65, 128], &formats, 1000);
     typings.retain(|typing| free(case).any(|index| typing[index].width() > 64));
     thin(typings, 6)
+}
+
+/// Widths at which nothing is claimed, but at which a rule that leans on round numbers would go wrong.
+pub fn odd(case: &Case) -> Vec<Typing> {
+    thin(all(case, &[3, 9, 12, 17, 24, 31, 48, 63], &[FloatFormat::Single], 1000), 8)
+}
+
+/// The widths above 8 that a case computes with a type's width, and their neighbours.
+fn named_widths(case: &Case) -> impl Iterator<Item = u32> {
+    let has_width = |id: &NodeId| matches!(case.node(*id).kind, NodeKind::Width(_));
+    let beside_width = case.nodes.iter().flat_map(move |node| match node.kind {
+        NodeKind::Compute(_, operands) if operands.iter().any(has_width) => operands.to_vec(),
+        _ => Vec::new(),
+    });
+    beside_width.flat_map(|id| match case.node(id).kind {
+        NodeKind::Literal(Literal::Int(width @ 9..=MOST_NAMED_WIDTH)) => width as u32 - 1..width as u32 + 2,
+        _ => 0..0,
+    })
 }
 
 /// The indices of the type variables whose size the rule leaves open.
@@ -79,6 +98,7 @@ fn candidates(case: &Case, index: usize, widths: &[u32], formats: &[FloatFormat]
             let mut widths = widths.to_vec();
             // The least width that a rule admits is an edge of its own.
             widths.extend((variable.min_width > 1).then_some(variable.min_width));
+            widths.extend(named_widths(case));
             if case.relations.iter().any(is_cast_from_float) {
                 widths.extend(formats.iter().map(|format| format.bits()));
             }

@@ -238,3 +238,13 @@ define void @an_allocator_may_free.tgt(ptr %p) {
   %v = load i16, ptr %p
   ret void
 }
+
+; less_passed_by_value: undecided
+define void @less_passed_by_value.src(ptr %p) {
+  call void @lend(ptr byval(i64) %p)
+  ret void
+}
+define void @less_passed_by_value.tgt(ptr %p) {
+  call void @lend(ptr byval(i8) %p)
+  ret void
+}

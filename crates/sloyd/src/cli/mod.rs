@@ -39,7 +39,10 @@ pub fn main(mut words: Vec<OsString>) -> ExitCode {
     let grammar = Arguments::command();
     let is_opt = words.get(1).is_some_and(|command| command == "opt");
     if let Some(command) = words.get(1).and_then(|name| grammar.find_subcommand(name)) {
-        words.iter_mut().skip(2).take_while(|word| *word != "--").for_each(|word| accept_either_dash(command, word));
+        let options = words.iter().position(|word| word == "--").unwrap_or(words.len());
+        words[2..options].iter_mut().for_each(|word| accept_either_dash(command, word));
+        let spelled: Vec<_> = words.drain(2..options).filter_map(|word| accept_truth_value(command, word)).collect();
+        words.splice(2..2, spelled);
     }
     match grammar.try_get_matches_from(words).and_then(|matches| Arguments::from_arg_matches(&matches)) {
         Ok(Arguments { command: Command::Opt(arguments) }) => {
@@ -72,6 +75,24 @@ fn accept_either_dash(command: &clap::Command, word: &mut OsString) {
         // Also a name that is unknown, so that `-print-foo` is reported whole and not taken for `-p rint-foo`.
         (false, 2..) if !is_thread_count => *word = [OsString::from("-"), word.clone()].into_iter().collect(),
         _ => {}
+    }
+}
+
+/// They also take `--flag=true` for `--flag`, and `--flag=false` for its absence.
+fn accept_truth_value(command: &clap::Command, word: OsString) -> Option<OsString> {
+    let is_flag = |name: &str| {
+        command
+            .get_arguments()
+            .any(|flag| flag.get_long() == name.strip_prefix("--") && !flag.get_action().takes_values())
+    };
+    match word
+        .to_str()
+        .and_then(|text| text.split_once('='))
+        .filter(|(name, _)| name.starts_with("--") && is_flag(name))
+    {
+        Some((name, "true" | "1")) => Some(name.into()),
+        Some((_, "false" | "0")) => None,
+        _ => Some(word),
     }
 }
 

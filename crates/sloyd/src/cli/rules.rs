@@ -105,7 +105,8 @@ fn coverage<'a>(rule: &Rule, record: &'a Record) -> &'a str {
 
 fn find<'a>(rules: &'a [Rule], name: &str) -> Result<&'a Rule, Error> {
     rules.iter().find(|rule| rule.name == name).ok_or_else(|| {
-        let nearest = rules.iter().min_by_key(|rule| strsim::levenshtein(&rule.name, name));
+        let distance = |rule: &&Rule| strsim::levenshtein(&rule.name, name);
+        let nearest = rules.iter().min_by_key(distance).filter(|rule| 2 * distance(rule) <= name.len());
         let hint = nearest.map_or(String::new(), |rule| format!("; the nearest is `{}`", rule.name));
         Error::new(format!("there is no rule called `{name}`{hint}"))
     })
