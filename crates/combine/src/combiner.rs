@@ -178,7 +178,7 @@ impl<'e> Combiner<'e, '_> {
             .or_else(|| self.try_rules(inst))
             .or_else(|| self.try_folds(folds::late(opcode), inst))
             .or_else(|| self.try_folds(crate::memory::folds(opcode), inst))
-            .or_else(|| self.try_folds(crate::vectors::folds(opcode), inst))
+            .or_else(|| self.try_folds(crate::vectors::folds(opcode, self[inst].ty), inst))
     }
 
     fn try_folds(&mut self, folds: &[Fold], inst: Inst) -> Option<(Rewrite, Source<'e>)> {

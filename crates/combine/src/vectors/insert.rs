@@ -1,10 +1,47 @@
 //! `insertelement`.
 
-use sloyd_ir::{Function, Inst, Opcode, POISON_LANE, Type, Value};
+use sloyd_analysis::Inspect;
+use sloyd_ir::{Const, Function, Inst, Opcode, POISON_LANE, Value};
 
-use super::{constant_lane, is_poison, lane_count};
+use super::mask::{Mask, Shuffle, only_lane};
+use super::{MAX_LANES, constant_lane, is_poison, is_undefined, lane_count};
 use crate::combiner::{Combiner, Rewrite};
 use crate::simplify::Simplifier;
+
+/// An `insertelement` at a constant lane.
+#[derive(Clone, Copy)]
+pub(super) struct Insertion {
+    pub inst: Inst,
+    pub base: Value,
+    pub scalar: Value,
+    pub lane: u32,
+}
+
+impl Insertion {
+    pub fn of(function: Function<'_>, value: Value) -> Option<Self> {
+        let inst = function.as_op(value, Opcode::InsertElement)?;
+        let (base, scalar) = (function.operand(inst, 0), function.operand(inst, 1));
+        Some(Self { inst, base, scalar, lane: constant_lane(function, inst)? })
+    }
+
+    /// The insertions that end in `last`, from the last to the first.
+    fn chain(function: Function<'_>, last: Value) -> impl Iterator<Item = Self> {
+        std::iter::successors(Self::of(function, last), move |later| Self::of(function, later.base))
+            .take(MAX_LANES as usize)
+    }
+
+    /// The vector, and the lane of it, that the scalar was extracted from.
+    fn donor(self, function: Function<'_>) -> Option<(Value, u32)> {
+        let extract = function.as_op(self.scalar, Opcode::ExtractElement)?;
+        let vector = function.operand(extract, 0);
+        lane_count(function, vector).and(Some((vector, constant_lane(function, extract)?)))
+    }
+}
+
+/// Whether a chain of insertions goes on after this one, so that it is better to look at the whole.
+fn is_continued(function: Function<'_>, insert: Inst) -> bool {
+    function.single_use(insert).is_some_and(|slot| function[function.user(slot)].opcode == Opcode::InsertElement)
+}
 
 /// An insertion of poison, of what is there already, or outside the vector.
 pub fn unchanged(simplifier: Simplifier<'_, '_>, insert: Inst) -> Option<Value> {
@@ -13,67 +50,185 @@ pub fn unchanged(simplifier: Simplifier<'_, '_>, insert: Inst) -> Option<Value> 
     let is_outside = function.as_int(index).is_some()
         && function[insert].ty.is_fixed_vector()
         && constant_lane(function, insert).is_none();
-    if is_outside || index.as_const().is_some_and(|index| cx.is_undef_or_poison(index)) {
+    if is_outside || is_undefined(function, index) {
         return Some(cx.poison(function[insert].ty).into());
     }
-    let is_put_back = function
-        .as_op(element, Opcode::ExtractElement)
-        .is_some_and(|extract| function.operands(extract) == [vector, index]);
+    let is_put_back = function.operands_of(element, Opcode::ExtractElement) == Some([vector, index]);
     let is_everywhere =
         vector.as_const().and_then(|constant| cx.splat_value(constant)).is_some_and(|lane| element == lane);
-    (is_poison(function, element) || is_put_back || is_everywhere).then_some(vector)
+    let is_idle =
+        is_poison(function, element) || is_undefined(function, element) && simplifier.facts.is_not_poison(vector);
+    (is_idle || is_put_back || is_everywhere).then_some(vector)
 }
 
-/// For the last of a chain of insertions at constant lanes: the vector that it starts from, and what each lane gets.
-fn chain(function: Function<'_>, last: Inst) -> Option<(Value, Vec<Option<Value>>)> {
-    let is_continued =
-        function.single_use(last).is_some_and(|slot| function[function.user(slot)].opcode == Opcode::InsertElement);
-    let mut lanes = vec![None; lane_count(function, last.into()).filter(|_| !is_continued)? as usize];
-    let mut base = Value::from(last);
-    while let Some(insert) =
-        function.as_op(base, Opcode::InsertElement).filter(|&insert| insert == last || function.has_one_use(insert))
-    {
-        let Some(lane) = constant_lane(function, insert) else { break };
-        lanes[lane as usize].get_or_insert(function.operand(insert, 1));
-        base = function.operand(insert, 0);
-    }
-    (base != last).then_some((base, lanes))
-}
-
-/// Lanes moved one by one from at most two vectors are a shuffle.
-pub fn from_extracts(combiner: &mut Combiner<'_, '_>, last: Inst) -> Option<Rewrite> {
+/// Constants are inserted first, where they may fold, and the rest from the lowest lane up.
+pub fn order(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
     let function = combiner.function();
-    function.as_op(function.operand(last, 1), Opcode::ExtractElement)?;
-    let (base, lanes) = chain(function, last)?;
-    let keeps_base = !is_poison(function, base) && lanes.contains(&None);
-    let mut sources: Vec<Value> = keeps_base.then_some(base).into_iter().collect();
-    let mut pick = |(element, lane): (&Option<Value>, u32)| {
-        let Some(element) = *element else { return Some(if keeps_base { lane } else { POISON_LANE }) };
-        let extract = function.as_op(element, Opcode::ExtractElement)?;
-        let source = function.operand(extract, 0);
-        sources.extend((!sources.contains(&source)).then_some(source));
-        let position = sources.iter().position(|&known| known == source).filter(|&position| position < 2)?;
-        (function.type_of(source) == function.type_of(sources[0]))
-            .then_some(position as u32 * lane_count(function, source)? + constant_lane(function, extract)?)
+    let second = Insertion::of(function, inst.into())?;
+    let first = Insertion::of(function, second.base).filter(|first| function.has_one_use(first.inst))?;
+    if first.scalar.is_const() || first.lane == second.lane || first.lane < second.lane && !second.scalar.is_const() {
+        return None;
+    }
+    let inner = combiner.build_insert(first.base, second.scalar, second.lane);
+    Some(Rewrite::Replace(combiner.build_insert(inner, first.scalar, first.lane)))
+}
+
+/// Lanes moved one by one from at most two vectors are a shuffle. The last lane's vector is the second source.
+pub fn from_extracts(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
+    let function = combiner.function();
+    let (right, _) = Insertion::of(function, inst.into())?.donor(function).filter(|_| !is_continued(function, inst))?;
+    let (length, count) = (lane_count(function, inst.into())?, lane_count(function, right)?);
+    if let Some(shuffle) = from_two_vectors(function, inst, right, length) {
+        return Some(Rewrite::Replace(combiner.build_shuffle(shuffle.sources, &shuffle.mask)));
+    }
+    // What lies under the lanes of `right` is the first source, and `right` is widened to match it.
+    let is_here = |value: Value| value.as_inst().is_some_and(|def| function.block_of(def) == function.block_of(inst));
+    let is_moved = |insertion: &Insertion| {
+        insertion.donor(function).is_some_and(|(donor, _)| donor == right)
+            && (count == length || is_here(insertion.scalar))
     };
-    let mask: Vec<u32> = lanes.iter().zip(0..).map(&mut pick).collect::<Option<_>>()?;
-    let second = sources.get(1).copied().unwrap_or_else(|| function.cx.poison(function.type_of(sources[0])).into());
-    Some(Rewrite::Replace(combiner.shuffle(sources[0], second, &mask).into()))
+    let moves: Vec<_> = Insertion::chain(function, inst.into()).take_while(is_moved).collect();
+    let left = moves.last().filter(|_| count <= length)?.base;
+    let is_zero = left.as_const().is_some_and(|constant| function.cx.is_zero(constant));
+    let mut mask: Mask = (0..length).map(|lane| if is_zero { 0 } else { lane }).collect();
+    for insertion in moves.iter().rev() {
+        mask[insertion.lane as usize] = length + insertion.donor(function)?.1;
+    }
+    if count == length {
+        return Some(Rewrite::Replace(combiner.build_shuffle([left, right], &mask)));
+    }
+    let after = right.as_inst().filter(|&def| function[def].opcode != Opcode::Phi);
+    let place = match after {
+        Some(def) => function.next(def).filter(|_| is_here(right))?,
+        None => function.first_insertion_point(function.block_of(inst))?,
+    };
+    combiner.build_before(place);
+    let wide = combiner.build_padding(right, count, length);
+    combiner.build_before(inst);
+    Some(Rewrite::Replace(combiner.build_shuffle([left, wide], &mask)))
+}
+
+/// The shuffle that a whole chain is, if each lane is poison or comes from `right` or from one other vector.
+fn from_two_vectors(function: Function<'_>, last: Inst, right: Value, length: u32) -> Option<Shuffle> {
+    let (count, ty) = (lane_count(function, right)?, function.type_of(right));
+    let mut origins = vec![None; length as usize];
+    let mut base = Value::from(last);
+    for insertion in Insertion::chain(function, base) {
+        if base == right {
+            break;
+        }
+        origins[insertion.lane as usize].get_or_insert(insertion.donor(function)?);
+        base = insertion.base;
+    }
+    let origins = origins.into_iter().zip(0..).map(|(origin, lane)| origin.unwrap_or((base, lane)));
+    let mut left = None;
+    let pick = |(vector, lane): (Value, u32)| match vector {
+        _ if is_poison(function, vector) => Some(POISON_LANE),
+        _ if vector == right => Some(count + lane),
+        _ => (function.type_of(vector) == ty && !vector.is_const() && *left.get_or_insert(vector) == vector)
+            .then_some(lane),
+    };
+    let mask = origins.map(pick).collect::<Option<_>>()?;
+    Some(Shuffle { sources: [left.unwrap_or(function.cx.poison(ty).into()), right], mask, count })
+}
+
+/// Two constants put into a vector, or one put into a blend with a constant, are one such blend.
+pub fn constants(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
+    let (function, cx, ty) = (combiner.function(), combiner.cx, combiner[inst].ty);
+    let last = Insertion::of(function, inst.into())
+        .filter(|last| last.scalar.is_const() && function.has_one_use(last.base))?;
+    let count = lane_count(function, inst.into())?;
+    let (vector, mut elements, mut mask, earlier) = match Insertion::of(function, last.base) {
+        Some(first) => {
+            (first.base, vec![cx.poison(cx.scalar_type(ty)); count as usize], (0..count).collect(), Some(first))
+        }
+        None => {
+            let blend = Shuffle::of(function, last.base).filter(Shuffle::is_blend)?;
+            (blend.sources[0], cx.elements(blend.sources[1].as_const()?)?, blend.mask, None)
+        }
+    };
+    for Insertion { scalar, lane, .. } in earlier.into_iter().chain([last]) {
+        let element: Const = scalar.as_const()?;
+        (elements[lane as usize], mask[lane as usize]) = (element, count + lane);
+    }
+    Some(Rewrite::Replace(combiner.build_shuffle([vector, cx.aggregate(ty, &elements).into()], &mask)))
 }
 
 /// One scalar put into several lanes is put into the first and then spread.
-pub fn splat(combiner: &mut Combiner<'_, '_>, last: Inst) -> Option<Rewrite> {
-    let (function, cx) = (combiner.function(), combiner.cx);
-    let (element, (base, lanes)) = (function.operand(last, 1), chain(function, last)?);
-    let filled = lanes.iter().flatten().count();
-    if filled < 2
-        || lanes.iter().flatten().any(|&other| other != element)
-        || filled < lanes.len() && !is_poison(function, base)
+pub fn splat(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
+    let (function, scalar) = (combiner.function(), combiner.operand(inst, 1));
+    let count = lane_count(function, inst.into()).filter(|_| !is_continued(function, inst))?;
+    let chain: Vec<_> = Insertion::chain(function, inst.into()).take_while(|link| link.scalar == scalar).collect();
+    let [_, middle @ .., first] = &chain[..] else { return None };
+    let mut mask: Mask = (0..count).map(|_| POISON_LANE).collect();
+    chain.iter().for_each(|link| mask[link.lane as usize] = 0);
+    if middle.iter().any(|link| !function.has_one_use(link.inst))
+        || first.lane != 0 && !function.has_one_use(first.inst)
+        || mask.contains(&POISON_LANE) && !is_poison(function, first.base)
     {
         return None;
     }
-    let (nothing, mask): (_, Vec<u32>) =
-        (cx.poison(function[last].ty), lanes.iter().map(|lane| lane.map_or(POISON_LANE, |_| 0)).collect());
-    let first = combiner.insert_element(nothing, element, cx.zero(Type::I64));
-    Some(Rewrite::Replace(combiner.shuffle(first, nothing, &mask).into()))
+    let seed = match first.lane {
+        0 => first.inst.into(),
+        _ => combiner.build_insert(combiner.poison_like(inst.into()), scalar, 0),
+    };
+    Some(Rewrite::Replace(combiner.build_permutation(seed, &mask)))
+}
+
+/// A scalar that a splat or a resizing shuffle could have given becomes one more lane of its mask.
+pub fn into_mask(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
+    let function = combiner.function();
+    let last = Insertion::of(function, inst.into())?;
+    let mut shuffle = Shuffle::fixed(function, last.base)?;
+    let source = shuffle.sources[0];
+    let spreads_it = only_lane(&shuffle.mask) == Some(0)
+        && Insertion::of(function, source).is_some_and(|seed| (seed.scalar, seed.lane) == (last.scalar, 0));
+    let resizes_it = (shuffle.is_front() || shuffle.is_padding()) && last.donor(function) == Some((source, last.lane));
+    shuffle.mask[last.lane as usize] = if spreads_it { 0 } else { resizes_it.then_some(last.lane)? };
+    Some(Rewrite::Replace(combiner.build_shuffle(shuffle.sources, &shuffle.mask)))
+}
+
+/// A cast of both the vector and the scalar comes after the insertion.
+pub fn before_cast(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
+    let (function, cx, ty) = (combiner.function(), combiner.cx, combiner[inst].ty);
+    let &[vector, scalar, index] = function.operands(inst) else { return None };
+    let opcode = function.opcode(scalar)?;
+    let [element] = function.operands_of(scalar, opcode)?;
+    let element_type = Some(function.type_of(element)).filter(|ty| ty.is_int() || ty.is_float())?;
+    let narrow = cx.with_scalar(ty, element_type);
+    let uncast = function.operands_of(vector, opcode).map(|[source]| source).filter(|&v| function.type_of(v) == narrow);
+    let base = match opcode {
+        Opcode::BitCast if is_undefined(function, vector) && function.has_one_use(scalar) => {
+            if is_poison(function, vector) { cx.poison(narrow) } else { cx.undef(narrow) }.into()
+        }
+        Opcode::BitCast => uncast.filter(|_| function.has_one_use(vector) || function.has_one_use(scalar))?,
+        Opcode::FpExt | Opcode::SExt | Opcode::ZExt => uncast.filter(|_| function.has_one_use(vector))?,
+        _ => return None,
+    };
+    let inserted = combiner.insert_element(base, element, index);
+    Some(Rewrite::Replace(combiner.build_cast(opcode, inserted.into(), ty)))
+}
+
+/// The two halves of an integer, put side by side into an empty vector, are that integer in a vector of wider lanes.
+pub fn halves(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
+    let (function, cx, ty) = (combiner.function(), combiner.cx, combiner[inst].ty);
+    let second = Insertion::of(function, inst.into())?;
+    let first =
+        Insertion::of(function, second.base).filter(|first| first.lane % 2 == 0 && first.lane + 1 == second.lane)?;
+    let (low, high) = if cx.layout().big_endian { (second, first) } else { (first, second) };
+    let ([whole], [shifted]) =
+        (function.operands_of(low.scalar, Opcode::Trunc)?, function.operands_of(high.scalar, Opcode::Trunc)?);
+    let ((same, amount), half) = (function.with_constant(shifted, Opcode::LShr)?, cx.scalar_width(ty)?);
+    let count = lane_count(function, inst.into()).filter(|count| count % 2 == 0)?;
+    if same != whole
+        || amount.to_u64() != Some(half.into())
+        || function.int_width(whole) != Some(2 * half)
+        || !is_undefined(function, first.base)
+    {
+        return None;
+    }
+    let wide = combiner.reshaped(ty, function.type_of(whole), count / 2);
+    let base = if is_poison(function, first.base) { cx.poison(wide) } else { cx.undef(wide) };
+    let inserted = combiner.build_insert(base.into(), whole, first.lane / 2);
+    Some(Rewrite::Replace(combiner.build_bitcast(inserted, ty)))
 }

@@ -1,108 +1,185 @@
-//! `shufflevector`.
+//! `shufflevector`: its canonical form, and shuffles of shuffles and of insertions.
 
-use sloyd_analysis::Effects;
-use sloyd_ir::{Detail, Function, Inst, InstData, Opcode, POISON_LANE, Value};
+use sloyd_ir::{Function, Inst, POISON_LANE, Type, Value};
 
-use super::{MAX_DEPTH, is_poison, lane_count, shuffled_from};
+use super::insert::Insertion;
+use super::mask::{Mask, Shuffle, only_lane, picked};
+use super::{MAX_DEPTH, is_poison, is_undefined};
 use crate::combiner::{Combiner, Rewrite};
 use crate::simplify::Simplifier;
 
-/// Shuffles that together put each lane of one vector back in its place, or give only poison.
-pub fn identity(simplifier: Simplifier<'_, '_>, shuffle: Inst) -> Option<Value> {
+pub fn known_result(simplifier: Simplifier<'_, '_>, inst: Inst) -> Option<Value> {
     let function = simplifier.facts.function;
-    let ty = function[shuffle].ty;
-    let origin = |lane: u32| {
-        let mut source = (shuffle.into(), lane);
-        for _ in 0..MAX_DEPTH {
-            let Some(inner) = function.as_op(source.0, Opcode::ShuffleVector) else { break };
-            source = shuffled_from(function, inner, source.1)?;
+    existing(function, &Shuffle::of(function, inst.into())?, function[inst].ty)
+}
+
+/// A constant or an existing value that a shuffle of type `ty` is.
+pub(super) fn existing(function: Function<'_>, shuffle: &Shuffle, ty: Type) -> Option<Value> {
+    let cx = function.cx;
+    let read = |source: usize| match shuffle.reads(source) {
+        true => shuffle.sources[source],
+        false => cx.poison(function.type_of(shuffle.sources[source])).into(),
+    };
+    let only = match (read(0), read(1)) {
+        (left, right) if left.is_const() && right.is_const() => {
+            return Some(cx.const_shuffle(left.as_const()?, right.as_const()?, &shuffle.mask).into());
         }
-        Some((source.0, source.1 == lane)).filter(|&(vector, _)| !is_poison(function, vector))
+        (only, other) | (other, only) if is_poison(function, other) => Some(only),
+        _ => None,
     };
-    let count = lane_count(function, shuffle.into())?;
-    let Some((vector, _)) = (0..count).find_map(origin) else { return Some(function.cx.poison(ty).into()) };
-    // Poison lanes in the mask stay, since later folds can use them.
-    (function.type_of(vector) == ty && (0..count).all(|lane| origin(lane) == Some((vector, true)))).then_some(vector)
-}
-
-impl Combiner<'_, '_> {
-    fn reshuffle(&mut self, shuffle: Inst, sources: [Value; 2], mask: &[u32]) -> Rewrite {
-        let detail = Detail::Indices(self.cx.index_list(mask));
-        self.set_operands(shuffle, &sources);
-        self.set_detail(shuffle, detail);
-        Rewrite::Changed
+    let inner = only.and_then(|only| Shuffle::of(function, only)).filter(|inner| !inner.has_poison());
+    if inner.is_some_and(|inner| only_lane(&inner.mask).is_some()) && function.type_of(only?) == ty {
+        return only;
     }
-}
-
-/// A shuffle of one vector has it first, and poison second. Lanes of poison are poison in the mask.
-pub fn one_source(combiner: &mut Combiner<'_, '_>, shuffle: Inst) -> Option<Rewrite> {
-    let function = combiner.function();
-    let (left, right, old) = (function.operand(shuffle, 0), function.operand(shuffle, 1), function.indices(shuffle));
-    let (count, nothing) = (lane_count(function, left)?, function.cx.poison(function.type_of(left)).into());
-    let sources: Vec<_> = (0..old.len() as u32)
-        .map(|lane| shuffled_from(function, shuffle, lane).filter(|&(vector, _)| vector != nothing))
-        .collect();
-    let only = sources.iter().flatten().next()?.0;
-    let mask: Vec<u32> = sources.iter().map(|source| source.map_or(POISON_LANE, |(_, lane)| lane)).collect();
-    if sources.iter().flatten().any(|&(vector, _)| vector != only) {
+    if !ty.is_fixed_vector() {
         return None;
     }
-    if mask.len() == count as usize
-        && mask.iter().zip(0..).all(|(&picked, lane)| picked == lane || picked == POISON_LANE)
+    let inserted = only.and_then(|only| Insertion::of(function, only)).zip(only_lane(&shuffle.mask));
+    if let Some((Insertion { scalar, lane, .. }, picked)) = inserted
+        && let Some(scalar) = scalar.as_const().filter(|_| lane == picked % shuffle.count)
     {
-        return Some(Rewrite::Replace(only));
+        let element = |&lane: &u32| if lane == POISON_LANE { cx.poison(cx.scalar_type(ty)) } else { scalar };
+        return Some(cx.aggregate(ty, &shuffle.mask.iter().map(element).collect::<Vec<_>>()).into());
     }
-    ((left, right, old) != (only, nothing, &mask)).then(|| combiner.reshuffle(shuffle, [only, nothing], &mask))
-}
-
-/// The one vector that a shuffle reads, and its mask.
-fn as_permutation<'a>(function: Function<'a>, value: Value) -> Option<(Value, &'a [u32])> {
-    let shuffle = function
-        .as_op(value, Opcode::ShuffleVector)
-        .filter(|&shuffle| is_poison(function, function.operand(shuffle, 1)))?;
-    Some((function.operand(shuffle, 0), function.indices(shuffle)))
-}
-
-/// Two shuffles merge only where the result is a splat or a leading part, which any processor does as cheaply.
-pub fn of_shuffle(combiner: &mut Combiner<'_, '_>, shuffle: Inst) -> Option<Rewrite> {
-    let function = combiner.function();
-    let (operand, outer) = as_permutation(function, shuffle.into())?;
-    let inner = function.as_op(operand, Opcode::ShuffleVector)?;
-    let count = lane_count(function, operand)?;
-    let mask: Vec<u32> =
-        outer.iter().map(|&lane| function.indices(inner).get(lane as usize).copied().unwrap_or(POISON_LANE)).collect();
-    let mut picked = mask.iter().filter(|&&lane| lane != POISON_LANE);
-    let is_splat = picked.next().is_some_and(|first| picked.all(|lane| lane == first));
-    let is_front = outer.len() < count as usize
-        && function.has_one_use(inner)
-        && outer.iter().zip(0..).all(|(&picked, lane)| picked == lane || picked == POISON_LANE);
-    let sources = [function.operand(inner, 0), function.operand(inner, 1)];
-    (is_splat || is_front).then(|| combiner.reshuffle(shuffle, sources, &mask))
-}
-
-/// An operation on vectors that are shuffled alike, or on a splat constant, comes before the shuffle.
-pub fn after_operation(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
-    let (function, cx) = (combiner.function(), combiner.cx);
-    let InstData { opcode, flags, detail, ty, .. } = function[inst];
-    // It then also runs on the lanes that the shuffle drops.
-    if !ty.is_vector() || !function.is_speculatable(inst) {
-        return None;
-    }
-    let operands = [function.operand(inst, 0), function.operand(inst, 1)];
-    let (source, mask) = operands.iter().find_map(|&operand| as_permutation(function, operand))?;
-    let shape = function.type_of(source);
-    let unshuffled = |operand: Value| match (as_permutation(function, operand), operand.as_const()) {
-        (Some((other, other_mask)), _) => (other_mask == mask && function.type_of(other) == shape).then_some(other),
-        (_, constant) => cx
-            .splat_value(constant?)
-            .filter(|_| cx.lanes(shape).is_some_and(|lanes| lanes.count as usize <= mask.len()))
-            .map(|lane| cx.splat(shape, lane).into()),
+    // Poison lanes in the mask stay, since later folds can use them.
+    let home = |lane: u32| {
+        let mut source = shuffle.origin(lane)?;
+        for _ in 0..MAX_DEPTH {
+            let Some(inner) = Shuffle::of(function, source.0) else { break };
+            source = inner.origin(source.1)?;
+        }
+        (source.1 == lane).then_some(source.0)
     };
-    let (left, right, mask) = (unshuffled(operands[0])?, unshuffled(operands[1])?, mask.to_vec());
-    if operands[0] != operands[1] && !operands.iter().any(|&operand| function.has_one_use(operand)) {
+    home(0)
+        .filter(|&vector| function.type_of(vector) == ty && (1..shuffle.len()).all(|lane| home(lane) == Some(vector)))
+}
+
+/// A shuffle of one vector has it first, and poison second. A blend starts with a lane of its first source.
+pub fn source_order(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
+    let function = combiner.function();
+    let mut shuffle = Shuffle::of(function, inst.into())?;
+    let [left, right] = shuffle.sources;
+    let starts_right = shuffle.is_blend() && shuffle.mask[0] == shuffle.count && !is_undefined(function, right);
+    if left == right || only_lane(&shuffle.mask) == Some(0) && !is_poison(function, right) {
+        let count = shuffle.count;
+        shuffle.mask.iter_mut().filter(|lane| **lane != POISON_LANE).for_each(|lane| *lane %= count);
+        shuffle.sources[1] = combiner.poison_like(left);
+    } else if function[inst].ty.is_fixed_vector()
+        && (is_undefined(function, left) && !is_undefined(function, right) || starts_right)
+    {
+        shuffle = shuffle.commuted();
+    } else {
         return None;
     }
-    let ty = cx.with_scalar(shape, cx.scalar_type(ty));
-    let operation = combiner.emit(opcode, ty, &[left, right], flags, detail);
-    Some(Rewrite::Replace(combiner.shuffle(operation, cx.poison(ty), &mask).into()))
+    Some(combiner.reshuffle(inst, &shuffle))
+}
+
+/// A scalar that is to be spread is inserted at the first lane.
+pub fn splat_from_first(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
+    let function = combiner.function();
+    let shuffle = Shuffle::unary(function, inst.into()).filter(|_| function[inst].ty.is_fixed_vector())?;
+    let seed = Insertion::of(function, shuffle.sources[0])?;
+    if seed.lane == 0 || !is_poison(function, seed.base) || !function.has_one_use(seed.inst) {
+        return None;
+    }
+    let mask: Mask = shuffle.mask.iter().map(|&lane| if lane == POISON_LANE { lane } else { 0 }).collect();
+    let first = combiner.build_insert(combiner.poison_like(inst.into()), seed.scalar, 0);
+    Some(Rewrite::Replace(combiner.build_permutation(first, &mask)))
+}
+
+/// An insertion is passed over if its lane is not read. If it is all that moves into the other source, it goes there.
+pub fn of_insertion(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
+    let function = combiner.function();
+    let shuffle = Shuffle::fixed(function, inst.into())?;
+    let sides = [shuffle.clone(), shuffle.commuted()];
+    let insertions = sides.each_ref().map(|side| Insertion::of(function, side.sources[0]));
+    for (index, (side, insertion)) in sides.iter().zip(insertions).enumerate() {
+        if let Some(unread) = insertion.filter(|insertion| !side.mask.contains(&insertion.lane)) {
+            combiner.set_operand(inst, index, unread.base);
+            return Some(Rewrite::Changed);
+        }
+    }
+    let (vector, scalar, lane) = sides.iter().zip(insertions).find_map(|(side, insertion)| {
+        let mut moved =
+            (0..side.len()).filter(|&lane| ![POISON_LANE, side.count + lane].contains(&side.mask[lane as usize]));
+        let lane = moved.next().filter(|_| side.len() == side.count && moved.next().is_none())?;
+        (side.mask[lane as usize] == insertion?.lane).then_some((side.sources[1], insertion?.scalar, lane))
+    })?;
+    Some(Rewrite::Replace(combiner.build_insert(vector, scalar, lane)))
+}
+
+/// The shuffle of `sources` that `outer` is, once it looks through those of its own sources that `inner` has.
+fn compose(
+    function: Function<'_>,
+    outer: &Shuffle,
+    inner: [Option<&Shuffle>; 2],
+    sources: [Value; 2],
+) -> Option<Shuffle> {
+    let count = function.cx.lanes(function.type_of(sources[0]))?.count;
+    let pick = |lane: u32| {
+        let side = usize::from(outer.mask[lane as usize] >= outer.count);
+        let origin = outer.origin(lane).and_then(|at| inner[side].map_or(Some(at), |inner| inner.origin(at.1)));
+        match origin.filter(|&(vector, _)| !is_poison(function, vector)) {
+            Some((vector, lane)) => Some(sources.iter().position(|&source| source == vector)? as u32 * count + lane),
+            None => Some(POISON_LANE),
+        }
+    };
+    let mask = (0..outer.len()).map(pick).collect::<Option<_>>()?;
+    (function.type_of(sources[0]) == function.type_of(sources[1])).then_some(Shuffle { sources, mask, count })
+}
+
+/// A blend of a vector with a blend of the same vector is one blend.
+pub fn of_blend(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
+    let function = combiner.function();
+    let outer = Shuffle::fixed(function, inst.into()).filter(Shuffle::is_blend)?;
+    let merged = [outer.commuted(), outer].into_iter().find_map(|outer| {
+        let (shared, inner) = (outer.sources[0], Shuffle::of(function, outer.sources[1]).filter(Shuffle::is_blend)?);
+        let other = inner.sources[1 - inner.sources.iter().position(|&source| source == shared)?];
+        compose(function, &outer, [None, Some(&inner)], [shared, other])
+    })?;
+    Some(combiner.reshuffle(inst, &merged))
+}
+
+/// A shuffle needs neither the lanes that padding adds nor those that taking the front drops.
+pub fn of_resized(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
+    let function = combiner.function();
+    let outer = Shuffle::fixed(function, inst.into())?;
+    let left = Shuffle::of(function, outer.sources[0])?;
+    let merged = if outer.is_front() && function.has_one_use(outer.sources[0]) {
+        compose(function, &outer, [Some(&left), None], left.sources)?
+    } else {
+        let right = Shuffle::of(function, outer.sources[1]).filter(|right| left.is_padding() && right.is_padding())?;
+        // Processors have no shuffles of other lengths, which padding may have been put there to avoid.
+        [outer.len(), outer.count, left.count].iter().all(|count| count.is_power_of_two()).then_some(())?;
+        compose(function, &outer, [Some(&left), Some(&right)], [left.sources[0], right.sources[0]])?
+    };
+    Some(combiner.reshuffle(inst, &merged))
+}
+
+/// Shuffles merge only into a splat or a mask that one of them had, since any other may cost a processor more.
+pub fn of_shuffles(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
+    let function = combiner.function();
+    let outer = Shuffle::fixed(function, inst.into())?;
+    let [left, right] = outer.sources.map(|source| Shuffle::unary(function, source));
+    let (inner, sources) = match (left, right) {
+        _ if is_poison(function, outer.sources[1]) => {
+            let inner = Shuffle::of(function, outer.sources[0])?;
+            let sources = inner.sources;
+            ([Some(inner), None], sources)
+        }
+        (Some(left), Some(right)) if left.sources == right.sources => {
+            let sources = left.sources;
+            ([Some(left), Some(right)], sources)
+        }
+        (left, right) => {
+            let inner = [left, right].map(|inner| inner.filter(|inner| inner.count == outer.count));
+            let sources = [0, 1].map(|side| inner[side].as_ref().map_or(outer.sources[side], |inner| inner.sources[0]));
+            (inner, sources)
+        }
+    };
+    let merged = compose(function, &outer, inner.each_ref().map(Option::as_ref), sources)
+        .filter(|_| sources != outer.sources)?;
+    let is_known = inner.iter().flatten().chain([&outer]).any(|known| known.mask == merged.mask);
+    (is_known || only_lane(&merged.mask).is_some() || picked(&merged.mask).next().is_none())
+        .then(|| combiner.reshuffle(inst, &merged))
 }
