@@ -1,90 +1,159 @@
-//! Recognizing calls of the C library, and of allocators.
+//! Recognizing calls of the C library, and knowing which of its functions a target has.
 
-use sloyd_ir::{AllocKind, Arch, Attr, AttrKind, CallingConv, Function, Inst, Opcode, TailKind, Type, Value};
+use sloyd_ir::{Arch, Attr, AttrKind, CallingConv, Context, Function, Inst, Opcode, TailKind, Type};
 
-/// Each function's result and parameters: `p` a pointer, `i` an `int`, `z` a `size_t`, `v` nothing. Sorted.
-#[rustfmt::skip]
-const PROTOTYPES: &[(&str, &str)] = &[
-    ("_ZdaPv", "vp"), ("_ZdaPvm", "vpz"), ("_ZdlPv", "vp"), ("_ZdlPvm", "vpz"), ("_Znam", "pz"), ("_Znwm", "pz"),
-    ("abs", "ii"), ("bcmp", "ippz"), ("calloc", "pzz"), ("free", "vp"), ("isascii", "ii"), ("isdigit", "ii"),
-    ("malloc", "pz"), ("memchr", "ppiz"), ("memcmp", "ippz"), ("memcpy", "pppz"), ("memmove", "pppz"),
-    ("memrchr", "ppiz"), ("memset", "ppiz"), ("stpcpy", "ppp"), ("strchr", "ppi"), ("strcmp", "ipp"), ("strcpy", "ppp"),
-    ("strcspn", "zpp"), ("strlen", "zp"), ("strncmp", "ippz"), ("strnlen", "zpz"), ("strpbrk", "ppp"),
-    ("strrchr", "ppi"), ("strspn", "zpp"), ("strstr", "ppp"), ("toascii", "ii"),
-];
+macro_rules! prototypes {
+    ($($prototype:literal: $($name:literal)*;)*) => {
+        /// A function's name, and its result and parameters: `p` a pointer, `i` an `int`, `l` an integer at least as
+        /// wide, `z` a `size_t`, `v` nothing, and `.` any further arguments.
+        fn prototype(name: &str) -> Option<(&'static str, &'static str)> {
+            match name {
+                $($($name => Some(($name, $prototype)),)*)*
+                _ => None,
+            }
+        }
+    };
+}
+
+prototypes! {
+    "ii": "abs" "ffs" "fls" "isascii" "isdigit" "putchar" "toascii";
+    "il": "ffsl" "ffsll" "flsl" "flsll";
+    "ll": "labs" "llabs";
+    "ip": "atoi" "puts";
+    "lp": "atol" "atoll";
+    "lppi": "strtol" "strtoll" "strtoul" "strtoull";
+    "iip": "fputc";
+    "ipp": "fputs" "strcmp";
+    "ippz": "bcmp" "memcmp" "strncmp";
+    "ip.": "printf";
+    "ipp.": "fprintf" "sprintf";
+    "ippp": "vsprintf";
+    "ipzp.": "snprintf";
+    "ipzpp": "vsnprintf";
+    "ipizp.": "__sprintf_chk";
+    "ipizpp": "__vsprintf_chk";
+    "ipzizp.": "__snprintf_chk";
+    "ipzizpp": "__vsnprintf_chk";
+    "pp": "strdup";
+    "ppi": "strchr" "strrchr";
+    "ppiz": "memchr" "memrchr" "memset";
+    "ppizz": "__memset_chk";
+    "ppp": "stpcpy" "strcat" "strcpy" "strpbrk" "strstr";
+    "pppiz": "memccpy";
+    "pppizz": "__memccpy_chk";
+    "pppz": "memcpy" "memmove" "mempcpy" "stpncpy" "strncat" "strncpy" "__stpcpy_chk" "__strcat_chk" "__strcpy_chk";
+    "pppzz": "__memcpy_chk" "__memmove_chk" "__mempcpy_chk" "__stpncpy_chk" "__strncat_chk" "__strncpy_chk";
+    "ppz": "realloc" "strndup";
+    "vppz": "bcopy";
+    "zp": "strlen" "wcslen";
+    "zpp": "strcspn" "strspn";
+    "zppz": "strlcat" "strlcpy";
+    "zppzz": "__strlcat_chk" "__strlcpy_chk";
+    "zpz": "strnlen" "__strlen_chk";
+    "zpzzp": "fwrite";
+    "pz": "malloc" "valloc";
+    "pzz": "aligned_alloc" "calloc";
+    "pl": "_Znaj" "_Znam" "_Znwj" "_Znwm" "??2@YAPAXI@Z" "??2@YAPEAX_K@Z" "??_U@YAPAXI@Z" "??_U@YAPEAX_K@Z";
+    "plp": "_ZnajRKSt9nothrow_t" "_ZnamRKSt9nothrow_t" "_ZnwjRKSt9nothrow_t" "_ZnwmRKSt9nothrow_t";
+    "pll": "_ZnajSt11align_val_t" "_ZnamSt11align_val_t" "_ZnwjSt11align_val_t" "_ZnwmSt11align_val_t";
+    "pllp": "_ZnajSt11align_val_tRKSt9nothrow_t" "_ZnamSt11align_val_tRKSt9nothrow_t"
+        "_ZnwjSt11align_val_tRKSt9nothrow_t" "_ZnwmSt11align_val_tRKSt9nothrow_t";
+    "vp": "free" "_ZdaPv" "_ZdlPv" "??3@YAXPAX@Z" "??3@YAXPEAX@Z" "??_V@YAXPAX@Z" "??_V@YAXPEAX@Z";
+    "vpp": "_ZdaPvRKSt9nothrow_t" "_ZdlPvRKSt9nothrow_t";
+    "vpl": "_ZdaPvj" "_ZdaPvm" "_ZdlPvj" "_ZdlPvm" "_ZdaPvSt11align_val_t" "_ZdlPvSt11align_val_t";
+    "vplp": "_ZdaPvSt11align_val_tRKSt9nothrow_t" "_ZdlPvSt11align_val_tRKSt9nothrow_t";
+    "vpll": "_ZdaPvjSt11align_val_t" "_ZdaPvmSt11align_val_t" "_ZdlPvjSt11align_val_t" "_ZdlPvmSt11align_val_t";
+}
 
 pub trait Library: Copy {
     /// The name of the library function that a `call` or `invoke` calls, if it may be treated as that.
     fn library_function(self, inst: Inst) -> Option<&'static str>;
-    /// The family of the allocator that an instruction calls. The call may be removed if its memory is never read.
-    fn allocation(self, inst: Inst) -> Option<Family>;
-    /// The pointer that an instruction frees, and its allocator's family.
-    fn deallocation(self, inst: Inst) -> Option<(Value, Family)>;
+    /// The type with which a new call of a library function may be made, where its pointers are like `pointer`.
+    fn callable_type(self, name: &str, pointer: Type) -> Option<Type>;
 }
 
-/// Memory must be freed by the family that allocated it.
-pub type Family = Box<[u8]>;
+/// C's `int`.
+pub fn int_type(cx: &Context) -> Type {
+    if matches!(cx.triple.arch_name(), "avr" | "msp430") { Type::I16 } else { Type::I32 }
+}
+
+/// C's `size_t`.
+pub fn size_type(cx: &Context) -> Type {
+    Type::int(cx.layout().pointer(0).index_bits)
+}
+
+fn fits(cx: &Context, prototype: &str, function_type: Type) -> bool {
+    let (signature, letters) = (cx.signature(function_type), prototype.trim_end_matches('.'));
+    let is_right = |(letter, &ty): (u8, &Type)| match letter {
+        b'p' => ty.is_ptr(),
+        b'i' => ty == int_type(cx),
+        b'l' => ty.int_width() >= int_type(cx).int_width(),
+        b'z' => ty == size_type(cx),
+        _ => ty == Type::VOID,
+    };
+    signature.variadic == prototype.ends_with('.')
+        && letters.len() == signature.params.len() + 1
+        && letters.bytes().zip([&signature.result].into_iter().chain(&signature.params)).all(is_right)
+}
+
+/// Whether the target has the function, and the caller has not asked to leave it alone.
+fn is_available(function: Function<'_>, name: &str) -> bool {
+    let (cx, triple) = (function.cx, &function.cx.triple);
+    let is_bsd = || triple.is_darwin() || triple.os().starts_with("freebsd");
+    let exists = match name {
+        "bcmp" => triple.is_linux() && !triple.environment().starts_with("android") || is_bsd(),
+        "fls" | "flsl" | "flsll" => triple.os().starts_with("freebsd"),
+        "ffsl" | "ffsll" => triple.is_linux() || is_bsd(),
+        "memrchr" | "mempcpy" => !triple.is_darwin() && !triple.is_msvc(),
+        "bcopy" | "ffs" | "stpcpy" | "stpncpy" | "strndup" | "valloc" => !triple.is_windows(),
+        _ => true,
+    };
+    let is_disabled = |attr: &Attr| {
+        matches!(*attr, Attr::String(key, _)
+            if cx.bytes(key) == b"no-builtins" || cx.bytes(key).strip_prefix(b"no-builtin-") == Some(name.as_bytes()))
+    };
+    exists
+        && !matches!(triple.arch(), Arch::AmdGpu | Arch::Nvptx)
+        && !cx.attrs(function.header().attrs.function).iter().any(is_disabled)
+}
 
 impl Library for Function<'_> {
     fn library_function(self, inst: Inst) -> Option<&'static str> {
+        /// No name in the table is longer, and most mangled ones are.
+        const LONGEST_NAME: usize = 40;
         let (cx, call) = (self.cx, self.call(inst)?);
         let callee = call.direct_callee()?;
-        let &(name, prototype) =
-            &PROTOTYPES[PROTOTYPES.binary_search_by_key(&cx.global_name(callee), |(name, _)| name.as_bytes()).ok()?];
-        let signature = cx.signature(call.info.function_type);
-        let int = if matches!(cx.triple.arch_name(), "avr" | "msp430") { Type::I16 } else { Type::I32 };
-        let expected = prototype.bytes().map(|letter| match letter {
-            b'p' => Some(Type::PTR),
-            b'i' => Some(int),
-            b'z' => cx.index_type(Type::PTR),
-            _ => Some(Type::VOID),
-        });
-        let fits = !signature.variadic
-            && expected.eq([&signature.result].into_iter().chain(&signature.params).map(|&ty| Some(ty)));
-        let is_disabled = |attr: &Attr| matches!(*attr, Attr::String(key, _) if cx.bytes(key) == b"no-builtins" || cx.bytes(key).strip_prefix(b"no-builtin-") == Some(name.as_bytes()));
-        let is_builtin = (!call.has_attr(AttrKind::NoBuiltin) || call.has_attr(AttrKind::Builtin))
-            && !cx.attrs(self.header().attrs.function).iter().any(is_disabled);
+        let name = Some(cx.global_name(callee)).filter(|name| name.len() <= LONGEST_NAME)?;
+        let (name, prototype) = prototype(std::str::from_utf8(name).ok()?)?;
+        let is_builtin = !call.has_attr(AttrKind::NoBuiltin) || call.has_attr(AttrKind::Builtin);
         let is_ordinary = call.info.convention == CallingConv::C
             && call.info.tail != TailKind::MustTail
-            && call.info.bundles.is_empty();
-        let has_library =
-            !matches!(cx.triple.arch(), Arch::AmdGpu | Arch::Nvptx) && !cx.global(callee).linkage.is_local();
-        (fits && is_builtin && is_ordinary && has_library && self[inst].opcode != Opcode::CallBr).then_some(name)
+            && call.info.bundles.is_empty()
+            && self[inst].opcode != Opcode::CallBr
+            && !cx.global(callee).linkage.is_local();
+        (is_builtin && is_ordinary && fits(cx, prototype, call.info.function_type) && is_available(self, name))
+            .then_some(name)
     }
 
-    fn allocation(self, inst: Inst) -> Option<Family> {
-        match self.library_function(inst) {
-            Some("malloc" | "calloc") => Some(b"malloc"[..].into()),
-            Some(name @ ("_Znwm" | "_Znam")) => Some(name.as_bytes().into()),
-            _ => declared(self, inst, AllocKind::ALLOC),
-        }
-    }
-
-    fn deallocation(self, inst: Inst) -> Option<(Value, Family)> {
-        let call = self.call(inst)?;
-        let family: &[u8] = match self.library_function(inst) {
-            Some("free") => b"malloc",
-            Some("_ZdlPv" | "_ZdlPvm") => b"_Znwm",
-            Some("_ZdaPv" | "_ZdaPvm") => b"_Znam",
-            _ => {
-                let family = declared(self, inst, AllocKind::FREE)?;
-                return Some((
-                    call.args
-                        [(0..call.args.len()).find(|&index| call.has_param_attr(index, AttrKind::AllocatedPointer))?],
-                    family,
-                ));
-            }
+    fn callable_type(self, name: &str, pointer: Type) -> Option<Type> {
+        let (cx, (_, prototype)) = (self.cx, prototype(name).filter(|_| is_available(self, name))?);
+        let of_letter = |letter| match letter {
+            b'p' => Some(pointer),
+            b'i' => Some(int_type(cx)),
+            b'z' => Some(size_type(cx)),
+            _ => None,
         };
-        Some((call.args[0], family.into()))
+        let types: Vec<_> = prototype.trim_end_matches('.').bytes().map(of_letter).collect::<Option<_>>()?;
+        let ty = cx.function_type(types[0], &types[1..], prototype.ends_with('.'));
+        let is_callable = match cx.find_global(name) {
+            // A function that implements one of the library's with another must not come to call itself.
+            Some(id) => {
+                let global = cx.global(id);
+                let is_plain = global.as_function().is_some_and(|header| header.convention == CallingConv::C);
+                is_plain && global.value_type == ty && !global.linkage.is_local() && id != self.id
+            }
+            None => cx.module_flag("NumRegisterParameters").and_then(|flag| cx.md_int(flag)).is_none_or(|n| n.is_zero()),
+        };
+        is_callable.then_some(ty)
     }
-}
-
-/// The family of a call whose `allockind` has `wanted`.
-fn declared(function: Function<'_>, inst: Inst, wanted: AllocKind) -> Option<Family> {
-    let (cx, sets) = (function.cx, function.call(inst)?.function_attrs());
-    let kind = sets.iter().find_map(|&set| cx.int_attr(set, AttrKind::AllocKind))?;
-    AllocKind::from_bits_truncate(kind as u8)
-        .contains(wanted)
-        .then(|| sets.iter().find_map(|&set| cx.string_attr(set, "alloc-family")))?
-        .map(Family::from)
 }

@@ -9,6 +9,7 @@ mod combiner;
 mod expr;
 mod flow;
 mod folds;
+mod library;
 mod matcher;
 mod memory;
 mod options;

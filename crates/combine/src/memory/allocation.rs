@@ -1,6 +1,6 @@
 //! Stack slots and heap allocations.
 
-use sloyd_analysis::{Family, Inspect, Library, Pointers};
+use sloyd_analysis::{Family, Heap, Inspect, Library, Pointers};
 use sloyd_ir::{AttrKind, Const, Detail, Flags, Function, Inst, Intrinsic, Opcode, Predicate, Type, Value};
 use smallvec::SmallVec;
 

@@ -8,13 +8,13 @@ use crate::combiner::{Combiner, Rewrite};
 use crate::simplify::Simplifier;
 
 impl Combiner<'_, '_> {
-    fn build_gep(&mut self, source: Type, flags: Flags, base: Value, indices: &[Value]) -> Value {
+    pub(crate) fn build_gep(&mut self, source: Type, flags: Flags, base: Value, indices: &[Value]) -> Value {
         let operands: SmallVec<[Value; 4]> = [base].into_iter().chain(indices.iter().copied()).collect();
         self.gep(source, flags, &operands).into()
     }
 
     /// The scalar pointer `bytes` past `base`.
-    pub(super) fn build_offset(&mut self, base: Value, bytes: i64, flags: Flags) -> Value {
+    pub(crate) fn build_offset(&mut self, base: Value, bytes: i64, flags: Flags) -> Value {
         let index = self.cx.index_type(self.type_of(base)).map(|ty| self.cx.int_of(ty, bytes).into());
         index.filter(|_| bytes != 0).map_or(base, |index| self.build_gep(Type::I8, flags, base, &[index]))
     }

@@ -4,7 +4,6 @@ mod aggregates;
 mod allocation;
 mod compare;
 mod gep;
-mod library;
 mod load;
 mod store;
 mod transfer;
@@ -12,6 +11,7 @@ mod transfer;
 use sloyd_ir::Opcode;
 
 use crate::folds::{Fold, Simplification, named};
+use crate::library;
 
 #[inline]
 pub fn simplifications(opcode: Opcode) -> &'static [Simplification] {
@@ -48,7 +48,8 @@ pub fn folds(opcode: Opcode) -> &'static [Fold] {
         InsertValue => named![aggregates::overwritten, aggregates::rebuilt],
         Call => named![
             transfer::intrinsic,
-            transfer::empty_range,
+            transfer::accessed_bytes,
+transfer::empty_range,
             allocation::unread,
             allocation::free_null,
             library::call,

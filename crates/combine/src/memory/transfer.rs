@@ -48,6 +48,20 @@ pub fn intrinsic(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite>
     Some(erase(combiner, inst))
 }
 
+/// A memory intrinsic accesses all the bytes that it names.
+pub fn accessed_bytes(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
+    let pointers: &[usize] = match combiner.function().intrinsic(inst)? {
+        Intrinsic::Memcpy | Intrinsic::Memmove => &[0, 1],
+        Intrinsic::Memset => &[0],
+        _ => return None,
+    };
+    let (before, length) = (combiner.version(), combiner.operand(inst, 2));
+    if combiner.function().is_zero(combiner.operand(inst, 3)) {
+        combiner.promise_sized_access(inst, pointers, length);
+    }
+    (combiner.version() != before).then_some(Rewrite::Changed)
+}
+
 /// A lifetime or a `va_list` that ends with nothing done since it started.
 pub fn empty_range(combiner: &mut Combiner<'_, '_>, end: Inst) -> Option<Rewrite> {
     const MAX_MARKERS: usize = 32;

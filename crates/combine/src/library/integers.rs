@@ -1,0 +1,75 @@
+//! Functions of integers and characters, and the parsing of constant numerals.
+
+use sloyd_analysis::Inspect;
+use sloyd_ir::{Const, Flags, Int, Opcode, Predicate, Value};
+use sloyd_rules::Builtin;
+
+use super::Site;
+
+pub fn abs(site: &mut Site<'_, '_, '_>) -> Option<Value> {
+    let value = site.args[0];
+    (site.type_of(value) == site.ty).then(|| site.build_call(Builtin::Abs, &[value, Const::TRUE.into()]))
+}
+
+/// `ffs` and `fls`: the position, from one, of the lowest or the highest set bit.
+pub fn find_bit(site: &mut Site<'_, '_, '_>) -> Option<Value> {
+    let (value, ty, zero) = (site.args[0], site.ty, site.zero());
+    let width = site.function().int_width(value)?;
+    if site.name.starts_with("fls") {
+        let above = site.build_call(Builtin::Ctlz, &[value, Const::FALSE.into()]);
+        let all = site.int_like(value, Int::new(width, width.into()));
+        let position = site.build_binary(Opcode::Sub, Flags::empty(), all, above);
+        return Some(site.build_resize(position, ty, false));
+    }
+    let below = site.build_call(Builtin::Cttz, &[value, Const::TRUE.into()]);
+    let position = site.build_with_int(Opcode::Add, below, Int::one(width));
+    let (position, has_bit) = (site.build_resize(position, ty, false), site.build_is(value, Predicate::Ne, 0));
+    Some(site.choose(has_bit, position, zero))
+}
+
+/// `isascii`, `isdigit` and `toascii`.
+pub fn character(site: &mut Site<'_, '_, '_>) -> Option<Value> {
+    let (value, ty, mask) = (site.args[0], site.ty, site.int(0x7f));
+    let (first, count) = match site.name {
+        "toascii" => return Some(site.build_binary(Opcode::And, Flags::empty(), value, mask)),
+        "isdigit" => (site.int(b'0'), 10),
+        _ => (site.int(0), 128),
+    };
+    let distance = site.build_binary(Opcode::Sub, Flags::empty(), value, first);
+    let is_inside = site.build_is(distance, Predicate::Ult, count);
+    Some(site.build_resize(is_inside, ty, false))
+}
+
+/// `atoi`, `strtol` and their kin, on a string that is all one numeral, in range: others may set `errno`.
+pub fn parse(site: &mut Site<'_, '_, '_>) -> Option<Value> {
+    let (text, start, width) = (site.string(0)?, site.args[0], site.ty.int_width().filter(|&width| width <= 64)?);
+    let end_slot = site.args.get(1).copied().filter(|&slot| !site.function().is_zero(slot));
+    if end_slot.is_some_and(|slot| !site.facts().is_nonzero(slot)) {
+        return None;
+    }
+    let (is_negative, magnitude) = numeral(&text, if site.args.len() == 1 { 10 } else { site.count(2)? })?;
+    let most = if site.name.starts_with("strtou") { u64::MAX >> (64 - width) } else { (u64::MAX >> (65 - width)) + u64::from(is_negative) };
+    if magnitude > most {
+        return None;
+    }
+    if let Some(slot) = end_slot {
+        let align = site.cx.abi_align(site.type_of(start))?;
+        let end = site.advance(start, text.len() as u64);
+        site.store(end, slot, align);
+    }
+    Some(site.number(if is_negative { magnitude.wrapping_neg() } else { magnitude } as i64))
+}
+
+/// Whether it is negative, and its magnitude. Base 0 takes the base from the prefix, as C does.
+fn numeral(text: &[u8], base: u64) -> Option<(bool, u64)> {
+    let text = std::str::from_utf8(text).ok()?.trim_start_matches([' ', '\t', '\n', '\x0b', '\x0c', '\r']);
+    let digits = text.strip_prefix(['+', '-']).unwrap_or(text);
+    let (digits, base) = match (digits.strip_prefix("0x").or(digits.strip_prefix("0X")), base) {
+        (Some(digits), 0 | 16) => (digits, 16),
+        (None, 0) => (digits, if digits.starts_with('0') { 8 } else { 10 }),
+        (None, 2..=36) => (digits, base as u32),
+        _ => return None,
+    };
+    let magnitude = u64::from_str_radix(digits, base).ok().filter(|_| !digits.starts_with('+'))?;
+    Some((text.starts_with('-'), magnitude))
+}
