@@ -12,6 +12,9 @@ pub trait Effects: Copy {
     /// Whether control is bound to go on to the next instruction or block, without unwinding, halting or looping.
     fn always_continues(self, inst: Inst) -> bool;
     fn has_side_effects(self, inst: Inst) -> bool;
+    /// Whether it allocates on the stack, or reads or resets the stack pointer. Such an instruction never moves: a
+    /// static slot would become dynamic, and a dynamic one could land between a save and its restore.
+    fn changes_stack(self, inst: Inst) -> bool;
     /// Whether it may be erased once it is unused.
     fn is_removable(self, inst: Inst) -> bool;
     /// Whether it may run where it otherwise would not: it has no effect, reads nothing, and is never undefined.
@@ -62,10 +65,17 @@ impl Effects for Function<'_> {
     }
 
     #[inline]
+    fn changes_stack(self, inst: Inst) -> bool {
+        self[inst].opcode == Opcode::Alloca
+            || matches!(self.intrinsic(inst), Some(Intrinsic::Stacksave | Intrinsic::Stackrestore))
+    }
+
+    #[inline]
     fn is_removable(self, inst: Inst) -> bool {
         let opcode = self[inst].opcode;
         let is_idle = || match self.intrinsic(inst) {
             Some(Intrinsic::Stacksave | Intrinsic::LaunderInvariantGroup) => true,
+            Some(Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd) => self.operand(inst, 0).is_const(),
             Some(Intrinsic::Assume) => self.operands(inst).len() == 2 && self.is_all_ones(self.operand(inst, 0)),
             _ => false,
         };

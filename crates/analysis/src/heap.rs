@@ -84,7 +84,8 @@ impl Heap for Function<'_> {
     fn allocated_size(self, inst: Inst) -> Option<u64> {
         let call = self.call(inst)?;
         let number = |index: u32| self.as_u64(*call.args.get(index as usize)?);
-        match call.function_attrs().iter().find_map(|&set| self.cx.int_attr(set, AttrKind::AllocSize)).map(Attr::unpair) {
+        match call.function_attrs().iter().find_map(|&set| self.cx.int_attr(set, AttrKind::AllocSize)).map(Attr::unpair)
+        {
             Some((size, u32::MAX)) => number(size),
             Some((size, count)) => number(size)?.checked_mul(number(count)?),
             None => number(0).filter(|_| self.library_function(inst).is_some_and(is_new)),

@@ -124,7 +124,7 @@ impl Library for Function<'_> {
         let (cx, call) = (self.cx, self.call(inst)?);
         let callee = call.direct_callee()?;
         let name = Some(cx.global_name(callee)).filter(|name| name.len() <= LONGEST_NAME)?;
-        let (name, prototype) = prototype(std::str::from_utf8(name).ok()?)?;
+        let (name, prototype) = prototype(std::str::from_utf8(name.strip_prefix(b"\x01").unwrap_or(name)).ok()?)?;
         let is_builtin = !call.has_attr(AttrKind::NoBuiltin) || call.has_attr(AttrKind::Builtin);
         let is_ordinary = call.info.convention == CallingConv::C
             && call.info.tail != TailKind::MustTail
@@ -152,7 +152,9 @@ impl Library for Function<'_> {
                 let is_plain = global.as_function().is_some_and(|header| header.convention == CallingConv::C);
                 is_plain && global.value_type == ty && !global.linkage.is_local() && id != self.id
             }
-            None => cx.module_flag("NumRegisterParameters").and_then(|flag| cx.md_int(flag)).is_none_or(|n| n.is_zero()),
+            None => {
+                cx.module_flag("NumRegisterParameters").and_then(|flag| cx.md_int(flag)).is_none_or(|n| n.is_zero())
+            }
         };
         is_callable.then_some(ty)
     }

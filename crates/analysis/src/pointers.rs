@@ -1,7 +1,8 @@
 //! Where pointers point: offsets, underlying objects, sizes and alignments.
 
 use sloyd_ir::{
-    Align, AttrKind, Detail, Flags, Function, GlobalKind, Inst, Linkage, MdKind, Opcode, Type, Value, ValueKind,
+    Align, AttrKind, Context, Detail, Flags, Function, Global, GlobalKind, Inst, Intrinsic, Linkage, MdKind, Opcode,
+    Type, Value, ValueKind,
 };
 use smallvec::SmallVec;
 
@@ -23,8 +24,8 @@ pub enum Step {
     Field(u64),
     /// The index times this many bytes.
     Stride(u64),
-    /// A multiple of `vscale`.
-    Scalable,
+    /// The index times `vscale` times this many bytes.
+    Scalable(u64),
 }
 
 /// A scalar pointer as a constant distance from another.
@@ -37,6 +38,12 @@ pub struct Displaced {
     pub flags: Flags,
 }
 
+/// Whether a number is the same when cut to so many bits and read as signed.
+#[inline]
+pub fn fits_signed(number: i64, width: u32) -> bool {
+    width >= 64 || number << (64 - width) >> (64 - width) == number
+}
+
 pub trait Pointers: Copy {
     fn as_gep(self, value: Value) -> Option<Gep>;
     /// Each index, with what it adds.
@@ -44,10 +51,14 @@ pub trait Pointers: Copy {
     /// The bytes that a scalar `getelementptr` adds, if they are a constant that fits an index without wrapping.
     fn constant_offset(self, gep: &Gep) -> Option<i64>;
     fn displaced(self, pointer: Value) -> Displaced;
+    /// The operand of an `addrspacecast`, or of an intrinsic that changes only the invariant group.
+    fn without_cast(self, pointer: Value) -> Option<Value>;
     /// The pointer that this one is based on, as far as address arithmetic shows.
     fn underlying_object(self, pointer: Value) -> Value;
     /// The size of the `alloca`, or of the variable with a final definition, that `object` is.
     fn object_size(self, object: Value) -> Option<u64>;
+    /// What the definition of a pointer itself says of its alignment.
+    fn stated_align(self, pointer: Value) -> Align;
     fn known_align(self, pointer: Value) -> Align;
     /// Whether a load of so many bytes is safe anywhere in the function.
     fn is_dereferenceable(self, pointer: Value, bytes: u64, align: Align) -> bool;
@@ -72,14 +83,16 @@ impl Pointers for Function<'_> {
         let step = |&index: &Value| {
             let layout = outer.filter(|ty: &Type| ty.is_struct()).and_then(|ty| cx.struct_layout(ty));
             outer = outer.map_or(Some(gep.source), |outer| cx.step_into(outer, index));
-            let step = match layout {
-                Some(layout) => cx
-                    .field_number(index)
-                    .filter(|_| !layout.size.scalable)
-                    .map(|field| Step::Field(layout.offsets[field])),
-                None => outer.and_then(|element| cx.alloc_size(element)?.fixed()).map(Step::Stride),
+            let step = match layout.zip(cx.field_number(index)) {
+                // The fields of a scalable struct are all alike.
+                Some((layout, 1..)) if layout.size.scalable => Step::Scalable(layout.offsets[1]),
+                Some((layout, field)) => Step::Field(layout.offsets[field]),
+                None => match outer.and_then(|element| cx.alloc_size(element)) {
+                    Some(size) if size.scalable => Step::Scalable(size.min),
+                    size => Step::Stride(size.map_or(0, |size| size.min)),
+                },
             };
-            (index, step.unwrap_or(Step::Scalable))
+            (index, step)
         };
         gep.indices.iter().map(step).collect()
     }
@@ -89,12 +102,12 @@ impl Pointers for Function<'_> {
             return None;
         }
         let width = self.cx.layout().pointer(self.type_of(gep.base).address_space()?).index_bits.min(64);
-        let fitting = |bytes: i64| (bytes << (64 - width) >> (64 - width) == bytes).then_some(bytes);
+        let fitting = |bytes: i64| fits_signed(bytes, width).then_some(bytes);
         self.steps(gep).into_iter().try_fold(0_i64, |sum, (index, step)| {
             let bytes = match (step, fitting(self.as_int(index)?.to_i64()?)?) {
                 (Step::Field(offset), _) => offset.try_into().ok()?,
                 (Step::Stride(stride), count) => count.checked_mul(stride.try_into().ok()?)?,
-                (Step::Scalable, count) => Some(count).filter(|&count| count == 0)?,
+                (Step::Scalable(_), count) => Some(count).filter(|&count| count == 0)?,
             };
             fitting(sum.checked_add(fitting(bytes)?)?)
         })
@@ -109,25 +122,33 @@ impl Pointers for Function<'_> {
         for _ in 0..MAX_STEPS {
             let Some(gep) = self.as_gep(found.base) else { break };
             let sum = self.constant_offset(&gep).and_then(|offset| offset.checked_add(found.offset));
-            let Some(offset) = sum.filter(|&sum| sum << (64 - width) >> (64 - width) == sum) else { break };
+            let Some(offset) = sum.filter(|&sum| fits_signed(sum, width)) else { break };
             found = Displaced { base: gep.base, offset, flags: found.flags & gep.flags };
         }
         found
     }
 
-    fn underlying_object(self, mut pointer: Value) -> Value {
-        for _ in 0..MAX_STEPS {
-            let source = match pointer.kind() {
-                ValueKind::Inst(inst) if self[inst].opcode == Opcode::GetElementPtr => self.operand(inst, 0),
-                ValueKind::Const(constant) => match self.cx.as_expr(constant).filter(|expr| expr.source.is_some()) {
-                    Some(expr) => expr.operands[0].into(),
-                    None => break,
-                },
-                _ => break,
-            };
-            pointer = source;
-        }
-        pointer
+    #[inline]
+    fn without_cast(self, pointer: Value) -> Option<Value> {
+        let Some(inst) = pointer.as_inst() else {
+            let cast = self.cx.as_expr(pointer.as_const()?).filter(|expr| expr.opcode == Opcode::AddrSpaceCast)?;
+            return Some(cast.operands[0].into());
+        };
+        let regroups =
+            || matches!(self.intrinsic(inst), Some(Intrinsic::LaunderInvariantGroup | Intrinsic::StripInvariantGroup));
+        (self[inst].opcode == Opcode::AddrSpaceCast || regroups()).then(|| self.operand(inst, 0))
+    }
+
+    fn underlying_object(self, pointer: Value) -> Value {
+        let source = |&pointer: &Value| match pointer.kind() {
+            ValueKind::Inst(inst) if self[inst].opcode == Opcode::GetElementPtr => Some(self.operand(inst, 0)),
+            ValueKind::Const(constant) => {
+                let expr = self.cx.as_expr(constant)?;
+                (expr.source.is_some() || expr.opcode == Opcode::AddrSpaceCast).then(|| expr.operands[0].into())
+            }
+            _ => self.without_cast(pointer),
+        };
+        std::iter::successors(Some(pointer), source).take(MAX_STEPS + 1).last().unwrap_or(pointer)
     }
 
     fn object_size(self, object: Value) -> Option<u64> {
@@ -140,19 +161,24 @@ impl Pointers for Function<'_> {
         self.cx.alloc_size(global.value_type)?.fixed()
     }
 
-    fn known_align(self, pointer: Value) -> Align {
-        let (cx, Displaced { base, offset, .. }) = (self.cx, self.displaced(pointer));
-        let stated = match base.kind() {
+    #[inline]
+    fn stated_align(self, pointer: Value) -> Align {
+        let cx = self.cx;
+        let stated = match pointer.kind() {
             ValueKind::Inst(inst) => inst_align(self, inst),
-            ValueKind::Arg(arg) => cx.align_attr(self.header().attrs.param(arg.index())),
-            ValueKind::Const(constant) => cx
-                .as_global(constant)
-                .map(|id| cx.global(id))
-                .filter(|global| global.as_variable().is_some())
-                .and_then(|global| global.align.or_else(|| cx.abi_align(global.value_type))),
+            ValueKind::Arg(arg) => {
+                let attrs = self.header().attrs.param(arg.index());
+                cx.align_attr(attrs).or_else(|| cx.abi_align(cx.type_attr(attrs, AttrKind::StructRet)?))
+            }
+            ValueKind::Const(constant) => cx.as_global(constant).and_then(|id| variable_align(cx, cx.global(id))),
             _ => None,
         };
-        stated.unwrap_or(Align::ONE).at_offset(offset as u64)
+        stated.unwrap_or(Align::ONE)
+    }
+
+    fn known_align(self, pointer: Value) -> Align {
+        let Displaced { base, offset, .. } = self.displaced(pointer);
+        self.stated_align(base).at_offset(offset as u64)
     }
 
     fn is_dereferenceable(self, pointer: Value, bytes: u64, align: Align) -> bool {
@@ -177,6 +203,18 @@ impl Pointers for Function<'_> {
     }
 }
 
+/// Code generators give a variable that is defined here for good its preferred alignment, and a large one 16 bytes.
+fn variable_align(cx: &Context, global: &Global) -> Option<Align> {
+    global.as_variable()?;
+    let is_final = !global.is_declaration() && (global.linkage == Linkage::External || global.linkage.is_local());
+    global.align.or_else(|| match is_final && global.section.is_none() {
+        true if cx.bit_size(global.value_type)?.min > 128 => cx.preferred_align(global.value_type).max(Align::new(16)),
+        true => cx.preferred_align(global.value_type),
+        false => cx.abi_align(global.value_type),
+    })
+}
+
+#[inline]
 fn inst_align(function: Function<'_>, inst: Inst) -> Option<Align> {
     let cx = function.cx;
     match function[inst].detail {

@@ -6,13 +6,14 @@ use std::cell::{Cell, OnceCell};
 use std::ops::{Deref, DerefMut};
 
 use sloyd_analysis::{Analyses, Effects, Facts, KnownBits};
-use sloyd_ir::{Change, Editor, Inst, MdKind, Opcode, Value};
+use sloyd_ir::{AttrKind, Change, Editor, Inst, MdKind, Opcode, Value};
 use sloyd_rules::Goal;
 
 use crate::expr::Expr;
 use crate::flow::DeadEdges;
 use crate::folds::{self, Fold};
 use crate::matcher::{self, Memo};
+use crate::memory::UsedScopes;
 use crate::options::describe;
 use crate::simplify::Simplifier;
 use crate::worklist::Worklist;
@@ -61,6 +62,7 @@ pub struct Combiner<'e, 'a> {
     pub dead_edges: DeadEdges,
     /// Each block's place in reverse postorder.
     pub block_order: OnceCell<Vec<u32>>,
+    pub used_scopes: OnceCell<UsedScopes>,
     pub report: Report,
 }
 
@@ -83,7 +85,7 @@ impl DerefMut for Combiner<'_, '_> {
 /// Runs `instcombine` on a function. It changes no block and no edge.
 pub fn combine(editor: &mut Editor<'_>, analyses: &mut Analyses, options: &Options) -> Report {
     let Scratch { worklist, journal, deferred } = SCRATCH.take();
-    let (memo, last_sources, dead_edges, block_order, report) = Default::default();
+    let (memo, last_sources, dead_edges, block_order, used_scopes, report) = Default::default();
     let mut combiner = Combiner {
         editor,
         options,
@@ -96,6 +98,7 @@ pub fn combine(editor: &mut Editor<'_>, analyses: &mut Analyses, options: &Optio
         last_sources,
         dead_edges,
         block_order,
+        used_scopes,
         report,
     };
     let mut live = combiner.worklist.take_buffer();
@@ -125,6 +128,11 @@ impl<'e> Combiner<'e, '_> {
     /// Finds existing values for operations that are not built yet.
     pub fn simplifier(&self) -> Simplifier<'e, '_> {
         Simplifier::new(self.options, self.facts(), &self.memo)
+    }
+
+    /// Whether the instruction being visited should be small rather than fast.
+    pub fn prefers_small_code(&self) -> bool {
+        [AttrKind::OptSize, AttrKind::MinSize].into_iter().any(|kind| self.function().has_attr(kind))
     }
 
     /// Asks for a visit to an instruction that has not itself changed.
@@ -177,7 +185,7 @@ impl<'e> Combiner<'e, '_> {
         self.try_folds(folds::early(opcode), inst)
             .or_else(|| self.try_rules(inst))
             .or_else(|| self.try_folds(folds::late(opcode), inst))
-            .or_else(|| self.try_folds(crate::memory::folds(opcode), inst))
+            .or_else(|| self.try_folds(crate::memory::folds(self.function(), inst), inst))
             .or_else(|| self.try_folds(crate::vectors::folds(opcode, self[inst].ty), inst))
     }
 

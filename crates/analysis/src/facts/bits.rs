@@ -1,12 +1,12 @@
 //! Known bits of integers and pointers.
 
 use sloyd_ir::{
-    Attr, AttrKind, Const, ConstKind, Detail, Flags, Float, FloatClass, Inst, Int, Intrinsic, MdKind, OpClass, Opcode,
-    POISON_LANE, Predicate, Type, TypeKind, Value,
+    Const, ConstKind, Detail, Flags, Float, FloatClass, Inst, Int, Intrinsic, OpClass, Opcode, POISON_LANE, Predicate,
+    Type, TypeKind, Value,
 };
 
 use super::Facts;
-use crate::{Inspect, KnownBits, Range};
+use crate::{Inspect, KnownBits, Pointers, Range};
 
 impl Facts<'_> {
     /// `value` must be an integer, a pointer, or a vector of either.
@@ -45,10 +45,9 @@ impl Facts<'_> {
                 let defined = lanes.iter().filter(|&&lane| !cx.is_poison(lane));
                 defined.map(|&lane| self.constant_bits(lane)).reduce(|a, b| a.either(&b)).unwrap_or_else(unknown)
             }
-            ConstKind::Global(id) if cx.global(id).as_variable().is_some() => {
-                let global = cx.global(id);
-                let align = global.align.or_else(|| cx.abi_align(global.value_type));
-                unknown().with_low_zeros(align.map_or(0, |align| align.log2()))
+            ConstKind::Global(_) => unknown().with_low_zeros(self.function.stated_align(constant.into()).log2()),
+            ConstKind::Expr(expr) if expr.source.is_some() && cx.const_type(constant).is_ptr() => {
+                unknown().with_low_zeros(self.function.known_align(constant.into()).log2())
             }
             ConstKind::Expr(expr) if expr.opcode == Opcode::PtrToInt => {
                 self.constant_bits(expr.operands[0]).zext(self.width(constant.into()))
@@ -59,16 +58,10 @@ impl Facts<'_> {
 
     /// Adds what attributes and metadata promise.
     fn with_declared_bits(self, value: Value, known: KnownBits) -> KnownBits {
-        let cx = self.function.cx;
         if self.int_width(value).is_some() {
             return self.declared_range(value).map_or(known.clone(), |range| known.both(&range.known_bits()));
         }
-        let attached = value.as_inst().and_then(|inst| self.function.attachment(inst, MdKind::ALIGN));
-        let bytes = match self.attr(value, AttrKind::Align) {
-            Some(&Attr::Int(_, bytes)) => Some(bytes),
-            _ => attached.and_then(|node| cx.md_int(*cx.md_fields(node).first()?)?.to_u64()),
-        };
-        let mut zeros = bytes.map_or(0, u64::trailing_zeros);
+        let mut zeros = self.function.stated_align(value).log2();
         self.for_each_assumed(value, "align", |inputs| {
             if let &[_, align] = inputs {
                 zeros = zeros.max(self.int(align).and_then(|align| align.exact_log2()).unwrap_or(0));

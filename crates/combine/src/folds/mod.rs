@@ -12,6 +12,7 @@ mod float_conditions;
 mod freeze;
 mod int_floats;
 pub mod invert;
+mod landing;
 mod negate;
 mod overflow;
 mod permute;
@@ -148,6 +149,8 @@ pub fn late(opcode: Opcode) -> &'static [Fold] {
         }
         Br => named![branch::condition, flow::constant_condition],
         Switch => named![branch::switch_operand, branch::narrow_switch, flow::constant_condition],
+        LandingPad => named![landing::clauses],
+        AddrSpaceCast => named![pointer_casts::space_twice],
         Ret => named![demanded_classes::returned],
         Unreachable => named![flow::before_unreachable],
         _ => &[],

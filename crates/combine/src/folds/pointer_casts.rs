@@ -42,6 +42,17 @@ pub fn through_pointer_width(combiner: &mut Combiner<'_, '_>, cast: Inst) -> Opt
 pub fn compare(combiner: &mut Combiner<'_, '_>, compare: Inst) -> Option<Rewrite> {
     let (facts, function) = (combiner.facts(), combiner.function());
     let (predicate, left, right) = facts.as_icmp(compare.into())?;
+    let original = |pointer: Value| {
+        let [int] = facts.operands_of(pointer, Opcode::IntToPtr)?;
+        let [source] = facts.operands_of(int, Opcode::PtrToInt)?;
+        let ty = function.type_of(pointer);
+        (function.type_of(source) == ty && is_exact(facts, ty, function.type_of(int))).then_some(source)
+    };
+    if let (a, b) = (original(left), original(right))
+        && a.or(b).is_some()
+    {
+        return Some(Rewrite::Replace(combiner.build_compare(predicate, a.unwrap_or(left), b.unwrap_or(right))));
+    }
     let opcode = facts.opcode(left).filter(|opcode| matches!(opcode, Opcode::PtrToInt | Opcode::IntToPtr))?;
     let [source] = facts.operands_of(left, opcode)?;
     let (inner, outer) = (function.type_of(source), function.type_of(left));
@@ -71,4 +82,13 @@ pub fn bitcast_twice(combiner: &mut Combiner<'_, '_>, cast: Inst) -> Option<Rewr
 pub fn same_type(simplifier: Simplifier<'_, '_>, cast: Inst) -> Option<Value> {
     let function = simplifier.facts.function;
     Some(function.operand(cast, 0)).filter(|&source| function.type_of(source) == function[cast].ty)
+}
+
+/// Two changes of address space are one.
+pub fn space_twice(combiner: &mut Combiner<'_, '_>, cast: Inst) -> Option<Rewrite> {
+    let ([source], ty) =
+        (combiner.function().operands_of(combiner.operand(cast, 0), Opcode::AddrSpaceCast)?, combiner[cast].ty);
+    let direct =
+        if combiner.type_of(source) == ty { source } else { combiner.cast(Opcode::AddrSpaceCast, source, ty).into() };
+    Some(Rewrite::Replace(direct))
 }

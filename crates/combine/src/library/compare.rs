@@ -87,7 +87,8 @@ pub fn bytes(site: &mut Site<'_, '_, '_>) -> Option<Value> {
 /// As many bytes as a register holds are equal if they are as integers.
 fn as_integers(site: &mut Site<'_, '_, '_>) -> Option<Value> {
     let (cx, function, result) = (site.cx, site.function(), site.ty);
-    let width = u32::try_from(site.count(2)?.checked_mul(8)?).ok().filter(|&width| cx.layout().is_native_width(width))?;
+    let width =
+        u32::try_from(site.count(2)?.checked_mul(8)?).ok().filter(|&width| cx.layout().is_native_width(width))?;
     let (ty, pointers) = (Type::int(width), [site.args[0], site.args[1]]);
     let align = cx.preferred_align(ty)?;
     let known = pointers.map(|pointer| fold::load(cx, pointer.as_const()?, ty));
@@ -95,7 +96,8 @@ fn as_integers(site: &mut Site<'_, '_, '_>) -> Option<Value> {
         return None;
     }
     let align = cx.abi_align(ty)?;
-    let [a, b] = [0, 1].map(|index| known[index].map_or_else(|| site.load(ty, pointers[index], align).into(), Value::from));
+    let [a, b] =
+        [0, 1].map(|index| known[index].map_or_else(|| site.load(ty, pointers[index], align).into(), Value::from));
     let differ = site.build_compare(Predicate::Ne, a, b);
     Some(site.build_resize(differ, result, false))
 }

@@ -21,6 +21,9 @@ pub fn as_intrinsic(site: &mut Site<'_, '_, '_>) -> Option<Value> {
 }
 
 pub fn memccpy(site: &mut Site<'_, '_, '_>) -> Option<Value> {
+    if site.args[0] == site.args[1] && site.is_ignored() {
+        return Some(site.zero());
+    }
     let (target, source, most) = (site.args[0], site.args[1], site.count(3)?);
     if most == 0 {
         return Some(site.zero());

@@ -48,7 +48,11 @@ pub fn parse(site: &mut Site<'_, '_, '_>) -> Option<Value> {
         return None;
     }
     let (is_negative, magnitude) = numeral(&text, if site.args.len() == 1 { 10 } else { site.count(2)? })?;
-    let most = if site.name.starts_with("strtou") { u64::MAX >> (64 - width) } else { (u64::MAX >> (65 - width)) + u64::from(is_negative) };
+    let most = if site.name.starts_with("strtou") {
+        u64::MAX >> (64 - width)
+    } else {
+        (u64::MAX >> (65 - width)) + u64::from(is_negative)
+    };
     if magnitude > most {
         return None;
     }

@@ -1,7 +1,7 @@
 //! The `printf` family with trivial formats, and writes of constant strings.
 
 use sloyd_analysis::{Inspect, int_type};
-use sloyd_ir::{Align, AttrKind, Flags, Intrinsic, Opcode, Value};
+use sloyd_ir::{Align, Flags, Intrinsic, Opcode, Value};
 
 use super::{Site, copy, text};
 
@@ -110,7 +110,7 @@ pub fn sprintf(site: &mut Site<'_, '_, '_>) -> Option<Value> {
         let index = site.cx.int_ptr_type(site.type_of(target))?;
         let [end, start] = [end, target].map(|pointer| site.build_cast(Opcode::PtrToInt, pointer, index));
         site.build_binary(Opcode::Sub, Flags::empty(), end, start)
-    } else if site.function().has_attr(AttrKind::OptSize) {
+    } else if site.prefers_small_code() {
         return None;
     } else {
         let (length, one) = (site.call_library("strlen", &[source])?, site.size(1));
@@ -146,7 +146,7 @@ pub fn puts(site: &mut Site<'_, '_, '_>) -> Option<Value> {
 /// `fwrite` takes more arguments, so it makes larger code.
 pub fn fputs(site: &mut Site<'_, '_, '_>) -> Option<Value> {
     let (string, stream) = (site.args[0], site.args[1]);
-    (site.is_ignored() && !site.function().has_attr(AttrKind::OptSize)).then(|| write_string(site, string, stream))?
+    (site.is_ignored() && !site.prefers_small_code()).then(|| write_string(site, string, stream))?
 }
 
 pub fn fwrite(site: &mut Site<'_, '_, '_>) -> Option<Value> {

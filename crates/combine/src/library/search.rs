@@ -1,6 +1,6 @@
 //! Searches for a character or a string.
 
-use sloyd_ir::{AttrKind, Const, Flags, Int, Opcode, Predicate, Type, Value};
+use sloyd_ir::{Const, Flags, Int, Opcode, Predicate, Type, Value};
 
 use super::Site;
 
@@ -79,30 +79,32 @@ fn among_runs(site: &mut Site<'_, '_, '_>, text: &[u8]) -> Value {
 
 /// A search that only asks whether the character is there is a test of a bit, or of a range or two.
 fn as_membership(site: &mut Site<'_, '_, '_>, mut set: Vec<u8>) -> Option<Value> {
-    if !site.is_only_compared_with(site.zero()) || site.function().has_attr(AttrKind::OptSize) {
+    if !site.is_only_compared_with(site.zero()) || site.prefers_small_code() {
         return None;
     }
     set.sort_unstable();
     set.dedup();
     let width = (u32::from(*set.last()?) + 1).next_power_of_two().max(8);
-    let is_member = if [8, 16, 32, 64].into_iter().any(|wider| wider >= width && site.cx.layout().is_native_width(wider)) {
-        let (character, ty) = (site.args[1], Type::int(width));
-        let character = site.build_resize(character, ty, false);
-        let position = site.build_with_int(Opcode::And, character, Int::new(width, 0xff));
-        let fits = site.build_is(position, Predicate::Ult, width.into());
-        let one = site.cx.int_of(ty, 1).into();
-        let bit = site.build_binary(Opcode::Shl, Flags::empty(), one, position);
-        let members = Int::new(width, set.iter().fold(0, |members, member| members | 1 << member));
-        let common = site.build_with_int(Opcode::And, bit, members);
-        let is_set = site.build_is(common, Predicate::Ne, 0);
-        site.both(fits, is_set)
-    } else if set.chunk_by(|a, b| a + 1 == *b).count() <= 2 {
-        let character = site.build_character(1);
-        let tests: Vec<_> = set.iter().map(|&member| site.build_is(character, Predicate::Eq, member.into())).collect();
-        tests.into_iter().reduce(|any, next| site.build_or(any, next))?
-    } else {
-        return None;
-    };
+    let is_member =
+        if [8, 16, 32, 64].into_iter().any(|wider| wider >= width && site.cx.layout().is_native_width(wider)) {
+            let (character, ty) = (site.args[1], Type::int(width));
+            let character = site.build_resize(character, ty, false);
+            let position = site.build_with_int(Opcode::And, character, Int::new(width, 0xff));
+            let fits = site.build_is(position, Predicate::Ult, width.into());
+            let one = site.cx.int_of(ty, 1).into();
+            let bit = site.build_binary(Opcode::Shl, Flags::empty(), one, position);
+            let members = Int::new(width, set.iter().fold(0, |members, member| members | 1 << member));
+            let common = site.build_with_int(Opcode::And, bit, members);
+            let is_set = site.build_is(common, Predicate::Ne, 0);
+            site.both(fits, is_set)
+        } else if set.chunk_by(|a, b| a + 1 == *b).count() <= 2 {
+            let character = site.build_character(1);
+            let tests: Vec<_> =
+                set.iter().map(|&member| site.build_is(character, Predicate::Eq, member.into())).collect();
+            tests.into_iter().reduce(|any, next| site.build_or(any, next))?
+        } else {
+            return None;
+        };
     let is_absent = site.build_not(is_member);
     Some(site.answer_tests(is_absent))
 }
@@ -160,7 +162,9 @@ pub fn strrchr(site: &mut Site<'_, '_, '_>) -> Option<Value> {
     let (start, character) = (site.args[0], site.args[1]);
     site.accesses(&[0]);
     match (site.character(1), site.string(0)) {
-        (Some(wanted), Some(text)) => Some(at(site, [&text[..], &[0]].concat().iter().rposition(|&byte| byte == wanted))),
+        (Some(wanted), Some(text)) => {
+            Some(at(site, [&text[..], &[0]].concat().iter().rposition(|&byte| byte == wanted)))
+        }
         (None, Some(text)) => {
             let size = site.size(text.len() as u64 + 1);
             site.call_library("memrchr", &[start, character, size])

@@ -90,7 +90,9 @@ impl<'s, 'e, 'a> Site<'s, 'e, 'a> {
     pub fn is_only_compared_with(&self, other: Value) -> bool {
         let function = self.function();
         let is_test = |user: Inst| {
-            function.as_icmp(user.into()).is_some_and(|(predicate, a, b)| predicate.is_equality() && (a == other) != (b == other))
+            function
+                .as_icmp(user.into())
+                .is_some_and(|(predicate, a, b)| predicate.is_equality() && (a == other) != (b == other))
         };
         !self.is_ignored() && function.users(self.inst).all(is_test)
     }
@@ -184,7 +186,8 @@ impl<'s, 'e, 'a> Site<'s, 'e, 'a> {
         };
         self.update_call(to, |info| {
             for index in 0..count {
-                let all = cx.attrs(info.attrs.param(index)).iter().chain(cx.attrs(old.param(index)).iter().filter(is_kept));
+                let all =
+                    cx.attrs(info.attrs.param(index)).iter().chain(cx.attrs(old.param(index)).iter().filter(is_kept));
                 info.attrs.set_param(index, cx.attr_set(all.cloned()));
             }
         });
@@ -249,7 +252,7 @@ fn declared_attributes(site: &Site<'_, '_, '_>, name: &str, ty: Type) -> AttrLis
     let extends = matches!(cx.triple.arch(), Arch::PowerPc | Arch::RiscV) && is_wide
         || cx.triple.arch() == Arch::Mips
         || matches!(cx.triple.arch_name(), "s390x" | "systemz" | "sparcv9" | "sparc64" | "loongarch64");
-    let is_output = matches!(name, "putchar" | "puts" | "fputc" | "fputs" | "fwrite");
+    let is_output = name.ends_with("printf") || matches!(name, "putchar" | "puts" | "fputc" | "fputs" | "fwrite");
     let of = |ty: Type| {
         let kinds = [(AttrKind::SExt, extends && ty == Type::I32), (AttrKind::NoUndef, is_output)];
         cx.attr_set(kinds.into_iter().filter(|&(_, holds)| holds).map(|(kind, _)| Attr::Flag(kind)))

@@ -1,8 +1,9 @@
 //! Comparisons and differences of pointers.
 
-use sloyd_analysis::{Gep, Inspect, Pointers, Step};
-use sloyd_ir::{Const, Flags, Function, Inst, Int, Opcode, Predicate, Type, Value};
+use sloyd_analysis::{Inspect, Pointers};
+use sloyd_ir::{Const, Flags, Function, Inst, Opcode, Predicate, Type, Value};
 
+use super::offsets::paths_from_common_base;
 use crate::combiner::{Combiner, Rewrite};
 use crate::simplify::Simplifier;
 
@@ -44,10 +45,11 @@ pub fn decided(simplifier: Simplifier<'_, '_>, compare: Inst) -> Option<Value> {
     Some(Const::bool(outcome).into())
 }
 
-/// The pointers whose addresses a `sub` subtracts, if it is as wide as their offsets.
+/// The pointers whose addresses a `sub` subtracts, if it is no wider than their offsets.
 fn subtracted(function: Function<'_>, sub: Inst) -> Option<(Value, Value)> {
     let pointer = |index: usize| {
         let value = function.operand(sub, index);
+        let value = function.operands_of(value, Opcode::Trunc).map_or(value, |[wide]| wide);
         let of_constant = || {
             function
                 .cx
@@ -58,9 +60,8 @@ fn subtracted(function: Function<'_>, sub: Inst) -> Option<(Value, Value)> {
         function.as_op(value, Opcode::PtrToInt).map(|cast| function.operand(cast, 0)).or_else(of_constant)
     };
     let (left, right) = (pointer(0)?, pointer(1)?);
-    let ty = function.type_of(left);
-    (ty.is_ptr() && ty == function.type_of(right) && function.cx.index_type(ty) == Some(function[sub].ty))
-        .then_some((left, right))
+    let ty = Some(function.type_of(left)).filter(|&ty| ty.is_ptr() && ty == function.type_of(right))?;
+    (function.cx.index_type(ty)?.int_width() >= function[sub].ty.int_width()).then_some((left, right))
 }
 
 pub fn constant_distance(simplifier: Simplifier<'_, '_>, sub: Inst) -> Option<Value> {
@@ -73,89 +74,66 @@ pub fn constant_distance(simplifier: Simplifier<'_, '_>, sub: Inst) -> Option<Va
         .map(|distance| function.cx.int_of(function[sub].ty, distance).into())
 }
 
-/// A pointer's step from the base that it shares with another; none if it is that base.
-type Branch = Option<Gep>;
-
-fn common_base(function: Function<'_>, left: Value, right: Value) -> Option<(Branch, Branch)> {
-    // The offset is computed anew, which pays only where that is trivial or the address then goes.
-    let step = |pointer: Value| {
-        function.as_gep(pointer).filter(|gep| {
-            let is_cheap = gep.indices.len() == 1 && (gep.source == Type::I8 || gep.indices[0].is_const());
-            (is_cheap || function.has_one_use(pointer))
-                && function.steps(gep).iter().all(|(_, step)| !matches!(step, Step::Scalable))
-        })
-    };
-    match (step(left), step(right)) {
-        (Some(a), _) if a.base == right => Some((Some(a), None)),
-        (_, Some(b)) if b.base == left => Some((None, Some(b))),
-        (Some(a), Some(b)) if a.base == b.base => Some((Some(a), Some(b))),
-        _ => None,
-    }
-}
-
-impl Combiner<'_, '_> {
-    /// The bytes that a step adds, as an integer of the index type `ty`.
-    fn build_gep_offset(&mut self, gep: &Branch, ty: Type) -> Value {
-        let mut sum = self.cx.zero(ty).into();
-        let Some(gep) = gep else { return sum };
-        let wrap = (gep.flags & Flags::NUW) | if gep.flags.contains(Flags::NUSW) { Flags::NSW } else { Flags::empty() };
-        let bytes = |count: u64| Value::from(self.cx.int(Int::new(ty.int_width().unwrap_or(64), count)));
-        let terms: Vec<_> = self
-            .function()
-            .steps(gep)
-            .into_iter()
-            .map(|(index, step)| match step {
-                Step::Stride(stride) => (Some(index), bytes(stride)),
-                Step::Field(offset) => (None, bytes(offset)),
-                Step::Scalable => unreachable!("such steps are left alone"),
-            })
-            .collect();
-        for (index, amount) in terms {
-            let term = index.map_or(amount, |index| {
-                let index = self.build_resize(index, ty, true);
-                if self.function().as_u64(amount) == Some(1) {
-                    index
-                } else {
-                    self.build_binary(Opcode::Mul, wrap, index, amount)
-                }
-            });
-            sum = if self.function().is_zero(sum) { term } else { self.build_binary(Opcode::Add, wrap, sum, term) };
-        }
-        sum
-    }
-}
-
-fn shared_flags(a: &Branch, b: &Branch) -> Flags {
-    a.iter().chain(b).fold(Flags::GEP, |flags, gep| flags & gep.flags)
-}
-
-/// Two addresses from one base compare as their offsets do; an address in bounds is null only if its base is.
+/// Two addresses from one base compare as their offsets do, and equal steps as their bases do. An address in bounds is
+/// null only if its base is.
 pub fn offsets(combiner: &mut Combiner<'_, '_>, compare: Inst) -> Option<Rewrite> {
     let function = combiner.function();
     let (predicate, left, right) = function.as_icmp(compare.into()).filter(|(predicate, ..)| !predicate.is_signed())?;
     let space = function.type_of(left).address_space()?;
-    if predicate.is_equality()
-        && function.is_zero(right)
-        && !function.null_is_valid(space)
-        && let Some(gep) = function.as_gep(left).filter(|gep| gep.flags.contains(Flags::INBOUNDS))
-    {
-        return Some(Rewrite::Replace(combiner.build_compare(predicate, gep.base, right)));
-    }
-    let (a, b) = common_base(function, left, right)?;
-    let predicate = match shared_flags(&a, &b) {
-        flags if predicate.is_equality() || flags.contains(Flags::NUW) => predicate,
-        flags if flags.contains(Flags::NUSW) => predicate.to_signed(),
-        _ => return None,
+    let has_order = |flags: Flags| predicate.is_equality() || !flags.is_empty();
+    let bases = match (function.as_gep(left), function.as_gep(right)) {
+        (None, None) => return None,
+        (Some(gep), _) if function.is_zero(right) => {
+            let stays_away = gep.flags.contains(Flags::INBOUNDS) && !function.null_is_valid(space);
+            Some((gep.base, right)).filter(|_| predicate.is_equality() && stays_away)
+        }
+        (Some(a), Some(b)) if (a.source, &a.indices) == (b.source, &b.indices) => {
+            Some((a.base, b.base)).filter(|_| has_order(a.flags & b.flags) || a.base == b.base)
+        }
+        _ => None,
     };
+    if let Some((left, right)) = bases {
+        return Some(Rewrite::Replace(combiner.build_compare(predicate, left, right)));
+    }
+    let (a, b) = paths_from_common_base(function, left, right)?;
+    let flags = Some(a.flags(function) & b.flags(function)).filter(|&flags| has_order(flags))?;
     let ty = function.cx.index_type(Type::ptr(space))?;
-    let (a, b) = (combiner.build_gep_offset(&a, ty), combiner.build_gep_offset(&b, ty));
+    let (a, b) = (combiner.build_path_offset(&a, ty), combiner.build_path_offset(&b, ty));
+    let predicate =
+        if flags.contains(Flags::NUW) || predicate.is_equality() { predicate } else { predicate.to_signed() };
     Some(Rewrite::Replace(combiner.build_compare(predicate, a, b)))
 }
 
 pub fn distance(combiner: &mut Combiner<'_, '_>, sub: Inst) -> Option<Rewrite> {
-    let (left, right) = subtracted(combiner.function(), sub)?;
-    let ((a, b), ty) = (common_base(combiner.function(), left, right)?, combiner[sub].ty);
-    let flags = if shared_flags(&a, &b).contains(Flags::INBOUNDS) { Flags::NSW } else { Flags::empty() };
-    let (first, second) = (combiner.build_gep_offset(&a, ty), combiner.build_gep_offset(&b, ty));
-    Some(Rewrite::Replace(if b.is_none() { first } else { combiner.build_binary(Opcode::Sub, flags, first, second) }))
+    let (function, result) = (combiner.function(), combiner[sub].ty);
+    let (left, right) = subtracted(function, sub)?;
+    let ((a, b), ty) =
+        (paths_from_common_base(function, left, right)?, function.cx.index_type(function.type_of(left))?);
+    let common = a.flags(function) & b.flags(function);
+    let is_whole = function.cx.int_ptr_type(function.type_of(left)) == Some(result) && ty == result;
+    let signed = if common.contains(Flags::INBOUNDS) { Flags::NSW } else { Flags::empty() };
+    let unsigned = if is_whole { function[sub].flags & common & Flags::NUW } else { Flags::empty() };
+    let (first, second) = (combiner.build_path_offset(&a, ty), combiner.build_path_offset(&b, ty));
+    let distance =
+        if b.is_empty() { first } else { combiner.build_binary(Opcode::Sub, signed | unsigned, first, second) };
+    Some(Rewrite::Replace(combiner.build_resize(distance, result, true)))
+}
+
+/// The address of a step from null, or from an integer, is a sum.
+pub fn address(combiner: &mut Combiner<'_, '_>, cast: Inst) -> Option<Rewrite> {
+    let (function, cx, ty, pointer) = (combiner.function(), combiner.cx, combiner[cast].ty, combiner.operand(cast, 0));
+    let gep = function.as_gep(pointer).filter(|_| ty.is_int() && function.has_one_use(pointer))?;
+    let pointer_type = function.type_of(pointer);
+    let is_plain = !cx.layout().pointer(pointer_type.address_space()?).non_integral
+        && [cx.index_type(pointer_type), cx.int_ptr_type(pointer_type)] == [Some(ty); 2];
+    let start = match function.operands_of(gep.base, Opcode::IntToPtr) {
+        Some([start]) => {
+            Some(start).filter(|&start| function.type_of(start) == ty && function.has_one_use(gep.base))?
+        }
+        None => function.is_zero(gep.base).then(|| cx.zero(ty).into())?,
+    };
+    is_plain.then(|| {
+        let offset = combiner.build_gep_offset(&gep);
+        Rewrite::Replace(combiner.build_binary(Opcode::Add, gep.flags & Flags::NUW, start, offset))
+    })
 }

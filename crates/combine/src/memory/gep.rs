@@ -1,7 +1,7 @@
 //! `getelementptr`. In canonical form each adds one thing: a constant number of bytes, or one scaled index.
 
-use sloyd_analysis::{Gep, Inspect, Pointers, Step};
-use sloyd_ir::{Detail, Flags, Inst, Opcode, Type, Value};
+use sloyd_analysis::{Extents, Gep, Inspect, Pointers, Step, fits_signed};
+use sloyd_ir::{Detail, Flags, Inst, Int, Opcode, Type, Value};
 use smallvec::SmallVec;
 
 use crate::combiner::{Combiner, Rewrite};
@@ -41,9 +41,9 @@ pub fn index_width(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrit
         return None;
     }
     let steps = function.steps(&function.as_gep(inst.into())?);
-    let position = steps.iter().position(|(index, step)| matches!(step, Step::Stride(_)) && is_other(index))?;
+    let position = steps.iter().position(|(index, step)| !matches!(step, Step::Field(_)) && is_other(index))?;
     let index = steps[position].0;
-    let resized = combiner.build_resize(index, cx.with_scalar(combiner.type_of(index), wanted), true);
+    let resized = combiner.build_index(index, cx.with_scalar(combiner.type_of(index), wanted), combiner[inst].flags);
     combiner.set_operand(inst, position + 1, resized);
     Some(Rewrite::Changed)
 }
@@ -63,6 +63,25 @@ pub fn byte_offset(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrit
     Some(Rewrite::Changed)
 }
 
+/// A step is in bytes where its scale then merges with other arithmetic: a product in the index, `vscale`, or constants
+/// that can join a constant base.
+pub fn byte_index(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
+    let function = combiner.function();
+    let gep = function.as_gep(inst.into()).filter(|gep| gep.source != Type::I8 && function[inst].ty.is_ptr())?;
+    let is_product = |&index: &Value| {
+        function.has_one_use(index)
+            && [Opcode::Mul, Opcode::Shl].iter().any(|&scale| function.with_constant(index, scale).is_some())
+    };
+    let has_constant = || gep.indices.iter().any(|&index| index.is_const() && !function.is_zero(index));
+    let pays = matches!(&gep.indices[..], [only] if is_product(only))
+        || gep.base.is_const() && function.as_gep(gep.base).is_some() && has_constant()
+        || !gep.source.is_struct() && function.cx.alloc_size(gep.source)?.scalable;
+    pays.then(|| {
+        let offset = combiner.build_gep_offset(&gep);
+        Rewrite::Replace(combiner.build_gep(Type::I8, gep.flags, gep.base, &[offset]))
+    })
+}
+
 /// Zero indices at either end say nothing.
 pub fn trim(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
     let (function, cx) = (combiner.function(), combiner.cx);
@@ -70,7 +89,7 @@ pub fn trim(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
     let is_scalar_zero = |&index: &Value| function.is_zero(index) && function.type_of(index).is_int();
     let (source, indices) = match &gep.indices[..] {
         [rest @ .., last] if is_scalar_zero(last) => (gep.source, rest),
-        [first, rest @ ..] if is_scalar_zero(first) && gep.source.is_array() => {
+        [first, rest @ ..] if is_scalar_zero(first) && (gep.source.is_array() || gep.source.is_vector()) => {
             (cx.step_into(gep.source, rest[0])?, rest)
         }
         _ => return None,
@@ -105,27 +124,60 @@ fn merged_flags(first: Flags, second: Flags) -> Flags {
     if both.contains(Flags::INBOUNDS) { both } else { both - Flags::NUSW }
 }
 
-/// Two constant steps become one, also across a variable step between them.
+/// Two steps become one where their sum is simple, and two constant steps also across variable ones between them.
 pub fn merge(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
+    const MAX_BETWEEN: usize = 4;
     let function = combiner.function();
-    let outer = function.as_gep(inst.into())?;
-    let inner = function.as_gep(outer.base).filter(|_| outer.base.as_inst().is_some())?;
-    let offset = function.constant_offset(&outer)?;
-    let flags = merged_flags(inner.flags, outer.flags);
-    let width = combiner.cx.index_type(function[inst].ty)?.int_width()?.min(64);
-    let sum = |other: i64| other.checked_add(offset).filter(|&sum| sum << (64 - width) >> (64 - width) == sum);
-    if let Some(first) = function.constant_offset(&inner) {
-        return Some(Rewrite::Replace(combiner.build_offset(inner.base, sum(first)?, flags)));
-    }
-    let innermost =
-        function.as_gep(inner.base).filter(|_| function.has_one_use(outer.base) && function.has_one_use(inner.base))?;
-    let total = sum(function.constant_offset(&innermost)?)?;
-    // Steps can change places only if none goes backwards.
-    let flags = Some(flags & innermost.flags)
-        .filter(|flags| flags.contains(Flags::NUW))
-        .map_or(Flags::empty(), |flags| merged_flags(flags, flags));
-    let moved = combiner.build_offset(innermost.base, total, flags);
-    Some(Rewrite::Replace(combiner.build_gep(inner.source, flags, moved, &inner.indices)))
+    let step = |pointer: Value| function.as_gep(pointer).filter(|_| pointer.as_inst().is_some());
+    let (inner, outer) = (step(function.operand(inst, 0))?, function.as_gep(inst.into())?);
+    let width = combiner.cx.index_type(function[inst].ty)?.int_width()?;
+    let mut flags = merged_flags(inner.flags, outer.flags);
+    let Some(offset) = function.constant_offset(&outer) else {
+        let (&[first], &[second]) = (&inner.indices[..], &outer.indices[..]) else { return None };
+        let are_alike = inner.source == outer.source
+            && [first, second].iter().all(|&index| function.int_width(index) == Some(width));
+        let sum = are_alike.then(|| combiner.simplifier().binary(Opcode::Add, first, second))??;
+        return Some(Rewrite::Replace(combiner.build_gep(outer.source, flags, inner.base, &[sum])));
+    };
+    let (mut between, mut pointer, mut current) = (SmallVec::<[Gep; 2]>::new(), outer.base, inner);
+    let first = loop {
+        let found = function.constant_offset(&current);
+        if let Some(first) = found.filter(|_| between.is_empty() || function.has_one_use(pointer)) {
+            break first;
+        }
+        if found.is_some() || !function.has_one_use(pointer) || between.len() == MAX_BETWEEN {
+            return None;
+        }
+        pointer = current.base;
+        between.push(std::mem::replace(&mut current, step(pointer)?));
+        // Steps can change places only if none goes backwards.
+        flags = Some(merged_flags(flags, current.flags)).filter(|flags| flags.contains(Flags::NUW)).unwrap_or_default();
+    };
+    let total = first.checked_add(offset).filter(|&total| fits_signed(total, width))?;
+    let moved =
+        between.iter().rev().fold(current.base, |base, gep| combiner.build_gep(gep.source, flags, base, &gep.indices));
+    Some(Rewrite::Replace(combiner.build_offset(moved, total, flags)))
+}
+
+/// `(p + c)[x + d]` is `(p + e)[x]`.
+pub fn constant_first(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
+    let function = combiner.function();
+    let &[base, index] = function.operands(inst) else { return None };
+    let extended = function.operands_of(index, Opcode::SExt).map(|[narrow]| narrow);
+    let sum = extended.unwrap_or(index);
+    let is_disjoint = function.flags(sum).contains(Flags::DISJOINT);
+    let (variable, added) = function.with_constant(sum, if is_disjoint { Opcode::Or } else { Opcode::Add })?;
+    let (inner, outer) = (function.as_gep(base).filter(|_| base.as_inst().is_some())?, function.as_gep(inst.into())?);
+    let ty = function.cx.index_type(function[inst].ty).filter(|&ty| ty == function.type_of(index))?;
+    let (width, stride) = (ty.int_width()?, function.cx.alloc_size(outer.source)?.fixed()?);
+    let first = Int::from_i64(width, function.constant_offset(&inner)?);
+    let total = first.add(&added.sext(width).mul(&Int::new(width, stride))).to_i64()?;
+    let is_exact = extended.is_none() || is_disjoint || function.flags(sum).contains(Flags::NSW);
+    (is_exact && (total == 0 || function.has_one_use(base) && function.has_one_use(index))).then(|| {
+        let (moved, index) =
+            (combiner.build_offset(inner.base, total, Flags::empty()), combiner.build_resize(variable, ty, true));
+        Rewrite::Replace(combiner.build_gep(outer.source, Flags::empty(), moved, &[index]))
+    })
 }
 
 /// `p[x + c]` is `p[x]` and then a constant step, which neighbouring addresses can share.
@@ -133,7 +185,8 @@ pub fn constant_last(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewr
     let (function, facts) = (combiner.function(), combiner.facts());
     let Gep { source, flags, base, indices } = function.as_gep(inst.into())?;
     let &[index] = &indices[..] else { return None };
-    let extended = function.as_op(index, Opcode::SExt).map(|cast| function.operand(cast, 0));
+    let extension = if function.flags(index).contains(Flags::NNEG) { Opcode::ZExt } else { Opcode::SExt };
+    let extended = function.as_op(index, extension).map(|cast| function.operand(cast, 0));
     let sum =
         extended.unwrap_or(index).as_inst().filter(|&sum| function.has_one_use(sum) && function.has_one_use(index))?;
     let is_disjoint = function[sum].flags.contains(Flags::DISJOINT);
@@ -168,7 +221,7 @@ fn goes_forward(combiner: &Combiner<'_, '_>, inst: Inst) -> bool {
         Step::Field(bytes) | Step::Stride(bytes) => {
             bytes >> (width.min(64) - 1) == 0 && combiner.facts().is_non_negative(index)
         }
-        Step::Scalable => false,
+        Step::Scalable(_) => false,
     };
     function.as_gep(inst.into()).is_some_and(|gep| function.steps(&gep).iter().all(is_forward))
 }
@@ -178,7 +231,8 @@ pub fn infer_flags(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrit
     let indices = &function.operands(inst)[1..];
     if !flags.contains(Flags::INBOUNDS) && indices.iter().all(|index| index.is_const()) {
         let (start, end) = (function.displaced(function.operand(inst, 0)), function.displaced(inst.into()));
-        let size = function.object_size(end.base).filter(|_| start.base == end.base);
+        let object = function.without_cast(end.base).unwrap_or(end.base);
+        let size = Some(function.promised_bytes(object)).filter(|&size| size > 0 && start.base == end.base);
         if size.is_some_and(|size| {
             [start.offset, end.offset].iter().all(|&offset| u64::try_from(offset).is_ok_and(|offset| offset <= size))
         }) && indices.len() == 1

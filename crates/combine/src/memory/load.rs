@@ -1,10 +1,12 @@
 //! `load`.
 
 use sloyd_analysis::{Aliases, Effects, Inspect, Pointers};
-use sloyd_ir::{Context, Flags, Function, Inst, Int, Intrinsic, MdKind, Opcode, Ordering, Type, Value};
+use sloyd_ir::{Align, Context, Flags, Function, Inst, Int, Intrinsic, MdKind, Opcode, Ordering, Type, Value};
 use sloyd_semantics::fold;
 
+use super::transfer::Transfer;
 use crate::combiner::{Combiner, Rewrite};
+use crate::simplify::Simplifier;
 
 /// How many instructions are searched for an earlier access of the same address.
 pub(super) const SEARCH_LENGTH: usize = 6;
@@ -14,6 +16,7 @@ pub(super) fn describes_access(kind: MdKind) -> bool {
     [
         MdKind::ALIAS_SCOPE,
         MdKind::NOALIAS,
+        MdKind::NOALIAS_ADDRSPACE,
         MdKind::NONTEMPORAL,
         MdKind::ACCESS_GROUP,
         MdKind::PARALLEL_LOOP_ACCESS,
@@ -38,6 +41,47 @@ pub(super) fn is_based_on_null(function: Function<'_>, pointer: Value) -> bool {
 /// Whether memory holds the two types alike, so that a `bitcast` can stand for a store of one and a load of the other.
 pub(super) fn is_stored_alike(cx: &Context, a: Type, b: Type) -> bool {
     a != Type::X86_AMX && b != Type::X86_AMX && cx.is_valid_cast(Opcode::BitCast, a, b)
+}
+
+/// The size of a scalar that uses every bit of its bytes.
+pub(super) fn scalar_bytes(cx: &Context, ty: Type) -> Option<u64> {
+    let bytes = cx.store_size(ty)?.fixed().filter(|_| ty.is_int() || ty.is_ptr() || ty.is_float())?;
+    (cx.bit_size(ty)?.min == 8 * bytes).then_some(bytes)
+}
+
+/// Any load from a constant that is all zeros, undef or poison, and one through casts from any constant.
+pub fn uniform(simplifier: Simplifier<'_, '_>, load: Inst) -> Option<Value> {
+    let (function, cx) = (simplifier.facts.function, simplifier.facts.function.cx);
+    let (pointer, ty) = (function.operand(load, 0), function[load].ty);
+    let object = function.underlying_object(pointer).as_const()?;
+    let contents = cx.global(cx.as_global(object)?).constant_value().filter(|_| is_unordered(function, load))?;
+    if cx.is_undef_or_poison(contents) || cx.is_zero(contents) {
+        return fold::load_from(cx, contents, 0, ty).map(Value::from);
+    }
+    let outer = function.displaced(pointer);
+    let inner = function.displaced(function.without_cast(outer.base)?);
+    fold::load_from(cx, contents, outer.offset.checked_add(inner.offset).filter(|_| inner.base == object)?, ty)
+        .map(Value::from)
+}
+
+/// A load of all that a short copy has just written reads the copy's source instead, as the type that is wanted.
+pub fn of_copy(combiner: &mut Combiner<'_, '_>, load: Inst) -> Option<Rewrite> {
+    let (function, cx, ty) = (combiner.function(), combiner.cx, combiner[load].ty);
+    let before = || std::iter::successors(function.previous(load), |&inst| function.previous(inst));
+    let fills = |inst: Inst| {
+        let copy = Transfer::of(function, inst).filter(|copy| copy.target == function.operand(load, 0))?;
+        let is_exact = function.as_u64(copy.length).is_some_and(|length| Some(length) == scalar_bytes(cx, ty));
+        (is_exact && copy.kind != Intrinsic::Memset && !copy.is_volatile).then_some(copy)
+    };
+    let (distance, inst, copy) =
+        before().take(SEARCH_LENGTH).enumerate().find_map(|(distance, inst)| Some((distance, inst, fills(inst)?)))?;
+    let place = function.place(load).filter(|_| function.is_simple_access(load))?;
+    if before().take(distance).any(|between| function.may_clobber(between, place)) {
+        return None;
+    }
+    let align = cx.align_attr(function.call(inst)?.info.attrs.param(1)).unwrap_or(Align::ONE);
+    combiner.build_before(inst);
+    Some(Rewrite::Replace(combiner.load(ty, copy.source, align).into()))
 }
 
 pub fn nowhere(combiner: &mut Combiner<'_, '_>, load: Inst) -> Option<Rewrite> {
@@ -65,20 +109,7 @@ fn content(function: Function<'_>, earlier: Inst, load: Inst) -> Option<Value> {
     let value = match function[earlier].opcode {
         Opcode::Load if is_same(function.operand(earlier, 0)) => earlier.into(),
         Opcode::Store if is_same(function.operand(earlier, 1)) => function.operand(earlier, 0),
-        Opcode::Call
-            if function.intrinsic(earlier) == Some(Intrinsic::Memset)
-                && function.operand(earlier, 0) == pointer
-                && !is_atomic(load) =>
-        {
-            let (byte, length) =
-                (function.as_int(function.operand(earlier, 1))?, function.as_u64(function.operand(earlier, 2))?);
-            let bits = cx
-                .primitive_bits(ty)
-                .filter(|&(bits, scalable)| !scalable && bits.is_multiple_of(8) && bits / 8 <= length.min(64))?
-                .0;
-            return Some(cx.int(Int::from_words(bits as u32, &[byte.low_u64() * (u64::MAX / 0xff); 8])).into())
-                .filter(|_| ty != Type::X86_AMX);
-        }
+        Opcode::Call if !is_atomic(load) => return filled(function, earlier, pointer, ty),
         _ => return None,
     };
     let held = function.type_of(value);
@@ -90,6 +121,21 @@ fn content(function: Function<'_>, earlier: Inst, load: Inst) -> Option<Value> {
     }
     let is_covered = cx.store_size(ty)?.fixed()? <= cx.store_size(held)?.fixed()?;
     fold::load_from(cx, value.as_const().filter(|_| is_covered)?, 0, ty).map(Value::from)
+}
+
+/// What a `memset` leaves at `pointer`, as an integer of the size of `ty`, or as null.
+fn filled(function: Function<'_>, inst: Inst, pointer: Value, ty: Type) -> Option<Value> {
+    let (cx, fill) = (function.cx, Transfer::of(function, inst).filter(|fill| fill.kind == Intrinsic::Memset)?);
+    let (byte, length) = (function.as_int(fill.source)?, function.as_u64(fill.length)?);
+    let (start, place) = (function.displaced(fill.target), function.displaced(pointer));
+    let offset = u64::try_from(place.offset.checked_sub(start.offset)?).ok().filter(|_| start.base == place.base)?;
+    let size =
+        cx.store_size(ty)?.fixed().filter(|&size| size <= 64 && offset + size <= length && ty != Type::X86_AMX)?;
+    let bits = cx.primitive_bits(ty).map(|(bits, _)| bits).filter(|&bits| bits == 8 * size || ty.is_int());
+    match bits {
+        Some(bits @ 1..) => Some(cx.int(Int::from_words(bits as u32, &[byte.low_u64() * (u64::MAX / 0xff); 8])).into()),
+        _ => (byte.is_zero() && ty == Type::PTR).then(|| cx.zero(ty).into()),
+    }
 }
 
 /// A load of what was just stored or loaded.
@@ -158,8 +204,40 @@ pub fn unpack(combiner: &mut Combiner<'_, '_>, load: Inst) -> Option<Rewrite> {
     Some(Rewrite::Replace(whole))
 }
 
+/// An access through a choice of which one pointer is null goes through the other.
+pub(super) fn past_null_choice(combiner: &mut Combiner<'_, '_>, access: Inst, index: usize) -> Option<Rewrite> {
+    const MAX_STEPS: usize = 3;
+    let function = combiner.function();
+    let step_before = |&(user, index): &(Inst, usize)| {
+        let step = function.as_op(function.operand(user, index), Opcode::GetElementPtr)?;
+        function.has_one_use(step).then_some((step, 0))
+    };
+    let (user, index) = std::iter::successors(Some((access, index)), step_before).take(MAX_STEPS + 1).last()?;
+    let [_, a, b] = function.operands_of(function.operand(user, index), Opcode::Select)?;
+    let other = [(a, b), (b, a)].into_iter().find(|&(null, _)| is_based_on_null(function, null))?.1;
+    is_unordered(function, access).then(|| {
+        combiner.set_operand(user, index, other);
+        Rewrite::Changed
+    })
+}
+
+/// Whether an access just before `load` shows that as much can be read at `pointer`.
+fn was_accessed(function: Function<'_>, load: Inst, pointer: Value, align: Align) -> bool {
+    let before = std::iter::successors(function.previous(load), |&inst| function.previous(inst));
+    let size = |access: Inst| function.place(access).and_then(|place| place.size);
+    let may_free = |inst: Inst| function.may_write_memory(inst) && !function.is_simple_access(inst);
+    before.take(2 * SEARCH_LENGTH).take_while(|&inst| !may_free(inst)).any(|inst| {
+        function.accessed_pointer(inst) == Some(pointer)
+            && function.access(inst).is_some_and(|access| access.align >= align)
+            && size(inst) >= size(load)
+    })
+}
+
 /// A load through a choice of pointers: of which one is null, or both can be read.
 pub fn of_select(combiner: &mut Combiner<'_, '_>, load: Inst) -> Option<Rewrite> {
+    if let Some(done) = past_null_choice(combiner, load, 0) {
+        return Some(done);
+    }
     let function = combiner.function();
     let select = function
         .as_op(function.operand(load, 0), Opcode::Select)
@@ -167,15 +245,16 @@ pub fn of_select(combiner: &mut Combiner<'_, '_>, load: Inst) -> Option<Rewrite>
     let (arms, ty, align) =
         ([1, 2].map(|index| function.operand(select, index)), function[load].ty, function.access(load)?.align);
     let bytes = function.cx.store_size(ty)?.fixed().filter(|&bytes| bytes > 0)?;
-    if let Some(null) = arms.iter().position(|&arm| is_based_on_null(function, arm)) {
-        combiner.set_operand(load, 0, arms[1 - null]);
-        return Some(Rewrite::Changed);
-    }
-    let is_safe = arms.iter().all(|&arm| function.is_dereferenceable(arm, bytes, align))
-        && !is_sanitized(function)
-        && function.is_removable(load);
-    is_safe.then(|| {
-        let [if_true, if_false] = arms.map(|arm| combiner.load(ty, arm, align).into());
+    let is_readable =
+        |&arm: &Value| function.is_dereferenceable(arm, bytes, align) || was_accessed(function, load, arm, align);
+    (arms.iter().all(is_readable) && !is_sanitized(function)).then(|| {
+        let [if_true, if_false] = arms.map(|arm| {
+            let speculated = combiner.load(ty, arm, align);
+            combiner.copy_attachments(load, speculated, |kind| {
+                [MdKind::RANGE, MdKind::NONNULL, MdKind::ALIGN].contains(&kind)
+            });
+            speculated.into()
+        });
         Rewrite::Replace(combiner.build_select_like(select, if_true, if_false))
     })
 }

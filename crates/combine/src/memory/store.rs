@@ -3,7 +3,10 @@
 use sloyd_analysis::Effects;
 use sloyd_ir::{Block, Flags, Function, Inst, Md, MdKind, Opcode, Position};
 
-use super::load::{SEARCH_LENGTH, describes_access, elements, is_based_on_null, is_stored_alike, is_unordered};
+use super::load::{
+    SEARCH_LENGTH, describes_access, elements, is_based_on_null, is_stored_alike, is_unordered, past_null_choice,
+};
+use super::slots::is_unchanging;
 use crate::combiner::{Combiner, Rewrite};
 
 pub(super) fn erase(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Rewrite {
@@ -16,10 +19,10 @@ pub fn nowhere(combiner: &mut Combiner<'_, '_>, store: Inst) -> Option<Rewrite> 
     let (function, cx) = (combiner.function(), combiner.cx);
     let (value, pointer) = (function.operand(store, 0), function.operand(store, 1));
     let is_undefined = pointer.as_const().is_some_and(|address| cx.is_undef_or_poison(address));
-    if !is_undefined && !is_based_on_null(function, pointer)
-        || !is_unordered(function, store)
-        || cx.store_size(function.type_of(value))?.min == 0
-    {
+    if !is_undefined && !is_based_on_null(function, pointer) {
+        return past_null_choice(combiner, store, 1);
+    }
+    if !is_unordered(function, store) || cx.store_size(function.type_of(value))?.min == 0 {
         return None;
     }
     let version = combiner.version();
@@ -32,7 +35,7 @@ pub fn nowhere(combiner: &mut Combiner<'_, '_>, store: Inst) -> Option<Rewrite> 
     (combiner.version() != version).then_some(Rewrite::Changed)
 }
 
-/// A store of poison, or of what was just loaded from the same place.
+/// A store of poison, to a constant, or of what was just loaded from the same place.
 pub fn useless(combiner: &mut Combiner<'_, '_>, store: Inst) -> Option<Rewrite> {
     let function = combiner.function();
     let (value, pointer) = (function.operand(store, 0), function.operand(store, 1));
@@ -46,7 +49,9 @@ pub fn useless(combiner: &mut Combiner<'_, '_>, store: Inst) -> Option<Rewrite> 
             .is_some_and(|load| function.operand(load, 0) == pointer && is_unordered(function, load))
             && before.take(SEARCH_LENGTH).take_while(|&inst| !function.may_write_memory(inst)).any(|inst| value == inst)
     };
-    ((is_poison || is_unchanged()) && is_unordered(function, store)).then(|| erase(combiner, store))
+    ((is_poison || pointer.is_const() && is_unchanging(function, pointer) || is_unchanged())
+        && is_unordered(function, store))
+    .then(|| erase(combiner, store))
 }
 
 /// An earlier store to the same place that nothing can have seen.

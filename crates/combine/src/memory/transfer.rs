@@ -1,107 +1,123 @@
-//! Memory intrinsics, markers that come in pairs, and what a call can be told about its pointers.
+//! `memcpy`, `memmove` and `memset`.
 
-use sloyd_analysis::{Inspect, Pointers};
-use sloyd_ir::{Attr, AttrKind, Inst, Int, Intrinsic, MdKind, Type};
+use sloyd_analysis::{Aliases, Inspect, Place};
+use sloyd_ir::{Align, Attr, Function, Inst, Int, Intrinsic, MdKind, Opcode, Predicate, Type, Value};
 use sloyd_semantics::fold;
 
-use super::load::{describes_access, is_sanitized};
+use super::load::{SEARCH_LENGTH, describes_access, scalar_bytes};
+use super::slots::is_unchanging;
 use super::store::erase;
 use crate::combiner::{Combiner, Rewrite};
 
-/// `memcpy`, `memmove` and `memset`.
-///
-/// A short copy of unknown bytes stays one. LLVM makes it a load and a store of an integer, which spreads one poison
-/// byte over the others and loses what a copied pointer is based on.
-pub fn intrinsic(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
+pub(super) struct Transfer {
+    pub kind: Intrinsic,
+    pub target: Value,
+    /// For `memset`, the byte.
+    pub source: Value,
+    pub length: Value,
+    pub is_volatile: bool,
+}
+
+impl Transfer {
+    pub fn of(function: Function<'_>, inst: Inst) -> Option<Self> {
+        let (kind @ (Intrinsic::Memcpy | Intrinsic::Memmove | Intrinsic::Memset), &[target, source, length, volatile]) =
+            function.as_intrinsic(inst.into())?
+        else {
+            return None;
+        };
+        Some(Self { kind, target, source, length, is_volatile: !function.is_zero(volatile) })
+    }
+
+    fn pointers(&self) -> &'static [usize] {
+        if self.kind == Intrinsic::Memset { &[0] } else { &[0, 1] }
+    }
+}
+
+/// One that can change nothing, or can only be defined if it is empty.
+pub fn idle(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
     let (function, cx) = (combiner.function(), combiner.cx);
-    let kind = function
-        .intrinsic(inst)
-        .filter(|kind| matches!(kind, Intrinsic::Memcpy | Intrinsic::Memmove | Intrinsic::Memset))?;
-    let (call, &[target, source, length, volatile, ..]) = (function.call(inst)?, function.operands(inst)) else {
-        return None;
+    let transfer = Transfer::of(function, inst)?;
+    let Transfer { kind, target, source, length, is_volatile } = transfer;
+    let is_nowhere = |&index: &usize| {
+        let pointer = function.operand(inst, index);
+        function.is_zero(pointer)
+            && function.type_of(pointer).address_space().is_some_and(|space| !function.null_is_valid(space))
     };
-    let is_plain = function.is_zero(volatile);
-    if function.is_zero(length) || is_plain && source == target {
+    if !is_volatile && !function.is_zero(length) && transfer.pointers().iter().any(is_nowhere) {
+        let is_empty = combiner.build_compare(Predicate::Eq, length, cx.zero(combiner.type_of(length)).into());
+        combiner.call_intrinsic(Intrinsic::Assume, Type::VOID, &[is_empty]);
         return Some(erase(combiner, inst));
     }
-    let stated = |index: usize| cx.align_attr(call.info.attrs.param(index));
-    for (index, pointer) in
-        [target, source].into_iter().enumerate().filter(|&(_, pointer)| function.type_of(pointer).is_ptr())
-    {
-        let known = function.known_align(pointer);
-        if stated(index) < Some(known) {
-            combiner.update_call(inst, |info| {
-                info.attrs.set_param(index, cx.with_attr(info.attrs.param(index), Attr::align(known)))
-            });
-            return Some(Rewrite::Changed);
-        }
+    let is_poison = kind == Intrinsic::Memset && source.as_const().is_some_and(|byte| cx.is_poison(byte));
+    let is_pointless = source == target || is_poison || target.is_const() && is_unchanging(function, target);
+    (function.is_zero(length) || !is_volatile && is_pointless).then(|| erase(combiner, inst))
+}
+
+/// What is written does not overlap a constant.
+pub fn cannot_overlap(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
+    let function = combiner.function();
+    let transfer = Transfer::of(function, inst).filter(|transfer| transfer.kind == Intrinsic::Memmove)?;
+    if transfer.is_volatile || !is_unchanging(function, transfer.source) {
+        return None;
     }
-    let bytes = function.as_u64(length).filter(|bytes| is_plain && matches!(bytes, 1 | 2 | 4 | 8))?;
-    let (align, width) = (stated(0)?, 8 * bytes as u32);
-    let value = match (kind, function.as_int(source)) {
-        (Intrinsic::Memset, Some(byte)) => cx.int(Int::new(width, byte.low_u64() * (u64::MAX / 0xff))).into(),
-        (Intrinsic::Memset, None) => Some(source).filter(|_| bytes == 1)?,
-        _ => fold::load(cx, source.as_const()?, Type::int(width)).filter(|&value| cx.as_int(value).is_some())?.into(),
+    let params = function.cx.signature(function.call(inst)?.info.function_type).params.to_vec();
+    let (cx, callee) = (combiner.cx, combiner.declare_intrinsic(Intrinsic::Memcpy, Type::VOID, &params));
+    combiner.set_operand(inst, 4, cx.address_of(callee));
+    Some(Rewrite::Changed)
+}
+
+fn stated_align(function: Function<'_>, inst: Inst, index: usize) -> Option<Align> {
+    function.cx.align_attr(function.call(inst)?.info.attrs.param(index))
+}
+
+pub fn align(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
+    let (function, cx) = (combiner.function(), combiner.cx);
+    let known = |index| Align::from_log2(combiner.known_bits(function.operand(inst, index)).trailing_zeros().min(32));
+    let mut found = Transfer::of(function, inst)?.pointers().iter().map(|&index| (index, known(index)));
+    let (index, known) = found.find(|&(index, known)| stated_align(function, inst, index) < Some(known))?;
+    combiner.update_call(inst, |info| {
+        info.attrs.set_param(index, cx.with_attr(info.attrs.param(index), Attr::align(known)))
+    });
+    Some(Rewrite::Changed)
+}
+
+/// A short transfer of known bytes, or of a value that was just stored, is a store.
+///
+/// Other short copies stay. LLVM makes them a load and a store of an integer, which spreads one poison byte over the
+/// others and loses what a copied pointer is based on.
+pub fn as_store(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
+    let (function, cx) = (combiner.function(), combiner.cx);
+    let Transfer { kind, target, source, length, is_volatile } = Transfer::of(function, inst)?;
+    let bytes = function.as_u64(length).filter(|bytes| !is_volatile && matches!(bytes, 1 | 2 | 4 | 8))?;
+    let (align, width) = (stated_align(function, inst, 0)?, 8 * bytes as u32);
+    let value = match (kind, function.as_int(source), source.as_const()) {
+        (Intrinsic::Memset, Some(byte), _) => cx.int(Int::new(width, byte.low_u64() * (u64::MAX / 0xff))).into(),
+        (Intrinsic::Memset, None, _) => Some(source).filter(|_| bytes == 1)?,
+        (_, _, Some(address)) if is_unchanging(function, source) => {
+            fold::load(cx, address, Type::int(width)).filter(|&value| cx.as_int(value).is_some())?.into()
+        }
+        _ => just_stored(function, inst, Place { pointer: source, size: Some(bytes), inst })?,
     };
     let store = combiner.store(value, target, align);
-    combiner.copy_attachments(inst, store, |kind| describes_access(kind) || kind == MdKind::ASSIGN_ID);
+    combiner.copy_attachments(inst, store, |kind| {
+        describes_access(kind) || [MdKind::ASSIGN_ID, MdKind::ANNOTATION].contains(&kind)
+    });
     Some(erase(combiner, inst))
 }
 
-/// A memory intrinsic accesses all the bytes that it names.
+/// The value that fills `place` exactly, by a store shortly before `inst`.
+fn just_stored(function: Function<'_>, inst: Inst, place: Place) -> Option<Value> {
+    let before = std::iter::successors(function.previous(inst), |&inst| function.previous(inst));
+    let writer = before.take(2 * SEARCH_LENGTH).find(|&earlier| function.may_clobber(earlier, place))?;
+    let [value, pointer] =
+        function.operands_of(writer.into(), Opcode::Store).filter(|_| function.is_simple_access(writer))?;
+    (pointer == place.pointer && scalar_bytes(function.cx, function.type_of(value)) == place.size).then_some(value)
+}
+
+/// A transfer accesses all the bytes that it names.
 pub fn accessed_bytes(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
-    let pointers: &[usize] = match combiner.function().intrinsic(inst)? {
-        Intrinsic::Memcpy | Intrinsic::Memmove => &[0, 1],
-        Intrinsic::Memset => &[0],
-        _ => return None,
-    };
-    let (before, length) = (combiner.version(), combiner.operand(inst, 2));
-    if combiner.function().is_zero(combiner.operand(inst, 3)) {
-        combiner.promise_sized_access(inst, pointers, length);
-    }
+    let transfer = Transfer::of(combiner.function(), inst).filter(|transfer| !transfer.is_volatile)?;
+    let before = combiner.version();
+    combiner.promise_sized_access(inst, transfer.pointers(), transfer.length);
     (combiner.version() != before).then_some(Rewrite::Changed)
-}
-
-/// A lifetime or a `va_list` that ends with nothing done since it started.
-pub fn empty_range(combiner: &mut Combiner<'_, '_>, end: Inst) -> Option<Rewrite> {
-    const MAX_MARKERS: usize = 32;
-    let function = combiner.function();
-    let closing = function.intrinsic(end)?;
-    let opening: &[Intrinsic] = match closing {
-        Intrinsic::LifetimeEnd if !is_sanitized(function) => &[Intrinsic::LifetimeStart],
-        Intrinsic::VaEnd => &[Intrinsic::VaStart, Intrinsic::VaCopy],
-        _ => return None,
-    };
-    let is_opening = |inst: Inst| function.intrinsic(inst).is_some_and(|kind| opening.contains(&kind));
-    let start = std::iter::successors(function.previous(end), |&inst| function.previous(inst))
-        .take(MAX_MARKERS)
-        .take_while(|&inst| match function.intrinsic(inst) {
-            // A copy reads the list that it copies.
-            Some(Intrinsic::VaCopy) => function.operand(inst, 0) == function.operand(end, 0),
-            kind => kind == Some(closing) || is_opening(inst),
-        })
-        .find(|&inst| is_opening(inst) && function.operand(inst, 0) == function.operand(end, 0))?;
-    combiner.erase(start);
-    Some(erase(combiner, end))
-}
-
-pub fn nonnull_arguments(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
-    let (function, cx) = (combiner.function(), combiner.cx);
-    let call = function.call(inst)?;
-    let is_news = |&index: &usize| {
-        let is_implied = || !function.null_is_valid(0) && call.has_param_attr(index, AttrKind::Dereferenceable);
-        function.type_of(call.args[index]).is_ptr()
-            && !call.has_param_attr(index, AttrKind::NonNull)
-            && !is_implied()
-            && combiner.facts().is_nonzero(call.args[index])
-    };
-    let known: smallvec::SmallVec<[usize; 4]> = (0..call.args.len()).filter(is_news).collect();
-    (!known.is_empty()).then(|| {
-        combiner.update_call(inst, |info| {
-            known.into_iter().for_each(|index| {
-                info.attrs.set_param(index, cx.with_attr(info.attrs.param(index), Attr::Flag(AttrKind::NonNull)))
-            });
-        });
-        Rewrite::Changed
-    })
 }

@@ -44,7 +44,7 @@ impl<'o, 'a> Simplifier<'o, 'a> {
             let opcode = self.facts.function[inst].opcode;
             let mut folds = folds::simplifications(opcode)
                 .iter()
-                .chain(crate::memory::simplifications(opcode))
+                .chain(crate::memory::simplifications(self.facts.function, inst))
                 .chain(crate::vectors::simplifications(opcode));
             folds.find_map(|&(name, fold)| Some((fold(self, inst)?, Source::Fold(name))))
         };

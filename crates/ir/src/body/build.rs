@@ -13,6 +13,11 @@ impl Editor<'_> {
         (self.position, self.current_location) = (position, location);
     }
 
+    /// Where instructions are being made, and their debug location.
+    pub fn build_position(&self) -> (Position, Md) {
+        (self.position, self.current_location)
+    }
+
     /// From now on, instructions are made before `inst`, with its debug location.
     #[inline]
     pub fn build_before(&mut self, inst: Inst) {

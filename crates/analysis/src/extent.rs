@@ -1,0 +1,68 @@
+//! How much of an object lies at and after a pointer.
+
+use sloyd_ir::{AttrKind, Function, MdKind, Opcode, Value, ValueKind};
+
+use crate::{Heap, Pointers};
+
+const MAX_DEPTH: u32 = 4;
+
+pub trait Extents: Copy {
+    /// How many bytes at `pointer` are known to lie in one object, live or not.
+    fn promised_bytes(self, pointer: Value) -> u64;
+    /// Exactly how many bytes there are from `pointer` to the end of its object; none if it points outside.
+    fn bytes_left(self, pointer: Value) -> Option<u64>;
+}
+
+impl Extents for Function<'_> {
+    fn promised_bytes(self, pointer: Value) -> u64 {
+        let cx = self.cx;
+        let of_attrs = |set| {
+            let pointee = [AttrKind::ByVal, AttrKind::ByRef, AttrKind::StructRet, AttrKind::InAlloca];
+            let ty = || pointee.into_iter().find_map(|kind| cx.type_attr(set, kind));
+            cx.int_attr(set, AttrKind::Dereferenceable).or_else(|| cx.store_size(ty()?)?.fixed())
+        };
+        let promised = match pointer.kind() {
+            ValueKind::Arg(arg) => of_attrs(self.header().attrs.param(arg.index())),
+            ValueKind::Inst(inst) if self[inst].opcode == Opcode::Load => self
+                .attachment(inst, MdKind::DEREFERENCEABLE)
+                .and_then(|node| cx.md_int(*cx.md_fields(node).first()?)?.to_u64()),
+            ValueKind::Inst(inst) => {
+                self.call(inst).and_then(|call| call.result_attrs().into_iter().find_map(of_attrs))
+            }
+            _ => None,
+        };
+        promised.or_else(|| self.object_size(pointer)).unwrap_or(0)
+    }
+
+    fn bytes_left(self, pointer: Value) -> Option<u64> {
+        left_after(self, pointer, 0, 0)
+    }
+}
+
+fn left_after(function: Function<'_>, pointer: Value, further: i64, depth: u32) -> Option<u64> {
+    let displaced = function.displaced(pointer);
+    let (base, offset) = (displaced.base, displaced.offset.checked_add(further)?);
+    let choices = match (base.kind(), function.without_cast(base)) {
+        (_, Some(source)) => return (depth < MAX_DEPTH).then(|| left_after(function, source, offset, depth + 1))?,
+        (ValueKind::Inst(inst), _) if function[inst].opcode == Opcode::Select => &function.operands(inst)[1..],
+        (ValueKind::Inst(inst), _) if function[inst].opcode == Opcode::Phi && depth == 0 => function.operands(inst),
+        _ => {
+            let size = whole_size(function, base)?;
+            return Some(u64::try_from(offset).map_or(0, |offset| size.saturating_sub(offset)));
+        }
+    };
+    let mut sizes =
+        choices.iter().map(|&choice| (depth < MAX_DEPTH).then(|| left_after(function, choice, offset, depth + 1))?);
+    sizes.next()?.filter(|&first| sizes.all(|other| other == Some(first)))
+}
+
+fn whole_size(function: Function<'_>, object: Value) -> Option<u64> {
+    let cx = function.cx;
+    match object.kind() {
+        ValueKind::Arg(arg) => {
+            cx.alloc_size(cx.type_attr(function.header().attrs.param(arg.index()), AttrKind::ByVal)?)?.fixed()
+        }
+        ValueKind::Inst(inst) if function[inst].opcode.is_call() => function.allocated_size(inst),
+        _ => function.object_size(object),
+    }
+}

@@ -1,0 +1,113 @@
+//! What holds of any call: what its callee and attributes say of its result, and what can be said of its pointers.
+
+use sloyd_analysis::{Heap, Inspect, Library};
+use sloyd_ir::{Align, Attr, AttrKind, CallingConv, Inst, Opcode, TailKind, Type};
+use smallvec::SmallVec;
+
+use super::store::erase;
+use crate::combiner::{Combiner, Rewrite};
+use crate::library::text;
+
+/// A call of null or undef, or of a definition with another convention, never returns.
+pub fn undefined(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
+    let (function, cx, ty) = (combiner.function(), combiner.cx, combiner[inst].ty);
+    let call = function.call(inst).filter(|call| call.info.tail != TailKind::MustTail && ty != Type::TOKEN)?;
+    let callee = call.callee.as_const()?;
+    let is_undefined = match call.callee_header() {
+        // Targets have conventions of their own that are the same as C's.
+        Some(header) => {
+            let conventions = [header.convention, call.info.convention];
+            let is_portable = |convention| [CallingConv::C, CallingConv::FAST, CallingConv::COLD].contains(&convention);
+            conventions[0] != conventions[1]
+                && header.defined
+                && conventions.into_iter().all(is_portable)
+                && !cx.global(call.direct_callee()?).linkage.is_interposable()
+        }
+        None => {
+            cx.is_undef_or_poison(callee)
+                || cx.is_zero(callee) && !function.null_is_valid(cx.const_type(callee).address_space()?)
+        }
+    };
+    is_undefined.then(|| {
+        combiner.build_unreachable_marker();
+        combiner.mark_unreachable_from(inst);
+        Rewrite::Changed
+    })
+}
+
+pub fn returned_argument(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
+    let (function, ty) = (combiner.function(), combiner[inst].ty);
+    let call = function.call(inst).filter(|call| !function.is_unused(inst) && call.info.tail != TailKind::MustTail)?;
+    let argument = call.args[(0..call.args.len()).find(|&index| call.has_param_attr(index, AttrKind::Returned))?];
+    let from = function.type_of(argument);
+    (argument != inst && (from == ty || combiner.cx.is_valid_cast(Opcode::BitCast, from, ty)))
+        .then(|| Rewrite::Replace(combiner.build_cast(Opcode::BitCast, argument, ty)))
+}
+
+pub fn nonnull_arguments(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
+    let (function, cx) = (combiner.function(), combiner.cx);
+    let call = function.call(inst)?;
+    let is_news = |&index: &usize| {
+        function.type_of(call.args[index]).is_ptr()
+            && !call.has_param_attr(index, AttrKind::NonNull)
+            && combiner.facts().is_nonzero(call.args[index])
+    };
+    let known: SmallVec<[usize; 4]> = (0..call.args.len()).filter(is_news).collect();
+    (!known.is_empty()).then(|| {
+        combiner.update_call(inst, |info| {
+            known.into_iter().for_each(|index| {
+                info.attrs.set_param(index, cx.with_attr(info.attrs.param(index), Attr::Flag(AttrKind::NonNull)))
+            });
+        });
+        Rewrite::Changed
+    })
+}
+
+/// An allocator's result has the size and the alignment that were asked for.
+pub fn allocated_extent(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
+    let (function, cx) = (combiner.function(), combiner.cx);
+    let call = function.call(inst).filter(|_| function[inst].ty.is_ptr())?;
+    let name = function.library_function(inst);
+    let size = match name {
+        Some("strdup" | "strndup") => text::length(function, call.args[0], 1)
+            .and_then(|length| call.args.get(1).map_or(Some(length), |&most| Some(function.as_u64(most)?.min(length))))
+            .map(|length| length + 1),
+        None if !call.has_attr(AttrKind::AllocSize) && !call.has_attr(AttrKind::AllocKind) => return None,
+        _ => function.allocated_size(inst),
+    };
+    let (old, is_nonnull) = (call.info.attrs.result, call.has_result_attr(AttrKind::NonNull));
+    let (kind, mut new) = (if is_nonnull { AttrKind::Dereferenceable } else { AttrKind::DereferenceableOrNull }, old);
+    if let Some(size) = size.filter(|&size| size > 0 && !cx.has_attr(old, kind)) {
+        new = cx.with_attr(new, Attr::Int(kind, size));
+    }
+    let align = function.requested_align(inst).and_then(|align| Align::new(function.as_u64(align)?));
+    if let Some(align) = align.filter(|&align| align > cx.align_attr(old).unwrap_or(Align::ONE)) {
+        new = cx.with_attr(new, Attr::align(align));
+    }
+    (new != old).then(|| {
+        combiner.update_call(inst, |info| info.attrs.result = new);
+        Rewrite::Changed
+    })
+}
+
+/// Freeing null does nothing, and freeing what was only just moved may as well free the original.
+pub fn free(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
+    let function = combiner.function();
+    let &[first, _, ..] = function.operands(inst) else { return None };
+    let moved = function.as_op(first, Opcode::Call).filter(|&call| function.has_one_use(call));
+    if function[inst].ty != Type::VOID || !first.is_const() && moved.is_none() {
+        return None;
+    }
+    let (pointer, family) = function.deallocation(inst).filter(|_| function.library_function(inst).is_some())?;
+    if let Some(moved) = moved {
+        let (original, _) =
+            function.reallocation(moved).filter(|(_, own)| *own == family && function.operands(inst).len() == 2)?;
+        combiner.replace(moved, original);
+        return Some(Rewrite::Changed);
+    }
+    let is_undefined = function.cx.is_undef_or_poison(pointer.as_const()?);
+    if is_undefined {
+        combiner.build_unreachable_marker();
+    }
+    (is_undefined || combiner.function().is_zero(pointer)).then(|| erase(combiner, inst))
+}
