@@ -2,15 +2,19 @@
 
 use std::cell::OnceCell;
 
-use sloyd_ir::{Body, DomTree, Function, Inst};
+use sloyd_ir::{AttrKind, Block, Body, DomTree, Function, Inst};
 
+use crate::frequency::profile_counts;
 use crate::test_index::TestIndex;
+use crate::{Frequencies, Loops};
 
 /// Passes do not declare what they preserve: the editor counts the edits that matter, so none can get it wrong.
 #[derive(Default)]
 pub struct Analyses {
     flow_version: u64,
     dominators: OnceCell<DomTree>,
+    loops: OnceCell<Loops>,
+    frequencies: OnceCell<Frequencies>,
     tests: OnceCell<TestIndex>,
 }
 
@@ -19,20 +23,38 @@ impl Analyses {
     #[inline]
     pub fn refresh(&mut self, body: &Body) {
         if std::mem::replace(&mut self.flow_version, body.flow_version()) != body.flow_version() {
-            self.dominators.take();
+            (self.dominators, self.loops, self.frequencies) = Default::default();
         }
     }
 
     /// Also drops what edits leave true but incomplete.
     pub fn start_pass(&mut self, body: &Body) {
         self.refresh(body);
-        self.tests.take();
+        (self.tests, self.frequencies) = Default::default();
     }
 
     #[inline]
     pub fn dominators(&self, body: &Body) -> &DomTree {
         assert_eq!(self.flow_version, body.flow_version(), "the control flow has changed since the last refresh");
         self.dominators.get_or_init(|| DomTree::new(body))
+    }
+
+    pub fn loops(&self, body: &Body) -> &Loops {
+        let dominators = self.dominators(body);
+        self.loops.get_or_init(|| Loops::new(body, dominators))
+    }
+
+    pub fn frequencies(&self, function: Function<'_>) -> &Frequencies {
+        self.frequencies.get_or_init(|| Frequencies::new(function, self.dominators(&function), self.loops(&function)))
+    }
+
+    /// Whether code here should be small rather than fast: because the function says so, or the profile finds it cold.
+    pub fn prefers_small_code(&self, function: Function<'_>, block: Block) -> bool {
+        let is_cold = |(entries, threshold): (u64, u64)| {
+            entries as f64 * self.frequencies(function).of(block) <= threshold as f64
+        };
+        [AttrKind::OptSize, AttrKind::MinSize].into_iter().any(|kind| function.has_attr(kind))
+            || profile_counts(function).is_some_and(is_cold)
     }
 
     #[inline]

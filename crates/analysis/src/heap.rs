@@ -99,6 +99,7 @@ impl Heap for Function<'_> {
     fn requested_align(self, inst: Inst) -> Option<Value> {
         match self.library_function(inst) {
             Some(name) if is_new(name) && name.contains("align_val_t") => Some(self.operand(inst, 1)),
+            Some("aligned_alloc") => Some(self.operand(inst, 0)),
             _ => argument_with(self, inst, AttrKind::AllocAlign),
         }
     }

@@ -6,7 +6,7 @@ use std::cell::{Cell, OnceCell};
 use std::ops::{Deref, DerefMut};
 
 use sloyd_analysis::{Analyses, Effects, Facts, KnownBits};
-use sloyd_ir::{AttrKind, Change, Editor, Inst, MdKind, Opcode, Value};
+use sloyd_ir::{Change, Editor, Inst, MdKind, Opcode, Value};
 use sloyd_rules::Goal;
 
 use crate::expr::Expr;
@@ -14,7 +14,7 @@ use crate::flow::DeadEdges;
 use crate::folds::{self, Fold};
 use crate::matcher::{self, Memo};
 use crate::memory::UsedScopes;
-use crate::options::describe;
+use crate::options::Subject;
 use crate::simplify::Simplifier;
 use crate::worklist::Worklist;
 use crate::{Options, Report, Source, erase_salvaging};
@@ -132,7 +132,7 @@ impl<'e> Combiner<'e, '_> {
 
     /// Whether the instruction being visited should be small rather than fast.
     pub fn prefers_small_code(&self) -> bool {
-        [AttrKind::OptSize, AttrKind::MinSize].into_iter().any(|kind| self.function().has_attr(kind))
+        self.current.is_some_and(|inst| self.analyses.prefers_small_code(self.function(), self.block_of(inst)))
     }
 
     /// Asks for a visit to an instruction that has not itself changed.
@@ -164,7 +164,7 @@ impl<'e> Combiner<'e, '_> {
         self.current = Some(inst);
         self.memo.clear();
         self.build_before(inst);
-        let (first_new, subject) = (self.inst_slots(), self.options.trace.then(|| describe(self.function(), inst)));
+        let (first_new, subject) = (self.inst_slots(), self.options.trace.then(|| Subject::of(self.function(), inst)));
         let Some((rewrite, source)) = self.improve(inst) else { return self.read_journal(None) };
         self.record(source, subject);
         let changed = match rewrite {
@@ -213,10 +213,10 @@ impl<'e> Combiner<'e, '_> {
         Some((plan.carry_out(self, inst, &expr), Source::Rule(name)))
     }
 
-    fn record(&mut self, source: Source<'_>, subject: Option<String>) {
+    fn record(&mut self, source: Source<'_>, subject: Option<Subject>) {
         self.options.count_rewrite();
         self.report.count(source);
-        self.report.trace.extend(subject.map(|subject| format!("{subject}: {source}")));
+        self.report.trace.extend(subject.map(|subject| subject.rewritten_by(source)));
         self.fuel -= 1;
         if self.fuel < CYCLE_LENGTH {
             self.last_sources.push(source.to_string());

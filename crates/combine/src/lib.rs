@@ -21,7 +21,7 @@ mod vectors;
 mod worklist;
 
 pub use combiner::combine;
-pub use options::{Options, Report, Source};
+pub use options::{Options, Report, Source, Step};
 pub use rule_files::RULE_FILES;
 pub use salvage::erase_salvaging;
 pub use simplify::simplify;

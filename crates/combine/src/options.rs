@@ -2,6 +2,7 @@
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use sloyd_ir::{Function, Inst, Md};
 use sloyd_rules::{Rule, Table};
 
 static BUILT_IN: Table = Table::from_static(include_bytes!(concat!(env!("OUT_DIR"), "/rules.table")));
@@ -69,8 +70,8 @@ pub struct Report {
     pub constants_folded: u64,
     pub erased: u64,
     pub sunk: u64,
-    /// A line for each rewrite, if [`Options::trace`] is set.
-    pub trace: Vec<String>,
+    /// Each rewrite, if [`Options::trace`] is set.
+    pub trace: Vec<Step>,
     /// If the fuel ran out, what made the last rewrites. The function is correct, but may not be fully combined.
     pub cycle: Option<String>,
 }
@@ -85,8 +86,46 @@ impl Report {
     }
 }
 
-/// Names an instruction for a trace, as `@f: add %sum`.
-pub(crate) fn describe(function: sloyd_ir::Function<'_>, inst: sloyd_ir::Inst) -> String {
-    let [owner, name] = [function.cx.global_name(function.id), function.name(inst)].map(String::from_utf8_lossy);
-    format!("@{owner}: {}{}{name}", function[inst].opcode, if name.is_empty() { "" } else { " %" })
+/// One rewrite, for people. It is shown as `add %sum: rule add_self`.
+#[derive(Clone, Debug)]
+pub struct Step {
+    subject: Subject,
+    /// The name of the rule or the fold.
+    pub name: String,
+    source: String,
+}
+
+impl Step {
+    pub fn location(&self) -> Md {
+        self.subject.location
+    }
+}
+
+impl std::fmt::Display for Step {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}: {}", self.subject.text, self.source)
+    }
+}
+
+/// An instruction as it was before a rewrite.
+#[derive(Clone, Debug)]
+pub(crate) struct Subject {
+    text: String,
+    location: Md,
+}
+
+impl Subject {
+    pub fn of(function: Function<'_>, inst: Inst) -> Self {
+        let name = String::from_utf8_lossy(function.name(inst));
+        let text = format!("{}{}{name}", function[inst].opcode, if name.is_empty() { "" } else { " %" });
+        Self { text, location: function.location(inst) }
+    }
+
+    pub fn rewritten_by(self, source: Source<'_>) -> Step {
+        let name = match source {
+            Source::Constant => "constant",
+            Source::Rule(name) | Source::Fold(name) => name,
+        };
+        Step { subject: self, name: name.into(), source: source.to_string() }
+    }
 }

@@ -6,12 +6,12 @@ use sloyd_combine::Options;
 use sloyd_ir::Editor;
 
 use crate::table::{Made, reject_options};
-use crate::{Analyses, FunctionPass, Report, Settings};
+use crate::{Analyses, FunctionPass, Remark, Report, Settings};
 
 struct Combine<'a> {
     name: &'static str,
     run: fn(&mut Editor<'_>, &mut Analyses, &Options) -> sloyd_combine::Report,
-    options: &'a Options,
+    settings: &'a Settings,
 }
 
 /// LLVM's options say how often it goes over a function, and whether it then checks that nothing is left to do. One run
@@ -23,17 +23,17 @@ pub(crate) fn instcombine<'a>(options: &[String], settings: &'a Settings) -> Mad
     };
     let unknown: Vec<_> = options.iter().filter(|option| !is_known(option)).cloned().collect();
     reject_options(&unknown)?;
-    Ok(Box::new(Combine { name: "instcombine", run: sloyd_combine::combine, options: &settings.combine }))
+    Ok(Box::new(Combine { name: "instcombine", run: sloyd_combine::combine, settings }))
 }
 
 pub(crate) fn instsimplify<'a>(options: &[String], settings: &'a Settings) -> Made<'a> {
     reject_options(options)?;
-    Ok(Box::new(Combine { name: "instsimplify", run: sloyd_combine::simplify, options: &settings.combine }))
+    Ok(Box::new(Combine { name: "instsimplify", run: sloyd_combine::simplify, settings }))
 }
 
 impl FunctionPass for Combine<'_> {
     fn run(&mut self, editor: &mut Editor<'_>, analyses: &mut Analyses, report: &mut Report) {
-        let done = (self.run)(editor, analyses, self.options);
+        let done = (self.run)(editor, analyses, &self.settings.combine);
         for (what, count) in [
             ("rewrites by proved rules", done.by_rules),
             ("rewrites by other folds", done.by_folds),
@@ -43,9 +43,16 @@ impl FunctionPass for Combine<'_> {
         ] {
             report.count(self.name, what, count as usize);
         }
-        done.trace.iter().for_each(|line| _ = writeln!(report.messages, "{line}"));
+        let function = || String::from_utf8_lossy(editor.cx.global_name(editor.id));
+        for step in done.trace {
+            if self.settings.print_rules {
+                _ = writeln!(report.messages, "@{}: {step}", function());
+            }
+            let (location, message) = (step.location(), step.to_string());
+            report.remarks.push(Remark { pass: self.name, name: step.name, function: editor.id, location, message });
+        }
         if let Some(cycle) = done.cycle {
-            let function = String::from_utf8_lossy(editor.cx.global_name(editor.id));
+            let function = function();
             _ = writeln!(report.messages, "warning: {} ran out of fuel in '@{function}', after: {cycle}", self.name);
         }
     }

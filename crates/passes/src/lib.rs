@@ -9,7 +9,7 @@ mod schedule;
 mod syntax;
 mod table;
 
-pub use pass::{FunctionPass, Report, Settings};
+pub use pass::{FunctionPass, Remark, Report, Settings};
 pub use pipeline::Pipeline;
 pub use schedule::{Failure, Observer, Outcome, RunOptions};
 pub use sloyd_analysis::Analyses;

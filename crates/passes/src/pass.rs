@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use sloyd_analysis::Analyses;
-use sloyd_ir::Editor;
+use sloyd_ir::{Editor, GlobalId, Md};
 
 /// A transformation of one function at a time. Each thread makes its own instance, so fields serve as scratch space;
 /// but the result for a function must not depend on which functions the instance saw before.
@@ -15,6 +15,20 @@ pub trait FunctionPass {
 #[derive(Default)]
 pub struct Settings {
     pub combine: sloyd_combine::Options,
+    /// Whether each rewrite that the combiner traces is a line of [`Report::messages`].
+    pub print_rules: bool,
+}
+
+/// Something that a pass did, at a place in the source.
+#[derive(Debug)]
+pub struct Remark {
+    pub pass: &'static str,
+    /// What kind of thing it was, such as the name of a rule.
+    pub name: String,
+    pub function: GlobalId,
+    /// Null without debug information.
+    pub location: Md,
+    pub message: String,
 }
 
 /// What passes have to tell the user.
@@ -24,6 +38,7 @@ pub struct Report {
     pub statistics: BTreeMap<(&'static str, &'static str), u64>,
     /// Traces and warnings, as whole lines. They are shown in module order, whichever thread wrote them.
     pub messages: String,
+    pub remarks: Vec<Remark>,
 }
 
 impl Report {
@@ -36,5 +51,6 @@ impl Report {
     pub(crate) fn append(&mut self, later: Self) {
         later.statistics.into_iter().for_each(|(key, amount)| *self.statistics.entry(key).or_default() += amount);
         self.messages.push_str(&later.messages);
+        self.remarks.extend(later.remarks);
     }
 }

@@ -108,3 +108,33 @@ fn under_the_name_opt_it_is_that_command() {
     std::os::unix::fs::symlink(SLOYD, folder.path().join("opt")).unwrap();
     assert_eq!(run(folder.path().join("opt"), &["-S"], EXAMPLE).ok(), opt(&["-S"], EXAMPLE).ok());
 }
+
+#[test]
+fn remarks_name_the_rule_and_the_place() {
+    let source = r#"
+define i32 @"a\22b"(i32 %x) !dbg !2 {
+  %twice = mul i32 %x, 2, !dbg !4
+  ret i32 %twice
+}
+!llvm.dbg.cu = !{!0}
+!llvm.module.flags = !{!3}
+!0 = distinct !DICompileUnit(language: DW_LANG_C99, file: !1, emissionKind: LineTablesOnly)
+!1 = !DIFile(filename: "twice.c", directory: "")
+!2 = distinct !DISubprogram(name: "f", file: !1, type: !DISubroutineType(types: !{}), unit: !0, spFlags: DISPFlagDefinition)
+!3 = !{i32 2, !"Debug Info Version", i32 3}
+!4 = !DILocation(line: 7, column: 12, scope: !2)
+"#;
+    let shown = |pattern: &str| opt(&["-disable-output", "-p=instcombine", "-pass-remarks", pattern], source).err;
+    assert_eq!(shown("inst.*"), "remark: twice.c:7:12: mul %twice: rule mul_pow2\n");
+    assert_eq!(shown("inline"), "");
+    let expected = r#"--- !Passed
+Pass:            instcombine
+Name:            "mul_pow2"
+DebugLoc:        { File: "twice.c", Line: 7, Column: 12 }
+Function:        "a\"b"
+Args:
+  - String:          "mul %twice: rule mul_pow2"
+...
+"#;
+    assert_eq!(opt(&["-disable-output", "-p=instcombine", "-pass-remarks-output=-"], source).ok(), expected);
+}

@@ -37,7 +37,7 @@ fn combine_and_compare(text: &str, solvers: &SolverPool) -> Result<Report, Strin
         _ if after.version() == before.version() => None,
         _ => differs(),
     };
-    let trace = report.trace[..report.trace.len().min(12)].join("\n");
+    let trace = report.trace.iter().take(12).map(|step| format!("{step}\n")).collect::<String>();
     problem.map_or(Ok(report), |problem| {
         Err(format!("{text}became{}{trace}\n{problem}\n", sloyd_text::print_function(after)))
     })
@@ -65,8 +65,7 @@ fn the_matcher_applies_the_rules_that_were_proved() {
         let results =
             sloyd_proof::rules::instances(rule, 0).into_iter().map(|text| combine_and_compare(&text, &solvers));
         let (reports, problems): (Vec<_>, Vec<_>) = results.partition(Result::is_ok);
-        let mut words =
-            reports.iter().flatten().flat_map(|report| &report.trace).flat_map(|line| line.split([' ', ':', ',']));
+        let mut words = reports.iter().flatten().flat_map(|report| &report.trace).map(|step| &step.name[..]);
         (words.any(|word| word == rule.name), problems.into_iter().find_map(Result::err))
     };
     let (fired, problems): (Vec<_>, Vec<_>) = rules.par_iter().map(try_rule).unzip();

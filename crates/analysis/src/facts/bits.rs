@@ -289,7 +289,8 @@ impl Facts<'_> {
                 let range = |index| Range::from_known_bits(&of(index), signed);
                 range(0).corners(&range(1), signed, super::ranges::monotonic(intrinsic)?).known_bits()
             }
-            Ptrmask if self.width(arguments[1]) == width => of(0).binary(Opcode::And, Flags::empty(), &of(1)),
+            // Bits above the width of an index are kept.
+            Ptrmask => of(0).binary(Opcode::And, Flags::empty(), &of(1).not().zext(width).not()),
             VectorReduceAnd | VectorReduceOr | VectorReduceUmin | VectorReduceUmax | VectorReduceSmin
             | VectorReduceSmax | VectorReverse => of(0),
             Vscale => self.vscale_range(width)?.known_bits(),

@@ -6,7 +6,7 @@ use sloyd_ir::{
 };
 
 use super::Facts;
-use crate::{Inspect, Range};
+use crate::{Inspect, Pointers, Range, Step};
 
 impl Facts<'_> {
     /// Whether an integer is not zero, or a pointer not null.
@@ -167,12 +167,16 @@ impl Facts<'_> {
         let flags = self.function[gep].flags;
         let stays_in_object = flags.contains(Flags::INBOUNDS) && self.null_is_invalid(gep.into());
         let moves = || {
-            let is_bytes = self.function[gep].detail == sloyd_ir::Detail::Gep(sloyd_ir::Type::I8);
-            is_bytes
-                && self.function.operands(gep).get(1).is_some_and(|&index| {
-                    self.width(index) <= self.width(gep.into())
-                        && self.int(index).is_some_and(|offset| offset.active_bits() < 16 && !offset.is_zero())
-                })
+            // No partial sum of the offsets wraps or leaves the object, so one that is not zero is enough.
+            let width = self.function.cx.index_type(self.function[gep].ty).and_then(|ty| ty.int_width()).unwrap_or(0);
+            let is_some = |bytes: u64| bytes > 0 && (width >= 64 || bytes >> width == 0);
+            let adds = |&(index, step): &(Value, Step)| match step {
+                Step::Field(bytes) => is_some(bytes),
+                Step::Stride(bytes) | Step::Scalable(bytes) => {
+                    is_some(bytes) && self.width(index) <= width && self.is_nonzero(index)
+                }
+            };
+            self.function.as_gep(gep.into()).is_some_and(|gep| self.function.steps(&gep).iter().any(adds))
         };
         (stays_in_object || flags.contains(Flags::NUW)) && (self.is_nonzero(self.function.operand(gep, 0)) || moves())
     }

@@ -5,6 +5,7 @@ use sloyd_ir::{Align, Attr, AttrKind, CallingConv, Inst, Opcode, TailKind, Type}
 use smallvec::SmallVec;
 
 use super::store::erase;
+use super::transfer::Transfer;
 use crate::combiner::{Combiner, Rewrite};
 use crate::library::text;
 
@@ -46,7 +47,7 @@ pub fn returned_argument(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<
 
 pub fn nonnull_arguments(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
     let (function, cx) = (combiner.function(), combiner.cx);
-    let call = function.call(inst)?;
+    let call = function.call(inst).filter(|_| Transfer::of(function, inst).is_none_or(|copy| !copy.is_volatile))?;
     let is_news = |&index: &usize| {
         function.type_of(call.args[index]).is_ptr()
             && !call.has_param_attr(index, AttrKind::NonNull)

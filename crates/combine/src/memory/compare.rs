@@ -1,10 +1,11 @@
 //! Comparisons and differences of pointers.
 
 use sloyd_analysis::{Inspect, Pointers};
-use sloyd_ir::{Const, Flags, Function, Inst, Opcode, Predicate, Type, Value};
+use sloyd_ir::{Const, Flags, Function, Inst, Int, Opcode, Predicate, Type, Value};
 
 use super::offsets::paths_from_common_base;
 use crate::combiner::{Combiner, Rewrite};
+use crate::expr::Expr;
 use crate::simplify::Simplifier;
 
 /// Pointers at constant distances from one base, or inside two different objects.
@@ -13,13 +14,18 @@ pub fn decided(simplifier: Simplifier<'_, '_>, compare: Inst) -> Option<Value> {
     let (predicate, left, right) =
         simplifier.facts.as_icmp(compare.into()).filter(|&(_, left, _)| function.type_of(left).is_ptr())?;
     let (a, b) = (function.displaced(left), function.displaced(right));
+    if !predicate.is_equality() && (a.base, a.offset) == (b.base, b.offset) {
+        return Some(Const::bool(Int::zero(1).compare(predicate, &Int::zero(1))).into());
+    }
     let order = a.offset.cmp(&b.offset);
     let outcome = match predicate {
         Predicate::Eq | Predicate::Ne if a.base == b.base => order.is_eq() == (predicate == Predicate::Eq),
         Predicate::Eq | Predicate::Ne => {
-            let is_inside = |base: Value, offset: i64| {
-                function.object_size(base).is_some_and(|size| u64::try_from(offset).is_ok_and(|offset| offset < size))
-            };
+            // The addresses are equal only if the objects start this far apart, and then they would overlap.
+            let (distance, size) = (i128::from(a.offset) - i128::from(b.offset), |base| {
+                function.object_size(base).filter(|&size| size > 0)
+            });
+            let would_overlap = -i128::from(size(b.base)?) < distance && distance < size(a.base)?.into();
             // Slots whose lifetimes do not overlap can share an address, and so can constants.
             let is_lasting = |base: Value| {
                 function.as_op(base, Opcode::Alloca).is_some_and(|slot| {
@@ -29,8 +35,7 @@ pub fn decided(simplifier: Simplifier<'_, '_>, compare: Inst) -> Option<Value> {
                             .all(|user| function.intrinsic(user) != Some(sloyd_ir::Intrinsic::LifetimeStart))
                 })
             };
-            let are_apart = is_inside(a.base, a.offset)
-                && is_inside(b.base, b.offset)
+            let are_apart = would_overlap
                 && (is_lasting(a.base) && (is_lasting(b.base) || b.base.is_const())
                     || is_lasting(b.base) && a.base.is_const());
             are_apart.then_some(predicate == Predicate::Ne)?
@@ -45,19 +50,21 @@ pub fn decided(simplifier: Simplifier<'_, '_>, compare: Inst) -> Option<Value> {
     Some(Const::bool(outcome).into())
 }
 
+/// The operand of a `ptrtoint`, whether an instruction or a constant.
+fn converted_pointer(function: Function<'_>, value: Value) -> Option<Value> {
+    let of_constant = || function.cx.as_expr(value.as_const()?).filter(|expr| expr.opcode == Opcode::PtrToInt);
+    function
+        .operands_of(value, Opcode::PtrToInt)
+        .map(|[pointer]| pointer)
+        .or_else(|| Some(of_constant()?.operands[0].into()))
+}
+
 /// The pointers whose addresses a `sub` subtracts, if it is no wider than their offsets.
 fn subtracted(function: Function<'_>, sub: Inst) -> Option<(Value, Value)> {
     let pointer = |index: usize| {
         let value = function.operand(sub, index);
-        let value = function.operands_of(value, Opcode::Trunc).map_or(value, |[wide]| wide);
-        let of_constant = || {
-            function
-                .cx
-                .as_expr(value.as_const()?)
-                .filter(|expr| expr.opcode == Opcode::PtrToInt)
-                .map(|expr| expr.operands[0].into())
-        };
-        function.as_op(value, Opcode::PtrToInt).map(|cast| function.operand(cast, 0)).or_else(of_constant)
+        let whole = function.operands_of(value, Opcode::Trunc).map_or(value, |[wide]| wide);
+        converted_pointer(function, whole)
     };
     let (left, right) = (pointer(0)?, pointer(1)?);
     let ty = Some(function.type_of(left)).filter(|&ty| ty.is_ptr() && ty == function.type_of(right))?;
@@ -101,7 +108,12 @@ pub fn offsets(combiner: &mut Combiner<'_, '_>, compare: Inst) -> Option<Rewrite
     let (a, b) = (combiner.build_path_offset(&a, ty), combiner.build_path_offset(&b, ty));
     let predicate =
         if flags.contains(Flags::NUW) || predicate.is_equality() { predicate } else { predicate.to_signed() };
-    Some(Rewrite::Replace(combiner.build_compare(predicate, a, b)))
+    let same_sign = if flags.contains(Flags::NUW | Flags::NUSW) && !predicate.is_equality() {
+        Flags::SAMESIGN
+    } else {
+        Flags::empty()
+    };
+    Some(Rewrite::Replace(combiner.build(Expr::compare(combiner.function(), predicate, a, b).with_flags(same_sign))))
 }
 
 pub fn distance(combiner: &mut Combiner<'_, '_>, sub: Inst) -> Option<Rewrite> {
@@ -136,4 +148,27 @@ pub fn address(combiner: &mut Combiner<'_, '_>, cast: Inst) -> Option<Rewrite> {
         let offset = combiner.build_gep_offset(&gep);
         Rewrite::Replace(combiner.build_binary(Opcode::Add, gep.flags & Flags::NUW, start, offset))
     })
+}
+
+/// The `x` of `p + (x - p)`, as an integer.
+fn destination(function: Function<'_>, pointer: Value) -> Option<Value> {
+    let gep = function.as_gep(pointer).filter(|gep| gep.source == Type::I8 && gep.indices.len() == 1)?;
+    let [end, start] = function.operands_of(gep.indices[0], Opcode::Sub)?;
+    let (ty, cx) = (function.type_of(pointer), function.cx);
+    let is_whole = [cx.index_type(ty), cx.int_ptr_type(ty)] == [Some(function.type_of(end)); 2];
+    (is_whole && converted_pointer(function, start)? == gep.base).then_some(end)
+}
+
+pub fn address_reached(simplifier: Simplifier<'_, '_>, cast: Inst) -> Option<Value> {
+    let function = simplifier.facts.function;
+    destination(function, function.operand(cast, 0)).filter(|&end| function.type_of(end) == function[cast].ty)
+}
+
+/// `p + (q - p)` is `q`, if the two point into the same object.
+pub fn pointer_reached(simplifier: Simplifier<'_, '_>, gep: Inst) -> Option<Value> {
+    let function = simplifier.facts.function;
+    let end = converted_pointer(function, destination(function, gep.into())?)?;
+    (function.type_of(end) == function[gep].ty
+        && function.underlying_object(end) == function.underlying_object(gep.into()))
+    .then_some(end)
 }

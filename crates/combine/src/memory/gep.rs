@@ -27,6 +27,9 @@ pub fn identity(simplifier: Simplifier<'_, '_>, inst: Inst) -> Option<Value> {
     if operands.iter().any(|operand| operand.as_const().is_some_and(|constant| cx.is_poison(constant))) {
         return Some(cx.poison(ty).into());
     }
+    if operands[0].as_const().is_some_and(|base| cx.is_undef_or_poison(base)) {
+        return Some(cx.undef(ty).into());
+    }
     let is_empty = || matches!(function[inst].detail, Detail::Gep(source) if operands.len() == 2 && cx.alloc_size(source).is_some_and(|size| size.min == 0));
     let stays = operands[1..].iter().all(|&index| function.is_zero(index)) || is_empty();
     (stays && function.type_of(operands[0]) == ty).then_some(operands[0])

@@ -26,7 +26,8 @@ use crate::library;
 #[inline]
 pub fn simplifications(function: Function<'_>, inst: Inst) -> &'static [Simplification] {
     match function[inst].opcode {
-        Opcode::GetElementPtr => named![gep::identity],
+        Opcode::GetElementPtr => named![gep::identity, compare::pointer_reached],
+        Opcode::PtrToInt => named![compare::address_reached],
         Opcode::Load => named![load::uniform],
         Opcode::ICmp => named![compare::decided],
         Opcode::Sub => named![compare::constant_distance],

@@ -107,8 +107,8 @@ impl Combiner<'_, '_> {
                 self.set_operands(inst, &[gep.base, offset]);
                 self.set_detail(inst, Detail::Gep(Type::I8));
             }
-            self.build_at(home.0, home.1);
             sum = if self.function().is_zero(sum) { offset } else { self.build_binary(Opcode::Add, wrap, sum, offset) };
+            self.build_at(home.0, home.1);
         }
         sum
     }

@@ -73,7 +73,11 @@ fn stated_align(function: Function<'_>, inst: Inst, index: usize) -> Option<Alig
 pub fn align(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
     let (function, cx) = (combiner.function(), combiner.cx);
     let known = |index| Align::from_log2(combiner.known_bits(function.operand(inst, index)).trailing_zeros().min(32));
-    let mut found = Transfer::of(function, inst)?.pointers().iter().map(|&index| (index, known(index)));
+    let mut found = Transfer::of(function, inst)
+        .filter(|transfer| !transfer.is_volatile)?
+        .pointers()
+        .iter()
+        .map(|&index| (index, known(index)));
     let (index, known) = found.find(|&(index, known)| stated_align(function, inst, index) < Some(known))?;
     combiner.update_call(inst, |info| {
         info.attrs.set_param(index, cx.with_attr(info.attrs.param(index), Attr::align(known)))

@@ -15,7 +15,7 @@ pub use phi::common_incoming;
 
 use crate::expr::Expr;
 use crate::matcher::{self, Memo};
-use crate::options::describe;
+use crate::options::Subject;
 use crate::{Options, Report, Source, folds};
 
 /// How deeply simplifications may rest on simplifications of operations that do not exist.
@@ -172,7 +172,7 @@ pub fn simplify(editor: &mut Editor<'_>, analyses: &mut Analyses, options: &Opti
         {
             options.count_rewrite();
             report.count(source);
-            report.trace.extend(options.trace.then(|| format!("{}: {source}", describe(editor.function(), inst))));
+            report.trace.extend(options.trace.then(|| Subject::of(editor.function(), inst).rewritten_by(source)));
             affected.extend(editor.users(inst));
             editor.replace_uses(inst, value);
         }

@@ -5,6 +5,7 @@ mod diagnostic;
 mod input;
 mod opt;
 mod output;
+mod remarks;
 mod rules;
 mod solver;
 

@@ -11,6 +11,7 @@ use sloyd_passes::{Failure, Outcome, PASSES, Pipeline, RunOptions, Settings};
 use super::check::{Checking, PassChecker};
 use super::diagnostic::{Error, tell};
 use super::input::Input;
+use super::remarks::Remarks;
 use super::{output, rules};
 
 /// Optimize a module of LLVM IR, as `opt` does
@@ -80,6 +81,8 @@ pub struct Arguments {
     /// Make only the first N such rewrites, on one thread. Bisect N to find the one that changes a program
     #[arg(long, value_name = "N", help_heading = "Looking inside")]
     rewrite_limit: Option<u64>,
+    #[command(flatten)]
+    remarks: Remarks,
 
     /// Prove or refute each change that a pass makes to a function. A refutation is an error
     #[arg(long, help_heading = "Proving")]
@@ -114,7 +117,8 @@ impl Stopwatch {
 pub fn run(arguments: &Arguments) -> Result<ExitCode, Error> {
     let mut watch = Stopwatch { last: Instant::now(), laps: Vec::new() };
     let mut settings = Settings::default();
-    (settings.combine.trace, settings.combine.limit) = (arguments.print_rules, arguments.rewrite_limit);
+    (settings.print_rules, settings.combine.limit) = (arguments.print_rules, arguments.rewrite_limit);
+    settings.combine.trace = arguments.print_rules || arguments.remarks.are_wanted();
     let pipeline = Pipeline::parse(&arguments.passes, &settings)
         .map_err(|error| Error::at("-passes", arguments.passes.as_bytes(), error.offset, &error.message))?;
     if !arguments.text && !arguments.disable_output {
@@ -144,6 +148,7 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode, Error> {
         return Err(describe(&module, failure));
     }
     checker.as_ref().map_or(Ok(()), PassChecker::finish)?;
+    arguments.remarks.emit(&module.cx, &outcome.report.remarks)?;
     if !arguments.disable_output {
         output::write(&arguments.output, |mut out| sloyd_text::print(&module, &mut out))?;
         watch.lap("write");

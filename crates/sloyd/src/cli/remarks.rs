@@ -1,0 +1,83 @@
+//! Optimization remarks: on standard error, and in LLVM's YAML.
+
+use std::fmt::Write;
+use std::path::PathBuf;
+
+use regex_lite::Regex;
+use sloyd_ir::{Context, Md};
+use sloyd_passes::Remark;
+
+use super::diagnostic::{Error, tell};
+use super::output;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Looking inside")]
+pub struct Remarks {
+    /// Show on standard error each rewrite by the passes that this pattern matches, with its source location
+    #[arg(long, value_name = "REGEX")]
+    pass_remarks: Option<Regex>,
+    /// Write the remarks to this file, in LLVM's YAML
+    #[arg(long, value_name = "FILE")]
+    pass_remarks_output: Option<PathBuf>,
+    /// Write there only those of the passes that this pattern matches
+    #[arg(long, value_name = "REGEX", requires = "pass_remarks_output")]
+    pass_remarks_filter: Option<Regex>,
+}
+
+impl Remarks {
+    pub fn are_wanted(&self) -> bool {
+        self.pass_remarks.is_some() || self.pass_remarks_output.is_some()
+    }
+
+    pub fn emit(&self, cx: &Context, remarks: &[Remark]) -> Result<(), Error> {
+        if let Some(pattern) = &self.pass_remarks {
+            tell(
+                &remarks
+                    .iter()
+                    .filter(|remark| pattern.is_match(remark.pass))
+                    .map(|remark| line(cx, remark))
+                    .collect::<String>(),
+            );
+        }
+        let is_kept =
+            |remark: &&Remark| self.pass_remarks_filter.as_ref().is_none_or(|pattern| pattern.is_match(remark.pass));
+        self.pass_remarks_output.as_ref().map_or(Ok(()), |path| {
+            output::write(path, |out| {
+                remarks.iter().filter(is_kept).try_for_each(|remark| out.write_all(yaml(cx, remark).as_bytes()))
+            })
+        })
+    }
+}
+
+/// The file, line and column of a debug location.
+fn place(cx: &Context, location: Md) -> Option<(&[u8], u64, u64)> {
+    let location = cx.node(location)?;
+    let file = cx.node(cx.node(location.get("scope"))?.get("file"))?;
+    let number = |name| cx.as_md_number(location.get(name)).unwrap_or(0);
+    Some((cx.md_string(file.get("filename"))?, number("line"), number("column")))
+}
+
+fn line(cx: &Context, remark: &Remark) -> String {
+    let (file, line, column) = place(cx, remark.location).unwrap_or((b"<unknown>", 0, 0));
+    format!("remark: {}:{line}:{column}: {}\n", String::from_utf8_lossy(file), remark.message)
+}
+
+/// A YAML string, whatever is in it.
+fn quoted(text: &[u8]) -> String {
+    let escape = |character: char| match character {
+        '"' | '\\' => format!("\\{character}"),
+        _ if character.is_control() => format!("\\x{:02x}", u32::from(character)),
+        _ => character.into(),
+    };
+    format!("\"{}\"", String::from_utf8_lossy(text).chars().map(escape).collect::<String>())
+}
+
+fn yaml(cx: &Context, remark: &Remark) -> String {
+    let mut text =
+        format!("--- !Passed\nPass:            {}\nName:            {}\n", remark.pass, quoted(remark.name.as_bytes()));
+    if let Some((file, line, column)) = place(cx, remark.location) {
+        _ = writeln!(text, "DebugLoc:        {{ File: {}, Line: {line}, Column: {column} }}", quoted(file));
+    }
+    let (function, message) = (quoted(cx.global_name(remark.function)), quoted(remark.message.as_bytes()));
+    text + &format!("Function:        {function}\nArgs:\n  - String:          {message}\n...\n")
+}
