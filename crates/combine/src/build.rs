@@ -20,12 +20,12 @@ impl Combiner<'_, '_> {
             Op::Inst(Opcode::Freeze) if self.facts().is_well_defined(operands[0]) => return operands[0],
             Op::Inst(opcode) => self.emit(opcode, ty, operands, flags, Detail::None),
             Op::Compare(predicate) => self.emit(predicate.opcode(), ty, operands, flags, Detail::Compare(predicate)),
-            Op::Call(builtin) if builtin.wrapping_opcode().is_some() => {
-                let pair = self.cx.struct_type(&[self.type_of(operands[0]), ty], false);
+            Op::Call(builtin) | Op::Wrapped(builtin) if builtin.wrapping_opcode().is_some() => {
+                let pair = self.cx.struct_type(&[self.type_of(operands[0]), self.cx.with_scalar(ty, Type::I1)], false);
                 let call = self.call_intrinsic(intrinsic_of(builtin), pair, operands);
-                self.extract_value(call, &[1])
+                self.extract_value(call, &[(expr.op == Op::Call(builtin)).into()])
             }
-            Op::Call(builtin) => {
+            Op::Call(builtin) | Op::Wrapped(builtin) => {
                 let call = self.call_intrinsic(intrinsic_of(builtin), ty, operands);
                 self.set_flags(call, flags);
                 call

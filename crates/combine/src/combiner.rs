@@ -213,6 +213,18 @@ impl<'e> Combiner<'e, '_> {
         Some((plan.carry_out(self, inst, &expr), Source::Rule(name)))
     }
 
+    /// The comparison that a rule makes of `expr`, which joins two conditions that `inst` joins with others.
+    pub fn merge_by_rules(&mut self, inst: Inst, expr: Expr) -> Option<Value> {
+        let (facts, root) = ((self.facts(), &self.memo), (&expr, Some(inst.into())));
+        let plan = matcher::find(self.options, Goal::Combine, facts, root, |found| {
+            found.plan().filter(|plan| plan.compares())
+        })?;
+        match plan.carry_out(self, inst, &expr) {
+            Rewrite::Replace(merged) => Some(merged),
+            Rewrite::Changed => unreachable!("a comparison is not the root with other flags"),
+        }
+    }
+
     fn record(&mut self, source: Source<'_>, subject: Option<Subject>) {
         self.options.count_rewrite();
         self.report.count(source);

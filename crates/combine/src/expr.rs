@@ -64,6 +64,10 @@ impl Expr {
             (_, Detail::Compare(predicate)) => (Op::Compare(predicate), operands),
             (Opcode::Call, _) => Self::call(function, inst).filter(|_| !data.ty.is_struct())?,
             (Opcode::ExtractValue, _) if function.indices(inst) == [1] => Self::call(function, operands[0].as_inst()?)?,
+            (Opcode::ExtractValue, _) => match Self::call(function, operands[0].as_inst()?)? {
+                (Op::Call(builtin), arguments) => (Op::Wrapped(builtin), arguments),
+                _ => return None,
+            },
             (opcode, _) if Op::covers(opcode) => (Op::Inst(opcode), operands),
             _ => return None,
         };
@@ -110,11 +114,11 @@ impl Expr {
         match self.op {
             Op::Inst(opcode) => fold::instruction(cx, opcode, self.flags, Detail::None, self.ty, constants),
             Op::Compare(predicate) => fold::compare(cx, predicate, constants[0], constants[1]),
-            Op::Call(builtin) if builtin.wrapping_opcode().is_some() => {
-                let pair = cx.struct_type(&[cx.const_type(constants[0]), self.ty], false);
-                cx.element(fold::intrinsic(cx, builtin.name(), pair, constants)?, 1)
+            Op::Call(builtin) | Op::Wrapped(builtin) if builtin.wrapping_opcode().is_some() => {
+                let pair = cx.struct_type(&[cx.const_type(constants[0]), cx.with_scalar(self.ty, Type::I1)], false);
+                cx.element(fold::intrinsic(cx, builtin.name(), pair, constants)?, (self.op == Op::Call(builtin)).into())
             }
-            Op::Call(builtin) => fold::intrinsic(cx, builtin.name(), self.ty, constants),
+            Op::Call(builtin) | Op::Wrapped(builtin) => fold::intrinsic(cx, builtin.name(), self.ty, constants),
         }
     }
 }

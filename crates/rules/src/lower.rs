@@ -45,7 +45,8 @@ pub(crate) struct Lowering<'a, 'd> {
     types: Types,
     shapes: Classes,
     relations: Vec<Relation>,
-    one_use: Vec<NodeId>,
+    /// What `one` and `fixed` in the pattern have asked for.
+    marked: Vec<(Measure, NodeId)>,
     root: NodeId,
 }
 
@@ -62,7 +63,7 @@ impl<'a, 'd> Lowering<'a, 'd> {
             types: Types::default(),
             shapes: Classes::default(),
             relations: Vec::new(),
-            one_use: Vec::new(),
+            marked: Vec::new(),
             root: NodeId(0),
         };
         lowering.root = lowering.expr(pattern)?;
@@ -77,8 +78,8 @@ impl<'a, 'd> Lowering<'a, 'd> {
         self.part = Part::Profit;
         let is_growth = |expr: &&Expr<'_>| matches!(expr.kind, ExprKind::Name("growing"));
         let mut profit = Vec::new();
-        for node in self.one_use.clone() {
-            profit.push(self.measure(self.offsets[node.index()], Measure::OneUse, &[node])?);
+        for (mark, node) in self.marked.clone() {
+            profit.push(self.measure(self.offsets[node.index()], mark, &[node])?);
         }
         profit.extend(self.conditions(arm.profit.iter().filter(|expr| !is_growth(expr)))?);
         self.part = Part::Result;
@@ -230,8 +231,10 @@ impl<'a, 'd> Lowering<'a, 'd> {
         } else if let Some(property) = Property::from_name(name) {
             self.check_arity(at, name, property.signature().len() - 2, &arguments)?;
             self.primitive(at, Primitive::Test(property), &arguments)
-        } else if let (Part::Pattern, "one", &[node]) = (self.part, name, &arguments[..]) {
-            self.one_use.push(node);
+        } else if let (Part::Pattern, Some(mark @ (Measure::OneUse | Measure::Fixed)), &[node]) =
+            (self.part, Measure::from_name(name), &arguments[..])
+        {
+            self.marked.push((mark, node));
             Ok(node)
         } else if let Some(measure) = Measure::from_name(name) {
             self.check_arity(at, name, measure.signature().len() - 2, &arguments)?;

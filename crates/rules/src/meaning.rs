@@ -81,6 +81,9 @@ impl Property {
         match (self, sort) {
             (Self::Pow2, _) => a.is_power_of_two(),
             (Self::Pow2OrZero, _) => a.and(&a.sub(&a.like(1))).is_zero(),
+            (Self::LowMask, _) => a.and(&a.add(&a.like(1))).is_zero(),
+            (Self::HighMask, _) => a.not().and(&a.not().add(&a.like(1))).is_zero(),
+            (Self::Cover, _) => a.or(b).not().is_zero(),
             (Self::Disjoint, _) => a.and(b).is_zero(),
             (Self::Subset, _) => a.and(b).equals(a),
             (Self::AddNuw | Self::AddNsw, _) => a.add_overflows(b, self == Self::AddNsw).not(),
@@ -110,6 +113,12 @@ impl Measure {
             Self::UnsignedCeiling => poison.or(&value.ule(answer)),
             Self::SignedFloor => poison.or(&answer.sle(value)),
             Self::SignedCeiling => poison.or(&value.sle(answer)),
+            Self::Sum | Self::Difference => {
+                let Scalar { bits: other, poison: other_poison } = &operands[1];
+                let exact = if self == Self::Sum { value.add(other) } else { value.sub(other) };
+                let declines = answer.is_negative().and(&answer.add(answer).is_zero());
+                poison.or(other_poison).or(&declines).or(&answer.equals(&exact))
+            }
             Self::NotPoison => answer.implies(&poison.not()),
             Self::PoisonImplies => answer.implies(&poison.implies(&operands[1].poison)),
             _ => B::truth(true),

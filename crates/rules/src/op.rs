@@ -53,13 +53,21 @@ pub enum Op {
     Compare(Predicate),
     /// A call, whose operands are its arguments. For `*.with.overflow`, the `extractvalue` of the overflow bit.
     Call(Builtin),
+    /// The `extractvalue` of the result of a `*.with.overflow`.
+    Wrapped(Builtin),
 }
+
+const CHECKED: [Builtin; 6] = {
+    use Builtin::*;
+    [UAddOverflow, SAddOverflow, USubOverflow, SSubOverflow, UMulOverflow, SMulOverflow]
+};
 
 impl Op {
     /// Exceeds every [`Op::code`].
     pub const CODES: usize = 192;
     const FIRST_COMPARE: u8 = 80;
     const FIRST_CALL: u8 = 112;
+    const FIRST_WRAPPED: u8 = (Self::CODES - CHECKED.len()) as u8;
 
     /// A small number that stands for it.
     #[inline]
@@ -68,12 +76,20 @@ impl Op {
             Self::Inst(opcode) => opcode as u8,
             Self::Compare(predicate) => Self::FIRST_COMPARE + predicate as u8,
             Self::Call(builtin) => Self::FIRST_CALL + builtin as u8,
+            Self::Wrapped(builtin) => {
+                let mut index = 0;
+                while CHECKED[index] as u8 != builtin as u8 {
+                    index += 1;
+                }
+                Self::FIRST_WRAPPED + index as u8
+            }
         }
     }
 
     #[inline]
     pub(crate) fn from_code(code: u8) -> Self {
         match code {
+            Self::FIRST_WRAPPED.. => Self::Wrapped(CHECKED[(code - Self::FIRST_WRAPPED) as usize]),
             Self::FIRST_CALL.. => Self::Call(Builtin::ALL[(code - Self::FIRST_CALL) as usize]),
             Self::FIRST_COMPARE.. => Self::Compare(match (code - Self::FIRST_COMPARE) as usize {
                 float @ ..16 => Predicate::FLOAT[float],
@@ -86,6 +102,9 @@ impl Op {
     /// Integer predicates go by their own names, and float predicates have an `f` in front. So has `llvm.trunc`, to
     /// tell it from the cast. The names of other intrinsics have `_` for `.`.
     pub fn from_name(name: &str) -> Option<Self> {
+        if let Some(stem) = name.strip_suffix("_wrapped") {
+            return Builtin::from_name(&format!("{stem}.with.overflow")).map(Self::Wrapped);
+        }
         let float = || Predicate::from_name(Opcode::FCmp, name.strip_prefix('f')?);
         let compare = Predicate::from_name(Opcode::ICmp, name).or_else(float).map(Self::Compare);
         let builtin =
@@ -101,6 +120,7 @@ impl Op {
             Self::Inst(opcode) => Operation::Opcode(opcode),
             Self::Compare(predicate) => Operation::Compare(predicate),
             Self::Call(builtin) => Operation::Builtin(builtin),
+            Self::Wrapped(builtin) => Operation::Opcode(builtin.wrapping_opcode().expect("it reports overflow")),
         }
     }
 
@@ -109,7 +129,7 @@ impl Op {
         match self {
             Self::Inst(opcode) => opcode,
             Self::Compare(predicate) => predicate.opcode(),
-            Self::Call(_) => Opcode::Call,
+            Self::Call(_) | Self::Wrapped(_) => Opcode::Call,
         }
     }
 
@@ -117,6 +137,7 @@ impl Op {
     pub fn permitted_flags(self) -> Flags {
         match self {
             Self::Call(builtin) if !builtin_signature(builtin).ends_with('f') => Flags::empty(),
+            Self::Wrapped(_) => Flags::empty(),
             _ => self.opcode().permitted_flags(),
         }
     }
@@ -138,6 +159,7 @@ impl Op {
             | Self::Call(MinNum | MaxNum | Minimum | Maximum | MinimumNum | MaximumNum)
             | Self::Call(UAddOverflow | SAddOverflow | UMulOverflow | SMulOverflow) => Some(self),
             Self::Call(_) => None,
+            Self::Wrapped(builtin) => (!matches!(builtin, USubOverflow | SSubOverflow)).then_some(self),
         }
     }
 
@@ -162,6 +184,7 @@ impl Op {
     pub(crate) const fn signature(self) -> &'static str {
         match self {
             Self::Call(builtin) => builtin_signature(builtin),
+            Self::Wrapped(_) => "ii>i",
             Self::Compare(predicate) if predicate.is_float() => "ff>b",
             Self::Compare(_) => "pp>b",
             Self::Inst(opcode) => match (opcode, opcode.class()) {
@@ -186,6 +209,7 @@ impl std::fmt::Display for Op {
         match self {
             Self::Inst(opcode) => write!(f, "{opcode}"),
             Self::Compare(predicate) => write!(f, "{}{predicate}", if predicate.is_float() { "f" } else { "" }),
+            Self::Wrapped(builtin) => f.write_str(&builtin.name().replace(".with.overflow", "_wrapped")),
             Self::Call(Builtin::Trunc) => f.write_str("ftrunc"),
             Self::Call(builtin) => f.write_str(&builtin.name().replace('.', "_")),
         }
@@ -198,6 +222,12 @@ vocabulary! {
         /// Exactly one bit is set.
         Pow2 = "pow2", "i>b";
         Pow2OrZero = "pow2_or_zero", "i>b";
+        /// No bit is set above a clear one.
+        LowMask = "low_mask", "i>b";
+        /// No bit is set below a clear one.
+        HighMask = "high_mask", "i>b";
+        /// Each bit is set in at least one.
+        Cover = "cover", "ii>b";
         /// No bit is set in both.
         Disjoint = "disjoint", "ii>b";
         /// Each bit that is set in the first is set in the second.
@@ -256,6 +286,11 @@ vocabulary! {
         SignedFloor = "slo", "i>i";
         /// No less than the value, signed.
         SignedCeiling = "shi", "i>i";
+        /// The sum of the two values, or else `SMIN`. It takes an undef value to be the same in both, so a result may
+        /// use only one of them.
+        Sum = "sum", "ii>i";
+        /// Like `sum`, for the first value less the second.
+        Difference = "difference", "ii>i";
         /// If 1, the value is not poison.
         NotPoison = "not_poison", "a>b";
         /// If 1, the value is poison or has no undef bit.
@@ -265,6 +300,7 @@ vocabulary! {
 
         /// Whether the value has one use. This and the rest are for `when` clauses only, and promise nothing.
         OneUse = "one", "a>b";
+        AtMostTwoUses = "few", "a>b";
         IsConstant = "const", "a>b";
         /// Whether its type is no vector.
         IsScalar = "scalar", "a>b";
@@ -283,6 +319,12 @@ vocabulary! {
         InMinMax = "in_min_max", "a>b";
         /// Whether the value is a `select` that spells `&&` or `||`.
         IsLogical = "is_logical", "a>b";
+        /// Always 1. The instruction matches only as it is written, and not commuted.
+        Fixed = "fixed", "a>b";
+        /// Always 1. If the root matched commuted, the result is commuted too.
+        Turns = "turns", "a>b";
+        /// Always 1. The result is built as it is written, even if it is an ordering and the root matched commuted.
+        NeverTurns = "never_turns", "a>b";
     }
 }
 

@@ -247,6 +247,12 @@ impl NodeKind {
 }
 
 impl Case {
+    /// Whether an instruction of the pattern matches only as it is written.
+    pub(crate) fn is_fixed(&self, id: NodeId) -> bool {
+        let names_it = |kind| matches!(kind, NodeKind::Measure(Measure::Fixed, operands) if operands[0] == id);
+        self.profit.iter().any(|&condition| names_it(self.node(condition).kind))
+    }
+
     pub fn node(&self, id: NodeId) -> &Node {
         &self.nodes[id.index()]
     }

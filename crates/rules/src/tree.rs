@@ -163,7 +163,7 @@ impl<'c> Form<'c> {
             let NodeKind::Match { op, operands, .. } = case.node(id).kind else { continue };
             // The matcher shows a commutative instruction with its constant second.
             let is_constant = |position: usize| case.node(operands[position]).kind.is_constant();
-            if op.commuted().is_some() && !is_constant(1) {
+            if op.commuted().is_some() && !is_constant(1) && !case.is_fixed(id) {
                 let swapped: Vec<_> = choices.iter().map(|choice| choice | 1 << (SWAP_BITS - 1) >> index).collect();
                 choices.truncate(if is_constant(0) { 0 } else { choices.len() });
                 choices.extend(swapped);

@@ -134,6 +134,12 @@ impl Facts<'_> {
                 let known = KnownBits { zeros: known.zeros.with_bit(1, true), ..known };
                 if data.flags.contains(Flags::NSW) { known.with_sign(false) } else { known }
             }
+            // A negative number is too large to double.
+            Opcode::Mul
+                if data.flags.contains(Flags::NO_WRAP) && right.smin().is_positive() && !right.smin().is_one() =>
+            {
+                known.with_sign(false)
+            }
             Opcode::And if is_odd_step(a, b) || is_odd_step(b, a) => known.with_low_zeros(1),
             Opcode::Or | Opcode::Xor if is_odd_step(a, b) || is_odd_step(b, a) => {
                 KnownBits { ones: known.ones.with_bit(0, true), ..known }
@@ -344,7 +350,12 @@ impl Facts<'_> {
         }
         let (opcode, zero) = (self.opcode(subject)?, Int::zero(constant.width()));
         if self.operands_of(subject, Opcode::Trunc) == Some([value]) {
-            return Some(range.known_bits().map(|bits| bits.zext(self.width(value))));
+            let (low, width) = (range.known_bits(), self.width(value));
+            return Some(match self.flags(subject) {
+                flags if flags.contains(Flags::NUW) => low.zext(width),
+                flags if flags.contains(Flags::NSW) => low.sext(width),
+                _ => low.map(|bits| bits.zext(width)),
+            });
         }
         let (operand, result) = (self.int(self.other_operand(subject, opcode, value)?), range.known_bits());
         Some(match (opcode, operand) {
@@ -358,8 +369,11 @@ impl Facts<'_> {
                 KnownBits::between(&range.bounds(false).0, &Int::all_ones(zero.width()))
             }
             (Opcode::Add, Some(offset)) => range.offset(&offset.neg()).known_bits(),
+            (Opcode::Add, None) if self.flags(subject).contains(Flags::NUW) => {
+                KnownBits::at_most(&range.bounds(false).1)
+            }
             (Opcode::Shl, Some(amount)) => result.map(|bits| bits.lshr(amount.clamp_to(bits.width()))),
-            (Opcode::LShr, Some(amount)) => result.map(|bits| bits.shl(amount.clamp_to(bits.width()))),
+            (Opcode::LShr | Opcode::AShr, Some(amount)) => result.map(|bits| bits.shl(amount.clamp_to(bits.width()))),
             _ => return None,
         })
     }

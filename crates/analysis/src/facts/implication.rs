@@ -51,12 +51,29 @@ impl Facts<'_> {
                 (opcode == Opcode::Or, [left, right].map(|side| facts.implies(premise, holds, side)));
             return if outcomes.contains(&Some(decisive)) { Some(decisive) } else { outcomes[0].and(outcomes[1]) };
         }
-        facts.implies_comparison(premise, holds, self.as_compare(consequence)?)
+        facts.implies_comparison(premise, holds, self.as_test(consequence)?)
+    }
+
+    /// A condition as a comparison, in its plainest form.
+    fn as_test(self, condition: Value) -> Option<Comparison> {
+        let Some((predicate, left, right)) = self.as_compare(condition) else {
+            let [source] = self
+                .operands_of(condition, Opcode::Trunc)
+                .filter(|_| self.flags(condition).intersects(Flags::NO_WRAP))?;
+            return Some((Predicate::Ne, source, self.function.cx.zero(self.function.type_of(source)).into()));
+        };
+        Some((predicate, left, right))
+    }
+
+    /// `x - y == 0` as `x == y`.
+    fn without_difference(self, (predicate, left, right): Comparison) -> Option<Comparison> {
+        let [a, b] = self.operands_of(left, Opcode::Sub).filter(|_| predicate.is_equality() && self.is_zero(right))?;
+        Some((predicate, a, b))
     }
 
     /// Like [`Self::implies`], for a premise that is itself a comparison.
     pub fn implies_comparison(self, premise: Value, holds: bool, consequence: Comparison) -> Option<bool> {
-        let (predicate, left, right) = self.as_compare(premise)?;
+        let (predicate, left, right) = self.as_test(premise)?;
         let known = (if holds { predicate } else { predicate.inverse() }, left, right);
         if predicate.is_float() != consequence.0.is_float()
             || self.function.type_of(left) != self.function.type_of(consequence.1)
@@ -64,7 +81,11 @@ impl Facts<'_> {
             return None;
         }
         let facts = self.with_consistent_undef();
-        facts.decide(known, consequence).or_else(|| {
+        let by_operands = || match (self.without_difference(known), self.without_difference(consequence)) {
+            (None, None) => None,
+            (plain, asked) => facts.decide(plain.unwrap_or(known), asked.unwrap_or(consequence)),
+        };
+        facts.decide(known, consequence).or_else(by_operands).or_else(|| {
             let is_both = self.flags(premise).contains(Flags::SAMESIGN) && known.0.is_unsigned();
             is_both.then(|| facts.decide((known.0.to_signed(), left, right), consequence))?
         })
@@ -74,7 +95,9 @@ impl Facts<'_> {
         let swapped = (known.0.swapped(), known.2, known.1);
         if let Some((predicate, ..)) = [known, swapped].into_iter().find(|&(_, a, b)| (a, b) == (left, right)) {
             let (possible, accepted) = (outcomes(predicate), outcomes(asked));
-            return if possible & !accepted == 0 { Some(true) } else { (possible & accepted == 0).then_some(false) };
+            if possible & !accepted == 0 || possible & accepted == 0 {
+                return Some(possible & !accepted == 0);
+            }
         }
         if asked.is_float() {
             return None;
@@ -99,9 +122,12 @@ impl Facts<'_> {
         }
         let mut range = Range::allowed_by(known.0, &self.range(known.2))?;
         if let Some(offset) = known_offset.filter(|_| base == other) {
-            range = range.offset(&offset.neg());
+            let reachable =
+                Range::full(offset.width()).binary(Opcode::Add, self.flags(known.1), &Range::single(offset.clone()));
+            range = range.refined(&reachable).offset(&offset.neg());
         }
-        asked_offset.map_or(range.clone(), |offset| range.offset(&offset)).compare(asked.0, &self.range(asked.2))
+        let shifted = |offset| range.binary(Opcode::Add, self.flags(asked.1), &Range::single(offset));
+        asked_offset.map_or(range.clone(), shifted).compare(asked.0, &self.range(asked.2))
     }
 
     /// From `a < b` follows `c < d` if `c <= a` and `b <= d`.
@@ -115,6 +141,9 @@ impl Facts<'_> {
             _ => return false,
         };
         let is_no_further = |near, far| near == far || self.is_ordered(towards, near, far);
-        outcomes(known) & !outcomes(asked) == 0 && (a == c || b == d) && is_no_further(c, a) && is_no_further(b, d)
+        outcomes(known) & !outcomes(asked) == 0
+            && (a == c || b == d || !d.is_const())
+            && is_no_further(c, a)
+            && is_no_further(b, d)
     }
 }

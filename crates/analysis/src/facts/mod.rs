@@ -8,6 +8,7 @@ mod conditions;
 mod defined;
 mod floats;
 mod implication;
+mod masks;
 mod nonzero;
 mod order;
 mod ranges;

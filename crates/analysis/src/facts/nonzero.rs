@@ -117,13 +117,23 @@ impl Facts<'_> {
             }
             Opcode::Shl => self.known_bits(operands[0]).ones.bit(0),
             Opcode::LShr | Opcode::AShr => self.known_bits(operands[0]).is_negative(),
-            Opcode::Or => of(1) || of(0) || self.fills_zero(operands[0], operands[1]),
-            Opcode::Sub | Opcode::Xor => self.differ(operands[0], operands[1]),
-            Opcode::Add => self.is_nonzero_sum(operands[0], operands[1], data.flags),
-            Opcode::Mul => {
-                let is_odd = |index: usize| self.known_bits(operands[index]).ones.bit(0);
-                of(1) && of(0) && (keeps_bits || is_odd(0) || is_odd(1))
+            Opcode::Or => {
+                of(1)
+                    || of(0)
+                    || self.fills_zero(operands[0], operands[1])
+                    || self.are_settled_apart(operands[0], operands[1])
             }
+            Opcode::Sub | Opcode::Xor => {
+                self.differ(operands[0], operands[1]) || self.fills_zero(operands[0], operands[1])
+            }
+            Opcode::ExtractValue if self.function.indices(inst) == [0] => match self.checked_arithmetic(operands[0]) {
+                Some((Opcode::Add, _, a, b)) => self.is_nonzero_sum(a, b, Flags::empty()),
+                Some((Opcode::Sub, _, a, b)) => self.differ(a, b),
+                Some((_, _, a, b)) => self.is_nonzero_product(a, b, false),
+                None => false,
+            },
+            Opcode::Add => self.is_nonzero_sum(operands[0], operands[1], data.flags),
+            Opcode::Mul => self.is_nonzero_product(operands[0], operands[1], keeps_bits),
             Opcode::Select => [(true, operands[1]), (false, operands[2])].into_iter().all(|(outcome, arm)| {
                 self.is_nonzero(arm) || self.excludes_zero(arm, operands[0], outcome) && self.is_stable(arm)
             }),
@@ -161,6 +171,11 @@ impl Facts<'_> {
             || left.is_non_negative() && self.is_pow2(b, false)
             || right.is_non_negative() && self.is_pow2(a, false)
             || self.fills_zero(a, b)
+    }
+
+    fn is_nonzero_product(self, a: Value, b: Value, is_exact: bool) -> bool {
+        let is_odd = |factor| self.known_bits(factor).ones.bit(0);
+        self.is_nonzero(b) && self.is_nonzero(a) && (is_exact || is_odd(a) || is_odd(b))
     }
 
     fn is_nonzero_address(self, gep: Inst) -> bool {
@@ -307,8 +322,13 @@ impl Facts<'_> {
     fn is_pow2_phi(self, phi: Inst, or_zero: bool) -> bool {
         let by_induction = self.recurrence(phi).is_some_and(|(start, from, step, amount)| {
             let keeps_bit = or_zero || !self.function[step].flags.is_empty();
+            let is_positive = self.int(start).is_some_and(|start| start.is_positive());
             let stays = match self.function[step].opcode {
                 Opcode::Shl | Opcode::LShr => true,
+                Opcode::AShr => is_positive,
+                Opcode::SDiv => {
+                    is_positive && self.int(amount).is_some_and(|by| by.is_power_of_two() && by.is_positive())
+                }
                 Opcode::Mul | Opcode::UDiv => self.at(step).is_pow2(amount, false),
                 _ => false,
             };
@@ -330,7 +350,11 @@ impl Facts<'_> {
             let right = self.known_bits(b);
             !right.is_unknown() && right.both(&self.known_bits(a)).is_contradictory()
         };
-        self.differ_by_structure(a, b) || self.int_width(a).is_some() && by_bits()
+        self.differ_by_structure(a, b) || self.int_width(a).is_some() && by_bits() || self.are_settled_apart(a, b)
+    }
+
+    fn are_settled_apart(self, a: Value, b: Value) -> bool {
+        !a.is_const() && !b.is_const() && self.settled_comparison(Predicate::Ne, a, b) == Some(true)
     }
 
     pub(super) fn differ_by_structure(self, a: Value, b: Value) -> bool {
@@ -357,6 +381,10 @@ impl Facts<'_> {
             Opcode::Or => flags.contains(Flags::DISJOINT) && self.is_nonzero(other),
             Opcode::Mul => scales(1),
             Opcode::Shl => scales(0),
+            Opcode::LShr | Opcode::UDiv => {
+                let least = u32::from(opcode == Opcode::UDiv);
+                self.int(other).is_some_and(|by| by.active_bits() > least) && self.is_nonzero(base)
+            }
             _ => false,
         };
         moves && self.is_stable(base)

@@ -1,6 +1,6 @@
 //! Deciding integer comparisons.
 
-use sloyd_ir::{Flags, Int, Intrinsic, Opcode, Predicate, Value};
+use sloyd_ir::{Flags, Inst, Int, Intrinsic, Opcode, Predicate, Value};
 
 use super::Facts;
 use crate::{Inspect, KnownBits, Range};
@@ -46,6 +46,7 @@ impl Facts<'_> {
         let is_one = || known.width() > 1 && self.int(bound).is_some_and(|bound| bound.is_one());
         let if_nonzero = match predicate {
             Eq | Ule | Ne | Ugt if self.is_zero(bound) => matches!(predicate, Ne | Ugt),
+            Uge | Ult if is_one() => predicate == Uge,
             Sgt | Sle if known.is_non_negative() && self.is_zero(bound) => predicate == Sgt,
             Slt | Sge if known.is_non_negative() && is_one() => predicate == Sge,
             _ => return None,
@@ -55,10 +56,7 @@ impl Facts<'_> {
 
     /// Decides a comparison by how one operand is made from the other, or by a settled comparison of them.
     pub fn compare_by_structure(self, predicate: Predicate, left: Value, right: Value) -> Option<bool> {
-        let mut outcome = None;
-        self.for_each_condition(left, |test, holds| {
-            outcome = outcome.or_else(|| self.implies_comparison(test, holds, (predicate, left, right)));
-        });
+        let outcome = self.settled_comparison(predicate, left, right);
         if outcome.is_some() || right.is_const() && self.opcode(left) != Some(Opcode::Select) {
             return outcome;
         }
@@ -69,6 +67,45 @@ impl Facts<'_> {
         }
         let holds = |predicate| self.is_ordered(predicate, left, right);
         if holds(predicate) { Some(true) } else { holds(predicate.inverse()).then_some(false) }
+    }
+
+    /// The outcome of a comparison that follows from a dominating branch or an assumption.
+    pub(super) fn settled_comparison(self, predicate: Predicate, left: Value, right: Value) -> Option<bool> {
+        let mut outcome = None;
+        for operand in [left, right].into_iter().filter(|operand| !operand.is_const()) {
+            self.for_each_condition(operand, |test, holds| {
+                outcome = outcome.or_else(|| self.implies_comparison(test, holds, (predicate, left, right)));
+            });
+        }
+        outcome
+    }
+
+    /// The outcome of a condition that a dominating branch or an assumption has tested, or implies.
+    pub fn dominated_outcome(self, condition: Value) -> Option<bool> {
+        // A comparison that stands in this block has been asked already.
+        let is_remote =
+            |test: Inst| self.context.is_some_and(|at| self.function.block_of(at) != self.function.block_of(test));
+        self.settled_outcome(condition).or_else(|| {
+            let (predicate, left, right) =
+                self.as_icmp(condition).filter(|_| condition.as_inst().is_some_and(is_remote))?;
+            self.settled_comparison(predicate, left, right)
+        })
+    }
+
+    /// `a + b`, or if `subtracts` `a - b`, where a value that they share cancels out. If that is undef, it is taken to be
+    /// the same in both.
+    pub fn constant_sum(self, a: Value, b: Value, subtracts: bool) -> Option<Int> {
+        let split = |value: Value| {
+            let difference =
+                || self.operands_of(value, Opcode::Sub).and_then(|[from, base]| Some((base, true, self.int(from)?)));
+            let opcode = if self.flags(value).contains(Flags::DISJOINT) { Opcode::Or } else { Opcode::Add };
+            (self.with_constant(value, opcode).map(|(base, offset)| (base, false, offset)))
+                .or_else(difference)
+                .unwrap_or_else(|| (value, false, Int::zero(self.width(value))))
+        };
+        let ((base, is_negated, first), (other, is_other_negated, second)) = (split(a), split(b));
+        (base == other && (is_negated == is_other_negated) == subtracts)
+            .then(|| if subtracts { first.sub(&second) } else { first.add(&second) })
     }
 
     pub(super) fn is_ordered(self, predicate: Predicate, left: Value, right: Value) -> bool {
@@ -120,7 +157,12 @@ impl Facts<'_> {
             (Opcode::And, _, false) | (_, Some(Intrinsic::Umin), false) | (_, Some(Intrinsic::Smin), true) => {
                 first() || second()
             }
-            (Opcode::LShr | Opcode::UDiv, _, false) | (_, Some(Intrinsic::UsubSat), false) => first(),
+            (opcode @ (Opcode::LShr | Opcode::UDiv), _, false) => {
+                let shrinks =
+                    self.int(operands[1]).is_some_and(|by| by.active_bits() > u32::from(opcode == Opcode::UDiv));
+                first() || shrinks && holds(operands[0], true) && self.is_nonzero(operands[0])
+            }
+            (_, Some(Intrinsic::UsubSat), false) => first(),
             (Opcode::URem, _, false) => holds(operands[1], true) || first(),
             (Opcode::URem, _, true) => holds(operands[1], true) && self.is_non_negative(operands[1]),
             (Opcode::Sub, _, false) => data.flags.contains(Flags::NUW) && first(),
@@ -139,6 +181,10 @@ impl Facts<'_> {
             (Opcode::Or, _, false) | (_, Some(Intrinsic::Umax | Intrinsic::UaddSat), false) => either(),
             (_, Some(Intrinsic::Smax), true) => either(),
             (Opcode::Add, _, false) => data.flags.contains(Flags::NUW) && either(),
+            (Opcode::Mul, _, false) => {
+                let scaled = |base: usize| holds(operands[base], false) && self.is_nonzero(operands[1 - base]);
+                data.flags.contains(Flags::NUW) && (scaled(0) || scaled(1))
+            }
             (Opcode::Shl, _, false) => data.flags.contains(Flags::NUW) && holds(operands[0], false),
             (Opcode::Add, _, true) => data.flags.contains(Flags::NSW) && (raised(0) || raised(1)),
             (Opcode::Or, _, true) => raised(0) || raised(1),

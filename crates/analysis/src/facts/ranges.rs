@@ -100,6 +100,31 @@ impl Facts<'_> {
         Some(Range::new(Int::new(width, least.min(most).into()), Int::new(width, most.into())))
     }
 
+    /// Whether a call has attributes that can make it poison. The range that any count of bits lies in cannot.
+    pub fn promises_more_than_it_computes(self, call: Inst) -> bool {
+        let Some(info) = self.function.call(call).map(|call| call.info) else { return false };
+        let is_count =
+            matches!(self.function.intrinsic(call), Some(Intrinsic::Ctpop | Intrinsic::Ctlz | Intrinsic::Cttz));
+        let admits_all = |range: Range| {
+            is_count
+                && range.includes(&Range::new(Int::zero(range.width()), Int::new(range.width(), range.width().into())))
+        };
+        info.attrs.params().iter().any(|&attrs| self.function.cx.has_attr(attrs, AttrKind::Range))
+            || self.int_width(call.into()).is_some() && !self.declared_range(call.into()).is_none_or(admits_all)
+    }
+
+    /// The range of an arm of a select, which may be the value that the condition tests, or its negation.
+    fn arm_range(self, condition: Value, outcome: bool, arm: Value) -> Range {
+        let tested = self.as_icmp(condition).and_then(|(predicate, subject, bound)| {
+            let is_negated = self.as_neg(arm) == Some(subject);
+            let bound = self.int(bound).filter(|_| (is_negated || arm == subject) && self.is_stable(subject))?;
+            let range = Range::satisfying(if outcome { predicate } else { predicate.inverse() }, &bound)?;
+            let negated = || Range::single(Int::zero(bound.width())).binary(Opcode::Sub, self.flags(arm), &range);
+            Some(if is_negated { negated() } else { range })
+        });
+        tested.map_or_else(|| self.range(arm), |tested| tested.refined(&self.range(arm)))
+    }
+
     fn instruction_range(self, inst: Inst) -> Option<Range> {
         use Intrinsic::*;
         let (data, operands) = (&self.function[inst], self.function.body.operands(inst));
@@ -110,7 +135,11 @@ impl Facts<'_> {
                 Some(plain(0).binary(opcode, data.flags, &plain(1)))
             }
             Opcode::SExt => Some(Range::full(self.width(operands[0])).resize(width, true)),
-            Opcode::Select => Some(self.range(operands[1]).union(&self.range(operands[2]))),
+            Opcode::Select => Some(self.arm_range(operands[0], true, operands[1]).union(&self.arm_range(
+                operands[0],
+                false,
+                operands[2],
+            ))),
             Opcode::Call => match self.function.intrinsic(inst)? {
                 Abs => Some(Range::full(width).abs(self.is_all_ones(operands[1]))),
                 Ctpop | Ctlz | Cttz => self.count_range(inst.into()),

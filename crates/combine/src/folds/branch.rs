@@ -1,6 +1,6 @@
 //! Branches and switches.
 
-use sloyd_analysis::Inspect;
+use sloyd_analysis::{Inspect, Range};
 use sloyd_ir::{Const, Inst, Int, Opcode, Type, Value};
 use smallvec::SmallVec;
 
@@ -99,6 +99,35 @@ pub fn switch_operand(combiner: &mut Combiner<'_, '_>, switch: Inst) -> Option<R
         cases(combiner, switch).into_iter().map(undo).collect::<Option<_>>()?,
     );
     Some(retarget(combiner, switch, source, cases))
+}
+
+/// A switch on `x << n` looks at the low bits of `x`.
+pub fn shifted_switch(combiner: &mut Combiner<'_, '_>, switch: Inst) -> Option<Rewrite> {
+    let (function, operand) = (combiner.function(), combiner.operand(switch, 0));
+    let (source, amount) = function.with_constant(operand, Opcode::Shl).filter(|_| function.has_one_use(operand))?;
+    let (width, amount) = (amount.width(), amount.clamp_to(amount.width()));
+    let undo = |case: Int| (amount < width && case.trailing_zeros() >= amount).then(|| case.lshr(amount));
+    let cases = cases(combiner, switch).into_iter().map(undo).collect::<Option<_>>()?;
+    let low = combiner.build_with_int(Opcode::And, source, Int::low_mask(width, width - amount));
+    Some(retarget(combiner, switch, low, cases))
+}
+
+/// `switch (x < 10 ? x : 100)` is `switch x` if all cases are below 10 and 100 takes the default.
+pub fn selected_switch(combiner: &mut Combiner<'_, '_>, switch: Inst) -> Option<Rewrite> {
+    let function = combiner.function();
+    let [condition, if_true, if_false] = function.operands_of(function.operand(switch, 0), Opcode::Select)?;
+    let (predicate, value, bound) = function.as_icmp(condition)?;
+    let (predicate, other) = if value == if_true {
+        (predicate, if_false)
+    } else {
+        (predicate.inverse(), Some(if_true).filter(|_| value == if_false)?)
+    };
+    let (passed, other, cases) =
+        (Range::satisfying(predicate, &function.int(bound)?)?, function.int(other)?, cases(combiner, switch));
+    // A branch on undef is undefined, which a select that picks the constant would have hidden.
+    let applies =
+        cases.iter().all(|case| passed.contains(case) && *case != other) && combiner.facts().is_not_undef(value);
+    applies.then(|| retarget(combiner, switch, value, cases))
 }
 
 /// Leading bits that the operand and all cases share need not be compared.

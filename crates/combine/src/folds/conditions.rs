@@ -4,6 +4,7 @@ use sloyd_analysis::{Inspect, Range};
 use sloyd_ir::{Const, Flags, Function, Inst, Int, Opcode, Predicate, Type, Value};
 
 use crate::combiner::{Combiner, Rewrite};
+use crate::expr::Expr;
 use crate::matcher::is_min_max_pattern;
 
 /// A comparison, as it must come out for a conjunction to hold or a disjunction to fail.
@@ -39,32 +40,43 @@ pub fn pair(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
         return exactly_one(combiner, inst);
     }
     let (opcode, left, right) = function.as_logical(inst.into())?;
-    let is_shielded = combiner[inst].opcode == Opcode::Select;
-    if let Some(merged) = merge(combiner, opcode, left, right, is_shielded) {
+    if let Some(merged) = merge(combiner, opcode, left, right) {
         return Some(Rewrite::Replace(merged));
     }
-    // `(a & b) & c`, where `c` merges with one of the others.
-    [(left, right), (right, left)].into_iter().filter(|_| !is_shielded).find_map(|(inner, c)| {
-        let [a, b] = combiner.function().operands_of(inner, opcode).filter(|_| combiner.has_one_use(inner))?;
-        let (x, y) = merge(combiner, opcode, c, a, false)
-            .map(|merged| (merged, b))
-            .or_else(|| Some((a, merge(combiner, opcode, c, b, false)?)))?;
-        Some(Rewrite::Replace(combiner.build_binary(opcode, Flags::empty(), x, y)))
+    // `(a & b) & c`, where `c` merges with one of the others. The merged test takes the place of the earlier of the two,
+    // so it is shielded from poison as that was.
+    let is_select =
+        |combiner: &Combiner<'_, '_>, value: Value| combiner.function().opcode(value) == Some(Opcode::Select);
+    [(left, right), (right, left)].into_iter().find_map(|(inner, c)| {
+        let (_, a, b) =
+            combiner.function().as_logical(inner).filter(|found| found.0 == opcode && combiner.has_one_use(inner))?;
+        let leads = c == left && is_select(combiner, inst.into());
+        let is_plain = !is_select(combiner, inst.into());
+        let mut with = |other: Value| {
+            let are_tests = [c, other].iter().all(|&test| combiner.function().as_compare(test).is_some());
+            let expr = Expr::binary(combiner.function(), opcode, c, other);
+            merge(combiner, opcode, c, other)
+                .or_else(|| (is_plain && are_tests).then(|| combiner.merge_by_rules(inst, expr))?)
+        };
+        let (x, y) = with(a).map(|merged| (merged, b)).or_else(|| {
+            let merged = with(b)?;
+            Some(if leads { (merged, a) } else { (a, merged) })
+        })?;
+        let decisive = combiner.cx.splat(combiner[inst].ty, Const::bool(opcode == Opcode::Or));
+        Some(Rewrite::Replace(match opcode {
+            _ if !leads && !is_select(combiner, inner) => combiner.build_binary(opcode, Flags::empty(), x, y),
+            Opcode::And => combiner.select(x, y, decisive).into(),
+            _ => combiner.select(x, decisive, y).into(),
+        }))
     })
 }
 
-/// Where the second test is `is_shielded` by the first, only folds that use nothing but the first's values apply.
-fn merge(
-    combiner: &mut Combiner<'_, '_>,
-    opcode: Opcode,
-    left: Value,
-    right: Value,
-    is_shielded: bool,
-) -> Option<Value> {
+/// The result uses only values that both tests use, and none of their flags, so it is poison only if both are.
+fn merge(combiner: &mut Combiner<'_, '_>, opcode: Opcode, left: Value, right: Value) -> Option<Value> {
     let (function, holds) = (combiner.function(), opcode == Opcode::And);
     let mut pair =
         Pair { tests: [Test::of(function, left, holds)?, Test::of(function, right, holds)?], combiner, holds };
-    pair.masks().or_else(|| pair.ranges()).or_else(|| (!is_shielded).then(|| pair.parts())?)
+    pair.masks().or_else(|| pair.ranges()).or_else(|| pair.parts())
 }
 
 /// The value that a test confines, and to what.
@@ -130,6 +142,13 @@ impl MaskTest {
         })
     }
 
+    /// The same test on the value from which this one was truncated, perhaps after a shift.
+    fn widened(self, function: Function<'_>) -> Self {
+        let Some(Part { whole, low, .. }) = Part::of_any(function, self.value) else { return self };
+        let widen = |int: Int| int.zext(function.int_width(whole).expect("an integer")).shl(low);
+        Self { value: whole, mask: widen(self.mask), bits: widen(self.bits), is_equal: self.is_equal }
+    }
+
     /// Whether the other's bits being as it names them makes this one's so too.
     fn follows_from(&self, other: &Self) -> bool {
         self.mask.is_subset_of(&other.mask) && other.bits.and(&self.mask) == self.bits
@@ -146,10 +165,11 @@ struct Part {
 
 impl Part {
     fn of(function: Function<'_>, value: Value) -> Option<Self> {
-        let ([source], width) = (
-            function.operands_of(value, Opcode::Trunc).filter(|_| function.has_one_use(value))?,
-            function.int_width(value)?,
-        );
+        Self::of_any(function, value).filter(|_| function.has_one_use(value))
+    }
+
+    fn of_any(function: Function<'_>, value: Value) -> Option<Self> {
+        let ([source], width) = (function.operands_of(value, Opcode::Trunc)?, function.int_width(value)?);
         let shifted = function
             .with_constant(source, Opcode::LShr)
             .filter(|(_, by)| function.has_one_use(source) && by.clamp_to(by.width()) + width <= by.width());
@@ -221,7 +241,11 @@ impl Pair<'_, '_, '_> {
         let function = self.combiner.function();
         let is_masked = |test: &Test| test.left == test.value || function.opcode(test.left) == Some(Opcode::And);
         let [a, b] = self.tests.map(|test| MaskTest::of(function, test));
-        let (a, b) = a.zip(b).filter(|(a, b)| a.value == b.value && self.tests.iter().any(is_masked))?;
+        let (a, b) = a.zip(b).filter(|_| self.tests.iter().any(is_masked))?;
+        let (a, b) = if a.value == b.value { (a, b) } else { (a.widened(function), b.widened(function)) };
+        if a.value != b.value {
+            return None;
+        }
         let (a, b) = if a.is_equal { (a, b) } else { (b, a) };
         let (value, conflict) = (a.value, a.bits.xor(&b.bits).intersects(&a.mask.and(&b.mask)));
         let extra = b.mask.and_not(&a.mask);
@@ -242,8 +266,9 @@ impl Pair<'_, '_, '_> {
             // A flag or a poison lane in a shielded test must not come out from behind its shield.
             !function.flags(test.value).intersects(Flags::POISON)
                 && !function.type_of(test.value).is_vector()
-                && MaskTest::of(function, **test)
-                    .is_some_and(|own| own.mask == mask && own.bits == bits && own.is_equal == is_equal)
+                && MaskTest::of(function, **test).is_some_and(|own| {
+                    own.value == value && own.mask == mask && own.bits == bits && own.is_equal == is_equal
+                })
         };
         if let Some(test) = self.tests.iter().find(is_same) {
             return Some(test.value);
@@ -296,7 +321,17 @@ fn exactly_one(combiner: &mut Combiner<'_, '_>, xor: Inst) -> Option<Rewrite> {
         .filter(|range| !range.is_full())
         .map_or(0, |range| 1 + usize::from(!range.as_comparison().2.is_zero()));
     let freed = operands.iter().filter(|&&test| function.has_one_use(test)).count();
-    (needed <= freed).then(|| Rewrite::Replace(build_range_test(combiner, value, range)))
+    if needed > freed {
+        // The narrower test is inverted for its other users, which costs nothing.
+        let narrower = operands[usize::from(a.includes(&b))]
+            .as_inst()
+            .filter(|_| freed > 0 && (a.includes(&b) || b.includes(&a)))?;
+        if !function.has_one_use(narrower) {
+            super::invert::users_absorb(function, narrower, Some(xor)).then_some(())?;
+            super::invert::invert_compare(combiner, narrower, Some(xor));
+        }
+    }
+    Some(Rewrite::Replace(build_range_test(combiner, value, range)))
 }
 
 /// An order that a dominating comparison narrows down to an equality.

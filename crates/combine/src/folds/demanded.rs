@@ -224,8 +224,8 @@ impl Demand<'_, '_, '_> {
             Add | Sub | Mul => self.arithmetic(opcode)?,
             Shl if amount < width => self.shift_left(amount)?,
             LShr | AShr if amount < width => self.shift_right(opcode, amount)?,
-            Shl if !self.has(Flags::NO_WRAP) && self.wanted.leading_zeros() > 0 => {
-                self.operand(0, &Int::low_mask(width, self.wanted.active_bits()))?;
+            Shl if self.wanted.leading_zeros() > 0 => {
+                self.loosened(0, &Int::low_mask(width, self.wanted.active_bits()))?;
                 self.own_bits()
             }
             AShr if self.wanted.is_signed_min() => return Err(Rewrite::Replace(self.value(0))),
@@ -286,9 +286,13 @@ impl Demand<'_, '_, '_> {
     fn arithmetic(&mut self, opcode: Opcode) -> Outcome {
         let (wanted, width) = (self.wanted, self.wanted.width());
         let below = Int::low_mask(width, wanted.active_bits());
+        // Low bits that no carry leaves have no say in overflow.
         let shrunk = |index: usize, mask: &Int, demand: &mut Self| {
-            demand.shrink(index, mask).inspect_err(|_| demand.combiner.drop_poison_annotations(demand.inst))?;
-            demand.loosened(index, mask)
+            demand.shrink(index, mask).and_then(|()| demand.operand(index, mask)).inspect_err(|_| {
+                if !below.is_all_ones() {
+                    demand.combiner.drop_poison_annotations(demand.inst);
+                }
+            })
         };
         let right = shrunk(1, &below, self)?;
         let passed = if opcode == Opcode::Mul { 0 } else { right.trailing_zeros().min(wanted.trailing_zeros()) };
@@ -318,6 +322,13 @@ impl Demand<'_, '_, '_> {
     fn shift_left(&mut self, amount: u32) -> Outcome {
         let (width, flags) = (self.wanted.width(), self.combiner[self.inst].flags);
         if self.wanted.trailing_zeros() >= amount {
+            // Copies of the sign take the place of other copies.
+            let source = self.value(0);
+            if self.combiner.facts().below(self.depth + 1).sign_bits(source)
+                >= width - self.wanted.trailing_zeros() + amount
+            {
+                return Err(Rewrite::Replace(source));
+            }
             let function = self.combiner.function();
             let inner = [Opcode::LShr, Opcode::AShr]
                 .into_iter()
@@ -352,6 +363,13 @@ impl Demand<'_, '_, '_> {
             || self.combiner.facts().below(self.depth + 1).sign_bits(source) >= width - wanted.trailing_zeros();
         if (opcode == Opcode::AShr || !shows_fill) && !wanted.is_all_ones() && is_all_signs() {
             return Err(Rewrite::Replace(source));
+        }
+        if let Some((factor, constant)) = self.combiner.function().with_constant(source, Opcode::Mul)
+            && !shows_fill
+            && constant.trailing_zeros() >= amount
+            && self.combiner.has_one_use(source)
+        {
+            return self.replace(|combiner| combiner.build_with_int(Opcode::Mul, factor, constant.lshr(amount)));
         }
         let sign = if opcode == Opcode::AShr && shows_fill { Int::signed_min(width) } else { Int::zero(width) };
         let known = self.loosened(0, &wanted.shl(amount).or(&sign))?;
@@ -433,7 +451,7 @@ impl Demand<'_, '_, '_> {
                 })
                 .map(drop)
             }
-            Intrinsic::Fshl if self.value(0) != self.value(1) => {
+            Intrinsic::Fshl if self.value(0) != self.value(1) && self.value(2).is_const() => {
                 let Some(amount) =
                     self.int(2).map(|amount| amount.clamp_to(width)).filter(|amount| (1..width).contains(amount))
                 else {

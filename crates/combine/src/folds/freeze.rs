@@ -6,26 +6,36 @@ use smallvec::SmallVec;
 
 use crate::combiner::{Combiner, Rewrite};
 
+/// How many instructions may lie on the way round a loop.
+const MAX_CYCLE: usize = 32;
+
 /// Frozen undef may be anything, so it is what its users like best.
 pub fn constant(combiner: &mut Combiner<'_, '_>, freeze: Inst) -> Option<Rewrite> {
     let (function, cx, ty) = (combiner.function(), combiner.cx, combiner[freeze].ty);
     let constant = function.operand(freeze, 0).as_const().filter(|&constant| function.is_immediate(constant.into()))?;
-    let scalar = cx.scalar_type(ty);
+    let zero = Value::from((!ty.is_target()).then(|| cx.zero(ty))?);
     let liked = |user: Inst| match (function[user].opcode, function.operands(user)) {
-        (Opcode::Or, _) => cx.int_of(scalar, -1),
-        (Opcode::Select, &[condition, if_true, _]) if condition == freeze && if_true.is_const() => Const::TRUE,
-        _ => cx.zero(scalar),
+        (Opcode::Or, _) => cx.int_of(ty, -1).into(),
+        (Opcode::Select, &[condition, if_true, _]) if condition == freeze && if_true.is_const() => {
+            cx.splat(ty, Const::TRUE).into()
+        }
+        (Opcode::Select, &[condition, a, b]) if condition != freeze => {
+            let other = if a == freeze { b } else { a };
+            if other.as_inst().is_none() && combiner.facts().at(freeze).is_well_defined(other) { other } else { zero }
+        }
+        _ => zero,
     };
-    let choice = function.users(freeze).map(liked).reduce(|a, b| if a == b { a } else { cx.zero(scalar) })?;
     if cx.is_undef_or_poison(constant) {
-        return (!ty.is_target()).then(|| Rewrite::Replace(cx.splat(ty, choice).into()));
+        return function.users(freeze).map(liked).reduce(|a, b| if a == b { a } else { zero }).map(Rewrite::Replace);
     }
     let lanes = cx.elements(constant).filter(|_| ty.is_vector())?;
+    let choice =
+        lanes.iter().copied().find(|&lane| !cx.is_undef_or_poison(lane)).unwrap_or_else(|| cx.zero(cx.scalar_type(ty)));
     let lanes: Vec<_> = lanes.into_iter().map(|lane| if cx.is_undef_or_poison(lane) { choice } else { lane }).collect();
     Some(Rewrite::Replace(cx.aggregate(ty, &lanes).into()))
 }
 
-/// `freeze(op x, y)` is `op (freeze x), (freeze y)` where the operation, without its flags, makes no poison itself.
+/// `freeze(op x, y)` is `op (freeze x), y` where neither `y` nor the operation, without its flags, makes poison.
 pub fn push(combiner: &mut Combiner<'_, '_>, freeze: Inst) -> Option<Rewrite> {
     let (facts, function) = (combiner.facts(), combiner.function());
     let inst = function
@@ -38,6 +48,9 @@ pub fn push(combiner: &mut Combiner<'_, '_>, freeze: Inst) -> Option<Rewrite> {
     let count = function.call(inst).map_or(function.operands(inst).len(), |call| call.args.len());
     let doubtful: SmallVec<[usize; 3]> =
         (0..count).filter(|&index| !facts.at(inst).is_well_defined(function.operand(inst, index))).collect();
+    if doubtful.iter().any(|&index| function.operand(inst, index) != function.operand(inst, doubtful[0])) {
+        return None;
+    }
     combiner.drop_poison_annotations(inst);
     combiner.build_before(inst);
     for index in doubtful {
@@ -50,6 +63,37 @@ pub fn push(combiner: &mut Combiner<'_, '_>, freeze: Inst) -> Option<Rewrite> {
         combiner.set_operand(inst, index, frozen);
     }
     Some(Rewrite::Replace(inst.into()))
+}
+
+/// A frozen phi of a loop needs only its start frozen, if the way round the loop makes no poison without its flags.
+pub fn recurrence(combiner: &mut Combiner<'_, '_>, freeze: Inst) -> Option<Rewrite> {
+    let (facts, function) = (combiner.facts(), combiner.function());
+    let phi = function.as_op(function.operand(freeze, 0), Opcode::Phi)?;
+    let comes_round =
+        |&index: &usize| facts.dominators().dominates(function.block_of(phi), function.incoming_block(phi, index));
+    let (steps, starts): (SmallVec<[usize; 2]>, SmallVec<[usize; 2]>) =
+        (0..function.operands(phi).len()).partition(comes_round);
+    let (&[start], false) = (&starts[..], steps.is_empty()) else { return None };
+    let (first, end) = (function.operand(phi, start), function.terminator(function.incoming_block(phi, start))?);
+    let mut pending: SmallVec<[Value; 8]> = steps.iter().map(|&index| function.operand(phi, index)).collect();
+    let mut cycle: SmallVec<[Inst; 8]> = SmallVec::new();
+    while let Some(value) = pending.pop() {
+        if value != phi && !cycle.iter().any(|&inst| value == inst) && !facts.at(phi).is_well_defined(value) {
+            let is_harmless = |&inst: &Inst| {
+                function[inst].opcode != Opcode::Call && facts.is_computation(inst) && !facts.can_make_poison(inst)
+            };
+            let inst = value.as_inst().filter(|inst| cycle.len() < MAX_CYCLE && is_harmless(inst))?;
+            cycle.push(inst);
+            pending.extend_from_slice(function.operands(inst));
+        }
+    }
+    if !facts.at(end).is_well_defined(first) {
+        combiner.build_before(Some(end).filter(|&end| first != end)?);
+        let frozen = build_freeze(combiner, first);
+        combiner.set_operand(phi, start, frozen);
+    }
+    cycle.into_iter().chain([phi]).for_each(|inst| combiner.drop_poison_annotations(inst));
+    Some(Rewrite::Replace(phi.into()))
 }
 
 fn build_freeze(combiner: &mut Combiner<'_, '_>, value: Value) -> Value {

@@ -60,7 +60,9 @@ fn inverse_of_operation(function: Function<'_>, inst: Inst, expr: Expr, depth: u
             Some((compare.with_flags(expr.flags), 0))
         }
         (Op::Inst(Add), _) => with(1, Sub, 0).or_else(|| with(0, Sub, 1)),
-        (Op::Inst(Xor), _) => with(1, Xor, 0).or_else(|| with(0, Xor, 1)),
+        (Op::Inst(Xor), _) => of(operands[1])
+            .map(|(term, nots)| (Term::like(function, inst, expr.op, [operands[0].into(), term]), nots))
+            .or_else(|| with(0, Xor, 1)),
         (Op::Inst(Sub), _) => with(0, Add, 1),
         (Op::Inst(AShr), _) => with(0, AShr, 1),
         (Op::Inst(And), _) => pair(Op::Inst(Or)),
@@ -109,7 +111,7 @@ pub fn operands(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> 
 }
 
 /// Whether each user but `except` is a branch, a select or a `not`, which can take the opposite condition instead.
-fn users_absorb(function: Function<'_>, condition: Inst, except: Option<Inst>) -> bool {
+pub fn users_absorb(function: Function<'_>, condition: Inst, except: Option<Inst>) -> bool {
     function.uses(condition).all(|slot| {
         let user = function.user(slot);
         match function[user].opcode {
@@ -165,6 +167,12 @@ pub fn predicate(combiner: &mut Combiner<'_, '_>, compare: Inst) -> Option<Rewri
     Some(Rewrite::Changed)
 }
 
+/// Like [`predicate`], but for an order with a constant, which a rule makes strict.
+pub fn early_predicate(combiner: &mut Combiner<'_, '_>, compare: Inst) -> Option<Rewrite> {
+    let applies = combiner.predicate(compare) == Some(Predicate::Ne) || !combiner.operand(compare, 1).is_const();
+    applies.then(|| predicate(combiner, compare))?
+}
+
 /// `!a && b` becomes `!(a || !b)`, where `b` absorbs the one `not` and the users the other.
 pub fn logic(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
     let function = combiner.function();
@@ -177,20 +185,28 @@ pub fn logic(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
         };
         function.as_not(value).is_some() || !is_min_max_pattern(combiner.facts(), value) && is_shared_compare()
     };
+    let whole = |value: Value, other: Value| {
+        let applies =
+            function.as_not(other).is_some() && !value.is_const() && function.has_one_use(value) && !is_free(value);
+        applies.then(|| inverse(function, value, true, 0))?.map(|(term, _)| term)
+    };
+    let terms = [whole(left, right), whole(right, left)];
     let is_own_not = function.as_not(left) == Some(right) || function.as_not(right) == Some(left);
     let has_not = function.as_not(left).or(function.as_not(right)).is_some()
         || function.users(inst).any(|user| function.as_not(user.into()).is_some());
     if !has_not
         || is_own_not
         || combiner.is_unused(inst)
-        || !is_free(left)
-        || !is_free(right)
+        || !is_free(left) && terms[0].is_none()
+        || !is_free(right) && terms[1].is_none()
         || !users_absorb(function, inst, None)
     {
         return None;
     }
-    let [a, b] = [left, right].map(|value| {
-        combiner.function().as_not(value).unwrap_or_else(|| {
+    let [first, second] = terms;
+    let [a, b] = [(left, first), (right, second)].map(|(value, term)| {
+        let built = term.map(|term| combiner.build_term(inst, term, Placement::AtModels(".not")));
+        built.or(combiner.function().as_not(value)).unwrap_or_else(|| {
             invert_compare(combiner, value.as_inst().expect("a comparison"), Some(inst));
             value
         })

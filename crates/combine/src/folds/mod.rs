@@ -13,16 +13,21 @@ mod freeze;
 mod int_floats;
 pub mod invert;
 mod landing;
+mod logarithm;
 mod negate;
 mod overflow;
 mod permute;
 mod phi;
 mod phi_operands;
+mod phi_slices;
 mod pointer_casts;
+mod recurrence;
 mod retype;
 mod select;
+mod select_bits;
 mod term;
 mod through;
+mod truth_table;
 
 use sloyd_ir::{Inst, Opcode, Value};
 
@@ -73,11 +78,18 @@ pub fn early(opcode: Opcode) -> &'static [Fold] {
         ],
         FAdd | FMul => named![associate::order_operands, through::symmetric, through::with_constant],
         Shl | LShr | AShr => named![through::with_constant],
-        ICmp => named![associate::order_operands, demanded::compared_bits],
+        UDiv => named![logarithm::shift],
+        ICmp => named![
+            associate::order_operands,
+            invert::early_predicate,
+            through::symmetric,
+            demanded::compared_bits,
+            truth_table::compare
+        ],
         FCmp => named![associate::order_operands],
         Trunc => named![retype::narrow],
         ZExt | SExt => named![retype::widen],
-        Select => named![select::invert_condition],
+        Select => named![select::invert_condition, select::shared_count],
         Call => named![flow::assume, associate::order_arguments, through::symmetric],
         _ => &[],
     }
@@ -88,7 +100,7 @@ pub fn early(opcode: Opcode) -> &'static [Fold] {
 pub fn late(opcode: Opcode) -> &'static [Fold] {
     use Opcode::*;
     match opcode {
-        Add => named![demanded::bits, through::selects, through::phis],
+        Add => named![demanded::bits, through::selects, through::phis, recurrence::join],
         Sub => named![
             invert::operands,
             negate::subtrahend,
@@ -97,12 +109,37 @@ pub fn late(opcode: Opcode) -> &'static [Fold] {
             through::selects,
             through::phis
         ],
-        Mul => named![negate::factor, associate::distribute, demanded::bits, through::selects, through::phis],
+        Mul => named![
+            negate::factor,
+            associate::distribute,
+            demanded::bits,
+            through::selects,
+            through::phis,
+            logarithm::shift,
+            recurrence::join
+        ],
         UDiv | SDiv | URem | SRem => named![through::with_constant, demanded::bits, through::phis],
         Shl | LShr | AShr => named![demanded::bits, through::selects, through::phis],
-        And => named![through::with_constant, invert::logic, through::selects, through::phis],
-        Or => named![through::with_constant, permute::bytes_or_bits, invert::logic, through::selects, through::phis],
-        Xor => named![invert::complement, through::with_constant, through::selects, through::phis],
+        And => named![
+            through::with_constant,
+            invert::logic,
+            through::selects,
+            through::phis,
+            associate::absorb,
+            recurrence::idempotent,
+            recurrence::join
+        ],
+        Or => named![
+            through::with_constant,
+            permute::bytes_or_bits,
+            invert::logic,
+            through::selects,
+            through::phis,
+            associate::absorb,
+            recurrence::idempotent,
+            recurrence::join
+        ],
+        Xor => named![invert::complement, through::with_constant, through::selects, through::phis, recurrence::join],
         FAdd => named![int_floats::arithmetic, fast_math::sum, through::selects, through::phis],
         FMul => named![int_floats::arithmetic, fast_math::product, through::selects, through::phis],
         FSub => named![int_floats::arithmetic, fast_math::sum, through::with_constant, through::phis],
@@ -126,6 +163,7 @@ pub fn late(opcode: Opcode) -> &'static [Fold] {
             conditions::pair,
             float_conditions::pair,
             select::substitute,
+            select_bits::move_bit,
             select::known_arm,
             select::reuse_constant,
             demanded::bits,
@@ -140,15 +178,30 @@ pub fn late(opcode: Opcode) -> &'static [Fold] {
             phi::single_source,
             phi::only_tested,
             phi::duplicate,
-            phi::spells_condition
+            phi::spells_condition,
+            phi_slices::slice,
+            recurrence::dependent
         ],
-        Freeze => named![freeze::constant, through::cast, freeze::push, freeze::share],
+        Freeze => named![freeze::constant, through::cast, freeze::recurrence, freeze::push, freeze::share],
         ExtractValue => named![overflow::one_half],
         Call => {
-            named![overflow::decided, demanded::bits, permute::bytes_or_bits, through::intrinsic, demanded::count_range]
+            named![
+                overflow::decided,
+                overflow::constant_operand,
+                demanded::bits,
+                permute::bytes_or_bits,
+                through::intrinsic,
+                demanded::count_range
+            ]
         }
         Br => named![branch::condition, flow::constant_condition],
-        Switch => named![branch::switch_operand, branch::narrow_switch, flow::constant_condition],
+        Switch => named![
+            branch::switch_operand,
+            branch::shifted_switch,
+            branch::selected_switch,
+            branch::narrow_switch,
+            flow::constant_condition
+        ],
         LandingPad => named![landing::clauses],
         AddrSpaceCast => named![pointer_casts::space_twice],
         Ret => named![demanded_classes::returned],

@@ -1,6 +1,6 @@
 //! Negations that an expression can absorb: `x - (a - b)` is `x + (b - a)`.
 
-use sloyd_analysis::Inspect;
+use sloyd_analysis::{Facts, Inspect};
 use sloyd_ir::{Flags, Function, Inst, Int, Opcode, Value};
 use sloyd_rules::{Builtin, Op};
 
@@ -20,7 +20,7 @@ pub fn subtrahend(combiner: &mut Combiner<'_, '_>, sub: Inst) -> Option<Rewrite>
         return None;
     }
     let no_wrap = is_alone && combiner[sub].flags.contains(Flags::NSW);
-    let term = Negator { function, is_alone }.negated(right, no_wrap, 0)?;
+    let term = Negator { function, facts: combiner.facts(), is_alone }.negated(right, no_wrap, 0)?;
     let negated = combiner.build_term(sub, term, Placement::AtModels(".neg"));
     Some(Rewrite::Replace(if is_alone {
         negated
@@ -32,18 +32,25 @@ pub fn subtrahend(combiner: &mut Combiner<'_, '_>, sub: Inst) -> Option<Rewrite>
 /// `x * -8` is `-x * 8`.
 pub fn factor(combiner: &mut Combiner<'_, '_>, mul: Inst) -> Option<Rewrite> {
     let function = combiner.function();
-    let (value, factor) = function.with_constant(mul.into(), Opcode::Mul)?;
-    if !factor.is_negated_power_of_two() || !function.has_one_use(value) {
+    let [value, factor] = function.operands_of(mul.into(), Opcode::Mul).filter(|[_, factor]| factor.is_const())?;
+    let negator = Negator { function, facts: combiner.facts(), is_alone: true };
+    let Term::Value(power) = negator.negated(factor, false, 0)? else { return None };
+    if !function.has_one_use(value) || !negator.facts.is_pow2(power, false) || power == factor {
         return None;
     }
-    let term = Negator { function, is_alone: true }.negated(value, false, 0)?;
+    // The product shows that the operand is not the least number, whose negation would wrap.
+    let no_wrap =
+        function[mul].flags.contains(Flags::NSW) && function.int(factor).is_some_and(|int| !int.is_signed_min());
+    let term = negator.negated(value, no_wrap, 0)?;
     let negated = combiner.build_term(mul, term, Placement::AtModels(".neg"));
-    Some(Rewrite::Replace(combiner.build_with_int(Opcode::Mul, negated, factor.neg())))
+    let flags = if no_wrap { Flags::NSW } else { Flags::empty() };
+    Some(Rewrite::Replace(combiner.build_binary(Opcode::Mul, flags, negated, power)))
 }
 
 #[derive(Clone, Copy)]
 struct Negator<'a> {
     function: Function<'a>,
+    facts: Facts<'a>,
     /// Whether a negation goes away, and not a subtraction, so that one more instruction may be spent.
     is_alone: bool,
 }
@@ -59,13 +66,12 @@ impl Negator<'_> {
             return Some(inner.into());
         }
         let (inst, is_last_use) = (value.as_inst()?, function.has_one_use(value));
-        if function[inst].opcode == Opcode::Phi && is_last_use && depth == 0 {
-            let is_early =
-                |&value: &Value| value.is_const() || function.as_neg(value).is_some_and(|inner| inner != inst);
-            let incoming = function
-                .operands(inst)
-                .iter()
-                .map(|value| is_early(value).then(|| self.negated(*value, no_wrap, MAX_DEPTH))?);
+        if function[inst].opcode == Opcode::Phi && is_last_use && depth < MAX_DEPTH {
+            // Round a loop, the negation would come back to this phi.
+            let is_forward = |from| !self.facts.dominators().dominates(function.block_of(inst), from);
+            let incoming = function.incoming(inst).map(|(value, from)| {
+                (value.is_const() || is_forward(from)).then(|| self.negated(value, no_wrap, depth + 1))?
+            });
             return Some(Term::Phi { ty: function[inst].ty, incoming: incoming.collect::<Option<_>>()?, model: inst });
         }
         let expr = Expr::of(function, value).filter(|_| is_last_use || self.is_alone)?;
@@ -98,15 +104,49 @@ impl Negator<'_> {
             Op::Inst(Sub) if is_last_use || function.is_immediate(first) => {
                 binary(Sub, last, first).with_flags(if no_wrap { expr.flags & Flags::NSW } else { Flags::empty() })
             }
-            Op::Inst(SDiv) if is_last_use && constant.is_some_and(|by| !by.is_one() && !by.is_signed_min()) => {
+            Op::Inst(SDiv)
+                if is_last_use && constant.as_ref().is_some_and(|by| !by.is_one() && !by.is_signed_min()) =>
+            {
                 Term::like(function, inst, expr.op, [first.into(), self.negated(last, false, 0)?])
                     .with_flags(expr.flags)
+            }
+            Op::Inst(And) if is_last_use && constant.as_ref().is_some_and(Int::is_one) => {
+                self.spread_bit(inst, first)?
+            }
+            Op::Inst(Select) if is_last_use && self.are_opposite(operands[1], last) => {
+                Term::like(function, inst, expr.op, [first.into(), last.into(), operands[1].into()])
             }
             Op::Call(Builtin::SCmp | Builtin::UCmp) if is_last_use => {
                 Term::like(function, inst, expr.op, [last.into(), first.into()])
             }
             _ => return None,
         })
+    }
+
+    /// Whether each is the negation of the other, and is poison only if the other is.
+    fn are_opposite(self, a: Value, b: Value) -> bool {
+        let negates = |a: Value, b: Value| {
+            let is_plain = |zero| self.facts.is_well_defined(zero) && self.function.is_zero(zero);
+            self.function.operands_of(a, Opcode::Sub).is_some_and(|[zero, of]| of == b && is_plain(zero))
+                && self.function.flags(a).is_empty()
+        };
+        negates(a, b) || negates(b, a)
+    }
+
+    /// The negation of `and`, which takes the low bit of `source`: that bit, shifted to the top and back.
+    fn spread_bit(self, and: Inst, source: Value) -> Option<Term> {
+        let function = self.function;
+        let truncated = function.operands_of(source, Opcode::Trunc).map(|[wide]| wide);
+        let shift = truncated.unwrap_or(source).as_inst().filter(|_| function.has_one_use(source))?;
+        let (whole, by) = function.with_constant(shift.into(), Opcode::LShr)?;
+        let top = Int::new(by.width(), u64::from(by.width()) - 1);
+        let apply = |opcode, value: Term, amount: Int| {
+            let amount = Value::from(function.cx.splat(function[shift].ty, function.cx.int(amount)));
+            Term::like(function, shift, Op::Inst(opcode), [value, amount.into()])
+        };
+        let spread =
+            by.ule(&top).then(|| apply(Opcode::AShr, apply(Opcode::Shl, whole.into(), top.sub(&by)), top.clone()))?;
+        Some(if truncated.is_some() { Term::like(function, and, Op::Inst(Opcode::Trunc), [spread]) } else { spread })
     }
 
     fn through_operands(self, inst: Inst, expr: Expr, no_wrap: bool, depth: u32) -> Option<Term> {
@@ -116,6 +156,7 @@ impl Negator<'_> {
             (|index: usize| self.negated(operands[index], false, depth), |index: usize| Term::Value(operands[index]));
         let binary = |opcode, a, b| Term::like(function, inst, Op::Inst(opcode), [a, b]);
         let number = |value| Term::Value(function.cx.int_of(expr.ty, value).into());
+        let signed = if no_wrap { expr.flags & Flags::NSW } else { Flags::empty() };
         let opcode = if expr.flags.contains(Flags::DISJOINT) { Add } else { expr.op.opcode() };
         Some(match opcode {
             Select => {
@@ -123,10 +164,10 @@ impl Negator<'_> {
                 Term::like(function, inst, expr.op, [kept(0), arm(1)?, arm(2)?])
             }
             Trunc | Freeze => Term::like(function, inst, expr.op, [of(0)?]),
-            Shl => match of(0) {
-                Some(negated) => binary(Shl, negated, kept(1)),
+            Shl => match self.negated(operands[0], !signed.is_empty(), depth) {
+                Some(negated) => binary(Shl, negated, kept(1)).with_flags(signed),
                 None if self.is_alone && function.is_immediate(operands[1]) => {
-                    binary(Mul, kept(0), binary(Shl, number(-1), kept(1)))
+                    binary(Mul, kept(0), binary(Shl, number(-1), kept(1))).with_flags(signed)
                 }
                 None => return None,
             },
@@ -139,7 +180,10 @@ impl Negator<'_> {
             Xor if self.is_alone && function.is_immediate(operands[1]) => {
                 binary(Add, binary(Xor, kept(0), binary(Xor, kept(1), number(-1))), number(1))
             }
-            Mul => of(1).map(|b| binary(Mul, b, kept(0))).or_else(|| of(0).map(|a| binary(Mul, a, kept(1))))?,
+            Mul => of(1)
+                .map(|b| binary(Mul, b, kept(0)))
+                .or_else(|| of(0).map(|a| binary(Mul, a, kept(1))))?
+                .with_flags(signed),
             _ => return None,
         })
     }

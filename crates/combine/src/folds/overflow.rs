@@ -1,9 +1,10 @@
 //! Arithmetic that reports overflow, to and from plain arithmetic.
 
 use sloyd_analysis::{Inspect, Range};
-use sloyd_ir::{Const, Flags, Inst, Int, Intrinsic, Opcode, Predicate, Type, Value};
+use sloyd_ir::{Const, Flags, Function, Inst, Int, Intrinsic, Opcode, Predicate, Type, Value};
 
 use crate::combiner::{Combiner, Rewrite};
+use crate::expr::Expr;
 use crate::simplify::Simplifier;
 
 /// `x - x` and `x * 0`, and operations on undef.
@@ -62,7 +63,8 @@ pub fn one_half(combiner: &mut Combiner<'_, '_>, extract: Inst) -> Option<Rewrit
     if (opcode, signed) == (Opcode::Sub, false) {
         return Some(Rewrite::Replace(combiner.build_compare(Predicate::Ult, left, right)));
     }
-    let (predicate, bound, offset) = safe_operands(opcode, signed, &constant?).complement()?.as_comparison();
+    let (predicate, bound, offset) = safe_operands(opcode, signed, &constant?).as_comparison();
+    let predicate = predicate.inverse();
     let left = if offset.is_zero() { left } else { combiner.build_with_int(Opcode::Add, left, offset) };
     Some(Rewrite::Replace(combiner.build_compare(predicate, left, combiner.int_like(left, bound))))
 }
@@ -84,18 +86,165 @@ fn safe_operands(opcode: Opcode, signed: bool, constant: &Int) -> Range {
     }
 }
 
-/// `sum < x`, where `sum` is the result of an unsigned addition to `x` that already reports its overflow.
-pub fn from_compare(combiner: &mut Combiner<'_, '_>, compare: Inst) -> Option<Rewrite> {
-    let function = combiner.function();
-    let (sum, addend) = match function.as_icmp(compare.into())? {
-        (Predicate::Ult, sum, addend) | (Predicate::Ugt, addend, sum) => (sum, addend),
+/// A constant is added rather than subtracted, and joins one that has been added without overflow.
+pub fn constant_operand(combiner: &mut Combiner<'_, '_>, call: Inst) -> Option<Rewrite> {
+    let (facts, function, ty) = (combiner.facts(), combiner.function(), combiner[call].ty);
+    let (opcode, signed, left, right) = facts.checked_arithmetic(call.into()).filter(|(.., right)| right.is_const())?;
+    let (left, right) = match (opcode, signed) {
+        (Opcode::Sub, true) => {
+            let zero = function.cx.zero(function.type_of(right)).into();
+            let negates = facts.is_well_defined(right) && facts.overflow(Opcode::Sub, true, zero, right) == Some(false);
+            (left, Expr::binary(function, Opcode::Sub, zero, right).fold(function.cx).filter(|_| negates)?.into())
+        }
+        (Opcode::Add, _) => {
+            let is_exact =
+                function.flags(left).intersects(Flags::DISJOINT | if signed { Flags::NSW } else { Flags::NUW });
+            let inner = function.with_constant(left, Opcode::Add).or_else(|| function.with_constant(left, Opcode::Or));
+            let ((base, first), second) = (inner.filter(|_| is_exact)?, function.int(right)?);
+            let (sum, overflows) = if signed { first.sadd_overflow(&second) } else { first.uadd_overflow(&second) };
+            (base, (!overflows).then(|| combiner.int_like(left, sum))?)
+        }
         _ => return None,
     };
-    let [pair] = function
-        .operands_of(sum, Opcode::ExtractValue)
-        .filter(|_| function.cx.scalar_type(function.type_of(sum)) != Type::I1)?;
+    let intrinsic = if signed { Intrinsic::SaddWithOverflow } else { Intrinsic::UaddWithOverflow };
+    Some(Rewrite::Replace(combiner.call_intrinsic(intrinsic, ty, &[left, right]).into()))
+}
+
+/// A comparison that asks whether arithmetic overflows, where its operand is arithmetic that could say so itself.
+pub fn from_compare(combiner: &mut Combiner<'_, '_>, compare: Inst) -> Option<Rewrite> {
+    let (predicate, left, right) = combiner.function().as_icmp(compare.into())?;
+    [(predicate, left, right), (predicate.swapped(), right, left)].into_iter().find_map(
+        |(predicate, subject, bound)| {
+            let inst = subject.as_inst()?;
+            let (overflow, holds) = match combiner[inst].opcode {
+                Opcode::ExtractValue => (reported(combiner, predicate, inst, bound)?, true),
+                Opcode::UDiv | Opcode::SDiv if predicate.is_equality() => {
+                    (undone_product(combiner, inst, bound)?, predicate == Predicate::Ne)
+                }
+                Opcode::Mul => wide_product(combiner, compare, inst)?,
+                Opcode::Add => wide_sum(combiner, compare, inst)?,
+                _ => return None,
+            };
+            Some(Rewrite::Replace(if holds { overflow } else { combiner.build_not(overflow) }))
+        },
+    )
+}
+
+/// `sum < x`, where `sum` is the result of an unsigned addition to `x` that already reports its overflow.
+fn reported(combiner: &mut Combiner<'_, '_>, predicate: Predicate, sum: Inst, bound: Value) -> Option<Value> {
+    let (function, pair) = (combiner.function(), combiner.operand(sum, 0));
+    let (Intrinsic::UaddWithOverflow, &[a, b]) =
+        function.as_intrinsic(pair).filter(|_| function.indices(sum) == [0])?
+    else {
+        return None;
+    };
+    let asks = match predicate {
+        Predicate::Ult => bound == a || bound == b,
+        Predicate::Eq => function.is_zero(bound) && function.int(b).is_some_and(|step| step.is_one()),
+        Predicate::Ne => function.is_all_ones(bound) && function.is_all_ones(b),
+        _ => false,
+    };
+    asks.then(|| combiner.extract_value(pair, &[1]).into())
+}
+
+/// Builds checked arithmetic before `place`, and gives its result and its overflow.
+fn build_checked(
+    combiner: &mut Combiner<'_, '_>,
+    place: Inst,
+    intrinsic: Intrinsic,
+    operands: [Value; 2],
+) -> (Value, Inst) {
+    let (cx, ty) = (combiner.cx, combiner.type_of(operands[0]));
+    combiner.build_before(place);
+    let pair =
+        combiner.call_intrinsic(intrinsic, cx.struct_type(&[ty, cx.with_scalar(ty, Type::I1)], false), &operands);
+    (combiner.extract_value(pair, &[0]).into(), pair)
+}
+
+/// `x * y / x` is not `y`, where the product has other users. They take it from the checked multiplication.
+fn undone_product(combiner: &mut Combiner<'_, '_>, quotient: Inst, factor: Value) -> Option<Value> {
+    let (function, &[product, divisor]) = (combiner.function(), combiner.operands(quotient)) else { return None };
     function
-        .as_intrinsic(pair)
-        .filter(|(intrinsic, arguments)| *intrinsic == Intrinsic::UaddWithOverflow && arguments.contains(&addend))?;
-    Some(Rewrite::Replace(combiner.extract_value(pair, &[1]).into()))
+        .other_operand(product, Opcode::Mul, divisor)
+        .filter(|&other| other == factor && function.has_one_use(quotient))?;
+    let is_signed = function[quotient].opcode == Opcode::SDiv;
+    let intrinsic = if is_signed { Intrinsic::SmulWithOverflow } else { Intrinsic::UmulWithOverflow };
+    let (result, pair) = build_checked(combiner, product.as_inst()?, intrinsic, [divisor, factor]);
+    let overflow = combiner.extract_value(pair, &[1]);
+    combiner.replace_uses(product, result);
+    Some(overflow.into())
+}
+
+/// Whether all users of `wide` but `except` want no more than its low `width` bits.
+fn wants_low_bits(function: Function<'_>, wide: Inst, except: Inst, width: u32) -> bool {
+    function.users(wide).all(|user| match function[user].opcode {
+        _ if user == except => true,
+        Opcode::Trunc => function.int_width(user.into()) <= Some(width) && function[user].flags.is_empty(),
+        _ => function.with_constant(user.into(), Opcode::And).is_some_and(|(_, mask)| mask.active_bits() <= width),
+    })
+}
+
+/// The values that a comparison with a constant accepts.
+fn accepted(function: Function<'_>, compare: Inst) -> Option<Range> {
+    let (predicate, _, bound) = function.as_icmp(compare.into())?;
+    Range::satisfying(predicate, &function.int(bound)?)
+}
+
+/// Replaces `wide` by checked arithmetic on narrow operands. Gives the overflow, just before `compare`.
+fn narrow(
+    combiner: &mut Combiner<'_, '_>,
+    (wide, intrinsic, operands): (Inst, Intrinsic, [Value; 2]),
+    compare: Inst,
+) -> Value {
+    let (result, pair) = build_checked(combiner, wide, intrinsic, operands);
+    let extended = combiner.build_cast(Opcode::ZExt, result, combiner[wide].ty);
+    combiner.replace_uses(wide, extended);
+    combiner.build_before(compare);
+    combiner.extract_value(pair, &[1]).into()
+}
+
+/// `zext(x) * zext(y) > 0xffff`
+fn wide_product(combiner: &mut Combiner<'_, '_>, compare: Inst, product: Inst) -> Option<(Value, bool)> {
+    let function = combiner.function();
+    let [[a], [b]] = [
+        function.operands_of(function.operand(product, 0), Opcode::ZExt)?,
+        function.operands_of(function.operand(product, 1), Opcode::ZExt)?,
+    ];
+    let (wide, widths) = (function[product].ty.int_width()?, [function.int_width(a)?, function.int_width(b)?]);
+    let width = widths[0].max(widths[1]);
+    let (fitting, asked) = (Range::new(Int::zero(wide), Int::low_mask(wide, width)), accepted(function, compare)?);
+    let is_exact = widths[0] + widths[1] <= wide || function[product].flags.contains(Flags::NUW);
+    if asked != fitting && asked.complement()? != fitting
+        || !is_exact
+        || !wants_low_bits(function, product, compare, width)
+    {
+        return None;
+    }
+    combiner.build_before(product);
+    let operands = [a, b].map(|operand| combiner.build_resize(operand, Type::int(width), false));
+    Some((narrow(combiner, (product, Intrinsic::UmulWithOverflow, operands), compare), asked != fitting))
+}
+
+/// `sext(x) + sext(y) + 0x80 > 0xff`
+fn wide_sum(combiner: &mut Combiner<'_, '_>, compare: Inst, biased: Inst) -> Option<(Value, bool)> {
+    let (facts, function) = (combiner.facts(), combiner.function());
+    let (sum, bias) = function.with_constant(biased.into(), Opcode::Add).filter(|_| function.has_one_use(biased))?;
+    let (sum, wide) = (function.as_op(sum, Opcode::Add)?, function[biased].ty.int_width()?);
+    let fitting = accepted(function, compare)?.offset(&bias.neg()).complement()?;
+    let width = fitting.last().active_bits() + 1;
+    let fits = |index| facts.at(sum).sign_bits(function.operand(sum, index)) > wide - width;
+    let is_signed_range = fitting.last().is_mask() && *fitting.first() == fitting.last().not();
+    if !is_signed_range
+        || !matches!(width, 8 | 16 | 32)
+        || width >= wide
+        || !wants_low_bits(function, sum, biased, width)
+        || !fits(0)
+        || !fits(1)
+    {
+        return None;
+    }
+    combiner.build_before(sum);
+    let operands =
+        [0, 1].map(|index| combiner.build_cast(Opcode::Trunc, combiner.operand(sum, index), Type::int(width)));
+    Some((narrow(combiner, (sum, Intrinsic::SaddWithOverflow, operands), compare), true))
 }

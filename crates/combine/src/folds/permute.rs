@@ -91,7 +91,9 @@ pub fn bytes_or_bits(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewr
         )
     };
     let is_root = function[inst].opcode == Opcode::Or || function.intrinsic(inst) == Some(Intrinsic::Fshl);
-    if !is_root || !function.operands(inst)[..2].iter().all(moves_bits) {
+    let swaps_bytes = function.intrinsic(inst) == Some(Intrinsic::Bswap)
+        && function.opcode(function.operand(inst, 0)) == Some(Opcode::Or);
+    if !swaps_bytes && (!is_root || !function.operands(inst)[..2].iter().all(moves_bits)) {
         return None;
     }
     let mut tracer = Tracer { function, source: None, known: Vec::new(), budget: BUDGET };
@@ -100,7 +102,7 @@ pub fn bytes_or_bits(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewr
     let follows = |place: &dyn Fn(usize) -> usize| {
         origins[..width].iter().enumerate().all(|(bit, origin)| origin.is_none_or(|from| from as usize == place(bit)))
     };
-    let builtin = if width.is_multiple_of(16) && follows(&|bit| swapped(bit, width)) {
+    let builtin = if !swaps_bytes && width.is_multiple_of(16) && follows(&|bit| swapped(bit, width)) {
         Builtin::BSwap
     } else {
         follows(&|bit| width - 1 - bit).then_some(Builtin::BitReverse)?

@@ -61,7 +61,12 @@ pub fn only_tested(combiner: &mut Combiner<'_, '_>, phi: Inst) -> Option<Rewrite
                 .as_icmp(user.into())
                 .is_some_and(|(predicate, _, bound)| predicate.is_equality() && facts.is_zero(bound))
     };
-    if !function[phi].ty.is_int() || function.users(phi).nth(2).is_some() || !function.users(phi).all(is_zero_test) {
+    // An `or` of a value that is not zero is not zero either.
+    let is_tested = |user: Inst| {
+        let is_plain_or = function[user].opcode == Opcode::Or && function[user].flags.is_empty();
+        is_zero_test(function.single_use(user).filter(|_| is_plain_or).map_or(user, |slot| function.user(slot)))
+    };
+    if !function[phi].ty.is_int() || function.users(phi).nth(2).is_some() || !function.users(phi).all(is_tested) {
         return None;
     }
     let known =

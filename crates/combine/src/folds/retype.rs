@@ -52,6 +52,7 @@ impl<'a> Retyper<'a> {
         // Rules deal with a cast of a cast.
         facts.opcode(source).filter(|opcode| {
             !opcode.is_cast()
+                || (*opcode, combiner[cast].opcode) == (Opcode::SExt, Opcode::ZExt)
                 || *opcode == Opcode::Trunc && combiner[cast].opcode != Opcode::Trunc && facts.flags(source).is_empty()
         })?;
         let (from, to, cast) = (facts.width(source), facts.width(cast.into()), combiner[cast].opcode);

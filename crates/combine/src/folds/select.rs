@@ -1,7 +1,7 @@
 //! Selects whose arms simplify in the light of the condition.
 
 use sloyd_analysis::{Effects, Inspect, KnownBits, Range};
-use sloyd_ir::{Inst, Opcode, Predicate, Value};
+use sloyd_ir::{Block, Const, Inst, Intrinsic, Opcode, Predicate, Value};
 
 use crate::combiner::{Combiner, Rewrite};
 use crate::expr::Expr;
@@ -38,8 +38,8 @@ pub fn substitute(combiner: &mut Combiner<'_, '_>, select: Inst) -> Option<Rewri
         is_progress.then_some((select, index, value))
     });
     let (user, index, value) = simpler.or_else(|| {
-        let mut constants = pairs()
-            .filter(|&(_, (old, new))| old != condition && new.is_const() && !facts.function.type_of(old).is_vector());
+        let mut constants =
+            pairs().filter(|&(_, (old, new))| new.is_const() && !facts.function.type_of(old).is_vector());
         constants.find_map(|(index, (old, new))| {
             private_use(combiner, expr.operands()[index], old, 2).map(|(user, index)| (user, index, new))
         })
@@ -63,9 +63,7 @@ fn private_use(combiner: &Combiner<'_, '_>, value: Value, old: Value, reach: u32
 /// `x < 8 ? y : 7` is `x > 7 ? 7 : y`, which needs only one constant.
 pub fn reuse_constant(combiner: &mut Combiner<'_, '_>, select: Inst) -> Option<Rewrite> {
     let (function, condition) = (combiner.function(), combiner.operand(select, 0));
-    let (predicate, value, bound) = function
-        .as_icmp(condition)
-        .filter(|_| function.has_one_use(condition) && function.flags(condition).is_empty())?;
+    let (predicate, value, bound) = function.as_icmp(condition).filter(|_| function.has_one_use(condition))?;
     let accepted = Range::satisfying(predicate, &function.int(bound)?)
         .filter(|_| !predicate.is_equality() && super::invert::is_canonical(predicate))?;
     let neighbour =
@@ -107,13 +105,46 @@ pub fn known_arm(combiner: &mut Combiner<'_, '_>, select: Inst) -> Option<Rewrit
     Some(Rewrite::Changed)
 }
 
-/// A select on the condition by which control came to its block is a phi.
+/// `x == 0 ? 32 : cttz(x, true)`, where the count has other users: it is made to allow for zero.
+pub fn shared_count(combiner: &mut Combiner<'_, '_>, select: Inst) -> Option<Rewrite> {
+    let function = combiner.function();
+    let (predicate, tested, _) = function
+        .as_icmp(function.operand(select, 0))
+        .filter(|&(predicate, _, bound)| predicate.is_equality() && function.is_zero(bound))?;
+    let (guarded, other) = if predicate == Predicate::Eq { (2, 1) } else { (1, 2) };
+    let (arm, width) = (function.operand(select, guarded), function.int(function.operand(select, other))?);
+    let count = function
+        .operands_of(arm, Opcode::ZExt)
+        .or(function.operands_of(arm, Opcode::Trunc))
+        .map_or(arm, |[count]| count);
+    let (Intrinsic::Ctlz | Intrinsic::Cttz, &[counted, promise]) = function.as_intrinsic(count)? else { return None };
+    if counted != tested || function.is_zero(promise) || width.to_u64() != function.int_width(count).map(u64::from) {
+        return None;
+    }
+    combiner.set_operand(count.as_inst()?, 1, Const::FALSE);
+    for inst in [count, arm].into_iter().filter_map(Value::as_inst) {
+        combiner.drop_poison_annotations(inst);
+    }
+    Some(Rewrite::Replace(arm))
+}
+
+/// A select on the condition by which control came to its block, or to that of an arm, is a phi.
 pub fn as_phi(combiner: &mut Combiner<'_, '_>, select: Inst) -> Option<Rewrite> {
-    let (function, block) = (combiner.function(), combiner.block_of(select));
+    let (function, operands) = (combiner.function(), combiner.operands(select));
+    function.users(operands[0]).take(16).find(|&user| function[user].opcode == Opcode::Br)?;
+    let arms = operands[1..].iter().filter_map(|&arm| function.as_op(arm, Opcode::Phi));
+    let mut blocks = [select].into_iter().chain(arms).map(|inst| function.block_of(inst));
+    let (block, incoming) = blocks.find_map(|block| Some((block, arrivals(combiner, select, block)?)))?;
+    let (ty, first) = (function[select].ty, function.first_inst(block)?);
+    combiner.build_before(first);
+    Some(Rewrite::Replace(combiner.phi(ty, &incoming).into()))
+}
+
+/// The arm that a select is bound to choose, for each way into a block that dominates it.
+fn arrivals(combiner: &Combiner<'_, '_>, select: Inst, block: Block) -> Option<Vec<(Value, Block)>> {
+    let (function, dominators) = (combiner.function(), combiner.facts().dominators());
     let [condition, if_true, if_false] = function.operands_of(select.into(), Opcode::Select)?;
-    function.users(condition).take(16).find(|&user| function[user].opcode == Opcode::Br)?;
-    let dominators = combiner.facts().dominators();
-    let fork = dominators.idom(block)?;
+    let (fork, first) = (dominators.idom(block)?, function.first_inst(block)?);
     let [_, then, otherwise] = function
         .operands_of(function.terminator(fork)?.into(), Opcode::Br)
         .filter(|&[tested, a, b]| tested == condition && a != b)?;
@@ -127,14 +158,11 @@ pub fn as_phi(combiner: &mut Combiner<'_, '_>, select: Inst) -> Option<Rewrite> 
         let local_phi = function.as_op(arm, Opcode::Phi).filter(|&phi| function.block_of(phi) == block);
         match local_phi {
             Some(phi) => Some((function.incoming_from(phi, from)?, from)),
-            None => combiner.simplifier().is_available_at_phi(arm, function.first_inst(block)?).then_some((arm, from)),
+            None => combiner.simplifier().is_available_at_phi(arm, first).then_some((arm, from)),
         }
     };
-    let (incoming, ty, first) = (
-        function.predecessors(block).map(arrival).collect::<Option<Vec<_>>>()?,
-        function[select].ty,
-        function.first_inst(block)?,
-    );
-    combiner.build_before(first);
-    Some(Rewrite::Replace(combiner.phi(ty, &incoming).into()))
+    match function[first].opcode {
+        Opcode::Phi => function.incoming(first).map(|(_, from)| arrival(from)).collect(),
+        _ => function.predecessors(block).map(arrival).collect(),
+    }
 }

@@ -54,6 +54,7 @@ pub fn compare(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
     }
     let select = [left, right].into_iter().find_map(|operand| function.as_op(operand, Opcode::Select))?;
     let expr = Expr::of(function, inst.into()).filter(|_| !is_min_max_pattern(combiner.facts(), inst.into()))?;
+    let expr = if left == select { expr } else { expr.commuted()? };
     let arms = simplified_arms(combiner, expr, select);
     let is_constant = |arm: Option<Value>| arm.is_some_and(Value::is_const);
     let pays = arms.iter().all(Option::is_some)
@@ -222,7 +223,7 @@ fn into_phi(combiner: &mut Combiner<'_, '_>, inst: Inst, phi: Inst) -> Option<Re
             // Moving it along a back edge would only bring it round to this phi again.
             if leftover.is_some()
                 || !is_plain_jump
-                || !function.is_speculatable(inst)
+                || !function.is_speculatable(inst) && !always_runs(function, block, inst)
                 || combiner.is_back_edge(from, block)
             {
                 return None;
@@ -244,6 +245,11 @@ fn into_phi(combiner: &mut Combiner<'_, '_>, inst: Inst, phi: Inst) -> Option<Re
     combiner.take_name(merged, phi);
     twins.into_iter().for_each(|twin| combiner.replace_uses(twin, merged));
     Some(Rewrite::Replace(merged.into()))
+}
+
+/// Whether `inst` is bound to run soon after `block` is entered.
+fn always_runs(function: sloyd_ir::Function<'_>, block: Block, inst: Inst) -> bool {
+    function.insts(block).take(32).find(|&other| other == inst || !function.always_continues(other)) == Some(inst)
 }
 
 fn simplify_on_edge(combiner: &Combiner<'_, '_>, expr: Expr, end: Inst, to: Block) -> Option<Value> {
@@ -278,9 +284,7 @@ pub fn symmetric(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite>
         }
         _ => return None,
     };
-    let is_checked =
-        combiner.facts().checked_arithmetic(inst.into()).is_some_and(|(opcode, ..)| opcode.is_commutative());
-    if !is_checked && !Expr::of(function, inst.into()).is_some_and(|expr| expr.op.commuted() == Some(expr.op)) {
+    if !super::associate::is_commutative(combiner, inst) {
         return None;
     }
     combiner.set_operand(inst, 0, a);

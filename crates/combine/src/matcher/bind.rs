@@ -63,6 +63,7 @@ impl<'o, 'a> Match<'o, 'a> {
                     && case.conditions().all(|condition| self.evaluate(condition, lane).is_one())
             })
             && (!self.has_poison_lanes || self.tolerates_poison_lanes())
+            && (self.root.op != Op::Inst(sloyd_ir::Opcode::Select) || !self.exposes_promise())
     }
 
     /// Adds to `expected` the constant expressions of the pattern that the tree has not compared with their operands.
@@ -192,6 +193,25 @@ impl<'o, 'a> Match<'o, 'a> {
             NodeKind::Match { op, .. } => !matches!(op.opcode(), Select | Freeze),
             NodeKind::Build { op, .. } => !op.opcode().is_int_division(),
             _ => true,
+        })
+    }
+
+    /// Whether the result uses a matched call that promises something of its value. Proofs know flags but not attributes,
+    /// so they cannot see that a select may have shielded its users from a broken promise.
+    fn exposes_promise(&self) -> bool {
+        let (case, facts) = (self.case, self.facts);
+        let mut is_used = [false; MAX_NODES];
+        is_used[case.result.index()] = true;
+        case.ids().rev().any(|id| {
+            let (NodeKind::Match { operands, .. } | NodeKind::Build { operands, .. }) = case.node(id).kind else {
+                return false;
+            };
+            if !is_used[id.index()] {
+                return false;
+            }
+            operands.iter().for_each(|operand| is_used[operand.index()] = true);
+            matches!(case.node(id).kind, NodeKind::Match { op: Op::Call(_), .. })
+                && self.values[id.index()].as_inst().is_some_and(|call| facts.promises_more_than_it_computes(call))
         })
     }
 

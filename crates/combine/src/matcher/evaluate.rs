@@ -1,7 +1,7 @@
 //! Computes a matched case's constants, one lane at a time.
 
 use sloyd_ir::{Const, ConstKind, Float, Int, Lanes, Opcode, Value};
-use sloyd_rules::{Literal, NodeId, NodeKind, Op, Primitive};
+use sloyd_rules::{Literal, Measure, NodeId, NodeKind, Op, Primitive};
 use sloyd_semantics::Sort;
 use smallvec::SmallVec;
 
@@ -84,14 +84,18 @@ impl Match<'_, '_> {
     /// A constant node as a constant of the IR with this many lanes. Fails if one scalar must serve lanes that differ.
     pub(super) fn constant(&self, id: NodeId, lanes: Option<Lanes>) -> Option<Const> {
         let (cx, ty) = (self.facts.function.cx, self.type_with(id, lanes));
-        let keeps_poison = self.has_poison_lanes && self.poison_lanes_spread();
+        let keeps_poison = self.has_poison_lanes && self.poison_lanes_spread() && !self.says(Measure::IsSplat);
         if keeps_poison
             && self.case.node(id).kind == NodeKind::Constant
             && self.facts.function.type_of(self.values[id.index()]) == ty
         {
             return self.values[id.index()].as_const();
         }
-        if self.distinct_lanes == 1 {
+        // Later rules need a number in each lane of a bound.
+        let count = lanes
+            .filter(|_| keeps_poison && !matches!(self.root.op, Op::Compare(_)))
+            .map_or(self.distinct_lanes, |lanes| lanes.count);
+        if count == 1 {
             return Some(cx.splat(ty, self.scalar(id, 0)));
         }
         let lane = |lane| {
@@ -101,11 +105,18 @@ impl Match<'_, '_> {
                 self.scalar(id, lane)
             }
         };
-        let elements: SmallVec<[Const; 8]> = (0..self.distinct_lanes).map(lane).collect();
+        let elements: SmallVec<[Const; 8]> = (0..count).map(lane).collect();
         match lanes {
             Some(_) => Some(cx.aggregate(ty, &elements)),
             None => elements.iter().all(|&element| element == elements[0]).then_some(elements[0]),
         }
+    }
+
+    /// Whether this is among the conditions of the case.
+    pub(super) fn says(&self, measure: Measure) -> bool {
+        self.case
+            .conditions()
+            .any(|id| matches!(self.case.node(id).kind, NodeKind::Measure(said, _) if said == measure))
     }
 
     fn reads_poison(&self, id: NodeId, lane: u32) -> bool {

@@ -1,7 +1,8 @@
 //! Turns a matched case into its result: an existing value, or a plan of instructions to build.
 
+use sloyd_analysis::Inspect;
 use sloyd_ir::{Flags, Inst, Lanes, MdKind, Opcode, TailKind, Type, Value};
-use sloyd_rules::{MAX_NODES, NodeId, NodeKind, Op, Shape};
+use sloyd_rules::{MAX_NODES, Measure, NodeId, NodeKind, Op, Shape};
 use smallvec::SmallVec;
 
 use super::Match;
@@ -59,16 +60,21 @@ impl Match<'_, '_> {
                 _ => {}
             }
         }
-        // An ordering keeps the way round that it had.
         if let Some(last) = plan.steps.last_mut().filter(|_| self.is_mirrored)
-            && let (Op::Compare(before), Op::Compare(predicate)) = (self.root.op, last.op)
-            && !before.is_equality()
+            && let Some(commuted) = last.op.commuted().filter(|_| self.mirrors(last.op))
         {
-            last.op = Op::Compare(predicate.swapped());
+            last.op = commuted;
             last.operands.swap(0, 1);
         }
         let is_idle = plan.as_single().is_some_and(|expr| expr == self.root);
         (!is_idle && (self.case.may_grow || plan.steps.len() == 1 || plan.cost() <= self.freed())).then_some(plan)
+    }
+
+    /// Whether a result is commuted where the root was. Unless told otherwise, an ordering keeps its way round.
+    fn mirrors(&self, result: Op) -> bool {
+        let is_ordering =
+            matches!((self.root.op, result), (Op::Compare(before), Op::Compare(_)) if !before.is_equality());
+        if is_ordering { !self.says(Measure::NeverTurns) } else { self.says(Measure::Turns) }
     }
 
     fn step(&self, id: NodeId, step_of: &[Option<u8>]) -> Option<Step> {
@@ -120,6 +126,11 @@ impl Match<'_, '_> {
 }
 
 impl Plan {
+    /// Whether the result is a comparison.
+    pub fn compares(&self) -> bool {
+        matches!(self.steps.last(), Some(Step { op: Op::Compare(_), .. }))
+    }
+
     fn as_single(&self) -> Option<Expr> {
         let [step] = &self.steps[..] else { return None };
         Some(step.expr(&[]))
@@ -137,6 +148,9 @@ impl Plan {
     /// A call that only has an argument changed stays a tail call.
     fn inherit_tail(&self, combiner: &mut Combiner<'_, '_>, (model, root): (Inst, Inst), built: Inst) -> bool {
         let function = combiner.function();
+        let call_of =
+            |inst: Inst| function.operands_of(inst.into(), Opcode::ExtractValue).and_then(|[pair]| pair.as_inst());
+        let (model, built) = call_of(model).zip(call_of(built)).unwrap_or((model, built));
         let is_edit =
             || model == root && self.steps.len() == 1 || function.operand(model, 0) == function.operand(built, 0);
         let is_tail = function.call(model).is_some_and(|call| call.info.tail == TailKind::Tail);
@@ -151,6 +165,14 @@ impl Plan {
         if let Some(expr) = self.as_single().filter(|expr| expr.with_flags(root.flags) == *root) {
             combiner.set_flags(inst, expr.flags);
             return Rewrite::Changed;
+        }
+        // The opposite of a comparison stands where that did.
+        if let Some(compare) = combiner.function().as_not(inst.into()).and_then(Value::as_inst)
+            && self
+                .as_single()
+                .is_some_and(|expr| expr.operands() == combiner.operands(compare) && expr.op.opcode().is_compare())
+        {
+            combiner.build_before(compare);
         }
         let mut values: SmallVec<[Value; 4]> = SmallVec::new();
         for step in &self.steps {

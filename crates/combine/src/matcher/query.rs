@@ -127,12 +127,16 @@ impl Match<'_, '_> {
     fn has_property(&self, property: Property, a: Value, b: Value) -> bool {
         let (facts, bits) = (self.facts, |value| self.memo.known_bits(self.facts, value));
         let fits = |opcode, signed| facts.overflows(opcode, signed, (a, &bits(a)), (b, &bits(b))) == Some(false);
-        let relates_truths = || facts.has_consistent_undef() && facts.width(a) == 1;
         match property {
             Property::Pow2 | Property::Pow2OrZero => facts.is_pow2(a, property == Property::Pow2OrZero),
-            Property::Disjoint if relates_truths() => facts.implies(a, true, b) == Some(false),
+            Property::LowMask | Property::HighMask => facts.is_mask(a, property == Property::HighMask),
+            Property::Cover if facts.width(a) == 1 => facts.implies(a, false, b) == Some(true),
+            Property::Cover => bits(b).ones.or(&bits(a).ones).is_all_ones(),
+            Property::Disjoint if facts.has_consistent_undef() && facts.width(a) == 1 => {
+                facts.implies(a, true, b) == Some(false)
+            }
             Property::Disjoint => facts.are_complementary(a, b) || bits(b).zeros.or(&bits(a).zeros).is_all_ones(),
-            Property::Subset if relates_truths() => {
+            Property::Subset if facts.width(a) == 1 => {
                 facts.implies(a, true, b) == Some(true) || facts.implies(b, false, a) == Some(false)
             }
             Property::Subset => bits(a).zeros.or(&bits(b).ones).is_all_ones(),
@@ -157,7 +161,7 @@ impl Match<'_, '_> {
                 return if predicate == Predicate::Sge { bits(a).is_non_negative() } else { bits(a).is_negative() };
             }
             Predicate::Eq if b.is_const() && facts.int_width(a) == Some(1) && !is_asked => {
-                return facts.settled_outcome(a).is_some_and(|outcome| outcome == facts.is_all_ones(b));
+                return facts.dominated_outcome(a).is_some_and(|outcome| outcome == facts.is_all_ones(b));
             }
             _ => {}
         }
@@ -184,10 +188,24 @@ impl Match<'_, '_> {
                     value().map_or(1, |value| facts.structural_sign_bits(value)).max(known.sign_bits()).into(),
                 )
             }
+            Measure::Sum | Measure::Difference => self
+                .pair(operands, lane)
+                .and_then(|(a, b)| facts.constant_sum(a, b, measure == Measure::Difference))
+                .unwrap_or_else(|| Int::signed_min(self.sort(self.case.type_of(operands[0])).width())),
             Measure::UnsignedFloor | Measure::SignedFloor => bounds(measure == Measure::SignedFloor).0,
             Measure::UnsignedCeiling | Measure::SignedCeiling => bounds(measure == Measure::SignedCeiling).1,
             _ => Int::from_bool(self.test(measure, operands, lane)),
         }
+    }
+
+    /// Whether nothing uses a value but instructions of the pattern that go away with the root.
+    fn is_only_matched(&self, value: Value) -> bool {
+        let function = self.facts.function;
+        let goes_away = |user: Value| {
+            Some(user) == self.inst
+                || function.single_use(user).is_some_and(|slot| Some(function.user(slot).into()) == self.inst)
+        };
+        function.has_one_use(value) || !value.is_const() && function.users(value).all(|user| goes_away(user.into()))
     }
 
     fn test(&self, measure: Measure, operands: &[NodeId], lane: u32) -> bool {
@@ -209,12 +227,14 @@ impl Match<'_, '_> {
                 self.pair(operands, lane).is_some_and(|(cause, effect)| facts.poison_implies(cause, effect))
             }
             Measure::OneUse => of(&|value| facts.function.has_one_use(value)),
+            Measure::AtMostTwoUses => of(&|value| facts.function.uses(value).nth(2).is_none()),
+            Measure::Fixed | Measure::Turns | Measure::NeverTurns => true,
             Measure::IsConstant => of(&Value::is_const),
             Measure::FreeToInvert => {
-                of(&|value| invert::cost(facts.function, value, facts.function.has_one_use(value)).is_some())
+                of(&|value| invert::cost(facts.function, value, self.is_only_matched(value)).is_some())
             }
             Measure::AbsorbsNot => of(&|value| {
-                invert::cost(facts.function, value, facts.function.has_one_use(value)).is_some_and(|nots| nots > 0)
+                invert::cost(facts.function, value, self.is_only_matched(value)).is_some_and(|nots| nots > 0)
             }),
             Measure::InMinMax => of(&|value| is_min_max_pattern(facts, value)),
             Measure::IsLogical => of(&|value| facts.as_logical(value).is_some()),

@@ -1,5 +1,6 @@
 //! `instsimplify`: finds an existing value or a constant that an operation can be replaced with. It builds nothing.
 
+mod equal;
 mod phi;
 mod regroup;
 mod substitute;
@@ -81,10 +82,12 @@ impl<'o, 'a> Simplifier<'o, 'a> {
             let nested = self.nested()?;
             let named = |name, value: Option<Value>| value.map(|value| (value, Source::Fold(name)));
             match expr.op {
-                Op::Inst(Opcode::Select) => named("simplify::select", nested.select_by_substitution(expr)),
+                Op::Inst(Opcode::Select) => named("simplify::select", nested.select_by_substitution(expr))
+                    .or_else(|| named("simplify::bit_test", self.select_by_bits(expr))),
                 Op::Inst(opcode) if opcode.class() == sloyd_ir::OpClass::IntBinary => {
                     named("simplify::regroup", nested.regroup(opcode, expr))
-                        .or_else(|| named("simplify::tautology", self.tautology(opcode, expr)))
+                        .or_else(|| named("simplify::equal", self.with_equal_operands(opcode, expr)))
+                        .or_else(|| named("simplify::lanes", self.undefined_lanes(opcode, expr)))
                         .or_else(|| named("simplify::substitute", nested.logic_by_substitution(opcode, expr)))
                         .or_else(|| named("simplify::thread", nested.thread(expr)))
                 }
@@ -95,12 +98,17 @@ impl<'o, 'a> Simplifier<'o, 'a> {
         })
     }
 
-    /// `a | b`, where `b` holds whenever `a` does not.
-    fn tautology(self, opcode: Opcode, expr: &Expr) -> Option<Value> {
-        let (facts, &[a, b]) = (self.facts, expr.operands()) else { return None };
-        let is_tautology =
-            opcode == Opcode::Or && facts.int_width(a) == Some(1) && facts.implies(a, false, b) == Some(true);
-        is_tautology.then(|| facts.function.cx.splat(expr.ty, Const::TRUE).into())
+    /// A division with one lane that is undefined, or a shift with no lane that is defined.
+    fn undefined_lanes(self, opcode: Opcode, expr: &Expr) -> Option<Value> {
+        let cx = self.facts.function.cx;
+        let lanes = cx.elements(expr.operands()[1].as_const().filter(|_| expr.ty.is_vector())?)?;
+        let is_undefined = match opcode {
+            Opcode::Shl | Opcode::LShr | Opcode::AShr => lanes.iter().all(|&lane| {
+                cx.is_undef_or_poison(lane) || cx.as_int(lane).is_some_and(|by| by.clamp_to(by.width()) == by.width())
+            }),
+            _ => opcode.is_int_division() && lanes.iter().any(|&lane| cx.is_undef_or_poison(lane) || cx.is_zero(lane)),
+        };
+        is_undefined.then(|| cx.poison(expr.ty).into())
     }
 
     fn compare_classes(self, predicate: Predicate, expr: &Expr) -> Option<Value> {

@@ -5,7 +5,7 @@
 
 use fastrand::Rng;
 use sloyd_ir::{Flags, Float, Int};
-use sloyd_rules::{Case, Literal, NodeId, NodeKind, Rule};
+use sloyd_rules::{Case, Literal, NodeId, NodeKind, Op, Rule};
 use sloyd_semantics::{Bits, Operation, Sort};
 
 use super::claim::Claim;
@@ -16,6 +16,8 @@ use crate::term::{Model, Term};
 
 /// How many samples may be spent on finding constants for one instance.
 const TRIES: u64 = 500;
+/// The last instance of a case is the pattern and nothing more, so that no other rule gets ahead of it.
+const PLAIN_ROUND: usize = 5;
 
 /// Modules of one definition, a few for each case of a rule, and different ones for each seed.
 pub fn instances(rule: &Rule, seed: u64) -> Vec<String> {
@@ -24,7 +26,9 @@ pub fn instances(rule: &Rule, seed: u64) -> Vec<String> {
     for case in &rule.cases {
         let (proved, tested) = (typing::to_prove(case), typing::to_test(case));
         let usual = [(); 3].map(|()| rng.choice(&proved));
-        for (round, typing) in usual.into_iter().chain([proved.first(), tested.last()]).flatten().enumerate() {
+        let roomy = proved.iter().max_by_key(|typing| typing.iter().map(|sort| sort.width().min(8)).sum::<u32>());
+        for (round, typing) in usual.into_iter().chain([proved.first(), tested.last(), roomy]).enumerate() {
+            let Some(typing) = typing else { continue };
             let claim = Claim::new(case, typing);
             let broken = (0..claim.guards.len()).filter(|_| round == 0).map(Some);
             for broken in broken.chain([None]) {
@@ -38,8 +42,9 @@ pub fn instances(rule: &Rule, seed: u64) -> Vec<String> {
                 let Some(model) = guess_among(&mentioning_all(condition, &claim), start..start + TRIES) else {
                     continue;
                 };
-                let lanes = (round == 1 || rng.u32(..8) == 0).then_some(2);
-                let text = Writer { case, typing, claim: &claim, model, lanes, rng: &mut rng }.module();
+                let is_plain = round == PLAIN_ROUND;
+                let lanes = (round == 1 || !is_plain && rng.u32(..8) == 0).then_some(2);
+                let text = Writer { case, typing, claim: &claim, model, lanes, is_plain, rng: &mut rng }.module();
                 instances.push(text);
             }
         }
@@ -60,6 +65,7 @@ struct Writer<'a> {
     claim: &'a Claim,
     model: Model,
     lanes: Option<u32>,
+    is_plain: bool,
     rng: &'a mut Rng,
 }
 
@@ -75,7 +81,7 @@ impl Writer<'_> {
     }
 
     fn module(&mut self) -> String {
-        let (case, shares) = (self.case, self.rng.u32(..4) == 0);
+        let (case, shares) = (self.case, !self.is_plain && self.rng.u32(..4) == 0);
         let matched = case.reachable(&[case.root]);
         let (mut parameters, mut body) = (Vec::new(), String::new());
         for id in case.ids().filter(|id| matched[id.index()]) {
@@ -101,6 +107,7 @@ impl Writer<'_> {
         let (value, sort) = (self.value(id), self.shape(id).sort);
         let asks = self.case.nodes.iter().any(|node| matches!(node.kind, NodeKind::Known(..) | NodeKind::Measure(..)));
         match sort {
+            _ if self.is_plain => "noundef ".repeat(asks.into()),
             _ if !asks || self.rng.u32(..4) == 0 => String::new(),
             Sort::Int(..=2) => "noundef ".into(),
             Sort::Int(_) => {
@@ -117,24 +124,27 @@ impl Writer<'_> {
     }
 
     fn definition(&mut self, id: NodeId) -> String {
-        let NodeKind::Match { mut op, operands, .. } = self.case.node(id).kind else { unreachable!("not a match") };
+        let NodeKind::Match { mut op, operands, flags: needed } = self.case.node(id).kind else {
+            unreachable!("not a match")
+        };
         let operand = |(position, &operand): (usize, &NodeId)| self.operand(operand, op.is_immediate(position));
         let mut operands: Vec<_> = operands.iter().enumerate().map(operand).collect();
-        if let Some(commuted) = op.commuted().filter(|_| self.rng.bool()) {
+        if let Some(commuted) = op.commuted().filter(|_| !self.is_plain && self.rng.bool()) {
             op = commuted;
             operands.swap(0, 1);
         }
         let flags =
             self.claim.flags.iter().find(|(matched, _)| *matched == id).map(|(_, flags)| self.model.value(flags));
         let flags = Flags::from_bits_retain(flags.map_or(0, |flags| flags.low_u64() as u32));
-        let (name, text) =
-            (format!("%n{}", id.index()), spelling::instruction(op.operation(), flags, &operands, self.shape(id)));
-        match op.operation() {
-            Operation::Builtin(builtin) if builtin.wrapping_opcode().is_some() => {
-                let pair = format!("{{{}, {}}}", operands[0].0, self.shape(id));
-                format!("  {name}.pair = {text}\n  {name} = extractvalue {pair} {name}.pair, 1\n")
+        let (name, flags) = (format!("%n{}", id.index()), if self.is_plain { needed } else { flags });
+        match op {
+            Op::Call(builtin) | Op::Wrapped(builtin) if builtin.wrapping_opcode().is_some() => {
+                let bit = Shape { sort: Sort::Int(1), ..self.shape(id) };
+                let text = spelling::instruction(Operation::Builtin(builtin), flags, &operands, bit);
+                let (pair, index) = (format!("{{{}, {bit}}}", operands[0].0), u8::from(op == Op::Call(builtin)));
+                format!("  {name}.pair = {text}\n  {name} = extractvalue {pair} {name}.pair, {index}\n")
             }
-            _ => format!("  {name} = {text}\n"),
+            _ => format!("  {name} = {}\n", spelling::instruction(op.operation(), flags, &operands, self.shape(id))),
         }
     }
 
@@ -151,6 +161,7 @@ impl Writer<'_> {
                 let value = self.value(id);
                 let mut lanes = vec![spelling::number(&value, shape.sort); 2];
                 match self.rng.u32(..12) {
+                    _ if self.is_plain => {}
                     0 => lanes[0] = "poison".into(),
                     1 => lanes[0] = "undef".into(),
                     2 => lanes[0] = spelling::number(&value.add_i64(1), shape.sort),
