@@ -92,22 +92,6 @@ impl Facts<'_> {
         })
     }
 
-    /// `a + b`, or if `subtracts` `a - b`, where a value that they share cancels out. If that is undef, it is taken to be
-    /// the same in both.
-    pub fn constant_sum(self, a: Value, b: Value, subtracts: bool) -> Option<Int> {
-        let split = |value: Value| {
-            let difference =
-                || self.operands_of(value, Opcode::Sub).and_then(|[from, base]| Some((base, true, self.int(from)?)));
-            let opcode = if self.flags(value).contains(Flags::DISJOINT) { Opcode::Or } else { Opcode::Add };
-            (self.with_constant(value, opcode).map(|(base, offset)| (base, false, offset)))
-                .or_else(difference)
-                .unwrap_or_else(|| (value, false, Int::zero(self.width(value))))
-        };
-        let ((base, is_negated, first), (other, is_other_negated, second)) = (split(a), split(b));
-        (base == other && (is_negated == is_other_negated) == subtracts)
-            .then(|| if subtracts { first.sub(&second) } else { first.add(&second) })
-    }
-
     pub(super) fn is_ordered(self, predicate: Predicate, left: Value, right: Value) -> bool {
         use Predicate::*;
         let (signed, strict) = (predicate.is_signed(), matches!(predicate, Ult | Slt | Ugt | Sgt));

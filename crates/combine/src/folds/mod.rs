@@ -72,7 +72,6 @@ pub fn early(opcode: Opcode) -> &'static [Fold] {
             associate::regroup,
             associate::distribute,
             demanded::bits,
-            conditions::pair,
             float_conditions::pair,
             through::symmetric
         ],
@@ -121,6 +120,7 @@ pub fn late(opcode: Opcode) -> &'static [Fold] {
         UDiv | SDiv | URem | SRem => named![through::with_constant, demanded::bits, through::phis],
         Shl | LShr | AShr => named![demanded::bits, through::selects, through::phis],
         And => named![
+            conditions::pair,
             through::with_constant,
             invert::logic,
             through::selects,
@@ -130,6 +130,7 @@ pub fn late(opcode: Opcode) -> &'static [Fold] {
             recurrence::join
         ],
         Or => named![
+            conditions::pair,
             through::with_constant,
             permute::bytes_or_bits,
             invert::logic,
@@ -139,7 +140,14 @@ pub fn late(opcode: Opcode) -> &'static [Fold] {
             recurrence::idempotent,
             recurrence::join
         ],
-        Xor => named![invert::complement, through::with_constant, through::selects, through::phis, recurrence::join],
+        Xor => named![
+            conditions::pair,
+            invert::complement,
+            through::with_constant,
+            through::selects,
+            through::phis,
+            recurrence::join
+        ],
         FAdd => named![int_floats::arithmetic, fast_math::sum, through::selects, through::phis],
         FMul => named![int_floats::arithmetic, fast_math::product, through::selects, through::phis],
         FSub => named![int_floats::arithmetic, fast_math::sum, through::with_constant, through::phis],

@@ -3,7 +3,7 @@
 use sloyd_analysis::{Facts, uniform_lane};
 use sloyd_ir::{FloatFormat, Lanes, Type, Value};
 use sloyd_rules::{
-    Candidate, Literal, MAX_NODES, MAX_TYPES, NodeId, NodeKind, Op, PackedCase, Shape, TypeClass, TypeId,
+    Candidate, Literal, MAX_NODES, MAX_TYPES, Measure, NodeId, NodeKind, Op, PackedCase, Shape, TypeClass, TypeId,
 };
 use sloyd_semantics::Sort;
 use smallvec::SmallVec;
@@ -98,6 +98,11 @@ impl<'o, 'a> Match<'o, 'a> {
             }
         }
         self.shapes = [shapes[0]?, shapes[1].unwrap_or(shapes[0]?)];
+        // A sum reads constants that the pattern does not name.
+        let is_sum = |id| matches!(case.node(id).kind, NodeKind::Measure(Measure::Sum | Measure::Difference, _));
+        if let Some(lanes) = self.shapes[0].filter(|lanes| !lanes.scalable && case.ids().any(is_sum)) {
+            self.distinct_lanes = lanes.count;
+        }
         Some(())
     }
 

@@ -3,7 +3,7 @@
 use std::cell::{Cell, RefCell};
 
 use sloyd_analysis::{Facts, Inspect, KnownBits, Range, uniform_lane};
-use sloyd_ir::{Context, FloatClass, Int, Opcode, Predicate, Value};
+use sloyd_ir::{Context, Flags, FloatClass, Int, Opcode, Predicate, Value};
 use sloyd_rules::{Measure, NodeId, Op, Primitive, Property};
 use smallvec::SmallVec;
 
@@ -190,12 +190,33 @@ impl Match<'_, '_> {
             }
             Measure::Sum | Measure::Difference => self
                 .pair(operands, lane)
-                .and_then(|(a, b)| facts.constant_sum(a, b, measure == Measure::Difference))
+                .and_then(|(a, b)| self.constant_sum(a, b, measure == Measure::Difference, lane))
                 .unwrap_or_else(|| Int::signed_min(self.sort(self.case.type_of(operands[0])).width())),
             Measure::UnsignedFloor | Measure::SignedFloor => bounds(measure == Measure::SignedFloor).0,
             Measure::UnsignedCeiling | Measure::SignedCeiling => bounds(measure == Measure::SignedCeiling).1,
             _ => Int::from_bool(self.test(measure, operands, lane)),
         }
+    }
+
+    /// One lane of `a + b`, or if `subtracts` of `a - b`, where a value that they share cancels out.
+    fn constant_sum(&self, a: Value, b: Value, subtracts: bool, lane: u32) -> Option<Int> {
+        let facts = self.facts;
+        // The value that varies, whether it is negated, and the constant that is added to it.
+        let split = |value: Value| {
+            let sum = if facts.flags(value).contains(Flags::DISJOINT) { Opcode::Or } else { Opcode::Add };
+            let added = facts.operands_of(value, sum).map(|[base, offset]| (base, false, offset));
+            let parts =
+                added.or_else(|| facts.operands_of(value, Opcode::Sub).map(|[offset, base]| (base, true, offset)));
+            let is_plain = |offset: Value| facts.is_immediate(offset) && facts.is_not_undef(offset);
+            parts
+                .and_then(|(base, is_negated, offset)| {
+                    Some((base, is_negated, self.lane_bits(offset, lane).filter(|_| is_plain(offset))?))
+                })
+                .unwrap_or_else(|| (value, false, Int::zero(facts.width(value))))
+        };
+        let ((base, is_negated, first), (other, is_other_negated, second)) = (split(a), split(b));
+        (base == other && (is_negated == is_other_negated) == subtracts)
+            .then(|| if subtracts { first.sub(&second) } else { first.add(&second) })
     }
 
     /// Whether nothing uses a value but instructions of the pattern that go away with the root.
