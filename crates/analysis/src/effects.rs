@@ -77,7 +77,7 @@ impl Effects for Function<'_> {
             Some(Intrinsic::Stacksave | Intrinsic::LaunderInvariantGroup) => true,
             Some(Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd) => self.operand(inst, 0).is_const(),
             Some(Intrinsic::Assume) => self.operands(inst).len() == 2 && self.is_all_ones(self.operand(inst, 0)),
-            _ => false,
+            _ => opcode == Opcode::Call && crate::math::is_idle_math(self, inst),
         };
         !opcode.is_terminator() && !opcode.is_pad() && (!self.has_side_effects(inst) || is_idle())
     }

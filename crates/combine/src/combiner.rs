@@ -184,6 +184,7 @@ impl<'e> Combiner<'e, '_> {
         let opcode = self[inst].opcode;
         self.try_folds(folds::early(opcode), inst)
             .or_else(|| self.try_rules(inst))
+            .or_else(|| self.try_folds(crate::floats::folds(self.cx, opcode, self[inst].ty), inst))
             .or_else(|| self.try_folds(folds::late(opcode), inst))
             .or_else(|| self.try_folds(crate::memory::folds(self.function(), inst), inst))
             .or_else(|| self.try_folds(crate::vectors::folds(opcode, self[inst].ty), inst))

@@ -7,6 +7,7 @@
 mod build;
 mod combiner;
 mod expr;
+mod floats;
 mod flow;
 mod folds;
 mod library;

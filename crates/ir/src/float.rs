@@ -9,7 +9,7 @@ use rustc_apfloat::{Float as Soft, FloatConvert, Status, ieee, ppc};
 
 pub use rustc_apfloat::Round;
 
-use crate::{Int, Predicate};
+use crate::{Int, Opcode, Predicate};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum FloatFormat {
@@ -331,6 +331,34 @@ impl Float {
     /// `self * factor + addend`, rounded once.
     pub fn mul_add(self, factor: Self, addend: Self) -> Self {
         self.with_bits(with_values!(x = self, factor, addend => x.mul_add(factor, addend).value.to_bits()))
+    }
+
+    /// Like [`Self::mul_add`] in any rounding direction, and whether it raises an exception.
+    pub fn mul_add_rounding(self, factor: Self, addend: Self, round: Round) -> (Self, bool) {
+        with_values!(x = self, factor, addend => {
+            let result = x.mul_add_r(factor, addend, round);
+            (self.with_bits(result.value.to_bits()), result.status != Status::OK)
+        })
+    }
+
+    /// A binary instruction in any rounding direction, and whether it raises an exception.
+    pub fn apply_rounding(self, opcode: Opcode, other: Self, round: Round) -> Option<(Self, bool)> {
+        with_values!(x = self, other => {
+            let result = match opcode {
+                Opcode::FAdd => x.add_r(other, round),
+                Opcode::FSub => x.sub_r(other, round),
+                Opcode::FMul => x.mul_r(other, round),
+                Opcode::FDiv => x.div_r(other, round),
+                Opcode::FRem => x.c_fmod(other),
+                _ => return None,
+            };
+            Some((self.with_bits(result.value.to_bits()), result.status != Status::OK))
+        })
+    }
+
+    /// What is left after taking away the nearest multiple of `divisor`.
+    pub fn remainder(self, divisor: Self) -> Self {
+        self.with_bits(with_values!(x = self, divisor => x.ieee_rem(divisor).value.to_bits()))
     }
 
     pub fn round_to_integral(self, round: Round) -> Self {

@@ -180,6 +180,7 @@ impl<'a, 'd> Lowering<'a, 'd> {
             "undef" => (Literal::Undef, infer::ANY),
             "SMIN" => (Literal::SignedMin, infer::INT),
             "SMAX" => (Literal::SignedMax, infer::INT),
+            "LARGEST" => (Literal::SignedMax, infer::FLOAT),
             "INF" => (Literal::Float(f64::INFINITY), infer::FLOAT),
             "NAN" => (Literal::Float(f64::NAN), infer::FLOAT),
             _ => return self.variable(at, name),

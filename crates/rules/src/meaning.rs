@@ -24,6 +24,7 @@ impl Literal {
         Some(match (self, sort) {
             (Self::Int(value), _) => Int::from_i64(sort.width(), value),
             (Self::SignedMin, _) => Int::signed_min(sort.width()),
+            (Self::SignedMax, Sort::Float(format)) => Float::largest(format).to_int_bits(),
             (Self::SignedMax, _) => Int::signed_max(sort.width()),
             (Self::Float(value), Sort::Float(format)) => {
                 Float::from_bits(FloatFormat::Double, value.to_bits().into()).convert(format).0.to_int_bits()

@@ -116,6 +116,7 @@ pub enum Literal {
     /// signed or as an unsigned number.
     Int(i64),
     SignedMin,
+    /// The greatest signed integer, or the greatest finite float.
     SignedMax,
     /// Exact in every format.
     Float(f64),

@@ -10,9 +10,11 @@ mod concrete;
 mod float;
 pub mod fold;
 mod integer;
+mod math;
 mod operation;
 
 pub use algebra::{Binary, Bits, Comparison, FloatPrimitive};
 pub use builtin::Builtin;
 pub use float::{float_compare, float_negate, float_sign};
+pub use math::{Evaluated, Math};
 pub use operation::{Effects, FlagSet, Operation, Preferred, Scalar, Sort};

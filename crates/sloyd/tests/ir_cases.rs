@@ -56,6 +56,11 @@ fn vector_folds() {
     check_pass("vectors", "instcombine");
 }
 
+#[test]
+fn float_folds() {
+    check_pass("floats", "instcombine");
+}
+
 /// Each paragraph of these files is a module whose first line is `; line:column: cause`.
 #[test]
 fn invalid_modules_are_refused_at_their_place() {

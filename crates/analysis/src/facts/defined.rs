@@ -30,6 +30,7 @@ fn is_pure_arithmetic(intrinsic: Intrinsic) -> bool {
             intrinsic,
             Sin | Cos | Pow | Powi | Exp | Exp2 | Exp10 | Log | Log2 | Log10 | Lround | Llround | Lrint | Llrint
         )
+        || matches!(intrinsic, Tan | Asin | Acos | Atan | Atan2 | Sinh | Cosh | Tanh | Ldexp | ArithmeticFence)
         || matches!(intrinsic, Minnum | Maxnum | Minimum | Maximum | Minimumnum | Maximumnum)
 }
 

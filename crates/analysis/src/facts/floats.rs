@@ -4,7 +4,7 @@ use sloyd_ir::{
     Attr, AttrKind, ConstKind, Flags, Float, FloatClass, FloatFormat, Inst, Intrinsic, Opcode, Predicate, Value,
 };
 
-use super::Facts;
+use super::{Facts, Subnormals};
 use crate::Inspect;
 
 type Class = FloatClass;
@@ -70,14 +70,6 @@ fn class_limits(format: FloatFormat) -> impl Iterator<Item = (Class, Float, Floa
 }
 
 impl Facts<'_> {
-    /// Whether the function's arithmetic treats subnormal numbers as IEEE 754 does, and does not flush them to zero.
-    pub fn keeps_subnormals(self) -> bool {
-        let mode = |key| self.function.cx.string_attr(self.function.header().attrs.function, key);
-        ["denormal-fp-math", "denormal-fp-math-f32"]
-            .into_iter()
-            .all(|key| matches!(mode(key), None | Some(b"ieee" | b"ieee,ieee")))
-    }
-
     fn format(self, value: Value) -> Option<FloatFormat> {
         let format = self.function.cx.scalar_type(self.function.type_of(value)).float_format();
         format.filter(|&format| format != FloatFormat::PpcDoubleDouble)
@@ -145,17 +137,23 @@ impl Facts<'_> {
         Some((signed, either_sign(if_true), either_sign(if_false)))
     }
 
-    /// The classes with a member `x` for which `x predicate bound` holds.
-    fn classes_satisfying(self, predicate: Predicate, bound: Float) -> Option<Class> {
-        if bound.format() == FloatFormat::PpcDoubleDouble || !self.keeps_subnormals() && !bound.is_infinite() {
-            return None;
-        }
+    /// The classes with a member `x` for which `x predicate bound` may hold.
+    pub fn classes_satisfying(self, predicate: Predicate, bound: Float) -> Option<Class> {
+        let format = Some(bound.format()).filter(|&format| format != FloatFormat::PpcDoubleDouble)?;
+        let mode = self.subnormals(format).1;
+        let bound = mode.apply(bound)?;
         let holds = |x: Float| x.compare(predicate, bound);
         let is_inside =
             |low: Float, high: Float| low.compare(Predicate::FOle, bound) && high.compare(Predicate::FOge, bound);
-        let numbers = class_limits(bound.format())
-            .filter(|&(_, low, high)| holds(low) || holds(high) || is_inside(low, high) && holds(bound));
-        let nan = if holds(Float::nan(bound.format())) { Class::NAN } else { Class::empty() };
+        let numbers = class_limits(format).filter(|&(class, low, high)| {
+            let as_they_are = holds(low) || holds(high) || is_inside(low, high) && holds(bound);
+            match mode {
+                _ if !class.intersects(Class::SUBNORMAL) => as_they_are,
+                Subnormals::Kept => as_they_are,
+                _ => holds(Float::zero(format)) || mode == Subnormals::Dynamic && as_they_are,
+            }
+        });
+        let nan = if holds(Float::nan(format)) { Class::NAN } else { Class::empty() };
         Some(numbers.fold(nan, |all, (class, ..)| all | class))
     }
 
@@ -180,19 +178,39 @@ impl Facts<'_> {
             (_, Some(Intrinsic::Copysign)) => of(0).with_sign(of(1).sign),
             (Opcode::Select, _) => arm(1).either(arm(2)),
             (Opcode::ExtractElement, _) | (_, Some(Intrinsic::ArithmeticFence)) => of(0),
+            (Opcode::InsertElement, _) => self.lanes_float(&operands[..2]),
+            (Opcode::ShuffleVector, _) => self.lanes_float(operands),
+            (Opcode::BitCast, _)
+                if self.function.type_of(operands[0]).is_int() && !self.function[inst].ty.is_vector() =>
+            {
+                let known = self.known_bits(operands[0]);
+                KnownFloat::UNKNOWN
+                    .with_sign((known.is_negative() || known.is_non_negative()).then(|| known.is_negative()))
+            }
             (Opcode::Phi, _) if self.depth < super::MAX_DEPTH => {
                 let others = self.function.incoming(inst).filter(|&(value, _)| value != inst);
                 others.map(|(value, from)| self.leaving(from).known_float(value)).reduce(KnownFloat::either)?
             }
-            (Opcode::UiToFp | Opcode::SiToFp, _) => {
-                let magnitude = self.width(operands[0]) - u32::from(opcode == Opcode::SiToFp);
+            (Opcode::UiToFp | Opcode::SiToFp, _)
+            | (_, Some(Intrinsic::ExperimentalConstrainedUitofp | Intrinsic::ExperimentalConstrainedSitofp)) => {
+                let signed = opcode == Opcode::SiToFp
+                    || self.function.intrinsic(inst) == Some(Intrinsic::ExperimentalConstrainedSitofp);
+                let magnitude = self.width(operands[0]) - u32::from(signed);
                 KnownFloat::of(Class::NORMAL | Class::INFINITY | Class::POSITIVE_ZERO)
-                    .without(Class::NEGATIVE, opcode == Opcode::UiToFp)
+                    .without(Class::NEGATIVE, !signed)
                     .without(Class::INFINITY, i64::from(magnitude) <= self.format(inst.into())?.max_exponent().into())
             }
             _ if self.keeps_subnormals() => self.arithmetic_float(inst)?,
             _ => return None,
         })
+    }
+
+    /// For a vector whose lanes all come from these values.
+    fn lanes_float(self, sources: &[Value]) -> KnownFloat {
+        let defined = sources
+            .iter()
+            .filter(|source| !source.as_const().is_some_and(|constant| self.function.cx.is_poison(constant)));
+        defined.map(|&source| self.known_float(source)).reduce(KnownFloat::either).unwrap_or(KnownFloat::UNKNOWN)
     }
 
     fn arithmetic_float(self, inst: Inst) -> Option<KnownFloat> {
@@ -206,6 +224,8 @@ impl Facts<'_> {
             (Opcode::FMul, _) if is_square() => {
                 any.without(Class::NEGATIVE, true).without(Class::NAN, of(0).never(Class::NAN))
             }
+            (Opcode::FDiv, _) if is_square() => KnownFloat::of(Class::NAN | Class::POSITIVE_NORMAL),
+            (Opcode::FRem, _) if is_square() => KnownFloat::of(Class::NAN | Class::ZERO),
             (Opcode::FMul | Opcode::FDiv, _) => product(of(0), of(1), opcode == Opcode::FDiv),
             (Opcode::FRem, _) => {
                 of(0).spread(!Class::INFINITY).either(KnownFloat::of(Class::NAN)).without(Class::INFINITY, true)
@@ -216,7 +236,7 @@ impl Facts<'_> {
             (_, Some(Floor | Ceil | Trunc | Rint | Nearbyint | Round | Roundeven)) => {
                 of(0).spread(Class::ZERO | Class::NORMAL).without(Class::SUBNORMAL, true)
             }
-            (_, Some(Sqrt)) => {
+            (_, Some(Sqrt | ExperimentalConstrainedSqrt)) => {
                 let known = of(0);
                 any.without(BELOW_ZERO, true)
                     .without(Class::NAN, known.never(Class::NAN | BELOW_ZERO))
@@ -235,8 +255,20 @@ impl Facts<'_> {
                     .without(Class::POSITIVE_INFINITY, known.never(Class::POSITIVE_INFINITY))
                     .without(Class::NEGATIVE_INFINITY, known.never(Class::ZERO))
             }
-            (_, Some(Fma | Fmuladd)) => any.without(BELOW_ZERO, is_square() && of(2).never(BELOW_ZERO)),
-            (_, Some(intrinsic @ (Minnum | Maxnum | Minimum | Maximum))) => extreme(intrinsic, of(0), of(1)),
+            (_, Some(Fma | Fmuladd)) => any.without(Class::NEGATIVE, is_square() && of(2).never(BELOW_ZERO)),
+            (_, Some(FptruncRound)) => of(0).spread(Class::all()),
+            (_, Some(Ldexp)) => of(0).spread(Class::all()),
+            (_, Some(Powi)) => {
+                let is_even = self.known_bits(operands[1]).zeros.bit(0);
+                any.without(Class::NEGATIVE, is_even || of(0).never(Class::NEGATIVE))
+            }
+            (_, Some(VectorReduceFmin | VectorReduceFmax | VectorReduceFminimum | VectorReduceFmaximum)) => {
+                of(0).spread(Class::empty())
+            }
+
+            (_, Some(intrinsic @ (Minnum | Maxnum | Minimum | Maximum | Minimumnum | Maximumnum))) => {
+                extreme(intrinsic, of(0), of(1))
+            }
             _ => return None,
         })
     }
@@ -260,18 +292,26 @@ fn product(a: KnownFloat, b: KnownFloat, divides: bool) -> KnownFloat {
     let (with_zero, with_infinity) =
         if divides { (Class::ZERO, Class::INFINITY) } else { (Class::INFINITY, Class::ZERO) };
     let is_invalid = meets(Class::ZERO, with_zero) || meets(Class::INFINITY, with_infinity);
+    let graded = Class::NORMAL | Class::SUBNORMAL;
     KnownFloat::UNKNOWN
+        .without(graded, a.never(graded) || b.never(graded))
         .without(Class::NAN, a.never(Class::NAN) && b.never(Class::NAN) && !is_invalid)
         .without(Class::NEGATIVE, !meets(Class::NEGATIVE, Class::POSITIVE) && !meets(Class::POSITIVE, Class::NEGATIVE))
         .without(Class::POSITIVE, !meets(Class::NEGATIVE, Class::NEGATIVE) && !meets(Class::POSITIVE, Class::POSITIVE))
 }
 
 fn extreme(intrinsic: Intrinsic, a: KnownFloat, b: KnownFloat) -> KnownFloat {
-    let beaten =
-        if matches!(intrinsic, Intrinsic::Maxnum | Intrinsic::Maximum) { BELOW_ZERO } else { BELOW_ZERO.negated() };
-    let skips_nan = matches!(intrinsic, Intrinsic::Minnum | Intrinsic::Maxnum);
-    let rescues = |a: KnownFloat, b: KnownFloat| a.never(Class::NAN) && b.never(Class::SIGNALING_NAN);
+    use Intrinsic::*;
+    let side = if matches!(intrinsic, Maxnum | Maximum | Maximumnum) { Class::NEGATIVE } else { Class::POSITIVE };
+    let winning_nans = match intrinsic {
+        Minnum | Maxnum => Class::SIGNALING_NAN,
+        Minimum | Maximum => Class::NAN,
+        _ => Class::empty(),
+    };
+    let rescues = |a: KnownFloat, b: KnownFloat| a.never(Class::NAN) && b.never(winning_nans);
+    let beats = |classes: Class| a.never(classes | Class::NAN) || b.never(classes | Class::NAN);
     KnownFloat::of(a.either(b).spread(Class::empty()).classes)
-        .without(Class::NAN, skips_nan && (rescues(a, b) || rescues(b, a)))
-        .without(beaten, a.never(beaten | Class::NAN) || b.never(beaten | Class::NAN))
+        .without(Class::NAN, rescues(a, b) || rescues(b, a))
+        .without(side - Class::ZERO, beats(side - Class::ZERO))
+        .without(side | Class::ZERO, beats(side | Class::ZERO))
 }

@@ -13,10 +13,12 @@ mod nonzero;
 mod order;
 mod ranges;
 mod signs;
+mod subnormals;
 
 use sloyd_ir::{Attr, AttrKind, AttrSet, Block, DomTree, Function, Inst, Opcode, Value, ValueKind};
 
 pub use floats::KnownFloat;
+pub use subnormals::Subnormals;
 
 use crate::{Analyses, Inspect};
 

@@ -1,6 +1,6 @@
 //! The range of an integer, and whether arithmetic overflows.
 
-use sloyd_ir::{Attr, AttrKind, ConstKind, Inst, Int, Intrinsic, MdKind, OpClass, Opcode, Value};
+use sloyd_ir::{Attr, AttrKind, ConstKind, Float, Inst, Int, Intrinsic, MdKind, OpClass, Opcode, Value};
 
 use super::Facts;
 use crate::{Inspect, KnownBits, Range};
@@ -135,6 +135,11 @@ impl Facts<'_> {
                 Some(plain(0).binary(opcode, data.flags, &plain(1)))
             }
             Opcode::SExt => Some(Range::full(self.width(operands[0])).resize(width, true)),
+            opcode @ (Opcode::FpToSi | Opcode::FpToUi) => {
+                let format = self.function.cx.scalar_type(self.function.type_of(operands[0])).float_format()?;
+                let greatest = Float::largest(format).to_int(width, opcode == Opcode::FpToSi)?;
+                Some(Range::new(if opcode == Opcode::FpToSi { greatest.neg() } else { Int::zero(width) }, greatest))
+            }
             Opcode::Select => Some(self.arm_range(operands[0], true, operands[1]).union(&self.arm_range(
                 operands[0],
                 false,

@@ -1,7 +1,7 @@
 //! Moves a `freeze` towards the source of poison, so that what follows is free to fold.
 
 use sloyd_analysis::Inspect;
-use sloyd_ir::{Const, Flags, Inst, Opcode, Position, Value};
+use sloyd_ir::{AttrKind, Const, Flags, Inst, Opcode, Position, Value};
 use smallvec::SmallVec;
 
 use crate::combiner::{Combiner, Rewrite};
@@ -51,7 +51,18 @@ pub fn push(combiner: &mut Combiner<'_, '_>, freeze: Inst) -> Option<Rewrite> {
     if doubtful.iter().any(|&index| function.operand(inst, index) != function.operand(inst, doubtful[0])) {
         return None;
     }
+    // `noundef` on an argument makes no poison, and stays true.
+    let only_noundef = function.call(inst).is_some_and(|call| {
+        let is_harmless = |&set| function.cx.attrs(set).iter().all(|attr| attr.kind() == Some(AttrKind::NoUndef));
+        call.info.attrs.params().iter().all(is_harmless)
+    });
+    let kept = function.call(inst).filter(|_| only_noundef).map(|call| call.info.attrs.params().to_vec());
     combiner.drop_poison_annotations(inst);
+    if let Some(kept) = kept {
+        combiner.update_call(inst, |info| {
+            kept.into_iter().enumerate().for_each(|(index, set)| info.attrs.set_param(index, set))
+        });
+    }
     combiner.build_before(inst);
     for index in doubtful {
         let operand = combiner.operand(inst, index);

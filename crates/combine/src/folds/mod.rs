@@ -6,11 +6,7 @@ mod associate;
 mod branch;
 mod conditions;
 mod demanded;
-mod demanded_classes;
-mod fast_math;
-mod float_conditions;
 mod freeze;
-mod int_floats;
 pub mod invert;
 mod landing;
 mod logarithm;
@@ -32,6 +28,7 @@ mod truth_table;
 use sloyd_ir::{Inst, Opcode, Value};
 
 use crate::combiner::{Combiner, Rewrite};
+use crate::floats::conditions as float_conditions;
 use crate::flow;
 use crate::simplify::{self, Simplifier};
 
@@ -85,7 +82,7 @@ pub fn early(opcode: Opcode) -> &'static [Fold] {
             demanded::compared_bits,
             truth_table::compare
         ],
-        FCmp => named![associate::order_operands],
+        FCmp => named![associate::order_operands, through::symmetric],
         Trunc => named![retype::narrow],
         ZExt | SExt => named![retype::widen],
         Select => named![select::invert_condition, select::shared_count],
@@ -148,12 +145,12 @@ pub fn late(opcode: Opcode) -> &'static [Fold] {
             through::phis,
             recurrence::join
         ],
-        FAdd => named![int_floats::arithmetic, fast_math::sum, through::selects, through::phis],
-        FMul => named![int_floats::arithmetic, fast_math::product, through::selects, through::phis],
-        FSub => named![int_floats::arithmetic, fast_math::sum, through::with_constant, through::phis],
-        FDiv => named![int_floats::reciprocal, fast_math::quotient, through::with_constant, through::phis],
+        FAdd => named![through::selects, through::phis],
+        FMul => named![through::selects, through::phis],
+        FSub => named![through::with_constant, through::phis],
+        FDiv => named![through::with_constant, through::phis],
         FRem => named![through::with_constant],
-        FpTrunc => named![int_floats::narrow, through::cast],
+        FpTrunc => named![through::cast],
         ICmp => named![
             invert::predicate,
             pointer_casts::compare,
@@ -162,7 +159,7 @@ pub fn late(opcode: Opcode) -> &'static [Fold] {
             conditions::dominated,
             overflow::from_compare
         ],
-        FCmp => named![int_floats::compare, through::compare],
+        FCmp => named![through::compare],
         Trunc => named![through::cast, demanded::bits],
         ZExt | SExt | FpToUi | FpToSi | UiToFp | SiToFp | FpExt => named![through::cast],
         BitCast => named![pointer_casts::bitcast_twice, through::cast],
@@ -212,7 +209,6 @@ pub fn late(opcode: Opcode) -> &'static [Fold] {
         ],
         LandingPad => named![landing::clauses],
         AddrSpaceCast => named![pointer_casts::space_twice],
-        Ret => named![demanded_classes::returned],
         Unreachable => named![flow::before_unreachable],
         _ => &[],
     }

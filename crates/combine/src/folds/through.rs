@@ -53,6 +53,7 @@ pub fn compare(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
         return into_phi(combiner, inst, phi);
     }
     let select = [left, right].into_iter().find_map(|operand| function.as_op(operand, Opcode::Select))?;
+    (function[inst].opcode == Opcode::ICmp || right.is_const()).then_some(())?;
     let expr = Expr::of(function, inst.into()).filter(|_| !is_min_max_pattern(combiner.facts(), inst.into()))?;
     let expr = if left == select { expr } else { expr.commuted()? };
     let arms = simplified_arms(combiner, expr, select);
@@ -169,7 +170,14 @@ pub fn selects(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
             let needed = if are_twins && [left, right].iter().flatten().all(is_sole) { 1 } else { 2 };
             (arms.iter().flatten().count() >= needed).then_some((select, arms))
         })?;
-    Some(rebuild_select(combiner, expr, select, arms))
+    let rewrite = rebuild_select(combiner, expr, select, arms);
+    // What float arithmetic promised of its result holds of the select that now gives it.
+    if let Rewrite::Replace(result) = rewrite
+        && let Some(result) = result.as_inst().filter(|_| are_twins && !expr.flags.is_empty())
+    {
+        combiner.set_flags(result, expr.flags);
+    }
+    Some(rewrite)
 }
 
 /// A binary operation on two phis of its block, where each way in gives one of them the neutral element.

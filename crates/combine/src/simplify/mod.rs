@@ -7,7 +7,7 @@ mod substitute;
 mod thread;
 
 use sloyd_analysis::{Analyses, Effects, Facts, Inspect};
-use sloyd_ir::{AttrKind, Const, Editor, Flags, FloatClass, Inst, Opcode, Predicate, Value};
+use sloyd_ir::{AttrKind, Const, Editor, Flags, FloatClass, Function, Inst, Intrinsic, Opcode, Predicate, Value};
 use sloyd_rules::{Goal, Op};
 use sloyd_semantics::fold;
 use smallvec::SmallVec;
@@ -17,7 +17,7 @@ pub use phi::common_incoming;
 use crate::expr::Expr;
 use crate::matcher::{self, Memo};
 use crate::options::Subject;
-use crate::{Options, Report, Source, folds};
+use crate::{Options, Report, Source, floats, folds};
 
 /// How deeply simplifications may rest on simplifications of operations that do not exist.
 const MAX_NESTING: u8 = 3;
@@ -46,7 +46,8 @@ impl<'o, 'a> Simplifier<'o, 'a> {
             let mut folds = folds::simplifications(opcode)
                 .iter()
                 .chain(crate::memory::simplifications(self.facts.function, inst))
-                .chain(crate::vectors::simplifications(opcode));
+                .chain(crate::vectors::simplifications(opcode))
+                .chain(floats::simplifications(opcode));
             folds.find_map(|&(name, fold)| Some((fold(self, inst)?, Source::Fold(name))))
         };
         by_rules.or_else(by_folds).filter(|&(value, _)| value != inst)
@@ -132,32 +133,34 @@ pub fn fold_constants(facts: Facts<'_>, inst: Inst) -> Option<Const> {
     if !operands.first()?.is_const() || matches!(data.opcode, Opcode::Alloca | Opcode::Store | Opcode::Phi) {
         return None;
     }
-    let constants: SmallVec<[Const; 4]> = operands.iter().map(|operand| operand.as_const()).collect::<Option<_>>()?;
+    let mut constants: SmallVec<[Const; 4]> =
+        operands.iter().map(|operand| operand.as_const()).collect::<Option<_>>()?;
+    let flushes =
+        is_float_arithmetic(facts, operands[0]) && !only_moves_bits(function, inst) && !facts.keeps_subnormals();
+    if flushes {
+        constants = constants.iter().map(|&constant| floats::flushed(facts, constant, false)).collect::<Option<_>>()?;
+    }
     let folded = match function.call(inst) {
-        Some(call)
-            if call.has_attr(AttrKind::StrictFP) || !call.info.bundles.is_empty() || data.opcode != Opcode::Call =>
-        {
-            return None;
-        }
+        Some(call) if !call.info.bundles.is_empty() || data.opcode != Opcode::Call => return None,
+        Some(call) if call.has_attr(AttrKind::StrictFP) && !only_moves_bits(function, inst) => return None,
         Some(call) => {
-            let name = call.intrinsic()?.name();
-            fold::intrinsic(
-                function.cx,
-                name.strip_prefix("llvm.").unwrap_or(name),
-                data.ty,
-                &constants[..call.args.len()],
-            )?
+            let name = match call.intrinsic() {
+                Some(Intrinsic::Target) => str::from_utf8(function.cx.global_name(call.direct_callee()?)).ok()?,
+                Some(intrinsic) => intrinsic.name(),
+                None => return floats::library_value(facts, inst).filter(|_| !flushes),
+            };
+            fold::intrinsic(function.cx, name.strip_prefix("llvm.")?, data.ty, &constants[..call.args.len()])?
         }
         None => fold::instruction(function.cx, data.opcode, data.flags, data.detail, data.ty, &constants)?,
     };
-    // Where the function may flush subnormal numbers, arithmetic that meets one has no certain result.
-    let is_subnormal = |&constant: &Const| {
-        is_float_arithmetic(facts, constant.into())
-            && !function.cx.is_undef_or_poison(constant)
-            && !facts.known_float(constant.into()).never(FloatClass::SUBNORMAL)
-    };
-    let computes = !matches!(data.opcode, Opcode::Load | Opcode::Select | Opcode::FNeg | Opcode::BitCast);
-    (!computes || !constants.iter().chain([&folded]).any(is_subnormal) || facts.keeps_subnormals()).then_some(folded)
+    if flushes { floats::flushed(facts, folded, true) } else { Some(folded) }
+}
+
+/// Whether an instruction on floats is no arithmetic, so that the floating-point environment does not touch it.
+fn only_moves_bits(function: Function<'_>, inst: Inst) -> bool {
+    use Opcode::*;
+    matches!(function[inst].opcode, FNeg | BitCast | Freeze | ExtractElement | InsertElement | ShuffleVector)
+        || matches!(function.intrinsic(inst), Some(Intrinsic::Fabs | Intrinsic::Copysign | Intrinsic::IsFpclass))
 }
 
 /// Runs `instsimplify` on a function.

@@ -1,7 +1,7 @@
 //! Simplifies a value on the assumption that two others are equal, as they are in one arm of `x == y ? a : b`.
 
 use sloyd_analysis::Inspect;
-use sloyd_ir::{Const, Flags, Inst, Opcode, Predicate, Value};
+use sloyd_ir::{Const, Flags, FloatClass, Inst, Opcode, Predicate, Value};
 use sloyd_rules::Op;
 use smallvec::SmallVec;
 
@@ -28,6 +28,17 @@ impl Simplifier<'_, '_> {
                     && (!new.is_const() || facts.is_well_defined(new))
             };
             pairs.extend([(a, b), (b, a)].into_iter().filter(|&(old, new)| !old.is_const() && may_stand(new)));
+        }
+        // Of equal floats only the zeros differ, and subnormals where those count as zero.
+        if let Some((predicate, old, new)) = facts.as_compare(condition)
+            && facts
+                .float(new)
+                .is_some_and(|number| number.class().intersects(FloatClass::NORMAL | FloatClass::INFINITY))
+            && let predicate = if outcome { predicate } else { predicate.inverse() }
+            && (predicate == Predicate::FOeq
+                || predicate == Predicate::FUeq && facts.flags(condition).contains(Flags::NNAN))
+        {
+            pairs.extend((!old.is_const() && facts.is_well_defined(new)).then_some((old, new)));
         }
         if !condition.is_const() {
             pairs.push((condition, cx.splat(facts.function.type_of(condition), Const::bool(outcome)).into()));
@@ -75,10 +86,12 @@ impl Simplifier<'_, '_> {
         use Opcode::*;
         let (facts, cx) = (self.facts, self.facts.function.cx);
         if expr.operands().iter().all(|&operand| operand.is_const() && facts.is_well_defined(operand)) {
-            let folded = expr
-                .fold(cx)
-                .map(Value::from)
-                .filter(|&folded| facts.is_well_defined(folded) && facts.int_width(folded).is_some())?;
+            let open = if expr.flags.contains(Flags::NSZ) { FloatClass::all() } else { FloatClass::NAN };
+            let is_determined =
+                |float| expr.op.opcode() != Call && facts.keeps_subnormals() && facts.known_float(float).never(open);
+            let folded = expr.fold(cx).map(Value::from).filter(|&folded| {
+                facts.is_well_defined(folded) && (facts.int_width(folded).is_some() || is_determined(folded))
+            })?;
             return Some((folded, false));
         }
         let (Op::Inst(opcode), &[left, right]) = (expr.op, expr.operands()) else { return None };

@@ -135,7 +135,10 @@ pub fn extracted_condition(combiner: &mut Combiner<'_, '_>, select: Inst) -> Opt
     let extract =
         function.as_op(function.operand(select, 0), Opcode::ExtractElement).filter(|&e| function.has_one_use(e))?;
     let (truths, lane) = (function.operand(extract, 0), constant_lane(function, extract)?);
-    let count = lane_count(function, truths).and(lane_count(function, select.into()))?;
+    // Copies of an undef lane need not agree.
+    let count = lane_count(function, truths)
+        .and(lane_count(function, select.into()))
+        .filter(|_| combiner.facts().is_not_undef(truths))?;
     let condition = combiner.build_permutation(truths, &vec![lane; count as usize]);
     combiner.set_operand(select, 0, condition);
     Some(Rewrite::Changed)

@@ -82,14 +82,6 @@ impl Combiner<'_, '_> {
         self.build_permutation(vector, &mask)
     }
 
-    pub(super) fn build_reverse(&mut self, vector: Value) -> Value {
-        let ty = self.type_of(vector);
-        match super::lane_count(self.function(), vector) {
-            Some(count) => self.build_permutation(vector, &(0..count).rev().collect::<Mask>()),
-            None => self.call_intrinsic(Intrinsic::VectorReverse, ty, &[vector]).into(),
-        }
-    }
-
     pub(super) fn build_splat(&mut self, scalar: Value, lanes: Lanes) -> Value {
         let nothing = self.cx.poison(self.cx.vector_type(self.type_of(scalar), lanes));
         let first = self.build_insert(nothing.into(), scalar, 0);

@@ -4,7 +4,7 @@ use sloyd_analysis::Inspect;
 use sloyd_ir::{Const, Function, Inst, Intrinsic, Opcode, POISON_LANE, Value};
 use smallvec::{SmallVec, smallvec};
 
-use super::mask::{Shuffle, follows, picked};
+use super::mask::{Shuffle, picked};
 use super::{constant_lane, forbids_poison, lane_count};
 use crate::combiner::{Combiner, Rewrite};
 
@@ -160,7 +160,8 @@ impl Demand<'_, '_, '_> {
         picked(&new.mask).for_each(|lane| read[lane as usize] = true);
         let dead = [self.operand(inst, 0, &read[..count]), self.operand(inst, 1, &read[count..])].concat();
         new.sources = [0, 1].map(|index| self.combiner.operand(inst, index));
-        if new.len() == new.count && follows(&new.mask, |lane| lane) {
+        let is_in_place = |((&picked, &wanted), lane): ((&u32, &bool), u32)| !wanted || picked == lane;
+        if new.len() == new.count && new.mask.iter().zip(wanted).zip(0..).all(is_in_place) {
             return (Some(new.sources[0]), dead[..count].into());
         }
         new.mask

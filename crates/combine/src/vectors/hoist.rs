@@ -1,7 +1,7 @@
 //! Shuffles that move before the operations that they read, where that makes those fewer or narrower.
 
 use sloyd_analysis::{Effects, Inspect};
-use sloyd_ir::{Function, Inst, Intrinsic, Opcode, POISON_LANE, Value};
+use sloyd_ir::{Flags, Function, Inst, Intrinsic, Opcode, POISON_LANE, Value};
 
 use super::build::{Operands, lane_wise_operands};
 use super::insert::Insertion;
@@ -46,7 +46,11 @@ pub fn unary_operations(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<R
         .filter(|&second| function.intrinsic(second) == function.intrinsic(first))?;
     let y = function.operand(second, 0);
     let bits = |value: Value| cx.primitive_bits(function.type_of(value));
-    if function.type_of(x) != function.type_of(y)
+    // Other users would no longer be sure to see the same choice of a zero's sign.
+    let shares_choice = |inst: Inst| function[inst].flags.contains(Flags::NSZ) && !function.has_one_use(inst);
+    if shares_choice(first)
+        || shares_choice(second)
+        || function.type_of(x) != function.type_of(y)
         || lane_count(function, x) != Some(shuffle.count)
         || !function.has_one_use(first) && !function.has_one_use(second)
         || converts && (shuffle.len() > shuffle.count || bits(x) > bits(first.into()))
@@ -78,7 +82,10 @@ pub fn into_choice(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrit
     let Shuffle { sources: [chosen, constant], mask, .. } = Shuffle::fixed(function, inst.into())?;
     let choice = chosen.as_inst().filter(|&choice| constant.is_const() && function.has_one_use(choice))?;
     if let Some([condition, if_true, if_false]) = function.operands_of(chosen, Opcode::Select) {
-        (!function.type_of(condition).is_vector() && (if_true.is_const() || if_false.is_const())).then_some(())?;
+        // A poison condition would now reach the lanes that come from the constant.
+        let is_safe = is_poison(function, constant) || combiner.facts().is_not_poison(condition);
+        (is_safe && !function.type_of(condition).is_vector() && (if_true.is_const() || if_false.is_const()))
+            .then_some(())?;
         let [if_true, if_false] = [if_true, if_false].map(|arm| combiner.build_shuffle([arm, constant], &mask));
         return Some(Rewrite::Replace(combiner.build_select_like(choice, if_true, if_false)));
     }

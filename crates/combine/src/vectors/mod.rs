@@ -69,11 +69,11 @@ fn giving_vectors(opcode: Opcode) -> &'static [Fold] {
     match opcode {
         InsertElement => named![
             extract::index_type,
+            insert::order,
             insert::before_cast,
             insert::from_extracts,
             demanded::all_lanes,
             insert::constants,
-            insert::order,
             insert::splat,
             insert::into_mask,
             insert::halves

@@ -1,7 +1,7 @@
 //! Reductions, and the comparisons of a vector's bits as one integer that spell them.
 
 use sloyd_analysis::Inspect;
-use sloyd_ir::{Flags, Function, Inst, Int, Intrinsic, Opcode, Predicate, Type, Value};
+use sloyd_ir::{Flags, FloatClass, Function, Inst, Int, Intrinsic, Opcode, Predicate, Type, Value};
 use sloyd_rules::Builtin;
 
 use super::mask::{Shuffle, only_lane, picked, splat_scalar, unreversed};
@@ -18,7 +18,7 @@ fn unextended(function: Function<'_>, value: Value) -> (Value, Option<Opcode>) {
 /// A reduction that does not care for the order of the lanes needs no shuffle that only changes that.
 pub fn any_order(combiner: &mut Combiner<'_, '_>, call: Inst) -> Option<Rewrite> {
     let function = combiner.function();
-    let (_, arguments) = function.as_intrinsic(call.into())?;
+    let (intrinsic, arguments) = function.as_intrinsic(call.into())?;
     let (index, vector) = (arguments.len() - 1, *arguments.last()?);
     let permuted = || {
         let shuffle = Shuffle::fixed(function, vector).filter(|shuffle| shuffle.len() == shuffle.count)?;
@@ -26,7 +26,13 @@ pub fn any_order(combiner: &mut Combiner<'_, '_>, call: Inst) -> Option<Rewrite>
         lanes.sort_unstable();
         lanes.into_iter().eq(0..shuffle.count).then_some(shuffle.sources[0])
     };
-    let is_ordered = index == 1 && !function[call].flags.contains(Flags::REASSOC);
+    // Whether a signaling NaN wins a minimum or a maximum depends on where it stands.
+    let may_signal = || {
+        matches!(intrinsic, Intrinsic::VectorReduceFmin | Intrinsic::VectorReduceFmax)
+            && !function[call].flags.contains(Flags::NNAN)
+            && !combiner.facts().known_float(vector).never(FloatClass::SIGNALING_NAN)
+    };
+    let is_ordered = index == 1 && !function[call].flags.contains(Flags::REASSOC) || may_signal();
     let source = unreversed(function, vector).or_else(permuted).filter(|_| !is_ordered)?;
     combiner.set_operand(call, index, source);
     Some(Rewrite::Changed)

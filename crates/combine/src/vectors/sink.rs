@@ -1,7 +1,7 @@
 //! Shuffles and reversals move after the lane-wise operations that use them, where they may meet and merge.
 
 use sloyd_analysis::{Effects, Inspect, uniform_lane};
-use sloyd_ir::{Const, Flags, Function, Inst, Opcode, POISON_LANE, Value};
+use sloyd_ir::{Const, Flags, Function, Inst, Intrinsic, Opcode, POISON_LANE, Value};
 
 use super::blend::made_safe;
 use super::build::{Operands, lane_wise_operands};
@@ -41,7 +41,13 @@ pub fn reversal(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> 
     };
     let operands: Operands = operands.iter().map(forwards).collect::<Option<_>>()?;
     let operation = combiner.rebuild(inst, &operands);
-    Some(Rewrite::Replace(combiner.build_reverse(operation)))
+    let ty = combiner[inst].ty;
+    Some(Rewrite::Replace(match lane_count(combiner.function(), operation) {
+        Some(count) if matches!(combiner[inst].opcode, Opcode::Call | Opcode::FNeg) => {
+            combiner.build_permutation(operation, &(0..count).rev().collect::<Mask>())
+        }
+        _ => combiner.call_intrinsic(Intrinsic::VectorReverse, ty, &[operation]).into(),
+    }))
 }
 
 /// The constant that `shuffle` would turn into `constant`, apart from the lanes that it makes poison.

@@ -8,6 +8,7 @@ mod intrinsic;
 mod lanes;
 mod memory;
 mod pointer;
+mod target;
 mod undef;
 
 use sloyd_ir::{Const, ConstKind, Context, Detail, Flags, OpClass, Opcode, Predicate, Type};
@@ -15,6 +16,7 @@ use smallvec::SmallVec;
 
 use crate::Operation;
 pub use intrinsic::intrinsic;
+pub use lanes::map as map_lanes;
 pub use memory::{bytes_at, load, load_from};
 pub use pointer::{gep, split_offset};
 

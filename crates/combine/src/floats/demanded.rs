@@ -40,9 +40,24 @@ fn demand(
         (Opcode::FNeg, _) => operand(0, wanted.negated()),
         (Opcode::Select, _) => operand(1, wanted).or_else(|| operand(2, wanted)),
         (_, Some(Intrinsic::Fabs)) => operand(0, positive | positive.negated()),
-        (_, Some(Intrinsic::Copysign)) => operand(0, wanted | wanted.negated()),
+        (_, Some(Intrinsic::ArithmeticFence)) => operand(0, wanted),
+        (_, Some(Intrinsic::Copysign)) => {
+            operand(0, wanted | wanted.negated()).or_else(|| settle_sign(combiner, inst, wanted))
+        }
         _ => None,
     }
+}
+
+/// A `copysign` of which only one sign is wanted always gives that one.
+fn settle_sign(combiner: &mut Combiner<'_, '_>, copysign: Inst, mut wanted: FloatClass) -> Option<Rewrite> {
+    let (cx, sign) = (combiner.cx, Some(combiner.operand(copysign, 1)).filter(|sign| !sign.is_const())?);
+    wanted &= combiner.facts().known_float(copysign.into()).classes;
+    let sides = [FloatClass::POSITIVE, FloatClass::NEGATIVE];
+    let is_negative = sides.into_iter().find(|side| side.contains(wanted))? == FloatClass::NEGATIVE;
+    let ty = combiner.type_of(sign);
+    let one = Float::one(cx.scalar_type(ty).float_format()?).with_sign(is_negative);
+    combiner.set_operand(copysign, 1, cx.splat(ty, cx.float(one)));
+    Some(Rewrite::Changed)
 }
 
 /// Poison if the value is in no wanted class, and a constant if the one that it may be in has one member.
