@@ -38,6 +38,7 @@ pub fn folds(cx: &Context, opcode: Opcode, ty: Type) -> &'static [Fold] {
         FMul => named![exact::arithmetic, products::with_constant, powers::product, products::regroup],
         FDiv => named![exact::reciprocal, products::with_constant, powers::quotient, products::of_quotient],
         And | Or if ty == Type::I1 => named![conditions::nested_pair],
+        FNeg => named![select::negated_scaling],
         FpTrunc => named![exact::narrow],
         Trunc => named![exact::narrow_conversion],
         FCmp => named![exact::compare, exact::compare_rounded, classes::flushed_compare],

@@ -2,6 +2,7 @@
 
 use sloyd_analysis::{Inspect, MathCall};
 use sloyd_ir::{AttrKind, Flags, FloatClass, Function, Inst, Intrinsic, Opcode, Predicate, Use, Value};
+use sloyd_rules::Op;
 use sloyd_semantics::{Math, fold};
 
 use super::emit::{Emitter, is_number};
@@ -125,6 +126,20 @@ pub fn math_of_choice(combiner: &mut Combiner<'_, '_>, call: Inst) -> Option<Rew
         folded.map_or_else(|| Emitter::new(combiner, call).intrinsic(intrinsic, &arguments), Value::from)
     });
     Some(Rewrite::Replace(combiner.build_select_like(select, if_true, if_false)))
+}
+
+/// A negation goes before `llvm.ldexp`, as it does before a product.
+pub fn negated_scaling(combiner: &mut Combiner<'_, '_>, negation: Inst) -> Option<Rewrite> {
+    let (function, scaled) = (combiner.function(), combiner.operand(negation, 0));
+    let (Intrinsic::Ldexp, &[x, exponent]) = function.as_intrinsic(scaled).filter(|_| function.has_one_use(scaled))?
+    else {
+        return None;
+    };
+    let (ty, flags) = (function[negation].ty, function[negation].flags | function.flags(scaled));
+    let negated = combiner.build(Expr::new(Op::Inst(Opcode::FNeg), ty, &[x]).with_flags(flags));
+    let call = combiner.call_intrinsic(Intrinsic::Ldexp, ty, &[negated, exponent]);
+    combiner.set_flags(call, flags);
+    Some(Rewrite::Replace(call.into()))
 }
 
 /// A choice between two calls of `llvm.ldexp` is one call on choices.

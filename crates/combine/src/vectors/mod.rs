@@ -53,11 +53,13 @@ pub fn folds(opcode: Opcode, ty: Type) -> &'static [Fold] {
             reinterpret::of_shuffle,
             bitwise::of_logic,
             bitwise::of_select,
+            bitwise::of_phis,
             sink::cast
         ],
         Call => named![intrinsics::call],
         _ if ty.is_vector() => giving_vectors(opcode),
         Trunc => named![reinterpret::truncated],
+        Or => named![bitwise::masked_merge],
         ICmp => named![reduce::compared_bits],
         Sub | FSub => named![reduce::difference],
         _ => &[],
@@ -107,7 +109,14 @@ fn giving_vectors(opcode: Opcode) -> &'static [Fold] {
         Trunc | FpTrunc => named![sink::cast, sink::lone_insertion],
         ICmp | FCmp | FNeg => named![sink::reversal, sink::permutation],
         And | Or | Xor => {
-            named![sink::paired_shuffles, sink::reversal, sink::permutation, sink::splats_together, bitwise::of_casts]
+            named![
+                sink::paired_shuffles,
+                sink::reversal,
+                sink::permutation,
+                sink::splats_together,
+                bitwise::of_casts,
+                bitwise::masked_merge
+            ]
         }
         _ if opcode.is_binary() => {
             named![sink::paired_shuffles, sink::reversal, sink::permutation, sink::splats_together]
