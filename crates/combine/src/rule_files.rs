@@ -8,6 +8,6 @@ macro_rules! rule_files {
 
 /// The path and the text of each, in the order in which their rules are tried.
 pub const RULE_FILES: &[(&str, &str)] = rule_files! {
-    "undefined" "add" "sub" "mul" "div" "shift" "shift_amounts" "overflow" "conditions" "bitwise" "distribute" "cast" "compare_constant" "compare"
+    "undefined" "order" "add" "sub" "mul" "div" "shift" "shift_amounts" "overflow" "conditions" "bitwise" "distribute" "cast" "compare_constant" "compare"
     "select" "intrinsic" "float" "float_compare" "float_select" "flags"
 };

@@ -91,6 +91,10 @@ impl<'a, 'd> Lowering<'a, 'd> {
             self.expr(binding)?;
         }
         let result = self.expr(last)?;
+        let is_bounded = |kind: &NodeKind| matches!(kind, NodeKind::Build { op: Op::Within, .. });
+        if let Some(node) = self.kinds.iter().position(is_bounded).filter(|&node| node != result.index()) {
+            return mistake(self.offsets[node], "`within` must be the whole result");
+        }
         self.same_type(last.at, self.root, result)?;
         self.shapes.join(self.root.index(), result.index());
         self.finish(guards, profit, arm.profit.iter().any(|expr| is_growth(&expr)), result)
@@ -221,6 +225,9 @@ impl<'a, 'd> Lowering<'a, 'd> {
         if let Some(op) = Op::from_name(name) {
             let op = call.modifiers.iter().try_fold(op, |op, &modifier| self.modified(op, modifier))?;
             self.check_arity(at, name, op.arity(), &arguments)?;
+            if op == Op::Within {
+                self.check_bounded(at, &arguments)?;
+            }
             return self.operation(at, op, call, &arguments);
         }
         if !call.modifiers.is_empty() || !call.flags.is_empty() {
@@ -250,6 +257,14 @@ impl<'a, 'd> Lowering<'a, 'd> {
             found if found == expected => Ok(()),
             found => self.fail(at, format!("`{name}` takes {expected} operands, not {found}")),
         }
+    }
+
+    fn check_bounded(&self, at: usize, arguments: &[NodeId]) -> Outcome<()> {
+        let is_fit = self.part == Part::Result
+            && arguments[0] == self.root
+            && matches!(self.kinds[self.root.index()], NodeKind::Match { op: Op::Call(builtin), .. } if builtin.wrapping_opcode().is_none())
+            && arguments[1..].iter().all(|&bound| self.is_plain_constant(bound));
+        if is_fit { Ok(()) } else { self.fail(at, "`within` is a result, of `it`, which is a call, and two constants") }
     }
 
     fn modified(&self, op: Op, modifier: Token<'a>) -> Outcome<Op> {

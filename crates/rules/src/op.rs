@@ -55,6 +55,8 @@ pub enum Op {
     Call(Builtin),
     /// The `extractvalue` of the result of a `*.with.overflow`.
     Wrapped(Builtin),
+    /// The root, which is a call, with a `range` attribute between two constants. Only a whole result can be this.
+    Within,
 }
 
 const CHECKED: [Builtin; 6] = {
@@ -68,6 +70,7 @@ impl Op {
     const FIRST_COMPARE: u8 = 80;
     const FIRST_CALL: u8 = 112;
     const FIRST_WRAPPED: u8 = (Self::CODES - CHECKED.len()) as u8;
+    const WITHIN: u8 = Self::FIRST_WRAPPED - 1;
 
     /// A small number that stands for it.
     #[inline]
@@ -76,6 +79,7 @@ impl Op {
             Self::Inst(opcode) => opcode as u8,
             Self::Compare(predicate) => Self::FIRST_COMPARE + predicate as u8,
             Self::Call(builtin) => Self::FIRST_CALL + builtin as u8,
+Self::Within => Self::WITHIN,
             Self::Wrapped(builtin) => {
                 let mut index = 0;
                 while CHECKED[index] as u8 != builtin as u8 {
@@ -90,7 +94,8 @@ impl Op {
     pub(crate) fn from_code(code: u8) -> Self {
         match code {
             Self::FIRST_WRAPPED.. => Self::Wrapped(CHECKED[(code - Self::FIRST_WRAPPED) as usize]),
-            Self::FIRST_CALL.. => Self::Call(Builtin::ALL[(code - Self::FIRST_CALL) as usize]),
+            Self::WITHIN => Self::Within,
+Self::FIRST_CALL.. => Self::Call(Builtin::ALL[(code - Self::FIRST_CALL) as usize]),
             Self::FIRST_COMPARE.. => Self::Compare(match (code - Self::FIRST_COMPARE) as usize {
                 float @ ..16 => Predicate::FLOAT[float],
                 int => Predicate::INT[int - 16],
@@ -102,7 +107,8 @@ impl Op {
     /// Integer predicates go by their own names, and float predicates have an `f` in front. So has `llvm.trunc`, to
     /// tell it from the cast. The names of other intrinsics have `_` for `.`.
     pub fn from_name(name: &str) -> Option<Self> {
-        if let Some(stem) = name.strip_suffix("_wrapped") {
+        if name == "within" { return Some(Self::Within); }
+if let Some(stem) = name.strip_suffix("_wrapped") {
             return Builtin::from_name(&format!("{stem}.with.overflow")).map(Self::Wrapped);
         }
         let float = || Predicate::from_name(Opcode::FCmp, name.strip_prefix('f')?);
@@ -113,13 +119,14 @@ impl Op {
         op.filter(|op| !op.signature().is_empty())
     }
 
-    /// What it means.
+    /// What it means. For [`Op::Within`] that is the first operand, to which the range has yet to be applied.
     #[inline]
     pub const fn operation(self) -> Operation {
         match self {
             Self::Inst(opcode) => Operation::Opcode(opcode),
             Self::Compare(predicate) => Operation::Compare(predicate),
             Self::Call(builtin) => Operation::Builtin(builtin),
+Self::Within => Operation::Opcode(Opcode::BitCast),
             Self::Wrapped(builtin) => Operation::Opcode(builtin.wrapping_opcode().expect("it reports overflow")),
         }
     }
@@ -129,7 +136,7 @@ impl Op {
         match self {
             Self::Inst(opcode) => opcode,
             Self::Compare(predicate) => predicate.opcode(),
-            Self::Call(_) | Self::Wrapped(_) => Opcode::Call,
+            Self::Call(_) | Self::Wrapped(_) | Self::Within => Opcode::Call,
         }
     }
 
@@ -137,7 +144,7 @@ impl Op {
     pub fn permitted_flags(self) -> Flags {
         match self {
             Self::Call(builtin) if !builtin_signature(builtin).ends_with('f') => Flags::empty(),
-            Self::Wrapped(_) => Flags::empty(),
+            Self::Wrapped(_) | Self::Within => Flags::empty(),
             _ => self.opcode().permitted_flags(),
         }
     }
@@ -158,7 +165,7 @@ impl Op {
             Self::Call(UMin | UMax | SMin | SMax | UAddSat | SAddSat | Fma | FMulAdd)
             | Self::Call(MinNum | MaxNum | Minimum | Maximum | MinimumNum | MaximumNum)
             | Self::Call(UAddOverflow | SAddOverflow | UMulOverflow | SMulOverflow) => Some(self),
-            Self::Call(_) => None,
+            Self::Call(_) | Self::Within => None,
             Self::Wrapped(builtin) => (!matches!(builtin, USubOverflow | SSubOverflow)).then_some(self),
         }
     }
@@ -185,6 +192,7 @@ impl Op {
         match self {
             Self::Call(builtin) => builtin_signature(builtin),
             Self::Wrapped(_) => "ii>i",
+Self::Within => "iii>i",
             Self::Compare(predicate) if predicate.is_float() => "ff>b",
             Self::Compare(_) => "pp>b",
             Self::Inst(opcode) => match (opcode, opcode.class()) {
@@ -210,7 +218,8 @@ impl std::fmt::Display for Op {
             Self::Inst(opcode) => write!(f, "{opcode}"),
             Self::Compare(predicate) => write!(f, "{}{predicate}", if predicate.is_float() { "f" } else { "" }),
             Self::Wrapped(builtin) => f.write_str(&builtin.name().replace(".with.overflow", "_wrapped")),
-            Self::Call(Builtin::Trunc) => f.write_str("ftrunc"),
+            Self::Within => f.write_str("within"),
+Self::Call(Builtin::Trunc) => f.write_str("ftrunc"),
             Self::Call(builtin) => f.write_str(&builtin.name().replace('.', "_")),
         }
     }
@@ -319,6 +328,10 @@ vocabulary! {
         InMinMax = "in_min_max", "a>b";
         /// Whether the value is a `select` that spells `&&` or `||`.
         IsLogical = "is_logical", "a>b";
+        /// Whether the value is a cast, a negation or a complement.
+        IsUnary = "unary", "a>b";
+        /// Whether the value declares a range.
+        HasRange = "has_range", "i>b";
         /// Always 1. The instruction matches only as it is written, and not commuted.
         Fixed = "fixed", "a>b";
         /// Always 1. If the root matched commuted, the result is commuted too.

@@ -175,6 +175,13 @@ impl<B: Bits> Scalar<B> {
         Self::new(self.poison.select(&effects.choose(self.bits.width()), &self.bits))
     }
 
+    /// Applies a `range` attribute that reaches from `first` up to and including `last`.
+    #[must_use]
+    pub fn within(self, first: &B, last: &B) -> Self {
+        let is_outside = last.sub(first).ult(&self.bits.sub(first));
+        self.poison_if(&is_outside)
+    }
+
     /// Applies the fast-math flags of a `select`, a `phi` or a call, which speak of the result alone.
     #[must_use]
     pub fn with_fast_math(self, flags: &impl FlagSet<B>, sort: Sort, effects: &mut impl Effects<B>) -> Self {

@@ -91,7 +91,12 @@ impl Facts<'_> {
                     .call(user)
                     .is_some_and(|call| index < call.args.len() && call.has_param_attr(index, AttrKind::NoUndef))
             };
-            let is_required = matches!(function[user].opcode, Opcode::Br | Opcode::Switch) || is_promised();
+            let is_required = match function[user].opcode {
+                Opcode::Br | Opcode::Switch => true,
+                Opcode::Load | Opcode::CmpXchg | Opcode::AtomicRmw => index == 0,
+                Opcode::Store => index == 1,
+                _ => is_promised(),
+            };
             let (from, to) = (function.block_of(user), function.block_of(context));
             is_required
                 && if from == to { function.comes_before(user, context) } else { self.dominators().dominates(from, to) }

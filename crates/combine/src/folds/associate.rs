@@ -1,25 +1,18 @@
 //! The order and the grouping of the operands of commutative operations.
 
 use sloyd_analysis::Inspect;
-use sloyd_ir::{Detail, Flags, Function, Inst, Opcode, Value};
+use sloyd_ir::{Detail, Flags, Inst, Opcode, Value};
 use sloyd_rules::Op;
 
 use super::term::{Placement, Term};
 use crate::combiner::{Combiner, Rewrite};
 use crate::expr::Expr;
 
-/// Operands stand in falling order of this: other values, then casts and negations, then constants, then undef.
-fn rank(function: Function<'_>, value: Value) -> u8 {
-    match (value.as_const(), function.opcode(value)) {
-        (Some(constant), _) => u8::from(!function.cx.is_undef_or_poison(constant)),
-        (_, Some(opcode)) if opcode.is_cast() || opcode == Opcode::FNeg => 2,
-        _ if function.as_not(value).or_else(|| function.as_neg(value)).is_some() => 2,
-        _ => 3,
-    }
-}
-
-pub fn order_operands(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
-    let rank = |index| rank(combiner.function(), combiner.operand(inst, index));
+/// Constants go second, and undef even after other constants. Rules cannot say so, as they only ever see that order.
+pub fn constant_second(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
+    let rank = |index| {
+        combiner.operand(inst, index).as_const().map_or(2, |constant| u8::from(!combiner.cx.is_undef_or_poison(constant)))
+    };
     if rank(0) >= rank(1) {
         return None;
     }

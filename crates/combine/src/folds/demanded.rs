@@ -3,8 +3,8 @@
 //! An operand with no other use may be changed in place, in the bits that nobody wants. One with other uses may only
 //! be bypassed. The walk stops at the first change, and on its way out drops the flags that rested on the old bits.
 
-use sloyd_analysis::{Inspect, KnownBits, Range};
-use sloyd_ir::{Attr, AttrKind, Flags, Inst, Int, Intrinsic, MdKind, Opcode, Predicate, Value};
+use sloyd_analysis::{Inspect, KnownBits};
+use sloyd_ir::{Flags, Inst, Int, Intrinsic, Opcode, Predicate, Value};
 use sloyd_rules::Builtin;
 
 use crate::combiner::{Combiner, Rewrite};
@@ -41,39 +41,6 @@ pub fn compared_bits(combiner: &mut Combiner<'_, '_>, compare: Inst) -> Option<R
         return None;
     }
     Demand { combiner, inst: compare, wanted: &all, depth: 0 }.loosened(0, &wanted).err()
-}
-
-/// Records the range of a count of bits, which known bits can only approximate.
-pub fn count_range(combiner: &mut Combiner<'_, '_>, call: Inst) -> Option<Rewrite> {
-    let (facts, cx) = (combiner.facts(), combiner.cx);
-    let intrinsic = facts
-        .function
-        .intrinsic(call)
-        .filter(|id| matches!(id, Intrinsic::Ctpop | Intrinsic::Ctlz | Intrinsic::Cttz))?;
-    let mut range = facts.count_range(call.into()).filter(|range| range.width() > 1)?;
-    if let Some(only) = range.as_single() {
-        return Some(Rewrite::Replace(combiner.int_like(call.into(), only.clone())));
-    }
-    if intrinsic == Intrinsic::Ctpop && range.first().is_zero() && facts.is_nonzero(combiner.operand(call, 0)) {
-        range = Range::new(Int::one(range.width()), range.last().clone());
-    }
-    // The range allows for a zero operand even where that gives poison, so that it outlives the promise.
-    if intrinsic != Intrinsic::Ctpop && combiner.known_bits(combiner.operand(call, 0)).ones.is_zero() {
-        range = Range::new(range.first().clone(), Int::new(range.width(), range.width().into()));
-    }
-    let declared = facts.declared_range(call.into());
-    if declared.is_some() && intrinsic != Intrinsic::Ctpop || combiner.attachment(call, MdKind::RANGE).is_some() {
-        return None;
-    }
-    let range = declared.as_ref().map_or(Some(range.clone()), |declared| declared.intersection(&range))?;
-    if Some(&range) == declared.as_ref() || range.is_full() {
-        return None;
-    }
-    let attr = Attr::Range(cx.int(range.first().clone()), cx.int(range.last().add_i64(1)));
-    combiner.update_call(call, |info| {
-        info.attrs.result = cx.with_attr(cx.without_attr(info.attrs.result, AttrKind::Range), attr)
-    });
-    Some(Rewrite::Changed)
 }
 
 /// One instruction, of which only the `wanted` bits matter.

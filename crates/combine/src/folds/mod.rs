@@ -63,26 +63,26 @@ pub fn simplifications(opcode: Opcode) -> &'static [Simplification] {
 pub fn early(opcode: Opcode) -> &'static [Fold] {
     use Opcode::*;
     match opcode {
-        Add | Mul => named![associate::order_operands, associate::regroup, through::symmetric, through::with_constant],
+        Add | Mul => named![associate::constant_second, associate::regroup, through::symmetric, through::with_constant],
         And | Or | Xor => named![
-            associate::order_operands,
+            associate::constant_second,
             associate::regroup,
             associate::distribute,
             demanded::bits,
             float_conditions::pair,
             through::symmetric
         ],
-        FAdd | FMul => named![associate::order_operands, through::symmetric, through::with_constant],
+        FAdd | FMul => named![associate::constant_second, through::symmetric, through::with_constant],
         Shl | LShr | AShr => named![through::with_constant],
         UDiv => named![logarithm::shift],
         ICmp => named![
-            associate::order_operands,
+            associate::constant_second,
             invert::early_predicate,
             through::symmetric,
             demanded::compared_bits,
             truth_table::compare
         ],
-        FCmp => named![associate::order_operands, through::symmetric],
+        FCmp => named![associate::constant_second, through::symmetric],
         Trunc => named![retype::narrow],
         ZExt | SExt => named![retype::widen],
         Select => named![select::invert_condition, select::shared_count],
@@ -195,8 +195,7 @@ pub fn late(opcode: Opcode) -> &'static [Fold] {
                 overflow::constant_operand,
                 demanded::bits,
                 permute::bytes_or_bits,
-                through::intrinsic,
-                demanded::count_range
+                through::intrinsic
             ]
         }
         Br => named![branch::condition, flow::constant_condition],

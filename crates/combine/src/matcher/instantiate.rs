@@ -1,7 +1,7 @@
 //! Turns a matched case into its result: an existing value, or a plan of instructions to build.
 
-use sloyd_analysis::Inspect;
-use sloyd_ir::{Flags, Inst, Lanes, MdKind, Opcode, TailKind, Type, Value};
+use sloyd_analysis::{Inspect, Range};
+use sloyd_ir::{Attr, AttrKind, Flags, Inst, Lanes, MdKind, Opcode, TailKind, Type, Value};
 use sloyd_rules::{MAX_NODES, Measure, NodeId, NodeKind, Op, Shape};
 use smallvec::SmallVec;
 
@@ -28,6 +28,8 @@ pub struct Plan {
     steps: SmallVec<[Step; 4]>,
     /// The matched selects and calls, whose branch weights and tail markers may suit new ones.
     models: SmallVec<[Inst; 2]>,
+    /// The range that the root is to declare, in a plan that has no steps.
+    range: Option<Range>,
 }
 
 impl Match<'_, '_> {
@@ -45,7 +47,10 @@ impl Match<'_, '_> {
 
     /// Fails if the result is the root as it stands, or costs more instructions than it frees.
     pub fn plan(&self) -> Option<Plan> {
-        let mut plan = Plan { steps: SmallVec::new(), models: SmallVec::new() };
+        let mut plan = Plan { steps: SmallVec::new(), models: SmallVec::new(), range: None };
+        if let NodeKind::Build { op: Op::Within, operands, .. } = self.case.node(self.case.result).kind {
+            return Some(Plan { range: Some(self.narrower_range(operands[1], operands[2])?), ..plan });
+        }
         let mut step_of = [None; MAX_NODES];
         for id in self.case.ids() {
             match self.case.node(id).kind {
@@ -68,6 +73,16 @@ impl Match<'_, '_> {
         }
         let is_idle = plan.as_single().is_some_and(|expr| expr == self.root);
         (!is_idle && (self.case.may_grow || plan.steps.len() == 1 || plan.cost() <= self.freed())).then_some(plan)
+    }
+
+    /// What the root's range becomes between these bounds, if that says more than it does already.
+    fn narrower_range(&self, first: NodeId, last: NodeId) -> Option<Range> {
+        let (function, root) = (self.facts.function, self.inst?);
+        let bound = |id| function.int(self.existing(id, self.shapes[0])?);
+        let (range, declared) = (Range::new(bound(first)?, bound(last)?), self.facts.declared_range(root));
+        let range = declared.as_ref().map_or(Some(range.clone()), |declared| declared.intersection(&range))?;
+        let has_metadata = function.attachment(root.as_inst()?, MdKind::RANGE).is_some();
+        (!has_metadata && !range.is_full() && Some(&range) != declared.as_ref()).then_some(range)
     }
 
     /// Whether a result is commuted where the root was. Unless told otherwise, an ordering keeps its way round.
@@ -162,6 +177,14 @@ impl Plan {
     }
 
     pub fn carry_out(self, combiner: &mut Combiner<'_, '_>, inst: Inst, root: &Expr) -> Rewrite {
+        if let Some(range) = &self.range {
+            let cx = combiner.cx;
+            let attr = Attr::Range(cx.int(range.first().clone()), cx.int(range.last().add_i64(1)));
+            combiner.update_call(inst, |info| {
+                info.attrs.result = cx.with_attr(cx.without_attr(info.attrs.result, AttrKind::Range), attr)
+            });
+            return Rewrite::Changed;
+        }
         if let Some(expr) = self.as_single().filter(|expr| expr.with_flags(root.flags) == *root) {
             combiner.set_flags(inst, expr.flags);
             return Rewrite::Changed;

@@ -258,8 +258,15 @@ impl Match<'_, '_> {
                 invert::cost(facts.function, value, self.is_only_matched(value)).is_some_and(|nots| nots > 0)
             }),
             Measure::InMinMax => of(&|value| is_min_max_pattern(facts, value)),
+            Measure::IsUnary => of(&|value| is_unary(facts.function, value)),
+            Measure::HasRange => of(&|value| facts.declared_range(value).is_some()),
             Measure::IsLogical => of(&|value| facts.as_logical(value).is_some()),
             _ => unreachable!("{measure:?} gives a number"),
         }
     }
+}
+
+fn is_unary(function: sloyd_ir::Function<'_>, value: Value) -> bool {
+    function.opcode(value).is_some_and(|opcode| opcode.is_cast() || opcode == sloyd_ir::Opcode::FNeg)
+        || function.as_not(value).or_else(|| function.as_neg(value)).is_some()
 }
