@@ -19,7 +19,7 @@ impl Combiner<'_, '_> {
         let inst = match expr.op {
             Op::Inst(Opcode::Freeze) if self.facts().is_well_defined(operands[0]) => return operands[0],
             Op::Within => return operands[0],
-Op::Inst(opcode) => self.emit(opcode, ty, operands, flags, Detail::None),
+            Op::Inst(opcode) => self.emit(opcode, ty, operands, flags, Detail::None),
             Op::Compare(predicate) => self.emit(predicate.opcode(), ty, operands, flags, Detail::Compare(predicate)),
             Op::Call(builtin) | Op::Wrapped(builtin) if builtin.wrapping_opcode().is_some() => {
                 let pair = self.cx.struct_type(&[self.type_of(operands[0]), self.cx.with_scalar(ty, Type::I1)], false);

@@ -114,7 +114,7 @@ impl Expr {
         match self.op {
             Op::Inst(opcode) => fold::instruction(cx, opcode, self.flags, Detail::None, self.ty, constants),
             Op::Within => None,
-Op::Compare(predicate) => fold::compare(cx, predicate, constants[0], constants[1]),
+            Op::Compare(predicate) => fold::compare(cx, predicate, constants[0], constants[1]),
             Op::Call(builtin) | Op::Wrapped(builtin) if builtin.wrapping_opcode().is_some() => {
                 let pair = cx.struct_type(&[cx.const_type(constants[0]), cx.with_scalar(self.ty, Type::I1)], false);
                 cx.element(fold::intrinsic(cx, builtin.name(), pair, constants)?, (self.op == Op::Call(builtin)).into())

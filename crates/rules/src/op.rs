@@ -79,7 +79,7 @@ impl Op {
             Self::Inst(opcode) => opcode as u8,
             Self::Compare(predicate) => Self::FIRST_COMPARE + predicate as u8,
             Self::Call(builtin) => Self::FIRST_CALL + builtin as u8,
-Self::Within => Self::WITHIN,
+            Self::Within => Self::WITHIN,
             Self::Wrapped(builtin) => {
                 let mut index = 0;
                 while CHECKED[index] as u8 != builtin as u8 {
@@ -95,7 +95,7 @@ Self::Within => Self::WITHIN,
         match code {
             Self::FIRST_WRAPPED.. => Self::Wrapped(CHECKED[(code - Self::FIRST_WRAPPED) as usize]),
             Self::WITHIN => Self::Within,
-Self::FIRST_CALL.. => Self::Call(Builtin::ALL[(code - Self::FIRST_CALL) as usize]),
+            Self::FIRST_CALL.. => Self::Call(Builtin::ALL[(code - Self::FIRST_CALL) as usize]),
             Self::FIRST_COMPARE.. => Self::Compare(match (code - Self::FIRST_COMPARE) as usize {
                 float @ ..16 => Predicate::FLOAT[float],
                 int => Predicate::INT[int - 16],
@@ -107,8 +107,10 @@ Self::FIRST_CALL.. => Self::Call(Builtin::ALL[(code - Self::FIRST_CALL) as usize
     /// Integer predicates go by their own names, and float predicates have an `f` in front. So has `llvm.trunc`, to
     /// tell it from the cast. The names of other intrinsics have `_` for `.`.
     pub fn from_name(name: &str) -> Option<Self> {
-        if name == "within" { return Some(Self::Within); }
-if let Some(stem) = name.strip_suffix("_wrapped") {
+        if name == "within" {
+            return Some(Self::Within);
+        }
+        if let Some(stem) = name.strip_suffix("_wrapped") {
             return Builtin::from_name(&format!("{stem}.with.overflow")).map(Self::Wrapped);
         }
         let float = || Predicate::from_name(Opcode::FCmp, name.strip_prefix('f')?);
@@ -126,7 +128,7 @@ if let Some(stem) = name.strip_suffix("_wrapped") {
             Self::Inst(opcode) => Operation::Opcode(opcode),
             Self::Compare(predicate) => Operation::Compare(predicate),
             Self::Call(builtin) => Operation::Builtin(builtin),
-Self::Within => Operation::Opcode(Opcode::BitCast),
+            Self::Within => Operation::Opcode(Opcode::BitCast),
             Self::Wrapped(builtin) => Operation::Opcode(builtin.wrapping_opcode().expect("it reports overflow")),
         }
     }
@@ -192,7 +194,7 @@ Self::Within => Operation::Opcode(Opcode::BitCast),
         match self {
             Self::Call(builtin) => builtin_signature(builtin),
             Self::Wrapped(_) => "ii>i",
-Self::Within => "iii>i",
+            Self::Within => "iii>i",
             Self::Compare(predicate) if predicate.is_float() => "ff>b",
             Self::Compare(_) => "pp>b",
             Self::Inst(opcode) => match (opcode, opcode.class()) {
@@ -219,7 +221,7 @@ impl std::fmt::Display for Op {
             Self::Compare(predicate) => write!(f, "{}{predicate}", if predicate.is_float() { "f" } else { "" }),
             Self::Wrapped(builtin) => f.write_str(&builtin.name().replace(".with.overflow", "_wrapped")),
             Self::Within => f.write_str("within"),
-Self::Call(Builtin::Trunc) => f.write_str("ftrunc"),
+            Self::Call(Builtin::Trunc) => f.write_str("ftrunc"),
             Self::Call(builtin) => f.write_str(&builtin.name().replace('.', "_")),
         }
     }

@@ -57,6 +57,8 @@ fn mistakes_are_reported_at_their_place() {
         ("r: fneg(x) + 1 => x", "1:12", "types do not agree"),
         ("r: x + (C + 1) => x", "1:9", "nothing binds it"),
         ("r: x + y if one(x) => x", "1:13", "belongs after `when`"),
+        ("r: x + y => within(it, 0, 1)", "1:13", "which is a call"),
+        ("r: ctpop(x) => -within(it, 0, 1)", "1:17", "must be the whole result"),
         ("r: x + y if x & y == 0 => x", "1:15", "cannot compute with values"),
         ("r: {add, sub}(x, 0) => {x}", "1:24", "varies with one of 2"),
         ("r: x + 1 => trunc(zext(x))", "1:19", "nothing gives this a type"),

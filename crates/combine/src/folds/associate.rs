@@ -11,7 +11,10 @@ use crate::expr::Expr;
 /// Constants go second, and undef even after other constants. Rules cannot say so, as they only ever see that order.
 pub fn constant_second(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
     let rank = |index| {
-        combiner.operand(inst, index).as_const().map_or(2, |constant| u8::from(!combiner.cx.is_undef_or_poison(constant)))
+        combiner
+            .operand(inst, index)
+            .as_const()
+            .map_or(2, |constant| u8::from(!combiner.cx.is_undef_or_poison(constant)))
     };
     if rank(0) >= rank(1) {
         return None;

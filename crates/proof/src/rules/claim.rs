@@ -243,7 +243,7 @@ impl<'a> Builder<'a> {
         let flags = FlagBits { bits: flags, permitted: op.permitted_flags() };
         let mut effects = NodeEffects { id, choices: Vec::new(), undefined: Term::truth(false) };
         let value = op.operation().apply(&flags, &values, sorts, &mut effects);
-let value = if op == Op::Within { value.within(&values[1].bits, &values[2].bits) } else { value };
+        let value = if op == Op::Within { value.within(&values[1].bits, &values[2].bits) } else { value };
         let is_built = matches!(self.case.node(id).kind, NodeKind::Build { .. });
         for variable in &effects.choices {
             self.record_choice(variable, !is_built && !self.pinned[id.index()]);
