@@ -11,9 +11,9 @@
 
 use std::ops::Deref;
 
-use sloyd_ir::Flags;
+use sloyd_ir::{Flags, Opcode};
 
-use crate::{Measure, Op, Place, Primitive};
+use crate::{Measure, Op, Place, Primitive, Property};
 
 /// A named rule, as written in a file.
 #[derive(Clone, Debug)]
@@ -248,10 +248,31 @@ impl NodeKind {
 }
 
 impl Case {
-    /// Whether an instruction of the pattern matches only as it is written.
-    pub(crate) fn is_fixed(&self, id: NodeId) -> bool {
-        let names_it = |kind| matches!(kind, NodeKind::Measure(Measure::Fixed, operands) if operands[0] == id);
-        self.profit.iter().any(|&condition| names_it(self.node(condition).kind))
+    /// Whether one of its conditions of profit is this measure of the node.
+    pub(crate) fn is_marked(&self, measure: Measure, id: NodeId) -> bool {
+        self.profit.iter().any(|&condition| self.measures(condition, measure, id))
+    }
+
+    /// Whether one of its conditions of profit is `!const(x)` for the node.
+    pub(crate) fn is_never_constant(&self, id: NodeId) -> bool {
+        self.profit.iter().any(|&condition| match self.node(condition).kind {
+            NodeKind::Compute(Primitive::Op(Op::Inst(Opcode::Xor)), operands) => {
+                self.measures(operands[0], Measure::IsConstant, id)
+                    && matches!(self.node(operands[1]).kind, NodeKind::Literal(Literal::Int(1 | -1)))
+            }
+            _ => false,
+        })
+    }
+
+    /// Whether one of its guards is `pow2(C)` for the node.
+    pub(crate) fn is_power_of_two(&self, id: NodeId) -> bool {
+        let tests_it =
+            |kind| matches!(kind, NodeKind::Compute(Primitive::Test(Property::Pow2), operands) if operands[0] == id);
+        self.guards.iter().any(|&guard| tests_it(self.node(guard).kind))
+    }
+
+    fn measures(&self, condition: NodeId, measure: Measure, id: NodeId) -> bool {
+        matches!(self.node(condition).kind, NodeKind::Measure(found, operands) if found == measure && operands[0] == id)
     }
 
     pub fn node(&self, id: NodeId) -> &Node {

@@ -9,7 +9,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use rustc_hash::FxHashSet;
 
-use crate::{Case, Literal, NodeId, NodeKind, Op, Primitive, Property, TypeId};
+use crate::{Case, Literal, Measure, NodeId, NodeKind, Op, Primitive, Property, TypeId};
 
 /// No path is longer: ten instructions of three operands, and the root.
 pub const MAX_POSITIONS: usize = 32;
@@ -37,7 +37,12 @@ impl Edge {
     pub const ALL_ONES: Self = Self(4);
     pub const POISON: Self = Self(5);
     pub const UNDEF: Self = Self(6);
-    const FIRST_SAME: u8 = 8;
+    pub const SIGNED_MIN: Self = Self(7);
+    /// These three anticipate a condition of the case, so that most values never reach it.
+    pub const POWER_OF_TWO: Self = Self(8);
+    pub const NOT_CONSTANT: Self = Self(9);
+    pub const UNARY: Self = Self(10);
+    const FIRST_SAME: u8 = 11;
     const FIRST_OP: u8 = Self::FIRST_SAME + MAX_POSITIONS as u8;
 
     /// An instruction, whose operands are the next positions.
@@ -163,7 +168,7 @@ impl<'c> Form<'c> {
             let NodeKind::Match { op, operands, .. } = case.node(id).kind else { continue };
             // The matcher shows a commutative instruction with its constant second.
             let is_constant = |position: usize| case.node(operands[position]).kind.is_constant();
-            if op.commuted().is_some() && !is_constant(1) && !case.is_fixed(id) {
+            if op.commuted().is_some() && !is_constant(1) && !case.is_marked(Measure::Fixed, id) {
                 let swapped: Vec<_> = choices.iter().map(|choice| choice | 1 << (SWAP_BITS - 1) >> index).collect();
                 choices.truncate(if is_constant(0) { 0 } else { choices.len() });
                 choices.extend(swapped);
@@ -197,7 +202,11 @@ impl<'c> Form<'c> {
                 self.path.push(Edge::op(op));
                 return operands.iter().for_each(|&operand| self.read(operand));
             }
+            NodeKind::Input if self.case.is_marked(Measure::IsUnary, id) => Edge::UNARY,
+            NodeKind::Input if self.case.is_never_constant(id) => Edge::NOT_CONSTANT,
             NodeKind::Input => Edge::ANY,
+            NodeKind::Constant if self.case.is_power_of_two(id) => Edge::POWER_OF_TWO,
+            NodeKind::Literal(Literal::SignedMin) => Edge::SIGNED_MIN,
             NodeKind::Literal(Literal::Int(0)) => Edge::ZERO,
             NodeKind::Literal(Literal::Int(1)) => Edge::ONE,
             NodeKind::Literal(Literal::Int(-1)) => Edge::ALL_ONES,

@@ -76,7 +76,9 @@ impl Facts<'_> {
     fn is_declared_defined(self, value: Value) -> bool {
         let attrs = [AttrKind::NoUndef, AttrKind::Dereferenceable, AttrKind::DereferenceableOrNull];
         match value.as_inst().filter(|&inst| self.function[inst].opcode == Opcode::Load) {
-            Some(load) => self.function.attachment(load, MdKind::NOUNDEF).is_some(),
+            Some(load) => [MdKind::NOUNDEF, MdKind::DEREFERENCEABLE, MdKind::DEREFERENCEABLE_OR_NULL]
+                .into_iter()
+                .any(|kind| self.function.attachment(load, kind).is_some()),
             None => attrs.into_iter().any(|kind| self.attr(value, kind).is_some()),
         }
     }

@@ -91,7 +91,11 @@ impl<'a> Walk<'a> {
     fn fits(&self, edge: Edge, value: Value) -> bool {
         let cx = self.function.cx;
         match (edge, value.as_const()) {
-            (Edge::ANY, _) | (Edge::CONSTANT, Some(_)) => true,
+            (Edge::ANY, _) | (Edge::CONSTANT, Some(_)) | (Edge::NOT_CONSTANT, None) => true,
+            (Edge::UNARY, None) => query::is_unary(self.function, value),
+            // A vector whose lanes differ is left for the case itself to judge.
+            (Edge::SIGNED_MIN, Some(_)) => self.function.int(value).is_none_or(|int| int.is_signed_min()),
+            (Edge::POWER_OF_TWO, Some(_)) => self.function.int(value).is_none_or(|int| int.is_power_of_two()),
             (Edge::ZERO, Some(_)) => self.function.is_zero(value),
             (Edge::ONE, Some(_)) => self.function.int(value).is_some_and(|int| int.is_one()),
             (Edge::ALL_ONES, Some(_)) => self.function.is_all_ones(value),

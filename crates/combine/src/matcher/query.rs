@@ -3,7 +3,7 @@
 use std::cell::{Cell, RefCell};
 
 use sloyd_analysis::{Facts, Inspect, KnownBits, Range, uniform_lane};
-use sloyd_ir::{Context, Flags, FloatClass, Int, Opcode, Predicate, Value};
+use sloyd_ir::{Context, Flags, FloatClass, Function, Int, Opcode, Predicate, Value};
 use sloyd_rules::{Measure, NodeId, Op, Primitive, Property};
 use smallvec::SmallVec;
 
@@ -266,7 +266,7 @@ impl Match<'_, '_> {
     }
 }
 
-fn is_unary(function: sloyd_ir::Function<'_>, value: Value) -> bool {
-    function.opcode(value).is_some_and(|opcode| opcode.is_cast() || opcode == sloyd_ir::Opcode::FNeg)
+pub(super) fn is_unary(function: Function<'_>, value: Value) -> bool {
+    function.opcode(value).is_some_and(|opcode| opcode.is_cast() || opcode == Opcode::FNeg)
         || function.as_not(value).or_else(|| function.as_neg(value)).is_some()
 }
