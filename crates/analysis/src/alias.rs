@@ -1,8 +1,8 @@
 //! Whether two accesses can touch the same memory: by their addresses, their types, or their scopes.
 
 use sloyd_ir::{
-    AttrKind, Call, Captures, Context, Function, GlobalKind, Inst, Intrinsic, Md, MdKind, MemoryLocation, Opcode,
-    Value, ValueKind,
+    AttrKind, Call, Captures, Context, Function, GlobalKind, Inst, Intrinsic, Md, MdKind, MemoryLocation, ModRef,
+    Opcode, Value, ValueKind,
 };
 use smallvec::SmallVec;
 
@@ -24,6 +24,8 @@ pub trait Aliases: Copy {
     fn may_alias(self, a: Place, b: Place) -> bool;
     /// Whether running `inst` may change what is stored at `place`.
     fn may_clobber(self, inst: Inst, place: Place) -> bool;
+    /// Whether running `inst` may change the memory that a load, a store or a call accesses.
+    fn may_change_result(self, inst: Inst, reader: Inst) -> bool;
     /// Whether the address of a local object may become known to other code, or be loaded back from memory.
     fn may_escape(self, object: Value) -> bool;
     /// Whether `object` is the start of an allocation that no other such value is the start of.
@@ -68,6 +70,22 @@ impl Aliases for Function<'_> {
             (_, Some(written)) if is_unordered() => self.may_alias(written, place),
             _ => true,
         }
+    }
+
+    fn may_change_result(self, inst: Inst, reader: Inst) -> bool {
+        if let Some(place) = self.place(reader) {
+            return self.may_clobber(inst, place);
+        }
+        let only_arguments = |call: &Call<'_>| {
+            call.memory_effects().with(MemoryLocation::Arguments, ModRef::None).anywhere() == ModRef::None
+        };
+        let is_changed = |&pointer: &Value| {
+            let ty = self.type_of(pointer);
+            self.cx.scalar_type(ty).is_ptr()
+                && (ty.is_vector() || self.may_clobber(inst, Place { pointer, size: None, inst: reader }))
+        };
+        self.may_write_memory(inst)
+            && self.call(reader).filter(only_arguments).is_none_or(|call| call.args.iter().any(is_changed))
     }
 
     fn may_escape(self, object: Value) -> bool {
@@ -140,13 +158,26 @@ fn call_clobbers(function: Function<'_>, inst: Inst, call: Call<'_>, place: Plac
     {
         return false;
     }
+    if call.intrinsic() == Some(Intrinsic::Stackrestore) {
+        // It frees the slots that were allocated since the save, and those are not static ones.
+        let is_static =
+            |slot: Inst| function.block_of(slot) == function.entry() && function.operand(slot, 0).is_const();
+        let slot = function.as_op(object, Opcode::Alloca);
+        let is_saved_later = |slot: Inst| {
+            let save = function
+                .operand(inst, 0)
+                .as_inst()
+                .filter(|&save| function.intrinsic(save) == Some(Intrinsic::Stacksave));
+            save.is_some_and(|save| function.block_of(save) != function.entry() || function.comes_before(slot, save))
+        };
+        return slot.map_or(!object.is_const(), |slot| !(is_static(slot) && is_saved_later(slot)));
+    }
     let effects = call.memory_effects();
     let writes_at_large =
         [MemoryLocation::Other, MemoryLocation::Errno].iter().any(|&location| effects.at(location).writes());
-    // A second return from `setjmp`, or a `stackrestore`, changes even what has not escaped.
+    // A second return from `setjmp` changes even what has not escaped.
     let is_private = || {
         function.as_op(object, Opcode::Alloca).is_some()
-            && call.intrinsic() != Some(Intrinsic::Stackrestore)
             && !call.has_attr(AttrKind::ReturnsTwice)
             && !function.may_escape(object)
     };
@@ -158,7 +189,7 @@ fn call_clobbers(function: Function<'_>, inst: Inst, call: Call<'_>, place: Plac
             && !is_read_only()
             && (ty.is_vector() || function.may_alias(Place { pointer, size: None, inst }, place))
     };
-    (writes_at_large || call.intrinsic() == Some(Intrinsic::Stackrestore)) && !is_private()
+    writes_at_large && !is_private()
         || effects.at(MemoryLocation::Arguments).writes() && call.args.iter().enumerate().any(through)
 }
 

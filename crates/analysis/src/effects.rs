@@ -1,6 +1,6 @@
 //! What running an instruction does besides giving its result.
 
-use sloyd_ir::{AttrKind, Flags, Function, Inst, Intrinsic, ModRef, Opcode, Ordering};
+use sloyd_ir::{AttrKind, Flags, Function, Inst, Intrinsic, ModRef, Opcode, Ordering, Type};
 
 use crate::Inspect;
 
@@ -9,12 +9,21 @@ pub trait Effects: Copy {
     fn may_read_memory(self, inst: Inst) -> bool;
     /// Volatile and ordered accesses count as writes.
     fn may_write_memory(self, inst: Inst) -> bool;
+    /// Whether it orders accesses to all of memory, having no address of its own.
+    fn is_fence_like(self, inst: Inst) -> bool;
+    /// Whether it may unwind.
+    fn may_throw(self, inst: Inst) -> bool;
+    /// Whether it is bound to finish, if only by unwinding.
+    fn will_return(self, inst: Inst) -> bool;
     /// Whether control is bound to go on to the next instruction or block, without unwinding, halting or looping.
     fn always_continues(self, inst: Inst) -> bool;
     fn has_side_effects(self, inst: Inst) -> bool;
     /// Whether it allocates on the stack, or reads or resets the stack pointer. Such an instruction never moves: a
     /// static slot would become dynamic, and a dynamic one could land between a save and its restore.
     fn changes_stack(self, inst: Inst) -> bool;
+    /// Whether it may run at another place where it runs no more often, given that what it reads is the same there.
+    /// Every pass that moves code asks this, and adds nothing to it.
+    fn may_move(self, inst: Inst) -> bool;
     /// Whether it may be erased once it is unused.
     fn is_removable(self, inst: Inst) -> bool;
     /// Whether it may run where it otherwise would not: it has no effect, reads nothing, and is never undefined.
@@ -48,15 +57,28 @@ impl Effects for Function<'_> {
         memory_access(self, inst).writes()
     }
 
-    fn always_continues(self, inst: Inst) -> bool {
-        match self[inst].opcode {
-            Opcode::Ret | Opcode::Resume | Opcode::Unreachable | Opcode::CleanupRet | Opcode::CatchSwitch => false,
-            Opcode::CatchPad => false,
-            _ => match self.call(inst) {
-                Some(call) => call.has_attr(AttrKind::WillReturn) && call.has_attr(AttrKind::NoUnwind),
-                None => self[inst].opcode == Opcode::Load || !self[inst].flags.contains(Flags::VOLATILE),
-            },
+    fn is_fence_like(self, inst: Inst) -> bool {
+        matches!(self[inst].opcode, Opcode::Fence | Opcode::CatchPad | Opcode::CatchRet) || self[inst].opcode.is_call()
+    }
+
+    #[inline]
+    fn may_throw(self, inst: Inst) -> bool {
+        matches!(self[inst].opcode, Opcode::Resume | Opcode::CleanupRet | Opcode::CatchSwitch | Opcode::CatchPad)
+            || self.call(inst).is_some_and(|call| !call.has_attr(AttrKind::NoUnwind))
+    }
+
+    #[inline]
+    fn will_return(self, inst: Inst) -> bool {
+        match self.call(inst) {
+            Some(call) => call.has_attr(AttrKind::WillReturn),
+            None => self[inst].opcode == Opcode::Load || !self[inst].flags.contains(Flags::VOLATILE),
         }
+    }
+
+    fn always_continues(self, inst: Inst) -> bool {
+        !matches!(self[inst].opcode, Opcode::Ret | Opcode::Unreachable)
+            && self.will_return(inst)
+            && !self.may_throw(inst)
     }
 
     #[inline]
@@ -68,6 +90,15 @@ impl Effects for Function<'_> {
     fn changes_stack(self, inst: Inst) -> bool {
         self[inst].opcode == Opcode::Alloca
             || matches!(self.intrinsic(inst), Some(Intrinsic::Stacksave | Intrinsic::Stackrestore))
+    }
+
+    fn may_move(self, inst: Inst) -> bool {
+        let opcode = self[inst].opcode;
+        let is_placed =
+            opcode == Opcode::Phi || opcode.is_pad() || opcode.is_terminator() || self[inst].ty == Type::TOKEN;
+        let is_convergent =
+            || self.call(inst).is_some_and(|call| call.has_attr(AttrKind::Convergent) || !call.info.bundles.is_empty());
+        !(is_placed || self.changes_stack(inst) || self.has_side_effects(inst) || is_convergent())
     }
 
     #[inline]
@@ -92,11 +123,11 @@ impl Effects for Function<'_> {
             Opcode::Call => self.call(inst).is_some_and(|call| {
                 let is_strict = |index| call.has_param_attr(index, AttrKind::NoUndef);
                 call.has_attr(AttrKind::Speculatable)
+                    && self.may_move(inst)
                     && !call.has_result_attr(AttrKind::NoUndef)
                     && !(0..call.args.len()).any(is_strict)
             }),
-            Opcode::Phi | Opcode::Alloca => false,
-            _ => self.is_removable(inst) && !self.may_read_memory(inst),
+            _ => self.may_move(inst) && !self.may_read_memory(inst),
         }
     }
 }

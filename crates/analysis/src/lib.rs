@@ -1,5 +1,6 @@
 //! Facts about IR. Nothing here changes it.
 
+mod addressing;
 mod alias;
 mod cache;
 mod effects;
@@ -16,6 +17,7 @@ mod pointers;
 mod range;
 mod test_index;
 
+pub use addressing::offset_is_free;
 pub use alias::{Aliases, Place};
 pub use cache::Analyses;
 pub use effects::Effects;

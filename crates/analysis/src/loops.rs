@@ -12,6 +12,7 @@ impl Loop {
     }
 }
 
+#[derive(Clone)]
 struct LoopData {
     parent: Option<Loop>,
     depth: u32,
@@ -20,6 +21,7 @@ struct LoopData {
 }
 
 /// The loops of a function. Cycles with several entries are not among them.
+#[derive(Clone)]
 pub struct Loops {
     /// Each comes before the loop around it.
     loops: Vec<LoopData>,
@@ -65,6 +67,17 @@ impl Loops {
             }
         }
         found
+    }
+
+    /// Takes in a new block that stands on edges to `target`. It comes last among its loops' blocks.
+    pub fn adopt(&mut self, body: &Body, block: Block, target: Block) {
+        let has_source = |&around: &Loop| body.predecessors(block).any(|from| self.contains(around, from));
+        let home = self.innermost(target).and_then(|inner| self.outwards(inner).find(has_source));
+        self.innermost.resize(body.block_slots(), None);
+        self.innermost[block.index()] = home;
+        for around in home.into_iter().flat_map(|home| self.outwards(home)).collect::<Vec<_>>() {
+            self.loops[around.index()].blocks.push(block);
+        }
     }
 
     /// Every loop, each before the one around it.
@@ -129,6 +142,12 @@ impl Loops {
     pub fn latch(&self, body: &Body, of: Loop) -> Option<Block> {
         let mut latches = body.predecessors(self.header(of)).filter(|&from| self.contains(of, from));
         latches.next().filter(|_| latches.next().is_none())
+    }
+
+    /// The blocks outside the loop that it leads to, each once.
+    pub fn exit_blocks(&self, body: &Body, of: Loop) -> Vec<Block> {
+        let mut seen = rustc_hash::FxHashSet::default();
+        self.exits(body, of).map(|(_, to)| to).filter(|&to| seen.insert(to)).collect()
     }
 
     /// The edges that leave the loop.

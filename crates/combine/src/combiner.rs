@@ -50,9 +50,9 @@ thread_local! {
 /// The state of one run over one function. It dereferences to the [`Editor`], which during a visit builds just before
 /// the visited instruction.
 pub struct Combiner<'e, 'a> {
-    editor: &'e mut Editor<'a>,
+    pub(crate) editor: &'e mut Editor<'a>,
     options: &'e Options,
-    analyses: &'e mut Analyses,
+    pub(crate) analyses: &'e mut Analyses,
     memo: Memo,
     current: Option<Inst>,
     worklist: Worklist,

@@ -6,6 +6,7 @@
 
 mod build;
 mod combiner;
+mod equivalent;
 mod expr;
 mod floats;
 mod flow;
@@ -22,7 +23,9 @@ mod vectors;
 mod worklist;
 
 pub use combiner::combine;
+pub use equivalent::{keep_common_promises, may_stand_for};
 pub use options::{Options, Report, Source, Step};
 pub use rule_files::RULE_FILES;
 pub use salvage::erase_salvaging;
-pub use simplify::simplify;
+pub use simplify::{simplified, simplify};
+pub use sink::move_down;

@@ -62,6 +62,12 @@ pub(crate) const INDEX_BITS: u32 = 29;
 pub(crate) const INDEX_MASK: u32 = (1 << INDEX_BITS) - 1;
 
 impl Value {
+    /// The bits of the handle. Those of a constant depend on scheduling, so no output may depend on them.
+    #[inline]
+    pub fn raw(self) -> u32 {
+        self.0
+    }
+
     #[inline]
     pub fn kind(self) -> ValueKind {
         let index = self.0 & INDEX_MASK;

@@ -1,11 +1,16 @@
 //! The passes, the table that names them, and the scheduler that runs a pipeline of them on all cores.
 
+mod addresses;
 mod combine;
+mod cse;
 mod dce;
+mod edit;
+mod loops;
 mod mem2reg;
 mod pass;
 mod pipeline;
 mod schedule;
+mod sink;
 mod syntax;
 mod table;
 

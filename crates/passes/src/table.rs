@@ -1,8 +1,10 @@
 //! Every pass, by name.
 
 use crate::dce::Dce;
+use crate::loops::{CloseLoops, LoopSimplify};
 use crate::mem2reg::Mem2Reg;
-use crate::{FunctionPass, Settings, combine};
+use crate::sink::Sink;
+use crate::{FunctionPass, Settings, addresses, combine, cse};
 
 /// A pass for one thread, or what is wrong with the options between its `<` and `>`.
 pub(crate) type Made<'a> = Result<Box<dyn FunctionPass + 'a>, String>;
@@ -26,6 +28,11 @@ pub const PASSES: &[PassInfo] = &[
         action: Action::Transform(plain::<Dce>),
     },
     PassInfo {
+        name: "early-cse",
+        summary: "Reuse values that were already computed or loaded; <memssa> looks past unrelated stores",
+        action: Action::Transform(cse::make),
+    },
+    PassInfo {
         name: "instcombine",
         summary: "Rewrite instructions into fewer and canonical ones",
         action: Action::Transform(combine::instcombine),
@@ -36,9 +43,31 @@ pub const PASSES: &[PassInfo] = &[
         action: Action::Transform(combine::instsimplify),
     },
     PassInfo {
+        name: "lcssa",
+        summary: "Let values leave loops only through phis",
+        action: Action::Transform(plain::<CloseLoops>),
+    },
+    PassInfo {
+        name: "loop-simplify",
+        summary: "Give each loop a preheader, one latch and exits of its own",
+        action: Action::Transform(|options, settings| {
+            reject_options(options).map(|()| Box::new(LoopSimplify(settings)) as _)
+        }),
+    },
+    PassInfo {
         name: "mem2reg",
         summary: "Turn stack slots that are only loaded and stored into values",
         action: Action::Transform(plain::<Mem2Reg>),
+    },
+    PassInfo {
+        name: "separate-const-offset-from-gep",
+        summary: "Split addresses into a variable part and a constant; also <lower-gep> and <lower-arith>",
+        action: Action::Transform(addresses::make),
+    },
+    PassInfo {
+        name: "sink",
+        summary: "Move instructions down to the blocks that use them",
+        action: Action::Transform(plain::<Sink>),
     },
     PassInfo { name: "verify", summary: "Stop with an error if the IR is not well formed", action: Action::Verify },
 ];

@@ -14,6 +14,7 @@ mod order;
 mod ranges;
 mod signs;
 mod subnormals;
+mod undefined;
 
 use sloyd_ir::{Attr, AttrKind, AttrSet, Block, DomTree, Function, Inst, Opcode, Value, ValueKind};
 

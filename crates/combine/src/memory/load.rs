@@ -150,11 +150,8 @@ pub fn forward(combiner: &mut Combiner<'_, '_>, load: Inst) -> Option<Rewrite> {
     if before().take(distance).any(|between| function.may_clobber(between, place)) {
         return None;
     }
-    if value == earlier && function.attachment(earlier, MdKind::NOUNDEF).is_none() {
-        // The earlier load's promises could make poison of what the later one read soundly.
-        let is_shared = |kind| function.attachment(earlier, kind) == function.attachment(load, kind);
-        let dropped = [MdKind::RANGE, MdKind::NONNULL, MdKind::ALIGN].map(|kind| (!is_shared(kind)).then_some(kind));
-        combiner.retain_attachments(earlier, |kind| !dropped.contains(&Some(kind)));
+    if value == earlier {
+        crate::keep_common_promises(combiner, earlier, load);
     }
     Some(Rewrite::Replace(combiner.build_cast(Opcode::BitCast, value, combiner[load].ty)))
 }

@@ -163,6 +163,12 @@ fn only_moves_bits(function: Function<'_>, inst: Inst) -> bool {
         || matches!(function.intrinsic(inst), Some(Intrinsic::Fabs | Intrinsic::Copysign | Intrinsic::IsFpclass))
 }
 
+/// An existing value or a constant that an instruction can be replaced with.
+pub fn simplified(function: Function<'_>, analyses: &Analyses, options: &Options, inst: Inst) -> Option<Value> {
+    let (facts, memo) = (Facts::new(function, analyses).at(inst), Memo::default());
+    Simplifier::new(options, facts, &memo).instruction(inst).map(|(value, _)| value)
+}
+
 /// Runs `instsimplify` on a function.
 pub fn simplify(editor: &mut Editor<'_>, analyses: &mut Analyses, options: &Options) -> Report {
     let mut report = Report::default();

@@ -157,6 +157,10 @@ impl Body {
         present(self.blocks[block.index()].next, Block)
     }
 
+    pub fn previous_block(&self, block: Block) -> Option<Block> {
+        present(self.blocks[block.index()].previous, Block)
+    }
+
     pub fn is_block_erased(&self, block: Block) -> bool {
         self.blocks[block.index()].erased
     }

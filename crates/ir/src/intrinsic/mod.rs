@@ -126,3 +126,13 @@ impl IntrinsicInfo {
         Some(Global { address_space: cx.layout().program_address_space, ..global })
     }
 }
+
+impl Intrinsic {
+    /// Whether its first two arguments may be exchanged.
+    pub fn is_commutative(self) -> bool {
+        use Intrinsic::*;
+        matches!(self, Umin | Umax | Smin | Smax | UaddSat | SaddSat | SmulFix | UmulFix | SmulFixSat | UmulFixSat)
+            || matches!(self, UaddWithOverflow | SaddWithOverflow | UmulWithOverflow | SmulWithOverflow)
+            || matches!(self, Minnum | Maxnum | Minimum | Maximum | Minimumnum | Maximumnum | Fma | Fmuladd)
+    }
+}

@@ -92,7 +92,7 @@ pub struct Arguments {
 }
 
 fn examples_and_passes() -> String {
-    let passes: String = PASSES.iter().map(|pass| format!("  {:<14}{}\n", pass.name, pass.summary)).collect();
+    let passes: String = PASSES.iter().map(|pass| format!("  {}\n          {}\n", pass.name, pass.summary)).collect();
     format!(
         "Passes:\n{passes}
 Examples:

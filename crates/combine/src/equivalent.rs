@@ -1,0 +1,54 @@
+//! Letting one instruction stand for a later one that computes the same.
+
+use sloyd_ir::{Attr, AttrKind, AttrSet, Context, Editor, Function, Inst, MdKind};
+
+/// Whether an attribute of an argument or a result only promises something, so that it may be dropped.
+fn is_promise(attr: &Attr) -> bool {
+    use AttrKind::*;
+    matches!(
+        attr.kind(),
+        Some(NonNull | NoUndef | Align | Dereferenceable | DereferenceableOrNull | Range | NoFPClass | NoAlias)
+    )
+}
+
+/// Whether two calls pass their arguments and results in the same way. Other instructions always do.
+pub fn may_stand_for(function: Function<'_>, kept: Inst, gone: Inst) -> bool {
+    let Some((a, b)) = function.call(kept).zip(function.call(gone)) else { return true };
+    let passing = |set: AttrSet| function.cx.retain_attrs(set, |attr| !is_promise(attr));
+    let (first, second) = (&a.info.attrs, &b.info.attrs);
+    first == second
+        || first.function == second.function
+            && passing(first.result) == passing(second.result)
+            && (0..a.args.len()).all(|index| {
+                passing(first.param(index)) == passing(second.param(index))
+                    && (first.param(index) == second.param(index) || !a.has_param_attr(index, AttrKind::ByVal))
+            })
+}
+
+fn common(cx: &Context, kept: AttrSet, gone: AttrSet) -> AttrSet {
+    cx.retain_attrs(kept, |attr| cx.attrs(gone).contains(attr))
+}
+
+/// Drops what `kept` promises and `gone` does not, since that could make poison of what `gone` gave soundly.
+pub fn keep_common_promises(editor: &mut Editor<'_>, kept: Inst, gone: Inst) {
+    let cx = editor.cx;
+    if editor[kept].opcode != sloyd_ir::Opcode::Load {
+        editor.set_flags(kept, editor[kept].flags & editor[gone].flags);
+    }
+    if let Some(other) = editor.function().call(gone).map(|call| &call.info.attrs).cloned() {
+        editor.update_call(kept, |info| {
+            info.attrs.result = common(cx, info.attrs.result, other.result);
+            for index in 0..info.attrs.params().len() {
+                info.attrs.set_param(index, common(cx, info.attrs.param(index), other.param(index)));
+            }
+        });
+    }
+    // With `!noundef`, a broken promise is not poison but undefined behaviour, which has then already happened.
+    let is_binding = editor.attachment(kept, MdKind::NOUNDEF).is_some();
+    let kinds = [MdKind::FPMATH, MdKind::NONTEMPORAL, MdKind::RANGE, MdKind::NONNULL, MdKind::ALIGN];
+    for &kind in &kinds[..if is_binding { 2 } else { kinds.len() }] {
+        if editor.attachment(kept, kind).is_some_and(|node| Some(node) != editor.attachment(gone, kind)) {
+            editor.retain_attachments(kept, |other| other != kind);
+        }
+    }
+}

@@ -1,0 +1,176 @@
+//! What `early-cse` knows of memory: values at addresses, and the last store that nothing has seen.
+
+use rustc_hash::FxHashSet;
+use sloyd_analysis::{Aliases, Effects};
+use sloyd_ir::{Block, Editor, Flags, Function, Inst, Intrinsic, MdKind, Opcode, Ordering, Value};
+
+use super::scoped::Scoped;
+
+/// How many instructions alias analysis looks at between two accesses.
+const MAX_SEARCH: usize = 200;
+
+#[derive(Default)]
+pub struct Memory {
+    uses_aliases: bool,
+    generation: u32,
+    generations: u32,
+    /// For an address, the load or store that shows its value, and in which generation.
+    contents: Scoped<Value, (Inst, u32)>,
+    /// For an address and a size, the generation from which those bytes never change.
+    invariants: Scoped<(Value, u64), u32>,
+    unseen_store: Option<Inst>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Mark {
+    generation: u32,
+    contents: usize,
+    invariants: usize,
+}
+
+fn is_unordered(function: Function<'_>, access: Inst) -> bool {
+    !function[access].flags.contains(Flags::VOLATILE)
+        && function.access(access).is_some_and(|access| access.ordering <= Ordering::Unordered)
+}
+
+fn value_of(function: Function<'_>, access: Inst) -> Value {
+    if function[access].opcode == Opcode::Store { function.operand(access, 0) } else { access.into() }
+}
+
+fn bytes_of(function: Function<'_>, access: Inst) -> Option<(Value, u64)> {
+    function.place(access).and_then(|place| Some((place.pointer, place.size?)))
+}
+
+impl Memory {
+    pub fn new(uses_aliases: bool) -> Self {
+        Self { uses_aliases, ..Self::default() }
+    }
+
+    pub fn generation(&self) -> u32 {
+        self.generation
+    }
+
+    pub fn mark(&self) -> Mark {
+        Mark { generation: self.generation, contents: self.contents.mark(), invariants: self.invariants.mark() }
+    }
+
+    pub fn rewind(&mut self, mark: Mark) {
+        (self.generation, self.unseen_store) = (mark.generation, None);
+        self.contents.rewind(mark.contents);
+        self.invariants.rewind(mark.invariants);
+    }
+
+    /// Starts a generation. They rise along every path of the dominator tree.
+    pub fn forget(&mut self) {
+        self.generations += 1;
+        (self.generation, self.unseen_store) = (self.generations, None);
+    }
+
+    /// Whether what `later` accesses is as it was at `earlier`, which dominates it and ran in `generation`.
+    pub fn is_unchanged_since(&self, function: Function<'_>, earlier: Inst, generation: u32, later: Inst) -> bool {
+        generation == self.generation
+            || bytes_of(function, later)
+                .and_then(|bytes| self.invariants.get(&bytes))
+                .is_some_and(|since| since <= generation)
+            || self.uses_aliases && is_untouched_between(function, earlier, later)
+    }
+
+    /// Takes note of an instruction, or removes it or a store that it overwrites. Gives how many were removed.
+    pub fn visit(&mut self, editor: &mut Editor<'_>, inst: Inst) -> usize {
+        let function = editor.function();
+        match (function[inst].opcode, function.intrinsic(inst)) {
+            (Opcode::Load, _) => return self.load(editor, inst),
+            (Opcode::Store, _) => return self.store(editor, inst),
+            (_, Some(Intrinsic::Sideeffect | Intrinsic::ExperimentalNoaliasScopeDecl | Intrinsic::Pseudoprobe)) => {}
+            (_, Some(Intrinsic::InvariantStart)) => {
+                let size = function.as_u64(function.operand(inst, 0)).filter(|_| function.is_unused(inst));
+                size.into_iter().for_each(|size| self.note_invariant((function.operand(inst, 1), size)));
+            }
+            // A release keeps earlier stores before it, but lets later loads pass it.
+            (Opcode::Fence, _) if function.access(inst).is_some_and(|fence| fence.ordering == Ordering::Release) => {
+                self.unseen_store = None;
+            }
+            _ if function.may_write_memory(inst) => self.forget(),
+            _ if function.may_read_memory(inst) || !function.always_continues(inst) => self.unseen_store = None,
+            _ => {}
+        }
+        0
+    }
+
+    fn note_invariant(&mut self, bytes: (Value, u64)) {
+        if self.invariants.get(&bytes).is_none() {
+            self.invariants.set(bytes, self.generation);
+        }
+    }
+
+    /// The earlier access that shows what is now at the address of `access`, as the same type.
+    fn known(&self, function: Function<'_>, access: Inst) -> Option<Inst> {
+        let (earlier, generation) = self.contents.get(&function.accessed_pointer(access)?)?;
+        let is_atomic = |access: Inst| function.access(access).is_some_and(|access| access.is_atomic());
+        let is_usable = is_unordered(function, access)
+            && !function.is_erased(earlier)
+            && function.type_of(value_of(function, earlier)) == function.type_of(value_of(function, access))
+            && (is_atomic(earlier) || !is_atomic(access))
+            && self.is_unchanged_since(function, earlier, generation, access);
+        is_usable.then_some(earlier)
+    }
+
+    fn load(&mut self, editor: &mut Editor<'_>, load: Inst) -> usize {
+        let function = editor.function();
+        if !is_unordered(function, load) {
+            self.forget();
+        }
+        if let Some(bytes) =
+            bytes_of(function, load).filter(|_| function.attachment(load, MdKind::INVARIANT_LOAD).is_some())
+        {
+            self.note_invariant(bytes);
+        }
+        let Some(earlier) = self.known(function, load) else {
+            self.contents.set(function.operand(load, 0), (load, self.generation));
+            self.unseen_store = None;
+            return 0;
+        };
+        let value = value_of(function, earlier);
+        if value == earlier {
+            sloyd_combine::keep_common_promises(editor, earlier, load);
+        }
+        editor.replace(load, value);
+        1
+    }
+
+    fn store(&mut self, editor: &mut Editor<'_>, store: Inst) -> usize {
+        let function = editor.function();
+        let written = |store: Inst| (function.operand(store, 1), function.type_of(function.operand(store, 0)));
+        if self.known(function, store).is_some_and(|earlier| value_of(function, earlier) == value_of(function, store)) {
+            editor.erase(store);
+            return 1;
+        }
+        let is_plain = is_unordered(function, store);
+        let overwritten = self.unseen_store.filter(|&earlier| is_plain && written(earlier) == written(store));
+        self.forget();
+        self.contents.set(written(store).0, (store, self.generation));
+        self.unseen_store = is_plain.then_some(store);
+        overwritten.into_iter().map(|earlier| editor.erase(earlier)).count()
+    }
+}
+
+/// Whether nothing on any path from `earlier` to `later` can change what `later` accesses.
+fn is_untouched_between(function: Function<'_>, earlier: Inst, later: Inst) -> bool {
+    let (mut pending, mut budget) = (vec![(function.block_of(later), function.previous(later))], MAX_SEARCH);
+    let mut seen: FxHashSet<Block> = FxHashSet::default();
+    'blocks: while let Some((block, last)) = pending.pop() {
+        for inst in std::iter::successors(last, |&inst| function.previous(inst)) {
+            if inst == earlier {
+                continue 'blocks;
+            }
+            if budget == 0 || function.may_change_result(inst, later) {
+                return false;
+            }
+            budget -= 1;
+        }
+        pending.extend(
+            function.predecessors(block).filter(|&from| seen.insert(from)).map(|from| (from, function.last_inst(from))),
+        );
+    }
+    true
+}

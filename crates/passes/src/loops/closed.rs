@@ -1,0 +1,67 @@
+//! `lcssa`: a value that is used outside its loop leaves the loop through a phi in an exit block.
+
+use sloyd_analysis::{Loop, Loops};
+use sloyd_ir::{Block, DomTree, Editor, Inst, Md, Position, Type, Use};
+
+use crate::edit::SsaUpdater;
+use crate::{Analyses, FunctionPass, Report};
+
+#[derive(Default)]
+pub(crate) struct CloseLoops;
+
+impl FunctionPass for CloseLoops {
+    fn run(&mut self, editor: &mut Editor<'_>, analyses: &mut Analyses, report: &mut Report) {
+        let (dominators, loops) = (analyses.dominators(editor), analyses.loops(editor));
+        let mut added = 0;
+        for current in loops.inner_first() {
+            let own = loops.blocks(current).iter().filter(|&&block| loops.innermost(block) == Some(current));
+            let mut insts: Vec<Inst> = own.rev().flat_map(|&block| editor.insts(block)).collect();
+            added += close(editor, dominators, loops, &mut insts);
+        }
+        report.count("lcssa", "phis inserted", added);
+    }
+}
+
+/// Closes these instructions' loops over them, the last first, and gives the number of phis that this took.
+pub(super) fn close(editor: &mut Editor<'_>, dominators: &DomTree, loops: &Loops, pending: &mut Vec<Inst>) -> usize {
+    let (mut added, mut exits): (_, Option<(Loop, Vec<Block>)>) = (0, None);
+    while let Some(inst) = pending.pop() {
+        let Some(home) = loops.innermost(editor.block_of(inst)).filter(|_| editor[inst].ty != Type::TOKEN) else {
+            continue;
+        };
+        let is_outside = |&slot: &Use| !loops.contains(home, editor.use_block(slot));
+        let mut outside: Vec<Use> = editor.uses(inst).filter(is_outside).collect();
+        if outside.is_empty() {
+            continue;
+        }
+        exits.take_if(|(known, _)| *known != home);
+        let (_, exits) = exits.get_or_insert_with(|| (home, loops.exit_blocks(editor, home)));
+        let (mut updater, mut phis) = (SsaUpdater::new(editor[inst].ty), Vec::new());
+        for &exit in exits.iter() {
+            if editor.first_non_phi(exit).is_none_or(|first| !dominators.value_dominates(editor, inst.into(), first)) {
+                continue;
+            }
+            let incoming: Vec<_> = editor.predecessors(exit).map(|from| (inst.into(), from)).collect();
+            editor.build_at(Position::Start(exit), Md::NULL);
+            let phi = editor.phi(editor[inst].ty, &incoming);
+            editor.set_name_after(phi, inst, ".lcssa");
+            let from_outside = (0..incoming.len()).filter(|&index| !loops.contains(home, incoming[index].1));
+            outside.extend(from_outside.map(|index| editor.operand_use(phi, index)));
+            updater.define(exit, phi.into());
+            phis.push(phi);
+        }
+        outside.into_iter().for_each(|slot| updater.rewrite(editor, dominators, slot));
+        for phi in phis.into_iter().chain(updater.phis) {
+            if editor.is_unused(phi) {
+                editor.erase(phi);
+            } else {
+                // One that lies in another loop may be used outside that.
+                let is_elsewhere =
+                    loops.innermost(editor.block_of(phi)).is_some_and(|other| !loops.encloses(other, home));
+                pending.extend(is_elsewhere.then_some(phi));
+                added += 1;
+            }
+        }
+    }
+    added
+}
