@@ -4,6 +4,7 @@ mod addressing;
 mod alias;
 mod cache;
 mod effects;
+pub mod evolution;
 mod extent;
 mod facts;
 mod frequency;

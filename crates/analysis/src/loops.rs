@@ -85,6 +85,17 @@ impl Loops {
         (0..self.loops.len() as u32).map(Loop)
     }
 
+    /// Every loop after those inside it, and otherwise in the order in which they run.
+    pub fn in_program_order(&self) -> Vec<Loop> {
+        let mut all: Vec<Loop> = self.inner_first().collect();
+        // Loops are numbered from the last header to the first.
+        let path = |inner: Loop| self.outwards(inner).map(|around| std::cmp::Reverse(around.0 + 1)).collect::<Vec<_>>();
+        all.sort_by_cached_key(|&inner| {
+            path(inner).into_iter().rev().chain([std::cmp::Reverse(0)]).collect::<Vec<_>>()
+        });
+        all
+    }
+
     #[inline]
     pub fn innermost(&self, block: Block) -> Option<Loop> {
         self.innermost.get(block.index()).copied().flatten()

@@ -19,7 +19,7 @@ pub struct Pipeline {
     pub(crate) stages: Vec<Vec<Step>>,
 }
 
-const GROUPS: [&str; 4] = ["module", "cgscc", "function", "repeat"];
+const GROUPS: [&str; 6] = ["module", "cgscc", "function", "loop", "loop-mssa", "repeat"];
 #[rustfmt::skip]
 const ANALYSES: [&str; 14] = [
     "aa", "all", "assumptions", "block-freq", "branch-prob", "domtree", "globals-aa", "loops", "memoryssa",
@@ -52,6 +52,8 @@ impl Pipeline {
                 ("module" | "cgscc", _, Some(_)) if in_function => {
                     return fail(offset, format!("'{name}(...)' cannot be inside 'function(...)'"));
                 }
+                // A pass on loops takes all those of a function in turn.
+                ("loop" | "loop-mssa", [], Some(inner)) => self.extend(inner, true, settings)?,
                 ("module" | "cgscc", [], Some(inner)) => self.extend(inner, false, settings)?,
                 // Analyses never outlive their stage, so `eager-inv` asks for what happens anyway.
                 ("function", [] | ["eager-inv"], Some(inner)) => {

@@ -1,7 +1,7 @@
 //! Every pass, by name.
 
 use crate::dce::Dce;
-use crate::loops::{CloseLoops, LoopSimplify};
+use crate::loops::{CloseLoops, Indvars, LoopSimplify};
 use crate::mem2reg::Mem2Reg;
 use crate::sink::Sink;
 use crate::{FunctionPass, Settings, addresses, combine, cse};
@@ -31,6 +31,13 @@ pub const PASSES: &[PassInfo] = &[
         name: "early-cse",
         summary: "Reuse values that were already computed or loaded; <memssa> looks past unrelated stores",
         action: Action::Transform(cse::make),
+    },
+    PassInfo {
+        name: "indvars",
+        summary: "Simplify and widen induction variables, and count loops to a limit",
+        action: Action::Transform(|options, settings| {
+            reject_options(options).map(|()| Box::new(Indvars(settings)) as _)
+        }),
     },
     PassInfo {
         name: "instcombine",

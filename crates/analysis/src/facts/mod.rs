@@ -87,6 +87,10 @@ impl<'a> Facts<'a> {
         self.analyses.dominators(self.function.body)
     }
 
+    pub fn loops(self) -> &'a crate::Loops {
+        self.analyses.loops(self.function.body)
+    }
+
     /// The facts for an instruction's operands, unless the walk has gone far enough.
     #[inline]
     fn deeper(self) -> Option<Self> {

@@ -81,7 +81,8 @@ impl EarlyCse<'_> {
 
     fn pure_key(&self, editor: &Editor<'_>, inst: Inst) -> Option<Key> {
         let function = editor.function();
-        Key::of(function, inst).filter(|_| !function.may_read_memory(inst) && !function.may_write_memory(inst))
+        let is_pure = !function.may_read_memory(inst) && !function.may_write_memory(inst);
+        Key::of(function, inst).filter(|_| is_pure || key::is_free_of_environment(function, inst))
     }
 
     fn visit(&mut self, editor: &mut Editor<'_>, analyses: &Analyses, inst: Inst) {
