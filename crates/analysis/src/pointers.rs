@@ -18,7 +18,7 @@ pub struct Gep {
 }
 
 /// What one index of a `getelementptr` adds to the address.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Step {
     /// This many bytes.
     Field(u64),

@@ -15,10 +15,14 @@ fn reading_and_printing_match_llvm() {
 }
 
 fn check_pass(folder: &str, passes: &str) {
+    check_against(folder, passes, "expected");
+}
+
+fn check_against(folder: &str, passes: &str, extension: &str) {
     for file in files(&format!("cases/{folder}"), &["ll"]) {
         let actual = opt(&["-S", "-verify-each", "-p", passes], std::fs::read(&file).unwrap()).ok();
         run("opt-22", &["-disable-output"], &actual).ok();
-        let expected = file.with_extension("expected");
+        let expected = file.with_extension(extension);
         if std::env::var_os("UPDATE_EXPECTED").is_some() {
             std::fs::write(&expected, &actual).unwrap();
         }
@@ -61,6 +65,30 @@ fn float_folds() {
     check_pass("floats", "instcombine");
 }
 
+#[test]
+fn sink() {
+    check_pass("sink", "sink");
+}
+
+#[test]
+fn early_cse() {
+    check_pass("early-cse", "early-cse<memssa>");
+}
+
+#[test]
+fn indvars() {
+    check_pass("indvars", "indvars");
+}
+
+#[test]
+fn split_addresses() {
+    check_pass("addresses", "separate-const-offset-from-gep,early-cse");
+    for form in ["lower-gep", "lower-arith"] {
+        let passes = format!("separate-const-offset-from-gep<{form}>,early-cse");
+        check_against("addresses", &passes, &format!("{form}.expected"));
+    }
+}
+
 /// Each paragraph of these files is a module whose first line is `; line:column: cause`.
 #[test]
 fn invalid_modules_are_refused_at_their_place() {
@@ -80,10 +108,12 @@ fn invalid_modules_are_refused_at_their_place() {
 fn damaged_files_never_crash() {
     let mut random = fastrand::Rng::with_seed(22);
     let settings = sloyd_passes::Settings::default();
-    let pipeline = sloyd_passes::Pipeline::parse("mem2reg,instsimplify,instcombine,dce", &settings).unwrap();
+    let passes = "mem2reg,instsimplify,instcombine,sink,indvars,separate-const-offset-from-gep,early-cse,dce";
+    let pipeline = sloyd_passes::Pipeline::parse(passes, &settings).unwrap();
     let (mut accepted, mut refused) = (0, 0);
-    for file in
-        ["read", "mem2reg", "memory", "vectors"].iter().flat_map(|folder| files(&format!("cases/{folder}"), &["ll"]))
+    for file in ["read", "mem2reg", "memory", "vectors", "indvars"]
+        .iter()
+        .flat_map(|folder| files(&format!("cases/{folder}"), &["ll"]))
     {
         let source = std::fs::read_to_string(file).unwrap();
         let words: Vec<&str> = source.split_inclusive([' ', '\n', ',', '(', ')']).collect();

@@ -6,7 +6,8 @@ use std::path::Path;
 
 use common::{assert_same_text, files, opt, run};
 
-const PASSES: &str = "-passes=mem2reg,instsimplify,instcombine,dce";
+const PASSES: &str = "-passes=mem2reg,instsimplify,instcombine,sink,indvars,separate-const-offset-from-gep<lower-gep>,\
+    early-cse<memssa>,dce";
 
 fn front_end(source: &Path, debug: &str) -> String {
     let flags = ["-O2", "-Xclang", "-disable-llvm-passes", "-fno-discard-value-names", "-S", "-emit-llvm", "-o", "-"];

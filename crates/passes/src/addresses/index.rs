@@ -20,6 +20,7 @@ pub enum Reading {
 }
 
 /// Arithmetic at the width of an index.
+#[derive(PartialEq, Eq)]
 pub enum Term {
     Leaf(Value, Reading),
     Sum(Box<Term>, Box<Term>),

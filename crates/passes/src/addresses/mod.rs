@@ -78,7 +78,7 @@ struct Split {
 }
 
 impl Split {
-    /// None where there is no constant to take out, or where adding it would not be free.
+    /// None where there is no constant to take out, or where that would not pay.
     fn of(facts: Facts<'_>, inst: Inst, form: Form) -> Option<Self> {
         let (function, cx, ty) = (facts.function, facts.function.cx, facts.function[inst].ty);
         let mut gep = function.as_gep(inst.into())?;
@@ -122,7 +122,32 @@ impl Split {
         } else {
             Flags::NUW
         };
-        (is_changed && (is_free || form != Form::Typed)).then_some(Self { gep, form, indices, offset, flags })
+        let split = Self { gep, form, indices, offset, flags };
+        (is_changed && (is_free || form != Form::Typed || split.shares_a_product(facts, inst))).then_some(split)
+    }
+
+    /// Whether another address has the same variable part, and that takes a multiplication. To do it once is worth an
+    /// instruction for the constant.
+    fn shares_a_product(&self, facts: Facts<'_>, inst: Inst) -> bool {
+        const MAX_NEIGHBOURS: usize = 32;
+        let function = facts.function;
+        let multiplies = |(step, rest): &(Step, Option<Term>)| {
+            rest.is_some() && matches!(step, Step::Stride(stride) if !stride.is_power_of_two())
+        };
+        let is_alike = |other: Gep| {
+            let is_same = |((index, step), (own_step, own_rest)): ((Value, Step), &(Step, Option<Term>))| {
+                step == *own_step && Parts::of(facts, index, self.offset.width()).rest == *own_rest
+            };
+            other.base == self.gep.base
+                && other.indices.len() == self.indices.len()
+                && function.steps(&other).into_iter().zip(&self.indices).all(is_same)
+        };
+        self.indices.iter().any(multiplies)
+            && !self.gep.base.is_const()
+            && function
+                .users(self.gep.base)
+                .take(MAX_NEIGHBOURS)
+                .any(|other| other != inst && function.as_gep(other.into()).is_some_and(is_alike))
     }
 
     fn replace(self, editor: &mut Editor<'_>, inst: Inst) {

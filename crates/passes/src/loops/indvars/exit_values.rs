@@ -66,7 +66,20 @@ impl Rewriter<'_, '_> {
         let count = view.repeats(of).or(count)?;
         let last = view.after(formula, of, count);
         let is_free = matches!(view.node(last), Node::Constant(_) | Node::Opaque(_));
-        (view.is_invariant(last, of) && (is_free || !self.is_needed_inside(value.as_inst()?))).then_some(last)
+        let is_known = view.is_invariant(last, of) && !self.may_add_poison(formula, count, last);
+        (is_known && (is_free || !self.is_needed_inside(value.as_inst()?))).then_some(last)
+    }
+
+    /// A step that is never taken may be poison without harm, but not once it is multiplied by a count of zero.
+    fn may_add_poison(&mut self, formula: Formula, count: Formula, last: Formula) -> bool {
+        let (of, mut view) = (self.of, self.view());
+        let zero = view.number(count, 0);
+        let first = view.after(formula, of, zero);
+        let is_new = |node: &Node| {
+            matches!(*node, Node::Opaque(leaf) | Node::Address(leaf) if !view.facts.is_not_poison(leaf))
+                && [first, count].into_iter().all(|used| !view.any_part(used, |part| part == node))
+        };
+        view.any_part(last, is_new) && view.bounds(count).least(false).is_zero()
     }
 
     /// Whether something with an effect in the loop depends on a value, so that the loop computes it anyway.

@@ -82,8 +82,13 @@ impl Rewriter<'_, '_> {
             }
             visited += 1;
         }
-        let operands: Vec<Value> = self.editor.operands(phi).to_vec();
-        self.editor.replace(phi, self.editor.cx.poison(self.editor[phi].ty));
+        // All of it goes: a division that an inner cycle kept would be left dividing by poison.
+        let operands: Vec<Value> = cycle.iter().flat_map(|&inst| self.editor.operands(inst)).copied().collect();
+        for &inst in &cycle {
+            if !self.editor.is_unused(inst) {
+                self.editor.replace_uses(inst, self.editor.cx.poison(self.editor[inst].ty));
+            }
+        }
         erase_dead(self.editor, operands.into_iter().chain(cycle.into_iter().map(Value::from)));
     }
 

@@ -1,0 +1,31 @@
+target triple = "aarch64-linux-gnu"
+
+%record = type { [4 x i32], [8 x double] }
+
+define ptr @through_an_extension(ptr %p, i32 %i) {
+  %next = add nsw i32 %i, 2
+  %wide = sext i32 %next to i64
+  %at = getelementptr inbounds i32, ptr %p, i64 %wide
+  ret ptr %at
+}
+
+define ptr @not_where_the_index_may_wrap(ptr %p, i32 %i) {
+  %next = add i32 %i, 2
+  %wide = sext i32 %next to i64
+  %at = getelementptr inbounds i32, ptr %p, i64 %wide
+  ret ptr %at
+}
+
+define ptr @field(ptr %p, i64 %i) {
+  %at = getelementptr inbounds nuw %record, ptr %p, i64 0, i32 1, i64 %i
+  ret ptr %at
+}
+
+define void @far_neighbours(ptr %p, i64 %i) {
+  %own = getelementptr [50001 x i8], ptr %p, i64 %i
+  store i8 0, ptr %own
+  %next = add i64 %i, 1
+  %neighbour = getelementptr [50001 x i8], ptr %p, i64 %next
+  store i8 1, ptr %neighbour
+  ret void
+}

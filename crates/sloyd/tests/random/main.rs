@@ -1,0 +1,103 @@
+//! Random functions keep their meaning through the passes that move code, split addresses and rewrite loops.
+//!
+//! `SLOYD_FUZZ=FIRST..LAST` sets the seeds, for a longer run.
+
+mod addresses;
+mod loops;
+mod stacks;
+
+use std::ops::Range;
+
+use fastrand::Rng;
+use rayon::prelude::*;
+use sloyd_ir::{Function, Module};
+use sloyd_passes::{Pipeline, RunOptions, Settings};
+use sloyd_proof::check::{self, Options};
+use sloyd_proof::solve::{SolverOptions, SolverPool};
+
+/// How many inputs each function is run on, before and after.
+const INPUTS: u64 = 60;
+
+/// A function, and one with a small mistake, which shows that the comparison can see such mistakes.
+struct Case {
+    text: String,
+    mistaken: String,
+}
+
+fn pick<T: Copy>(random: &mut Rng, choices: &[T]) -> T {
+    choices[random.usize(..choices.len())]
+}
+
+fn seeds(usual: u64) -> Range<u64> {
+    let Ok(seeds) = std::env::var("SLOYD_FUZZ") else { return 0..usual };
+    let (first, last) = seeds.split_once("..").expect("SLOYD_FUZZ has the form FIRST..LAST");
+    first.parse().unwrap()..last.parse().unwrap()
+}
+
+fn parse(text: &str) -> Module {
+    let module = sloyd_text::parse(text).unwrap_or_else(|error| panic!("{}\n{text}", error.message));
+    sloyd_ir::verify(&module).unwrap_or_else(|error| panic!("{}\n{text}", error.message));
+    module
+}
+
+fn difference(before: Function<'_>, after: Function<'_>, solvers: &SolverPool) -> Option<String> {
+    let options = Options { is_local: true, undef_inputs: false, ..Options::default() };
+    let example = solvers.with(|solver| check::search(before, after, options, solver, INPUTS))?;
+    Some(format!("{}\n{}", example.failure, example.details))
+}
+
+/// Whether the passes changed the function, or how they broke it.
+fn transform(text: &str, passes: &str, solvers: &SolverPool) -> Result<bool, String> {
+    let (mut module, settings) = (parse(text), Settings::default());
+    let id = module.functions().next().expect("one definition").id;
+    let before = module.body(id).expect("a definition").clone();
+    let options = RunOptions { verify_each: true, ..RunOptions::default() };
+    let failure = Pipeline::parse(passes, &settings).unwrap().run(&mut module, &settings, options).failure;
+    let after = module.function(id).expect("a definition");
+    let changed = after.version() != before.version();
+    let differs = || changed.then(|| difference(Function { body: &before, ..after }, after, solvers))?;
+    match failure.map(|failure| format!("{failure:?}")).or_else(differs) {
+        Some(problem) => Err(format!("{text}became, by {passes},{}{problem}\n", sloyd_text::print_function(after))),
+        None => Ok(changed),
+    }
+}
+
+fn keep_their_meaning(make: fn(&mut Rng) -> Case, usual_count: u64, pipelines: &[&str]) {
+    let solvers = SolverPool::new(SolverOptions { effort: 200_000, ..SolverOptions::find(None) });
+    let cases: Vec<_> = seeds(usual_count).map(|seed| make(&mut Rng::with_seed(seed))).collect();
+    for passes in pipelines {
+        let results: Vec<_> = cases.par_iter().map(|case| transform(&case.text, passes, &solvers)).collect();
+        let problems: Vec<_> = results.iter().filter_map(|result| result.as_ref().err()).collect();
+        let shortest = problems.iter().min_by_key(|problem| problem.len());
+        assert!(shortest.is_none(), "{} problems; the shortest:\n{}", problems.len(), shortest.unwrap());
+        let changed = results.iter().filter(|result| **result == Ok(true)).count();
+        assert!(changed * 3 > cases.len(), "{passes} changed only {changed} of {} functions", cases.len());
+    }
+
+    let is_noticed = |case: &&Case| {
+        let modules = [parse(&case.text), parse(&case.mistaken)];
+        let [right, wrong] = modules.each_ref().map(|module| module.functions().next().expect("one definition"));
+        difference(right, wrong, &solvers).is_some()
+    };
+    let sample = &cases[..cases.len().min(100)];
+    let noticed = sample.par_iter().filter(is_noticed).count();
+    println!("{noticed} of {} planted mistakes were noticed", sample.len());
+    assert!(noticed * 2 > sample.len(), "only {noticed} of {} planted mistakes were noticed", sample.len());
+}
+
+#[test]
+fn split_addresses_are_the_same_and_no_more_poisonous() {
+    let forms = ["", "<lower-gep>", "<lower-arith>"].map(|form| format!("separate-const-offset-from-gep{form}"));
+    keep_their_meaning(addresses::case, 1500, &forms.each_ref().map(String::as_str));
+}
+
+#[test]
+fn stack_objects_outlive_their_uses() {
+    let pipelines = ["sink", "instcombine", "indvars", "early-cse<memssa>", "instcombine,sink,indvars,early-cse,dce"];
+    keep_their_meaning(stacks::case, 200, &pipelines);
+}
+
+#[test]
+fn loops_compute_the_same() {
+    keep_their_meaning(loops::case, 800, &["indvars", "instcombine,indvars,early-cse,indvars"]);
+}
