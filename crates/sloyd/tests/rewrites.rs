@@ -6,6 +6,7 @@ use rayon::prelude::*;
 use sloyd_combine::{RULE_FILES, Report};
 use sloyd_ir::Function;
 use sloyd_proof::check::{self, Options};
+use sloyd_proof::generate::trees::{self, Subject};
 use sloyd_proof::generate::{self, Recipe};
 use sloyd_proof::solve::{SolverOptions, SolverPool};
 
@@ -76,20 +77,34 @@ fn the_matcher_applies_the_rules_that_were_proved() {
     assert!(fired * 5 >= rules.len() * 4, "only {fired} of {} rules fired on their own instances", rules.len());
 }
 
-#[test]
-fn random_functions_keep_their_meaning() {
+/// Combines the module that `make` gives for each seed.
+fn fuzz(make: impl Fn(u64) -> String + Sync) {
     let seeds = std::env::var("SLOYD_FUZZ").unwrap_or_else(|_| "0..10000".into());
     let (first, last) = seeds.split_once("..").expect("SLOYD_FUZZ has the form FIRST..LAST");
-    let solvers = solvers();
-    let try_seed = |seed: u64| {
+    let (solvers, seeds) = (solvers(), first.parse::<u64>().unwrap()..last.parse().unwrap());
+    let try_seed = |seed: u64| combine_and_compare(&make(seed), &solvers).err();
+    assert_none(&seeds.into_par_iter().filter_map(try_seed).collect::<Vec<_>>());
+}
+
+#[test]
+fn random_functions_keep_their_meaning() {
+    fuzz(|seed| {
         let recipe = Recipe {
             most_instructions: 8,
             has_arguments: true,
             has_undefined: seed.is_multiple_of(4),
             has_flags: true,
         };
-        combine_and_compare(&generate::function(&format!("seed{seed}"), seed, recipe), &solvers).err()
-    };
-    let seeds = first.parse::<u64>().unwrap()..last.parse().unwrap();
-    assert_none(&seeds.into_par_iter().filter_map(try_seed).collect::<Vec<_>>());
+        generate::function(&format!("seed{seed}"), seed, recipe)
+    });
+}
+
+#[test]
+fn random_moves_of_lanes_keep_their_meaning() {
+    fuzz(|seed| trees::module(seed, Subject::Lanes));
+}
+
+#[test]
+fn random_float_expressions_keep_their_meaning() {
+    fuzz(|seed| trees::module(seed, Subject::Floats));
 }

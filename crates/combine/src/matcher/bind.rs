@@ -1,7 +1,7 @@
 //! Tries one form of one case: binds its values and types, then checks its constants and conditions in every lane.
 
 use sloyd_analysis::{Facts, uniform_lane};
-use sloyd_ir::{Flags, FloatClass, FloatFormat, Lanes, Type, Value};
+use sloyd_ir::{FloatFormat, Lanes, Type, Value};
 use sloyd_rules::{
     Candidate, Literal, MAX_NODES, MAX_TYPES, Measure, NodeId, NodeKind, Op, PackedCase, Shape, TypeClass, TypeId,
 };
@@ -64,7 +64,7 @@ impl<'o, 'a> Match<'o, 'a> {
             })
             && (!self.has_poison_lanes || self.tolerates_poison_lanes())
             && (self.root.op != Op::Inst(sloyd_ir::Opcode::Select) || !self.exposes_promise())
-            && !self.bypasses_shared_nan()
+            && !self.bypasses_shared_choice()
     }
 
     /// Adds to `expected` the constant expressions of the pattern that the tree has not compared with their operands.
@@ -179,35 +179,6 @@ impl<'o, 'a> Match<'o, 'a> {
         !self.types.iter().any(|ty| ty.is_float())
             || self.facts.keeps_subnormals()
             || !self.case.ids().any(is_sensitive)
-    }
-
-    /// Arithmetic may or may not pass a NaN's payload on. If other users see that it did not, the result must not take
-    /// the payload straight from its operand. The proof, in which no instruction has other users, cannot tell.
-    fn bypasses_shared_nan(&self) -> bool {
-        use sloyd_ir::Opcode::{FAdd, FDiv, FMul, FRem, FSub, FpExt, FpTrunc};
-        let (case, function) = (self.case, self.facts.function);
-        if !self.types[case.type_of(case.root).index()].is_float() || self.root.flags.contains(Flags::NNAN) {
-            return false;
-        }
-        let is_kept = |value: Value| {
-            let is_it = |id: NodeId| {
-                !case.node(id).kind.is_constant()
-                    && !matches!(case.node(id).kind, NodeKind::Build { .. })
-                    && self.values[id.index()] == value
-            };
-            let uses = |id: NodeId| matches!(case.node(id).kind, NodeKind::Build { operands, .. } if operands.iter().copied().any(is_it));
-            is_it(case.result) || case.ids().any(uses)
-        };
-        let is_bypassed = |id: NodeId| {
-            let (NodeKind::Match { op, .. }, value) = (case.node(id).kind, self.values[id.index()]) else {
-                return false;
-            };
-            matches!(op.opcode(), FAdd | FSub | FMul | FDiv | FRem | FpExt | FpTrunc)
-                && !function.has_one_use(value)
-                && !is_kept(value)
-                && !self.facts.known_float(value).never(FloatClass::NAN)
-        };
-        !case.node(case.result).kind.is_constant() && case.ids().filter(|&id| id != case.root).any(is_bypassed)
     }
 
     pub(super) fn sort(&self, ty: TypeId) -> Sort {

@@ -1,6 +1,7 @@
 //! Runs rules: walks the decision tree for the cases that have an expression's shape, then tries each in order.
 
 mod bind;
+mod choices;
 mod evaluate;
 mod instantiate;
 mod query;

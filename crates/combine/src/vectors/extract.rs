@@ -5,7 +5,7 @@ use sloyd_ir::{Block, Function, Inst, Int, Intrinsic, Opcode, Type, Value};
 
 use super::build::{Operands, lane_wise_operands};
 use super::mask::{Shuffle, only_lane, splat_scalar};
-use super::{MAX_DEPTH, constant_lane};
+use super::{MAX_DEPTH, constant_lane, misses_vector};
 use crate::combiner::{Combiner, Rewrite};
 use crate::simplify::Simplifier;
 
@@ -34,8 +34,7 @@ pub fn known_lane(simplifier: Simplifier<'_, '_>, extract: Inst) -> Option<Value
     if let Some(lane) = constant_lane(function, extract) {
         return scalar_at(function, vector, lane);
     }
-    let is_outside = function.as_int(index).is_some() && function.type_of(vector).is_fixed_vector();
-    if is_outside || index.as_const().is_some_and(|index| function.cx.is_undef_or_poison(index)) {
+    if misses_vector(function, extract) {
         return Some(function.cx.poison(function[extract].ty).into());
     }
     // An index out of range gives poison, which anything may replace.

@@ -4,7 +4,7 @@ use sloyd_analysis::Inspect;
 use sloyd_ir::{Const, Function, Inst, Opcode, POISON_LANE, Value};
 
 use super::mask::{Mask, Shuffle, only_lane};
-use super::{MAX_LANES, constant_lane, is_poison, is_undefined, lane_count};
+use super::{MAX_LANES, constant_lane, is_poison, is_undefined, lane_count, misses_vector};
 use crate::combiner::{Combiner, Rewrite};
 use crate::simplify::Simplifier;
 
@@ -47,10 +47,7 @@ fn is_continued(function: Function<'_>, insert: Inst) -> bool {
 pub fn unchanged(simplifier: Simplifier<'_, '_>, insert: Inst) -> Option<Value> {
     let (function, cx) = (simplifier.facts.function, simplifier.facts.function.cx);
     let &[vector, element, index] = function.operands(insert) else { return None };
-    let is_outside = function.as_int(index).is_some()
-        && function[insert].ty.is_fixed_vector()
-        && constant_lane(function, insert).is_none();
-    if is_outside || is_undefined(function, index) {
+    if misses_vector(function, insert) {
         return Some(cx.poison(function[insert].ty).into());
     }
     let is_put_back = function.operands_of(element, Opcode::ExtractElement) == Some([vector, index]);

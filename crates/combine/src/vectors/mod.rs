@@ -16,6 +16,7 @@ mod shuffle;
 mod sink;
 
 use sloyd_ir::{AttrKind, Context, FloatFormat, Function, Inst, Opcode, Type, Value};
+use sloyd_semantics::fold;
 
 use crate::folds::{Fold, Simplification, named};
 
@@ -165,6 +166,12 @@ fn forbids_poison(function: Function<'_>, call: Inst) -> bool {
         call.has_result_attr(AttrKind::NoUndef)
             || (0..call.args.len()).any(|index| call.has_param_attr(index, AttrKind::NoUndef))
     })
+}
+
+/// Whether the index of an `extractelement` or `insertelement` is, or may be taken to be, poison or out of range.
+fn misses_vector(function: Function<'_>, inst: Inst) -> bool {
+    let (vector, index) = (function.operand(inst, 0), function.operands(inst)[function.operands(inst).len() - 1]);
+    index.as_const().is_some_and(|index| fold::is_bad_lane(function.cx, function.type_of(vector), index))
 }
 
 /// The lane that an `extractelement` or `insertelement` names, if it is a constant and surely in range.

@@ -4,6 +4,7 @@
 //! the edges of arithmetic, and every flag.
 
 pub(crate) mod spelling;
+pub mod trees;
 
 use fastrand::Rng;
 use sloyd_ir::{Flags, FloatFormat, Int, OpClass, Opcode, Predicate};

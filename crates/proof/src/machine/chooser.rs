@@ -62,7 +62,11 @@ impl Chooser {
     }
 
     fn rename(&mut self, lanes: &[Lane], make: fn(&str, u32) -> Term) -> Vec<Lane> {
-        Lane::replace_undefs(lanes, |old| self.make(self.kinds[old].clone(), old.width(), make))
+        // The result of a target's call can depend on choices that the source has made, and those stay as they are.
+        Lane::replace_undefs(lanes, |old| match self.kinds.get(old) {
+            Some(kind) => self.make(Rc::clone(kind), old.width(), make),
+            None => old.clone(),
+        })
     }
 
     /// The value at another use.

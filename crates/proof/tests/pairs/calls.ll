@@ -248,3 +248,19 @@ define void @less_passed_by_value.tgt(ptr %p) {
   call void @lend(ptr byval(i8) %p)
   ret void
 }
+
+; pure_call_after_an_address_that_may_be_undef: proved
+define i32 @pure_call_after_an_address_that_may_be_undef.src(ptr %p) {
+  %next = getelementptr inbounds i8, ptr %p, i64 1
+  %wide = load i32, ptr %next
+  %r = call i32 @pure(i32 %wide)
+  call void @effect(i32 %r)
+  ret i32 %r
+}
+define i32 @pure_call_after_an_address_that_may_be_undef.tgt(ptr %p) {
+  %next = getelementptr inbounds i8, ptr %p, i64 1
+  %wide = load i32, ptr %next
+  %r = call i32 @pure(i32 %wide)
+  call void @effect(i32 %r)
+  ret i32 %r
+}

@@ -38,6 +38,12 @@ pub fn instruction(
         (Opcode::Freeze, _, &[value]) => is_well_defined(cx, value).then_some(value),
         (_, Detail::Gep(source), _) => cx.has_const_gep(source).then(|| gep(cx, source, flags, operands, None)),
         (Opcode::Load, _, &[pointer]) if !flags.contains(Flags::VOLATILE) => load(cx, pointer, ty),
+        (Opcode::ExtractElement | Opcode::InsertElement, _, &[vector, .., index])
+            if cx.is_undef_or_poison(index) && !is_bad_lane(cx, cx.const_type(vector), index) =>
+        {
+            let first = [&operands[..operands.len() - 1], &[cx.zero(cx.const_type(index))]].concat();
+            instruction(cx, opcode, flags, detail, ty, &first)
+        }
         (Opcode::ExtractElement, _, &[vector, index]) => Some(cx.const_extract_element(vector, index)),
         (Opcode::InsertElement, _, &[vector, lane, index]) => Some(cx.const_insert_element(vector, lane, index)),
         (Opcode::ShuffleVector, Detail::Indices(mask), &[a, b]) => Some(cx.const_shuffle(a, b, cx.indices(mask))),
@@ -114,6 +120,17 @@ pub fn select(cx: &Context, condition: Const, if_true: Const, if_false: Const) -
         _ if cx.is_undef_or_poison(if_true) && is_well_defined(cx, if_false) => Some(if_false),
         _ if cx.is_undef_or_poison(if_false) && is_well_defined(cx, if_true) => Some(if_true),
         _ => None,
+    }
+}
+
+/// Whether an index into a vector of this type gives poison. An undef does if it is wide enough to be out of range.
+pub fn is_bad_lane(cx: &Context, vector: Type, index: Const) -> bool {
+    let Some((lanes, width)) = cx.lanes(vector).zip(cx.const_type(index).int_width()) else { return false };
+    match cx.const_kind(index) {
+        ConstKind::Poison => true,
+        ConstKind::Undef => width >= 32 || !lanes.scalable && 1 << width > lanes.count,
+        ConstKind::Int(lane) => !lanes.scalable && lane.clamp_to(lanes.count) == lanes.count,
+        _ => false,
     }
 }
 

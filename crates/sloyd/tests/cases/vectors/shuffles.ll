@@ -65,6 +65,11 @@ define i8 @product_of_three_minus_ones_is_negative(<3 x i1> %truths) {
   ret i8 %r
 }
 
+define i8 @narrow_undef_index_is_in_range() {
+  %r = extractelement <2 x i8> <i8 3, i8 4>, i1 undef
+  ret i8 %r
+}
+
 define void @masked_accesses(ptr %p, ptr dereferenceable(8) align 2 %q, <4 x i1> %mask, <4 x i16> %v) {
   %some = call <4 x i16> @llvm.masked.load(ptr align 2 %q, <4 x i1> %mask, <4 x i16> %v)
   call void @llvm.masked.store(<4 x i16> %some, ptr align 2 %p, <4 x i1> splat (i1 true))
