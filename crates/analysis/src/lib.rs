@@ -30,6 +30,6 @@ pub use inspect::{Inspect, uniform_lane};
 pub use known_bits::KnownBits;
 pub use library::{Library, int_type, size_type};
 pub use loops::{Loop, Loops};
-pub use math::{Constrained, Exceptions, MathCall, c_int, math_symbol};
+pub use math::{Constrained, Exceptions, MathCall, math_symbol};
 pub use pointers::{Displaced, Gep, Pointers, Step, fits_signed};
 pub use range::Range;

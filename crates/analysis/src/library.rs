@@ -98,7 +98,7 @@ fn fits(cx: &Context, prototype: &str, function_type: Type) -> bool {
 
 /// Whether the target has the function, and the caller has not asked to leave it alone.
 fn is_available(function: Function<'_>, name: &str) -> bool {
-    let (cx, triple) = (function.cx, &function.cx.triple);
+    let triple = &function.cx.triple;
     let is_bsd = || triple.is_darwin() || triple.os().starts_with("freebsd");
     let exists = match name {
         "bcmp" => triple.is_linux() && !triple.environment().starts_with("android") || is_bsd(),
@@ -108,12 +108,17 @@ fn is_available(function: Function<'_>, name: &str) -> bool {
         "bcopy" | "ffs" | "stpcpy" | "stpncpy" | "strndup" | "valloc" => !triple.is_windows(),
         _ => true,
     };
+    exists && may_be_builtin(function, name)
+}
+
+/// Whether the target has a C library at all, and the caller has not asked to leave this function of it alone.
+pub(crate) fn may_be_builtin(function: Function<'_>, name: &str) -> bool {
+    let (cx, triple) = (function.cx, &function.cx.triple);
     let is_disabled = |attr: &Attr| {
         matches!(*attr, Attr::String(key, _)
             if cx.bytes(key) == b"no-builtins" || cx.bytes(key).strip_prefix(b"no-builtin-") == Some(name.as_bytes()))
     };
-    exists
-        && !matches!(triple.arch(), Arch::AmdGpu | Arch::Nvptx)
+    !matches!(triple.arch(), Arch::AmdGpu | Arch::Nvptx)
         && !cx.attrs(function.header().attrs.function).iter().any(is_disabled)
 }
 

@@ -1,13 +1,13 @@
 //! Recognizing calls of the math library and of the intrinsics that mirror it, constrained ones included.
 
 use sloyd_ir::{
-    Arch, Attr, AttrKind, CallingConv, Float, FloatFormat, Function, Inst, Intrinsic, Opcode, Round, TailKind, Type,
-    Value,
+    Arch, AttrKind, CallingConv, Float, FloatFormat, Function, Inst, Intrinsic, Opcode, Round, TailKind, Type, Value,
 };
 use sloyd_semantics::{Evaluated, Math, fold};
 use smallvec::SmallVec;
 
-use crate::Inspect;
+use crate::library::may_be_builtin;
+use crate::{Inspect, int_type};
 
 /// A call of a math function, in the default floating-point environment.
 #[derive(Clone, Debug)]
@@ -51,11 +51,6 @@ impl MathCall {
     }
 }
 
-/// The width of C's `int`.
-pub fn c_int(function: Function<'_>) -> Type {
-    if matches!(function.cx.triple.arch_name(), "avr" | "msp430") { Type::I16 } else { Type::I32 }
-}
-
 fn library_function(function: Function<'_>, inst: Inst) -> Option<Math> {
     let (cx, call) = (function.cx, function.call(inst)?);
     let signature = cx.signature(call.info.function_type);
@@ -65,7 +60,7 @@ fn library_function(function: Function<'_>, inst: Inst) -> Option<Math> {
     let math = Math::from_name(name.strip_suffix(suffix(ty)?)?)?;
     let expected = math.prototype().bytes().map(|letter| match letter {
         b'f' => ty,
-        b'i' => c_int(function),
+        b'i' => int_type(function.cx),
         _ => Type::PTR,
     });
     let fits = expected.eq([signature.result].into_iter().chain(signature.params.iter().copied()))
@@ -88,9 +83,7 @@ fn suffix(ty: Type) -> Option<&'static str> {
 /// Whether the target's library has the function, and the caller has not forsworn it.
 fn is_available(function: Function<'_>, math: Math, ty: Type, name: &str) -> bool {
     use Math::*;
-    let (cx, triple) = (function.cx, &function.cx.triple);
-    let disables = |key: &[u8]| key == b"no-builtins" || key.strip_prefix(b"no-builtin-") == Some(name.as_bytes());
-    let is_disabled = |attr: &Attr| matches!(*attr, Attr::String(key, _) if disables(cx.bytes(key)));
+    let triple = &function.cx.triple;
     let is_c89 = matches!(math, Acos | Asin | Atan | Atan2 | Cos | Cosh | Sin | Sinh | Tan | Tanh | Exp | Log | Log10)
         || matches!(math, Ceil | Floor | Fabs | Fmod | Ldexp | Pow | Sqrt);
     // Microsoft's has many functions only as macros, and nothing of C99 before version 19.
@@ -100,9 +93,7 @@ fn is_available(function: Function<'_>, math: Math, ty: Type, name: &str) -> boo
         let is_macro = matches!(math, Fabs | Ldexp) || is_c89 && triple.arch() == Arch::X86;
         version.is_some_and(|major: u32| major < 19) && !is_c89 || ty != Type::DOUBLE && (ty != Type::FLOAT || is_macro)
     };
-    !matches!(triple.arch(), Arch::AmdGpu | Arch::Nvptx)
-        && !(triple.is_msvc() && microsoft_lacks())
-        && !cx.attrs(function.header().attrs.function).iter().any(is_disabled)
+    may_be_builtin(function, name) && !(triple.is_msvc() && microsoft_lacks())
 }
 
 /// The name and the type of a library function for floats of type `ty`, if `function` may be made to call it.
@@ -114,8 +105,12 @@ pub fn math_symbol(function: Function<'_>, math: Math, ty: Type) -> Option<(Stri
         Arch::Unknown => ty.float_format()?,
         _ => FloatFormat::Quad,
     };
-    let params: Vec<Type> =
-        math.prototype().bytes().skip(1).map(|letter| if letter == b'f' { ty } else { c_int(function) }).collect();
+    let params: Vec<Type> = math
+        .prototype()
+        .bytes()
+        .skip(1)
+        .map(|letter| if letter == b'f' { ty } else { int_type(function.cx) })
+        .collect();
     let signature = cx.function_type(ty, &params, false);
     // A library may itself define one of these by another, which must not then be made to call itself.
     let is_free = cx.find_global(&name).map(|id| cx.global(id)).is_none_or(|global| {

@@ -1,6 +1,6 @@
 //! The functions of C's math library, and their values.
 //!
-//! Those that IEEE 754 does not define exactly are computed in `double` by a library written in Rust, so that the
+//! Those that IEEE 754 does not define exactly are correctly rounded to `double` by a library written in Rust, so the
 //! host's never matters.
 
 use sloyd_ir::{Float, FloatClass, FloatFormat, Int, Intrinsic, Predicate, Round};
@@ -99,27 +99,27 @@ impl Math {
         let format = Some(x.format()).filter(|format| format.bits() <= 64)?;
         let [a, b] = [x, y].map(|number| f64::from_bits(number.convert(FloatFormat::Double).0.bits() as u64));
         let wide = match self {
-            Self::Acos => libm::acos(a),
-            Self::Asin => libm::asin(a),
-            Self::Atan => libm::atan(a),
+            Self::Acos => pxfm::f_acos(a),
+            Self::Asin => pxfm::f_asin(a),
+            Self::Atan => pxfm::f_atan(a),
             // Some libraries count this a domain error.
             Self::Atan2 if x.is_zero() && y.is_zero() => return None,
-            Self::Atan2 => libm::atan2(a, b),
-            Self::Cos => libm::cos(a),
-            Self::Cosh => libm::cosh(a),
-            Self::Erf => libm::erf(a),
-            Self::Exp => libm::exp(a),
-            Self::Exp10 => libm::pow(10.0, a),
-            Self::Exp2 => libm::exp2(a),
-            Self::Log => libm::log(a),
-            Self::Log10 => libm::log10(a),
-            Self::Log1p => libm::log1p(a),
-            Self::Log2 => libm::log2(a),
-            Self::Pow => libm::pow(a, b),
-            Self::Sin => libm::sin(a),
-            Self::Sinh => libm::sinh(a),
-            Self::Tan => libm::tan(a),
-            Self::Tanh => libm::tanh(a),
+            Self::Atan2 => pxfm::f_atan2(a, b),
+            Self::Cos => pxfm::f_cos(a),
+            Self::Cosh => pxfm::f_cosh(a),
+            Self::Erf => pxfm::f_erf(a),
+            Self::Exp => pxfm::f_exp(a),
+            Self::Exp10 => pxfm::f_exp10(a),
+            Self::Exp2 => pxfm::f_exp2(a),
+            Self::Log => pxfm::f_log(a),
+            Self::Log10 => pxfm::f_log10(a),
+            Self::Log1p => pxfm::f_log1p(a),
+            Self::Log2 => pxfm::f_log2(a),
+            Self::Pow => pxfm::f_pow(a, b),
+            Self::Sin => pxfm::f_sin(a),
+            Self::Sinh => pxfm::f_sinh(a),
+            Self::Tan => pxfm::f_tan(a),
+            Self::Tanh => pxfm::f_tanh(a),
             _ => return None,
         };
         // Which NaN arithmetic gives is the one thing here that depends on the host.

@@ -54,6 +54,11 @@ impl Facts<'_> {
                 self.function.incoming(inst).map(|(value, from)| self.leaving(from).sign_bits(value)).min()
             }
             Opcode::ExtractElement => Some(of(0)),
+            // The parts of a lane that is all sign bits are so too.
+            Opcode::BitCast => self
+                .int_width(operands[0])
+                .filter(|&whole| whole.is_multiple_of(width) && of(0) == whole)
+                .map(|_| width),
             Opcode::Call => match self.function.intrinsic(inst)? {
                 Intrinsic::Abs => Some(of(0) - 1),
                 Intrinsic::Scmp | Intrinsic::Ucmp => Some(width - 1),

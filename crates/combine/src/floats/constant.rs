@@ -1,6 +1,6 @@
 //! Calls whose result is a constant or one of their arguments, and constants where subnormals are flushed.
 
-use sloyd_analysis::{Facts, Inspect, MathCall, c_int};
+use sloyd_analysis::{Facts, Inspect, MathCall, int_type};
 use sloyd_ir::{Const, Flags, Float, FloatClass, Inst, Intrinsic, Value};
 use sloyd_semantics::{Math, fold};
 
@@ -24,7 +24,7 @@ pub fn library_value(facts: Facts<'_>, inst: Inst) -> Option<Const> {
     let (function, call) = (facts.function, MathCall::of(facts.function, inst.into())?);
     if call.math == Math::Ilogb {
         let number = function.float(call.arguments[0]).filter(|number| number.is_finite() && !number.is_zero())?;
-        return Some(function.cx.int_of(c_int(function), number.exponent().into()));
+        return Some(function.cx.int_of(int_type(function.cx), number.exponent().into()));
     }
     call.evaluate(function).filter(|result| !result.is_error).map(|result| function.cx.float(result.value))
 }

@@ -1,6 +1,6 @@
 //! Calls of the math library, and of the intrinsics that mirror it.
 
-use sloyd_analysis::{Effects, Inspect, MathCall, c_int, math_symbol};
+use sloyd_analysis::{Effects, Inspect, MathCall, int_type, math_symbol};
 use sloyd_ir::Opcode::{FAdd, FMul, FNeg, FpExt, FpTrunc};
 use sloyd_ir::{Align, Flags, Float, FloatClass, FloatFormat, Function, Inst, Intrinsic, Opcode, Round, Type, Value};
 use sloyd_rules::Builtin;
@@ -302,7 +302,7 @@ fn evaluated(combiner: &mut Combiner<'_, '_>, call: &MathCall) -> Option<Rewrite
             cx.float(Float::from_bits(nan.format(), nan.bits() | u128::from(payload)))
         }
         (Math::Remquo, &[x, y, place]) => {
-            let (x, y, int) = (function.float(x)?, function.float(y)?, c_int(function));
+            let (x, y, int) = (function.float(x)?, function.float(y)?, int_type(function.cx));
             let remainder = Math::Remainder.evaluate(&[x, y]).filter(|result| !result.is_error)?.value;
             // Below this the rounding of the division cannot reach a neighbouring integer.
             let quotient = ((x - remainder) / y).round_to_integral(Round::NearestTiesToEven).to_int(16, true)?;

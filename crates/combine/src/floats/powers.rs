@@ -1,6 +1,6 @@
 //! Powers, exponentials and roots: `pow` by cheaper means, and the laws of exponents where `reassoc` allows them.
 
-use sloyd_analysis::{Effects, Inspect, MathCall, c_int};
+use sloyd_analysis::{Effects, Inspect, MathCall, int_type};
 use sloyd_ir::Intrinsic::{Cos, Exp, Exp2, Exp10, Fabs, Log2, Pow, Powi, Sin, Sqrt, Tan};
 use sloyd_ir::Opcode::{Add, FAdd, FDiv, FMul, FSub};
 use sloyd_ir::{Flags, Float, FloatClass, Inst, Int, Intrinsic, Opcode, Predicate, Round, Value};
@@ -18,11 +18,11 @@ fn converted_int(combiner: &Combiner<'_, '_>, value: Value) -> Option<(Value, bo
     let opcode = function.opcode(value).filter(|opcode| matches!(opcode, Opcode::SiToFp | Opcode::UiToFp))?;
     let ([int], signed) = (function.operands_of(value, opcode)?, opcode == Opcode::SiToFp);
     let spare = u32::from(!signed && !function.flags(value).contains(Flags::NNEG));
-    (function.int_width(int)? + spare <= c_int(function).int_width()?).then_some((int, signed))
+    (function.int_width(int)? + spare <= int_type(function.cx).int_width()?).then_some((int, signed))
 }
 
 fn widened(combiner: &mut Combiner<'_, '_>, (int, signed): (Value, bool)) -> Value {
-    let ty = combiner.cx.with_scalar(combiner.type_of(int), c_int(combiner.function()));
+    let ty = combiner.cx.with_scalar(combiner.type_of(int), int_type(combiner.cx));
     combiner.build_resize(int, ty, signed)
 }
 
@@ -124,7 +124,8 @@ fn by_multiplying(combiner: &mut Combiner<'_, '_>, call: &MathCall, base: Value,
     let (whole, has_half) = match function.float(exponent) {
         Some(number) => {
             let floor = number.round_to_integral(Round::TowardNegative);
-            let whole = floor.to_int(c_int(function).int_width()?, true).filter(|_| (number + number).is_integer())?;
+            let whole =
+                floor.to_int(int_type(function.cx).int_width()?, true).filter(|_| (number + number).is_integer())?;
             (function.cx.int(whole).into(), !number.is_integer())
         }
         None => {

@@ -233,15 +233,15 @@ pub fn of_shuffle(combiner: &mut Combiner<'_, '_>, cast: Inst) -> Option<Rewrite
 
 /// The mask for `count` lanes that moves the same bits as `mask`, which is for a vector of its own length.
 fn rescaled(mask: &[u32], count: usize) -> Option<Mask> {
-    if count % mask.len() == 0 {
+    if count.is_multiple_of(mask.len()) {
         let parts = (count / mask.len()) as u32;
         let split =
             |&lane: &u32| (0..parts).map(move |part| if lane == POISON_LANE { lane } else { lane * parts + part });
         return Some(mask.iter().flat_map(split).collect());
     }
-    let parts = (mask.len() % count == 0).then_some(mask.len() / count)? as u32;
+    let parts = mask.len().is_multiple_of(count).then_some(mask.len() / count)? as u32;
     let join = |lanes: &[u32]| {
-        (lanes[0] % parts == 0 && lanes.iter().zip(lanes[0]..).all(|(&a, b)| a == b)).then(|| lanes[0] / parts)
+        (lanes[0].is_multiple_of(parts) && lanes.iter().zip(lanes[0]..).all(|(&a, b)| a == b)).then(|| lanes[0] / parts)
     };
     mask.chunks(parts as usize).map(|lanes| if lanes.contains(&POISON_LANE) { None } else { join(lanes) }).collect()
 }
