@@ -239,7 +239,7 @@ define void @an_allocator_may_free.tgt(ptr %p) {
   ret void
 }
 
-; less_passed_by_value: undecided
+; less_passed_by_value: undecided byval
 define void @less_passed_by_value.src(ptr %p) {
   call void @lend(ptr byval(i64) %p)
   ret void
