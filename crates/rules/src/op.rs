@@ -312,6 +312,8 @@ vocabulary! {
         /// Whether the value has one use. This and the rest are for `when` clauses only, and promise nothing.
         OneUse = "one", "a>b";
         AtMostTwoUses = "few", "a>b";
+        /// Whether the value is one half of a `*.with.overflow` that has no other use.
+        IsOnlyHalf = "only_half", "i>b";
         IsConstant = "const", "a>b";
         /// Whether its type is no vector.
         IsScalar = "scalar", "a>b";

@@ -129,6 +129,8 @@ impl Facts<'_> {
             self.with_constant(sum, Opcode::Add).is_some_and(|(from, step)| from == base && step.bit(0))
                 && self.is_stable(base)
         };
+        let is_in_order =
+            || self.deeper().and_then(|facts| facts.settled_comparison(Predicate::Sge, a, b)) == Some(true);
         match data.opcode {
             Opcode::Mul if a == b && known.width() > 1 && self.is_stable(a) => {
                 let known = KnownBits { zeros: known.zeros.with_bit(1, true), ..known };
@@ -138,6 +140,9 @@ impl Facts<'_> {
             Opcode::Mul
                 if data.flags.contains(Flags::NO_WRAP) && right.smin().is_positive() && !right.smin().is_one() =>
             {
+                known.with_sign(false)
+            }
+            Opcode::Sub if data.flags.contains(Flags::NSW) && !known.mask().is_negative() && is_in_order() => {
                 known.with_sign(false)
             }
             Opcode::And if is_odd_step(a, b) || is_odd_step(b, a) => known.with_low_zeros(1),

@@ -111,6 +111,7 @@ pub fn late(opcode: Opcode) -> &'static [Fold] {
             demanded::bits,
             through::selects,
             through::phis,
+            through::first_phi,
             logarithm::shift,
             recurrence::join
         ],
@@ -122,6 +123,7 @@ pub fn late(opcode: Opcode) -> &'static [Fold] {
             invert::logic,
             through::selects,
             through::phis,
+            through::first_phi,
             associate::absorb,
             recurrence::idempotent,
             recurrence::join
@@ -133,6 +135,7 @@ pub fn late(opcode: Opcode) -> &'static [Fold] {
             invert::logic,
             through::selects,
             through::phis,
+            through::first_phi,
             associate::absorb,
             recurrence::idempotent,
             recurrence::join
@@ -143,6 +146,7 @@ pub fn late(opcode: Opcode) -> &'static [Fold] {
             through::with_constant,
             through::selects,
             through::phis,
+            through::first_phi,
             recurrence::join
         ],
         FAdd => named![through::selects, through::phis],
@@ -188,7 +192,7 @@ pub fn late(opcode: Opcode) -> &'static [Fold] {
             recurrence::dependent
         ],
         Freeze => named![freeze::constant, through::cast, freeze::recurrence, freeze::push, freeze::share],
-        ExtractValue => named![overflow::one_half],
+
         Call => {
             named![
                 overflow::decided,

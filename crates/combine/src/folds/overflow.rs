@@ -46,46 +46,6 @@ pub fn decided(combiner: &mut Combiner<'_, '_>, call: Inst) -> Option<Rewrite> {
     Some(Rewrite::Replace(combiner.insert_value(rest, result, &[0]).into()))
 }
 
-/// An operation of which only the result or only the overflow is wanted.
-pub fn one_half(combiner: &mut Combiner<'_, '_>, extract: Inst) -> Option<Rewrite> {
-    let (facts, pair) = (combiner.facts(), combiner.operand(extract, 0));
-    let (opcode, signed, left, right) = facts.checked_arithmetic(pair)?;
-    let constant = facts.int(right);
-    if facts.function.indices(extract) == [0] {
-        let is_cheap =
-            opcode == Opcode::Mul && constant.is_some_and(|factor| factor.is_all_ones() || factor.is_power_of_two());
-        return (is_cheap || combiner.has_one_use(pair))
-            .then(|| Rewrite::Replace(combiner.build_binary(opcode, Flags::empty(), left, right)));
-    }
-    if !combiner.has_one_use(pair) {
-        return None;
-    }
-    if (opcode, signed) == (Opcode::Sub, false) {
-        return Some(Rewrite::Replace(combiner.build_compare(Predicate::Ult, left, right)));
-    }
-    let (predicate, bound, offset) = safe_operands(opcode, signed, &constant?).as_comparison();
-    let predicate = predicate.inverse();
-    let left = if offset.is_zero() { left } else { combiner.build_with_int(Opcode::Add, left, offset) };
-    Some(Rewrite::Replace(combiner.build_compare(predicate, left, combiner.int_like(left, bound))))
-}
-
-/// Exactly the `x` for which `x opcode constant` does not overflow.
-fn safe_operands(opcode: Opcode, signed: bool, constant: &Int) -> Range {
-    let full = Range::full(constant.width());
-    let (least, greatest) = full.bounds(signed);
-    let lowers = (signed && constant.is_negative()) != (opcode == Opcode::Sub);
-    let step = if opcode == Opcode::Sub { constant.neg() } else { constant.clone() };
-    match opcode {
-        _ if constant.is_zero() => full,
-        Opcode::Mul if !signed => Range::new(least, greatest.udiv(constant)),
-        Opcode::Mul if constant.is_all_ones() => Range::new(least.add_i64(1), greatest),
-        Opcode::Mul if lowers => Range::new(greatest.sdiv(constant), least.sdiv(constant)),
-        Opcode::Mul => Range::new(least.sdiv(constant), greatest.sdiv(constant)),
-        _ if lowers => Range::new(least.sub(&step), greatest),
-        _ => Range::new(least, greatest.sub(&step)),
-    }
-}
-
 /// A constant is added rather than subtracted, and joins one that has been added without overflow.
 pub fn constant_operand(combiner: &mut Combiner<'_, '_>, call: Inst) -> Option<Rewrite> {
     let (facts, function, ty) = (combiner.facts(), combiner.function(), combiner[call].ty);

@@ -1,7 +1,8 @@
 //! Moves an operation through a select or a phi, onto the values that it chooses from, where it simplifies there.
 
 use sloyd_analysis::{Effects, Inspect};
-use sloyd_ir::{Block, Flags, Inst, Opcode, Predicate, Value};
+use sloyd_ir::{Block, Flags, Function, Inst, Intrinsic, Opcode, Predicate, Value};
+use sloyd_rules::Op;
 use smallvec::SmallVec;
 
 use crate::combiner::{Combiner, Rewrite};
@@ -16,6 +17,11 @@ pub fn with_constant(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewr
         return None;
     }
     into_choice(combiner, inst, chosen)
+}
+
+/// A binary operation of a phi and any other value.
+pub fn first_phi(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
+    into_phi(combiner, inst, combiner.as_op(combiner.operand(inst, 0), Opcode::Phi)?)
 }
 
 fn into_choice(combiner: &mut Combiner<'_, '_>, inst: Inst, choice: Value) -> Option<Rewrite> {
@@ -49,9 +55,13 @@ pub fn cast(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
 
 pub fn compare(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
     let (function, &[left, right]) = (combiner.function(), combiner.operands(inst)) else { return None };
-    if let Some(phi) = function.as_op(left, Opcode::Phi).filter(|_| right.is_const()) {
-        return into_phi(combiner, inst, phi);
+    if right.is_const() || function[inst].opcode == Opcode::ICmp {
+        let into = |operand| into_phi(combiner, inst, combiner.as_op(operand, Opcode::Phi)?);
+        if let Some(rewrite) = [left, right].into_iter().find_map(into) {
+            return Some(rewrite);
+        }
     }
+    let function = combiner.function();
     let select = [left, right].into_iter().find_map(|operand| function.as_op(operand, Opcode::Select))?;
     (function[inst].opcode == Opcode::ICmp || right.is_const()).then_some(())?;
     let expr = Expr::of(function, inst.into()).filter(|_| !is_min_max_pattern(combiner.facts(), inst.into()))?;
@@ -112,7 +122,7 @@ fn simplified_arms(combiner: &Combiner<'_, '_>, expr: Expr, select: Inst) -> [Op
                 && facts.is_well_defined(bound)
         });
         let implied = || {
-            let sloyd_rules::Op::Compare(predicate) = arm.op else { return None };
+            let Op::Compare(predicate) = arm.op else { return None };
             let comparison = (predicate, arm.operands()[0], arm.operands()[1]);
             let outcome = facts.implies_comparison(condition, outcome, comparison)?;
             Some(combiner.cx.splat(arm.ty, sloyd_ir::Const::bool(outcome)).into())
@@ -208,7 +218,18 @@ pub fn phis(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
     Some(Rewrite::Replace(combiner.phi(expr.ty, &incoming).into()))
 }
 
-/// The operation goes to the ends of the phi's predecessors. It must simplify away in all but one of them.
+/// Whether a comparison with a constant will take the place of its operand, a widened or a three-way comparison.
+fn merges_with_operand(function: Function<'_>, expr: Expr) -> bool {
+    let (Op::Compare(predicate), &[value, bound]) = (expr.op, expr.operands()) else { return false };
+    let is_bool = |[source]: [Value; 1]| function.int_width(source) == Some(1);
+    let is_truth = predicate.is_equality()
+        && function.is_zero(bound)
+        && function.operands_of(value, Opcode::ZExt).is_some_and(is_bool);
+    let is_three_way = matches!(function.as_intrinsic(value), Some((Intrinsic::Scmp | Intrinsic::Ucmp, _)));
+    (is_truth || is_three_way && bound.is_const()) && function.has_one_use(value)
+}
+
+/// The operation goes to the ends of the phi's predecessors. It must come free in all but one of them.
 fn into_phi(combiner: &mut Combiner<'_, '_>, inst: Inst, phi: Inst) -> Option<Rewrite> {
     let (function, simplifier, block) = (combiner.function(), combiner.simplifier(), combiner.block_of(phi));
     let expr = Expr::of(function, inst.into())?;
@@ -216,41 +237,51 @@ fn into_phi(combiner: &mut Combiner<'_, '_>, inst: Inst, phi: Inst) -> Option<Re
     let local_phi = |value| function.as_op(value, Opcode::Phi).filter(|&other| function.block_of(other) == block);
     let is_known_early =
         |&operand: &Value| local_phi(operand).is_some() || simplifier.is_available_at_phi(operand, phi);
-    if !function.users(phi).all(is_twin) || !expr.operands().iter().all(is_known_early) {
+    // A test of a choice among constants is worth a phi of its own.
+    let is_decided = || {
+        function[inst].opcode == Opcode::ICmp
+            && expr.operands()[1].is_const()
+            && function.incoming(phi).all(|(value, _)| function.is_immediate(value))
+    };
+    let is_replaced = function.users(phi).all(is_twin);
+    if !is_replaced && !is_decided() || !expr.operands().iter().all(is_known_early) {
         return None;
     }
     let on_edge = |from| {
         expr.map(|operand| local_phi(operand).and_then(|phi| function.incoming_from(phi, from)).unwrap_or(operand))
     };
-    let (mut incoming, mut leftover) = (SmallVec::<[_; 4]>::new(), None);
+    let (mut ways, mut has_leftover) = (SmallVec::<[_; 4]>::new(), false);
     for (_, from) in function.incoming(phi) {
         let (end, edge) = (function.terminator(from)?, on_edge(from));
         let simplified = simplify_on_edge(combiner, edge, end, block).filter(|&value| value != phi && value != end);
         if simplified.is_none() {
             let is_plain_jump = function[end].opcode == Opcode::Br && function.operands(end).len() == 1;
             // Moving it along a back edge would only bring it round to this phi again.
-            if leftover.is_some()
+            if !merges_with_operand(function, edge) && std::mem::replace(&mut has_leftover, true)
                 || !is_plain_jump
                 || !function.is_speculatable(inst) && !always_runs(function, block, inst)
                 || combiner.is_back_edge(from, block)
             {
                 return None;
             }
-            leftover = Some((edge, end));
         }
-        incoming.push((simplified, from));
+        ways.push((simplified, edge, end, from));
     }
-    let twins: SmallVec<[Inst; 2]> = function.users(phi).filter(|&user| user != inst).collect();
-    let built = leftover.map(|(edge, end)| {
-        let location = combiner.location(inst);
-        combiner.build_at(sloyd_ir::Position::Before(end), location);
-        combiner.build(edge)
-    });
-    let incoming: SmallVec<[_; 4]> =
-        incoming.into_iter().filter_map(|(value, from)| Some((value.or(built)?, from))).collect();
+    let twins: SmallVec<[Inst; 2]> = function.users(phi).filter(|&user| user != inst && is_twin(user)).collect();
+    let location = combiner.location(inst);
+    let value_on = |(simplified, edge, end, from): (Option<Value>, Expr, Inst, Block)| {
+        let value = simplified.unwrap_or_else(|| {
+            combiner.build_at(sloyd_ir::Position::Before(end), location);
+            combiner.build(edge)
+        });
+        (value, from)
+    };
+    let incoming: SmallVec<[_; 4]> = ways.into_iter().map(value_on).collect();
     combiner.build_before(phi);
     let merged = combiner.phi(expr.ty, &incoming);
-    combiner.take_name(merged, phi);
+    if is_replaced {
+        combiner.take_name(merged, phi);
+    }
     twins.into_iter().for_each(|twin| combiner.replace_uses(twin, merged));
     Some(Rewrite::Replace(merged.into()))
 }
@@ -264,7 +295,7 @@ fn simplify_on_edge(combiner: &Combiner<'_, '_>, expr: Expr, end: Inst, to: Bloc
     let (facts, cx) = (combiner.facts(), combiner.cx);
     let simplified = combiner.simplifier().expr_at(end, expr);
     simplified.filter(|value| value.as_const().is_none_or(|constant| cx.as_expr(constant).is_none())).or_else(|| {
-        let (sloyd_rules::Op::Compare(predicate), &[left, right]) = (expr.op, expr.operands()) else { return None };
+        let (Op::Compare(predicate), &[left, right]) = (expr.op, expr.operands()) else { return None };
         let (condition, holds) = facts.edge_condition(combiner.block_of(end), to)?;
         Some(
             cx.splat(

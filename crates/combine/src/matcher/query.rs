@@ -249,6 +249,12 @@ impl Match<'_, '_> {
             }
             Measure::OneUse => of(&|value| facts.function.has_one_use(value)),
             Measure::AtMostTwoUses => of(&|value| facts.function.uses(value).nth(2).is_none()),
+            Measure::IsOnlyHalf => of(&|value| {
+                facts
+                    .function
+                    .operands_of(value, Opcode::ExtractValue)
+                    .is_some_and(|[pair]| facts.function.has_one_use(pair))
+            }),
             Measure::Fixed | Measure::Turns | Measure::NeverTurns => true,
             Measure::IsConstant => of(&Value::is_const),
             Measure::FreeToInvert => {

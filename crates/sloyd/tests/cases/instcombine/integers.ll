@@ -200,3 +200,71 @@ same:
 apart:
   ret i32 9
 }
+
+define i32 @mask_of_choice(i1 %c, i32 %x, i32 %mask) {
+entry:
+  br i1 %c, label %other, label %join
+other:
+  br label %join
+join:
+  %chosen = phi i32 [ 0, %entry ], [ %x, %other ]
+  %r = and i32 %chosen, %mask
+  ret i32 %r
+}
+
+define i1 @test_of_widened_choice(i1 %c, i1 %flag, i32 %x) {
+entry:
+  br i1 %c, label %left, label %right
+left:
+  %wide = zext i1 %flag to i32
+  br label %join
+right:
+  br label %join
+join:
+  %chosen = phi i32 [ %wide, %left ], [ %x, %right ]
+  %r = icmp ne i32 %chosen, 0
+  ret i1 %r
+}
+
+define i1 @test_of_shared_constants(i32 %x, ptr %out) {
+entry:
+  switch i32 %x, label %join [ i32 1, label %one
+                               i32 2, label %two ]
+one:
+  br label %join
+two:
+  br label %join
+join:
+  %code = phi i32 [ 3, %entry ], [ 20, %one ], [ 6, %two ]
+  store i32 %code, ptr %out
+  %r = icmp ult i32 %code, 10
+  ret i1 %r
+}
+
+; The counter's next value differs on each trip, so the test must stay in the loop.
+define i32 @test_of_two_counters(i32 %n) {
+entry:
+  br label %loop
+loop:
+  %i = phi i32 [ 0, %entry ], [ %next, %loop ]
+  %before = phi i32 [ %n, %entry ], [ %i, %loop ]
+  %next = add i32 %i, 3
+  %done = icmp eq i32 %before, %next
+  br i1 %done, label %exit, label %loop
+exit:
+  ret i32 %i
+}
+
+define i32 @difference_behind_branch(i32 %from, i32 %to) {
+entry:
+  %c = icmp slt i32 %from, %to
+  br i1 %c, label %ordered, label %reversed
+ordered:
+  %length = sub nsw i32 %to, %from
+  %half = sdiv i32 %length, 2
+  ret i32 %half
+reversed:
+  %negative = sub nsw i32 %to, %from
+  %rounded = sdiv i32 %negative, 2
+  ret i32 %rounded
+}
