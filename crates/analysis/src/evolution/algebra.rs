@@ -225,9 +225,8 @@ impl View<'_> {
                 kept.push(operand);
             }
         }
-        let is_guarding = kind == Extreme::FirstUMin
-            && kept.iter().filter(|&&operand| self.as_constant(operand).is_none()).count() > 1
-            || kind == Extreme::FirstUMin && self.is_zero(kept[0]);
+        let variables = kept.iter().filter(|&&operand| self.as_constant(operand).is_none()).count();
+        let is_guarding = kind == Extreme::FirstUMin && (variables > 1 || self.is_zero(kept[0]));
         let kind = if kind == Extreme::FirstUMin && !is_guarding { Extreme::UMin } else { kind };
         if kind != Extreme::FirstUMin {
             self.sort(&mut kept);

@@ -80,6 +80,11 @@ impl Splitter<'_> {
             (Opcode::Trunc, Reading::Wrapping) => first(reading),
             (Opcode::Trunc, Reading::Signed) if flags.contains(Flags::NSW) => first(reading),
             (Opcode::Trunc, Reading::Unsigned) if flags.contains(Flags::NUW) => first(reading),
+            // `~x` is `-1 - x`, which never wraps. An index from the end, `n - 1 - i`, is written so.
+            (Opcode::Xor, Reading::Wrapping | Reading::Signed) if self.facts.as_not(value).is_some() => {
+                let minus_one = Parts { constant: Int::from_i64(self.width, -1), rest: None, is_unsigned_sum: false };
+                Some(join(minus_one, self.split(self.facts.as_not(value)?, reading, depth), true, false))
+            }
             (Opcode::Add | Opcode::Sub | Opcode::Or | Opcode::Xor, _) => {
                 let [a, b] = function.operands_of(value, opcode)?;
                 let wraps_not = self.no_wrap_flags(value, opcode, a, b)?;
@@ -122,6 +127,9 @@ fn join(a: Parts, b: Parts, subtracts: bool, is_exact: bool) -> Parts {
         (left, None) => left,
         (left, Some(right)) if subtracts => Some(Term::Difference(left.map(Box::new), right.into())),
         (None, right) => right,
+        (Some(Term::Difference(None, taken)), Some(from)) | (Some(from), Some(Term::Difference(None, taken))) => {
+            Some(Term::Difference(Some(from.into()), taken))
+        }
         (Some(left), Some(right)) => Some(Term::Sum(left.into(), right.into())),
     };
     let constant = if subtracts { a.constant.sub(&b.constant) } else { a.constant.add(&b.constant) };

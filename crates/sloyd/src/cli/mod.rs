@@ -25,7 +25,7 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
-    Opt(opt::Arguments),
+    Opt(Box<opt::Arguments>),
     Check(check::Arguments),
     Rules(rules::Arguments),
 }

@@ -15,7 +15,7 @@ int main(void) {
       for (int at = 0; at < 4; at++) {
         clamp(desks, desk, at, 11 * track * at);
         sum = sum * 31 + mix(desks, desk, track, at) + compare_peaks(desks, desk, track, at);
-        sum += splice(tapes, desk + 1, track, at);
+        sum += splice(tapes, desk + 1, track, at) + echo(desks[desk].tracks, track, 9, at);
       }
   for (unsigned i = 0; i < sizeof desks; i++) sum = sum * 3 + bytes[i];
   printf("%lu\n", sum);

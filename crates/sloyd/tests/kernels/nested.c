@@ -27,3 +27,11 @@ int splice(const struct Tape *tapes, long tape, long take, long at) {
   if (level & 4) level -= tapes[tape - 1].takes[take + 1].samples[at].left;
   return level;
 }
+
+/* Counts from the end. */
+int echo(const struct Track *tracks, long track, long length, long at) {
+  int level = tracks[track].samples[length - at].left;
+  if (level > 9) level += tracks[track].samples[length - 1 - at].right;
+  if (level & 8) level -= tracks[track + 1].samples[length - 2 - at].gain;
+  return level;
+}

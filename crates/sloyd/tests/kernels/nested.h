@@ -6,6 +6,7 @@ struct Desk { char name[8]; struct Track tracks[5]; struct { int low[7], high[7]
 struct Tape { int length; struct Track takes[190]; };
 
 int splice(const struct Tape *tapes, long tape, long take, long at);
+int echo(const struct Track *tracks, long track, long length, long at);
 int mix(const struct Desk *desks, long desk, long track, long at);
 void clamp(struct Desk *desks, int desk, int band, int level);
 long compare_peaks(const struct Desk *desks, long desk, long track, long peak);

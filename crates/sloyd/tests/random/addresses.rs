@@ -40,6 +40,9 @@ impl Writer<'_> {
             name => name.into(),
         };
         let first = self.index(width, depth - 1);
+        if self.random.u8(..10) == 0 {
+            return self.emit(format!("xor i{width} {first}, -1"));
+        }
         let second =
             if self.random.u8(..4) == 0 { self.index(width, depth - 1) } else { self.constant(width).to_string() };
         let (a, b) = if self.random.u8(..5) == 0 { (second, first) } else { (first, second) };

@@ -68,9 +68,9 @@ impl Rewriter<'_, '_> {
                         facts.is_computation(inst) && !facts.can_make_poison(inst) && parts.len() < MAX_PARTS
                     })?;
                     // A disjoint `or` is a sum only by its flag.
-                    let is_plain = !matches!(facts.function[inst].opcode, Opcode::Phi | Opcode::Or)
-                        && !(facts.function.call(inst).is_some() && facts.has_poison_annotations(inst));
-                    parts.push(Some(inst).filter(|_| is_plain)?);
+                    let rests_on_promise = matches!(facts.function[inst].opcode, Opcode::Phi | Opcode::Or)
+                        || facts.function.call(inst).is_some() && facts.has_poison_annotations(inst);
+                    parts.push(Some(inst).filter(|_| !rests_on_promise)?);
                     pending.extend(facts.function.operands(inst));
                 }
             }

@@ -29,3 +29,10 @@ define void @far_neighbours(ptr %p, i64 %i) {
   store i8 1, ptr %neighbour
   ret void
 }
+
+define ptr @from_the_end(ptr %p, i64 %n, i64 %i) {
+  %not = xor i64 %i, -1
+  %index = add i64 %not, %n
+  %at = getelementptr i32, ptr %p, i64 %index
+  ret ptr %at
+}
