@@ -1,7 +1,8 @@
 //! Taking an index apart into a constant and the rest.
 //!
 //! A constant inside an extension can leave it only if the arithmetic between them does not wrap: `sext(x + 1)` is
-//! `sext(x) + 1` unless `x` is the greatest number. That the address is `inbounds` says nothing of this.
+//! `sext(x) + 1` unless `x` is the greatest number. That the address is `inbounds` says nothing of this, unless
+//! its object is known to be too small for an index that has wrapped.
 
 use sloyd_analysis::{Facts, Inspect};
 use sloyd_ir::{Editor, Flags, Int, Opcode, Type, Value};
@@ -36,8 +37,18 @@ pub struct Parts {
 }
 
 impl Parts {
-    pub fn of(facts: Facts<'_>, index: Value, width: u32) -> Self {
-        Splitter { facts, width }.split(index, Reading::Signed, 0)
+    /// The address is poison if the index is further than `reach` from zero.
+    pub fn of(facts: Facts<'_>, index: Value, width: u32, reach: Option<u64>) -> Self {
+        let sum = facts.operands_of(index, Opcode::SExt).map_or(index, |[narrow]| narrow);
+        let stays_near = |reach: u64| {
+            let added = facts.with_constant(sum, Opcode::Add).map(|(_, added)| added);
+            // A sum that wraps ends no further from the end of its range than what was added.
+            added.is_some_and(|added| {
+                added.width() <= 64 && (1 << (added.width() - 1)) - added.abs().low_u128() > u128::from(reach)
+            })
+        };
+        let bounded = reach.is_some_and(stays_near).then_some(sum);
+        Splitter { facts, width, bounded }.split(index, Reading::Signed, 0)
     }
 }
 
@@ -45,12 +56,16 @@ impl Parts {
 struct Splitter<'a> {
     facts: Facts<'a>,
     width: u32,
+    /// A sum that makes the address poison if it wraps as a signed number.
+    bounded: Option<Value>,
 }
 
 impl Splitter<'_> {
     fn split(self, value: Value, reading: Reading, depth: u32) -> Parts {
         let reading = if self.facts.width(value) >= self.width { Reading::Wrapping } else { reading };
-        if let Some(int) = self.facts.function.as_int(value) {
+        let cut = |[whole]: [Value; 1]| Some(self.facts.function.as_int(whole)?.trunc(self.facts.width(value)));
+        let number = self.facts.function.as_int(value).or_else(|| cut(self.facts.operands_of(value, Opcode::Trunc)?));
+        if let Some(int) = number {
             let constant = match reading {
                 Reading::Signed => int.sext(self.width),
                 Reading::Through(ty) => int.sext(ty.int_width().expect("an integer")).zext(self.width),
@@ -117,7 +132,8 @@ impl Splitter<'_> {
         let stays_positive = opcode == Opcode::Add
             && (left.is_non_negative() || right.is_non_negative())
             && facts.is_non_negative(value);
-        let found = [(Flags::NSW, stays_positive || fits(true)), (Flags::NUW, fits(false))];
+        let found =
+            [(Flags::NSW, self.bounded == Some(value) || stays_positive || fits(true)), (Flags::NUW, fits(false))];
         Some(found.into_iter().filter(|&(_, holds)| holds).fold(flags, |flags, (flag, _)| flags | flag))
     }
 }

@@ -59,9 +59,7 @@ impl FunctionPass for SeparateOffsets {
                 count += 1;
             }
         }
-        if count > 0 {
-            reunite::extensions(editor, analyses);
-        }
+        reunite::extensions(editor, analyses);
         report.count("separate-const-offset-from-gep", "addresses split", count);
     }
 }
@@ -84,6 +82,7 @@ impl Split {
         let mut gep = function.as_gep(inst.into())?;
         let (width, pointer) = (cx.index_type(ty)?.int_width()?, cx.layout().pointer(ty.address_space()?));
         let is_constant = gep.indices.iter().all(|index| index.is_const());
+        let extent = function.object_size(gep.base).filter(|_| gep.flags.contains(Flags::INBOUNDS));
         let base = function.displaced(gep.base);
         let absorbs_base = gep.base.as_inst().is_some() && base.base != gep.base;
         let (mut offset, mut flags) = (Int::zero(width), gep.flags);
@@ -95,13 +94,18 @@ impl Split {
         // Pieces can be added in another order, and stay in bounds, only if none goes backwards.
         let (mut keeps_order, mut is_changed) = (flags.contains(Flags::NUW), absorbs_base);
         let mut indices = Vec::new();
-        for (index, step) in function.steps(&gep) {
-            let parts = Parts::of(facts, index, width);
+        let steps = function.steps(&gep);
+        let is_scalable = steps.iter().any(|(_, step)| matches!(step, Step::Scalable(_)));
+        let form = if is_scalable { Form::Typed } else { form };
+        let is_constant = is_constant && !is_scalable;
+        for (index, step) in steps {
+            let reach =
+                if let Step::Stride(stride) = step { extent.and_then(|bytes| bytes.checked_div(stride)) } else { None };
+            let parts = Parts::of(facts, index, width, reach);
             let (bytes, rest) = match step {
                 Step::Field(bytes) if form != Form::Typed || is_constant => (Int::new(width, bytes), None),
-                Step::Field(_) => (Int::zero(width), None),
+                Step::Field(_) | Step::Scalable(_) => (Int::zero(width), None),
                 Step::Stride(stride) => (parts.constant.mul(&Int::new(width, stride)), parts.rest),
-                Step::Scalable(_) => return None,
             };
             (keeps_order, is_changed) = (keeps_order && parts.is_unsigned_sum, is_changed || !bytes.is_zero());
             offset = offset.add(&bytes);
@@ -136,7 +140,7 @@ impl Split {
         };
         let is_alike = |other: Gep| {
             let is_same = |((index, step), (own_step, own_rest)): ((Value, Step), &(Step, Option<Term>))| {
-                step == *own_step && Parts::of(facts, index, self.offset.width()).rest == *own_rest
+                step == *own_step && Parts::of(facts, index, self.offset.width(), None).rest == *own_rest
             };
             other.base == self.gep.base
                 && other.indices.len() == self.indices.len()
@@ -162,7 +166,7 @@ impl Split {
         if form == Form::Typed {
             let mut operands = vec![address];
             for ((step, rest), &original) in self.indices.iter().zip(&self.gep.indices) {
-                let emptied = if matches!(step, Step::Field(_)) { original } else { cx.zero(ty).into() };
+                let emptied = if matches!(step, Step::Stride(_)) { cx.zero(ty).into() } else { original };
                 operands.push(rest.as_ref().map_or(emptied, |rest| rest.build(editor, ty)));
             }
             address = editor.gep(self.gep.source, self.flags, &operands).into();
@@ -186,6 +190,9 @@ impl Split {
         }
         if address != self.gep.base {
             editor.take_name(address, inst);
+            if let Some(last) = address.as_inst().filter(|_| form != Form::Integers) {
+                editor.copy_attachments(inst, last, |_| true);
+            }
         }
         let operands = editor.operands(inst).to_vec();
         editor.replace(inst, address);

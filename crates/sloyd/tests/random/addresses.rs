@@ -79,12 +79,14 @@ impl Writer<'_> {
 
 pub(crate) fn case(random: &mut Rng) -> Case {
     let (target, length) = (pick(random, &TARGETS), random.u8(1..3));
+    let start = pick(random, &["%p", "%p", "@object"]);
     let mut writer = Writer { random, lines: Vec::new() };
-    let last = (0..length).fold("%p".into(), |base: String, _| writer.address(&base));
+    let last = (0..length).fold(start.into(), |base: String, _| writer.address(&base));
     let arguments: String = WIDTHS.iter().map(|width| format!(", i{width} %a{width}, i{width} %b{width}")).collect();
     let with_error = |error: u8| {
         format!(
-            "target triple = \"{target}\"\ndefine i64 @f(ptr %p{arguments}) {{\n{}  %address = ptrtoint ptr {last} to i64
+            "target triple = \"{target}\"\n@object = global [200 x i8] zeroinitializer\n\
+define i64 @f(ptr %p{arguments}) {{\n{}  %address = ptrtoint ptr {last} to i64
   %result = add i64 %address, {error}\n  ret i64 %result\n}}\n",
             writer.lines.concat()
         )

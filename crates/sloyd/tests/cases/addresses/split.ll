@@ -36,3 +36,21 @@ define ptr @from_the_end(ptr %p, i64 %n, i64 %i) {
   %at = getelementptr i32, ptr %p, i64 %index
   ret ptr %at
 }
+
+@small = global [100 x i16] zeroinitializer
+
+define void @wrapping_would_leave_the_object(i32 %i, i8 %j) {
+  %next = add i32 %i, 1
+  %at = getelementptr inbounds i16, ptr @small, i32 %next
+  store i16 0, ptr %at
+  %may.wrap = add i8 %j, -90
+  %stays = getelementptr inbounds i16, ptr @small, i8 %may.wrap
+  store i16 1, ptr %stays
+  ret void
+}
+
+define ptr @within_a_scalable_vector(ptr %p, i64 %i) {
+  %next = add i64 %i, 1
+  %at = getelementptr <vscale x 2 x i64>, ptr %p, i64 %next, i64 %next
+  ret ptr %at
+}
