@@ -27,7 +27,7 @@ pub fn identity(simplifier: Simplifier<'_, '_>, inst: Inst) -> Option<Value> {
     if operands.iter().any(|operand| operand.as_const().is_some_and(|constant| cx.is_poison(constant))) {
         return Some(cx.poison(ty).into());
     }
-    if operands[0].as_const().is_some_and(|base| cx.is_undef_or_poison(base)) {
+    if operands[0].as_const().is_some_and(|base| cx.is_undef_or_poison(base) && cx.const_type(base) == ty) {
         return Some(cx.undef(ty).into());
     }
     let is_empty = || matches!(function[inst].detail, Detail::Gep(source) if operands.len() == 2 && cx.alloc_size(source).is_some_and(|size| size.min == 0));

@@ -36,6 +36,10 @@ pub fn instruction(
         (Opcode::FNeg, ..) => lanes::operation(cx, Operation::Opcode(opcode), ty, operands),
         (Opcode::Select, _, &[condition, if_true, if_false]) => select(cx, condition, if_true, if_false),
         (Opcode::Freeze, _, &[value]) => is_well_defined(cx, value).then_some(value),
+        // The lanes all start from one choice of an undef base, so they are not each undef.
+        (_, Detail::Gep(_), &[base, ..]) if cx.const_type(base) != ty && cx.is_undef_or_poison(base) => {
+            cx.is_poison(base).then(|| cx.poison(ty))
+        }
         (_, Detail::Gep(source), _) => cx.has_const_gep(source).then(|| gep(cx, source, flags, operands, None)),
         (Opcode::Load, _, &[pointer]) if !flags.contains(Flags::VOLATILE) => load(cx, pointer, ty),
         (Opcode::ExtractElement | Opcode::InsertElement, _, &[vector, .., index])

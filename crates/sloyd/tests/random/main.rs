@@ -99,5 +99,5 @@ fn stack_objects_outlive_their_uses() {
 
 #[test]
 fn loops_compute_the_same() {
-    keep_their_meaning(loops::case, 800, &["indvars", "instcombine,indvars,early-cse,indvars"]);
+    keep_their_meaning(loops::case, 900, &["indvars", "instcombine,indvars,early-cse,indvars"]);
 }

@@ -35,3 +35,9 @@ define <2 x i8> @sum_goes_before_shuffles(<2 x i8> %a, <2 x i8> %b) {
   %r = add <2 x i8> %x, %y
   ret <2 x i8> %r
 }
+
+; The two addresses are four bytes apart, whichever base is chosen.
+define <2 x ptr> @lanes_share_one_undef_base() {
+  %addresses = getelementptr i32, ptr undef, <2 x i64> <i64 0, i64 1>
+  ret <2 x ptr> %addresses
+}
