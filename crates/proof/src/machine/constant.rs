@@ -1,6 +1,6 @@
 //! The values of constants, of globals and of arguments.
 
-use sloyd_ir::{Align, AttrKind, Const, ConstKind, Global, GlobalId, GlobalKind, Linkage, Type, UnnamedAddr};
+use sloyd_ir::{Align, AttrKind, Const, ConstKind, GlobalId, GlobalKind, Linkage, Type, UnnamedAddr};
 use sloyd_semantics::Bits;
 
 use super::chooser::ARGUMENT;
@@ -108,7 +108,7 @@ impl Machine<'_, '_> {
         Ok(bytes)
     }
 
-    fn create_global(&mut self, id: sloyd_ir::GlobalId, number: u32) -> Modelled<()> {
+    fn create_global(&mut self, id: GlobalId, number: u32) -> Modelled<()> {
         let (cx, global) = (self.function.cx, self.function.cx.global(id));
         let (block, width) = (block_number(number), self.index_width(global.address_space)?);
         let least = if global.as_function().is_some() { 1 } else { shape::size(cx, global.value_type).unwrap_or(0) };
