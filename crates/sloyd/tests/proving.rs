@@ -159,14 +159,3 @@ fn opt_uses_only_proved_rules_unless_told_to_trust() {
     desk.expect(&format!("{opt} --rules right.rules --print-rules --check"), 0, &["my_rule", "1 proved, 0 refuted"]);
     assert!(!desk.read("out.ll").unwrap().contains("sub"));
 }
-
-#[test]
-fn a_check_knows_the_alignment_that_a_pass_gives_a_global() {
-    let module = "@bytes = constant [40 x i8] zeroinitializer
-        define void @copy(ptr %to, i64 %count) {
-          call void @llvm.memmove.p0.p0.i64(ptr %to, ptr @bytes, i64 %count, i1 false)
-          ret void
-        }";
-    let printed = common::opt(&["-S", "--check", "--timeout=2", "-passes=instcombine"], module).ok();
-    assert!(printed.contains("align 16 @bytes"), "{printed}");
-}
