@@ -1,6 +1,6 @@
 //! What running an instruction does besides giving its result.
 
-use sloyd_ir::{AttrKind, Flags, Function, Inst, Intrinsic, ModRef, Opcode, Ordering, Type};
+use sloyd_ir::{AttrKind, Flags, Function, Inst, Intrinsic, ModRef, Opcode, Ordering};
 
 use crate::Inspect;
 
@@ -95,10 +95,20 @@ impl Effects for Function<'_> {
     fn may_move(self, inst: Inst) -> bool {
         let opcode = self[inst].opcode;
         let is_placed =
-            opcode == Opcode::Phi || opcode.is_pad() || opcode.is_terminator() || self[inst].ty == Type::TOKEN;
-        let is_convergent =
-            || self.call(inst).is_some_and(|call| call.has_attr(AttrKind::Convergent) || !call.info.bundles.is_empty());
-        !(is_placed || self.changes_stack(inst) || self.has_side_effects(inst) || is_convergent())
+            opcode == Opcode::Phi || opcode.is_pad() || opcode.is_terminator() || self.cx.is_token_like(self[inst].ty);
+        // A coroutine may resume on another thread, where even a call that reads nothing can give another result.
+        let depends_on_thread = |call: sloyd_ir::Call<'_>| {
+            call.has_attr(AttrKind::Convergent)
+                || !call.info.bundles.is_empty()
+                || self.has_attr(AttrKind::PresplitCoroutine)
+        };
+        // Nothing but a phi can stand before a pad.
+        let feeds_pad = || self.users(inst).any(|user| self[user].opcode.is_pad());
+        !(is_placed
+            || self.changes_stack(inst)
+            || self.has_side_effects(inst)
+            || self.call(inst).is_some_and(depends_on_thread)
+            || feeds_pad())
     }
 
     #[inline]

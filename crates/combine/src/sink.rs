@@ -1,7 +1,7 @@
 //! Moves an instruction into the one block that uses it, so that other paths do not pay for it.
 
 use sloyd_analysis::Effects;
-use sloyd_ir::{Block, DomTree, Editor, Inst, MdKind, Position};
+use sloyd_ir::{Block, DomTree, Editor, Inst, Position};
 
 use crate::combiner::Combiner;
 
@@ -43,14 +43,13 @@ impl Combiner<'_, '_> {
             return false;
         }
         let mut later = std::iter::successors(self.next(inst), |&inst| self.next(inst));
-        !function.may_read_memory(inst)
-            || self.attachment(inst, MdKind::INVARIANT_LOAD).is_some()
-            || follows_directly && !later.any(|other| function.may_write_memory(other))
+        // Even an invariant load stays above a write, which may free what it reads.
+        !function.may_read_memory(inst) || follows_directly && !later.any(|other| function.may_write_memory(other))
     }
 }
 
 /// Moves an instruction to the start of a block that its own dominates. Debug records that it then no longer dominates
-/// lose their value, and those that stood in its old block are said again at its new place.
+/// lose their value. One that still held at the end of the only block before is said again at the new place.
 pub fn move_down(editor: &mut Editor<'_>, dominators: &DomTree, inst: Inst, target: Block) {
     let (source, place) =
         (editor.block_of(inst), editor.first_insertion_point(target).expect("the block can take code"));
@@ -64,7 +63,16 @@ pub fn move_down(editor: &mut Editor<'_>, dominators: &DomTree, inst: Inst, targ
         }
         let (mut record, poison) = (*editor.record(id), editor.cx.poison(editor[inst].ty));
         let stale = record.value;
-        if block == source && record.kind == sloyd_ir::RecordKind::Value && matches!(stale, sloyd_ir::Tracked::Value(_))
+        let still_holds = || {
+            let later =
+                editor.insts(source).flat_map(|inst| editor.records(inst)).skip_while(|&other| other != id).skip(1);
+            editor.predecessors(target).all(|from| from == source)
+                && later.map(|other| editor.record(other).variable).all(|variable| variable != record.variable)
+        };
+        if block == source
+            && still_holds()
+            && record.kind == sloyd_ir::RecordKind::Value
+            && matches!(stale, sloyd_ir::Tracked::Value(_))
         {
             record.value = editor.track(inst.into());
             editor.insert_record(Position::After(inst), record);

@@ -109,6 +109,15 @@ impl Context {
         self.gep_indexed_type(source, indices.iter().copied()).map(drop).ok_or("these indices do not fit the type")
     }
 
+    /// Whether a value of this type must be seen to come from its definition, and so can pass no phi or `select`.
+    #[inline]
+    pub fn is_token_like(&self, ty: Type) -> bool {
+        match self.type_kind(ty) {
+            TypeKind::Target(target) => self.bytes(target.name).starts_with(b"dx."),
+            _ => ty == Type::TOKEN,
+        }
+    }
+
     /// Whether `zeroinitializer` can have this type. Of the target extension types, only some allow it.
     pub fn has_zero(&self, ty: Type) -> bool {
         let TypeKind::Target(target) = self.type_kind(ty) else { return true };

@@ -1,7 +1,7 @@
 //! `sink`: moves instructions down to the blocks that use them, so that other paths do not pay for them.
 
 use sloyd_analysis::{Aliases, Effects};
-use sloyd_ir::{Block, Editor, Function, Inst, MdKind, Opcode};
+use sloyd_ir::{Block, Editor, Function, Inst, Opcode};
 
 use crate::{Analyses, FunctionPass, Report};
 
@@ -54,7 +54,7 @@ impl Sink {
         let using =
             function.uses(inst).map(|slot| function.use_block(slot)).filter(|&block| dominators.is_reachable(block));
         let common = using.reduce(|a, b| dominators.common_dominator(a, b)).filter(|&common| common != home)?;
-        let reads = function.may_read_memory(inst) && function.attachment(inst, MdKind::INVARIANT_LOAD).is_none();
+        let reads = function.may_read_memory(inst);
         if reads
             && (self.writes.len() > MAX_WRITES
                 || self.writes.iter().any(|&write| function.may_change_result(write, inst)))

@@ -138,14 +138,3 @@ Args:
 "#;
     assert_eq!(opt(&["-disable-output", "-p=instcombine", "-pass-remarks-output=-"], source).ok(), expected);
 }
-
-#[test]
-fn a_check_knows_the_alignment_that_a_pass_gives_a_global() {
-    let module = "@bytes = constant [40 x i8] zeroinitializer
-        define void @copy(ptr %to, i64 %count) {
-          call void @llvm.memmove.p0.p0.i64(ptr %to, ptr @bytes, i64 %count, i1 false)
-          ret void
-        }";
-    let printed = opt(&["-S", "--check", "--timeout=2", "-passes=instcombine"], module).ok();
-    assert!(printed.contains("align 16 @bytes"), "{printed}");
-}

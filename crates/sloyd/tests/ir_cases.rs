@@ -68,6 +68,7 @@ fn float_folds() {
 #[test]
 fn sink() {
     check_pass("sink", "sink");
+    check_against("sink", "instcombine", "combined.expected");
 }
 
 #[test]

@@ -21,6 +21,8 @@ use crate::{Facts, Inspect, Loop, Loops, Pointers, Step};
 
 /// How many instructions back a formula reaches.
 const MAX_DEPTH: u32 = 24;
+/// How many nodes a value's formula may have when written out, since it is walked as a tree.
+const MAX_SIZE: u32 = 256;
 
 /// A formula. Equal handles mean equal formulas; they are numbered in the order in which they were first met.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -69,6 +71,8 @@ pub enum Node {
 #[derive(Default)]
 pub struct Evolution {
     nodes: Vec<(Node, u32)>,
+    /// Of each formula written out, with a shared part counted wherever it occurs.
+    sizes: Vec<u32>,
     numbers: FxHashMap<(Node, u32), Formula>,
     of_value: FxHashMap<Value, Formula>,
     /// The values that have each formula, in the order in which they were met.
@@ -143,6 +147,8 @@ impl Evolution {
         self.numbers.get(&key).copied().unwrap_or_else(|| {
             let formula = Formula(self.nodes.len() as u32);
             self.nodes.push(key.clone());
+            let parts = self.operands(formula).into_iter().map(|part| self.sizes[part.0 as usize]);
+            self.sizes.push(parts.fold(1, u32::saturating_add));
             self.numbers.insert(key, formula);
             formula
         })
@@ -185,6 +191,7 @@ impl View<'_> {
             (_, Some(inst)) if is_reachable(inst) => self.deeper(|view| view.of_instruction(inst, width)),
             _ => self.of_step(value, width),
         };
+        let found = found.filter(|formula| self.sizes[formula.0 as usize] <= MAX_SIZE);
         let formula = found.unwrap_or_else(|| self.known.intern(Node::Opaque(value), width));
         self.known.of_value.insert(value, formula);
         self.known.values.entry(formula).or_default().push(value);

@@ -173,7 +173,13 @@ impl<'a> Call<'a> {
             };
             callee = callee | MemoryEffects::everywhere(access);
         }
-        site & callee
+        // The copy of a `byval` argument is made at the call, whatever the callee does.
+        let (stated, arguments) = (site & callee, crate::MemoryLocation::Arguments);
+        let copies = || (0..self.args.len()).any(|index| self.has_param_attr(index, AttrKind::ByVal));
+        if !stated.at(arguments).reads() && copies() {
+            return stated | MemoryEffects::only(arguments, ModRef::Read);
+        }
+        stated
     }
 
     /// The constant that an argument is, if it is one.

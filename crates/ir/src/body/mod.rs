@@ -97,15 +97,6 @@ fn present<T>(index: u32, handle: impl FnOnce(u32) -> T) -> Option<T> {
 }
 
 impl Body {
-    /// The alignment that a pass has asked for a variable, which it will have from the end of the stage.
-    pub fn requested_align(&self, variable: crate::GlobalId) -> Option<crate::Align> {
-        let raised = |request: &Request| match *request {
-            Request::RaiseAlign(id, align) if id == variable => Some(align),
-            _ => None,
-        };
-        self.requests.iter().filter_map(raised).max()
-    }
-
     /// A body with parameters of these types and no blocks.
     pub fn new(params: &[Type]) -> Self {
         Self {

@@ -90,7 +90,10 @@ impl Key {
     fn of_call(function: Function<'_>, inst: Inst) -> Option<Self> {
         let (call, ty) = (function.call(inst)?, function[inst].ty);
         // A coroutine may resume on another thread, where even a call that reads no memory gives something else.
-        if ty == Type::TOKEN || !call.info.bundles.is_empty() || function.has_attr(AttrKind::PresplitCoroutine) {
+        if function.cx.is_token_like(ty)
+            || !call.info.bundles.is_empty()
+            || function.has_attr(AttrKind::PresplitCoroutine)
+        {
             return None;
         }
         let input = |&value: &Value| match value.as_meta() {

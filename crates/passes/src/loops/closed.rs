@@ -1,7 +1,7 @@
 //! `lcssa`: a value that is used outside its loop leaves the loop through a phi in an exit block.
 
 use sloyd_analysis::{Loop, Loops};
-use sloyd_ir::{Block, DomTree, Editor, Inst, Md, Position, Type, Use};
+use sloyd_ir::{Block, DomTree, Editor, Flags, Function, Inst, Intrinsic, Md, Opcode, Position, Use};
 
 use crate::edit::SsaUpdater;
 use crate::{Analyses, FunctionPass, Report};
@@ -26,10 +26,13 @@ impl FunctionPass for CloseLoops {
 pub(super) fn close(editor: &mut Editor<'_>, dominators: &DomTree, loops: &Loops, pending: &mut Vec<Inst>) -> usize {
     let (mut added, mut exits): (_, Option<(Loop, Vec<Block>)>) = (0, None);
     while let Some(inst) = pending.pop() {
-        let Some(home) = loops.innermost(editor.block_of(inst)).filter(|_| editor[inst].ty != Type::TOKEN) else {
+        let Some(home) = loops.innermost(editor.block_of(inst)).filter(|_| may_pass_phi(editor.function(), inst))
+        else {
             continue;
         };
-        let is_outside = |&slot: &Use| !loops.contains(home, editor.use_block(slot));
+        let is_outside = |&slot: &Use| {
+            !loops.contains(home, editor.use_block(slot)) && !needs_the_alloca(editor.function(), editor.user(slot))
+        };
         let mut outside: Vec<Use> = editor.uses(inst).filter(is_outside).collect();
         if outside.is_empty() {
             continue;
@@ -64,4 +67,13 @@ pub(super) fn close(editor: &mut Editor<'_>, dominators: &DomTree, loops: &Loops
         }
     }
     added
+}
+
+fn may_pass_phi(function: Function<'_>, inst: Inst) -> bool {
+    let data = &function[inst];
+    !(function.cx.is_token_like(data.ty) || data.opcode == Opcode::Alloca && data.flags.contains(Flags::SWIFTERROR))
+}
+
+fn needs_the_alloca(function: Function<'_>, user: Inst) -> bool {
+    matches!(function.intrinsic(user), Some(Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd))
 }

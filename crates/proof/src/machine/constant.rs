@@ -1,6 +1,6 @@
 //! The values of constants, of globals and of arguments.
 
-use sloyd_ir::{Align, AttrKind, Const, ConstKind, GlobalId, GlobalKind, Linkage, Type, UnnamedAddr};
+use sloyd_ir::{Align, AttrKind, Const, ConstKind, Global, GlobalId, GlobalKind, Linkage, Type, UnnamedAddr};
 use sloyd_semantics::Bits;
 
 use super::chooser::ARGUMENT;
@@ -75,7 +75,7 @@ impl Machine<'_, '_> {
             if global.linkage != Linkage::ExternWeak
                 && !matches!(global.kind, GlobalKind::Alias(_) | GlobalKind::IFunc(_))
             {
-                self.create_global(id, number)?;
+                self.create_global(global, number)?;
             }
         }
         if self.world.globals.iter().any(|ids| ids[0].is_none()) {
@@ -108,8 +108,8 @@ impl Machine<'_, '_> {
         Ok(bytes)
     }
 
-    fn create_global(&mut self, id: GlobalId, number: u32) -> Modelled<()> {
-        let (cx, global) = (self.function.cx, self.function.cx.global(id));
+    fn create_global(&mut self, global: &Global, number: u32) -> Modelled<()> {
+        let cx = self.function.cx;
         let (block, width) = (block_number(number), self.index_width(global.address_space)?);
         let least = if global.as_function().is_some() { 1 } else { shape::size(cx, global.value_type).unwrap_or(0) };
         let mut size = self.object_size(least, width)?;
@@ -118,8 +118,6 @@ impl Machine<'_, '_> {
             size = size.add(&Term::function("extra size", width.saturating_sub(2).max(1), &[&block]).zext(width));
         }
         let align = global.as_variable().and(global.align.or(cx.abi_align(global.value_type))).unwrap_or(Align::ONE);
-        let [_, target] = self.world.functions;
-        let align = target.body.requested_align(id).map_or(align, |raised| raised.max(align));
         let is_constant = global.as_variable().is_none_or(|variable| variable.constant);
         let object = Object {
             number,

@@ -150,7 +150,10 @@ impl Rewriter<'_, '_> {
 
     /// The wide value leaves the loop, and is truncated there.
     fn leave_wide(&mut self, definition: Widened, phi: Inst) {
-        let Some(first) = self.editor.first_insertion_point(self.editor.block_of(phi)) else { return };
+        let feeds_pad = self.editor.users(phi).any(|user| self.editor[user].opcode.is_pad());
+        let Some(first) = self.editor.first_insertion_point(self.editor.block_of(phi)).filter(|_| !feeds_pad) else {
+            return;
+        };
         self.editor.build_before(phi);
         let wide =
             self.editor.phi(definition.extension.ty, &[(definition.wide.into(), self.editor.incoming_block(phi, 0))]);
