@@ -1,12 +1,14 @@
 //! `sink`: moves instructions down to the blocks that use them, so that other paths do not pay for them.
 
 use sloyd_analysis::{Aliases, Effects};
-use sloyd_ir::{Block, Editor, Function, Inst, Opcode};
+use sloyd_ir::{Block, Editor, Function, Inst, MdKind, Opcode};
 
 use crate::{Analyses, FunctionPass, Report};
 
 /// No read moves past more writes than this.
 const MAX_WRITES: usize = 64;
+/// No invariant load moves past more blocks than this.
+const MAX_BLOCKS: usize = 16;
 
 #[derive(Default)]
 pub(crate) struct Sink {
@@ -62,15 +64,40 @@ impl Sink {
             return None;
         }
         // A `freeze` that ran again, in a cycle that is no loop, could choose anew.
-        let stays_near = reads || function[inst].opcode == Opcode::Freeze;
+        let stays_near = |block: Block| match function[inst].opcode {
+            Opcode::Freeze => true,
+            Opcode::Load if function.attachment(inst, MdKind::INVARIANT_LOAD).is_some() => {
+                may_free_between(function, home, block)
+            }
+            _ => reads,
+        };
         let suits = |&block: &Block| {
             let loops = analyses.loops(&function);
             function.first_non_phi(block).is_some_and(|first| !function[first].opcode.is_pad())
                 && (function.predecessors(block).all(|from| from == home)
-                    || !stays_near && loops.innermost(block).is_none_or(|around| Some(around) == loops.innermost(home)))
+                    || !stays_near(block)
+                        && loops.innermost(block).is_none_or(|around| Some(around) == loops.innermost(home)))
         };
         std::iter::successors(Some(common), |&block| dominators.idom(block))
             .take_while(|&block| block != home)
             .find(suits)
     }
+}
+
+/// Whether memory may be freed on the way from the end of `home` to the start of `target`, which it dominates.
+fn may_free_between(function: Function<'_>, home: Block, target: Block) -> bool {
+    let (mut pending, mut seen) = (Vec::from_iter(function.predecessors(target)), vec![home]);
+    while let Some(block) = pending.pop() {
+        if !seen.contains(&block) {
+            // A plain store frees nothing, and cannot change what an invariant load reads.
+            let is_plain_store = |inst: Inst| function[inst].opcode == Opcode::Store && !function.may_read_memory(inst);
+            let may_free = |inst: Inst| function.may_write_memory(inst) && !is_plain_store(inst);
+            if seen.len() > MAX_BLOCKS || function.insts(block).any(may_free) {
+                return true;
+            }
+            seen.push(block);
+            pending.extend(function.predecessors(block));
+        }
+    }
+    false
 }

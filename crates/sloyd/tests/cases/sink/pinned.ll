@@ -39,3 +39,21 @@ cleanup:
 done:
   ret void
 }
+
+define i32 @invariant_load_passes_a_store_but_no_call(i1 %c, ptr %p, ptr %q) {
+entry:
+  %moves = load i32, ptr %p, !invariant.load !{}
+  %stays = load i32, ptr %q, !invariant.load !{}
+  br i1 %c, label %write, label %middle
+write:
+  store i32 0, ptr @local
+  br label %middle
+middle:
+  %zero = icmp eq i32 %moves, 0
+  br i1 %zero, label %release, label %done
+release:
+  call void @free(ptr %q)
+  br label %done
+done:
+  ret i32 %stays
+}
