@@ -198,7 +198,8 @@ impl Context {
     #[inline]
     pub fn int_of(&self, ty: Type, value: i64) -> Const {
         let width = self.scalar_width(ty).expect("an integer type");
-        self.splat(ty, self.int(Int::from_i64(width, value)))
+        let lane = self.int(Int::from_i64(width, value));
+        if ty.is_int() { lane } else { self.splat(ty, lane) }
     }
 
     /// A scalar float.

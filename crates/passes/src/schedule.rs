@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use sloyd_ir::{AttrKind, Editor, Function, FunctionVerifier, Module, VerifyError};
+use sloyd_ir::{AttrKind, Editor, Function, FunctionVerifier, Module, VerifyError, share_jobs};
 
 use crate::pipeline::Step;
 use crate::table::Action;
@@ -88,22 +88,16 @@ fn run_stage(
     let mut queue: Vec<_> = batches.into_iter().enumerate().collect();
     // The largest go first, so that no thread is left alone with one at the end.
     queue.sort_by_key(|(_, (size, _))| *size);
-    let is_small = queue.len() < 2;
-    let (queue, done) = (Mutex::new(queue), Mutex::new(BTreeMap::new()));
-    let work = || {
+    let (count, queue) = (queue.len(), Mutex::new(queue));
+    let done = share_jobs(count, true, |jobs| {
         let mut worker = Worker::new(steps, settings, options);
-        let next = || queue.lock().pop();
-        while let Some((position, (_, editors))) = next() {
+        let finish = |(position, (_, editors)): (usize, (usize, Vec<Editor<'_>>))| {
             editors.into_iter().for_each(|editor| worker.function(editor));
-            done.lock().insert(position, std::mem::take(&mut worker.outcome));
-        }
-    };
-    if is_small {
-        work()
-    } else {
-        drop(rayon::broadcast(|_| work()))
-    }
-    done.into_inner().into_values()
+            (position, std::mem::take(&mut worker.outcome))
+        };
+        jobs.filter_map(|_| queue.lock().pop()).map(finish).collect::<Vec<_>>()
+    });
+    done.into_iter().flatten().collect::<BTreeMap<_, _>>().into_values()
 }
 
 struct Worker<'a> {

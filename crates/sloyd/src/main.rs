@@ -2,10 +2,29 @@
 
 mod cli;
 
+use std::io::Write;
+use std::process::ExitCode;
+
+use signal_hook::low_level::exit;
+
+/// Rust's usual status for a panic.
+const INTERNAL_ERROR: i32 = 101;
+
 /// Threads allocate without contending. Huge pages are off, since they would double the memory in use.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-fn main() -> std::process::ExitCode {
-    cli::main(std::env::args_os().collect())
+fn main() -> ExitCode {
+    let describe = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        describe(panic);
+        _ = writeln!(std::io::stderr(), "This is a bug in Sloyd: please report it, with the input and the command.");
+        exit(INTERNAL_ERROR)
+    }));
+    let status = cli::main(std::env::args_os().collect());
+    if status == ExitCode::SUCCESS && std::io::stdout().flush().is_ok() {
+        // The allocator's own exit handler would walk all memory to give back what the system is about to take.
+        exit(0)
+    }
+    status
 }

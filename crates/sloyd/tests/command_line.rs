@@ -60,6 +60,26 @@ fn the_output_can_replace_the_input() {
     let expected = opt(&["-S", "-p", "mem2reg", path], "").ok();
     opt(&["-S", "-p", "mem2reg", path, "-o", path], "").ok();
     assert_eq!(std::fs::read_to_string(&file).unwrap(), expected);
+    assert_eq!(std::fs::read_dir(folder.path()).unwrap().count(), 1);
+}
+
+#[test]
+fn a_large_file_is_not_cut_inside_a_string() {
+    let lines = "\n!0 = !{}\ndefine void @f()\n@g = external global i8".repeat(50_000);
+    let module = |text: &str| format!("!a = !{{!0}}\n!0 = !{{!\"{text}\"}}\n");
+    let printed = opt(&["-S"], module(&lines)).ok();
+    assert!(printed.ends_with(&format!("!0 = !{{!\"{}\"}}\n", lines.replace('\n', "\\0A"))));
+}
+
+#[test]
+fn attributes_that_start_alike_stay_apart() {
+    let calls = [r#"noundef "a%"="1""#, r#"noundef "a%"="2""#, "noundef byval(%a)", "noundef byval(%b)", "noundef"]
+        .map(|attributes| format!("  call void @g(ptr {attributes} %p)\n"))
+        .concat();
+    let module = format!(
+        "%a = type {{ i8 }}\n%b = type {{ i16 }}\ndeclare void @g(ptr)\ndefine void @f(ptr %p) {{\n{calls}ret void }}"
+    );
+    assert!(opt(&["-S"], module).ok().contains(&calls));
 }
 
 #[test]

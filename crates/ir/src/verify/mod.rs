@@ -14,9 +14,7 @@ mod instructions;
 mod intrinsics;
 mod named_metadata;
 
-use std::sync::atomic::{AtomicUsize, Ordering};
-
-use crate::{Function, GlobalId, Inst, Md, Module};
+use crate::{Function, GlobalId, Inst, Md, Module, share_jobs};
 
 /// The part of a module that a message is about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -80,20 +78,17 @@ pub fn verify(module: &Module) -> Result<(), VerifyError> {
     const SMALL_MODULE: usize = 4000;
     let cx = &module.cx;
     let parallel = module.functions().map(|f| f.inst_slots()).sum::<usize>() + cx.node_count() > SMALL_MODULE;
-    let (runs, next): (Vec<_>, _) = (cx.globals().chunks(16).collect(), AtomicUsize::new(0));
+    let runs: Vec<_> = cx.globals().chunks(16).collect();
     // Runs are taken in order, so the earliest error that any thread stops at is the module's first.
-    let work = || {
+    let errors = share_jobs(runs.len(), parallel, |mut jobs| {
         let mut verifier = FunctionVerifier::default();
         let mut check = |id: GlobalId| {
             at(Site::Global(id), globals::check(cx, id))?;
             in_debug_info(Site::Global(id), debug_info::check_global(cx, id))?;
             module.function(id).map_or(Ok(()), |function| verifier.verify(function))
         };
-        std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed))
-            .take_while(|&index| index < runs.len())
-            .find_map(|index| Some((index, runs[index].iter().find_map(|&id| check(id).err())?)))
-    };
-    let errors = if parallel { rayon::broadcast(|_| work()) } else { vec![work()] };
+        jobs.find_map(|index| Some((index, runs[index].iter().find_map(|&id| check(id).err())?)))
+    });
     let first = errors.into_iter().flatten().min_by_key(|&(index, _)| index).map(|(_, error)| error);
     first.map_or(Ok(()), Err)?;
     named_metadata::verify(cx)?;

@@ -2,6 +2,7 @@
 
 mod check;
 mod diagnostic;
+mod draft;
 mod input;
 mod opt;
 mod output;

@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use super::diagnostic::Error;
+use super::draft::Draft;
 
 /// Calls `produce` to write the file at `path`; `-` is standard output.
 pub fn write(path: &Path, produce: impl FnOnce(&mut (dyn Write + Send)) -> io::Result<()>) -> Result<(), Error> {
@@ -27,11 +28,7 @@ fn replace(path: &Path, produce: impl FnOnce(&mut (dyn Write + Send)) -> io::Res
     }
     // A symbolic link stays, and its target is replaced.
     let path = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
-    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    let mut draft = tempfile::Builder::new().prefix(".sloyd-").make_in(folder, |path| File::create_new(path))?;
-    produce(draft.as_file_mut())?;
-    if let Some(existing) = existing {
-        draft.as_file().set_permissions(existing.permissions())?;
-    }
-    draft.persist(path).map(drop).map_err(|failure| failure.error)
+    let mut draft = Draft::beside(&path)?;
+    produce(&mut draft.file)?;
+    draft.finish(&path, existing.map(|existing| existing.permissions()))
 }

@@ -1,7 +1,7 @@
 //! Instructions.
 
 use sloyd_ir::{
-    Access, Call, Detail, Flags, Inst, InstData, Intrinsic, OpClass, Opcode, SyncScope, TailKind, Type, Value,
+    Access, Call, Detail, Flags, Inst, InstData, Intrinsic, MdKind, OpClass, Opcode, SyncScope, TailKind, Type, Value,
 };
 
 use super::numbering::each_attachment;
@@ -20,12 +20,16 @@ impl Writer<'_> {
         match (function.call(inst), function.access(inst)) {
             (Some(call), _) => self.call(data, call),
             (_, Some(access)) => self.access(data, operands, access),
+            _ if data.opcode == Opcode::Br && operands.len() == 1 => self.text("br label ").value(operands[0]),
             _ => self.text(data.opcode.name()).flags(data.flags).operands(inst, data, operands),
         };
         if let Some(location) = function.location(inst).non_null() {
             self.text(", !dbg ").metadata(location);
         }
-        each_attachment(function, inst, |kind, node| _ = self.attachments(", ", &[(kind, node)]));
+        each_attachment(function, inst, |kind, node| match kind {
+            MdKind::TBAA => _ = self.text(", !tbaa ").metadata(node),
+            _ => _ = self.attachments(", ", &[(kind, node)]),
+        });
         if operands.len() == 4 && function.intrinsic(inst) == Some(Intrinsic::ExperimentalGcRelocate) {
             self.relocation_comment(operands);
         }

@@ -52,6 +52,17 @@ impl Writer<'_> {
             self.text("!{").list(node.fields().iter().copied(), Self::metadata).text("}\n");
             return;
         }
+        // A shortcut for most of the nodes in a module.
+        if let (NodeKind::Location, &[line, column, scope, ref call @ ..]) = (node.kind, node.fields())
+            && let (Some(line), Some(column)) = (self.cx.as_md_number(line), self.cx.as_md_number(column))
+            && call.len() < 2
+        {
+            self.text("!DILocation(line: ").number(line).text(", column: ").number(column);
+            self.text(", scope: ").metadata(scope);
+            call.iter().for_each(|&call| _ = self.text(", inlinedAt: ").metadata(call));
+            self.text(")\n");
+            return;
+        }
         let is_shown = |&(index, field): &(usize, &Field)| {
             !node.field(index).is_null() || !matches!(field.presence, Presence::Optional | Presence::Given)
         };

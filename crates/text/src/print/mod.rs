@@ -15,11 +15,10 @@ mod writer;
 
 use std::io::{self, Write};
 use std::ops::Range;
-use std::sync::atomic::{AtomicUsize, Ordering};
 
 use numbering::Numbering;
 use parking_lot::{Condvar, Mutex};
-use sloyd_ir::{Context, Function, GlobalId, GlobalKind, Inst, Module, Type, Value};
+use sloyd_ir::{Context, Function, GlobalId, GlobalKind, Inst, Module, Type, Value, share_jobs};
 use writer::Writer;
 
 use crate::read::batches;
@@ -59,13 +58,12 @@ pub fn print(module: &Module, out: &mut (impl Write + Send)) -> io::Result<()> {
     pieces.push(Piece::Groups);
     pieces.extend(batches(numbering.nodes.iter().map(|_| 80)).into_iter().map(Piece::Nodes));
 
-    let (next, turn, turn_changed) = (AtomicUsize::new(0), Mutex::new((0, out, Ok(()))), Condvar::new());
-    let work = || {
+    let (turn, turn_changed) = (Mutex::new((0, out, Ok(()))), Condvar::new());
+    share_jobs(pieces.len(), pieces.len() > 8, |jobs| {
         let mut writer = Writer::new(&module.cx, Some(module), &numbering);
-        loop {
-            // Pieces are taken in order, so the one whose turn it is always has a thread working on it.
-            let index = next.fetch_add(1, Ordering::Relaxed);
-            let Some(piece) = pieces.get(index) else { return };
+        // Pieces are taken in order, so the one whose turn it is always has a thread working on it.
+        for index in jobs {
+            let piece = &pieces[index];
             writer.out.clear();
             let formatted =
                 std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| writer.piece(module, piece, &by_kind)));
@@ -80,12 +78,7 @@ pub fn print(module: &Module, out: &mut (impl Write + Send)) -> io::Result<()> {
             // A panic must not leave the other threads waiting for its turn.
             formatted.unwrap_or_else(|panic| std::panic::resume_unwind(panic));
         }
-    };
-    if pieces.len() > 8 {
-        drop(rayon::broadcast(|_| work()))
-    } else {
-        work()
-    }
+    });
     turn.into_inner().2
 }
 

@@ -11,6 +11,9 @@ impl Writer<'_> {
             Type::PTR => self.text("ptr"),
             Type::I32 => self.text("i32"),
             Type::I64 => self.text("i64"),
+            Type::I1 => self.text("i1"),
+            Type::I8 => self.text("i8"),
+            Type::LABEL => self.text("label"),
             _ => self.less_common_type(ty),
         }
     }

@@ -1,5 +1,7 @@
 //! One thread's output buffer, and the smallest things written to it.
 
+use std::io::Write;
+
 use rustc_hash::FxHashMap;
 use sloyd_ir::{AttrSet, Context, Function, GlobalId, Module, Type};
 
@@ -55,7 +57,8 @@ impl<'a> Writer<'a> {
     }
 
     pub fn display(&mut self, value: impl std::fmt::Display) -> &mut Self {
-        self.text(value.to_string())
+        write!(self.out, "{value}").expect("a vector takes all that is written");
+        self
     }
 
     #[inline]

@@ -40,12 +40,29 @@ impl Parser<'_> {
     /// The attributes of a function, call or variable, among them groups. A function's `align` may be in the set.
     #[inline]
     pub(super) fn function_attributes(&mut self) -> Result<AttrSet> {
-        self.attribute_set(true)
+        if matches!(self.peek(), b'%' | b',') { Ok(AttrSet::EMPTY) } else { self.attribute_set(true) }
     }
 
+    #[inline]
     fn attribute_set(&mut self, of_function: bool) -> Result<AttrSet> {
-        let start = self.at;
-        let (mut attrs, mut groups) = (SmallVec::new(), SmallVec::new());
+        /// Real sets are shorter, or hold a string or the name of a type.
+        const LONGEST: usize = 160;
+        let (start, rest) = (self.at, &self.source[self.at..]);
+        // What is parsed up to a sigil depends on nothing after it, unless the sigil is in a string.
+        let text = memchr::memchr3(b'%', b'@', b'!', &rest[..rest.len().min(LONGEST)]).map(|sigil| &rest[..=sigil]);
+        if let Some(&(set, length)) = text.and_then(|text| self.attr_sets[usize::from(of_function)].get(text)) {
+            self.at += length;
+            return Ok(set);
+        }
+        let set = self.new_attribute_set(of_function)?;
+        if let Some(text) = text.filter(|text| self.at - start < text.len() && !text.contains(&b'"')) {
+            self.attr_sets[usize::from(of_function)].insert(text, (set, self.at - start));
+        }
+        Ok(set)
+    }
+
+    fn new_attribute_set(&mut self, of_function: bool) -> Result<AttrSet> {
+        let (start, mut attrs, mut groups) = (self.at, SmallVec::new(), SmallVec::new());
         self.attribute_run(of_function, &mut attrs, &mut groups)?;
         if self.at == start {
             return Ok(AttrSet::EMPTY);
@@ -53,11 +70,13 @@ impl Parser<'_> {
         let (cx, tables) = (self.cx, self.tables);
         let intern = || {
             let grouped = groups.iter().filter_map(|number| tables.attribute_groups.get(number)).flatten().cloned();
-            cx.attr_set(attrs.into_iter().chain(grouped))
+            cx.attr_set(attrs.iter().cloned().chain(grouped))
         };
-        let text = self.source[start..self.at].trim_ascii_end();
-        // `readonly` means one thing on a function and another on a parameter; a group only stands on a function.
-        Ok(if of_function && text[0] != b'#' { intern() } else { *self.attr_sets.entry(text).or_insert_with(intern) })
+        // A group is long to intern, and is followed by all kinds of text.
+        Ok(match groups[..] {
+            [number] if attrs.is_empty() => *self.group_sets.entry(number).or_insert_with(intern),
+            _ => intern(),
+        })
     }
 
     fn attribute_run(

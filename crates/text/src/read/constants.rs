@@ -96,6 +96,10 @@ impl Parser<'_> {
 
     fn numeric(&mut self, ty: Type) -> Result<Const> {
         let start = self.at;
+        if let (true, &[digit @ b'0'..=b'9', b',' | b'\n' | b')', ..]) = (ty.is_int(), &self.source[start..]) {
+            self.advance(1);
+            return Ok(self.cx.int_of(ty, (digit - b'0').into()));
+        }
         let mut end = start + 1;
         while self.byte(end).is_ascii_alphanumeric()
             || self.byte(end) == b'.'

@@ -171,6 +171,14 @@ impl<'a> Parser<'a> {
         word
     }
 
+    /// Takes exactly this text, for shortcuts. Unlike the other methods, it leaves any blanks after it.
+    #[inline(always)]
+    pub(super) fn eat_text(&mut self, text: &str) -> bool {
+        let found = self.source.get(self.at..self.at + text.len()) == Some(text.as_bytes());
+        self.at += if found { text.len() } else { 0 };
+        found
+    }
+
     /// Takes a keyword, but not a label of that name.
     #[inline(always)]
     pub(super) fn eat_word(&mut self, word: &str) -> bool {

@@ -19,26 +19,22 @@ pub(super) struct Params<'a> {
 }
 
 impl<'a> Parser<'a> {
-    pub(super) fn comdat_definition(&mut self) -> Result<(Name<'static>, Comdat)> {
+    pub(super) fn comdat_definition(&mut self) -> Result<Comdat> {
         let name = self.name(b'$')?;
         let Name::Text(text) = &name else { return self.expected("a comdat with a name") };
         self.expect(b'=')?;
         self.expect_word("comdat")?;
-        let comdat = Comdat {
-            name: self.cx.symbol(text),
-            kind: self.expect_keyword("a kind of comdat", ComdatKind::from_name)?,
-        };
-        Ok((name.detached(), comdat))
+        let kind = self.expect_keyword("a kind of comdat", ComdatKind::from_name)?;
+        Ok(Comdat { name: self.cx.symbol(text), kind })
     }
 
     /// What follows `comdat` on the global called `own`.
     fn comdat(&mut self, own: &Name<'a>) -> Result<Comdat> {
         let start = self.at;
         let name = if self.peek() == b'(' { self.parenthesized(|parser| parser.name(b'$'))? } else { own.clone() };
-        self.tables
-            .comdats
-            .get(&name)
-            .map_or_else(|| self.fail_at(start, format!("the comdat '${name}' is not defined")), |&found| Ok(found))
+        let symbol = if let Name::Text(text) = &name { self.cx.find_symbol(text) } else { None };
+        let found = symbol.and_then(|symbol| self.tables.comdats.get(&symbol));
+        found.map_or_else(|| self.fail_at(start, format!("the comdat '${name}' is not defined")), |&found| Ok(found))
     }
 
     /// The words that start any global. Returns it, still without its kind and type, and whether it states a linkage.

@@ -24,7 +24,8 @@ impl BodyParser<'_, '_> {
             },
         };
         self.operands.clear();
-        let flags = self.flags(opcode);
+        let takes_keywords = !matches!(opcode, Opcode::Load | Opcode::Store | Opcode::Br | Opcode::Alloca);
+        let flags = if takes_keywords { self.flags(opcode) } else { Flags::empty() };
         let (ty, more_flags, detail) = match opcode {
             Opcode::Phi => return self.phi(block, flags),
             Opcode::Call | Opcode::Invoke | Opcode::CallBr => self.call(opcode, tail, start)?,

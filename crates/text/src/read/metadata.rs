@@ -22,7 +22,33 @@ impl Parser<'_> {
         self.name(b'!')?;
         self.expect(b'=')?;
         let distinct = self.eat_word("distinct");
-        self.node_contents(distinct)
+        let start = self.at;
+        self.printed_location(distinct).map_or_else(
+            || {
+                self.at = start;
+                self.node_contents(distinct)
+            },
+            Ok,
+        )
+    }
+
+    /// A shortcut for most of the nodes in a file: a location, written just as the printer does.
+    #[inline]
+    fn printed_location(&mut self, distinct: bool) -> Option<Node> {
+        let cx = self.cx;
+        let number = |number: u32| if number == 0 { Md::NULL } else { cx.md_number(number.into()) };
+        let line = self.eat_text("!DILocation(line: ").then(|| self.number().ok())??;
+        let column: u16 = if self.eat_text(", column: ") { self.number().ok()? } else { 0 };
+        let scope = self.eat_text(", scope: ").then(|| self.numbered_node())??;
+        let call = if self.eat_text(", inlinedAt: ") { self.numbered_node()? } else { Md::NULL };
+        let fields = [number(line), number(column.into()), scope, call];
+        self.eat(b')').then(|| Node::new(NodeKind::Location, distinct, &fields))
+    }
+
+    #[inline]
+    fn numbered_node(&mut self) -> Option<Md> {
+        let number = self.eat_text("!").then(|| self.number().ok())??;
+        self.tables.nodes.get(&Name::Number(number))
     }
 
     /// `!name = !{...}`
@@ -36,13 +62,15 @@ impl Parser<'_> {
     /// `!kind !node`
     #[inline]
     pub(super) fn attachment(&mut self) -> Result<(MdKind, Md)> {
-        let kind = match self.eat_word("!dbg") {
-            true => MdKind::DBG,
-            false => {
-                let position = self.at as u64;
-                self.cx.md_kind(&self.metadata_name()?, position)
-            }
+        let kind = if self.eat_text("!dbg ") {
+            MdKind::DBG
+        } else if self.eat_text("!tbaa ") {
+            MdKind::TBAA
+        } else {
+            let position = self.at as u64;
+            self.cx.md_kind(&self.metadata_name()?, position)
         };
+        self.move_to(self.at);
         Ok((kind, self.node()?))
     }
 

@@ -19,7 +19,7 @@ use cursor::Name;
 pub(crate) use cursor::is_plain_run;
 use rustc_hash::FxHashMap;
 pub(crate) use scan::batches;
-use sloyd_ir::{Attr, AttrSet, CallInfo, CallSite, Comdat, Context, GlobalId, Md, Module, Site, Triple, Type};
+use sloyd_ir::{Attr, AttrSet, CallInfo, CallSite, Comdat, Context, GlobalId, Md, Module, Site, Symbol, Triple, Type};
 
 /// How deeply types, constants and metadata may be written inside one another.
 pub const MAX_NESTING: u32 = 256;
@@ -115,7 +115,7 @@ struct Tables<'a> {
     types: NameMap<'a, Type>,
     globals: NameMap<'a, GlobalId>,
     nodes: NameMap<'a, Md>,
-    comdats: FxHashMap<Name<'a>, Comdat>,
+    comdats: FxHashMap<Symbol, Comdat>,
     attribute_groups: FxHashMap<u32, Vec<Attr>>,
 }
 
@@ -141,15 +141,28 @@ struct Parser<'a> {
     headers_known: bool,
     /// Each with its offset.
     deferred: Vec<(usize, Deferred)>,
-    /// These two spare the shared interners most of their traffic. Attribute sets are found by their text.
-    attr_sets: FxHashMap<&'a [u8], AttrSet>,
+    /// These three spare the shared interners most of their traffic. Attribute sets, those of values and those of
+    /// functions, are found by the text that they start, and come with their length in it.
+    attr_sets: [FxHashMap<&'a [u8], (AttrSet, usize)>; 2],
+    group_sets: FxHashMap<u32, AttrSet>,
     call_sites: FxHashMap<CallInfo, CallSite>,
 }
 
 impl<'a> Parser<'a> {
     fn new(source: &'a [u8], cx: &'a Context, tables: &'a Tables<'a>, at: usize) -> Self {
-        let (deferred, attr_sets, call_sites) = Default::default();
-        Self { source, at, depth: 0, cx, tables, headers_known: cx.global_slots() > 0, deferred, attr_sets, call_sites }
+        let (deferred, attr_sets, group_sets, call_sites) = Default::default();
+        Self {
+            source,
+            at,
+            depth: 0,
+            cx,
+            tables,
+            headers_known: cx.global_slots() > 0,
+            deferred,
+            attr_sets,
+            group_sets,
+            call_sites,
+        }
     }
 
     fn show(&self, ty: Type) -> String {

@@ -1,16 +1,15 @@
 //! The order in which a file's items are read.
 
-use std::sync::atomic::{AtomicUsize, Ordering};
-
+use parking_lot::Mutex;
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
-use sloyd_ir::{Block, BlockToken, Context, DataLayout, GlobalId, Md, Module, Site, Symbol, Triple};
+use sloyd_ir::{
+    Block, BlockToken, Context, DataLayout, GlobalId, Md, Module, Node, NodeKind, Site, Symbol, Triple, share_jobs,
+};
 
 use super::function::Scratch;
-use super::scan::{self, Item, Items, Kind};
+use super::scan::{self, Item, Items, Kind, SMALL_FILE};
 use super::{Deferred, Error, Name, Parser, ReadOptions, Result, Tables};
-
-/// Below this size, a file is read on one thread.
-const SMALL_FILE: usize = 200 << 10;
 
 /// The module, and the offset of `wanted`.
 pub(super) fn read(source: &[u8], options: &ReadOptions, wanted: Option<Site>) -> Result<(Module, Option<usize>)> {
@@ -98,11 +97,11 @@ impl<'a> Reader<'a> {
         parse: impl Fn(&mut Parser<'_>, &mut State, usize) -> Result<T> + Sync,
         failed: impl Fn(&Context) -> T + Sync,
     ) -> Vec<T> {
-        let (batches, next) = (scan::batches(sizes), AtomicUsize::new(0));
-        let work = || {
+        let batches = scan::batches(sizes);
+        let outcomes = share_jobs(batches.len(), self.source.len() >= SMALL_FILE, |jobs| {
             let mut parser = Parser::new(self.source, &self.module.cx, &self.tables, 0);
             let (mut state, mut outcomes) = (State::default(), Vec::new());
-            while let Some(batch) = batches.get(next.fetch_add(1, Ordering::Relaxed)) {
+            for batch in jobs.map(|job| &batches[job]) {
                 let mut error = None;
                 let results = batch.clone().map(|index| {
                     parse(&mut parser, &mut state, index).unwrap_or_else(|found| {
@@ -113,11 +112,8 @@ impl<'a> Reader<'a> {
                 outcomes.push((batch.start, results.collect::<Vec<T>>(), std::mem::take(&mut parser.deferred), error));
             }
             outcomes
-        };
-        let mut outcomes = match self.source.len() < SMALL_FILE || batches.len() < 2 {
-            true => work(),
-            false => rayon::broadcast(|_| work()).into_iter().flatten().collect(),
-        };
+        });
+        let mut outcomes: Vec<_> = outcomes.into_iter().flatten().collect();
         outcomes.sort_by_key(|&(start, ..)| start);
         let mut all = Vec::with_capacity(batches.last().map_or(0, |batch| batch.end));
         for (_, mut results, deferred, error) in outcomes {
@@ -166,11 +162,7 @@ impl<'a> Reader<'a> {
         self.module.cx.reserve_nodes(nodes.len());
         self.tables.nodes.dense.reserve(nodes.len());
         for (index, item) in nodes.iter().enumerate() {
-            let digits = self.source[item.start + 1..].iter().take_while(|byte| byte.is_ascii_digit());
-            // A number that is too large is reported when its node is parsed.
-            let number =
-                digits.fold(0_u32, |number, digit| number.wrapping_mul(10).wrapping_add((digit - b'0').into()));
-            if self.tables.nodes.insert(Name::Number(number), Md::node_at(index)).is_some() {
+            if self.tables.nodes.insert(Name::Number(item.number), Md::node_at(index)).is_some() {
                 self.report(item.start, "a node of this number is already defined".into());
             }
         }
@@ -179,9 +171,17 @@ impl<'a> Reader<'a> {
     fn name_globals(&mut self, globals: &[Item]) {
         let mut next_number = 0;
         self.tables.globals.other.reserve(globals.len());
-        for (index, &item) in globals.iter().enumerate() {
-            let offset = scan::function_name(self.source, item);
-            let name = match self.name_at(offset, b'@') {
+        let source = self.source;
+        let find = |&item: &Item| {
+            let offset = scan::function_name(source, item);
+            (offset, scan::plain_global_name(source, offset))
+        };
+        let found: Vec<_> = match source.len() < SMALL_FILE {
+            true => globals.iter().map(find).collect(),
+            false => globals.par_iter().with_min_len(256).map(find).collect(),
+        };
+        for (index, (offset, plain)) in found.into_iter().enumerate() {
+            let name = match plain.map(|text| Name::Text(text.into())).or_else(|| self.name_at(offset, b'@')) {
                 Some(Name::Text(text)) if text.is_empty() => Name::Number(next_number),
                 Some(name) => name,
                 None => continue,
@@ -246,28 +246,57 @@ impl<'a> Reader<'a> {
 
     /// Comdats and attribute groups.
     fn groups(&mut self) {
-        for item in self.select(|kind| matches!(kind, Kind::Comdat | Kind::Attributes)) {
-            if item.kind == Kind::Attributes {
-                if let Some((number, attrs)) = self.parse(item, |parser| parser.attribute_group()) {
-                    self.tables.attribute_groups.entry(number).or_default().extend(attrs);
-                }
-            } else if let Some((name, comdat)) = self.parse(item, |parser| parser.comdat_definition())
-                && self.tables.comdats.insert(name, comdat).is_some()
-            {
+        for item in self.select(|kind| kind == Kind::Attributes) {
+            if let Some((number, attrs)) = self.parse(item, |parser| parser.attribute_group()) {
+                self.tables.attribute_groups.entry(number).or_default().extend(attrs);
+            }
+        }
+        let items = self.select(|kind| kind == Kind::Comdat);
+        let parse = |parser: &mut Parser<'_>, (): &mut (), index: usize| {
+            parser.at = items[index].start;
+            let comdat = parser.comdat_definition()?;
+            parser.finish(items[index]).map(|()| Some(comdat))
+        };
+        let comdats = self.parse_all(items.iter().map(|item| item.end - item.start), parse, |_| None);
+        self.tables.comdats.reserve(comdats.len());
+        for (item, comdat) in items.iter().zip(comdats) {
+            if comdat.is_some_and(|comdat| self.tables.comdats.insert(comdat.name, comdat).is_some()) {
                 self.report(item.start, "a comdat of this name is already defined".into());
             }
         }
         self.module.cx.settle();
     }
 
-    fn nodes(&mut self, items: &[Item]) {
-        let parse = |parser: &mut Parser<'_>, (): &mut (), index: usize| {
-            parser.at = items[index].start;
-            let node = parser.node_definition()?;
-            parser.finish(items[index]).map(|()| node)
+    /// Like [`Self::parse_all`], but nodes are so many and so small that each goes straight to its place.
+    fn parse_nodes(&mut self, items: &[Item]) -> Vec<Node> {
+        let (errors, deferred) = (Mutex::new(Vec::new()), Mutex::new(Vec::new()));
+        let start = || Parser::new(self.source, &self.module.cx, &self.tables, 0);
+        let parse = |parser: &mut Parser<'_>, &item: &Item| {
+            parser.at = item.start;
+            let node = parser.node_definition().and_then(|node| parser.finish(item).map(|()| node));
+            if !parser.deferred.is_empty() {
+                deferred.lock().append(&mut parser.deferred);
+            }
+            node.unwrap_or_else(|error| {
+                errors.lock().push(error);
+                Node::new(NodeKind::Tuple, true, &[])
+            })
         };
-        let empty = |_: &Context| sloyd_ir::Node::new(sloyd_ir::NodeKind::Tuple, true, &[]);
-        let nodes = self.parse_all(items.iter().map(|item| item.end - item.start), parse, empty);
+        let nodes = if self.source.len() < SMALL_FILE {
+            let mut parser = start();
+            items.iter().map(|item| parse(&mut parser, item)).collect()
+        } else {
+            items.par_iter().with_min_len(512).with_max_len(2048).map_init(start, parse).collect()
+        };
+        let mut deferred = deferred.into_inner();
+        deferred.sort_by_key(|&(offset, _)| offset);
+        self.deferred.extend(deferred);
+        errors.into_inner().into_iter().for_each(|error| _ = self.check::<()>(Err(error)));
+        nodes
+    }
+
+    fn nodes(&mut self, items: &[Item]) {
+        let nodes = self.parse_nodes(items);
         if let Some(merged) = self.module.cx.define_nodes(nodes, self.source.len() >= SMALL_FILE) {
             let table = &mut self.tables.nodes;
             for node in table.dense.iter_mut().flatten().chain(table.other.values_mut()) {

@@ -5,7 +5,12 @@
 
 use std::ops::Range;
 
+use rayon::prelude::*;
+
 use super::cursor::{name_end, skip_blanks};
+
+/// Below this size, a file is read on one thread.
+pub(super) const SMALL_FILE: usize = 200 << 10;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Kind {
@@ -28,6 +33,8 @@ pub(super) enum Kind {
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Item {
     pub kind: Kind,
+    /// A node's own. One that is too large is reported when the node is parsed.
+    pub number: u32,
     pub start: usize,
     pub end: usize,
 }
@@ -72,8 +79,11 @@ impl Items {
         let Some(kind) = kind.or(last.is_none().then_some(Kind::Setting)) else { return };
         last.into_iter().for_each(|last| last.end = start);
         self.last_is_node = kind == Kind::Node;
+        let digits = source[start + 1..].iter().take_while(|byte| byte.is_ascii_digit());
+        let number = digits.fold(0_u32, |number, digit| number.wrapping_mul(10).wrapping_add((digit - b'0').into()));
         if self.last_is_node { &mut self.nodes } else { &mut self.others }.push(Item {
             kind,
+            number,
             start,
             end: source.len(),
         });
@@ -81,8 +91,26 @@ impl Items {
 }
 
 pub(super) fn guess(source: &[u8]) -> Items {
+    const STRETCH: usize = 4 * SMALL_FILE;
+    if source.len() < 2 * STRETCH {
+        return guess_from(source, 0);
+    }
+    let starts = (1..source.len() / STRETCH).into_par_iter().filter_map(|index| {
+        let stretch = &source[index * STRETCH..][..STRETCH];
+        let starts_item =
+            |&at: &usize| matches!(stretch[at..], [b'!' | b'@', ..]) || stretch[at..].starts_with(b"define ");
+        memchr::memchr_iter(b'\n', stretch).map(|at| at + 1).find(starts_item).map(|at| index * STRETCH + at)
+    });
+    let bounds: Vec<usize> = [0].into_par_iter().chain(starts).chain([source.len()]).collect();
+    let parts: Vec<Items> = bounds.par_windows(2).map(|part| guess_from(&source[..part[1]], part[0])).collect();
+    let join = |list: fn(&Items) -> &[Item]| parts.iter().map(list).collect::<Vec<_>>().concat();
+    let (nodes, others) = rayon::join(|| join(|part| &part.nodes), || join(|part| &part.others));
+    Items { nodes, others, last_is_node: false }
+}
+
+fn guess_from(source: &[u8], start: usize) -> Items {
     let body_end = memchr::memmem::Finder::new(b"\n}");
-    let (mut items, mut at) = (Items::default(), skip_blanks(source, 0));
+    let (mut items, mut at) = (Items::default(), skip_blanks(source, start));
     while at < source.len() {
         let kind = sigil_kind(source, at).or_else(|| keyword_kind(&source[at..name_end(source, at)]));
         items.begin(kind, at, source);
@@ -135,6 +163,12 @@ pub(super) fn function_name(source: &[u8], item: Item) -> usize {
         at = skip_blanks(source, token_end(source, at));
     }
     at
+}
+
+/// The name at `offset`, if it is a global's that is neither a number nor in quotes.
+pub(super) fn plain_global_name(source: &[u8], offset: usize) -> Option<&[u8]> {
+    let name = source.get(offset..name_end(source, offset + 1))?.strip_prefix(b"@")?;
+    name.first().is_some_and(|first| !first.is_ascii_digit()).then_some(name)
 }
 
 /// Splits `0..count` into runs worth a task each, given each entry's size in bytes.
