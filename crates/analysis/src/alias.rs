@@ -193,17 +193,35 @@ fn call_clobbers(function: Function<'_>, inst: Inst, call: Call<'_>, place: Plac
         || effects.at(MemoryLocation::Arguments).writes() && call.args.iter().enumerate().any(through)
 }
 
+/// How far the types of `!tbaa` are followed.
+const MAX_TYPE_DEPTH: usize = 64;
+
+/// A `!tbaa` for an access that stands for two: that of the nearest scalar type of which both their types are kinds.
+pub fn common_access_tag(cx: &Context, a: Md, b: Md) -> Option<Md> {
+    if a == b {
+        return Some(a);
+    }
+    let parent = |ty: Md| match *cx.md_fields(ty) {
+        [name, parent] | [name, parent, _] => name.as_string().map(|_| parent),
+        _ => None,
+    };
+    let kinds =
+        |tag: Md| std::iter::successors(cx.md_fields(tag).get(1).copied(), move |&ty| parent(ty)).take(MAX_TYPE_DEPTH);
+    // The root is no type that can be accessed.
+    let common = kinds(a).find(|&ty| kinds(b).any(|other| other == ty)).filter(|&ty| parent(ty).is_some())?;
+    Some(cx.tuple(&[common, common, cx.zero(sloyd_ir::Type::I64).into()]))
+}
+
 /// Type-based alias analysis: two accesses overlap only if one's path of fields leads through the other's base type.
 fn types_differ(cx: &Context, a: Md, b: Md) -> bool {
     /// Whether the path from one tag leads through the other's base type, and else the root that it ends in.
     fn follow(cx: &Context, from: Md, to: Md) -> Option<Result<bool, Md>> {
-        const MAX_DEPTH: usize = 64;
         let number = |md: Md| cx.md_int(md)?.to_u64();
         let (&[mut ty, _, offset, ..], &[target, _, target_offset, ..]) = (cx.md_fields(from), cx.md_fields(to)) else {
             return None;
         };
         let mut offset = number(offset)?;
-        for _ in 0..MAX_DEPTH {
+        for _ in 0..MAX_TYPE_DEPTH {
             if ty == target {
                 return Some(Ok(offset == number(target_offset)?));
             }

@@ -1,6 +1,6 @@
 //! What running an instruction does besides giving its result.
 
-use sloyd_ir::{AttrKind, Flags, Function, Inst, Intrinsic, ModRef, Opcode, Ordering};
+use sloyd_ir::{AttrKind, Flags, Function, Inst, Intrinsic, ModRef, Opcode};
 
 use crate::Inspect;
 
@@ -31,13 +31,9 @@ pub trait Effects: Copy {
 }
 
 fn memory_access(function: Function<'_>, inst: Inst) -> ModRef {
-    let is_plain = || {
-        !function[inst].flags.contains(Flags::VOLATILE)
-            && function.access(inst).is_some_and(|access| access.ordering <= Ordering::Unordered)
-    };
     match function[inst].opcode {
-        Opcode::Load if is_plain() => ModRef::Read,
-        Opcode::Store if is_plain() => ModRef::Write,
+        Opcode::Load if function.is_unordered(inst) => ModRef::Read,
+        Opcode::Store if function.is_unordered(inst) => ModRef::Write,
         Opcode::Load | Opcode::Store | Opcode::Fence | Opcode::CmpXchg | Opcode::AtomicRmw | Opcode::VaArg => {
             ModRef::ReadWrite
         }

@@ -42,6 +42,12 @@ pub trait Inspect<'a>: Copy {
         self.int(value).is_some_and(|int| int.is_all_ones())
     }
 
+    /// Whether it is the constant `poison`.
+    #[inline]
+    fn is_poison(self, value: Value) -> bool {
+        value.as_const().is_some_and(|constant| self.function().cx.is_poison(constant))
+    }
+
     /// Whether it is made only of numbers, null, undef and poison, so that operations on it fold away.
     fn is_immediate(self, value: Value) -> bool {
         let cx = self.function().cx;

@@ -259,10 +259,14 @@ impl KnownBits {
         if least > most {
             return Self::constant(Int::zero(width));
         }
+        if least == most && amount.as_constant().is_some() {
+            return self.shifted_by(opcode, flags, least);
+        }
         if self.is_unknown() || most - least >= MAX_SHIFT_AMOUNTS {
             return Self::unknown(width).shifted_by(opcode, flags, least);
         }
-        let amounts = (least..=most).filter(|&by| amount.admits(&Int::new(width, by.into())));
+        // The extremes come first, since they have the least in common.
+        let amounts = [most].into_iter().chain(least..most).filter(|&by| amount.admits(&Int::new(width, by.into())));
         let mut results = amounts.map(|by| self.shifted_by(opcode, flags, by));
         let Some(first) = results.next() else { return Self::constant(Int::zero(width)) };
         let common =

@@ -19,7 +19,7 @@ mod range;
 mod test_index;
 
 pub use addressing::offset_is_free;
-pub use alias::{Aliases, Place};
+pub use alias::{Aliases, Place, common_access_tag};
 pub use cache::Analyses;
 pub use effects::Effects;
 pub use extent::Extents;

@@ -1,8 +1,8 @@
 //! Where pointers point: offsets, underlying objects, sizes and alignments.
 
 use sloyd_ir::{
-    Align, AttrKind, Context, Detail, Flags, Function, Global, GlobalKind, Inst, Intrinsic, Linkage, MdKind, Opcode,
-    Type, Value, ValueKind,
+    Align, AttrKind, Detail, Flags, Function, GlobalKind, Inst, Intrinsic, Linkage, MdKind, Opcode, Type, Value,
+    ValueKind,
 };
 use smallvec::SmallVec;
 
@@ -170,7 +170,7 @@ impl Pointers for Function<'_> {
                 let attrs = self.header().attrs.param(arg.index());
                 cx.align_attr(attrs).or_else(|| cx.abi_align(cx.type_attr(attrs, AttrKind::StructRet)?))
             }
-            ValueKind::Const(constant) => cx.as_global(constant).and_then(|id| variable_align(cx, cx.global(id))),
+            ValueKind::Const(constant) => cx.as_global(constant).and_then(|id| cx.variable_align(cx.global(id))),
             _ => None,
         };
         stated.unwrap_or(Align::ONE)
@@ -201,17 +201,6 @@ impl Pointers for Function<'_> {
         let end = u64::try_from(offset).ok().and_then(|offset| offset.checked_add(bytes));
         end.zip(available).is_some_and(|(end, available)| end <= available) && self.known_align(pointer) >= align
     }
-}
-
-/// Code generators give a variable that is defined here for good its preferred alignment, and a large one 16 bytes.
-fn variable_align(cx: &Context, global: &Global) -> Option<Align> {
-    global.as_variable()?;
-    let is_final = !global.is_declaration() && (global.linkage == Linkage::External || global.linkage.is_local());
-    global.align.or_else(|| match is_final && global.section.is_none() {
-        true if cx.bit_size(global.value_type)?.min > 128 => cx.preferred_align(global.value_type).max(Align::new(16)),
-        true => cx.preferred_align(global.value_type),
-        false => cx.abi_align(global.value_type),
-    })
 }
 
 #[inline]

@@ -12,6 +12,7 @@ pub struct Range {
 }
 
 impl Range {
+    #[inline]
     pub fn new(first: Int, last: Int) -> Self {
         if last.add_i64(1) == first { Self::full(first.width()) } else { Self { first, last } }
     }
@@ -21,14 +22,17 @@ impl Range {
         Self::new(start, end.add_i64(-1))
     }
 
+    #[inline]
     pub fn full(width: u32) -> Self {
         Self { first: Int::zero(width), last: Int::all_ones(width) }
     }
 
+    #[inline]
     pub fn single(value: Int) -> Self {
         Self { first: value.clone(), last: value }
     }
 
+    #[inline]
     pub fn from_known_bits(known: &KnownBits, signed: bool) -> Self {
         if signed { Self::new(known.smin(), known.smax()) } else { Self::new(known.umin(), known.umax()) }
     }
@@ -54,6 +58,7 @@ impl Range {
         Self::allowed_by(predicate, &Self::single(constant.clone()))
     }
 
+    #[inline]
     pub fn width(&self) -> u32 {
         self.first.width()
     }
@@ -67,10 +72,12 @@ impl Range {
     }
 
     /// One less than the number of members.
+    #[inline]
     pub fn span(&self) -> Int {
         self.last.sub(&self.first)
     }
 
+    #[inline]
     pub fn is_full(&self) -> bool {
         self.first.is_zero() && self.last.is_all_ones()
     }
@@ -80,6 +87,7 @@ impl Range {
     }
 
     /// The least and the greatest member.
+    #[inline]
     pub fn bounds(&self, signed: bool) -> (Int, Int) {
         let width = self.width();
         match signed {
@@ -89,6 +97,7 @@ impl Range {
         }
     }
 
+    #[inline]
     pub fn contains(&self, value: &Int) -> bool {
         value.sub(&self.first).ule(&self.span())
     }
@@ -113,8 +122,14 @@ impl Range {
 
     /// The outcome of a comparison, if it is the same for all members of the two.
     pub fn compare(&self, predicate: Predicate, other: &Self) -> Option<bool> {
-        let is_possible = |predicate| Self::allowed_by(predicate, other).is_some_and(|allowed| allowed.overlaps(self));
-        if !is_possible(predicate) { Some(false) } else { (!is_possible(predicate.inverse())).then_some(true) }
+        if predicate.is_equality() {
+            let are_equal =
+                if self.overlaps(other) { (self == other && self.first == self.last).then_some(true)? } else { false };
+            return Some(are_equal == (predicate == Predicate::Eq));
+        }
+        // An ordering is decided if the two extreme pairs agree.
+        let ((low, high), (least, most)) = (self.bounds(predicate.is_signed()), other.bounds(predicate.is_signed()));
+        Some(low.compare(predicate, &most)).filter(|&outcome| outcome == high.compare(predicate, &least))
     }
 
     /// The union, if it is a range.

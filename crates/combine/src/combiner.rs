@@ -195,7 +195,7 @@ impl<'e> Combiner<'e, '_> {
     }
 
     fn try_rules(&mut self, inst: Inst) -> Option<(Rewrite, Source<'e>)> {
-        let expr = Expr::of(self.function(), inst.into())?;
+        let expr = Expr::matchable(self.function(), inst.into())?;
         // A comparison that is about to become part of a minimum or a maximum must keep its operands until then.
         let is_strict = |predicate| folds::invert::is_canonical(predicate) || !expr.operands()[1].is_const();
         if self[inst].opcode == Opcode::ICmp

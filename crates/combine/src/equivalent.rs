@@ -1,6 +1,7 @@
 //! Letting one instruction stand for a later one that computes the same.
 
-use sloyd_ir::{Attr, AttrKind, AttrSet, Context, Editor, Function, Inst, MdKind};
+use sloyd_analysis::common_access_tag;
+use sloyd_ir::{Attr, AttrKind, AttrSet, Context, Editor, Function, Inst, Md, MdKind};
 
 /// Whether an attribute of an argument or a result only promises something, so that it may be dropped.
 fn is_promise(attr: &Attr) -> bool {
@@ -23,6 +24,18 @@ pub fn may_stand_for(function: Function<'_>, kept: Inst, gone: Inst) -> bool {
                 passing(first.param(index)) == passing(second.param(index))
                     && (first.param(index) == second.param(index) || !a.has_param_attr(index, AttrKind::ByVal))
             })
+}
+
+/// The attachments that are true of an instruction that runs in place of whichever of these would have.
+pub(crate) fn shared_attachments(function: Function<'_>, insts: &[Inst]) -> Vec<(MdKind, Md)> {
+    let shared = |(kind, first): (MdKind, Md)| {
+        let join = |so_far: Md, &inst: &Inst| match function.attachment(inst, kind)? {
+            node if kind == MdKind::TBAA => common_access_tag(function.cx, so_far, node),
+            node => (node == so_far).then_some(node),
+        };
+        Some((kind, insts[1..].iter().try_fold(first, join)?))
+    };
+    function.attachments(insts[0]).filter_map(shared).collect()
 }
 
 fn common(cx: &Context, kept: AttrSet, gone: AttrSet) -> AttrSet {

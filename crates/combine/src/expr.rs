@@ -55,7 +55,15 @@ impl Expr {
         Self::new(Op::Compare(predicate), function.cx.with_scalar(function.type_of(left), Type::I1), &[left, right])
     }
 
-    /// The operation that computes `value`, if rules can speak of it.
+    /// The operation that computes `value`, if a pattern can match it.
+    #[inline]
+    pub fn matchable(function: Function<'_>, value: Value) -> Option<Self> {
+        let (inst, data) = value.as_inst().map(|inst| (inst, &function[inst]))?;
+        let op = Op::Inst(data.opcode);
+        if op.names_lane() { Some(Self::new(op, data.ty, function.operands(inst))) } else { Self::of(function, value) }
+    }
+
+    /// The operation that computes `value`, if rules can speak of it and it works lane by lane.
     #[inline]
     pub fn of(function: Function<'_>, value: Value) -> Option<Self> {
         let inst = value.as_inst()?;

@@ -149,7 +149,7 @@ impl Combiner<'_, '_> {
             let (opcode, ty) = (self[inst].opcode, self[inst].ty);
             if opcode.is_terminator() {
                 self.poison_operands(inst);
-            } else if ty != Type::TOKEN {
+            } else if !self.cx.is_token_like(ty) {
                 if !self.is_unused(inst) {
                     let poison = self.cx.poison(ty);
                     self.replace_uses(inst, poison);
@@ -166,7 +166,7 @@ impl Combiner<'_, '_> {
     fn poison_operands(&mut self, terminator: Inst) {
         for index in 0..self.operands(terminator).len() {
             let (operand, cx) = (self.operand(terminator, index), self.cx);
-            if let Some(ty) = operand.as_inst().map(|inst| self[inst].ty).filter(|&ty| ty != Type::TOKEN) {
+            if let Some(ty) = operand.as_inst().map(|inst| self[inst].ty).filter(|&ty| !self.cx.is_token_like(ty)) {
                 self.set_operand(terminator, index, cx.poison(ty));
             }
         }
@@ -208,7 +208,7 @@ pub fn before_unreachable(combiner: &mut Combiner<'_, '_>, end: Inst) -> Option<
     let mut changed = None;
     while let Some(inst) = combiner.previous(end) {
         let (opcode, ty) = (combiner[inst].opcode, combiner[inst].ty);
-        if opcode.is_pad() || ty == Type::TOKEN || !combiner.function().always_continues(inst) {
+        if opcode.is_pad() || combiner.cx.is_token_like(ty) || !combiner.function().always_continues(inst) {
             break;
         }
         if !combiner.is_unused(inst) {

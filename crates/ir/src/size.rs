@@ -1,6 +1,6 @@
 //! Sizes, alignments and offsets of types under the module's data layout.
 
-use crate::{Context, Lanes, StructType, TargetType, Type, TypeKind};
+use crate::{Context, Global, Lanes, Linkage, StructType, TargetType, Type, TypeKind};
 
 /// An alignment: a power of two bytes, up to 2^32.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -93,7 +93,13 @@ impl Context {
     }
 
     /// The distance in bytes between the elements of an array of `ty`.
+    #[inline]
     pub fn alloc_size(&self, ty: Type) -> Option<Size> {
+        // Most addresses count in bytes, and a layout cannot give those another alignment.
+        if ty == Type::I8 { Some(Size { min: 1, scalable: false }) } else { self.padded_size(ty) }
+    }
+
+    fn padded_size(&self, ty: Type) -> Option<Size> {
         let unpadded = match self.type_kind(ty) {
             TypeKind::Array(element, length) => {
                 return Some(self.alloc_size(element)?.map(|one| one.wrapping_mul(length)));
@@ -116,6 +122,19 @@ impl Context {
 
     pub fn preferred_align(&self, ty: Type) -> Option<Align> {
         Some(self.alignments(ty)?.1)
+    }
+
+    /// The alignment that a variable is sure to have. A code generator gives a definition with none of its own the
+    /// preferred one, unless another may replace it or it must fit a section.
+    pub fn variable_align(&self, global: &Global) -> Option<Align> {
+        global.as_variable()?;
+        let is_final = !global.is_declaration() && (global.linkage == Linkage::External || global.linkage.is_local());
+        let ty = global.value_type;
+        global.align.or_else(|| match is_final && global.section.is_none() {
+            true if self.bit_size(ty)?.min > 128 => self.preferred_align(ty).max(Align::new(16)),
+            true => self.preferred_align(ty),
+            false => self.abi_align(ty),
+        })
     }
 
     fn alignments(&self, ty: Type) -> Option<(Align, Align)> {

@@ -251,7 +251,7 @@ pub enum TypeKind<'a> {
 }
 
 impl Context {
-    #[inline]
+    #[inline(always)]
     pub fn type_kind(&self, ty: Type) -> TypeKind<'_> {
         const SIMPLE_KINDS: [TypeKind<'_>; 5] =
             [TypeKind::Void, TypeKind::Label, TypeKind::Metadata, TypeKind::Token, TypeKind::X86Amx];

@@ -2,6 +2,7 @@
 
 mod finish;
 mod flags;
+mod lanes;
 mod typing;
 
 pub use finish::MAX_TYPES;
@@ -291,6 +292,9 @@ impl<'a, 'd> Lowering<'a, 'd> {
     fn operation(&mut self, at: usize, op: Op, call: &Call<'a>, arguments: &[NodeId]) -> Outcome<NodeId> {
         let is_constant = arguments.iter().all(|&argument| self.is_plain_constant(argument));
         if is_constant || matches!(self.part, Part::Guard | Part::Profit) {
+            if op.names_lane() {
+                return self.fail(at, format!("`{op}` needs a value, and stands in a pattern or a result"));
+            }
             return self.primitive(at, Primitive::Op(op), arguments);
         }
         let operands = Operands::new(arguments);
@@ -300,6 +304,9 @@ impl<'a, 'd> Lowering<'a, 'd> {
         };
         let node = self.add(at, kind, infer::ANY)?;
         self.apply_signature(at, op.signature(), arguments, node)?;
+        if !op.names_lane() {
+            self.join_shapes(op, arguments, node);
+        }
         self.relate(at, op, arguments, node)?;
         Ok(node)
     }

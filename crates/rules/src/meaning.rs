@@ -100,7 +100,8 @@ impl Property {
 impl Measure {
     /// Whether `answer` is a truthful one for these operands.
     ///
-    /// Undef is no kind of scalar, so whoever models it must add what [`Measure::NotUndef`] promises.
+    /// A scalar is never undef and has no lanes, so whoever models those must add what [`Measure::NotUndef`] and
+    /// [`Measure::HasLane`] promise.
     pub fn allows<B: Bits>(self, answer: &B, operands: &[Scalar<B>]) -> B {
         let Scalar { bits: value, poison } = &operands[0];
         match self {

@@ -8,6 +8,7 @@ use sloyd_semantics::{Builtin, Operation};
 /// A signature has a letter for each operand, then `>` and a letter for the result. Equal letters are equal types:
 /// `i` and `j` are integers, `f` and `g` floats, `p` an integer or a pointer, `a` and `z` anything, `b` is `i1` and
 /// `w` is `i32`. `c` is the `i1` condition of a `select`. `B` and `W` are scalar constants of type `i1` and `i32`.
+/// `n` is the number of a lane, an integer.
 macro_rules! vocabulary {
     ($(#[$meta:meta])* pub enum $name:ident { $($(#[$doc:meta])* $variant:ident = $text:literal, $signature:literal;)* }) => {
         $(#[$meta])*
@@ -48,7 +49,7 @@ const fn builtin_signature(builtin: Builtin) -> &'static str {
 /// What an instruction in a rule does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Op {
-    /// A binary operation, a cast between numbers, `fneg`, `select` or `freeze`.
+    /// A binary operation, a cast between numbers, `fneg`, `select`, `freeze`, `extractelement` or `insertelement`.
     Inst(Opcode),
     Compare(Predicate),
     /// A call, whose operands are its arguments. For `*.with.overflow`, the `extractvalue` of the overflow bit.
@@ -182,10 +183,30 @@ impl Op {
         self.signature().as_bytes()[position].is_ascii_uppercase()
     }
 
-    /// Whether rules can speak of this opcode as an [`Op::Inst`].
+    /// Whether the operand at this position is always a scalar.
+    pub fn takes_scalar(self, position: usize) -> bool {
+        self.is_immediate(position) || self.names_lane() && position > 0
+    }
+
+    /// Whether it reads or writes one lane of its first operand. All other operations work lane by lane.
+    #[inline]
+    pub const fn names_lane(self) -> bool {
+        matches!(self, Self::Inst(Opcode::ExtractElement | Opcode::InsertElement))
+    }
+
+    /// Whether this opcode is an [`Op::Inst`] that works lane by lane.
     #[inline]
     pub const fn covers(opcode: Opcode) -> bool {
-        !Self::Inst(opcode).signature().is_empty()
+        const COVERED: u128 = {
+            let (mut set, mut index) = (0, 0);
+            while index < Opcode::ALL.len() {
+                let op = Op::Inst(Opcode::ALL[index]);
+                set |= ((!op.signature().is_empty() && !op.names_lane()) as u128) << index;
+                index += 1;
+            }
+            set
+        };
+        COVERED >> opcode as u32 & 1 != 0
     }
 
     /// Empty for an opcode that rules cannot speak of.
@@ -208,6 +229,8 @@ impl Op {
                 (Opcode::BitCast, _) => "a>z",
                 (Opcode::Select, _) => "caa>a",
                 (Opcode::Freeze, _) => "a>a",
+                (Opcode::ExtractElement, _) => "an>a",
+                (Opcode::InsertElement, _) => "aan>a",
                 _ => "",
             },
         }
@@ -308,6 +331,8 @@ vocabulary! {
         NotUndef = "not_undef", "a>b";
         /// If 1, then where the first is poison so is the second.
         PoisonImplies = "poison_implies", "az>b";
+        /// If 1, the vector has a lane of this number.
+        HasLane = "has_lane", "an>b";
 
         /// Whether the value has one use. This and the rest are for `when` clauses only, and promise nothing.
         OneUse = "one", "a>b";

@@ -2,7 +2,8 @@
 //!
 //! A [`Case`] claims: for all types that meet its [`TypeVar`]s and [`Relation`]s, all inputs, all constants, all flags
 //! on the matched instructions and all truthful answers to its queries, if every guard is 1 then `result` refines
-//! `root`. Every node works lane by lane, so the claim for scalars is the claim for vectors.
+//! `root`. Every node works lane by lane, so the claim for scalars is the claim for vectors. In a case that
+//! [names lanes](Op::names_lane), each vector stands for its value in any one lane.
 //!
 //! Nodes are of two stages. *Values* exist when the program runs and may be poison or undef: [`NodeKind::Input`],
 //! [`NodeKind::Match`] and [`NodeKind::Build`]. All other nodes are *constants*, known when the rule fires, and are
@@ -166,7 +167,8 @@ impl Deref for Operands {
 pub enum Shape {
     /// As many as the root.
     Root,
-    /// As many as the condition of a `select`, which may be a scalar that chooses between vectors.
+    /// As many as the condition of a `select`, which may be a scalar that chooses between vectors. In a case that names
+    /// lanes, the shape of the scalars if the root is a vector, and of the vectors if it is not.
     Condition,
     /// A constant, which takes the shape that its use needs.
     Flexible,
@@ -188,7 +190,7 @@ pub enum TypeClass {
     Float,
     /// Only compared, and never a result: pointers then act as integers do, so a proof for integers serves.
     IntOrPointer,
-    /// Only passed along, by `select` and `freeze`: a proof for integers serves.
+    /// Only passed along, by `select`, `freeze` and in lanes: a proof for integers serves.
     Any,
 }
 
@@ -281,6 +283,16 @@ impl Case {
 
     pub fn ids(&self) -> impl DoubleEndedIterator<Item = NodeId> + use<> {
         (0..self.nodes.len() as u8).map(NodeId)
+    }
+
+    /// Whether each node is a vector, in a case that names lanes. Constants are what their uses make them.
+    pub fn vectors(&self) -> Option<Vec<bool>> {
+        let vector = self.ids().find_map(|id| match self.node(id).kind {
+            NodeKind::Match { op: Op::Inst(Opcode::InsertElement), .. } => Some(id),
+            NodeKind::Match { op: Op::Inst(Opcode::ExtractElement), operands, .. } => Some(operands[0]),
+            _ => None,
+        })?;
+        Some(self.nodes.iter().map(|node| node.shape == self.node(vector).shape).collect())
     }
 
     /// For each node, whether one of `roots` depends on it.

@@ -17,6 +17,7 @@ const HEADER_BYTES: usize = 24;
 const NODE_BYTES: usize = 12;
 const CASE_HEADER_BYTES: usize = 8;
 const NO_NODE: u8 = u8::MAX;
+const MATCH: u8 = 2;
 
 /// The cases of some rules, and the decision trees that find them.
 #[derive(Clone, Debug)]
@@ -74,7 +75,7 @@ impl Table {
     }
 
     /// Cases are numbered in order, rule after rule.
-    #[inline]
+    #[inline(always)]
     pub fn case(&self, number: usize) -> PackedCase<'_> {
         let (header, rest) = self.0[self.word(self.word(4) / 4 + number)..].split_at(CASE_HEADER_BYTES);
         let (nodes, rest) = rest.split_at(header[0] as usize * NODE_BYTES);
@@ -129,11 +130,12 @@ impl<'a> PackedCase<'a> {
         TypeId(self.nodes[id.index()][1])
     }
 
-    /// Whether a node's type may have this size.
+    /// The operands and the flags of a `Match` node, more cheaply than by [`Self::node`].
     #[inline]
-    pub fn may_have_width(&self, id: NodeId, width: u32) -> bool {
-        let fixed = self.types[self.type_of(id).index()][1];
-        fixed == 0 || u32::from(fixed) == width
+    pub fn pattern(&self, id: NodeId) -> Option<(Operands, Flags)> {
+        let [tag, _, _, _, len, a, b, c, flags @ ..] = self.nodes[id.index()];
+        let operands = Operands { len, ids: [NodeId(a), NodeId(b), NodeId(c)] };
+        (tag == MATCH).then(|| (operands, Flags::from_bits_retain(u32::from_le_bytes(flags))))
     }
 
     #[inline]
@@ -219,7 +221,7 @@ fn primitive_code(primitive: Primitive) -> u8 {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn primitive_of(code: u8) -> Primitive {
     match (code as usize).checked_sub(Op::CODES) {
         Some(property) => Primitive::Test(Property::ALL[property]),
@@ -237,7 +239,7 @@ fn pack_node(node: Node) -> [u8; NODE_BYTES] {
     let (tag, code, payload) = match node.kind {
         NodeKind::Input => (0, 0, 0),
         NodeKind::Constant => (1, 0, 0),
-        NodeKind::Match { op, flags, .. } => (2, op.code(), listed(flags.bits())),
+        NodeKind::Match { op, flags, .. } => (MATCH, op.code(), listed(flags.bits())),
         NodeKind::Build { op, flags, .. } => (3, op.code(), listed(flags.map_or(NO_NODE, |id| id.0).into())),
         NodeKind::Compute(primitive, _) => (4, primitive_code(primitive), listed(0)),
         NodeKind::Known(primitive, _) => (5, primitive_code(primitive), listed(0)),
@@ -265,7 +267,7 @@ fn unpack_node(&[tag, ty, shape, code, ref payload @ ..]: &[u8; NODE_BYTES]) -> 
     let kind = match tag {
         0 => NodeKind::Input,
         1 => NodeKind::Constant,
-        2 => NodeKind::Match {
+        MATCH => NodeKind::Match {
             op: Op::from_code(code),
             operands,
             flags: Flags::from_bits_retain(u32::from_le_bytes(flags)),

@@ -66,6 +66,11 @@ fn mistakes_are_reported_at_their_place() {
         ("def f(x) = f(x)\nr: f(x) => x", "2:4", "cannot use itself"),
         ("r: fadd(x, 0.1) => x", "1:12", "holds exactly"),
         ("r: x § 1 => x", "1:6", "unexpected `§`"),
+        ("r: insertelement(v, x, I) => x", "1:4", "both a vector and a scalar"),
+        ("r: extractelement(v /u w, I) => poison", "1:21", "cannot divide"),
+        ("r: extractelement(C, i) => C", "1:4", "extracted from a value"),
+        ("r: extractelement(c ? v : v, I) => poison", "1:19", "known to be a vector or a scalar"),
+        ("r: x + 0 => extractelement(insertelement(poison, x, 0), 0)", "1:28", "if the pattern does"),
         ("r:", "1:3", "expected an expression"),
     ];
     for (text, place, cause) in mistakes {

@@ -159,3 +159,33 @@ fn opt_uses_only_proved_rules_unless_told_to_trust() {
     desk.expect(&format!("{opt} --rules right.rules --print-rules --check"), 0, &["my_rule", "1 proved, 0 refuted"]);
     assert!(!desk.read("out.ll").unwrap().contains("sub"));
 }
+
+#[test]
+fn folds_that_rest_on_the_target_or_the_library_are_not_refuted() {
+    let input = r#"
+        @table = constant [8 x i32] [i32 1, i32 2, i32 3, i32 4, i32 5, i32 6, i32 7, i32 8]
+        @buffer = global [8 x i32] zeroinitializer
+        @text = constant [3 x i8] c"ab\00"
+        declare void @look(ptr readonly captures(none))
+        define i64 @strlen(ptr %s) {
+          ret i64 2
+        }
+        define i64 @defined_library_function() {
+          %n = call i64 @strlen(ptr @text)
+          ret i64 %n
+        }
+        define i64 @preferred_alignment() {
+          %low = and i64 ptrtoint (ptr @buffer to i64), 15
+          ret i64 %low
+        }
+        define void @constant_for_its_copy() {
+          %copy = alloca [8 x i32], align 4
+          call void @llvm.memcpy.p0.p0.i64(ptr %copy, ptr @table, i64 32, i1 false)
+          call void @look(ptr noalias %copy)
+          ret void
+        }"#;
+    let desk = Desk::with(&[("in.ll", input)]);
+    desk.expect("opt -S -passes=instcombine --check in.ll -o out.ll", 0, &["0 refuted"]);
+    let output = desk.read("out.ll").unwrap();
+    assert!(output.contains("ret i64 0") && !output.contains("alloca") && !output.contains("call i64"), "{output}");
+}

@@ -12,7 +12,8 @@ impl Facts<'_> {
     /// `value` must be an integer, a pointer, or a vector of either.
     pub fn known_bits(self, value: Value) -> KnownBits {
         if let Some(constant) = value.as_const() {
-            return self.constant_bits(constant);
+            let small = constant.as_small_int().map(|(width, value)| Int::from_i64(width, value));
+            return small.map_or_else(|| self.constant_bits(constant), KnownBits::constant);
         }
         let width = self.width(value);
         let defined = value.as_inst().zip(self.deeper()).and_then(|(inst, facts)| facts.instruction_bits(inst, width));
@@ -59,7 +60,7 @@ impl Facts<'_> {
     /// Adds what attributes and metadata promise.
     fn with_declared_bits(self, value: Value, known: KnownBits) -> KnownBits {
         if self.int_width(value).is_some() {
-            return self.declared_range(value).map_or(known.clone(), |range| known.both(&range.known_bits()));
+            return if let Some(range) = self.declared_range(value) { known.both(&range.known_bits()) } else { known };
         }
         let mut zeros = self.function.stated_align(value).log2();
         self.for_each_assumed(value, "align", |inputs| {
@@ -100,10 +101,6 @@ impl Facts<'_> {
             Opcode::Call => self.intrinsic_bits(inst.into(), width)?,
             _ => return None,
         })
-    }
-
-    fn is_poison(self, value: Value) -> bool {
-        value.as_const().is_some_and(|constant| self.function.cx.is_poison(constant))
     }
 
     /// For a call of `*.with.overflow`: the operation, whether it is signed, and the operands.
@@ -317,7 +314,7 @@ impl Facts<'_> {
                 Some(constant) => self.bits_from_comparison(value, predicate, left, constant),
                 None => self.bits_from_bound(value, predicate, left, right),
             };
-            *known = learned.map_or(known.clone(), |learned| known.both(&learned));
+            learned.into_iter().for_each(|learned| *known = known.both(&learned));
         } else if self.operands_of(condition, Opcode::Trunc) == Some([value]) {
             let bit = KnownBits::constant(Int::from_bool(outcome));
             let exact = self.flags(condition).contains(Flags::NUW);

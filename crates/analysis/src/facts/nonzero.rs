@@ -1,8 +1,7 @@
 //! Whether a value is zero, a power of two, or equal to another.
 
 use sloyd_ir::{
-    Attr, AttrKind, Const, ConstKind, Flags, GlobalKind, Inst, Int, Intrinsic, Linkage, MdKind, Opcode, Predicate,
-    Value,
+    AttrKind, Const, ConstKind, Flags, GlobalKind, Inst, Int, Intrinsic, Linkage, MdKind, Opcode, Predicate, Value,
 };
 
 use super::Facts;
@@ -48,15 +47,15 @@ impl Facts<'_> {
         if self.int_width(value).is_some() {
             return self.declared_range(value).is_some_and(|range| !range.contains(&Int::zero(range.width())));
         }
+        let (cx, sets) = (self.function.cx, self.attrs(value));
+        let has = |kind| sets.iter().any(|&set| cx.has_attr(set, kind));
         let is_attached = |kind| value.as_inst().is_some_and(|inst| self.function.attachment(inst, kind).is_some());
         let points_at_object = || {
-            matches!(self.attr(value, AttrKind::Dereferenceable), Some(Attr::Int(_, 1..)))
-                || self.attr(value, AttrKind::ByVal).is_some()
+            sets.iter().any(|&set| cx.int_attr(set, AttrKind::Dereferenceable).is_some_and(|bytes| bytes > 0))
+                || has(AttrKind::ByVal)
                 || is_attached(MdKind::DEREFERENCEABLE)
         };
-        self.attr(value, AttrKind::NonNull).is_some()
-            || is_attached(MdKind::NONNULL)
-            || points_at_object() && self.null_is_invalid(value)
+        has(AttrKind::NonNull) || is_attached(MdKind::NONNULL) || points_at_object() && self.null_is_invalid(value)
     }
 
     fn is_settled_nonzero(self, value: Value) -> bool {
@@ -80,8 +79,9 @@ impl Facts<'_> {
             let is_promised = || {
                 let index = function.operand_index(slot);
                 function.call(user).filter(|call| index < call.args.len()).is_some_and(|call| {
-                    call.has_param_attr(index, AttrKind::NonNull) && call.has_param_attr(index, AttrKind::NoUndef)
-                        || call.has_param_attr(index, AttrKind::Dereferenceable)
+                    let sets = call.param_attrs(index);
+                    let has = |kind| sets.iter().any(|&set| function.cx.has_attr(set, kind));
+                    has(AttrKind::NonNull) && has(AttrKind::NoUndef) || has(AttrKind::Dereferenceable)
                 })
             };
             user != context

@@ -5,6 +5,7 @@ use sloyd_ir::{Access, Block, Detail, Flags, Function, Inst, Md, MdKind, Opcode,
 use smallvec::SmallVec;
 
 use crate::combiner::{Combiner, Rewrite};
+use crate::equivalent::shared_attachments;
 use crate::matcher::should_retype;
 
 type Insts = SmallVec<[Inst; 4]>;
@@ -47,13 +48,10 @@ pub fn common_operation(combiner: &mut Combiner<'_, '_>, phi: Inst) -> Option<Re
         .filter(|&location| members.iter().all(|&inst| combiner.location(inst) == location));
     combiner.build_at(Position::Before(place), location.unwrap_or(Md::NULL));
     let merged = combiner.emit(opcode, ty, &operands, flags, detail);
-    let shared: Vec<_> = combiner
-        .attachments(first)
-        .filter(|&(kind, node)| {
-            kind != MdKind::ANNOTATION && members.iter().all(|&inst| combiner.attachment(inst, kind) == Some(node))
-        })
-        .collect();
-    shared.into_iter().for_each(|(kind, node)| combiner.set_attachment(merged, kind, node));
+    let shared = shared_attachments(combiner.function(), &members).into_iter();
+    shared
+        .filter(|&(kind, _)| kind != MdKind::ANNOTATION)
+        .for_each(|(kind, node)| combiner.set_attachment(merged, kind, node));
     Some(Rewrite::Replace(merged.into()))
 }
 

@@ -32,6 +32,13 @@ pub struct Match<'o, 'a> {
     pub(super) is_mirrored: bool,
 }
 
+/// That of a number that rules can compute with; `u32::MAX` for any other type.
+#[inline]
+fn width_of(ty: Type) -> u32 {
+    let of_float = || ty.float_format().filter(|&format| format != FloatFormat::PpcDoubleDouble).map(FloatFormat::bits);
+    ty.int_width().or_else(of_float).unwrap_or(u32::MAX)
+}
+
 impl<'o, 'a> Match<'o, 'a> {
     pub(super) fn new(case: PackedCase<'o>, facts: Facts<'a>, memo: &'a Memo, root: Expr, inst: Option<Value>) -> Self {
         let (values, types) = ([root.operands()[0]; MAX_NODES], [Type::VOID; MAX_TYPES]);
@@ -74,10 +81,13 @@ impl<'o, 'a> Match<'o, 'a> {
         self.bind_type(case.root, Shape::Root, self.root.ty, &mut shapes)?;
         let mut ordinal = 0;
         for id in (0..=case.root.0).rev().map(NodeId) {
-            let NodeKind::Match { operands, flags, .. } = case.node(id).kind else { continue };
-            let expr = if id == case.root { self.root } else { Expr::of(function, self.values[id.index()])? };
+            let Some((operands, flags)) = case.pattern(id) else { continue };
+            let expr = if id == case.root { self.root } else { Expr::matchable(function, self.values[id.index()])? };
             let expr = if form.swaps(ordinal) { expr.commuted()? } else { expr };
             ordinal += 1;
+            if expr.op.names_lane() && self.root.ty.is_vector() {
+                shapes[1].get_or_insert(None);
+            }
             if !expr.flags.contains(flags) {
                 return None;
             }
@@ -107,14 +117,10 @@ impl<'o, 'a> Match<'o, 'a> {
         Some(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn bind_type(&mut self, id: NodeId, shape: Shape, ty: Type, shapes: &mut [Option<Option<Lanes>>; 2]) -> Option<()> {
         let (scalar, lanes) =
             self.facts.function.cx.as_vector(ty).map_or((ty, None), |(scalar, lanes)| (scalar, Some(lanes)));
-        // Many rules are for truth values alone, and this turns them away early.
-        if scalar.int_width().is_some_and(|width| !self.case.may_have_width(id, width)) {
-            return None;
-        }
         let bound = &mut self.types[self.case.type_of(id).index()];
         let agrees = *bound == Type::VOID || *bound == scalar;
         *bound = scalar;
@@ -141,8 +147,8 @@ impl<'o, 'a> Match<'o, 'a> {
     }
 
     fn types_fit(&mut self) -> bool {
-        let mut widths = [0; MAX_TYPES];
-        let all_fit = self.case.types().zip(&mut self.types).zip(&mut widths).all(|((var, ty), width)| {
+        let mut has_floats = false;
+        let all_fit = self.case.types().zip(&mut self.types).all(|(var, ty)| {
             if *ty == Type::VOID {
                 *ty = match (var.class, var.width.expect("a type that the pattern leaves open has a size")) {
                     (TypeClass::Float, 32) => Type::FLOAT,
@@ -150,19 +156,18 @@ impl<'o, 'a> Match<'o, 'a> {
                     (_, width) => Type::int(width),
                 };
             }
-            let format = ty.float_format().filter(|&format| format != FloatFormat::PpcDoubleDouble);
-            *width = ty.int_width().or(format.map(FloatFormat::bits)).unwrap_or(u32::MAX);
-            var.admits_width(*width)
+            has_floats |= ty.is_float();
+            var.admits_width(width_of(*ty))
                 && match var.class {
                     TypeClass::Int => ty.is_int(),
-                    TypeClass::Float => format.is_some(),
+                    TypeClass::Float => width_of(*ty) != u32::MAX && ty.is_float(),
                     TypeClass::IntOrPointer => ty.is_int() || ty.is_ptr(),
                     TypeClass::Any => true,
                 }
         });
         all_fit
-            && self.case.relations().all(|relation| relation.holds(|ty| widths[ty.index()]))
-            && self.suits_float_mode()
+            && self.case.relations().all(|relation| relation.holds(|ty| width_of(self.types[ty.index()])))
+            && (!has_floats || self.suits_float_mode())
     }
 
     /// Rules are proved for IEEE arithmetic. Where subnormals may be flushed, those that rest on more than the signs of
@@ -176,14 +181,13 @@ impl<'o, 'a> Match<'o, 'a> {
             }
             _ => false,
         };
-        !self.types.iter().any(|ty| ty.is_float())
-            || self.facts.keeps_subnormals()
-            || !self.case.ids().any(is_sensitive)
+        self.facts.keeps_subnormals() || !self.case.ids().any(is_sensitive)
     }
 
+    #[inline]
     pub(super) fn sort(&self, ty: TypeId) -> Sort {
         let ty = self.types[ty.index()];
-        ty.float_format().map_or_else(|| Sort::Int(ty.int_width().unwrap_or(64)), Sort::Float)
+        ty.int_width().map_or_else(|| ty.float_format().map_or(Sort::Int(64), Sort::Float), Sort::Int)
     }
 
     /// The type of a node where it has this many lanes.
@@ -196,7 +200,7 @@ impl<'o, 'a> Match<'o, 'a> {
     pub(super) fn poison_lanes_spread(&self) -> bool {
         use sloyd_ir::Opcode::{Freeze, Select};
         self.case.ids().all(|id| match self.case.node(id).kind {
-            NodeKind::Match { op, .. } => !matches!(op.opcode(), Select | Freeze),
+            NodeKind::Match { op, .. } => !matches!(op.opcode(), Select | Freeze) && !op.names_lane(),
             NodeKind::Build { op, .. } => !op.opcode().is_int_division(),
             _ => true,
         })

@@ -65,7 +65,7 @@ impl Match<'_, '_> {
         if id == self.case.root {
             self.root
         } else {
-            Expr::of(self.facts.function, self.values[id.index()]).expect("it has matched")
+            Expr::matchable(self.facts.function, self.values[id.index()]).expect("it has matched")
         }
     }
 

@@ -98,7 +98,7 @@ impl Match<'_, '_> {
         let lanes = self.shapes[usize::from(node.shape == Shape::Condition)];
         let operand = |(position, &operand): (usize, &NodeId)| match step_of[operand.index()] {
             Some(step) => Some(Operand::Step(step)),
-            None => self.existing(operand, lanes.filter(|_| !op.is_immediate(position))).map(Operand::Value),
+            None => self.existing(operand, lanes.filter(|_| !op.takes_scalar(position))).map(Operand::Value),
         };
         let granted = |flags| {
             (0..self.distinct_lanes).fold(u32::MAX, |all, lane| all & self.evaluate(flags, lane).low_u64() as u32)

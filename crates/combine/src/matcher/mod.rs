@@ -7,7 +7,7 @@ mod instantiate;
 mod query;
 
 use sloyd_analysis::{Facts, Inspect, uniform_lane};
-use sloyd_ir::{ConstKind, Function, Value};
+use sloyd_ir::{Const, ConstKind, Function, Value};
 use sloyd_rules::{Candidate, Edge, Goal, MAX_POSITIONS, Op, TreeNode};
 use smallvec::SmallVec;
 
@@ -32,8 +32,9 @@ pub fn find<'o, T>(
     let only_chooses = only_chooses || expr.op == Op::Inst(sloyd_ir::Opcode::And) && on_truths;
     let facts = if only_chooses { facts.with_consistent_undef() } else { facts };
     options.tables().find_map(|table| {
-        let mut candidates =
-            Walk::candidates(facts.function, table.tree(goal, on_truths).follow(Edge::op(expr.op))?, expr);
+        let mut walk = Walk::new(facts.function, expr);
+        walk.enter(table.tree(goal, on_truths).follow(Edge::op(expr.op))?, expr, 0, 1);
+        let candidates = &mut walk.found[..];
         candidates.sort_unstable();
         let mut attempt = Match::new(table.case(candidates.first()?.case()), facts, memo, *expr, inst);
         candidates.iter().find_map(|&candidate| {
@@ -53,13 +54,13 @@ struct Walk<'a> {
 }
 
 impl<'a> Walk<'a> {
-    fn candidates(function: Function<'a>, below_root: TreeNode<'_>, expr: &Expr) -> SmallVec<[Candidate; 32]> {
-        let filler = [expr.operands()[0]; MAX_POSITIONS];
-        let mut walk = Self { function, pending: filler, seen: filler, found: SmallVec::new() };
-        walk.enter(below_root, expr, 0, 1);
-        walk.found
+    #[inline]
+    fn new(function: Function<'a>, root: &Expr) -> Self {
+        let filler = [root.operands()[0]; MAX_POSITIONS];
+        Self { function, pending: filler, seen: filler, found: SmallVec::new() }
     }
 
+    #[inline]
     fn enter(&mut self, node: TreeNode<'_>, expr: &Expr, pending: usize, position: usize) {
         for (slot, &operand) in self.pending[pending..].iter_mut().zip(expr.operands().iter().rev()) {
             *slot = operand;
@@ -69,12 +70,14 @@ impl<'a> Walk<'a> {
 
     /// Leaves the first `pending` values as it found them.
     fn visit(&mut self, node: TreeNode<'_>, pending: usize, position: usize) {
-        let Some(rest) = pending.checked_sub(1) else { return self.found.extend(node.candidates()) };
+        let Some(rest) = pending.checked_sub(1) else {
+            return node.candidates().for_each(|candidate| self.found.push(candidate));
+        };
         let value = self.pending[rest];
         self.seen[position] = value;
         for (edge, child) in node.edges() {
             if edge.is_op() {
-                if let Some(expr) = Expr::of(self.function, value)
+                if let Some(expr) = Expr::matchable(self.function, value)
                     && let Some(child) = node.follow(Edge::op(expr.op))
                 {
                     self.enter(child, &expr, rest, position + 1);
@@ -91,7 +94,11 @@ impl<'a> Walk<'a> {
     #[inline]
     fn fits(&self, edge: Edge, value: Value) -> bool {
         let cx = self.function.cx;
+        let small = value.as_const().and_then(Const::as_small_int).map(|(_, number)| number);
         match (edge, value.as_const()) {
+            (Edge::ZERO, _) if small.is_some() => small == Some(0),
+            (Edge::ALL_ONES, _) if small.is_some() => small == Some(-1),
+            (Edge::POISON | Edge::UNDEF, _) if small.is_some() => false,
             (Edge::ANY, _) | (Edge::CONSTANT, Some(_)) | (Edge::NOT_CONSTANT, None) => true,
             (Edge::UNARY, None) => query::is_unary(self.function, value),
             // A vector whose lanes differ is left for the case itself to judge.

@@ -247,6 +247,11 @@ impl Match<'_, '_> {
             Measure::PoisonImplies => {
                 self.pair(operands, lane).is_some_and(|(cause, effect)| facts.poison_implies(cause, effect))
             }
+            Measure::HasLane if !self.case.node(operands[1]).kind.is_constant() => false,
+            Measure::HasLane => of(&|vector| {
+                let lengths = cx.lanes(facts.function.type_of(vector)).zip(self.evaluate(operands[1], lane).to_u64());
+                lengths.is_some_and(|(lanes, index)| index < lanes.count.into())
+            }),
             Measure::OneUse => of(&|value| facts.function.has_one_use(value)),
             Measure::AtMostTwoUses => of(&|value| facts.function.uses(value).nth(2).is_none()),
             Measure::IsOnlyHalf => of(&|value| {

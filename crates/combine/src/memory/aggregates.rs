@@ -1,5 +1,6 @@
 //! `extractvalue` and `insertvalue`.
 
+use sloyd_analysis::Inspect;
 use sloyd_ir::{Flags, Function, Inst, Opcode, Type, Value};
 use sloyd_semantics::fold;
 
@@ -35,13 +36,12 @@ pub fn inserted_part(simplifier: Simplifier<'_, '_>, extract: Inst) -> Option<Va
 /// Inserting poison, or what is there already.
 pub fn unchanged_whole(simplifier: Simplifier<'_, '_>, insert: Inst) -> Option<Value> {
     let function = simplifier.facts.function;
-    let is_poison = |value: Value| value.as_const().is_some_and(|constant| function.cx.is_poison(constant));
     let (whole, part) = (function.operand(insert, 0), function.operand(insert, 1));
-    if is_poison(part) {
+    if function.is_poison(part) {
         return Some(whole);
     }
     let source = extracted_from(function, part, function.indices(insert), function[insert].ty)?;
-    (source == whole || is_poison(whole)).then_some(source)
+    (source == whole || function.is_poison(whole)).then_some(source)
 }
 
 /// The aggregate of type `ty` that has `part` at `path`.

@@ -12,7 +12,7 @@ use crate::library::text;
 /// A call of null or undef, or of a definition with another convention, never returns.
 pub fn undefined(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
     let (function, cx, ty) = (combiner.function(), combiner.cx, combiner[inst].ty);
-    let call = function.call(inst).filter(|call| call.info.tail != TailKind::MustTail && ty != Type::TOKEN)?;
+    let call = function.call(inst).filter(|call| call.info.tail != TailKind::MustTail && !cx.is_token_like(ty))?;
     let callee = call.callee.as_const()?;
     let is_undefined = match call.callee_header() {
         // Targets have conventions of their own that are the same as C's.

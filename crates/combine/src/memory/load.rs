@@ -1,7 +1,7 @@
 //! `load`.
 
 use sloyd_analysis::{Aliases, Effects, Inspect, Pointers};
-use sloyd_ir::{Align, Context, Flags, Function, Inst, Int, Intrinsic, MdKind, Opcode, Ordering, Type, Value};
+use sloyd_ir::{Align, Context, Flags, Function, Inst, Int, Intrinsic, MdKind, Opcode, Type, Value};
 use sloyd_semantics::fold;
 
 use super::transfer::Transfer;
@@ -23,12 +23,6 @@ pub(super) fn describes_access(kind: MdKind) -> bool {
         MdKind::INVARIANT_LOAD,
     ]
     .contains(&kind)
-}
-
-/// Neither volatile nor ordered with other accesses.
-pub(super) fn is_unordered(function: Function<'_>, access: Inst) -> bool {
-    !function[access].flags.contains(Flags::VOLATILE)
-        && function.access(access).is_some_and(|access| access.ordering <= Ordering::Unordered)
 }
 
 /// Whether no access through the pointer is defined, since it is based on null.
@@ -54,7 +48,7 @@ pub fn uniform(simplifier: Simplifier<'_, '_>, load: Inst) -> Option<Value> {
     let (function, cx) = (simplifier.facts.function, simplifier.facts.function.cx);
     let (pointer, ty) = (function.operand(load, 0), function[load].ty);
     let object = function.underlying_object(pointer).as_const()?;
-    let contents = cx.global(cx.as_global(object)?).constant_value().filter(|_| is_unordered(function, load))?;
+    let contents = cx.global(cx.as_global(object)?).constant_value().filter(|_| function.is_unordered(load))?;
     if cx.is_undef_or_poison(contents) || cx.is_zero(contents) {
         return fold::load_from(cx, contents, 0, ty).map(Value::from);
     }
@@ -89,7 +83,7 @@ pub fn nowhere(combiner: &mut Combiner<'_, '_>, load: Inst) -> Option<Rewrite> {
     let is_undefined = pointer.as_const().is_some_and(|address| function.cx.is_undef_or_poison(address))
         || is_based_on_null(function, pointer);
     let is_empty = || function.cx.store_size(function[load].ty).is_some_and(|size| size.min == 0);
-    (is_undefined && is_unordered(function, load) && !is_empty()).then(|| {
+    (is_undefined && function.is_unordered(load) && !is_empty()).then(|| {
         combiner.build_unreachable_marker();
         Rewrite::Replace(combiner.cx.poison(combiner[load].ty).into())
     })
@@ -146,7 +140,7 @@ pub fn forward(combiner: &mut Combiner<'_, '_>, load: Inst) -> Option<Rewrite> {
         .take(SEARCH_LENGTH)
         .enumerate()
         .find_map(|(distance, earlier)| Some((distance, earlier, content(function, earlier, load)?)))?;
-    let place = function.place(load).filter(|_| is_unordered(function, load))?;
+    let place = function.place(load).filter(|_| function.is_unordered(load))?;
     if before().take(distance).any(|between| function.may_clobber(between, place)) {
         return None;
     }
@@ -212,7 +206,7 @@ pub(super) fn past_null_choice(combiner: &mut Combiner<'_, '_>, access: Inst, in
     let (user, index) = std::iter::successors(Some((access, index)), step_before).take(MAX_STEPS + 1).last()?;
     let [_, a, b] = function.operands_of(function.operand(user, index), Opcode::Select)?;
     let other = [(a, b), (b, a)].into_iter().find(|&(null, _)| is_based_on_null(function, null))?.1;
-    is_unordered(function, access).then(|| {
+    function.is_unordered(access).then(|| {
         combiner.set_operand(user, index, other);
         Rewrite::Changed
     })

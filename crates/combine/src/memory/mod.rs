@@ -84,8 +84,8 @@ const ORDINARY_CALL: &[Fold] = named![
     calls::undefined,
     unobserved::object,
     calls::free,
-    calls::nonnull_arguments,
     library::call,
+    calls::nonnull_arguments,
     calls::returned_argument,
     calls::allocated_extent
 ];

@@ -1,13 +1,12 @@
 //! `store`.
 
 use sloyd_analysis::Effects;
-use sloyd_ir::{Block, Flags, Function, Inst, Md, MdKind, Opcode, Position};
+use sloyd_ir::{Block, Flags, Function, Inst, Md, Opcode, Position};
 
-use super::load::{
-    SEARCH_LENGTH, describes_access, elements, is_based_on_null, is_stored_alike, is_unordered, past_null_choice,
-};
+use super::load::{SEARCH_LENGTH, describes_access, elements, is_based_on_null, is_stored_alike, past_null_choice};
 use super::slots::is_unchanging;
 use crate::combiner::{Combiner, Rewrite};
+use crate::equivalent::shared_attachments;
 
 pub(super) fn erase(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Rewrite {
     combiner.erase(inst);
@@ -22,7 +21,7 @@ pub fn nowhere(combiner: &mut Combiner<'_, '_>, store: Inst) -> Option<Rewrite> 
     if !is_undefined && !is_based_on_null(function, pointer) {
         return past_null_choice(combiner, store, 1);
     }
-    if !is_unordered(function, store) || cx.store_size(function.type_of(value))?.min == 0 {
+    if !function.is_unordered(store) || cx.store_size(function.type_of(value))?.min == 0 {
         return None;
     }
     let version = combiner.version();
@@ -46,11 +45,11 @@ pub fn useless(combiner: &mut Combiner<'_, '_>, store: Inst) -> Option<Rewrite> 
         let before = std::iter::successors(function.previous(store), |&inst| function.previous(inst));
         function
             .as_op(value, Opcode::Load)
-            .is_some_and(|load| function.operand(load, 0) == pointer && is_unordered(function, load))
+            .is_some_and(|load| function.operand(load, 0) == pointer && function.is_unordered(load))
             && before.take(SEARCH_LENGTH).take_while(|&inst| !function.may_write_memory(inst)).any(|inst| value == inst)
     };
     ((is_poison || pointer.is_const() && is_unchanging(function, pointer) || is_unchanged())
-        && is_unordered(function, store))
+        && function.is_unordered(store))
     .then(|| erase(combiner, store))
 }
 
@@ -65,7 +64,7 @@ pub fn overwritten(combiner: &mut Combiner<'_, '_>, store: Inst) -> Option<Rewri
         })
         .find(|&inst| function[inst].opcode == Opcode::Store && stored(inst) == stored(store))?;
     let is_no_weaker = function.access(earlier)?.ordering <= function.access(store)?.ordering;
-    (is_unordered(function, store) && is_unordered(function, earlier) && is_no_weaker).then(|| erase(combiner, earlier))
+    (function.is_unordered(store) && function.is_unordered(earlier) && is_no_weaker).then(|| erase(combiner, earlier))
 }
 
 /// A value is stored as the type that it had before a cast.
@@ -124,7 +123,7 @@ fn twin(function: Function<'_>, store: Inst, join: Block) -> Option<Inst> {
 pub fn merge(combiner: &mut Combiner<'_, '_>, store: Inst) -> Option<Rewrite> {
     let function = combiner.function();
     let branch =
-        function.next(store).filter(|&next| function[next].opcode == Opcode::Br && is_unordered(function, store))?;
+        function.next(store).filter(|&next| function[next].opcode == Opcode::Br && function.is_unordered(store))?;
     let &[join] = function.operands(branch) else { return None };
     let join = join.as_block()?;
     let (twin, first) = (twin(function, store, join)?, function.first_insertion_point(join)?);
@@ -134,11 +133,7 @@ pub fn merge(combiner: &mut Combiner<'_, '_>, store: Inst) -> Option<Rewrite> {
         return None;
     }
     let incoming = [store, twin].map(|inst| (function.operand(inst, 0), function.block_of(inst)));
-    let differing: Vec<MdKind> = function
-        .attachments(store)
-        .filter(|&(kind, node)| function.attachment(twin, kind) != Some(node))
-        .map(|(kind, _)| kind)
-        .collect();
+    let shared = shared_attachments(function, &[store, twin]);
     let location =
         if function.location(store) == function.location(twin) { function.location(store) } else { Md::NULL };
     if incoming[0].0 != incoming[1].0 {
@@ -150,6 +145,7 @@ pub fn merge(combiner: &mut Combiner<'_, '_>, store: Inst) -> Option<Rewrite> {
     }
     combiner.move_inst(store, Position::Before(first));
     combiner.set_location(store, location);
-    combiner.retain_attachments(store, |kind| !differing.contains(&kind));
+    combiner.retain_attachments(store, |_| false);
+    shared.into_iter().for_each(|(kind, node)| combiner.set_attachment(store, kind, node));
     Some(erase(combiner, twin))
 }

@@ -57,10 +57,19 @@ pub fn element_test(combiner: &mut Combiner<'_, '_>, compare: Inst) -> Option<Re
         let element = masked.map_or(Some(element), |(_, mask)| fold::binary(cx, Opcode::And, element, mask))?;
         Some(cx.as_u64(fold::compare(cx, predicate, element, bound)?)? == 1)
     };
-    let outcomes: Vec<bool> = (0..=last).map(outcome).collect::<Option<_>>()?;
-    let fits_mask =
-        [8, 16, 32, 64].into_iter().find(|&bits| outcomes.len() <= bits as usize && cx.layout().is_native_width(bits));
-    let test = IndexTest::of(&outcomes, if outcomes.len() <= width as usize { Some(width) } else { fits_mask })?;
+    let fits_mask = [8, 16, 32, 64].into_iter().find(|&bits| last < bits.into() && cx.layout().is_native_width(bits));
+    let mask_width = if last < width.into() { Some(width) } else { fits_mask };
+    let (mut outcomes, mut changes) = (Vec::new(), 0);
+    for position in 0..=last {
+        let next = outcome(position)?;
+        changes += u32::from(outcomes.last() == Some(&!next));
+        outcomes.push(next);
+        // Two single positions make four changes, and a run makes two.
+        if changes > 4 && mask_width.is_none() {
+            return None;
+        }
+    }
+    let test = IndexTest::of(&outcomes, mask_width)?;
     let mut index = table.index;
     if !table.flags.contains(Flags::INBOUNDS) && table.stride > 1 {
         index = combiner.build_with_int(Opcode::And, index, Int::all_ones(width).lshr(table.stride.trailing_zeros()));

@@ -40,7 +40,7 @@ impl<'o, 'a> Simplifier<'o, 'a> {
             return Some((constant.into(), Source::Constant));
         }
         let by_rules =
-            Expr::of(self.facts.function, inst.into()).and_then(|expr| self.explain(&expr, Some(inst.into())));
+            Expr::matchable(self.facts.function, inst.into()).and_then(|expr| self.explain(&expr, Some(inst.into())));
         let by_folds = || {
             let opcode = self.facts.function[inst].opcode;
             let mut folds = folds::simplifications(opcode)

@@ -41,10 +41,9 @@ impl Simplifier<'_, '_> {
         };
         let first = simplified(x, true)?;
         let second = simplified(y, false)?;
-        let is_poison = |value: Value| value.as_const().is_some_and(|constant| cx.is_poison(constant));
-        if first == second || is_poison(first) {
+        if first == second || facts.is_poison(first) {
             Some(second)
-        } else if is_poison(second) {
+        } else if facts.is_poison(second) {
             Some(first)
         } else if (first, second) == (x, y) && facts.flags(select.into()).is_empty() {
             Some(select.into())

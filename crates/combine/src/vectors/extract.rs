@@ -1,7 +1,7 @@
 //! `extractelement`.
 
 use sloyd_analysis::{Effects, Inspect};
-use sloyd_ir::{Block, Function, Inst, Int, Intrinsic, Opcode, Type, Value};
+use sloyd_ir::{Block, Function, Inst, Int, Intrinsic, Opcode, Value};
 
 use super::build::{Operands, lane_wise_operands};
 use super::mask::{Shuffle, only_lane, splat_scalar};
@@ -30,7 +30,7 @@ pub(super) fn scalar_at(function: Function<'_>, mut vector: Value, mut lane: u32
 
 pub fn known_lane(simplifier: Simplifier<'_, '_>, extract: Inst) -> Option<Value> {
     let function = simplifier.facts.function;
-    let (vector, index) = (function.operand(extract, 0), function.operand(extract, 1));
+    let vector = function.operand(extract, 0);
     if let Some(lane) = constant_lane(function, extract) {
         return scalar_at(function, vector, lane);
     }
@@ -38,19 +38,7 @@ pub fn known_lane(simplifier: Simplifier<'_, '_>, extract: Inst) -> Option<Value
         return Some(function.cx.poison(function[extract].ty).into());
     }
     // An index out of range gives poison, which anything may replace.
-    match function.operands_of(vector, Opcode::InsertElement) {
-        Some([_, element, inserted_at]) if inserted_at == index => Some(element),
-        _ => splat_scalar(function, vector),
-    }
-}
-
-/// A constant index is an `i64`, here and in `insertelement`.
-pub fn index_type(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
-    let position = combiner.operands(inst).len() - 1;
-    let index = Some(combiner.operand(inst, position)).filter(|&index| combiner.type_of(index) != Type::I64)?;
-    let wide = combiner.cx.int_of(Type::I64, combiner.function().as_u64(index)? as i64);
-    combiner.set_operand(inst, position, wide);
-    Some(Rewrite::Changed)
+    splat_scalar(function, vector)
 }
 
 /// A lane of `llvm.stepvector` is its own number.
@@ -61,7 +49,7 @@ pub fn of_steps(combiner: &mut Combiner<'_, '_>, extract: Inst) -> Option<Rewrit
     Some(Rewrite::Replace(function.cx.int(step).into()))
 }
 
-/// An extraction reads the vector that a shuffle or an insertion took the lane from.
+/// An extraction reads the vector that a shuffle took the lane from.
 pub fn through_shuffle(combiner: &mut Combiner<'_, '_>, extract: Inst) -> Option<Rewrite> {
     let (function, vector) = (combiner.function(), combiner.operand(extract, 0));
     let (source, lane) = match (Shuffle::of(function, vector), constant_lane(function, extract)) {
@@ -70,10 +58,7 @@ pub fn through_shuffle(combiner: &mut Combiner<'_, '_>, extract: Inst) -> Option
             let lane = only_lane(&shuffle.mask)?;
             (shuffle.sources[usize::from(lane >= shuffle.count)], lane % shuffle.count)
         }
-        (None, lane) => {
-            let insert = function.as_op(vector, Opcode::InsertElement)?;
-            (constant_lane(function, insert)? != lane?).then_some((function.operand(insert, 0), lane?))?
-        }
+        (None, _) => return None,
     };
     Some(Rewrite::Replace(combiner.build_extract(source, lane)))
 }

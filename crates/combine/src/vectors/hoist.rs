@@ -5,8 +5,8 @@ use sloyd_ir::{Flags, Function, Inst, Intrinsic, Opcode, POISON_LANE, Value};
 
 use super::build::{Operands, lane_wise_operands};
 use super::insert::Insertion;
+use super::lane_count;
 use super::mask::{Shuffle, only_lane};
-use super::{is_poison, lane_count};
 use crate::combiner::{Combiner, Rewrite};
 
 /// A splat of an operation's first lane needs no splat of that lane in an operand.
@@ -83,7 +83,7 @@ pub fn into_choice(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrit
     let choice = chosen.as_inst().filter(|&choice| constant.is_const() && function.has_one_use(choice))?;
     if let Some([condition, if_true, if_false]) = function.operands_of(chosen, Opcode::Select) {
         // A poison condition would now reach the lanes that come from the constant.
-        let is_safe = is_poison(function, constant) || combiner.facts().is_not_poison(condition);
+        let is_safe = function.is_poison(constant) || combiner.facts().is_not_poison(condition);
         (is_safe && !function.type_of(condition).is_vector() && (if_true.is_const() || if_false.is_const()))
             .then_some(())?;
         let [if_true, if_false] = [if_true, if_false].map(|arm| combiner.build_shuffle([arm, constant], &mask));
@@ -140,7 +140,7 @@ fn reordered(combiner: &mut Combiner<'_, '_>, value: Value, mask: &[u32]) -> Val
         let new_type = || combiner.reshaped(ty, cx.scalar_type(ty), mask.len() as u32);
         return match value.as_const() {
             _ if !ty.is_vector() => value,
-            _ if is_poison(function, value) => cx.poison(new_type()).into(),
+            _ if function.is_poison(value) => cx.poison(new_type()).into(),
             Some(constant) if cx.is_zero(constant) => cx.zero(new_type()).into(),
             _ => combiner.build_permutation(value, mask),
         };

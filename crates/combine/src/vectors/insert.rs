@@ -4,7 +4,7 @@ use sloyd_analysis::Inspect;
 use sloyd_ir::{Const, Function, Inst, Opcode, POISON_LANE, Value};
 
 use super::mask::{Mask, Shuffle, only_lane};
-use super::{MAX_LANES, constant_lane, is_poison, is_undefined, lane_count, misses_vector};
+use super::{MAX_LANES, constant_lane, is_undefined, lane_count, misses_vector};
 use crate::combiner::{Combiner, Rewrite};
 use crate::simplify::Simplifier;
 
@@ -43,31 +43,14 @@ fn is_continued(function: Function<'_>, insert: Inst) -> bool {
     function.single_use(insert).is_some_and(|slot| function[function.user(slot)].opcode == Opcode::InsertElement)
 }
 
-/// An insertion of poison, of what is there already, or outside the vector.
+/// An insertion of what every lane holds already, or outside the vector.
 pub fn unchanged(simplifier: Simplifier<'_, '_>, insert: Inst) -> Option<Value> {
     let (function, cx) = (simplifier.facts.function, simplifier.facts.function.cx);
-    let &[vector, element, index] = function.operands(insert) else { return None };
+    let &[vector, element, _] = function.operands(insert) else { return None };
     if misses_vector(function, insert) {
         return Some(cx.poison(function[insert].ty).into());
     }
-    let is_put_back = function.operands_of(element, Opcode::ExtractElement) == Some([vector, index]);
-    let is_everywhere =
-        vector.as_const().and_then(|constant| cx.splat_value(constant)).is_some_and(|lane| element == lane);
-    let is_idle =
-        is_poison(function, element) || is_undefined(function, element) && simplifier.facts.is_not_poison(vector);
-    (is_idle || is_put_back || is_everywhere).then_some(vector)
-}
-
-/// Constants are inserted first, where they may fold, and the rest from the lowest lane up.
-pub fn order(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
-    let function = combiner.function();
-    let second = Insertion::of(function, inst.into())?;
-    let first = Insertion::of(function, second.base).filter(|first| function.has_one_use(first.inst))?;
-    if first.scalar.is_const() || first.lane == second.lane || first.lane < second.lane && !second.scalar.is_const() {
-        return None;
-    }
-    let inner = combiner.build_insert(first.base, second.scalar, second.lane);
-    Some(Rewrite::Replace(combiner.build_insert(inner, first.scalar, first.lane)))
+    cx.splat_value(vector.as_const()?).filter(|&lane| element == lane).map(|_| vector)
 }
 
 /// Lanes moved one by one from at most two vectors are a shuffle. The last lane's vector is the second source.
@@ -120,7 +103,7 @@ fn from_two_vectors(function: Function<'_>, last: Inst, right: Value, length: u3
     let origins = origins.into_iter().zip(0..).map(|(origin, lane)| origin.unwrap_or((base, lane)));
     let mut left = None;
     let pick = |(vector, lane): (Value, u32)| match vector {
-        _ if is_poison(function, vector) => Some(POISON_LANE),
+        _ if function.is_poison(vector) => Some(POISON_LANE),
         _ if vector == right => Some(count + lane),
         _ => (function.type_of(vector) == ty && !vector.is_const() && *left.get_or_insert(vector) == vector)
             .then_some(lane),
@@ -161,7 +144,7 @@ pub fn splat(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
     chain.iter().for_each(|link| mask[link.lane as usize] = 0);
     if middle.iter().any(|link| !function.has_one_use(link.inst))
         || first.lane != 0 && !function.has_one_use(first.inst)
-        || mask.contains(&POISON_LANE) && !is_poison(function, first.base)
+        || mask.contains(&POISON_LANE) && !function.is_poison(first.base)
     {
         return None;
     }
@@ -196,7 +179,7 @@ pub fn before_cast(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrit
     let uncast = function.operands_of(vector, opcode).map(|[source]| source).filter(|&v| function.type_of(v) == narrow);
     let base = match opcode {
         Opcode::BitCast if is_undefined(function, vector) && function.has_one_use(scalar) => {
-            if is_poison(function, vector) { cx.poison(narrow) } else { cx.undef(narrow) }.into()
+            if function.is_poison(vector) { cx.poison(narrow) } else { cx.undef(narrow) }.into()
         }
         Opcode::BitCast => uncast.filter(|_| function.has_one_use(vector) || function.has_one_use(scalar))?,
         Opcode::FpExt | Opcode::SExt | Opcode::ZExt => uncast.filter(|_| function.has_one_use(vector))?,
@@ -225,7 +208,7 @@ pub fn halves(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
         return None;
     }
     let wide = combiner.reshaped(ty, function.type_of(whole), count / 2);
-    let base = if is_poison(function, first.base) { cx.poison(wide) } else { cx.undef(wide) };
+    let base = if function.is_poison(first.base) { cx.poison(wide) } else { cx.undef(wide) };
     let inserted = combiner.build_insert(base.into(), whole, first.lane / 2);
     Some(Rewrite::Replace(combiner.build_bitcast(inserted, ty)))
 }

@@ -7,7 +7,7 @@ use sloyd_rules::Op;
 use super::build::{Operands, lane_wise_operands};
 use super::mask::{Mask, is_splat, unreversed};
 use super::masked::is_all;
-use super::{demanded, is_poison, is_undefined, lane_count, masked, reduce, sink};
+use super::{demanded, is_undefined, lane_count, masked, reduce, sink};
 use crate::combiner::{Combiner, Rewrite};
 use crate::expr::Expr;
 use crate::simplify::Simplifier;
@@ -28,7 +28,7 @@ pub fn known_result(simplifier: Simplifier<'_, '_>, call: Inst) -> Option<Value>
         },
         (VectorInsert, &[base, part, index]) => match function.as_intrinsic(part) {
             Some((VectorExtract, &[whole, at])) if at == index && function.type_of(whole) == ty => {
-                let is_free = is_poison(function, base) || is_undefined(function, base) && facts.is_not_poison(whole);
+                let is_free = function.is_poison(base) || is_undefined(function, base) && facts.is_not_poison(whole);
                 (base == whole || is_free).then_some(whole)
             }
             _ => (function.type_of(part) == ty && is_start(index)).then_some(part),

@@ -4,7 +4,7 @@ use sloyd_analysis::Inspect;
 use sloyd_ir::{Function, Intrinsic, Opcode, POISON_LANE, Value};
 use smallvec::SmallVec;
 
-use super::{MAX_LANES, constant_lane, is_poison};
+use super::{MAX_LANES, constant_lane};
 
 pub type Mask = SmallVec<[u32; 16]>;
 
@@ -47,7 +47,7 @@ impl Shuffle {
 
     /// One whose second source is poison.
     pub fn unary(function: Function<'_>, value: Value) -> Option<Self> {
-        Self::of(function, value).filter(|shuffle| is_poison(function, shuffle.sources[1]))
+        Self::of(function, value).filter(|shuffle| function.is_poison(shuffle.sources[1]))
     }
 
     /// The source, and the lane of it, that a lane of the result is; none if it is poison.

@@ -38,7 +38,6 @@ pub fn folds(opcode: Opcode, ty: Type) -> &'static [Fold] {
     use Opcode::*;
     match opcode {
         ExtractElement => named![
-            extract::index_type,
             extract::of_steps,
             reinterpret::extracted,
             extract::of_recurrence,
@@ -71,8 +70,6 @@ fn giving_vectors(opcode: Opcode) -> &'static [Fold] {
     use Opcode::*;
     match opcode {
         InsertElement => named![
-            extract::index_type,
-            insert::order,
             insert::before_cast,
             insert::from_extracts,
             demanded::all_lanes,
@@ -145,10 +142,6 @@ fn lane_count(function: Function<'_>, vector: Value) -> Option<u32> {
 fn lane_bits(cx: &Context, ty: Type) -> Option<u32> {
     let scalar = cx.scalar_type(ty);
     scalar.int_width().or(scalar.float_format().map(FloatFormat::bits))
-}
-
-fn is_poison(function: Function<'_>, value: Value) -> bool {
-    value.as_const().is_some_and(|constant| function.cx.is_poison(constant))
 }
 
 /// Whether each lane is undef or poison.

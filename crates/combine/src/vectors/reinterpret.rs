@@ -10,7 +10,7 @@ use sloyd_rules::Builtin;
 use super::extract::scalar_at;
 use super::insert::Insertion;
 use super::mask::{Mask, Shuffle, follows};
-use super::{MAX_LANES, constant_lane, is_poison, lane_bits, lane_count, shuffle};
+use super::{MAX_LANES, constant_lane, lane_bits, lane_count, shuffle};
 use crate::combiner::{Combiner, Rewrite};
 
 /// Which of `count` parts of an integer, from the least significant, is this lane; and the other way round.
@@ -270,7 +270,7 @@ pub fn shuffled(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> 
 /// A run of lanes that is made a scalar is one lane of a vector of such scalars.
 pub fn run_of_lanes(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
     let (function, cx) = (combiner.function(), combiner.cx);
-    let run = Shuffle::fixed(function, inst.into()).filter(|run| is_poison(function, run.sources[1]))?;
+    let run = Shuffle::fixed(function, inst.into()).filter(|run| function.is_poison(run.sources[1]))?;
     let (start, length) = (run.mask[0], run.len());
     let is_run =
         start < run.count && run.mask.iter().zip(start..run.count).filter(|&(&a, b)| a == b).count() == run.mask.len();

@@ -1,10 +1,11 @@
 //! `shufflevector`: its canonical form, and shuffles of shuffles and of insertions.
 
+use sloyd_analysis::Inspect;
 use sloyd_ir::{Function, Inst, POISON_LANE, Type, Value};
 
 use super::insert::Insertion;
 use super::mask::{Mask, Shuffle, only_lane, picked};
-use super::{MAX_DEPTH, is_poison, is_undefined};
+use super::{MAX_DEPTH, is_undefined};
 use crate::combiner::{Combiner, Rewrite};
 use crate::simplify::Simplifier;
 
@@ -24,7 +25,7 @@ pub(super) fn existing(function: Function<'_>, shuffle: &Shuffle, ty: Type) -> O
         (left, right) if left.is_const() && right.is_const() => {
             return Some(cx.const_shuffle(left.as_const()?, right.as_const()?, &shuffle.mask).into());
         }
-        (only, other) | (other, only) if is_poison(function, other) => Some(only),
+        (only, other) | (other, only) if function.is_poison(other) => Some(only),
         _ => None,
     };
     let inner = only.and_then(|only| Shuffle::of(function, only)).filter(|inner| !inner.has_poison());
@@ -60,7 +61,7 @@ pub fn source_order(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewri
     let mut shuffle = Shuffle::of(function, inst.into())?;
     let [left, right] = shuffle.sources;
     let starts_right = shuffle.is_blend() && shuffle.mask[0] == shuffle.count && !is_undefined(function, right);
-    if left == right || only_lane(&shuffle.mask) == Some(0) && !is_poison(function, right) {
+    if left == right || only_lane(&shuffle.mask) == Some(0) && !function.is_poison(right) {
         let count = shuffle.count;
         shuffle.mask.iter_mut().filter(|lane| **lane != POISON_LANE).for_each(|lane| *lane %= count);
         shuffle.sources[1] = combiner.poison_like(left);
@@ -79,7 +80,7 @@ pub fn splat_from_first(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<R
     let function = combiner.function();
     let shuffle = Shuffle::unary(function, inst.into()).filter(|_| function[inst].ty.is_fixed_vector())?;
     let seed = Insertion::of(function, shuffle.sources[0])?;
-    if seed.lane == 0 || !is_poison(function, seed.base) || !function.has_one_use(seed.inst) {
+    if seed.lane == 0 || !function.is_poison(seed.base) || !function.has_one_use(seed.inst) {
         return None;
     }
     let mask: Mask = shuffle.mask.iter().map(|&lane| if lane == POISON_LANE { lane } else { 0 }).collect();
@@ -119,7 +120,7 @@ fn compose(
     let pick = |lane: u32| {
         let side = usize::from(outer.mask[lane as usize] >= outer.count);
         let origin = outer.origin(lane).and_then(|at| inner[side].map_or(Some(at), |inner| inner.origin(at.1)));
-        match origin.filter(|&(vector, _)| !is_poison(function, vector)) {
+        match origin.filter(|&(vector, _)| !function.is_poison(vector)) {
             Some((vector, lane)) => Some(sources.iter().position(|&source| source == vector)? as u32 * count + lane),
             None => Some(POISON_LANE),
         }
@@ -162,7 +163,7 @@ pub fn of_shuffles(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrit
     let outer = Shuffle::fixed(function, inst.into())?;
     let [left, right] = outer.sources.map(|source| Shuffle::unary(function, source));
     let (inner, sources) = match (left, right) {
-        _ if is_poison(function, outer.sources[1]) => {
+        _ if function.is_poison(outer.sources[1]) => {
             let inner = Shuffle::of(function, outer.sources[0])?;
             let sources = inner.sources;
             ([Some(inner), None], sources)

@@ -6,7 +6,7 @@ use sloyd_ir::{Const, Flags, Function, Inst, Intrinsic, Opcode, POISON_LANE, Val
 use super::blend::made_safe;
 use super::build::{Operands, lane_wise_operands};
 use super::mask::{Mask, Shuffle, follows, is_splat, only_lane, unreversed};
-use super::{is_poison, is_undefined, lane_count};
+use super::{is_undefined, lane_count};
 use crate::combiner::{Combiner, Rewrite};
 use crate::simplify::Simplifier;
 
@@ -124,7 +124,7 @@ pub fn lone_insertion(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rew
         return None;
     }
     let (opcode, ty) = (function[inst].opcode, function[inst].ty);
-    let base = if is_poison(function, base) { cx.poison(ty) } else { cx.undef(ty) };
+    let base = if function.is_poison(base) { cx.poison(ty) } else { cx.undef(ty) };
     let narrow = combiner.build_cast(opcode, scalar, cx.scalar_type(ty));
     Some(Rewrite::Replace(combiner.insert_element(base, narrow, index).into()))
 }

@@ -229,6 +229,15 @@ impl Body {
         self.address_taken.iter().find(|(known, _)| *known == token).map(|&(_, block)| block)
     }
 
+    /// The alignment that a pass on this body has asked for a variable, which it gets at the next barrier.
+    pub fn raised_align(&self, variable: crate::GlobalId) -> Option<crate::Align> {
+        let raised = |request: &Request| match *request {
+            Request::RaiseAlign(id, align) if id == variable => Some(align),
+            _ => None,
+        };
+        self.requests.iter().filter_map(raised).max()
+    }
+
     pub fn is_address_taken(&self, block: Block) -> bool {
         self.address_taken.iter().any(|&(_, taken)| taken == block)
     }
@@ -329,6 +338,13 @@ impl Body {
     #[inline]
     pub fn is_simple_access(&self, inst: Inst) -> bool {
         !self[inst].flags.contains(Flags::VOLATILE) && self.access(inst).is_some_and(|access| !access.is_atomic())
+    }
+
+    /// Whether it is an access that is neither volatile nor ordered with other accesses.
+    #[inline]
+    pub fn is_unordered(&self, inst: Inst) -> bool {
+        !self[inst].flags.contains(Flags::VOLATILE)
+            && self.access(inst).is_some_and(|access| access.ordering <= crate::Ordering::Unordered)
     }
 
     /// The block that an `invoke`, `cleanupret` or `catchswitch` unwinds to, unless that is the caller.

@@ -86,16 +86,20 @@ impl Editor<'_> {
     }
 
     /// Adds or replaces an attachment; null removes it.
+    #[inline]
     pub fn set_attachment(&mut self, inst: Inst, kind: MdKind, node: Md) {
         if kind == MdKind::DBG {
             return self.set_location(inst, node);
         }
-        self.retain_attachments(inst, |known| known != kind);
+        if self.attachments(inst).next().is_some() {
+            self.retain_attachments(inst, |known| known != kind);
+        }
         if !node.is_null() {
             self.push_attachment(inst, kind, node);
         }
     }
 
+    #[inline]
     fn push_attachment(&mut self, inst: Inst, kind: MdKind, node: Md) {
         let table = &mut self.body.attachments;
         table.cells.push(Cell { kind, node, next: table.first.get(inst.index()) });

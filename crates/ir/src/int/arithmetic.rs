@@ -3,20 +3,26 @@
 use super::Int;
 
 impl Int {
-    #[inline]
-    pub fn add(&self, other: &Self) -> Self {
+    /// The sum of this, of `other` with the bits of `flip` inverted in each word, and of a carry.
+    #[inline(always)]
+    fn add_words(&self, other: &Self, flip: u64, mut carry: u128) -> Self {
         debug_assert_eq!(self.width, other.width);
-        let mut carry = 0;
-        Self::from_fn(self.width, |index| {
-            let sum = u128::from(self.word(index)) + u128::from(other.word(index)) + carry;
+        let (left, right) = (self.view(), other.view());
+        Self::from_fn(self.width, move |index| {
+            let sum = u128::from(left.word(index)) + u128::from(right.word(index) ^ flip) + carry;
             carry = sum >> 64;
             sum as u64
         })
     }
 
     #[inline]
+    pub fn add(&self, other: &Self) -> Self {
+        self.add_words(other, 0, 0)
+    }
+
+    #[inline]
     pub fn sub(&self, other: &Self) -> Self {
-        self.not().add(other).not()
+        self.add_words(other, u64::MAX, 1)
     }
 
     /// Adds a small signed number, wrapping.

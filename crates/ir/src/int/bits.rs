@@ -4,7 +4,7 @@ use super::{Int, Storage};
 
 /// Word `index` of a number whose low `count` bits are set.
 #[inline]
-fn low_mask_word(count: u32, index: usize) -> u64 {
+pub(super) fn low_mask_word(count: u32, index: usize) -> u64 {
     let inside = count.saturating_sub(index as u32 * 64);
     if inside >= 64 { u64::MAX } else { (1 << inside) - 1 }
 }
@@ -13,60 +13,65 @@ impl Int {
     /// Only bit `position` set; zero if that is outside the width.
     #[inline]
     pub fn one_bit(width: u32, position: u32) -> Self {
-        Self::from_fn(width, |index| u64::from(index as u32 == position / 64) << (position % 64))
+        Self::from_fn(width, move |index| u64::from(index as u32 == position / 64) << (position % 64))
     }
 
     /// The low `count` bits set.
     #[inline]
     pub fn low_mask(width: u32, count: u32) -> Self {
-        Self::from_fn(width, |index| low_mask_word(count, index))
+        Self::from_fn(width, move |index| low_mask_word(count, index))
     }
 
     /// The high `count` bits set.
     #[inline]
     pub fn high_mask(width: u32, count: u32) -> Self {
-        Self::from_fn(width, |index| !low_mask_word(width.saturating_sub(count), index))
+        Self::from_fn(width, move |index| !low_mask_word(width.saturating_sub(count), index))
     }
 
     /// A bit of the zero-extended value.
     #[inline]
     pub fn bit(&self, position: u32) -> bool {
-        self.word(position as usize / 64) >> (position % 64) & 1 == 1
+        self.view().word(position as usize / 64) >> (position % 64) & 1 == 1
     }
 
     #[inline]
     pub fn with_bit(&self, position: u32, set: bool) -> Self {
-        let bit = Self::one_bit(self.width, position);
-        if set { self.or(&bit) } else { self.and_not(&bit) }
+        let source = self.view();
+        Self::from_fn(self.width, move |index| {
+            let bit = u64::from(index as u32 == position / 64) << (position % 64);
+            if set { source.word(index) | bit } else { source.word(index) & !bit }
+        })
     }
 
-    #[inline]
+    #[inline(always)]
     fn zip(&self, other: &Self, combine: impl Fn(u64, u64) -> u64) -> Self {
         debug_assert_eq!(self.width, other.width);
-        Self::from_fn(self.width, |index| combine(self.word(index), other.word(index)))
+        let (left, right) = (self.view(), other.view());
+        Self::from_fn(self.width, move |index| combine(left.word(index), right.word(index)))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn not(&self) -> Self {
-        Self::from_fn(self.width, |index| !self.word(index))
+        let source = self.view();
+        Self::from_fn(self.width, move |index| !source.word(index))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn and(&self, other: &Self) -> Self {
         self.zip(other, |left, right| left & right)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn and_not(&self, other: &Self) -> Self {
         self.zip(other, |left, right| left & !right)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn or(&self, other: &Self) -> Self {
         self.zip(other, |left, right| left | right)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn xor(&self, other: &Self) -> Self {
         self.zip(other, |left, right| left ^ right)
     }
@@ -74,7 +79,12 @@ impl Int {
     /// Whether some bit is set in both.
     #[inline]
     pub fn intersects(&self, other: &Self) -> bool {
-        !self.and(other).is_zero()
+        match (self.storage(), other.storage()) {
+            (Storage::Wide(left), Storage::Wide(right)) => {
+                left.iter().zip(right).any(|(left, right)| left & right != 0)
+            }
+            _ => self.low & other.low != 0,
+        }
     }
 
     /// Whether every bit set here is set in `other`.
@@ -174,9 +184,11 @@ impl Int {
     /// Zero if `amount` is the width or more.
     #[inline]
     pub fn shl(&self, amount: u32) -> Self {
-        let (words, bits) = (amount as usize / 64, amount % 64);
-        let source = |index: usize, back: usize| index.checked_sub(back).map_or(0, |index| self.word(index));
-        Self::from_fn(self.width, |index| source(index, words) << bits | source(index, words + 1) >> 1 >> (63 - bits))
+        let (view, words, bits) = (self.view(), amount as usize / 64, amount % 64);
+        let source = move |index: usize, back: usize| index.checked_sub(back).map_or(0, |index| view.word(index));
+        Self::from_fn(self.width, move |index| {
+            source(index, words) << bits | source(index, words + 1) >> 1 >> (63 - bits)
+        })
     }
 
     /// Zero if `amount` is the width or more.
@@ -203,9 +215,9 @@ impl Int {
     /// `width` bits of the zero-extended value, starting at bit `low`.
     #[inline]
     pub fn extract(&self, low: u32, width: u32) -> Self {
-        let (words, bits) = (low as usize / 64, low % 64);
-        Self::from_fn(width, |index| {
-            self.word(index + words) >> bits | self.word(index + words + 1) << 1 << (63 - bits)
+        let (source, words, bits) = (self.view(), low as usize / 64, low % 64);
+        Self::from_fn(width, move |index| {
+            source.word(index + words) >> bits | source.word(index + words + 1) << 1 << (63 - bits)
         })
     }
 

@@ -29,8 +29,23 @@ struct Words(Box<[u64]>);
 
 /// A view for operations that treat the two sizes differently.
 enum Storage<'a> {
-    Narrow(&'a u64),
+    Narrow(u64),
     Wide(&'a [u64]),
+}
+
+/// What code for wide integers is given. A reference to the [`Int`] itself would keep narrow ones out of registers.
+#[derive(Clone, Copy)]
+struct View<'a> {
+    low: u64,
+    wide: Option<&'a Words>,
+}
+
+impl View<'_> {
+    /// A word of the zero-extended value.
+    #[inline(always)]
+    fn word(self, index: usize) -> u64 {
+        if index == 0 { self.low } else { self.wide.and_then(|words| words.0.get(index)).copied().unwrap_or(0) }
+    }
 }
 
 /// The bits of the most significant word that a value of this width uses.
@@ -44,7 +59,7 @@ impl Int {
     #[inline]
     pub fn new(width: u32, value: u64) -> Self {
         debug_assert!(width > 0);
-        if width <= 64 { Self::narrow(width, value) } else { Self::from_words(width, &[value]) }
+        Self::from_fn(width, move |index| if index == 0 { value } else { 0 })
     }
 
     #[inline]
@@ -53,27 +68,37 @@ impl Int {
     }
 
     /// Builds a value from its words, asked for in order from the least significant.
-    #[inline]
+    #[inline(always)]
     fn from_fn(width: u32, mut word: impl FnMut(usize) -> u64) -> Self {
-        if width <= 64 { Self::narrow(width, word(0)) } else { Self::wide_from_fn(width, &mut word) }
+        if width <= 64 {
+            return Self::narrow(width, word(0));
+        }
+        let words = Self::wide_words(width, &mut { word });
+        Self { width, low: words.0[0], wide: Some(words) }
     }
 
     #[cold]
-    fn wide_from_fn(width: u32, word: &mut dyn FnMut(usize) -> u64) -> Self {
+    #[inline(never)]
+    fn wide_words(width: u32, word: &mut dyn FnMut(usize) -> u64) -> Box<Words> {
         let mut words: Box<[u64]> = (0..width.div_ceil(64) as usize).map(word).collect();
         words[words.len() - 1] &= top_word_mask(width);
-        Self { width, low: words[0], wide: Some(Box::new(Words(words))) }
+        Box::new(Words(words))
     }
 
-    #[inline]
+    #[inline(always)]
     fn storage(&self) -> Storage<'_> {
-        self.wide.as_ref().map_or(Storage::Narrow(&self.low), |words| Storage::Wide(&words.0))
+        self.wide.as_ref().map_or(Storage::Narrow(self.low), |words| Storage::Wide(&words.0))
+    }
+
+    #[inline(always)]
+    fn view(&self) -> View<'_> {
+        View { low: self.low, wide: self.wide.as_deref() }
     }
 
     /// `value`, sign-extended or truncated.
     #[inline]
     pub fn from_i64(width: u32, value: i64) -> Self {
-        Self::from_fn(width, |index| if index == 0 { value as u64 } else { (value >> 63) as u64 })
+        Self::from_fn(width, move |index| if index == 0 { value as u64 } else { (value >> 63) as u64 })
     }
 
     /// `value`, zero-extended or truncated.
@@ -154,32 +179,23 @@ impl Int {
     /// The bits, least significant word first.
     #[inline]
     pub fn words(&self) -> &[u64] {
-        match self.storage() {
-            Storage::Narrow(word) => std::slice::from_ref(word),
-            Storage::Wide(words) => words,
-        }
-    }
-
-    /// A word of the zero-extended value.
-    #[inline]
-    fn word(&self, index: usize) -> u64 {
-        if index == 0 { self.low } else { self.words().get(index).copied().unwrap_or(0) }
+        self.wide.as_ref().map_or(std::slice::from_ref(&self.low), |words| &words.0)
     }
 
     #[inline]
     pub fn low_u64(&self) -> u64 {
-        self.word(0)
+        self.low
     }
 
     pub fn low_u128(&self) -> u128 {
-        u128::from(self.word(0)) | u128::from(self.word(1)) << 64
+        u128::from(self.low) | u128::from(self.view().word(1)) << 64
     }
 
     /// The unsigned value, if it fits.
     #[inline]
     pub fn to_u64(&self) -> Option<u64> {
         match self.storage() {
-            Storage::Narrow(word) => Some(*word),
+            Storage::Narrow(word) => Some(word),
             Storage::Wide(words) => words[1..].iter().all(|&word| word == 0).then_some(words[0]),
         }
     }
@@ -189,8 +205,15 @@ impl Int {
     pub fn to_i64(&self) -> Option<i64> {
         match self.storage() {
             Storage::Narrow(word) => Some(((word << (64 - self.width)) as i64) >> (64 - self.width)),
-            Storage::Wide(words) => (self.significant_bits() <= 64).then_some(words[0] as i64),
+            Storage::Wide(words) => Self::signed_low_word(self.width, words),
         }
+    }
+
+    #[cold]
+    fn signed_low_word(width: u32, words: &[u64]) -> Option<i64> {
+        let (sign, last) = ((words[0] as i64 >> 63) as u64, words.len() - 1);
+        (words[1..last].iter().all(|&word| word == sign) && words[last] == sign & top_word_mask(width))
+            .then_some(words[0] as i64)
     }
 
     /// The unsigned value, or `limit` if that is smaller: for shift amounts and indices.
@@ -216,7 +239,8 @@ impl Int {
 
     #[inline]
     pub fn is_negative(&self) -> bool {
-        self.bit(self.width - 1)
+        let top = self.wide.as_ref().map_or(self.low, |words| words.0[words.0.len() - 1]);
+        top >> ((self.width - 1) % 64) & 1 == 1
     }
 
     /// Greater than zero, as a signed number.
@@ -238,17 +262,15 @@ impl Int {
     /// Zero-extends; a smaller width truncates.
     #[inline]
     pub fn zext(&self, width: u32) -> Self {
-        Self::from_fn(width, |index| self.word(index))
+        let source = self.view();
+        Self::from_fn(width, move |index| source.word(index))
     }
 
     /// Sign-extends; a smaller width truncates.
     #[inline]
     pub fn sext(&self, width: u32) -> Self {
-        match self.to_i64() {
-            Some(value) => Self::from_i64(width, value),
-            None if self.is_negative() => self.not().zext(width).not(),
-            None => self.zext(width),
-        }
+        let (source, own, sign) = (self.view(), self.width, if self.is_negative() { u64::MAX } else { 0 });
+        Self::from_fn(width, move |index| source.word(index) | sign & !bits::low_mask_word(own, index))
     }
 
     #[inline]
@@ -261,8 +283,8 @@ impl Int {
     pub fn cmp_unsigned(&self, other: &Self) -> Ordering {
         debug_assert_eq!(self.width, other.width);
         match (self.storage(), other.storage()) {
-            (Storage::Narrow(left), Storage::Narrow(right)) => left.cmp(right),
-            _ => self.words().iter().rev().cmp(other.words().iter().rev()),
+            (Storage::Wide(left), Storage::Wide(right)) => left.iter().rev().cmp(right.iter().rev()),
+            _ => self.low.cmp(&other.low),
         }
     }
 

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 use sloyd_analysis::{Aliases, Effects};
-use sloyd_ir::{Block, Editor, Flags, Function, Inst, Intrinsic, MdKind, Opcode, Ordering, Value};
+use sloyd_ir::{Block, Editor, Function, Inst, Intrinsic, MdKind, Opcode, Ordering, Value};
 
 use super::scoped::Scoped;
 
@@ -26,11 +26,6 @@ pub struct Mark {
     generation: u32,
     contents: usize,
     invariants: usize,
-}
-
-fn is_unordered(function: Function<'_>, access: Inst) -> bool {
-    !function[access].flags.contains(Flags::VOLATILE)
-        && function.access(access).is_some_and(|access| access.ordering <= Ordering::Unordered)
 }
 
 fn value_of(function: Function<'_>, access: Inst) -> Value {
@@ -107,7 +102,7 @@ impl Memory {
     fn known(&self, function: Function<'_>, access: Inst) -> Option<Inst> {
         let (earlier, generation) = self.contents.get(&function.accessed_pointer(access)?)?;
         let is_atomic = |access: Inst| function.access(access).is_some_and(|access| access.is_atomic());
-        let is_usable = is_unordered(function, access)
+        let is_usable = function.is_unordered(access)
             && !function.is_erased(earlier)
             && function.type_of(value_of(function, earlier)) == function.type_of(value_of(function, access))
             && (is_atomic(earlier) || !is_atomic(access))
@@ -117,7 +112,7 @@ impl Memory {
 
     fn load(&mut self, editor: &mut Editor<'_>, load: Inst) -> usize {
         let function = editor.function();
-        if !is_unordered(function, load) {
+        if !function.is_unordered(load) {
             self.forget();
         }
         if let Some(bytes) =
@@ -145,7 +140,7 @@ impl Memory {
             editor.erase(store);
             return 1;
         }
-        let is_plain = is_unordered(function, store);
+        let is_plain = function.is_unordered(store);
         let overwritten = self.unseen_store.filter(|&earlier| is_plain && written(earlier) == written(store));
         self.forget();
         self.contents.set(written(store).0, (store, self.generation));

@@ -84,6 +84,9 @@ impl Machine<'_, '_> {
             // The source may put it anywhere. Two places are enough to be unlike any one pointer, or to be misaligned.
             let spare = Term::variable(&format!("spare address of {key}"), object.base.width());
             object.base = self.out.chooser.choose("placement", 1).select(&spare, &object.base);
+            if object.size.is_zero().is_true() {
+                self.doubt("which address an empty object shares is not modelled");
+            }
             self.out.extents.push(Extent { base: spare, is_barely_aligned: true, ..extent.clone() });
         }
         self.out.extents.push(extent);

@@ -124,6 +124,7 @@ impl<'a> Machine<'a, '_> {
         };
         let contract = Contract::of(cx, &call);
         self.note_what_is_known_of(&call, &name, &contract);
+        self.note_lent_locals(&arguments, &contract);
         let returned = (0..arguments.len()).find(|&index| call.has_param_attr(index, AttrKind::Returned));
         let returned = returned.map(|index| self.out.chooser.use_again(&arguments[index].1));
         let event = Event { name, kind, callee, arguments, result: function[inst].ty, contract, call: Some(call) };
@@ -166,13 +167,34 @@ impl<'a> Machine<'a, '_> {
         Ok(lane.bits.zext(64))
     }
 
+    /// A callee that only reads a local cannot tell it from another object that holds the same, so a target that has
+    /// done away with a local may pass that.
+    fn note_lent_locals(&mut self, arguments: &[Operand], contract: &Contract) {
+        let [before, after] = self
+            .world
+            .functions
+            .map(|side| side.all_insts().filter(|&inst| side[inst].opcode == Opcode::Alloca).count());
+        for ((_, lanes), usage) in arguments.iter().zip(&contract.arguments).filter(|_| after < before) {
+            let writes = (usage.access & contract.memory.at(MemoryLocation::Arguments)).writes();
+            for lane in lanes.iter().filter(|_| !writes && usage.captures.is_empty()) {
+                let reason = "passing another object for a local that is only read is not modelled";
+                self.caveat(&is_local(&lane.settled().block), Forbids::Refutation, reason);
+            }
+        }
+    }
+
     /// An optimizer may know more about a callee than its attributes say.
     fn note_what_is_known_of(&mut self, call: &Call<'_>, name: &str, contract: &Contract) {
         use sloyd_ir::Intrinsic::{Debugtrap, Trap, Ubsantrap};
         let is_defined = call.callee_header().is_some_and(|header| header.defined);
+        let is_local = |callee| self.function.cx.global(callee).linkage.is_local();
         let is_builtin = match call.intrinsic() {
             Some(intrinsic) => !matches!(intrinsic, Trap | Debugtrap | Ubsantrap),
-            None => !is_defined && !call.has_attr(AttrKind::NoBuiltin) && library::is_standard(&name[1..]),
+            None => {
+                !call.direct_callee().is_some_and(is_local)
+                    && !call.has_attr(AttrKind::NoBuiltin)
+                    && library::is_standard(&name[1..])
+            }
         };
         if is_builtin || Contract::describes_allocation(self.function.cx, call) {
             self.doubt(format!("what {name} does is not modelled"));

@@ -117,7 +117,10 @@ impl Machine<'_, '_> {
             // The definition that the linker picks may be larger.
             size = size.add(&Term::function("extra size", width.saturating_sub(2).max(1), &[&block]).zext(width));
         }
-        let align = global.as_variable().and(global.align.or(cx.abi_align(global.value_type))).unwrap_or(Align::ONE);
+        // A variable may always be more aligned than it must, so both sides get what the target asks for.
+        let in_target = self.world.globals[(number - block::OUTER) as usize][1];
+        let raised = in_target.and_then(|id| self.world.functions[1].raised_align(id));
+        let align = cx.variable_align(global).max(raised).unwrap_or(Align::ONE);
         let is_constant = global.as_variable().is_none_or(|variable| variable.constant);
         let object = Object {
             number,

@@ -14,6 +14,9 @@ use crate::verdict::Failure;
 
 type Value = Scalar<Term>;
 
+/// Enough for the length of any vector, scalable ones too.
+const LANE_BITS: u32 = 64;
+
 pub struct Claim {
     /// The pattern matches and the guards hold.
     pub applies: Term,
@@ -239,6 +242,9 @@ impl<'a> Builder<'a> {
 
     fn instruction(&mut self, id: NodeId, op: Op, operands: &[NodeId], flags: Term, user: User) -> Value {
         let values: Vec<_> = operands.iter().map(|&operand| self.value(operand, user)).collect();
+        if op.names_lane() {
+            return self.lane_access(id, &values);
+        }
         let sorts = (self.sort(operands[0]), self.sort(id));
         let flags = FlagBits { bits: flags, permitted: op.permitted_flags() };
         let mut effects = NodeEffects { id, choices: Vec::new(), undefined: Term::truth(false) };
@@ -252,6 +258,37 @@ impl<'a> Builder<'a> {
         let side = &mut self.undefined[usize::from(is_built)];
         *side = side.or(&effects.undefined);
         value
+    }
+
+    /// The lane for which every vector stands. A claim about a vector must hold for any. One about a scalar needs
+    /// only one for which it holds, so where the root reads a lane, it is that.
+    fn observed_lane(&mut self) -> Term {
+        match self.case.node(self.case.root).kind {
+            NodeKind::Match { op: Op::Inst(Opcode::ExtractElement), operands, .. }
+                if !matches!(
+                    self.case.node(operands[1]).kind,
+                    NodeKind::Match { .. } | NodeKind::Literal(Literal::Undef)
+                ) =>
+            {
+                self.value(operands[1], User::Query(0)).bits
+            }
+            _ => Term::variable("lane", LANE_BITS),
+        }
+    }
+
+    /// `extractelement` or `insertelement`, of vectors of any length. Of the other lanes nothing is known.
+    fn lane_access(&mut self, id: NodeId, values: &[Value]) -> Value {
+        let (vector, index, lane) = (&values[0], &values[values.len() - 1], self.observed_lane());
+        let (there, elsewhere) = match values {
+            [_, element, _] => (element, vector.clone()),
+            _ => (vector, Scalar { bits: self.number(id, "other lane"), poison: self.variable(id, "is poison", 1) }),
+        };
+        let width = index.bits.width().max(lane.width());
+        let (is_observed, misses) = (index.bits.zext(width).equals(&lane.zext(width)), is_past_the_end(&index.bits));
+        Scalar {
+            bits: is_observed.select(&there.bits, &elsewhere.bits),
+            poison: Term::any([index.poison.clone(), misses, is_observed.select(&there.poison, &elsewhere.poison)]),
+        }
     }
 
     fn constant(&mut self, id: NodeId) -> Term {
@@ -305,6 +342,7 @@ impl<'a> Builder<'a> {
                         answer
                             .implies(&values[0].poison.or(&again.poison.not().and(&again.bits.equals(&values[0].bits))))
                     }
+                    NodeKind::Measure(Measure::HasLane, _) => answer.implies(&is_past_the_end(&values[1].bits).not()),
                     NodeKind::Measure(measure, _) => measure.allows(&answer, &values),
                     _ => unreachable!("only queries promise"),
                 };
@@ -312,6 +350,11 @@ impl<'a> Builder<'a> {
             }
         }
     }
+}
+
+fn is_past_the_end(index: &Term) -> Term {
+    let width = index.width().max(LANE_BITS);
+    Term::variable("length", LANE_BITS).zext(width).ule(&index.zext(width))
 }
 
 fn is_freeze(case: &Case, id: NodeId) -> bool {

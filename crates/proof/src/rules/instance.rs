@@ -18,6 +18,8 @@ use crate::term::{Model, Term};
 const TRIES: u64 = 500;
 /// The last instance of a case is the pattern and nothing more, so that no other rule gets ahead of it.
 const PLAIN_ROUND: usize = 5;
+/// The length of the vectors of a rule that names lanes.
+const NAMED_LANES: u32 = 4;
 
 /// Modules of one definition, a few for each case of a rule, and different ones for each seed.
 pub fn instances(rule: &Rule, seed: u64) -> Vec<String> {
@@ -71,7 +73,8 @@ struct Writer<'a> {
 
 impl Writer<'_> {
     fn shape(&self, id: NodeId) -> Shape {
-        Shape { sort: self.typing[self.case.node(id).ty.index()], lanes: self.lanes }
+        let lanes = self.case.vectors().map_or(self.lanes, |is_vector| is_vector[id.index()].then_some(NAMED_LANES));
+        Shape { sort: self.typing[self.case.node(id).ty.index()], lanes }
     }
 
     fn value(&self, id: NodeId) -> Int {
@@ -127,7 +130,7 @@ impl Writer<'_> {
         let NodeKind::Match { mut op, operands, flags: needed } = self.case.node(id).kind else {
             unreachable!("not a match")
         };
-        let operand = |(position, &operand): (usize, &NodeId)| self.operand(operand, op.is_immediate(position));
+        let operand = |(position, &operand): (usize, &NodeId)| self.operand(operand, (id, op), position);
         let mut operands: Vec<_> = operands.iter().enumerate().map(operand).collect();
         if let Some(commuted) = op.commuted().filter(|_| !self.is_plain && self.rng.bool()) {
             op = commuted;
@@ -148,18 +151,25 @@ impl Writer<'_> {
         }
     }
 
-    fn operand(&mut self, id: NodeId, is_immediate: bool) -> (Shape, String) {
-        let shape = if is_immediate { Shape::scalar(self.shape(id).sort) } else { self.shape(id) };
+    fn operand(&mut self, id: NodeId, (user, op): (NodeId, Op), position: usize) -> (Shape, String) {
+        let (is_immediate, mut shape) = (op.is_immediate(position), self.shape(id));
+        if self.case.node(id).kind.is_constant() {
+            shape.lanes = self.shape(user).lanes.filter(|_| !op.takes_scalar(position));
+        }
         let text = match self.case.node(id).kind {
             NodeKind::Input | NodeKind::Match { .. } => format!("%n{}", id.index()),
             // The only wide immediate is a mask of the ten classes of floats.
             _ if is_immediate => (self.value(id).low_u64() & 0x3ff).to_string(),
             NodeKind::Literal(Literal::Poison) => "poison".into(),
             NodeKind::Literal(Literal::Undef) => "undef".into(),
+            // Most numbers name no lane.
+            _ if op.names_lane() && position + 1 == op.arity() => {
+                (self.value(id).low_u64() % u64::from(NAMED_LANES)).to_string()
+            }
             _ => {
                 // Now and then the lanes differ, which a matcher must notice.
                 let value = self.value(id);
-                let mut lanes = vec![spelling::number(&value, shape.sort); 2];
+                let mut lanes = vec![spelling::number(&value, shape.sort); shape.lanes.unwrap_or(2) as usize];
                 match self.rng.u32(..12) {
                     _ if self.is_plain => {}
                     0 => lanes[0] = "poison".into(),

@@ -13,7 +13,7 @@ pub const MAX_TYPES: usize = 12;
 const MAX_MATCHED: usize = 10;
 
 impl Lowering<'_, '_> {
-    fn ids(&self) -> impl Iterator<Item = NodeId> + use<> {
+    pub(super) fn ids(&self) -> impl Iterator<Item = NodeId> + use<> {
         (0..self.kinds.len() as u8).map(NodeId)
     }
 
@@ -58,7 +58,7 @@ impl Lowering<'_, '_> {
                 NodeKind::Width(ty) => numbers.push(NodeId(ty.0)),
                 NodeKind::Match { op, operands, .. } | NodeKind::Build { op, operands, .. } => match op {
                     Op::Inst(Opcode::BitCast) => numbers.extend([node, operands[0]]),
-                    Op::Inst(Opcode::Select | Opcode::Freeze) => {
+                    Op::Inst(Opcode::Select | Opcode::Freeze | Opcode::ExtractElement | Opcode::InsertElement) => {
                         numbers.extend(Some(node).filter(|_| self.types.get(node.index()).class != TypeClass::Any));
                     }
                     _ => {}
@@ -125,6 +125,7 @@ impl Lowering<'_, '_> {
         result: NodeId,
     ) -> Outcome<Case> {
         let at = self.offsets[self.root.index()];
+        self.settle_lanes()?;
         self.settle_classes()?;
         self.settle_free_types()?;
         let (types, numbers) = self.number_types();

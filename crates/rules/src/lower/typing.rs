@@ -38,10 +38,9 @@ impl Lowering<'_, '_> {
     ) -> Outcome<()> {
         let letters = signature.bytes().filter(|&letter| letter != b'>');
         let typed: Vec<_> = letters.zip(arguments.iter().copied().chain([result])).collect();
-        let is_instruction = !self.kinds[result.index()].is_constant();
         for &(letter, node) in &typed {
             let wanted = match letter {
-                b'i' | b'j' => infer::INT,
+                b'i' | b'j' | b'n' => infer::INT,
                 b'f' | b'g' => infer::FLOAT,
                 b'p' => of_class(TypeClass::IntOrPointer),
                 b'b' | b'c' | b'B' => infer::BOOL,
@@ -51,15 +50,18 @@ impl Lowering<'_, '_> {
             self.require(at, node, wanted)?;
             let &(_, first) = typed.iter().find(|(other, _)| *other == letter).expect("it is there itself");
             self.same_type(at, first, node)?;
-            if letter.is_ascii_uppercase() {
-                if !self.is_plain_constant(node) {
-                    return self.fail(at, "the last operand must be a constant");
-                }
-            } else if is_instruction && letter != b'c' && !self.kinds[node.index()].is_constant() {
-                self.shapes.join(node.index(), result.index());
+            if letter.is_ascii_uppercase() && !self.is_plain_constant(node) {
+                return self.fail(at, "the last operand must be a constant");
             }
         }
         Ok(())
+    }
+
+    /// An instruction that works lane by lane has the shape of its operands, but for the condition of a `select`.
+    pub(super) fn join_shapes(&mut self, op: Op, arguments: &[NodeId], result: NodeId) {
+        for argument in arguments[op.subject()..].iter().filter(|node| !self.kinds[node.index()].is_constant()) {
+            self.shapes.join(argument.index(), result.index());
+        }
     }
 
     /// Adds what an operation needs beyond its signature.

@@ -114,6 +114,20 @@ define { ptr, i32 } @taken_apart_and_rebuilt({ ptr, i32 } %whole) {
   ret { ptr, i32 } %again
 }
 
+; The merged load may be of either type, so it is of the kind that both are.
+define i32 @loads_of_two_types_merge(i1 %c, ptr %p, ptr %q) {
+  br i1 %c, label %one, label %other
+one:
+  %a = load i32, ptr %p, !tbaa !4
+  br label %join
+other:
+  %b = load i32, ptr %q, !tbaa !5
+  br label %join
+join:
+  %v = phi i32 [ %a, %one ], [ %b, %other ]
+  ret i32 %v
+}
+
 !0 = !{!"root"}
 !1 = !{!"char", !0, i64 0}
 !2 = !{!"int", !1, i64 0}
