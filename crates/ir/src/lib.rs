@@ -5,6 +5,7 @@
 //! named by small handles that are `Copy`.
 
 mod attribute;
+mod batch;
 mod body;
 mod const_expr;
 mod constant;
@@ -21,6 +22,7 @@ mod keyword;
 mod metadata;
 mod module;
 mod opcode;
+mod read_options;
 mod size;
 mod strip;
 mod target;
@@ -30,11 +32,13 @@ mod typing;
 mod upgrade;
 mod value;
 mod verify;
+mod wellformed;
 
 pub use attribute::{
     AllocKind, Attr, AttrKind, AttrList, AttrPlaces, AttrSet, AttrShape, Capture, Captures, MemoryEffects,
     MemoryLocation, ModRef,
 };
+pub use batch::{batches, map_tasks};
 pub use body::{
     Body, Call, Change, DebugRecord, Editor, Function, InstData, Position, RecordKind, Tracked, TrackedValues, Uses,
 };
@@ -56,11 +60,15 @@ pub use intrinsic::{Intrinsic, IntrinsicInfo};
 pub use metadata::{Field, FieldType, Md, MdKind, Node, NodeKind, Presence, dwarf, expression};
 pub use module::Module;
 pub use opcode::{Flags, OpClass, Opcode, Predicate};
+pub use read_options::ReadOptions;
 pub use size::{Align, Size, StructLayout};
 pub use strip::strip_debug_info;
 pub use target::{Arch, DataLayout, PointerSpec, Triple};
 pub use threads::{Jobs, share_jobs};
 pub use types::{FunctionType, Lanes, StructType, TargetType, Type, TypeKind};
-pub use upgrade::{can_upgrade, upgrade};
+pub use upgrade::{
+    can_upgrade, has_outdated_intrinsics, older_memory_attribute, upgrade, upgrade_layout, upgrade_local_imports,
+};
 pub use value::{Arg, Block, GlobalId, Inst, MetaOperand, Record, Use, Value, ValueKind};
 pub use verify::{FunctionVerifier, Site, VerifyError, verify, verify_function};
+pub use wellformed::MAX_NESTING;

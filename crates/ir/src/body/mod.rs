@@ -9,6 +9,7 @@ mod function;
 mod names;
 mod placement;
 mod side_tables;
+mod use_order;
 mod uses;
 
 pub use debug::{DebugRecord, RecordKind, Tracked, TrackedValues};

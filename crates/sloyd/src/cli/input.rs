@@ -4,8 +4,7 @@ use std::io::Read;
 use std::ops::Deref;
 use std::path::Path;
 
-use sloyd_ir::{Module, VerifyError};
-use sloyd_text::ReadOptions;
+use sloyd_ir::{Module, ReadOptions, Site, VerifyError};
 
 use super::diagnostic::{Error, tell};
 
@@ -38,12 +37,27 @@ impl Input {
         }
     }
 
-    pub fn len(&self) -> usize {
-        self.bytes.len()
+    /// Sets how many threads are to work on it; by default, one for each core.
+    pub fn start_threads(&self, count: Option<u16>) -> Result<(), Error> {
+        /// Input this small is done sooner than threads start.
+        const SMALL_INPUT: usize = 16 << 10;
+        if count.is_none() && self.bytes.len() <= SMALL_INPUT {
+            return Ok(());
+        }
+        super::use_threads(count.map_or(0, usize::from))
+    }
+
+    fn text_options(&self) -> sloyd_text::ReadOptions {
+        let ReadOptions { name, triple, layout, .. } = self.options.clone();
+        sloyd_text::ReadOptions { name, triple, layout }
     }
 
     pub fn parse(&self) -> Result<Module, Error> {
-        sloyd_text::read(&self.bytes, &self.options)
+        if sloyd_bitcode::is_bitcode(&self.bytes) {
+            let module = sloyd_bitcode::read(&self.bytes, &self.options);
+            return module.map_err(|error| Error::finished(format!("{}: error: {error}", self.name)));
+        }
+        sloyd_text::read(&self.bytes, &self.text_options())
             .map_err(|error| Error::at(&self.name, &self.bytes, error.offset, &error.message))
     }
 
@@ -55,15 +69,30 @@ impl Input {
             sloyd_ir::strip_debug_info(module);
             verdict = sloyd_ir::verify(module);
         }
-        verdict.map_err(|error| self.explain(&error))
+        verdict.map_err(|error| self.explain(module, &error))
     }
 
-    pub fn explain(&self, error: &VerifyError) -> Error {
-        match sloyd_text::locate(&self.bytes, &self.options, error.site) {
+    fn explain(&self, module: &Module, error: &VerifyError) -> Error {
+        let is_text = !sloyd_bitcode::is_bitcode(&self.bytes);
+        match is_text.then(|| sloyd_text::locate(&self.bytes, &self.text_options(), error.site)).flatten() {
             Some(offset) => Error::at(&self.name, &self.bytes, offset, &error.message),
-            None => Error::new(format!("{}: {}", self.name, error.message)),
+            None => Error::new(format!("{}: {}", self.name, describe(module, error))),
         }
     }
+}
+
+/// A broken rule, with the global and the instruction that break it.
+pub fn describe(module: &Module, error: &VerifyError) -> String {
+    let mut text = error.message.clone();
+    if let Site::Global(id) | Site::Inst(id, _) = error.site {
+        text = format!("in '@{}': {text}", String::from_utf8_lossy(module.cx.global_name(id)));
+    }
+    if let Site::Inst(id, inst) = error.site
+        && let Some(function) = module.function(id)
+    {
+        text = format!("{text}\n  {}", sloyd_text::inst_to_string(function, inst));
+    }
+    text
 }
 
 /// A large file is mapped, since copying it in would keep every other thread waiting.
@@ -83,9 +112,6 @@ fn contents(path: &Path) -> std::io::Result<Bytes> {
 
 fn foreign_format(bytes: &[u8]) -> Option<&'static str> {
     match bytes {
-        [b'B', b'C', 0xc0, 0xde, ..] | [0xde, 0xc0, 0x17, 0x0b, ..] => {
-            Some("bitcode, which Sloyd cannot read: convert it with llvm-dis")
-        }
         [0x7f, b'E', b'L', b'F', ..] => Some("an object file or a program, not LLVM IR"),
         [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => Some("UTF-16 text: save it as UTF-8"),
         _ => None,

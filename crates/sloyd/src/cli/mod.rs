@@ -1,6 +1,7 @@
 //! The command line: one file for each command, and what they share.
 
 mod check;
+mod convert;
 mod diagnostic;
 mod draft;
 mod input;
@@ -27,6 +28,10 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     Opt(Box<opt::Arguments>),
+    /// Turn textual IR into bitcode, as `llvm-as` does
+    As(convert::Arguments),
+    /// Turn bitcode into textual IR, as `llvm-dis` does
+    Dis(convert::Arguments),
     Check(check::Arguments),
     Rules(rules::Arguments),
 }
@@ -39,7 +44,7 @@ pub fn main(mut words: Vec<OsString>) -> ExitCode {
         words.splice(..1, ["sloyd".into(), "opt".into()]);
     }
     let grammar = Arguments::command();
-    let is_opt = words.get(1).is_some_and(|command| command == "opt");
+    let stands_in = words.get(1).is_some_and(|command| ["opt", "as", "dis"].iter().any(|name| command == name));
     if let Some(command) = words.get(1).and_then(|name| grammar.find_subcommand(name)) {
         let options = words.iter().position(|word| word == "--").unwrap_or(words.len());
         words[2..options].iter_mut().for_each(|word| accept_either_dash(command, word));
@@ -50,6 +55,12 @@ pub fn main(mut words: Vec<OsString>) -> ExitCode {
         Ok(Arguments { command: Command::Opt(arguments) }) => {
             opt::run(&arguments).unwrap_or_else(|error| error.show(1))
         }
+        Ok(Arguments { command: Command::As(arguments) }) => {
+            convert::run(&arguments, output::Format::Bitcode).unwrap_or_else(|error| error.show(1))
+        }
+        Ok(Arguments { command: Command::Dis(arguments) }) => {
+            convert::run(&arguments, output::Format::Text).unwrap_or_else(|error| error.show(1))
+        }
         Ok(Arguments { command: Command::Check(arguments) }) => {
             check::run(&arguments).unwrap_or_else(|error| error.show(check::BAD_INPUT))
         }
@@ -59,8 +70,8 @@ pub fn main(mut words: Vec<OsString>) -> ExitCode {
         Err(error) => {
             // Nothing can be done about a closed pipe here.
             let _ = error.print();
-            // `opt` exits with 1 for any mistake.
-            ExitCode::from(if is_opt && error.use_stderr() { 1 } else { error.exit_code() as u8 })
+            // The tools of LLVM that these stand in for exit with 1 for any mistake.
+            ExitCode::from(if stands_in && error.use_stderr() { 1 } else { error.exit_code() as u8 })
         }
     }
 }

@@ -5,18 +5,19 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
-use sloyd_ir::{Arch, Attr, DataLayout, Module, Site, Triple};
+use sloyd_ir::{Arch, Attr, DataLayout, Module, Triple};
 use sloyd_passes::{Failure, Outcome, PASSES, Pipeline, RunOptions, Settings};
 
 use super::check::{Checking, PassChecker};
 use super::diagnostic::{Error, tell};
 use super::input::Input;
+use super::output::Format;
 use super::remarks::Remarks;
 use super::{output, rules};
 
 /// Optimize a module of LLVM IR, as `opt` does
 ///
-/// Reads textual IR, verifies it, runs the passes on all cores and writes the result. Options may be written with one
+/// Reads textual IR or bitcode, verifies it, runs the passes on all cores and writes the result. Options may be written with one
 /// dash or two. The output is the same at any number of threads.
 #[derive(clap::Args)]
 #[command(after_help = examples_and_passes(), args_override_self = true)]
@@ -27,7 +28,7 @@ pub struct Arguments {
     /// Where to write; - is standard output. A file is replaced whole or not at all
     #[arg(short, value_name = "FILE", default_value = "-")]
     output: PathBuf,
-    /// Write textual IR
+    /// Write textual IR, not bitcode
     #[arg(short = 'S')]
     text: bool,
     /// Allow binary output on a terminal
@@ -121,8 +122,9 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode, Error> {
     settings.combine.trace = arguments.print_rules || arguments.remarks.are_wanted();
     let pipeline = Pipeline::parse(&arguments.passes, &settings)
         .map_err(|error| Error::at("-passes", arguments.passes.as_bytes(), error.offset, &error.message))?;
-    if !arguments.text && !arguments.disable_output {
-        return Err(Error::new("Sloyd cannot write bitcode: pass -S for textual IR, or -disable-output"));
+    let format = if arguments.text { Format::Text } else { Format::Bitcode };
+    if !arguments.disable_output && !arguments.force {
+        output::refuse_terminal(&arguments.output, format)?;
     }
     let mut module = load(arguments, &mut watch)?;
     if !arguments.rules.is_empty() {
@@ -150,7 +152,7 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode, Error> {
     checker.as_ref().map_or(Ok(()), PassChecker::finish)?;
     arguments.remarks.emit(&module.cx, &outcome.report.remarks)?;
     if !arguments.disable_output {
-        output::write(&arguments.output, |mut out| sloyd_text::print(&module, &mut out))?;
+        output::write_module(&arguments.output, &module, format)?;
         watch.lap("write");
     }
     tell(&summary(arguments, &outcome, &watch));
@@ -160,13 +162,8 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode, Error> {
 }
 
 fn load(arguments: &Arguments, watch: &mut Stopwatch) -> Result<Module, Error> {
-    /// Input this small is done sooner than threads start.
-    const SMALL_INPUT: usize = 16 << 10;
     let mut input = Input::open(&arguments.input)?;
-    let threads = arguments.rewrite_limit.map_or(arguments.threads, |_| Some(1));
-    if threads.is_some() || input.len() > SMALL_INPUT {
-        super::use_threads(threads.map_or(0, usize::from))?;
-    }
+    input.start_threads(arguments.rewrite_limit.map_or(arguments.threads, |_| Some(1)))?;
     input.options.triple = arguments.mtriple.as_deref().map(Triple::normalized);
     input.options.layout.clone_from(&arguments.data_layout);
     let mut module = input.parse()?;
@@ -211,15 +208,7 @@ fn set_processor(module: &mut Module, cpu: Option<&str>, features: &[String]) {
 }
 
 fn describe(module: &Module, failure: &Failure) -> Error {
-    let mut text = failure.error.message.clone();
-    if let Site::Global(id) | Site::Inst(id, _) = failure.error.site {
-        text = format!("in '@{}': {text}", String::from_utf8_lossy(module.cx.global_name(id)));
-    }
-    if let Site::Inst(id, inst) = failure.error.site
-        && let Some(function) = module.function(id)
-    {
-        text = format!("{text}\n  {}", sloyd_text::inst_to_string(function, inst));
-    }
+    let text = super::input::describe(module, &failure.error);
     match &failure.after[..] {
         [] => Error::new(text),
         passes => Error::new(format!(

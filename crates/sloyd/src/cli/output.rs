@@ -1,11 +1,33 @@
 //! Writing an output file whole or not at all.
 
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 use std::path::Path;
+
+use sloyd_ir::Module;
 
 use super::diagnostic::Error;
 use super::draft::Draft;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Format {
+    Text,
+    Bitcode,
+}
+
+pub fn refuse_terminal(path: &Path, format: Format) -> Result<(), Error> {
+    if format == Format::Bitcode && path == Path::new("-") && io::stdout().is_terminal() {
+        return Err(Error::new("bitcode would garble the terminal: name a file with -o, or insist with -f"));
+    }
+    Ok(())
+}
+
+pub fn write_module(path: &Path, module: &Module, format: Format) -> Result<(), Error> {
+    write(path, |mut out| match format {
+        Format::Text => sloyd_text::print(module, &mut out),
+        Format::Bitcode => sloyd_bitcode::write(module, out),
+    })
+}
 
 /// Calls `produce` to write the file at `path`; `-` is standard output.
 pub fn write(path: &Path, produce: impl FnOnce(&mut (dyn Write + Send)) -> io::Result<()>) -> Result<(), Error> {

@@ -41,6 +41,25 @@ pub fn opt(arguments: &[&str], input: impl AsRef<[u8]>) -> Ran {
     run(SLOYD, &[&["opt"], arguments].concat(), input)
 }
 
+/// The file that a program writes when it is told to with `-o`.
+#[track_caller]
+pub fn product(program: &str, arguments: &[&str], input: impl AsRef<[u8]>) -> Vec<u8> {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("product");
+    let ran = run(program, &[arguments, &["-o", path.to_str().unwrap()]].concat(), input);
+    assert_eq!((ran.status, ran.err.as_str()), (Some(0), ""), "{program} {arguments:?}");
+    std::fs::read(path).unwrap()
+}
+
+/// What the program prints that a compiler makes of a module of bitcode.
+pub fn output_of(linker: &str, arguments: &[&str], module: &[u8]) -> String {
+    let folder = tempfile::tempdir().unwrap();
+    let [input, program] = ["module.bc", "program"].map(|name| folder.path().join(name).to_str().unwrap().to_owned());
+    std::fs::write(&input, module).unwrap();
+    run(linker, &[&["-w", &input, "-o", &program], arguments].concat(), "").ok();
+    run(program, &[], "").ok()
+}
+
 /// The files in a folder under `tests/` that have one of these extensions.
 pub fn files(folder: &str, extensions: &[&str]) -> Vec<PathBuf> {
     let entries = std::fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests").join(folder)).unwrap();

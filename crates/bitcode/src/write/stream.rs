@@ -1,0 +1,248 @@
+//! The bitstream: blocks, abbreviations and records.
+
+use crate::codes::{block, entry, record};
+
+/// The width of the number that starts each entry, in every block but the outermost.
+const ENTRY_WIDTH: u32 = 4;
+
+#[derive(Clone, Copy)]
+pub(super) enum Encoding {
+    Fixed(u32),
+    Variable(u32),
+}
+
+/// A shorter form for the records of one code that fit it.
+pub(super) struct Abbreviation {
+    pub code: u32,
+    pub fields: &'static [Encoding],
+    pub tail: Tail,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Tail {
+    None,
+    Array(Encoding),
+    Blob,
+}
+
+/// A kind of block, with the abbreviations that all of that kind have.
+#[derive(Clone, Copy)]
+pub(super) struct BlockKind(pub u32, pub &'static [Abbreviation]);
+
+impl Encoding {
+    #[inline]
+    fn holds(self, value: u64) -> bool {
+        !matches!(self, Self::Fixed(width) if value >> width != 0)
+    }
+}
+
+impl Abbreviation {
+    #[inline]
+    fn fits(&self, fields: &[u64]) -> bool {
+        let Some((head, rest)) = fields.split_at_checked(self.fields.len()) else { return false };
+        let is_rest_held = match self.tail {
+            Tail::Array(element) => rest.iter().all(|&field| element.holds(field)),
+            Tail::None | Tail::Blob => rest.is_empty(),
+        };
+        is_rest_held && self.fields.iter().zip(head).all(|(encoding, &field)| encoding.holds(field))
+    }
+}
+
+/// A stretch of the stream. Stretches that threads wrote side by side are joined afterwards.
+pub(super) struct Stream {
+    bytes: Vec<u8>,
+    /// The bits that are not in `bytes` yet, and their number, which is below 32.
+    pending: u64,
+    filled: u32,
+    entry_width: u32,
+    abbreviations: &'static [Abbreviation],
+}
+
+impl Stream {
+    /// A stretch at the top level.
+    pub fn outermost() -> Self {
+        Self { bytes: Vec::new(), pending: 0, filled: 0, entry_width: 2, abbreviations: &[] }
+    }
+
+    /// A stretch inside a block.
+    pub fn inside(kind: BlockKind) -> Self {
+        Self { entry_width: ENTRY_WIDTH, abbreviations: kind.1, ..Self::outermost() }
+    }
+
+    /// Pads to a whole word.
+    pub fn into_bytes(mut self) -> Vec<u8> {
+        self.align();
+        self.bytes
+    }
+
+    /// `value` must fit `width`, which is at most 32.
+    #[inline(always)]
+    pub fn fixed(&mut self, value: u64, width: u32) {
+        self.pending |= value << self.filled;
+        self.filled += width;
+        if self.filled >= 32 {
+            self.bytes.extend_from_slice(&(self.pending as u32).to_le_bytes());
+            (self.pending, self.filled) = (self.pending >> 32, self.filled - 32);
+        }
+    }
+
+    #[inline(always)]
+    pub fn variable(&mut self, mut value: u64, width: u32) {
+        let more = 1 << (width - 1);
+        while value >= more {
+            self.fixed(value & (more - 1) | more, width);
+            value >>= width - 1;
+        }
+        self.fixed(value, width);
+    }
+
+    #[inline(always)]
+    fn field(&mut self, value: u64, encoding: Encoding) {
+        match encoding {
+            Encoding::Fixed(width) => self.fixed(value, width),
+            Encoding::Variable(width) => self.variable(value, width),
+        }
+    }
+
+    fn align(&mut self) {
+        self.fixed(0, (32 - self.filled) % 32);
+    }
+
+    /// Appends a stretch that holds only records without blobs, and so can start at any bit.
+    pub fn append(&mut self, other: &Self) {
+        self.bytes.reserve(other.bytes.len());
+        for word in other.bytes.as_chunks().0 {
+            self.fixed(u32::from_le_bytes(*word).into(), 32);
+        }
+        self.fixed(other.pending, other.filled);
+    }
+
+    /// Starts a block whose length is known.
+    pub fn enter(&mut self, id: u32, bytes: usize) {
+        self.fixed(entry::ENTER_BLOCK.into(), self.entry_width);
+        self.variable(id.into(), 8);
+        self.variable(ENTRY_WIDTH.into(), 4);
+        self.align();
+        self.fixed(bytes as u64 / 4, 32);
+    }
+
+    pub fn end(&mut self) {
+        self.fixed(entry::END_BLOCK.into(), self.entry_width);
+        self.align();
+    }
+
+    /// Starts a block that [`Stream::close`] ends.
+    pub fn open(&mut self, kind: BlockKind) -> OpenBlock {
+        self.enter(kind.0, 0);
+        let outer = (self.entry_width, self.abbreviations);
+        (self.entry_width, self.abbreviations) = (ENTRY_WIDTH, kind.1);
+        OpenBlock { start: self.bytes.len(), outer }
+    }
+
+    /// Ends a block, and fills in its length.
+    pub fn close(&mut self, block: OpenBlock) {
+        self.end();
+        let words = (self.bytes.len() - block.start) as u32 / 4;
+        self.bytes[block.start - 4..block.start].copy_from_slice(&words.to_le_bytes());
+        (self.entry_width, self.abbreviations) = block.outer;
+    }
+
+    pub fn block(&mut self, kind: BlockKind, fill: impl FnOnce(&mut Self)) {
+        let block = self.open(kind);
+        fill(self);
+        self.close(block);
+    }
+
+    /// Writes a record, in the first abbreviation that it fits.
+    #[inline]
+    pub fn record(&mut self, code: u32, fields: &[u64]) {
+        let fitting = self.abbreviations.iter().position(|known| known.code == code && known.fits(fields));
+        let (head, tail) = match fitting {
+            Some(index) => {
+                self.fixed(u64::from(entry::FIRST_ABBREVIATION) + index as u64, self.entry_width);
+                (self.abbreviations[index].fields, self.abbreviations[index].tail)
+            }
+            None => {
+                self.fixed(entry::UNABBREVIATED.into(), self.entry_width);
+                self.variable(code.into(), 6);
+                (&[][..], Tail::Array(Encoding::Variable(6)))
+            }
+        };
+        head.iter().zip(fields).for_each(|(&encoding, &field)| self.field(field, encoding));
+        if let Tail::Array(element) = tail {
+            self.variable((fields.len() - head.len()) as u64, 6);
+            fields[head.len()..].iter().for_each(|&field| self.field(field, element));
+        }
+    }
+
+    /// A record of some numbers and then a string.
+    pub fn text(&mut self, code: u32, head: &[u64], text: &[u8]) {
+        let fields: smallvec::SmallVec<[u64; 64]> =
+            head.iter().copied().chain(text.iter().map(|&byte| byte.into())).collect();
+        self.record(code, &fields);
+    }
+
+    /// A record whose abbreviation ends in a blob.
+    pub fn blob<'p>(&mut self, code: u32, fields: &[u64], parts: impl Iterator<Item = &'p [u8]> + Clone) {
+        let length: usize = parts.clone().map(<[u8]>::len).sum();
+        self.record(code, fields);
+        self.variable(length as u64, 6);
+        self.align();
+        self.bytes.reserve(length + 64);
+        parts.for_each(|part| self.bytes.extend_from_slice(part));
+        self.bytes.resize(self.bytes.len().next_multiple_of(4), 0);
+    }
+
+    /// Defines the abbreviations of the block that is being written, where no block of information has.
+    pub fn define_own_abbreviations(&mut self) {
+        self.abbreviations.iter().for_each(|abbreviation| self.define(abbreviation));
+    }
+
+    /// The block that defines the abbreviations of these kinds of block.
+    pub fn define_shared_abbreviations(&mut self, kinds: &[BlockKind]) {
+        self.block(BlockKind(block::INFO, &[]), |stream| {
+            for BlockKind(id, abbreviations) in kinds {
+                assert!(entry::FIRST_ABBREVIATION + abbreviations.len() as u32 <= 1 << ENTRY_WIDTH);
+                stream.record(record::SET_BLOCK, &[(*id).into()]);
+                abbreviations.iter().for_each(|abbreviation| stream.define(abbreviation));
+            }
+        });
+    }
+
+    fn define(&mut self, abbreviation: &Abbreviation) {
+        // Each operand starts with a bit for "literal", which the kinds here have below them.
+        const FIXED: u64 = 1 << 1;
+        const VARIABLE: u64 = 2 << 1;
+        const ARRAY: u64 = 3 << 1;
+        const BLOB: u64 = 5 << 1;
+        let scalar = |stream: &mut Self, encoding| {
+            let (Encoding::Fixed(width) | Encoding::Variable(width)) = encoding;
+            stream.fixed(if matches!(encoding, Encoding::Fixed(_)) { FIXED } else { VARIABLE }, 4);
+            stream.variable(width.into(), 5);
+        };
+        let tail_operands = match abbreviation.tail {
+            Tail::None => 0,
+            Tail::Blob => 1,
+            Tail::Array(_) => 2,
+        };
+        self.fixed(entry::DEFINE_ABBREVIATION.into(), self.entry_width);
+        self.variable(1 + abbreviation.fields.len() as u64 + tail_operands, 5);
+        self.fixed(1, 1);
+        self.variable(abbreviation.code.into(), 8);
+        abbreviation.fields.iter().for_each(|&field| scalar(self, field));
+        match abbreviation.tail {
+            Tail::None => {}
+            Tail::Blob => self.fixed(BLOB, 4),
+            Tail::Array(element) => {
+                self.fixed(ARRAY, 4);
+                scalar(self, element);
+            }
+        }
+    }
+}
+
+#[must_use]
+pub(super) struct OpenBlock {
+    start: usize,
+    outer: (u32, &'static [Abbreviation]),
+}

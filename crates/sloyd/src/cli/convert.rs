@@ -1,0 +1,55 @@
+//! `sloyd as` and `sloyd dis`: from one format to the other.
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use super::diagnostic::Error;
+use super::input::Input;
+use super::output::{self, Format};
+
+#[derive(clap::Args)]
+#[command(args_override_self = true)]
+pub struct Arguments {
+    /// The module to read; - is standard input
+    #[arg(default_value = "-")]
+    input: PathBuf,
+    /// Where to write; - is standard output [default: the input's name with the other extension]
+    #[arg(short, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// Allow binary output on a terminal
+    #[arg(short)]
+    force: bool,
+    /// How many threads to use [default: one for each core]
+    #[arg(short = 'j', long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    threads: Option<u16>,
+    /// Write no module
+    #[arg(long)]
+    disable_output: bool,
+}
+
+pub fn run(arguments: &Arguments, format: Format) -> Result<ExitCode, Error> {
+    let path = arguments.output.clone().unwrap_or_else(|| default_output(&arguments.input, format));
+    if !arguments.disable_output && !arguments.force {
+        output::refuse_terminal(&path, format)?;
+    }
+    let mut input = Input::open(&arguments.input)?;
+    input.start_threads(arguments.threads)?;
+    input.options.keep_empty_layout = true;
+    let mut module = input.parse()?;
+    input.verify(&mut module)?;
+    if !arguments.disable_output {
+        output::write_module(&path, &module, format)?;
+    }
+    std::mem::forget(module);
+    Ok(ExitCode::SUCCESS)
+}
+
+/// `a.ll` gives `a.bc`, and `a.txt` gives `a.txt.bc`.
+fn default_output(input: &Path, format: Format) -> PathBuf {
+    let (old, new) = if format == Format::Text { ("bc", "ll") } else { ("ll", "bc") };
+    match input.extension() {
+        _ if input == Path::new("-") => input.to_owned(),
+        Some(extension) if extension == old => input.with_extension(new),
+        _ => [input.as_os_str(), ".".as_ref(), new.as_ref()].into_iter().collect::<std::ffi::OsString>().into(),
+    }
+}
