@@ -158,3 +158,25 @@ Args:
 "#;
     assert_eq!(opt(&["-disable-output", "-p=instcombine", "-pass-remarks-output=-"], source).ok(), expected);
 }
+
+#[test]
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+fn frames_writes_a_program_that_runs_or_nothing() {
+    let folder = tempfile::tempdir().unwrap();
+    let paths = ["in", "out", "profile"].map(|name| folder.path().join(name));
+    let [input, output, profile] = paths.each_ref().map(|path| path.to_str().unwrap());
+    let source = concat!(env!("CARGO_MANIFEST_DIR"), "/../frames/tests/programs/shapes.c");
+    run("clang-22", &["-O2", source, "-o", input], "").ok();
+    std::fs::write(profile, "1 other 4 1 other 9 0 7\n").unwrap();
+    for (arguments, message) in [
+        (&[input, "-o", output, "--profile", profile][..], "profile:1: error: the profile is of some other program"),
+        (&[profile, "-o", output], "profile: it is not an ELF file"),
+        (&[input, "-o", input], "is an input"),
+    ] {
+        let ran = run(SLOYD, &[&["frames"], arguments].concat(), "");
+        assert!(ran.status == Some(1) && ran.err.contains(message) && !paths[1].exists(), "{ran:?}");
+    }
+    let report = run(SLOYD, &["frames", input, "-o", output, "--report"], "").ok();
+    assert!(report.lines().any(|line| line.contains(" copied ") && line.contains(" early: ")), "{report}");
+    assert_eq!(run(output, &[], "").ok(), run(input, &[], "").ok());
+}

@@ -4,6 +4,7 @@ mod check;
 mod convert;
 mod diagnostic;
 mod draft;
+mod frames;
 mod input;
 mod opt;
 mod output;
@@ -34,6 +35,7 @@ enum Command {
     Dis(convert::Arguments),
     Check(check::Arguments),
     Rules(rules::Arguments),
+    Frames(frames::Arguments),
 }
 
 /// Nesting in the input is limited, so recursion is too; this is ample for that limit in any build.
@@ -66,6 +68,9 @@ pub fn main(mut words: Vec<OsString>) -> ExitCode {
         }
         Ok(Arguments { command: Command::Rules(arguments) }) => {
             rules::run(&arguments).unwrap_or_else(|error| error.show(check::BAD_INPUT))
+        }
+        Ok(Arguments { command: Command::Frames(arguments) }) => {
+            frames::run(&arguments).unwrap_or_else(|error| error.show(1))
         }
         Err(error) => {
             // Nothing can be done about a closed pipe here.

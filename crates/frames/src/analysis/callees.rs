@@ -1,0 +1,94 @@
+//! What a call reaches, and whether it comes back.
+
+use iced_x86::{FlowControl, Instruction, Mnemonic, Register};
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+
+use super::parts::direct_target;
+use super::{Callee, Code};
+use crate::elf::GotEntry;
+use crate::x86::decode;
+
+/// Without their leading underscores.
+const NEVER_RETURN: &str = "abort exit Exit quick_exit pthread_exit longjmp siglongjmp longjmp_chk assert_fail \
+    stack_chk_fail chk_fail err errx verr verrx Unwind_Resume cxa_throw cxa_rethrow cxa_bad_cast cxa_bad_typeid \
+    cxa_call_unexpected cxa_throw_bad_array_new_length ZSt9terminatev";
+
+/// These return twice, or look at their caller's frame or registers.
+const SEE_THEIR_CALLER: &str = "setjmp sigsetjmp savectx vfork getcontext swapcontext mcount fentry__ morestack";
+
+pub struct Callees<'a> {
+    code: &'a Code<'a>,
+    /// By entry: the function's index, and whether it may return.
+    functions: FxHashMap<u64, (usize, bool)>,
+}
+
+fn is_listed(list: &str, name: &[u8]) -> bool {
+    let bare = &name[name.iter().take_while(|&&byte| byte == b'_').count()..];
+    list.split(' ').any(|listed| listed.as_bytes() == bare)
+}
+
+fn imported(name: &[u8]) -> (Callee, bool) {
+    // The C++ library's `std::__throw_length_error` and its like.
+    let throws = name.starts_with(b"_ZSt") && name.get(6..14) == Some(b"__throw_");
+    let callee = if is_listed(SEE_THEIR_CALLER, name) { Callee::Unknown } else { Callee::Standard };
+    (callee, !throws && !is_listed(NEVER_RETURN, name))
+}
+
+impl<'a> Callees<'a> {
+    pub fn new(code: &'a Code<'a>, groups: &[Vec<usize>]) -> Self {
+        let functions = groups.par_iter().enumerate().map(|(index, group)| {
+            let parts = || group.iter().map(|&part| &code.parts[part]);
+            let is_inside = |address| parts().any(|part| part.fde.range.contains(&address));
+            let may_leave = |instruction: &Instruction| match instruction.flow_control() {
+                FlowControl::Return | FlowControl::IndirectBranch => true,
+                _ => instruction.is_invalid(),
+            };
+            let may_return = parts().any(|part| {
+                let last = part.instructions.last().map(Instruction::mnemonic);
+                !matches!(last, Some(Mnemonic::Call | Mnemonic::Jmp | Mnemonic::Ud2 | Mnemonic::Hlt))
+                    || part.instructions.iter().any(may_leave)
+                    || !part.jump_targets().all(is_inside)
+            });
+            (code.parts[group[0]].fde.range.start, (index, may_return))
+        });
+        Self { code, functions: functions.collect::<Vec<_>>().into_iter().collect() }
+    }
+
+    /// For a call or jump to `address`: what is there, and whether it may return.
+    pub fn at(&self, address: u64) -> (Callee, bool) {
+        let binary = self.code.binary;
+        if let Some(&(index, may_return)) = self.functions.get(&address) {
+            let symbols = binary.symbols_in(address..address + 1);
+            let is_peculiar = symbols.iter().any(|symbol| is_listed(SEE_THEIR_CALLER, symbol.name));
+            return (if is_peculiar { Callee::Unknown } else { Callee::Local(index) }, may_return);
+        }
+        if binary.section_at(address).is_some_and(|section| section.is_plt()) {
+            let mut stub = decode(binary.bytes_from(address), address).take(2);
+            if let Some(jump) = stub.find(Instruction::is_jmp_near_indirect) {
+                return self.of(&jump);
+            }
+        }
+        (Callee::Unknown, true)
+    }
+
+    pub fn of(&self, transfer: &Instruction) -> (Callee, bool) {
+        if let Some(target) = direct_target(transfer) {
+            return self.at(target);
+        }
+        let binary = self.code.binary;
+        let entry = transfer.is_ip_rel_memory_operand().then(|| transfer.memory_displacement64());
+        // Other data may have changed since start-up.
+        let is_table = |entry: &u64| binary.section_at(*entry).is_some_and(|section| section.name.starts_with(b".got"));
+        match entry.filter(is_table).and_then(|entry| binary.got.get(&entry)) {
+            Some(GotEntry::Import(name)) => imported(name),
+            Some(&GotEntry::Address(target)) if self.functions.contains_key(&target) => self.at(target),
+            _ if binary.uses_tls_descriptors && is_descriptor_call(transfer) => (Callee::Unknown, true),
+            _ => (Callee::Standard, true),
+        }
+    }
+}
+
+fn is_descriptor_call(call: &Instruction) -> bool {
+    call.memory_base() == Register::RAX && call.memory_displacement64() == 0
+}

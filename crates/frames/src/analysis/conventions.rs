@@ -1,0 +1,196 @@
+//! Which registers pass between callers and callees.
+//!
+//! The System V convention is not enough: a compiler that sees both sides keeps values in scratch registers that the
+//! callee leaves alone (gcc's `-fipa-ra`), or gives the callee another convention altogether. Two kinds of liveness are
+//! kept apart. A register is *certainly* read if some instruction of this program takes it as an operand, and *possibly*
+//! read if it reaches a callee or a caller of which we know only the convention.
+
+use rayon::prelude::*;
+
+use super::liveness::{self, live_after};
+use super::{Body, Callee, Flow, Function, Needs, Node};
+use crate::x86::*;
+
+/// What a call or an exit does to registers.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Contract {
+    pub reads: Places,
+    /// The scratch registers that mean something after a call.
+    pub defines: Places,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+struct Convention {
+    /// Scratch registers that it changes on the way to a return, so that no caller can count on them.
+    destroys: Places,
+    certain_inputs: Places,
+    possible_inputs: Places,
+    /// Scratch registers that a caller certainly reads after it.
+    used_after: Places,
+}
+
+const STANDARD: Convention = Convention {
+    destroys: SCRATCH,
+    certain_inputs: Places::NONE,
+    possible_inputs: ARGUMENTS,
+    used_after: Places::NONE,
+};
+
+const UNKNOWN: Convention = Convention {
+    destroys: Places::NONE,
+    certain_inputs: Places::one(R10),
+    possible_inputs: GENERAL,
+    used_after: Places::NONE,
+};
+
+pub struct Conventions {
+    /// `None` for a function that is not understood.
+    known: Vec<Option<Convention>>,
+}
+
+/// Additions to the conventions of functions.
+type Findings = Vec<(usize, Convention)>;
+
+impl Conventions {
+    /// `called_blindly` are the callees of code that is not understood, which may want any register of them.
+    pub fn infer(functions: &[Function], called_blindly: impl Iterator<Item = Callee>) -> Self {
+        let known = functions.iter().map(|function| function.body.is_ok().then(Convention::default)).collect();
+        let mut conventions = Self { known };
+        for callee in called_blindly {
+            if let Callee::Local(index) = callee
+                && let Some(known) = &mut conventions.known[index]
+            {
+                known.used_after = SCRATCH;
+            }
+        }
+        let mut callers = vec![Vec::new(); functions.len()];
+        for (caller, function) in functions.iter().enumerate() {
+            for (_, node) in function.body.iter().flat_map(Body::reached) {
+                if let Some(Callee::Local(callee)) = node.callee() {
+                    callers[callee].push(caller);
+                }
+            }
+        }
+        conventions.settle(functions, &callers, Self::find_destroyed);
+        conventions.settle(functions, &callers, Self::find_certain);
+        conventions.settle(functions, &callers, Self::find_possible);
+        conventions
+    }
+
+    /// Applies `find` in rounds, until it finds nothing new. Each round sees only the last, whatever the threads do.
+    fn settle(&mut self, functions: &[Function], callers: &[Vec<usize>], find: fn(&Self, usize, &Body) -> Findings) {
+        let mut stale: Vec<_> = (0..functions.len()).collect();
+        while !stale.is_empty() {
+            let round =
+                stale.par_drain(..).filter_map(|index| Some(find(self, index, functions[index].body.as_ref().ok()?)));
+            for (index, found) in round.collect::<Vec<_>>().into_iter().flatten() {
+                let Some(known) = &mut self.known[index] else { continue };
+                let before = *known;
+                known.destroys |= found.destroys;
+                known.certain_inputs |= found.certain_inputs;
+                known.possible_inputs |= found.possible_inputs;
+                if *known != before {
+                    stale.extend(&callers[index]);
+                }
+                if !known.used_after.covers(found.used_after) {
+                    known.used_after |= found.used_after;
+                    stale.push(index);
+                }
+            }
+            stale.sort_unstable();
+            stale.dedup();
+        }
+    }
+
+    fn of(&self, callee: Callee) -> Convention {
+        match callee {
+            Callee::Local(index) => self.known[index].unwrap_or(UNKNOWN),
+            Callee::Standard => STANDARD,
+            Callee::Unknown => UNKNOWN,
+        }
+    }
+
+    pub fn is_known(&self, callee: Callee) -> bool {
+        self.of(callee) != UNKNOWN
+    }
+
+    fn find_destroyed(&self, index: usize, body: &Body) -> Findings {
+        let (mut written, mut pushed, mut popped) = (Places::NONE, Places::NONE, Places::NONE);
+        for (_, node) in body.reached().filter(|(_, node)| node.can_return) {
+            written |= node.effects.writes | node.callee().map_or(Places::NONE, |callee| self.of(callee).destroys);
+            match node.instruction.code() {
+                iced_x86::Code::Push_r64 => pushed |= node.effects.reads,
+                iced_x86::Code::Pop_r64 => popped |= node.effects.writes,
+                _ => {}
+            }
+        }
+        // Assembly may keep a scratch register in this way. With rax it is LLVM's way to align the stack.
+        let restored = (pushed & popped) - Places::one(RAX);
+        vec![(index, Convention { destroys: (written & SCRATCH) - restored, ..Convention::default() })]
+    }
+
+    fn certain(&self, index: usize, body: &Body) -> Vec<Places> {
+        let used_after = self.of(Callee::Local(index)).used_after;
+        let boundary = |_, node: &Node, after: Places| {
+            let Some(callee) = node.callee() else { return used_after };
+            let Convention { destroys, certain_inputs, .. } = self.of(callee);
+            // A read of what is no result shows that this callee keeps it, whatever else we believe.
+            let results = destroys & RESULTS;
+            certain_inputs
+                | match (&node.flow, callee) {
+                    (Flow::Call { .. }, _) => after - results,
+                    // A thunk hands on the count of variable arguments.
+                    (Flow::TailCall(_), Callee::Standard) => (used_after - results) | Places::one(RAX),
+                    _ => after | (used_after - results),
+                }
+        };
+        liveness::solve(body, boundary, |_| Places::NONE)
+    }
+
+    fn find_certain(&self, index: usize, body: &Body) -> Findings {
+        let live = self.certain(index, body);
+        let mut findings = vec![(index, Convention { certain_inputs: live[0] & GENERAL, ..Convention::default() })];
+        for (_, node) in body.reached() {
+            let Some(Callee::Local(callee)) = node.callee() else { continue };
+            let after = if node.is_exit() { self.of(Callee::Local(index)).used_after } else { live_after(&live, node) };
+            findings.push((callee, Convention { used_after: after & SCRATCH, ..Convention::default() }));
+        }
+        findings
+    }
+
+    fn contract(&self, index: usize, node: &Node, certain: &[Places]) -> Contract {
+        let own = self.of(Callee::Local(index));
+        let kept_for_caller = CALLEE_SAVED | (SCRATCH - own.destroys) | (own.used_after - RESULTS);
+        let Some(callee) = node.callee().map(|callee| self.of(callee)) else {
+            return Contract { reads: kept_for_caller | RESULTS, defines: Places::NONE };
+        };
+        let reads = callee.possible_inputs | callee.certain_inputs;
+        if node.is_exit() {
+            return Contract { reads: reads | kept_for_caller, defines: Places::NONE };
+        }
+        let kept = ((live_after(certain, node) & SCRATCH) - RESULTS) | (SCRATCH - callee.destroys);
+        let reads = if node.successors().next().is_some() { reads | kept } else { reads };
+        Contract { reads, defines: kept | RESULTS }
+    }
+
+    fn find_possible(&self, index: usize, body: &Body) -> Findings {
+        let certain = self.certain(index, body);
+        let live = liveness::possible(body, |_, node| self.contract(index, node, &certain));
+        vec![(index, Convention { possible_inputs: live[0] & SCRATCH, ..Convention::default() })]
+    }
+
+    /// `None` if the function reads a slot that it has not written: its entry is then not where its frame begins.
+    pub fn needs(&self, index: usize, body: &Body) -> Option<Needs> {
+        let certain = self.certain(index, body);
+        let contract = |node: &Node| match node.callee().is_some() || node.is_exit() {
+            true => self.contract(index, node, &certain),
+            false => Contract::default(),
+        };
+        let contracts: Vec<_> = body.nodes.iter().map(contract).collect();
+        let live = liveness::possible(body, |id, _| contracts[id]);
+        // These carry no ordinary argument, so only a certain read shows that the caller has set them.
+        let unset = (Places::of(&[RAX, R10, R11]) & self.of(Callee::Local(index)).destroys) - certain[0];
+        let is_self_contained = !certain[0].meets(body.frame.red_zone);
+        is_self_contained.then_some(Needs { live, contracts, defined_at_entry: GENERAL - unset })
+    }
+}

@@ -1,0 +1,277 @@
+//! The control-flow graph, with one node for each instruction.
+
+use iced_x86::{FlowControl, Instruction, Mnemonic};
+use rustc_hash::FxHashMap;
+
+use super::callees::Callees;
+use super::{Action, Code, Part};
+use crate::Obstacle;
+use crate::unwind::Row;
+use crate::x86::{Effects, Pointers};
+
+pub type NodeId = usize;
+
+pub struct Node {
+    pub instruction: Instruction,
+    pub effects: Effects,
+    pub row: Row,
+    pub flow: Flow,
+    // The frame's analysis fills in the rest.
+    pub is_reached: bool,
+    pub can_return: bool,
+    pub pointers: Pointers,
+    pub action: Action,
+}
+
+#[derive(Clone, Debug)]
+pub enum Flow {
+    Next(NodeId),
+    Jump(NodeId),
+    Branch {
+        taken: NodeId,
+        fallen: NodeId,
+    },
+    Call {
+        callee: Callee,
+        next: Option<NodeId>,
+        landing_pad: Option<NodeId>,
+    },
+    /// To any of `targets`, or to another function if the frame is gone.
+    Indirect {
+        targets: Box<[NodeId]>,
+        tail_call: Option<Callee>,
+    },
+    Return,
+    /// Not an instruction of this function, but the entry that a tail call jumps to.
+    TailCall(Callee),
+    Trap,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Callee {
+    Local(usize),
+    /// Imported, or reached through a pointer: it follows the System V convention.
+    Standard,
+    /// It may read or keep any register.
+    Unknown,
+}
+
+impl Node {
+    fn new(instruction: Instruction, row: Row, flow: Flow) -> Self {
+        let (effects, pointers) = (Effects::of(&instruction), Pointers::ENTRY);
+        Self {
+            instruction,
+            effects,
+            row,
+            flow,
+            is_reached: false,
+            can_return: false,
+            pointers,
+            action: Action::Compute,
+        }
+    }
+
+    pub fn address(&self) -> u64 {
+        self.instruction.ip()
+    }
+
+    pub fn successors(&self) -> impl Iterator<Item = NodeId> {
+        let (few, many) = match self.flow {
+            Flow::Next(next) | Flow::Jump(next) => ([Some(next), None], &[][..]),
+            Flow::Branch { taken, fallen } => ([Some(taken), Some(fallen)], &[][..]),
+            Flow::Call { next, landing_pad, .. } => ([next, landing_pad], &[][..]),
+            Flow::Indirect { ref targets, .. } => ([None; 2], &targets[..]),
+            Flow::Return | Flow::TailCall(_) | Flow::Trap => ([None; 2], &[][..]),
+        };
+        few.into_iter().flatten().chain(many.iter().copied())
+    }
+
+    pub fn tail_callee(&self) -> Option<Callee> {
+        match self.flow {
+            Flow::TailCall(callee) => Some(callee),
+            Flow::Indirect { tail_call, .. } => tail_call,
+            _ => None,
+        }
+    }
+
+    pub fn callee(&self) -> Option<Callee> {
+        if let Flow::Call { callee, .. } = self.flow { Some(callee) } else { self.tail_callee() }
+    }
+
+    /// Whether the frame must be gone here.
+    pub fn is_exit(&self) -> bool {
+        matches!(self.flow, Flow::Return) || self.tail_callee().is_some()
+    }
+
+    pub fn is_nop(&self) -> bool {
+        matches!(self.instruction.mnemonic(), Mnemonic::Nop | Mnemonic::Endbr64)
+    }
+}
+
+struct Builder<'a> {
+    callees: &'a Callees<'a>,
+    /// Each with the node of its first instruction.
+    parts: Vec<(&'a Part, NodeId)>,
+    nodes: Vec<Node>,
+    tail_calls: FxHashMap<u64, NodeId>,
+    /// Where indirect jumps may lead.
+    labels: Vec<NodeId>,
+}
+
+pub fn nodes(code: &Code, callees: &Callees, parts: &[usize]) -> Result<Vec<Node>, Obstacle> {
+    let (nodes, tail_calls, labels) = Default::default();
+    let mut builder = Builder { callees, parts: Vec::new(), nodes, tail_calls, labels };
+    for (position, &part) in parts.iter().enumerate() {
+        let part = &code.parts[part];
+        require_one_entry(code, part, position == 0)?;
+        builder.add(part)?;
+    }
+    let parts = builder.parts.clone();
+    let has_indirect_jump = parts.iter().any(|(part, _)| part.has_indirect_jump());
+    if has_indirect_jump {
+        let labels = parts.iter().flat_map(|(part, _)| part.table_targets.iter().chain(code.pointers_into(part)));
+        builder.labels = labels.filter_map(|&label| builder.node_at(label)).collect();
+        builder.labels.sort_unstable();
+        builder.labels.dedup();
+    }
+    for &(part, first) in &parts {
+        for id in first..first + part.instructions.len() {
+            builder.nodes[id].flow = builder.flow(part, id)?;
+        }
+    }
+    builder.cut_returns_that_cannot_be();
+    if has_indirect_jump {
+        builder.require_no_orphans()?;
+    }
+    Ok(builder.nodes)
+}
+
+fn require_one_entry(code: &Code, part: &Part, is_first: bool) -> Result<(), Obstacle> {
+    let range = &part.fde.range;
+    let symbols = code.binary.symbols_in(range.start + 1..range.end).iter().map(|symbol| symbol.address);
+    let mut entries = code.named_in(part).iter().copied().chain(symbols);
+    match entries.find(|&address| !is_first || address != range.start) {
+        _ if part.overlaps => Obstacle::at(range.start, "two unwind entries for the same code"),
+        _ if is_first && !code.is_entry(part) => Obstacle::at(range.start, "a cold part of no known function"),
+        Some(address) => Obstacle::at(address, "a second entry, a probe, or a label whose address is taken"),
+        None => Ok(()),
+    }
+}
+
+impl<'a> Builder<'a> {
+    fn add(&mut self, part: &'a Part) -> Result<(), Obstacle> {
+        if matches!(part.exceptions, Some(Err(_))) {
+            return Obstacle::at(part.fde.range.start, "an exception table that cannot be read");
+        }
+        self.parts.push((part, self.nodes.len()));
+        self.nodes.reserve(part.instructions.len());
+        for instruction in &part.instructions {
+            match part.fde.row_at(instruction.ip()) {
+                _ if instruction.is_invalid() => return Obstacle::at(instruction.ip(), "bytes that do not decode"),
+                None => return Obstacle::at(instruction.ip(), "unusual unwind rules"),
+                Some(row) => self.nodes.push(Node::new(*instruction, row, Flow::Trap)),
+            }
+        }
+        Ok(())
+    }
+
+    /// The entry is not found, since a jump to it is a tail call.
+    fn node_at(&self, address: u64) -> Option<NodeId> {
+        self.parts.iter().find_map(|(part, first)| Some(first + part.index_at(address)?)).filter(|&id| id != 0)
+    }
+
+    fn target(&mut self, address: u64) -> Result<NodeId, Obstacle> {
+        if let Some(id) = self.node_at(address).or_else(|| self.tail_calls.get(&address).copied()) {
+            return Ok(id);
+        }
+        if address != self.nodes[0].address() && self.parts.iter().any(|(part, _)| part.fde.range.contains(&address)) {
+            return Obstacle::at(address, "a jump into an instruction");
+        }
+        let mut place = Instruction::with(iced_x86::Code::Nopd);
+        place.set_ip(address);
+        // Compilers send cases that cannot happen to just past the code.
+        let is_past_end = self.parts.iter().any(|(part, _)| part.fde.range.end == address);
+        let flow = match self.callees.at(address).0 {
+            Callee::Unknown if is_past_end => Flow::Trap,
+            callee => Flow::TailCall(callee),
+        };
+        self.nodes.push(Node::new(place, Row::ENTRY, flow));
+        self.tail_calls.insert(address, self.nodes.len() - 1);
+        Ok(self.nodes.len() - 1)
+    }
+
+    fn flow(&mut self, part: &Part, id: NodeId) -> Result<Flow, Obstacle> {
+        let Node { instruction, row, .. } = self.nodes[id];
+        let next = (instruction.next_ip() < part.fde.range.end).then_some(id + 1);
+        let is_plain_return = instruction.code() == iced_x86::Code::Retnq;
+        Ok(match (instruction.flow_control(), next) {
+            _ if instruction.is_call_near() || instruction.is_call_near_indirect() => {
+                let (callee, may_return) = self.callees.of(&instruction);
+                let site = part.exception_table().and_then(|table| table.site_at(instruction.next_ip() - 1));
+                let landing_pad = site.and_then(|site| site.landing_pad).map(|pad| self.target(pad)).transpose()?;
+                Flow::Call { callee, next: next.filter(|_| may_return), landing_pad }
+            }
+            (FlowControl::UnconditionalBranch, _) => Flow::Jump(self.target(instruction.near_branch_target())?),
+            (FlowControl::ConditionalBranch, _) => {
+                let taken = self.target(instruction.near_branch_target())?;
+                Flow::Branch { taken, fallen: next.map_or_else(|| self.target(instruction.next_ip()), Ok)? }
+            }
+            (FlowControl::IndirectBranch, _) if instruction.is_jmp_near_indirect() => {
+                let is_through_one_pointer = instruction.is_ip_rel_memory_operand() && row.anchor == Row::ENTRY.anchor;
+                let labels = self.labels.iter().copied().filter(|_| !is_through_one_pointer);
+                let targets: Box<[_]> = labels.filter(|&label| self.nodes[label].row.anchor == row.anchor).collect();
+                let tail_call = (row.anchor == Row::ENTRY.anchor).then(|| self.callees.of(&instruction).0);
+                if targets.is_empty() && tail_call.is_none() {
+                    return Obstacle::at(instruction.ip(), "a jump whose targets are unknown");
+                }
+                Flow::Indirect { targets, tail_call }
+            }
+            (FlowControl::Return, _) if is_plain_return => Flow::Return,
+            (FlowControl::Exception, _) | (FlowControl::Interrupt, None) => Flow::Trap,
+            _ if instruction.mnemonic() == Mnemonic::Hlt => Flow::Trap,
+            (FlowControl::Next | FlowControl::Interrupt, Some(next)) => Flow::Next(next),
+            (FlowControl::Call, Some(next)) if instruction.mnemonic() == Mnemonic::Syscall => Flow::Next(next),
+            (FlowControl::Next, None) => Flow::Next(self.target(instruction.next_ip())?),
+            _ => return Obstacle::at(instruction.ip(), "an unusual transfer of control"),
+        })
+    }
+
+    fn jump_targets(&self) -> Vec<bool> {
+        let mut is_target = vec![false; self.nodes.len()];
+        for (id, node) in self.nodes.iter().enumerate() {
+            let follows = |next: &NodeId| match node.flow {
+                Flow::Next(_) | Flow::Call { next: Some(_), .. } => *next == id + 1,
+                _ => false,
+            };
+            node.successors().filter(|next| !follows(next)).for_each(|target| is_target[target] = true);
+        }
+        is_target
+    }
+
+    /// A call does not return if a block with another frame lies behind it.
+    fn cut_returns_that_cannot_be(&mut self) {
+        let is_target = self.jump_targets();
+        for id in 0..self.nodes.len() {
+            let block = (id + 1..self.nodes.len()).find(|&next| is_target[next] || !self.nodes[next].is_nop());
+            let differs = |block: NodeId| is_target[block] && self.nodes[block].row.anchor != self.nodes[id].row.anchor;
+            if block.is_some_and(differs)
+                && let Flow::Call { next, .. } = &mut self.nodes[id].flow
+            {
+                *next = None;
+            }
+        }
+    }
+
+    /// Code behind a jump that nothing leads to is the sign of a table that was missed.
+    fn require_no_orphans(&self) -> Result<(), Obstacle> {
+        let mut is_entered = true;
+        for (node, is_target) in self.nodes.iter().zip(self.jump_targets()) {
+            is_entered |= is_target;
+            if !is_entered && !node.is_nop() && !matches!(node.instruction.mnemonic(), Mnemonic::Int3 | Mnemonic::Ud2) {
+                return Obstacle::at(node.address(), "code that only an unknown jump can reach");
+            }
+            is_entered &= !matches!(node.flow, Flow::Jump(_) | Flow::Indirect { .. } | Flow::Return);
+        }
+        Ok(())
+    }
+}

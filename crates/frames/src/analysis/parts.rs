@@ -1,0 +1,249 @@
+//! Decoding each range that the unwind tables describe, and grouping those ranges into functions.
+
+use iced_x86::{FlowControl, Instruction, Mnemonic, OpKind, Register};
+use rayon::prelude::*;
+
+use crate::Error;
+use crate::elf::{Binary, Section};
+use crate::unwind::{ExceptionTable, Fde, Row, read_fdes};
+use crate::x86::decode;
+
+pub struct Code<'a> {
+    pub binary: &'a Binary<'a>,
+    pub eh_frame: &'a Section<'a>,
+    /// By address.
+    pub parts: Vec<Part>,
+    /// Sorted addresses that some instruction calls, or has as a value, or where a tracer stops.
+    named: Vec<u64>,
+    /// Sorted addresses that data holds.
+    pointers: Vec<u64>,
+    /// Exceptions may come from any instruction that faults.
+    pub has_faulting_exceptions: bool,
+}
+
+/// A function, or a piece such as its `.cold` part.
+pub struct Part {
+    pub fde: Fde,
+    pub instructions: Vec<Instruction>,
+    pub exceptions: Option<gimli::Result<ExceptionTable>>,
+    /// Where its indirect jumps may lead according to the tables that it names. Some may be no real targets.
+    pub table_targets: Vec<u64>,
+    /// It shares bytes with another part.
+    pub overlaps: bool,
+}
+
+pub fn direct_target(instruction: &Instruction) -> Option<u64> {
+    (instruction.op0_kind() == OpKind::NearBranch64).then(|| instruction.near_branch64())
+}
+
+impl Part {
+    pub fn index_at(&self, address: u64) -> Option<usize> {
+        self.instructions.binary_search_by_key(&address, Instruction::ip).ok()
+    }
+
+    pub fn exception_table(&self) -> Option<&ExceptionTable> {
+        self.exceptions.as_ref()?.as_ref().ok()
+    }
+
+    pub fn has_indirect_jump(&self) -> bool {
+        self.instructions.iter().any(Instruction::is_jmp_near_indirect)
+    }
+
+    /// The targets of its direct jumps, and its landing pads.
+    pub fn jump_targets(&self) -> impl Iterator<Item = u64> {
+        let jumps = self.instructions.iter().filter(|instruction| !instruction.is_call_near());
+        let sites = self.exception_table().into_iter().flat_map(|table| &table.sites);
+        jumps.filter_map(direct_target).chain(sites.filter_map(|site| site.landing_pad))
+    }
+
+    /// Whether it has a landing pad for code that calls nothing, as `-fnon-call-exceptions` makes.
+    fn catches_faults(&self) -> bool {
+        let sites = self.exception_table().into_iter().flat_map(|table| &table.sites);
+        sites.filter(|site| site.landing_pad.is_some() && !site.range.is_empty()).any(|site| {
+            let first = self.instructions.partition_point(|instruction| instruction.next_ip() <= site.range.start);
+            let mut covered = self.instructions[first..].iter().take_while(|each| each.ip() < site.range.end);
+            !covered.any(|instruction| instruction.mnemonic() == Mnemonic::Call)
+        })
+    }
+}
+
+impl<'a> Code<'a> {
+    pub fn decode(binary: &'a Binary<'a>) -> Result<Self, Error> {
+        let eh_frame = binary.section_named(b".eh_frame").ok_or_else(|| Error::program("it has no unwind tables"))?;
+        let mut fdes = read_fdes(eh_frame.bytes, eh_frame.address)?;
+        fdes.retain(|Fde { range, .. }| {
+            let section = binary.section_at(range.start).filter(|section| section.is_code() && !section.is_plt());
+            !range.is_empty() && section.is_some_and(|section| range.end <= section.range().end)
+        });
+        fdes.sort_by_key(|fde| fde.range.start);
+        let parts = fdes.into_par_iter().map(|fde| {
+            let (start, length) = (fde.range.start, (fde.range.end - fde.range.start) as usize);
+            Part {
+                instructions: decode(&binary.bytes_from(start)[..length], start).collect(),
+                exceptions: fde
+                    .exception_table
+                    .map(|table| ExceptionTable::read(binary.bytes_from(table), table, start)),
+                fde,
+                table_targets: Vec::new(),
+                overlaps: false,
+            }
+        });
+        let parts: Vec<_> = parts.collect();
+        let has_faulting_exceptions = parts.par_iter().any(Part::catches_faults);
+        let mut code =
+            Self { binary, eh_frame, parts, named: binary.probes(), pointers: Vec::new(), has_faulting_exceptions };
+        code.mark_overlaps();
+        code.pointers = binary.pointers_in_data().filter(|&address| code.is_instruction(address)).collect();
+        code.pointers.sort_unstable();
+        let found: Vec<_> = code.parts.par_iter().map(|part| (code.named_by(part), code.read_tables(part))).collect();
+        for (part, (named, targets)) in code.parts.iter_mut().zip(found) {
+            code.named.extend(named);
+            part.table_targets = targets;
+        }
+        code.named.sort_unstable();
+        code.named.dedup();
+        Ok(code)
+    }
+
+    fn mark_overlaps(&mut self) {
+        let mut farthest = 0;
+        for index in 1..self.parts.len() {
+            if self.parts[index].fde.range.start < self.parts[farthest].fde.range.end {
+                self.parts[index].overlaps = true;
+                self.parts[farthest].overlaps = true;
+            }
+            if self.parts[index].fde.range.end > self.parts[farthest].fde.range.end {
+                farthest = index;
+            }
+        }
+    }
+
+    pub fn part_at(&self, address: u64) -> Option<usize> {
+        let index = self.parts.partition_point(|part| part.fde.range.start <= address).checked_sub(1)?;
+        self.parts[index].fde.range.contains(&address).then_some(index)
+    }
+
+    pub fn instruction_at(&self, address: u64) -> Option<&Instruction> {
+        let part = &self.parts[self.part_at(address)?];
+        Some(&part.instructions[part.index_at(address)?])
+    }
+
+    fn is_instruction(&self, address: u64) -> bool {
+        self.instruction_at(address).is_some()
+    }
+
+    pub fn named_in(&self, part: &Part) -> &[u64] {
+        within(&self.named, part)
+    }
+
+    pub fn pointers_into(&self, part: &Part) -> &[u64] {
+        within(&self.pointers, part)
+    }
+
+    /// The address that an instruction puts in a register or in memory, if it may be one.
+    fn address_taken(&self, instruction: &Instruction) -> Option<u64> {
+        match (instruction.mnemonic(), instruction.op1_kind()) {
+            (Mnemonic::Lea, _) if instruction.memory_base() == Register::RIP => {
+                Some(instruction.memory_displacement64())
+            }
+            (Mnemonic::Mov, OpKind::Immediate32 | OpKind::Immediate32to64 | OpKind::Immediate64) => {
+                Some(instruction.immediate(1)).filter(|_| !self.binary.is_position_independent())
+            }
+            _ => None,
+        }
+    }
+
+    fn named_by(&self, part: &Part) -> Vec<u64> {
+        let named = part.instructions.iter().filter_map(|instruction| match instruction.is_call_near() {
+            true => direct_target(instruction).filter(|&target| self.part_at(target).is_some()),
+            false => self.address_taken(instruction).filter(|&address| self.is_instruction(address)),
+        });
+        named.collect()
+    }
+
+    /// Reads every address that the part takes as if it were a table of 32-bit distances, for as long as that gives
+    /// instructions. Too many targets cost only precision, so no bound needs to be proved. Tables of whole addresses
+    /// are among `pointers`.
+    fn read_tables(&self, part: &Part) -> Vec<u64> {
+        let entries = |table: u64| {
+            let words = self.binary.bytes_from(table).as_chunks().0.iter();
+            let targets = words.map(move |&word| table.wrapping_add_signed(i32::from_le_bytes(word).into()));
+            // A case that cannot happen points just past the code.
+            targets.take_while(|&target| {
+                let follows = |part: usize| self.parts[part].fde.range.end == target;
+                self.is_instruction(target) || self.part_at(target.wrapping_sub(1)).is_some_and(follows)
+            })
+        };
+        let taken = part.instructions.iter().filter_map(|instruction| self.address_taken(instruction));
+        let mut tables: Vec<_> =
+            taken.filter(|&table| self.part_at(table).is_none() && entries(table).next().is_some()).collect();
+        tables.sort_unstable();
+        tables.dedup();
+        let mut targets = Vec::new();
+        for (index, &table) in tables.iter().enumerate() {
+            let room = tables.get(index + 1).map_or(usize::MAX, |next| ((next - table) / 4) as usize);
+            targets.extend(entries(table).take(room));
+        }
+        targets
+    }
+
+    /// Whether the part begins as a function does.
+    pub fn is_entry(&self, part: &Part) -> bool {
+        let start = part.fde.range.start;
+        let is_cold = |name: &[u8]| name.split(|&byte| byte == b'.').skip(1).any(|word| word == b"cold");
+        let is_named = self.named_in(part).first() == Some(&start);
+        part.fde.row_at(start).is_none_or(|row| row == Row::ENTRY)
+            && (is_named || !self.binary.symbols_in(start..start + 1).iter().any(|symbol| is_cold(symbol.name)))
+    }
+
+    /// Parts between which control passes other than by a call or a tail call are one function.
+    pub fn group_parts(&self) -> Vec<Vec<usize>> {
+        let is_entry: Vec<_> = self.parts.iter().map(|part| self.is_entry(part)).collect();
+        let mut leaders: Vec<_> = (0..self.parts.len()).collect();
+        let find = |leaders: &[usize], mut part: usize| {
+            while leaders[part] != part {
+                part = leaders[part];
+            }
+            part
+        };
+        for (index, part) in self.parts.iter().enumerate() {
+            for target in part.jump_targets().filter(|target| !part.fde.range.contains(target)) {
+                let Some(other) = self.part_at(target) else { continue };
+                if !is_entry[other] || target != self.parts[other].fde.range.start {
+                    let mut pair = [index, other].map(|part| find(&leaders, part));
+                    pair.sort_by_key(|&part| !is_entry[part]);
+                    leaders[pair[1]] = pair[0];
+                }
+            }
+        }
+        // A cold part that only a table leads to belongs to the function that has the table.
+        for (index, part) in self.parts.iter().enumerate().filter(|&(index, _)| is_entry[index]) {
+            for other in part.table_targets.iter().filter_map(|&target| self.part_at(target)) {
+                let [own, theirs] = [index, other].map(|part| find(&leaders, part));
+                if !is_entry[theirs] && may_enter(part, &self.parts[other]) {
+                    leaders[theirs] = own;
+                }
+            }
+        }
+        let mut groups = vec![Vec::new(); self.parts.len()];
+        for index in 0..self.parts.len() {
+            let leader = find(&leaders, index);
+            let position = if leader == index { 0 } else { groups[leader].len() };
+            groups[leader].insert(position, index);
+        }
+        groups.retain(|group| !group.is_empty());
+        groups
+    }
+}
+
+/// Whether some indirect jump of `from` has the frame with which `to` begins.
+fn may_enter(from: &Part, to: &Part) -> bool {
+    let mut jumps = from.instructions.iter().filter(|each| each.flow_control() == FlowControl::IndirectBranch);
+    from.table_targets.contains(&to.fde.range.start)
+        && jumps.any(|jump| from.fde.row_at(jump.ip()) == to.fde.row_at(to.fde.range.start))
+}
+
+fn within<'a>(sorted: &'a [u64], part: &Part) -> &'a [u64] {
+    let index = |limit| sorted.partition_point(|&address| address < limit);
+    &sorted[index(part.fde.range.start)..index(part.fde.range.end)]
+}

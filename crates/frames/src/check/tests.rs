@@ -1,0 +1,142 @@
+//! The rewriter's output, broken on purpose.
+
+use std::process::Command;
+
+use iced_x86::{Code, Instruction, Register};
+
+use crate::analysis::Program;
+use crate::copy::{Line, Placement, Subject, Target, assemble};
+use crate::elf::{Binary, Layout};
+use crate::plan::Planner;
+use crate::unwind::Row;
+use crate::x86::RBX;
+
+fn compile(compiler: &str, source: &str) -> Vec<u8> {
+    let folder = tempfile::tempdir().unwrap();
+    let (source, program) =
+        (format!("{}/tests/programs/{source}", env!("CARGO_MANIFEST_DIR")), folder.path().join("a"));
+    assert!(Command::new(compiler).args(["-O2", "-w", &source, "-o"]).arg(&program).status().unwrap().success());
+    std::fs::read(program).unwrap()
+}
+
+/// Calls `test` for each copy in a program, with its name, its lines, and the checker's complaint about any lines.
+fn for_each_copy(bytes: &[u8], mut test: impl FnMut(&str, &[Line], &dyn Fn(&[Line]) -> Option<&'static str>)) {
+    let binary = Binary::parse(bytes).unwrap();
+    let (program, start) = (Program::analyze(&binary).unwrap(), Layout::new(&binary).unwrap().start);
+    let placement = Placement { code: start, exception_table: start + 0x10000, unwind_entry: start + 0x20000 };
+    let planner = Planner::new(&program, None);
+    for plan in (0..program.functions.len()).flat_map(|index| planner.plan(index)) {
+        let subject: Subject = plan.subject(&program);
+        let complaint = |lines: &[Line]| {
+            super::check(subject, &assemble(subject, lines, placement).unwrap()).err().map(|obstacle| obstacle.cause)
+        };
+        assert_eq!(complaint(&plan.copy.lines), None);
+        test(&program.name(plan.function), &plan.copy.lines, &complaint);
+    }
+}
+
+fn complaint_about(function: &str, damage: impl Fn(&mut [Line])) -> &'static str {
+    let mut found = None;
+    for_each_copy(&compile("gcc", "conventions.s"), |name, lines, complaint| {
+        if name == function {
+            let mut lines = lines.to_vec();
+            damage(&mut lines);
+            found = Some(complaint(&lines).unwrap_or("none"));
+        }
+    });
+    found.expect("it is not copied")
+}
+
+fn erase(line: &mut Line) {
+    *line = Line { instruction: Instruction::with(Code::Nopd), origin: None, target: None, ..*line };
+}
+
+#[test]
+fn a_missing_restore() {
+    let complaint = complaint_about("frugal", |lines| {
+        let [.., restore, exit] = lines else { panic!() };
+        // rsp and the rows are made to fit, so that only the register is wrong.
+        let register = crate::x86::place_of(restore.instruction.op0_register()).unwrap();
+        let offset = restore.row.saves().find_map(|(saved, offset)| offset.filter(|_| saved == register)).unwrap();
+        restore.instruction.set_op0_register(Register::RDI);
+        exit.row = exit.row.with_save(register, offset).unwrap();
+    });
+    assert_eq!(complaint, "a register is wrong at a call or an exit");
+}
+
+#[test]
+fn wrong_unwind_rows() {
+    let forgets_a_save =
+        |lines: &mut [Line]| lines.iter_mut().for_each(|line| line.row = Row::at_depth(line.row.anchor.1));
+    assert_eq!(complaint_about("frugal", forgets_a_save), "an unwind row is wrong about a saved register");
+    let invents_a_save = |lines: &mut [Line]| lines[1].row = lines[1].row.with_save(RBX, -8).unwrap();
+    assert_eq!(complaint_about("peculiar", invents_a_save), "an unwind row is wrong about a saved register");
+    assert_eq!(
+        complaint_about("peculiar", |lines| lines[1].row.anchor.1 -= 8),
+        "an unwind row has the wrong frame address"
+    );
+}
+
+/// As BOLT does to this function.
+#[test]
+fn locals_below_the_red_zone() {
+    let complaint = complaint_about("deep_leaf", |lines| {
+        for line in lines {
+            let rsp = std::mem::take(&mut line.row.anchor.1);
+            if line.instruction.op0_register() == Register::RSP {
+                erase(line);
+            } else if line.instruction.memory_base() == Register::RSP {
+                let displacement = line.instruction.memory_displacement64().wrapping_add_signed(rsp.into());
+                line.instruction.set_memory_displacement64(displacement);
+                line.instruction.set_memory_displ_size(1);
+            }
+        }
+    });
+    assert_eq!(complaint, "something live lies below the red zone");
+}
+
+#[test]
+fn a_scratch_register_that_the_caller_relies_on() {
+    let complaint = complaint_about("frugal", |lines| {
+        for line in lines {
+            line.instruction =
+                crate::x86::renamed(&line.instruction, |_, place| if place == crate::x86::RAX { 11 } else { place });
+        }
+    });
+    assert_eq!(complaint, "a register is wrong at a call or an exit");
+}
+
+#[test]
+fn no_instruction_or_landing_pad_can_go_missing() {
+    let mut counts = [0; 4];
+    for (compiler, source) in [("clang-22", "shapes.c"), ("g++", "throws.cpp")] {
+        for_each_copy(&compile(compiler, source), |name, lines, complaint| {
+            for (index, line) in lines.iter().enumerate() {
+                let mut is_caught = |kind: usize, damage: &dyn Fn(&mut Line)| {
+                    let mut lines = lines.to_vec();
+                    damage(&mut lines[index]);
+                    counts[kind] += 1;
+                    assert!(
+                        complaint(&lines).is_some(),
+                        "{name}, line {index}, damage {kind}: {:?}",
+                        line.instruction.code()
+                    );
+                };
+                // A move between registers may be for nothing, and a jump may lead to code like the next.
+                if line.origin.is_some()
+                    || line.row != lines.get(index + 1).unwrap_or(line).row && line.instruction.is_stack_instruction()
+                {
+                    is_caught(0, &erase);
+                }
+                if line.instruction.is_jcc_short_or_near() {
+                    is_caught(1, &|line| line.instruction.negate_condition_code());
+                }
+                if line.instruction.is_call_near() && line.target.is_some() {
+                    is_caught(2, &|line| line.target = None);
+                    is_caught(3, &|line| line.target = Some(Target::Inside(index + 1)));
+                }
+            }
+        });
+    }
+    assert!(counts.iter().all(|&count| count >= 2), "{counts:?}");
+}

@@ -1,0 +1,339 @@
+//! Writing the program with one more segment.
+//!
+//! Nothing that the program can address moves. The table of segments must stay behind the file header for GNU `strip`
+//! to keep it, so it grows in place, and the few sections in its way, which only headers refer to, go to the new segment.
+
+use std::ops::Range;
+
+use object::elf::{self, Dyn64, FileHeader64, ProgramHeader64, SectionHeader64, Sym64};
+use object::pod::{self, Pod};
+use object::read::elf::{FileHeader, ProgramHeader, SectionHeader};
+use object::{LittleEndian as LE, U16, U32, U64};
+
+use super::{Binary, Section};
+use crate::Error;
+
+pub const CODE_SECTION: &[u8] = b".text.lean";
+const PAGE: u64 = 4096;
+const ALIGNMENT: u64 = 64;
+
+/// Where the new segment lies. It begins with the evicted sections.
+pub struct Layout {
+    /// Offsets in the file.
+    evicted: Range<u64>,
+    offset: u64,
+    address: u64,
+    /// The first free address.
+    pub start: u64,
+}
+
+/// Bytes for the new segment, each run with its address, and changes to what was there.
+pub struct Additions {
+    pub code: (u64, Vec<u8>),
+    pub exception_tables: (u64, Vec<u8>),
+    pub eh_frame: (u64, Vec<u8>),
+    pub eh_frame_hdr: (u64, Vec<u8>),
+    pub symbols: Vec<NewSymbol>,
+    /// By offset in the file.
+    pub patches: Vec<(usize, Vec<u8>)>,
+    /// Sections, not loaded, whose contents are no longer true.
+    pub emptied: Vec<usize>,
+}
+
+pub struct NewSymbol {
+    pub name: Vec<u8>,
+    pub range: Range<u64>,
+}
+
+fn file_range(section: &Section) -> Range<u64> {
+    let start = section.header.sh_offset(LE);
+    start..start.saturating_add(section.bytes.len() as u64)
+}
+
+fn segment_range(segment: &ProgramHeader64<LE>) -> Range<u64> {
+    segment.p_offset(LE)..segment.p_offset(LE).saturating_add(segment.p_filesz(LE))
+}
+
+fn loads<'a>(binary: &Binary<'a>) -> impl Iterator<Item = &'a ProgramHeader64<LE>> {
+    binary.segments.iter().filter(|segment| segment.p_type(LE) == elf::PT_LOAD)
+}
+
+impl Layout {
+    pub fn new(binary: &Binary) -> Result<Self, Error> {
+        if binary.section_named(CODE_SECTION).is_some() {
+            return Err(Error::program("it has been rewritten already: start from the linker's output"));
+        }
+        if !binary.segments.iter().any(|segment| segment.p_type(LE) == elf::PT_GNU_EH_FRAME) {
+            return Err(Error::program("it has no index of unwind tables: link it with -Wl,--eh-frame-hdr"));
+        }
+        if binary.sections.len() > 0xf000 || binary.segments.len() > 0xf000 {
+            return Err(Error::program("it has too many sections or segments"));
+        }
+        let loaded_end = loads(binary).map(|segment| segment_range(segment).end).max().unwrap_or(0);
+        let headers_end = binary.header.e_shoff(LE) + (binary.sections.len() * size_of::<SectionHeader64<LE>>()) as u64;
+        let contents = binary.sections.iter().filter(|section| !section.bytes.is_empty());
+        if contents.clone().any(|section| section.is_loaded() && file_range(section).end > loaded_end) {
+            return Err(Error::program("the file is damaged: a section lies outside every segment"));
+        }
+        let end = contents.map(|section| file_range(section).end).fold(loaded_end.max(headers_end), u64::max);
+        if binary.bytes.iter().skip(end as usize).any(|&byte| byte != 0) {
+            return Err(Error::program(format!("data that would be lost is appended to it, at offset {end:#x}")));
+        }
+        let evicted = evict(binary).filter(|evicted| evicted.end <= loaded_end);
+        let evicted = evicted.ok_or_else(|| Error::program("there is no room for another segment's header"))?;
+        let top = loads(binary).map(|segment| segment.p_vaddr(LE) + segment.p_memsz(LE)).max().unwrap_or(0);
+        let skew = evicted.start % ALIGNMENT;
+        let (offset, address) = (loaded_end.next_multiple_of(PAGE) + skew, top.next_multiple_of(PAGE) + skew);
+        let start = (address + evicted.end - evicted.start).next_multiple_of(ALIGNMENT);
+        Ok(Self { evicted, offset, address, start })
+    }
+
+    fn offset_of(&self, address: u64) -> u64 {
+        address - self.address + self.offset
+    }
+
+    /// The new address of what lay at `offset`, if it moves.
+    fn moved(&self, offset: u64) -> Option<u64> {
+        self.evicted.contains(&offset).then(|| offset - self.evicted.start + self.address)
+    }
+}
+
+/// The bytes that must move for one more program header to fit.
+fn evict(binary: &Binary) -> Option<Range<u64>> {
+    let table_end = binary.header.e_phoff(LE) + size_of_val(binary.segments) as u64;
+    let needed = table_end + size_of::<ProgramHeader64<LE>>() as u64;
+    loads(binary).find(|segment| segment.p_offset(LE) == 0 && segment.p_filesz(LE) >= needed)?;
+    let mut sections: Vec<_> = binary.sections.iter().filter(|section| !section.bytes.is_empty()).collect();
+    sections.sort_by_key(|section| file_range(section).start);
+    let start = file_range(sections.first()?).start;
+    let (mut end, mut reach) = (start, needed);
+    for section in sections {
+        let range = file_range(section);
+        if range.start >= reach {
+            break;
+        }
+        let kinds = [elf::SHT_NOTE, elf::SHT_HASH, elf::SHT_GNU_HASH, elf::SHT_DYNSYM];
+        if section.name != b".interp" && !kinds.contains(&section.header.sh_type(LE)) {
+            return None;
+        }
+        // Notes that share a segment stay together.
+        let notes = binary.segments.iter().filter(|segment| segment.p_type(LE) == elf::PT_NOTE).map(segment_range);
+        reach = notes.filter(|notes| notes.contains(&range.start)).fold(reach, |reach, notes| reach.max(notes.end));
+        end = end.max(range.end);
+    }
+    (start >= table_end).then_some(start..end)
+}
+
+fn put(image: &mut Vec<u8>, offset: u64, bytes: &[u8]) {
+    let range = offset as usize..offset as usize + bytes.len();
+    image.resize(image.len().max(range.end), 0);
+    image[range].copy_from_slice(bytes);
+}
+
+fn entries<T: Pod>(bytes: &mut [u8]) -> &mut [T] {
+    let count = bytes.len() / size_of::<T>();
+    pod::slice_from_bytes_mut(bytes, count).map_or(&mut [], |(entries, _)| entries)
+}
+
+fn add_string(table: &mut Vec<u8>, string: &[u8]) -> U32<LE> {
+    let offset = U32::new(LE, table.len() as u32);
+    table.extend(string.iter().chain(&[0]));
+    offset
+}
+
+struct Writer<'a> {
+    binary: &'a Binary<'a>,
+    layout: &'a Layout,
+    /// The file with its patches.
+    old: Vec<u8>,
+    headers: Vec<SectionHeader64<LE>>,
+    /// For sections that are not loaded, the contents if they change.
+    replaced: Vec<Option<Vec<u8>>>,
+}
+
+pub fn write(binary: &Binary, layout: &Layout, additions: &Additions) -> Result<Vec<u8>, Error> {
+    let headers = binary.sections.iter().map(|section| *section.header).collect();
+    let replaced = vec![None; binary.sections.len()];
+    let mut writer = Writer { binary, layout, old: binary.bytes.to_vec(), headers, replaced };
+    for (offset, bytes) in &additions.patches {
+        put(&mut writer.old, *offset as u64, bytes);
+    }
+    for &section in &additions.emptied {
+        writer.edit(section)?.clear();
+        writer.headers[section].sh_flags.set(LE, Default::default());
+    }
+    writer.follow_evicted_sections();
+    let loaded_end = loads(binary).map(|segment| segment_range(segment).end).max().unwrap_or(0);
+    let mut image = writer.old[..loaded_end as usize].to_vec();
+    let evicted = layout.evicted.start as usize..layout.evicted.end as usize;
+    image[evicted.clone()].fill(0);
+    put(&mut image, layout.offset, &writer.old[evicted]);
+    writer.add_symbols(&additions.symbols, writer.headers.len() as u16)?;
+    writer.add_sections(additions, &mut image)?;
+    let segments = writer.segments(additions, image.len() as u64);
+    put(&mut image, binary.header.e_phoff(LE), pod::bytes_of_slice(&segments));
+    writer.append_unloaded_sections(&mut image);
+
+    let mut header: FileHeader64<LE> = *binary.header;
+    header.e_phnum.set(LE, segments.len() as u16);
+    header.e_shnum.set(LE, writer.headers.len() as u16);
+    header.e_shoff.set(LE, (image.len() as u64).next_multiple_of(8));
+    put(&mut image, header.e_shoff(LE), pod::bytes_of_slice(&writer.headers));
+    put(&mut image, 0, pod::bytes_of(&header));
+    Ok(image)
+}
+
+impl Writer<'_> {
+    fn old_contents(&mut self, section: &Section) -> &mut [u8] {
+        let range = file_range(section);
+        self.old.get_mut(range.start as usize..range.end as usize).unwrap_or_default()
+    }
+
+    /// The contents of a section that is not loaded, to change them.
+    fn edit(&mut self, index: usize) -> Result<&mut Vec<u8>, Error> {
+        let section = self.binary.sections.get(index).filter(|section| !section.is_loaded());
+        let section = section.ok_or_else(|| Error::program("a table of symbols or strings is missing, or loaded"))?;
+        let contents = self.replaced[index].take().unwrap_or_else(|| self.old_contents(section).to_vec());
+        Ok(self.replaced[index].insert(contents))
+    }
+
+    fn follow_evicted_sections(&mut self) {
+        for (index, section) in self.binary.sections.iter().enumerate() {
+            let Some(address) = self.layout.moved(file_range(section).start) else { continue };
+            self.headers[index].sh_addr.set(LE, address);
+            self.headers[index].sh_offset.set(LE, self.layout.offset_of(address));
+            for table in &self.binary.sections {
+                let bytes = self.old_contents(table);
+                match table.header.sh_type(LE) {
+                    elf::SHT_DYNAMIC => {
+                        let tags = [elf::DT_HASH, elf::DT_GNU_HASH, elf::DT_SYMTAB];
+                        entries::<Dyn64<LE>>(bytes)
+                            .iter_mut()
+                            .filter(|entry| {
+                                tags.contains(&entry.d_tag.get(LE)) && entry.d_val.get(LE) == section.address
+                            })
+                            .for_each(|entry| entry.d_val.set(LE, address));
+                    }
+                    elf::SHT_SYMTAB => {
+                        let distance = address.wrapping_sub(section.address);
+                        entries::<Sym64<LE>>(bytes)
+                            .iter_mut()
+                            .filter(|symbol| usize::from(symbol.st_shndx.get(LE).0) == index)
+                            .for_each(|symbol| symbol.st_value.set(LE, symbol.st_value.get(LE).wrapping_add(distance)));
+                    }
+                    _ => {}
+                }
+            }
+        }
+    }
+
+    fn add_symbols(&mut self, symbols: &[NewSymbol], section: u16) -> Result<(), Error> {
+        let Some(table) = self.headers.iter().position(|header| header.sh_type(LE) == elf::SHT_SYMTAB) else {
+            return Ok(());
+        };
+        let strings = self.edit(self.headers[table].sh_link(LE) as usize)?;
+        let new = symbols.iter().map(|symbol| Sym64 {
+            st_name: add_string(strings, &symbol.name),
+            st_info: elf::SymbolInfo::new(elf::STB_LOCAL, elf::STT_FUNC),
+            st_other: Default::default(),
+            st_shndx: U16::new(LE, elf::SymbolSection(section)),
+            st_value: U64::new(LE, symbol.range.start),
+            st_size: U64::new(LE, symbol.range.end - symbol.range.start),
+        });
+        let new: Vec<_> = new.collect();
+        // Local symbols come first.
+        let locals = self.headers[table].sh_info(LE);
+        self.headers[table].sh_info.set(LE, locals.saturating_add(new.len() as u32));
+        let contents = self.edit(table)?;
+        let end_of_locals = contents.len().min(locals as usize * size_of::<Sym64<LE>>());
+        contents.splice(end_of_locals..end_of_locals, pod::bytes_of_slice(&new).iter().copied());
+        // The linker's own relocations no longer tell of every reference, and a tool that trusted them would go wrong.
+        for (header, contents) in self.headers.iter().zip(&mut self.replaced) {
+            if header.sh_type(LE) == elf::SHT_RELA && !header.sh_flags(LE).contains(elf::SHF_ALLOC) {
+                *contents = Some(Vec::new());
+            }
+        }
+        Ok(())
+    }
+
+    fn add_sections(&mut self, additions: &Additions, image: &mut Vec<u8>) -> Result<(), Error> {
+        let names = usize::from(self.binary.header.e_shstrndx(LE).0);
+        let sections: [(&[u8], _, _, _); 4] = [
+            (CODE_SECTION, &additions.code, elf::SHF_ALLOC | elf::SHF_EXECINSTR, 16),
+            (b".gcc_except_table.lean", &additions.exception_tables, elf::SHF_ALLOC, 4),
+            (b".eh_frame", &additions.eh_frame, elf::SHF_ALLOC, 8),
+            (b".eh_frame_hdr", &additions.eh_frame_hdr, elf::SHF_ALLOC, 4),
+        ];
+        for (name, (address, bytes), flags, alignment) in sections {
+            if bytes.is_empty() {
+                continue;
+            }
+            // Debuggers find unwind tables by name.
+            if let Some(old) = self.binary.sections.iter().position(|section| section.name == name) {
+                self.headers[old].sh_name = add_string(self.edit(names)?, &[b".old", name].concat());
+                self.headers[old].sh_type.set(LE, elf::SHT_PROGBITS);
+            }
+            let offset = self.layout.offset_of(*address);
+            put(image, offset, bytes);
+            let header = SectionHeader64 {
+                sh_name: add_string(self.edit(names)?, name),
+                sh_type: U32::new(LE, elf::SHT_PROGBITS),
+                sh_flags: U64::new(LE, flags),
+                sh_addr: U64::new(LE, *address),
+                sh_offset: U64::new(LE, offset),
+                sh_size: U64::new(LE, bytes.len() as u64),
+                sh_link: U32::new(LE, 0),
+                sh_info: U32::new(LE, 0),
+                sh_addralign: U64::new(LE, alignment),
+                sh_entsize: U64::new(LE, 0),
+            };
+            self.headers.push(header);
+        }
+        Ok(())
+    }
+
+    fn segments(&self, additions: &Additions, end: u64) -> Vec<ProgramHeader64<LE>> {
+        let place = |segment: &mut ProgramHeader64<LE>, address: u64, size: u64| {
+            segment.p_offset.set(LE, self.layout.offset_of(address));
+            [segment.p_vaddr, segment.p_paddr] = [U64::new(LE, address); 2];
+            [segment.p_filesz, segment.p_memsz] = [U64::new(LE, size); 2];
+        };
+        let mut segments = self.binary.segments.to_vec();
+        let last_load = segments.iter().rposition(|segment| segment.p_type(LE) == elf::PT_LOAD).unwrap_or(0);
+        let mut new = segments[last_load];
+        new.p_flags.set(LE, elf::PF_R | elf::PF_X);
+        new.p_align.set(LE, PAGE);
+        place(&mut new, self.layout.address, end - self.layout.offset);
+        segments.insert(last_load + 1, new);
+        let table_size = U64::new(LE, size_of_val(segments.as_slice()) as u64);
+        for segment in &mut segments {
+            match (segment.p_type(LE), self.layout.moved(segment.p_offset(LE))) {
+                (elf::PT_LOAD, _) => {}
+                (elf::PT_PHDR, _) => [segment.p_filesz, segment.p_memsz] = [table_size; 2],
+                (elf::PT_GNU_EH_FRAME, _) => {
+                    place(segment, additions.eh_frame_hdr.0, additions.eh_frame_hdr.1.len() as u64);
+                }
+                (_, Some(address)) => place(segment, address, segment.p_filesz(LE)),
+                (_, None) => {}
+            }
+        }
+        segments
+    }
+
+    fn append_unloaded_sections(&mut self, image: &mut Vec<u8>) {
+        for (index, section) in self.binary.sections.iter().enumerate().skip(1) {
+            if section.is_loaded() {
+                continue;
+            }
+            let offset = (image.len() as u64).next_multiple_of(section.header.sh_addralign(LE).clamp(1, PAGE));
+            self.headers[index].sh_offset.set(LE, offset);
+            match self.replaced[index].take() {
+                Some(contents) => {
+                    self.headers[index].sh_size.set(LE, contents.len() as u64);
+                    put(image, offset, &contents);
+                }
+                None => put(image, offset, self.old_contents(section)),
+            }
+        }
+    }
+}

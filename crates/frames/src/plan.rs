@@ -1,0 +1,118 @@
+//! Deciding, for each function, whether it gets a copy.
+
+use std::ops::Range;
+
+use iced_x86::Mnemonic;
+use rayon::prelude::*;
+
+use crate::Outcome;
+use crate::analysis::{Body, Function, Needs, Part, Program};
+use crate::copy::{self, Copy, Subject};
+use crate::profile::Profile;
+use crate::weights::Weights;
+
+pub struct Plan<'a> {
+    pub function: &'a Function,
+    pub body: &'a Body,
+    pub needs: Needs,
+    /// The instructions that the jump to the copy replaces.
+    pub patch: Range<u64>,
+    pub copy: Copy,
+}
+
+pub struct Planner<'a> {
+    program: &'a Program<'a>,
+    profile: Option<&'a Profile>,
+    /// With a profile, for each function: how often each of its instructions ran.
+    counts: Option<Vec<Vec<u64>>>,
+    total: f64,
+}
+
+/// Without a profile every function may get a copy, so each must be small.
+const MAX_LINES_GUESSED: usize = 120;
+const MAX_LINES_MEASURED: usize = 600;
+/// The accesses that a copy must save, for each instruction that the whole program runs.
+const LEAST_SHARE: f64 = 1e-6;
+
+impl Plan<'_> {
+    pub fn subject<'a>(&'a self, program: &'a Program) -> Subject<'a> {
+        subject(program, self.function, self.body, &self.needs, self.patch.end)
+    }
+}
+
+fn subject<'a>(
+    program: &'a Program,
+    function: &Function,
+    body: &'a Body,
+    needs: &'a Needs,
+    patch_end: u64,
+) -> Subject<'a> {
+    Subject { body, needs, conventions: &program.conventions, part: &program.code.parts[function.parts[0]], patch_end }
+}
+
+impl<'a> Planner<'a> {
+    pub fn new(program: &'a Program<'a>, profile: Option<&'a Profile>) -> Self {
+        let counts: Option<Vec<Vec<_>>> = profile.map(|profile| {
+            let counts = |function| program.parts_of(function).flat_map(|part| profile.counts(part)).collect();
+            program.functions.par_iter().map(counts).collect()
+        });
+        let total = counts.iter().flatten().flatten().map(|&count| count as f64).sum();
+        Self { program, profile, counts, total }
+    }
+
+    pub fn counts(&self, function: usize) -> Option<&[u64]> {
+        Some(&self.counts.as_ref()?[function])
+    }
+
+    pub fn plan(&self, index: usize) -> Result<Plan<'a>, Outcome> {
+        let (program, function) = (self.program, &self.program.functions[index]);
+        let body = function.body.as_ref().map_err(|&obstacle| Outcome::NotUnderstood(obstacle))?;
+        let calls = self.counts(index).map(|counts| counts[0]);
+        let parts = || program.parts_of(function);
+        let has_absolute_types = parts().filter_map(Part::exception_table).any(|table| table.has_absolute_pointers());
+        let reason = match () {
+            _ if body.frame.slots.is_empty() => Some("it saves and spills nothing"),
+            _ if calls == Some(0) => Some("the profile has no call of it"),
+            _ if program.code.has_faulting_exceptions && parts().any(|part| part.exceptions.is_some()) => {
+                Some("it may catch exceptions from faulting instructions")
+            }
+            _ if has_absolute_types && program.code.binary.is_position_independent() => {
+                Some("its exception table cannot move")
+            }
+            _ => None,
+        };
+        reason.map_or(Ok(()), |reason| Err(Outcome::Left(reason)))?;
+        let patch = self.patch(function).map_err(Outcome::Left)?;
+        let needs =
+            program.conventions.needs(index, body).ok_or(Outcome::Left("it reads a slot that it has not written"))?;
+        let (weights, max_lines) = match self.profile.zip(self.counts(index)) {
+            Some((profile, counts)) => (Weights::measured(body, profile, counts), MAX_LINES_MEASURED),
+            None => (Weights::estimated(body), MAX_LINES_GUESSED),
+        };
+        let copy = copy::plan(subject(program, function, body, &needs, patch.end), &weights, max_lines);
+        let copy = copy.ok_or(Outcome::Left("its likely paths need their frame"))?;
+        if calls.is_some_and(|calls| calls as f64 * copy.saved.accesses < LEAST_SHARE * self.total) {
+            return Err(Outcome::Left("it is called too seldom"));
+        }
+        Ok(Plan { function, body, needs, patch, copy })
+    }
+
+    fn patch(&self, function: &Function) -> Result<Range<u64>, &'static str> {
+        let code = &self.program.code;
+        let entry = &code.parts[function.parts[0]];
+        let instructions = &entry.instructions[usize::from(entry.instructions[0].mnemonic() == Mnemonic::Endbr64)..];
+        let first = instructions.first().filter(|first| first.mnemonic() != Mnemonic::Nop);
+        let start = first.ok_or("it begins with room for a tracer's patch")?.ip();
+        let end = instructions.iter().map(|instruction| instruction.next_ip()).find(|&end| end >= start + 5);
+        let end = end.ok_or("it is shorter than a jump")?;
+        let jumps = self
+            .program
+            .parts_of(function)
+            .flat_map(|part| part.jump_targets().chain(part.table_targets.iter().copied()));
+        let mut targets = jumps.chain(code.pointers_into(entry).iter().copied());
+        match targets.any(|target| function.entry < target && target < end) {
+            true => Err("a jump leads into its first five bytes"),
+            false => Ok(start..end),
+        }
+    }
+}

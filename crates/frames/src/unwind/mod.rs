@@ -1,0 +1,10 @@
+//! Unwind tables and exception tables, in and out.
+
+mod encoding;
+mod exceptions;
+mod read;
+mod write;
+
+pub use exceptions::{CallSite, ExceptionTable};
+pub use read::{Fde, Row, read_fdes};
+pub use write::{encode_fde, index, relocated};

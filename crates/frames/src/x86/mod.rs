@@ -1,0 +1,14 @@
+//! What single instructions do, and the System V calling convention.
+
+mod effects;
+mod operands;
+mod places;
+mod pointers;
+
+pub use effects::{Access, Effects, Move, Side};
+pub use operands::{decode, fixed_registers, implicit_effects, operand_use, renamed};
+pub use places::*;
+pub use pointers::Pointers;
+
+/// How many bytes below rsp are safe from signal handlers.
+pub const RED_ZONE: i32 = 128;

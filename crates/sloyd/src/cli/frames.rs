@@ -1,0 +1,99 @@
+//! `sloyd frames`.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use sloyd_frames::{Optimized, Outcome};
+
+use super::diagnostic::{Error, tell};
+use super::output;
+
+/// Shrink-wrap and trim the stack frames of a linked x86-64 program
+///
+/// Gives a function's likely paths a copy that saves only the registers that they need. The input is never changed.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  sloyd frames ./server -o ./server.fast
+  sloyd frames ./server -o ./server.fast --profile server.fdata --report")]
+pub struct Arguments {
+    /// An ELF executable or shared library
+    program: PathBuf,
+    /// Where to write the result
+    #[arg(short, value_name = "FILE", required_unless_present = "report")]
+    output: Option<PathBuf>,
+    /// Counts of branches, in BOLT's .fdata format [default: a static estimate]
+    #[arg(long, value_name = "FILE")]
+    profile: Option<PathBuf>,
+    /// Print each function's frame, and what was done to it
+    #[arg(long, value_name = "FORM", num_args = 0..=1, require_equals = true, default_missing_value = "table")]
+    report: Option<Form>,
+    /// How many threads to use [default: one for each core]
+    #[arg(short = 'j', long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    threads: Option<u16>,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Form {
+    Table,
+    Json,
+}
+
+pub fn run(arguments: &Arguments) -> Result<ExitCode, Error> {
+    let Arguments { program, output, profile, report: form, threads } = arguments;
+    if let Some(output) = output {
+        if [Some(program), profile.as_ref()].into_iter().flatten().any(|input| is_same_file(input, output)) {
+            return Err(Error::new(format!("{} is an input: choose another name for the output", output.display())));
+        }
+        if output == Path::new("-") && form.is_some() {
+            return Err(Error::new("the program and the report cannot both go to standard output"));
+        }
+    }
+    super::use_threads(threads.map_or(0, usize::from))?;
+    let read =
+        |path: &PathBuf| fs::read(path).map_err(|cause| Error::new(format!("cannot read {}: {cause}", path.display())));
+    let (bytes, counts) = (read(program)?, profile.as_ref().map(read).transpose()?);
+    let Optimized { image, report, warnings } =
+        sloyd_frames::optimize(&bytes, counts.as_deref()).map_err(|error| match error {
+            sloyd_frames::Error::Program(cause) => Error::new(format!("cannot rewrite {}: {cause}", program.display())),
+            sloyd_frames::Error::Profile(line, cause) => {
+                let line = line.map_or(String::new(), |line| format!(":{line}"));
+                Error::finished(format!("{}{line}: error: {cause}", profile.as_ref().unwrap_or(program).display()))
+            }
+        })?;
+
+    let warn = |warning: &str| tell(&format!("{}: warning: {warning}\n", program.display()));
+    for function in &report.functions {
+        if let Outcome::Rejected(obstacle) = function.outcome {
+            warn(&format!("{} stays as it was, since the checker refused its copy: {obstacle}", function.name));
+        }
+    }
+    if let Some(path) = output {
+        output::write(path, |out| out.write_all(&image))?;
+        copy_permissions(program, path)
+            .map_err(|cause| Error::new(format!("cannot make {} executable: {cause}", path.display())))?;
+        warnings.iter().for_each(|warning| warn(warning));
+    }
+    if let Some(form) = form {
+        let text = match form {
+            Form::Table => report.table(),
+            Form::Json => report.json(),
+        };
+        output::write(Path::new("-"), |out| out.write_all(text.as_bytes()))?;
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn is_same_file(left: &Path, right: &Path) -> bool {
+    fs::canonicalize(left).is_ok_and(|left| fs::canonicalize(right).is_ok_and(|right| left == right))
+}
+
+/// Without set-user-id and its like, since the new file may have another owner.
+fn copy_permissions(from: &Path, to: &Path) -> std::io::Result<()> {
+    #[cfg(unix)]
+    if to != Path::new("-") && to.is_file() && from.is_file() {
+        use std::os::unix::fs::PermissionsExt;
+        fs::set_permissions(to, fs::Permissions::from_mode(fs::metadata(from)?.permissions().mode() & 0o777))?;
+    }
+    Ok(())
+}
