@@ -1,17 +1,18 @@
 //! Giving the copies their addresses, checking them there, and leading the program to them.
 
-use iced_x86::Instruction;
+use iced_x86::{Decoder, DecoderOptions, Instruction};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use crate::analysis::Program;
-use crate::copy::{Assembled, Placement, assemble, jump};
-use crate::elf::{Additions, Layout, NewSymbol};
+use crate::copy::{Assembled, Placement, assemble};
+use crate::elf::{Additions, CodeChanges, Layout, NewSymbol, Reference};
 use crate::plan::Plan;
-use crate::x86::decode;
+
 use crate::{Error, Outcome, check, unwind};
 
 const CODE_ALIGNMENT: u64 = 16;
+const JUMP: u8 = 0xe9;
 const TRAP: u8 = 0xcc;
 const TOO_FAR: Outcome = Outcome::Left("its copy would lie too far away");
 
@@ -40,17 +41,14 @@ pub fn link(program: &Program, layout: &Layout, plans: &mut Plans) -> Result<Opt
     };
     let plans: Vec<_> = plans.iter().flatten().collect();
     let Placed { starts, mut eh_frame, copies } = placed;
-    let leads: FxHashMap<_, _> =
-        plans.iter().zip(&copies).map(|(plan, copy)| (plan.function.entry, copy.placement.code)).collect();
+    let leads = plans.iter().zip(&copies).map(|(plan, copy)| (plan.function.entry, copy.placement.code)).collect();
+    let mut wiring = Wiring { leads, changes: CodeChanges::default() };
 
     let (mut code, mut exception_tables, mut symbols) = (Vec::new(), Vec::new(), Vec::new());
     for (plan, copy) in plans.iter().zip(&copies) {
         let address = copy.placement.code;
         code.resize((address - starts.code) as usize, TRAP);
-        code.extend(&copy.code);
-        for (field, distance) in decode(&copy.code, address).filter_map(|instruction| redirect(&instruction, &leads)) {
-            code[(field - starts.code) as usize..][..4].copy_from_slice(&distance);
-        }
+        code.extend(wiring.connect_copy(plan, copy));
         exception_tables.extend(&copy.exception_table);
         eh_frame.extend(&copy.unwind_entry);
         let name = format!("{}.lean", program.name(plan.function)).into_bytes();
@@ -60,16 +58,7 @@ pub fn link(program: &Program, layout: &Layout, plans: &mut Plans) -> Result<Opt
     let index_address = (starts.unwind_entry + eh_frame.len() as u64).next_multiple_of(4);
     let index = unwind::index(&eh_frame, starts.unwind_entry, index_address)?;
 
-    let understood = program.functions.iter().flat_map(|function| &function.body).flat_map(|body| body.reached());
-    let redirected = understood.filter_map(|(_, node)| redirect(&node.instruction, &leads));
-    let mut patches: Vec<_> = redirected.map(|(field, distance)| (field, distance.to_vec())).collect();
-    // These come last, to replace any of the above.
-    for plan in &plans {
-        let mut bytes =
-            jump(plan.patch.start, leads[&plan.function.entry]).ok_or_else(|| Error::program("it is too large"))?;
-        bytes.resize((plan.patch.end - plan.patch.start) as usize, TRAP);
-        patches.push((plan.patch.start, bytes));
-    }
+    let patches = wiring.connect_originals(program, &plans).ok_or_else(|| Error::program("it spans more than 2 GB"))?;
     let in_file = |(address, bytes)| Some((program.code.binary.file_offset(address)?, bytes));
     Ok(Some(Additions {
         code: (starts.code, code),
@@ -77,17 +66,87 @@ pub fn link(program: &Program, layout: &Layout, plans: &mut Plans) -> Result<Opt
         eh_frame: (starts.unwind_entry, eh_frame),
         eh_frame_hdr: (index_address, index),
         symbols,
+        changes: wiring.changes,
         patches: patches.into_iter().filter_map(in_file).collect(),
         emptied: Vec::new(),
     }))
 }
 
-/// A direct call or jump need not go by way of the jump at the entry. Gives the address and bytes of its new distance.
-fn redirect(instruction: &Instruction, leads: &FxHashMap<u64, u64>) -> Option<(u64, [u8; 4])> {
-    let has_room = instruction.is_call_near() || instruction.is_jmp_near() || instruction.is_jcc_near();
-    let copy = leads.get(&has_room.then(|| instruction.near_branch64())?)?;
-    let distance = i32::try_from(copy.wrapping_sub(instruction.next_ip()) as i64).ok()?;
-    Some((instruction.next_ip() - 4, distance.to_le_bytes()))
+/// Leads calls and jumps to the copies.
+struct Wiring {
+    /// From the entry of a function to its copy.
+    leads: FxHashMap<u64, u64>,
+    changes: CodeChanges,
+}
+
+impl Wiring {
+    fn refer(&mut self, reference: Reference) -> Option<[u8; 4]> {
+        let distance = i32::try_from(reference.target.wrapping_sub(reference.from) as i64).ok()?;
+        self.changes.references.push(reference);
+        Some(distance.to_le_bytes())
+    }
+
+    /// A direct call or jump need not go by way of the jump at the entry. Gives its new last bytes.
+    fn redirect(&mut self, instruction: &Instruction) -> Option<[u8; 4]> {
+        let branch = near_branch(instruction)?;
+        self.refer(Reference { target: *self.leads.get(&branch.target)?, ..branch })
+    }
+
+    /// Gives the copy's final bytes.
+    fn connect_copy(&mut self, plan: &Plan, copy: &Assembled) -> Vec<u8> {
+        let (start, mut code) = (copy.placement.code, copy.code.clone());
+        let mut decoder = Decoder::with_ip(64, &copy.code, start, DecoderOptions::NONE);
+        for origin in &copy.origins {
+            let instruction = decoder.decode();
+            let end = instruction.next_ip();
+            if let Some(original) =
+                origin.map(|id| plan.body.nodes[id].instruction).filter(|each| !each.is_jcc_short_or_near())
+            {
+                self.changes.copied.push((original.ip()..original.next_ip(), end));
+            }
+            if let Some(distance) = self.redirect(&instruction) {
+                code[(end - 4 - start) as usize..][..4].copy_from_slice(&distance);
+            } else if instruction.is_ip_rel_memory_operand() {
+                let field = instruction.ip() + decoder.get_constant_offsets(&instruction).displacement_offset() as u64;
+                self.refer(Reference { field, from: end, target: instruction.memory_displacement64() });
+            } else if let Some(branch) = near_branch(&instruction).filter(|branch| branch.target < start) {
+                self.refer(branch);
+            }
+        }
+        code
+    }
+
+    /// Gives the patches to the old code, by address.
+    fn connect_originals(&mut self, program: &Program, plans: &[&Plan]) -> Option<Vec<(u64, Vec<u8>)>> {
+        let mut patches = Vec::new();
+        let overwritten: FxHashMap<_, _> = plans.iter().map(|plan| (plan.function.entry, &plan.patch)).collect();
+        for function in &program.functions {
+            let patch = overwritten.get(&function.entry);
+            for (_, node) in function.body.iter().flat_map(|body| body.reached()) {
+                if !patch.is_some_and(|patch| patch.contains(&node.address())) {
+                    let distance = self.redirect(&node.instruction);
+                    patches.extend(distance.map(|distance| (node.instruction.next_ip() - 4, distance.to_vec())));
+                }
+            }
+        }
+        for Plan { function, patch, .. } in plans {
+            let jump = Reference { field: patch.start + 1, from: patch.start + 5, target: self.leads[&function.entry] };
+            let mut bytes = [&[JUMP][..], &self.refer(jump)?].concat();
+            bytes.resize((patch.end - patch.start) as usize, TRAP);
+            patches.push((patch.start, bytes));
+            self.changes.overwritten.push(patch.clone());
+        }
+        Some(patches)
+    }
+}
+
+fn near_branch(instruction: &Instruction) -> Option<Reference> {
+    let from = instruction.next_ip();
+    (instruction.is_call_near() || instruction.is_jmp_near() || instruction.is_jcc_near()).then(|| Reference {
+        field: from - 4,
+        from,
+        target: instruction.near_branch64(),
+    })
 }
 
 /// Applies `work` to each plan that stands, with its position among them; those for which it fails fall.

@@ -9,13 +9,14 @@ use super::{Callee, Code};
 use crate::elf::GotEntry;
 use crate::x86::decode;
 
-/// Without their leading underscores.
-const NEVER_RETURN: &str = "abort exit Exit quick_exit pthread_exit longjmp siglongjmp longjmp_chk assert_fail \
-    stack_chk_fail chk_fail err errx verr verrx Unwind_Resume cxa_throw cxa_rethrow cxa_bad_cast cxa_bad_typeid \
-    cxa_call_unexpected cxa_throw_bad_array_new_length ZSt9terminatev";
+/// Only names that no program may give another meaning.
+const NEVER_RETURN: &str = "abort exit _exit _Exit quick_exit pthread_exit longjmp _longjmp siglongjmp __longjmp_chk \
+    __assert_fail __stack_chk_fail __chk_fail _Unwind_Resume __cxa_throw __cxa_rethrow __cxa_bad_cast __cxa_bad_typeid \
+    __cxa_call_unexpected __cxa_throw_bad_array_new_length _ZSt9terminatev";
 
-/// These return twice, or look at their caller's frame or registers.
-const SEE_THEIR_CALLER: &str = "setjmp sigsetjmp savectx vfork getcontext swapcontext mcount fentry__ morestack";
+/// These return twice, or look at their caller's frame or registers. Any underscores may come first.
+const SEE_THEIR_CALLER: [&str; 9] =
+    ["setjmp", "sigsetjmp", "savectx", "vfork", "getcontext", "swapcontext", "mcount", "fentry__", "morestack"];
 
 pub struct Callees<'a> {
     code: &'a Code<'a>,
@@ -23,16 +24,16 @@ pub struct Callees<'a> {
     functions: FxHashMap<u64, (usize, bool)>,
 }
 
-fn is_listed(list: &str, name: &[u8]) -> bool {
+fn sees_its_caller(name: &[u8]) -> bool {
     let bare = &name[name.iter().take_while(|&&byte| byte == b'_').count()..];
-    list.split(' ').any(|listed| listed.as_bytes() == bare)
+    SEE_THEIR_CALLER.iter().any(|listed| listed.as_bytes() == bare)
 }
 
 fn imported(name: &[u8]) -> (Callee, bool) {
     // The C++ library's `std::__throw_length_error` and its like.
     let throws = name.starts_with(b"_ZSt") && name.get(6..14) == Some(b"__throw_");
-    let callee = if is_listed(SEE_THEIR_CALLER, name) { Callee::Unknown } else { Callee::Standard };
-    (callee, !throws && !is_listed(NEVER_RETURN, name))
+    let callee = if sees_its_caller(name) { Callee::Unknown } else { Callee::Standard };
+    (callee, !throws && !NEVER_RETURN.split(' ').any(|listed| listed.as_bytes() == name))
 }
 
 impl<'a> Callees<'a> {
@@ -60,7 +61,7 @@ impl<'a> Callees<'a> {
         let binary = self.code.binary;
         if let Some(&(index, may_return)) = self.functions.get(&address) {
             let symbols = binary.symbols_in(address..address + 1);
-            let is_peculiar = symbols.iter().any(|symbol| is_listed(SEE_THEIR_CALLER, symbol.name));
+            let is_peculiar = symbols.iter().any(|symbol| sees_its_caller(symbol.name));
             return (if is_peculiar { Callee::Unknown } else { Callee::Local(index) }, may_return);
         }
         if binary.section_at(address).is_some_and(|section| section.is_plt()) {

@@ -46,6 +46,8 @@ const UNKNOWN: Convention = Convention {
 pub struct Conventions {
     /// `None` for a function that is not understood.
     known: Vec<Option<Convention>>,
+    /// For each node of each function, once that is settled: the places that are certainly read.
+    certain: Vec<Vec<Places>>,
 }
 
 /// Additions to the conventions of functions.
@@ -55,7 +57,7 @@ impl Conventions {
     /// `called_blindly` are the callees of code that is not understood, which may want any register of them.
     pub fn infer(functions: &[Function], called_blindly: impl Iterator<Item = Callee>) -> Self {
         let known = functions.iter().map(|function| function.body.is_ok().then(Convention::default)).collect();
-        let mut conventions = Self { known };
+        let mut conventions = Self { known, certain: Vec::new() };
         for callee in called_blindly {
             if let Callee::Local(index) = callee
                 && let Some(known) = &mut conventions.known[index]
@@ -73,6 +75,10 @@ impl Conventions {
         }
         conventions.settle(functions, &callers, Self::find_destroyed);
         conventions.settle(functions, &callers, Self::find_certain);
+        let certain = functions.par_iter().enumerate().map(|(index, function)| {
+            function.body.as_ref().map_or(Vec::new(), |body| conventions.solve_certain(index, body))
+        });
+        conventions.certain = certain.collect();
         conventions.settle(functions, &callers, Self::find_possible);
         conventions
     }
@@ -129,18 +135,19 @@ impl Conventions {
         vec![(index, Convention { destroys: (written & SCRATCH) - restored, ..Convention::default() })]
     }
 
-    fn certain(&self, index: usize, body: &Body) -> Vec<Places> {
+    fn solve_certain(&self, index: usize, body: &Body) -> Vec<Places> {
         let used_after = self.of(Callee::Local(index)).used_after;
         let boundary = |_, node: &Node, after: Places| {
             let Some(callee) = node.callee() else { return used_after };
             let Convention { destroys, certain_inputs, .. } = self.of(callee);
-            // A read of what is no result shows that this callee keeps it, whatever else we believe.
-            let results = destroys & RESULTS;
+            // A read of what is no result shows that a callee we cannot see keeps it, whatever the convention says.
+            let results = if callee == Callee::Standard { RESULTS } else { destroys };
+            let is_tail_call = node.successors().next().is_none();
             certain_inputs
                 | match (&node.flow, callee) {
                     (Flow::Call { .. }, _) => after - results,
                     // A thunk hands on the count of variable arguments.
-                    (Flow::TailCall(_), Callee::Standard) => (used_after - results) | Places::one(RAX),
+                    (_, Callee::Standard) if is_tail_call => (used_after - results) | Places::one(RAX),
                     _ => after | (used_after - results),
                 }
         };
@@ -148,8 +155,11 @@ impl Conventions {
     }
 
     fn find_certain(&self, index: usize, body: &Body) -> Findings {
-        let live = self.certain(index, body);
-        let mut findings = vec![(index, Convention { certain_inputs: live[0] & GENERAL, ..Convention::default() })];
+        let live = self.solve_certain(index, body);
+        // A variadic function stores all argument registers, set or not.
+        let maybe_unset = if is_variadic(body) { ARGUMENTS - Places::of(&[RAX, R10]) } else { Places::NONE };
+        let mut findings =
+            vec![(index, Convention { certain_inputs: (live[0] & GENERAL) - maybe_unset, ..Convention::default() })];
         for (_, node) in body.reached() {
             let Some(Callee::Local(callee)) = node.callee() else { continue };
             let after = if node.is_exit() { self.of(Callee::Local(index)).used_after } else { live_after(&live, node) };
@@ -158,7 +168,7 @@ impl Conventions {
         findings
     }
 
-    fn contract(&self, index: usize, node: &Node, certain: &[Places]) -> Contract {
+    fn contract(&self, index: usize, node: &Node) -> Contract {
         let own = self.of(Callee::Local(index));
         let kept_for_caller = CALLEE_SAVED | (SCRATCH - own.destroys) | (own.used_after - RESULTS);
         let Some(callee) = node.callee().map(|callee| self.of(callee)) else {
@@ -168,22 +178,23 @@ impl Conventions {
         if node.is_exit() {
             return Contract { reads: reads | kept_for_caller, defines: Places::NONE };
         }
-        let kept = ((live_after(certain, node) & SCRATCH) - RESULTS) | (SCRATCH - callee.destroys);
+        let kept = ((live_after(&self.certain[index], node) & SCRATCH) - RESULTS) | (SCRATCH - callee.destroys);
         let reads = if node.successors().next().is_some() { reads | kept } else { reads };
-        Contract { reads, defines: kept | RESULTS }
+        // Code that we cannot see may keep them, as `preserve_most` does, for the next call to take.
+        let unseen = if node.callee() == Some(Callee::Standard) { ARGUMENTS } else { Places::NONE };
+        Contract { reads, defines: kept | RESULTS | unseen }
     }
 
     fn find_possible(&self, index: usize, body: &Body) -> Findings {
-        let certain = self.certain(index, body);
-        let live = liveness::possible(body, |_, node| self.contract(index, node, &certain));
+        let live = liveness::possible(body, |_, node| self.contract(index, node));
         vec![(index, Convention { possible_inputs: live[0] & SCRATCH, ..Convention::default() })]
     }
 
     /// `None` if the function reads a slot that it has not written: its entry is then not where its frame begins.
     pub fn needs(&self, index: usize, body: &Body) -> Option<Needs> {
-        let certain = self.certain(index, body);
+        let certain = &self.certain[index];
         let contract = |node: &Node| match node.callee().is_some() || node.is_exit() {
-            true => self.contract(index, node, &certain),
+            true => self.contract(index, node),
             false => Contract::default(),
         };
         let contracts: Vec<_> = body.nodes.iter().map(contract).collect();
@@ -193,4 +204,14 @@ impl Conventions {
         let is_self_contained = !certain[0].meets(body.frame.red_zone);
         is_self_contained.then_some(Needs { live, contracts, defined_at_entry: GENERAL - unset })
     }
+}
+
+fn is_variadic(body: &Body) -> bool {
+    const LAST_ARGUMENT: Place = 9;
+    let stores_it = |node: &Node| {
+        let copy = node.effects.as_move(&node.instruction);
+        matches!(copy, Some(Move { to: Side::Memory(_), from: Side::Register(LAST_ARGUMENT) }))
+    };
+    let first_use = body.nodes.iter().find(|node| (node.effects.reads | node.effects.writes).has(LAST_ARGUMENT));
+    body.frame.is_pinned && first_use.is_some_and(stores_it)
 }

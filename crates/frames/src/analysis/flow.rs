@@ -119,15 +119,18 @@ struct Builder<'a> {
 }
 
 pub fn nodes(code: &Code, callees: &Callees, parts: &[usize]) -> Result<Vec<Node>, Obstacle> {
+    let has_indirect_jump = parts.iter().any(|&part| code.parts[part].has_indirect_jump());
+    // A restartable sequence, for one, is known to the kernel by its address, and would not be one in a copy.
+    let expects_pointers = has_indirect_jump && code.binary.section_named(b"__rseq_cs").is_none();
     let (nodes, tail_calls, labels) = Default::default();
     let mut builder = Builder { callees, parts: Vec::new(), nodes, tail_calls, labels };
     for (position, &part) in parts.iter().enumerate() {
         let part = &code.parts[part];
-        require_one_entry(code, part, position == 0)?;
+        require_one_entry(code, part, position == 0, expects_pointers)?;
         builder.add(part)?;
     }
     let parts = builder.parts.clone();
-    let has_indirect_jump = parts.iter().any(|(part, _)| part.has_indirect_jump());
+
     if has_indirect_jump {
         let labels = parts.iter().flat_map(|(part, _)| part.table_targets.iter().chain(code.pointers_into(part)));
         builder.labels = labels.filter_map(|&label| builder.node_at(label)).collect();
@@ -146,10 +149,11 @@ pub fn nodes(code: &Code, callees: &Callees, parts: &[usize]) -> Result<Vec<Node
     Ok(builder.nodes)
 }
 
-fn require_one_entry(code: &Code, part: &Part, is_first: bool) -> Result<(), Obstacle> {
+fn require_one_entry(code: &Code, part: &Part, is_first: bool, expects_pointers: bool) -> Result<(), Obstacle> {
     let range = &part.fde.range;
     let symbols = code.binary.symbols_in(range.start + 1..range.end).iter().map(|symbol| symbol.address);
-    let mut entries = code.named_in(part).iter().copied().chain(symbols);
+    let pointers = if expects_pointers { &[] } else { code.pointers_into(part) };
+    let mut entries = code.named_in(part).iter().chain(pointers).copied().chain(symbols);
     match entries.find(|&address| !is_first || address != range.start) {
         _ if part.overlaps => Obstacle::at(range.start, "two unwind entries for the same code"),
         _ if is_first && !code.is_entry(part) => Obstacle::at(range.start, "a cold part of no known function"),

@@ -168,10 +168,13 @@ impl<'a> Code<'a> {
         let entries = |table: u64| {
             let words = self.binary.bytes_from(table).as_chunks().0.iter();
             let targets = words.map(move |&word| table.wrapping_add_signed(i32::from_le_bytes(word).into()));
-            // A case that cannot happen points just past the code.
-            targets.take_while(|&target| {
-                let follows = |part: usize| self.parts[part].fde.range.end == target;
-                self.is_instruction(target) || self.part_at(target.wrapping_sub(1)).is_some_and(follows)
+            // The cases that cannot happen share a label, which may have no instruction behind it.
+            let mut stray = None;
+            targets.take_while(move |&target| {
+                let is_in_code = |address| self.binary.section_at(address).is_some_and(Section::is_code);
+                self.is_instruction(target)
+                    || (is_in_code(target) || is_in_code(target.wrapping_sub(1)))
+                        && *stray.get_or_insert(target) == target
             })
         };
         let taken = part.instructions.iter().filter_map(|instruction| self.address_taken(instruction));

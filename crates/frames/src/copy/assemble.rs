@@ -31,12 +31,6 @@ pub(super) fn near_jump() -> Instruction {
     jump
 }
 
-/// The five bytes of a jump from one address to another.
-pub fn jump(from: u64, to: u64) -> Option<Vec<u8>> {
-    let distance = i32::try_from(to.wrapping_sub(from + 5) as i64).ok()?;
-    Some([0xe9].into_iter().chain(distance.to_le_bytes()).collect())
-}
-
 fn is_jump(line: &Line) -> bool {
     line.target.is_some() && line.instruction.mnemonic() != Mnemonic::Call
 }

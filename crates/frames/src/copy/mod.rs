@@ -26,7 +26,7 @@ mod translate;
 
 use iced_x86::Instruction;
 
-pub use assemble::{Assembled, Placement, assemble, jump};
+pub use assemble::{Assembled, Placement, assemble};
 pub use estimate::Work;
 
 use crate::analysis::{Body, Conventions, Needs, NodeId, Part};

@@ -122,7 +122,10 @@ impl Emitter<'_> {
             let displacement = node.pointers.operand(&node.instruction)? - self.state.rsp;
             instruction.set_memory_base(Register::RSP);
             instruction.set_memory_displacement64(displacement as u64);
-            instruction.set_memory_displ_size((displacement != 0).into());
+        }
+        if instruction.memory_base().is_gpr() {
+            // The encoder takes more bytes where it must.
+            instruction.set_memory_displ_size((instruction.memory_displacement64() != 0).into());
         }
         Some(instruction)
     }

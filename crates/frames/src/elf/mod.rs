@@ -1,7 +1,11 @@
 //! ELF files in and out.
 
+mod layout;
 mod read;
+mod relocations;
 mod write;
 
+pub use layout::Layout;
 pub use read::{Binary, GotEntry, Section};
-pub use write::{Additions, Layout, NewSymbol, write};
+pub use relocations::{CodeChanges, Reference};
+pub use write::{Additions, NewSymbol, write};

@@ -1,31 +1,16 @@
 //! Writing the program with one more segment.
-//!
-//! Nothing that the program can address moves. The table of segments must stay behind the file header for GNU `strip`
-//! to keep it, so it grows in place, and the few sections in its way, which only headers refer to, go to the new segment.
 
 use std::ops::Range;
 
-use object::elf::{self, Dyn64, FileHeader64, ProgramHeader64, SectionHeader64, Sym64};
+use object::elf::{self, Dyn64, FileHeader64, ProgramHeader64, Rela64, SectionHeader64, Sym64};
 use object::pod::{self, Pod};
 use object::read::elf::{FileHeader, ProgramHeader, SectionHeader};
 use object::{LittleEndian as LE, U16, U32, U64};
 
-use super::{Binary, Section};
+use super::layout::{CODE_SECTION, PAGE, file_range};
+use super::relocations::{self, CodeChanges, Relocations};
+use super::{Binary, Layout, Section};
 use crate::Error;
-
-pub const CODE_SECTION: &[u8] = b".text.lean";
-const PAGE: u64 = 4096;
-const ALIGNMENT: u64 = 64;
-
-/// Where the new segment lies. It begins with the evicted sections.
-pub struct Layout {
-    /// Offsets in the file.
-    evicted: Range<u64>,
-    offset: u64,
-    address: u64,
-    /// The first free address.
-    pub start: u64,
-}
 
 /// Bytes for the new segment, each run with its address, and changes to what was there.
 pub struct Additions {
@@ -34,6 +19,7 @@ pub struct Additions {
     pub eh_frame: (u64, Vec<u8>),
     pub eh_frame_hdr: (u64, Vec<u8>),
     pub symbols: Vec<NewSymbol>,
+    pub changes: CodeChanges,
     /// By offset in the file.
     pub patches: Vec<(usize, Vec<u8>)>,
     /// Sections, not loaded, whose contents are no longer true.
@@ -43,85 +29,6 @@ pub struct Additions {
 pub struct NewSymbol {
     pub name: Vec<u8>,
     pub range: Range<u64>,
-}
-
-fn file_range(section: &Section) -> Range<u64> {
-    let start = section.header.sh_offset(LE);
-    start..start.saturating_add(section.bytes.len() as u64)
-}
-
-fn segment_range(segment: &ProgramHeader64<LE>) -> Range<u64> {
-    segment.p_offset(LE)..segment.p_offset(LE).saturating_add(segment.p_filesz(LE))
-}
-
-fn loads<'a>(binary: &Binary<'a>) -> impl Iterator<Item = &'a ProgramHeader64<LE>> {
-    binary.segments.iter().filter(|segment| segment.p_type(LE) == elf::PT_LOAD)
-}
-
-impl Layout {
-    pub fn new(binary: &Binary) -> Result<Self, Error> {
-        if binary.section_named(CODE_SECTION).is_some() {
-            return Err(Error::program("it has been rewritten already: start from the linker's output"));
-        }
-        if !binary.segments.iter().any(|segment| segment.p_type(LE) == elf::PT_GNU_EH_FRAME) {
-            return Err(Error::program("it has no index of unwind tables: link it with -Wl,--eh-frame-hdr"));
-        }
-        if binary.sections.len() > 0xf000 || binary.segments.len() > 0xf000 {
-            return Err(Error::program("it has too many sections or segments"));
-        }
-        let loaded_end = loads(binary).map(|segment| segment_range(segment).end).max().unwrap_or(0);
-        let headers_end = binary.header.e_shoff(LE) + (binary.sections.len() * size_of::<SectionHeader64<LE>>()) as u64;
-        let contents = binary.sections.iter().filter(|section| !section.bytes.is_empty());
-        if contents.clone().any(|section| section.is_loaded() && file_range(section).end > loaded_end) {
-            return Err(Error::program("the file is damaged: a section lies outside every segment"));
-        }
-        let end = contents.map(|section| file_range(section).end).fold(loaded_end.max(headers_end), u64::max);
-        if binary.bytes.iter().skip(end as usize).any(|&byte| byte != 0) {
-            return Err(Error::program(format!("data that would be lost is appended to it, at offset {end:#x}")));
-        }
-        let evicted = evict(binary).filter(|evicted| evicted.end <= loaded_end);
-        let evicted = evicted.ok_or_else(|| Error::program("there is no room for another segment's header"))?;
-        let top = loads(binary).map(|segment| segment.p_vaddr(LE) + segment.p_memsz(LE)).max().unwrap_or(0);
-        let skew = evicted.start % ALIGNMENT;
-        let (offset, address) = (loaded_end.next_multiple_of(PAGE) + skew, top.next_multiple_of(PAGE) + skew);
-        let start = (address + evicted.end - evicted.start).next_multiple_of(ALIGNMENT);
-        Ok(Self { evicted, offset, address, start })
-    }
-
-    fn offset_of(&self, address: u64) -> u64 {
-        address - self.address + self.offset
-    }
-
-    /// The new address of what lay at `offset`, if it moves.
-    fn moved(&self, offset: u64) -> Option<u64> {
-        self.evicted.contains(&offset).then(|| offset - self.evicted.start + self.address)
-    }
-}
-
-/// The bytes that must move for one more program header to fit.
-fn evict(binary: &Binary) -> Option<Range<u64>> {
-    let table_end = binary.header.e_phoff(LE) + size_of_val(binary.segments) as u64;
-    let needed = table_end + size_of::<ProgramHeader64<LE>>() as u64;
-    loads(binary).find(|segment| segment.p_offset(LE) == 0 && segment.p_filesz(LE) >= needed)?;
-    let mut sections: Vec<_> = binary.sections.iter().filter(|section| !section.bytes.is_empty()).collect();
-    sections.sort_by_key(|section| file_range(section).start);
-    let start = file_range(sections.first()?).start;
-    let (mut end, mut reach) = (start, needed);
-    for section in sections {
-        let range = file_range(section);
-        if range.start >= reach {
-            break;
-        }
-        let kinds = [elf::SHT_NOTE, elf::SHT_HASH, elf::SHT_GNU_HASH, elf::SHT_DYNSYM];
-        if section.name != b".interp" && !kinds.contains(&section.header.sh_type(LE)) {
-            return None;
-        }
-        // Notes that share a segment stay together.
-        let notes = binary.segments.iter().filter(|segment| segment.p_type(LE) == elf::PT_NOTE).map(segment_range);
-        reach = notes.filter(|notes| notes.contains(&range.start)).fold(reach, |reach, notes| reach.max(notes.end));
-        end = end.max(range.end);
-    }
-    (start >= table_end).then_some(start..end)
 }
 
 fn put(image: &mut Vec<u8>, offset: u64, bytes: &[u8]) {
@@ -163,16 +70,21 @@ pub fn write(binary: &Binary, layout: &Layout, additions: &Additions) -> Result<
         writer.headers[section].sh_flags.set(LE, Default::default());
     }
     writer.follow_evicted_sections();
-    let loaded_end = loads(binary).map(|segment| segment_range(segment).end).max().unwrap_or(0);
-    let mut image = writer.old[..loaded_end as usize].to_vec();
+
+    let mut image = writer.old[..layout.loaded_end as usize].to_vec();
     let evicted = layout.evicted.start as usize..layout.evicted.end as usize;
     image[evicted.clone()].fill(0);
     put(&mut image, layout.offset, &writer.old[evicted]);
-    writer.add_symbols(&additions.symbols, writer.headers.len() as u16)?;
+    let code_section = writer.headers.len();
     writer.add_sections(additions, &mut image)?;
+    let mut new_relocations = Vec::new();
+    if let Some(table) = writer.headers.iter().position(|header| header.sh_type(LE) == elf::SHT_SYMTAB) {
+        let first = writer.add_symbols(table, &additions.symbols, code_section as u16)?;
+        new_relocations = writer.update_relocations(table, first, additions, code_section)?;
+    }
     let segments = writer.segments(additions, image.len() as u64);
     put(&mut image, binary.header.e_phoff(LE), pod::bytes_of_slice(&segments));
-    writer.append_unloaded_sections(&mut image);
+    writer.append_unloaded_sections(&mut image, &new_relocations);
 
     let mut header: FileHeader64<LE> = *binary.header;
     header.e_phnum.set(LE, segments.len() as u16);
@@ -227,10 +139,8 @@ impl Writer<'_> {
         }
     }
 
-    fn add_symbols(&mut self, symbols: &[NewSymbol], section: u16) -> Result<(), Error> {
-        let Some(table) = self.headers.iter().position(|header| header.sh_type(LE) == elf::SHT_SYMTAB) else {
-            return Ok(());
-        };
+    /// Gives the index of the first.
+    fn add_symbols(&mut self, table: usize, symbols: &[NewSymbol], section: u16) -> Result<u32, Error> {
         let strings = self.edit(self.headers[table].sh_link(LE) as usize)?;
         let new = symbols.iter().map(|symbol| Sym64 {
             st_name: add_string(strings, &symbol.name),
@@ -247,17 +157,56 @@ impl Writer<'_> {
         let contents = self.edit(table)?;
         let end_of_locals = contents.len().min(locals as usize * size_of::<Sym64<LE>>());
         contents.splice(end_of_locals..end_of_locals, pod::bytes_of_slice(&new).iter().copied());
-        // The linker's own relocations no longer tell of every reference, and a tool that trusted them would go wrong.
-        for (header, contents) in self.headers.iter().zip(&mut self.replaced) {
-            if header.sh_type(LE) == elf::SHT_RELA && !header.sh_flags(LE).contains(elf::SHF_ALLOC) {
-                *contents = Some(Vec::new());
+        Ok(locals)
+    }
+
+    /// Gives the relocations of the new code, and adds their header.
+    fn update_relocations(
+        &mut self,
+        table: usize,
+        first: u32,
+        additions: &Additions,
+        code: usize,
+    ) -> Result<Vec<u8>, Error> {
+        let (mut of_code, mut old) = (Vec::new(), Vec::new());
+        for (index, section) in self.binary.sections.iter().enumerate() {
+            if section.header.sh_type(LE) != elf::SHT_RELA
+                || section.is_loaded()
+                || section.header.sh_link(LE) as usize != table
+            {
+                continue;
+            }
+            let subject = section.header.sh_info(LE) as usize;
+            if additions.emptied.contains(&subject) {
+                self.edit(index)?.clear();
+            }
+            let subject = self.binary.sections.get(subject).filter(|subject| subject.is_code());
+            let relocations = entries::<Rela64<LE>>(self.edit(index)?);
+            relocations::renumber(relocations, first, additions.symbols.len() as u32);
+            if let Some(subject) = subject {
+                of_code.push((index, subject.range()));
+                old.extend_from_slice(relocations);
             }
         }
-        Ok(())
+        let Some(&(model, _)) = of_code.first() else { return Ok(Vec::new()) };
+        let all = Relocations::updated(old, &additions.changes, entries(self.edit(table)?), additions.code.0);
+        for (index, range) in of_code {
+            *self.edit(index)? = all.within(range);
+        }
+        let new = all.within(additions.code.0..u64::MAX);
+        if !new.is_empty() {
+            let sh_name = self.add_name(&[b".rela", CODE_SECTION].concat())?;
+            let (sh_info, sh_size) = (U32::new(LE, code as u32), U64::new(LE, new.len() as u64));
+            self.headers.push(SectionHeader64 { sh_name, sh_info, sh_size, ..self.headers[model] });
+        }
+        Ok(new)
+    }
+
+    fn add_name(&mut self, name: &[u8]) -> Result<U32<LE>, Error> {
+        Ok(add_string(self.edit(self.binary.header.e_shstrndx(LE).0.into())?, name))
     }
 
     fn add_sections(&mut self, additions: &Additions, image: &mut Vec<u8>) -> Result<(), Error> {
-        let names = usize::from(self.binary.header.e_shstrndx(LE).0);
         let sections: [(&[u8], _, _, _); 4] = [
             (CODE_SECTION, &additions.code, elf::SHF_ALLOC | elf::SHF_EXECINSTR, 16),
             (b".gcc_except_table.lean", &additions.exception_tables, elf::SHF_ALLOC, 4),
@@ -270,13 +219,13 @@ impl Writer<'_> {
             }
             // Debuggers find unwind tables by name.
             if let Some(old) = self.binary.sections.iter().position(|section| section.name == name) {
-                self.headers[old].sh_name = add_string(self.edit(names)?, &[b".old", name].concat());
+                self.headers[old].sh_name = self.add_name(&[b".old", name].concat())?;
                 self.headers[old].sh_type.set(LE, elf::SHT_PROGBITS);
             }
             let offset = self.layout.offset_of(*address);
             put(image, offset, bytes);
             let header = SectionHeader64 {
-                sh_name: add_string(self.edit(names)?, name),
+                sh_name: self.add_name(name)?,
                 sh_type: U32::new(LE, elf::SHT_PROGBITS),
                 sh_flags: U64::new(LE, flags),
                 sh_addr: U64::new(LE, *address),
@@ -320,7 +269,12 @@ impl Writer<'_> {
         segments
     }
 
-    fn append_unloaded_sections(&mut self, image: &mut Vec<u8>) {
+    /// `new_relocations`, if there are any, are the contents of the last section.
+    fn append_unloaded_sections(&mut self, image: &mut Vec<u8>, new_relocations: &[u8]) {
+        if let Some(header) = self.headers.last_mut().filter(|_| !new_relocations.is_empty()) {
+            header.sh_offset.set(LE, (image.len() as u64).next_multiple_of(8));
+            put(image, header.sh_offset(LE), new_relocations);
+        }
         for (index, section) in self.binary.sections.iter().enumerate().skip(1) {
             if section.is_loaded() {
                 continue;

@@ -1,4 +1,6 @@
+use object::{Object, ObjectSection, ObjectSymbol, RelocationKind, RelocationTarget};
 use rayon::prelude::*;
+use sloyd_frames::x86::decode;
 use sloyd_frames::{Optimized, Outcome, Report};
 
 use crate::support::{Folder, is_copied, outcome};
@@ -45,6 +47,44 @@ fn every_way_to_link() {
         "clang-22 -fuse-ld=lld -no-pie -fno-pic -g -gz",
     ];
     builds.par_iter().for_each(|build| assert!(survives(&format!("{build} -O2 $P/shapes.c")).copied() >= 4, "{build}"));
+}
+
+/// Every relative relocation must give the bytes that are there, and every reference out of a copy must have one.
+#[test]
+fn the_linkers_relocations_stay_true() {
+    for compiler in ["g++", "clang++-22 -fuse-ld=lld"] {
+        let folder = Folder::new();
+        folder.shell(&format!("{compiler} -O2 -std=c++17 -Wl,--emit-relocs $P/throws.cpp -o program"));
+        let image = folder.rewrite("program", None).image;
+        let file = object::read::elf::ElfFile64::<object::LittleEndian>::parse(&image[..]).unwrap();
+        let mut counts = [0; 2];
+        for (name, count) in [".text", ".text.lean"].into_iter().zip(&mut counts) {
+            let section = file.section_by_name(name).unwrap();
+            let (start, bytes) = (section.address(), section.data().unwrap());
+            for (field, relocation) in section.relocations() {
+                let RelocationTarget::Symbol(symbol) = relocation.target() else { panic!("{relocation:?}") };
+                let symbol = file.symbol_by_index(symbol).unwrap();
+                if matches!(relocation.kind(), RelocationKind::Relative | RelocationKind::PltRelative)
+                    && !symbol.is_undefined()
+                {
+                    let distance = (symbol.address() as i64 + relocation.addend() - field as i64) as i32;
+                    assert_eq!(
+                        bytes[(field - start) as usize..][..4],
+                        distance.to_le_bytes(),
+                        "{compiler}: {field:#x}"
+                    );
+                    *count += 1;
+                }
+            }
+            for each in decode(bytes, start).filter(|_| name == ".text.lean") {
+                let leaves = each.is_ip_rel_memory_operand() || (1..start).contains(&each.near_branch_target());
+                assert!(
+                    !leaves || section.relocations().any(|(field, _)| (each.ip()..each.next_ip()).contains(&field))
+                );
+            }
+        }
+        assert!(counts.iter().all(|&count| count > 10), "{counts:?}");
+    }
 }
 
 #[test]
@@ -116,9 +156,13 @@ fn conventions_are_taken_from_the_code() {
         Outcome::Copied { accesses_saved, .. } => accesses_saved,
         other => panic!("{name}: {other:?}"),
     };
-    assert_eq!(["frugal", "peculiar", "deep_leaf", "wasteful"].map(accesses_saved), [2.0, 2.0, 4.0, 3.0]);
+    assert_eq!(
+        ["frugal", "peculiar", "deep_leaf", "wasteful", "binds_lazily"].map(accesses_saved),
+        [2.0, 2.0, 4.0, 3.0, 2.0]
+    );
     assert_eq!(outcome(&report, "loops_early"), Outcome::Left("a jump leads into its first five bytes"));
     let obstacles = [
+        ("restartable", "a second entry, a probe, or a label whose address is taken"),
         ("sees_return_address", "a use of the return address"),
         ("forgets_a_row", "a stack pointer that is not where the unwind table says"),
     ];

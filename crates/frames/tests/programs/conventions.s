@@ -79,6 +79,33 @@ function wasteful
     .cfi_adjust_cfa_offset -24
     end
 
+# Hands on rax, as the stubs do that bind a variadic function lazily.
+function binds_lazily
+    push rax
+    .cfi_adjust_cfa_offset 8
+    mov rax, [rip + bound]
+    mov r11, rax
+    restore rax
+    jmp r11
+    .cfi_endproc
+
+function doubles
+    add eax, eax
+    end
+
+# The kernel would know this code by its address.
+function restartable
+    save rbx
+    lea ebx, [rdi + 1]
+.Lcritical:
+    lea eax, [rbx + 1]
+    restore rbx
+    end
+
+.data
+bound: .quad doubles, .Lcritical
+.text
+
 function loops_early
     save rbx
 1:  mov ebx, edi
@@ -121,6 +148,9 @@ function main
     expect eax, 41
     call wasteful
     expect eax, 40
+    mov eax, 21
+    call binds_lazily
+    expect eax, 42
     call loops_early
     expect eax, 1
     call forgets_a_row

@@ -1,0 +1,107 @@
+//! Finding room for one more segment.
+//!
+//! Nothing that the program can address moves. The table of segments must stay behind the file header for GNU `strip`
+//! to keep it, so it grows in place, and the few sections in its way, which only headers refer to, go to the new segment.
+
+use std::ops::Range;
+
+use object::LittleEndian as LE;
+use object::elf::{self, ProgramHeader64, SectionHeader64};
+use object::read::elf::{FileHeader, ProgramHeader, SectionHeader};
+
+use super::{Binary, Section};
+use crate::Error;
+
+pub(super) const CODE_SECTION: &[u8] = b".text.lean";
+pub(super) const PAGE: u64 = 4096;
+const ALIGNMENT: u64 = 64;
+
+/// Where the new segment lies. It begins with the evicted sections.
+pub struct Layout {
+    /// Offsets in the file.
+    pub(super) evicted: Range<u64>,
+    pub(super) loaded_end: u64,
+    pub(super) offset: u64,
+    pub(super) address: u64,
+    /// The first free address.
+    pub start: u64,
+}
+
+pub(super) fn file_range(section: &Section) -> Range<u64> {
+    let start = section.header.sh_offset(LE);
+    start..start.saturating_add(section.bytes.len() as u64)
+}
+
+fn segment_range(segment: &ProgramHeader64<LE>) -> Range<u64> {
+    segment.p_offset(LE)..segment.p_offset(LE).saturating_add(segment.p_filesz(LE))
+}
+
+fn loads<'a>(binary: &Binary<'a>) -> impl Iterator<Item = &'a ProgramHeader64<LE>> {
+    binary.segments.iter().filter(|segment| segment.p_type(LE) == elf::PT_LOAD)
+}
+
+impl Layout {
+    pub fn new(binary: &Binary) -> Result<Self, Error> {
+        if binary.section_named(CODE_SECTION).is_some() {
+            return Err(Error::program("it has been rewritten already: start from the linker's output"));
+        }
+        if !binary.segments.iter().any(|segment| segment.p_type(LE) == elf::PT_GNU_EH_FRAME) {
+            return Err(Error::program("it has no index of unwind tables: link it with -Wl,--eh-frame-hdr"));
+        }
+        if binary.sections.len() > 0xf000 || binary.segments.len() > 0xf000 {
+            return Err(Error::program("it has too many sections or segments"));
+        }
+        let loaded_end = loads(binary).map(|segment| segment_range(segment).end).max().unwrap_or(0);
+        let headers_end = binary.header.e_shoff(LE) + (binary.sections.len() * size_of::<SectionHeader64<LE>>()) as u64;
+        let contents = binary.sections.iter().filter(|section| !section.bytes.is_empty());
+        if contents.clone().any(|section| section.is_loaded() && file_range(section).end > loaded_end) {
+            return Err(Error::program("the file is damaged: a section lies outside every segment"));
+        }
+        let end = contents.map(|section| file_range(section).end).fold(loaded_end.max(headers_end), u64::max);
+        if binary.bytes.iter().skip(end as usize).any(|&byte| byte != 0) {
+            return Err(Error::program(format!("data that would be lost is appended to it, at offset {end:#x}")));
+        }
+        let evicted = evict(binary).filter(|evicted| evicted.end <= loaded_end);
+        let evicted = evicted.ok_or_else(|| Error::program("there is no room for another segment's header"))?;
+        let top = loads(binary).map(|segment| segment.p_vaddr(LE) + segment.p_memsz(LE)).max().unwrap_or(0);
+        let skew = evicted.start % ALIGNMENT;
+        let (offset, address) = (loaded_end.next_multiple_of(PAGE) + skew, top.next_multiple_of(PAGE) + skew);
+        let start = (address + evicted.end - evicted.start).next_multiple_of(ALIGNMENT);
+        Ok(Self { evicted, loaded_end, offset, address, start })
+    }
+
+    pub(super) fn offset_of(&self, address: u64) -> u64 {
+        address - self.address + self.offset
+    }
+
+    /// The new address of what lay at `offset`, if it moves.
+    pub(super) fn moved(&self, offset: u64) -> Option<u64> {
+        self.evicted.contains(&offset).then(|| offset - self.evicted.start + self.address)
+    }
+}
+
+/// The bytes that must move for one more program header to fit.
+fn evict(binary: &Binary) -> Option<Range<u64>> {
+    let table_end = binary.header.e_phoff(LE) + size_of_val(binary.segments) as u64;
+    let needed = table_end + size_of::<ProgramHeader64<LE>>() as u64;
+    loads(binary).find(|segment| segment.p_offset(LE) == 0 && segment.p_filesz(LE) >= needed)?;
+    let mut sections: Vec<_> = binary.sections.iter().filter(|section| !section.bytes.is_empty()).collect();
+    sections.sort_by_key(|section| file_range(section).start);
+    let start = file_range(sections.first()?).start;
+    let (mut end, mut reach) = (start, needed);
+    for section in sections {
+        let range = file_range(section);
+        if range.start >= reach {
+            break;
+        }
+        let kinds = [elf::SHT_NOTE, elf::SHT_HASH, elf::SHT_GNU_HASH, elf::SHT_DYNSYM];
+        if section.name != b".interp" && !kinds.contains(&section.header.sh_type(LE)) {
+            return None;
+        }
+        // Notes that share a segment stay together.
+        let notes = binary.segments.iter().filter(|segment| segment.p_type(LE) == elf::PT_NOTE).map(segment_range);
+        reach = notes.filter(|notes| notes.contains(&range.start)).fold(reach, |reach, notes| reach.max(notes.end));
+        end = end.max(range.end);
+    }
+    (start >= table_end).then_some(start..end)
+}
