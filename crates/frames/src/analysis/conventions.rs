@@ -15,7 +15,9 @@ use crate::x86::*;
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Contract {
     pub reads: Places,
-    /// The scratch registers that mean something after a call.
+    /// Scratch registers that pass through a call, or from the entry to an exit.
+    pub keeps: Places,
+    /// The other scratch registers that mean something after a call.
     pub defines: Places,
 }
 
@@ -23,6 +25,8 @@ pub struct Contract {
 struct Convention {
     /// Scratch registers that it changes on the way to a return, so that no caller can count on them.
     destroys: Places,
+    /// Scratch registers that it pushes and pops, and so may or may not change.
+    restores: Places,
     certain_inputs: Places,
     possible_inputs: Places,
     /// Scratch registers that a caller certainly reads after it.
@@ -31,6 +35,7 @@ struct Convention {
 
 const STANDARD: Convention = Convention {
     destroys: SCRATCH,
+    restores: Places::NONE,
     certain_inputs: Places::NONE,
     possible_inputs: ARGUMENTS,
     used_after: Places::NONE,
@@ -38,10 +43,18 @@ const STANDARD: Convention = Convention {
 
 const UNKNOWN: Convention = Convention {
     destroys: Places::NONE,
+    restores: Places::NONE,
     certain_inputs: Places::one(R10),
     possible_inputs: GENERAL,
     used_after: Places::NONE,
 };
+
+impl Convention {
+    /// Whether these are live is a matter for each caller alone.
+    fn untouched(self) -> Places {
+        SCRATCH - self.destroys - self.restores
+    }
+}
 
 pub struct Conventions {
     /// `None` for a function that is not understood.
@@ -93,6 +106,7 @@ impl Conventions {
                 let Some(known) = &mut self.known[index] else { continue };
                 let before = *known;
                 known.destroys |= found.destroys;
+                known.restores |= found.restores;
                 known.certain_inputs |= found.certain_inputs;
                 known.possible_inputs |= found.possible_inputs;
                 if *known != before {
@@ -131,12 +145,13 @@ impl Conventions {
             }
         }
         // Assembly may keep a scratch register in this way. With rax it is LLVM's way to align the stack.
-        let restored = (pushed & popped) - Places::one(RAX);
-        vec![(index, Convention { destroys: (written & SCRATCH) - restored, ..Convention::default() })]
+        let restores = (pushed & popped & SCRATCH) - Places::one(RAX);
+        vec![(index, Convention { destroys: (written & SCRATCH) - restores, restores, ..Convention::default() })]
     }
 
     fn solve_certain(&self, index: usize, body: &Body) -> Vec<Places> {
-        let used_after = self.of(Callee::Local(index)).used_after;
+        let own = self.of(Callee::Local(index));
+        let used_after = own.used_after - own.untouched();
         let boundary = |_, node: &Node, after: Places| {
             let Some(callee) = node.callee() else { return used_after };
             let Convention { destroys, certain_inputs, .. } = self.of(callee);
@@ -169,24 +184,33 @@ impl Conventions {
     }
 
     fn contract(&self, index: usize, node: &Node) -> Contract {
-        let own = self.of(Callee::Local(index));
-        let kept_for_caller = CALLEE_SAVED | (SCRATCH - own.destroys) | (own.used_after - RESULTS);
-        let Some(callee) = node.callee().map(|callee| self.of(callee)) else {
-            return Contract { reads: kept_for_caller | RESULTS, defines: Places::NONE };
-        };
-        let reads = callee.possible_inputs | callee.certain_inputs;
+        let callee = node.callee().map_or(Convention::default(), |callee| self.of(callee));
+        let inputs = callee.possible_inputs | callee.certain_inputs;
+        let is_standard = node.callee() == Some(Callee::Standard);
         if node.is_exit() {
-            return Contract { reads: reads | kept_for_caller, defines: Places::NONE };
+            let own = self.of(Callee::Local(index));
+            let for_caller = RESULTS | own.used_after | (SCRATCH - own.destroys);
+            let from_callee = if is_standard { RESULTS } else { callee.destroys };
+            let reads = inputs | CALLEE_SAVED | (for_caller - from_callee - own.untouched());
+            return Contract { reads, keeps: own.untouched(), defines: Places::NONE };
         }
-        let kept = ((live_after(&self.certain[index], node) & SCRATCH) - RESULTS) | (SCRATCH - callee.destroys);
-        let reads = if node.successors().next().is_some() { reads | kept } else { reads };
-        // Code that we cannot see may keep them, as `preserve_most` does, for the next call to take.
-        let unseen = if node.callee() == Some(Callee::Standard) { ARGUMENTS } else { Places::NONE };
-        Contract { reads, defines: kept | RESULTS | unseen }
+        let used = live_after(&self.certain[index], node) & SCRATCH;
+        match is_standard {
+            // Code that we cannot see may keep the arguments, as `preserve_most` does, for the next call to take.
+            true => Contract { reads: inputs | (used - RESULTS), keeps: Places::NONE, defines: ARGUMENTS | used },
+            false => Contract {
+                reads: inputs,
+                keeps: SCRATCH - callee.destroys,
+                defines: (RESULTS | used) & callee.destroys,
+            },
+        }
     }
 
     fn find_possible(&self, index: usize, body: &Body) -> Findings {
-        let live = liveness::possible(body, |_, node| self.contract(index, node));
+        let live = liveness::possible(body, |_, node| match self.contract(index, node) {
+            contract if node.is_exit() => Contract { keeps: Places::NONE, ..contract },
+            contract => contract,
+        });
         vec![(index, Convention { possible_inputs: live[0] & SCRATCH, ..Convention::default() })]
     }
 

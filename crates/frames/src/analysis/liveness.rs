@@ -61,14 +61,15 @@ pub struct Needs {
 pub(super) fn possible(body: &Body, contract: impl Fn(usize, &Node) -> Contract) -> Vec<Places> {
     let frame = &body.frame;
     let boundary = |id, node: &Node, after: Places| {
-        contract(id, node).reads
+        let Contract { reads, keeps, .. } = contract(id, node);
+        reads
             | match node.flow {
                 Flow::Call { .. } => {
-                    let overwritten = SCRATCH | frame.slots_below(node.pointers.rsp.unwrap_or(i32::MIN));
+                    let overwritten = (SCRATCH - keeps) | frame.slots_below(node.pointers.rsp.unwrap_or(i32::MIN));
                     (after - overwritten) | frame.stack_arguments(&node.row, node.pointers)
                 }
-                Flow::Return => after,
-                _ => after | frame.red_zone,
+                Flow::Return => keeps,
+                _ => after | keeps | frame.red_zone,
             }
     };
     // The rows of an epilogue may still name the slots that it has popped.

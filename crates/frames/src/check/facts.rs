@@ -80,11 +80,15 @@ impl Facts {
         self.equal.iter_mut().for_each(|equal| *equal |= places);
     }
 
+    /// These places of the original get values that the new code has nowhere.
+    pub fn estrange(&mut self, places: Places) {
+        self.undefined -= places;
+        self.equal.iter_mut().for_each(|equal| *equal -= places);
+    }
+
     /// Each pair of an old and a new place gets a value of its own.
     pub fn define(&mut self, pairs: &[(Place, Place)]) {
-        let written: Places = pairs.iter().map(|pair| pair.0).collect();
-        self.undefined -= written;
-        self.equal.iter_mut().for_each(|equal| *equal -= written);
+        self.estrange(pairs.iter().map(|pair| pair.0).collect());
         pairs.iter().for_each(|&(old, new)| self.equal[new] = self.undefined | Places::one(old));
     }
 

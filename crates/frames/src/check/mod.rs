@@ -241,7 +241,8 @@ impl<'a> Checker<'a> {
         let contract = self.subject.needs.contracts[id];
         let effects = Effects::of(&node.instruction);
         let mut results = compare::operands(facts, &node.instruction, new, is_negated)?;
-        require(facts.are_same(contract.reads), "a register is wrong at a call or an exit")?;
+        let for_caller = if node.is_exit() { contract.keeps } else { Places::NONE };
+        require(facts.are_same(contract.reads | for_caller), "a register is wrong at a call or an exit")?;
         let is_call = node.instruction.mnemonic() == Mnemonic::Call;
         let shows_rsp =
             node.instruction.is_stack_instruction() || matches!(node.flow, Flow::Indirect { .. }) || node.is_exit();
@@ -259,8 +260,10 @@ impl<'a> Checker<'a> {
             require(facts.are_same(arguments), "an argument on the stack is wrong")?;
             require(facts.old.rbp.is_none() || facts.old.rbp == facts.new.rbp, "the frame pointer is wrong at a call")?;
             slots_written = arguments - facts.undefined();
+            let kept: Places = contract.keeps.iter().filter(|&register| facts.is_same(register, register)).collect();
             facts.clobber(SCRATCH | frame.slots_below(facts.old.rsp.unwrap_or(i32::MIN)));
-            results.extend(contract.defines.iter().map(|register| (register, register)));
+            facts.estrange(contract.keeps - kept);
+            results.extend((contract.defines | kept).iter().map(|register| (register, register)));
         }
         results.extend(slots_written.iter().map(|slot| (slot, slot)));
         facts.define(&results);

@@ -140,6 +140,7 @@ impl Emitter<'_> {
         pad: Option<Target>,
     ) -> Option<()> {
         let (frame, pointers) = (self.frame, node.pointers);
+        let (wanted, defined) = (contract.reads | contract.keeps & live, contract.defines | contract.keeps & live);
         let lost = frame.slots_below(self.original_rsp);
         let arguments = frame.stack_arguments(&node.row, pointers);
         let lacks_frame_pointer = pointers.rbp.filter(|_| !self.state.has_frame_pointer);
@@ -150,10 +151,10 @@ impl Emitter<'_> {
         // The saves come first where they can, so that they are pushes.
         let stores = self.rehearse(|emitter| {
             emitter.store(arguments)?;
-            emitter.arrange(in_place(contract.reads), inputs, destroyed, survivors)
+            emitter.arrange(in_place(wanted), inputs, destroyed, survivors)
         })?;
         self.store(stores)?;
-        self.arrange(in_place(contract.reads), inputs, destroyed, survivors)?;
+        self.arrange(in_place(wanted), inputs, destroyed, survivors)?;
         if let Some(offset) = lacks_frame_pointer {
             self.point_rbp(offset)?;
         }
@@ -162,7 +163,7 @@ impl Emitter<'_> {
         self.emit(self.rebased(node, call)?, Some(id), pad)?;
         self.state.forget(SCRATCH | lost);
         self.state.holds.iter_mut().for_each(|held| *held -= arguments);
-        SCRATCH.iter().for_each(|register| self.overwritten(register, Places::one(register) & contract.defines));
+        SCRATCH.iter().for_each(|register| self.overwritten(register, Places::one(register) & defined));
         Some(())
     }
 
