@@ -16,6 +16,7 @@ mod loops;
 mod math;
 mod pointers;
 mod range;
+mod strip;
 mod test_index;
 
 pub use addressing::offset_is_free;
@@ -33,3 +34,4 @@ pub use loops::{Loop, Loops};
 pub use math::{Constrained, Exceptions, MathCall, math_symbol};
 pub use pointers::{Displaced, Gep, Pointers, Step, fits_signed};
 pub use range::Range;
+pub use strip::{Dereferenceable, Origins, Strip};

@@ -81,6 +81,14 @@ impl Context {
         found.map_or(&[], |(_, nodes)| nodes)
     }
 
+    /// Appends to the named metadata `!name`.
+    pub fn add_named_metadata(&mut self, name: Symbol, nodes: impl IntoIterator<Item = Md>) {
+        match self.named_metadata.iter_mut().find(|(known, _)| *known == name) {
+            Some((_, known)) => known.extend(nodes),
+            None => self.named_metadata.push((name, nodes.into_iter().collect())),
+        }
+    }
+
     /// Makes what has been interned so far cheaper to reach. Worth calling between parallel phases.
     pub fn settle(&mut self) {
         self.types.items.settle();

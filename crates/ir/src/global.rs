@@ -210,6 +210,15 @@ impl Global {
         }
     }
 
+    /// Also sets what the linkage implies: a private or internal global has no visibility or DLL storage class.
+    pub fn set_linkage(&mut self, linkage: Linkage) {
+        self.linkage = linkage;
+        if linkage.is_local() {
+            (self.visibility, self.dll_storage) = (Visibility::Default, None);
+        }
+        self.dso_local |= self.is_implicitly_dso_local();
+    }
+
     pub fn is_implicitly_dso_local(&self) -> bool {
         self.linkage.is_local() || self.visibility != Visibility::Default && self.linkage != Linkage::ExternWeak
     }

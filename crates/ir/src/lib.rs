@@ -23,6 +23,7 @@ mod metadata;
 mod module;
 mod opcode;
 mod read_options;
+mod references;
 mod size;
 mod strip;
 mod target;
@@ -40,7 +41,8 @@ pub use attribute::{
 };
 pub use batch::{batches, map_tasks};
 pub use body::{
-    Body, Call, Change, DebugRecord, Editor, Function, InstData, Position, RecordKind, Tracked, TrackedValues, Uses,
+    Body, Call, Change, DebugRecord, Editor, Fate, Function, InstData, Position, RecordKind, Tracked, TrackedValues,
+    Uses,
 };
 pub use const_expr::ConstExpr;
 pub use constant::{BlockToken, Const, ConstKind, InlineAsm};
@@ -61,6 +63,7 @@ pub use metadata::{Field, FieldType, Md, MdKind, Node, NodeKind, Presence, dwarf
 pub use module::Module;
 pub use opcode::{Flags, OpClass, Opcode, Predicate};
 pub use read_options::ReadOptions;
+pub use references::{Holder, Reference, References};
 pub use size::{Align, Size, StructLayout};
 pub use strip::strip_debug_info;
 pub use target::{Arch, DataLayout, PointerSpec, Triple};
@@ -70,5 +73,5 @@ pub use upgrade::{
     can_upgrade, has_outdated_intrinsics, older_memory_attribute, upgrade, upgrade_layout, upgrade_local_imports,
 };
 pub use value::{Arg, Block, GlobalId, Inst, MetaOperand, Record, Use, Value, ValueKind};
-pub use verify::{FunctionVerifier, Site, VerifyError, verify, verify_function};
+pub use verify::{FunctionVerifier, Site, VerifyError, verify, verify_function, verify_instruction};
 pub use wellformed::MAX_NESTING;

@@ -291,6 +291,14 @@ impl Context {
         Type::new(STRUCT, self.types.items.push(TypeData::Struct(structure)))
     }
 
+    /// The names of all identified structs, in an order that depends on scheduling.
+    pub fn struct_names(&self) -> impl Iterator<Item = Symbol> {
+        (0..self.types.items.len() as u32).filter_map(|index| match self.types.get(index) {
+            TypeData::Struct(structure) => structure.name,
+            _ => None,
+        })
+    }
+
     /// Gives an identified struct its fields, which must not contain the struct itself.
     pub fn set_struct_fields(&mut self, ty: Type, fields: &[Type], packed: bool) {
         match &mut self.types.items.settle()[ty.payload() as usize] {

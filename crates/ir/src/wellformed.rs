@@ -13,7 +13,7 @@ const MAX_LISTED_LANES: u32 = 1 << 20;
 impl Context {
     /// Checks that the types directly inside `ty` may stand there.
     pub fn check_type(&self, ty: Type) -> Result<(), &'static str> {
-        let is_element = |ty: Type| ty.is_first_class() && ![Type::LABEL, Type::METADATA, Type::TOKEN].contains(&ty);
+        let is_element = |ty| self.is_element(ty);
         let (is_valid, cause) = match self.type_kind(ty) {
             TypeKind::Vector(_, Lanes { count: 0, .. }) => (false, "a vector must have from 1 to 2^32 - 1 elements"),
             TypeKind::Vector(lane, _) => {
@@ -79,9 +79,14 @@ impl Context {
         ty.is_first_class() && ty != Type::LABEL && ty != Type::METADATA
     }
 
+    /// Whether a struct can have a field of this type.
+    pub fn is_element(&self, ty: Type) -> bool {
+        self.has_constants(ty) && ty != Type::TOKEN
+    }
+
     /// Whether a global variable can hold this type.
     pub fn fits_variable(&self, ty: Type) -> bool {
-        self.has_constants(ty) && ty != Type::TOKEN && ty != Type::X86_AMX
+        self.is_element(ty) && ty != Type::X86_AMX
     }
 
     /// The type of a shuffle of two `operand`s and the lanes that the constant `mask` picks, if it is a mask for them.

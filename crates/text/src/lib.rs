@@ -3,5 +3,7 @@
 mod print;
 mod read;
 
-pub use print::{inst_to_string, print, print_function, print_to_string, type_to_string, value_to_string};
-pub use read::{Error, MAX_NESTING, ReadOptions, locate, parse, read};
+pub use print::{
+    Numbers, Part, explain, inst_to_string, print, print_function, print_to_string, type_to_string, value_to_string,
+};
+pub use read::{Error, locate, parse, read};

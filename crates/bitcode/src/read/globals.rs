@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 use sloyd_ir::{
     CallingConv, Comdat, Const, Context, FunctionHeader, Global, GlobalId, GlobalKind, IntrinsicInfo, Linkage,
-    Sanitizer, Symbol, Type, Variable, Visibility,
+    Sanitizer, Symbol, Type, Variable,
 };
 
 use super::record::{Record, decode, decode_address_space, decode_align, lookup_optional};
@@ -66,10 +66,7 @@ impl<'a> Globals<'a> {
             module::FUNCTION => self.function(cx, tables, &mut global, &mut record)?,
             _ => self.indirection(cx, &mut global, &mut record)?,
         }
-        if global.linkage.is_local() {
-            (global.visibility, global.dll_storage) = (Visibility::Default, None);
-        }
-        global.dso_local |= global.is_implicitly_dso_local();
+        global.set_linkage(global.linkage);
         self.all.push(global);
         Ok(())
     }

@@ -237,11 +237,7 @@ fn root(
         metadata::NAME => *name = (!record.is_empty()).then(|| cx.symbol(record.text())),
         metadata::NAMED => {
             let name = name.take().ok_or("named metadata has no name")?;
-            let nodes = record.fields.iter().map(|&id| scope.node(id)).collect::<Result<_>>()?;
-            match cx.named_metadata.iter_mut().find(|(known, _)| *known == name) {
-                Some((_, known)) => known.extend(nodes),
-                None => cx.named_metadata.push((name, nodes)),
-            }
+            cx.add_named_metadata(name, record.fields.iter().map(|&id| scope.node(id)).collect::<Result<Vec<_>>>()?);
         }
         _ => {
             let id = record.next()?;

@@ -206,6 +206,14 @@ impl Editor<'_> {
         }
     }
 
+    /// Changes the constants that debug records and metadata operands refer to.
+    pub(crate) fn map_tracked_constants(&mut self, mut map: impl FnMut(crate::Const) -> crate::Const) {
+        let Body { operands, links, .. } = &mut *self.body;
+        for (operand, _) in operands.iter_mut().zip(links).filter(|(_, link)| link.user == NONE) {
+            *operand = operand.as_const().map_or(*operand, |constant| map(constant).into());
+        }
+    }
+
     /// An operand of type `metadata`.
     pub fn add_meta_operand(&mut self, tracked: Tracked) -> Value {
         self.body.debug.meta_operands.push(tracked);

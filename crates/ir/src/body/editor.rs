@@ -1,6 +1,6 @@
 //! The one way to change a body. It keeps use lists, order numbers, side tables and the journal right.
 
-use super::{Body, Function, InstData, Position};
+use super::{Body, Fate, Function, InstData, Position};
 use crate::module::Request;
 use crate::value::NONE;
 use crate::{
@@ -141,6 +141,7 @@ impl<'a> Editor<'a> {
         }
         self.clear_name(inst);
         self.unplace(inst);
+        self.body.record_fate(inst, Fate::Erased);
         self.body.edits += 1;
     }
 
@@ -231,6 +232,7 @@ impl<'a> Editor<'a> {
         self.note_lost_use(old);
         self.body.flow_edits += u64::from(old.as_block().is_some());
         self.replace_tracked(old, new);
+        self.body.record_fate(old, Fate::Replaced(new));
     }
 
     /// Replaces the uses that `choose` picks. Metadata keeps the old value.

@@ -88,6 +88,12 @@ impl<'a> Function<'a> {
         self.cx.global(callee).as_function()?.intrinsic
     }
 
+    /// Whether a use only states a fact, so that [`Editor::drop_assumed_use`](super::Editor::drop_assumed_use) can end it.
+    pub fn is_droppable(self, slot: crate::Use) -> bool {
+        let user = self.user(slot);
+        self.intrinsic(user) == Some(Intrinsic::Assume) && self.operand_index(slot) + 1 < self.operands(user).len()
+    }
+
     /// Whether the program may access address 0 of this address space.
     pub fn null_is_valid(self, address_space: u32) -> bool {
         address_space != 0 || self.has_attr(AttrKind::NullPointerIsValid)

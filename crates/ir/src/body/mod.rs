@@ -5,6 +5,7 @@
 mod build;
 mod debug;
 mod editor;
+mod fates;
 mod function;
 mod names;
 mod placement;
@@ -14,6 +15,7 @@ mod uses;
 
 pub use debug::{DebugRecord, RecordKind, Tracked, TrackedValues};
 pub use editor::{Change, Editor};
+pub use fates::Fate;
 pub use function::{Call, Function};
 pub use placement::Position;
 pub use uses::Uses;
@@ -79,6 +81,8 @@ pub struct Body {
     debug: debug::DebugTables,
     address_taken: Vec<(BlockToken, Block)>,
     pub(crate) requests: Vec<Request>,
+    /// `None` unless someone watches.
+    fates: Option<Vec<(Value, Fate)>>,
     edits: u64,
     flow_edits: u64,
 }
@@ -113,6 +117,7 @@ impl Body {
             debug: Default::default(),
             address_taken: Vec::new(),
             requests: Vec::new(),
+            fates: None,
             edits: 0,
             flow_edits: 0,
         }

@@ -139,7 +139,7 @@ impl Editor<'_> {
     pub fn erase_block(&mut self, block: Block) {
         while let Some(inst) = self.last_inst(block) {
             if !self.is_unused(inst) {
-                self.replace_uses(inst, self.cx.poison(self[inst].ty));
+                self.replace_uses_if(inst, self.cx.poison(self[inst].ty), |_, _| true);
             }
             self.erase(inst);
         }
@@ -148,6 +148,7 @@ impl Editor<'_> {
         self.clear_name(block);
         self.detach_block(block);
         self.body.blocks[block.index()].erased = true;
+        self.body.record_fate(block, super::Fate::Erased);
     }
 
     fn attach_block(&mut self, block: Block, previous: u32) {

@@ -8,6 +8,7 @@ mod bulk;
 #[rustfmt::skip]
 pub mod dwarf;
 pub mod expression;
+mod remap;
 mod schema;
 
 pub use attachment::MdKind;

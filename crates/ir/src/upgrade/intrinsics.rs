@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use crate::{
     Align, Attr, AttrList, CallInfo, Context, DebugRecord, Editor, Flags, FunctionHeader, Global, GlobalId, GlobalKind,
-    Inst, IntrinsicInfo, Md, Module, Opcode, Position, RecordKind, Tracked, Type, Value, expression,
+    Inst, Intrinsic, IntrinsicInfo, Md, Module, Opcode, Position, RecordKind, Tracked, Type, Value, expression,
 };
 
 /// What must happen to the calls of an older intrinsic.
@@ -24,6 +24,10 @@ enum Change {
     /// `llvm.dbg.addr`: a value record that dereferences.
     AddressRecord,
     Erase,
+    /// The sign of the offset is now part of the name.
+    Splice,
+    /// `llvm.coro.end` has gained a token, and no longer says whether the coroutine has been resumed.
+    CoroutineEnd,
 }
 
 const RENAMED: [(&str, &str); 14] = [
@@ -60,6 +64,22 @@ fn plan(cx: &Context, name: &[u8], ty: Type) -> Option<(Change, Option<(Intrinsi
     };
     if let Some(change) = change {
         return (signature.result == Type::VOID).then_some((change, None));
+    }
+    let splice = name.strip_prefix("experimental.").unwrap_or(name).strip_prefix("vector.splice");
+    if splice.is_some_and(|suffix| !suffix.starts_with(".left") && !suffix.starts_with(".right")) {
+        return (signature.result.is_vector() && params == [signature.result, signature.result, Type::I32])
+            .then_some((Change::Splice, None));
+    }
+    if name == "coro.end" && signature.result == Type::I1 {
+        return matches!(params[..], [Type::PTR, Type::I1] | [Type::PTR, Type::I1, Type::TOKEN]).then(|| {
+            (
+                Change::CoroutineEnd,
+                Some((
+                    Intrinsic::CoroEnd.info(),
+                    cx.function_type(Type::VOID, &[Type::PTR, Type::I1, Type::TOKEN], false),
+                )),
+            )
+        });
     }
     let info = IntrinsicInfo::lookup(renamed.unwrap_or_else(|| format!("llvm.{name}")).as_bytes())?;
     let (change, count) = match (info.stem, params.len()) {
@@ -148,6 +168,7 @@ pub(super) fn upgrade(module: &mut Module) {
             }
         }
     }
+    module.apply_requests();
     // One that is still referred to was misused. It stays, for the verifier to report.
     let referred = module.referenced_globals();
     let (kept, removed): (Vec<_>, Vec<_>) = old_names.into_iter().partition(|(id, _)| referred.contains(id));
@@ -175,6 +196,9 @@ fn rewrite(editor: &mut Editor<'_>, inst: Inst, change: Change, new: Option<Glob
         if editor[inst].opcode != Opcode::Call {
             return None;
         }
+        if matches!(change, Change::Splice) {
+            return splice(editor, inst);
+        }
         if let Some(record) = record(editor, inst, change) {
             editor.insert_record(Position::Before(inst), record);
         }
@@ -191,6 +215,19 @@ fn rewrite(editor: &mut Editor<'_>, inst: Inst, change: Change, new: Option<Glob
             args.extend(added.iter().map(|&ty| (cx.zero(ty).into(), Default::default())));
             args.iter_mut().for_each(|(_, attrs)| *attrs = Default::default());
             info = CallInfo { bundles: info.bundles, targets: info.targets, ..CallInfo::new(function_type) };
+        }
+        Change::CoroutineEnd => {
+            args.resize(3, (cx.zero(Type::TOKEN).into(), Default::default()));
+            info.attrs.result = Default::default();
+            if !editor.is_unused(inst) {
+                editor.build_before(inst);
+                let is_in_ramp = editor.call_intrinsic(Intrinsic::CoroIsInRamp, Type::I1, &[]);
+                let is_resumed = editor.binary(Opcode::Xor, Flags::empty(), is_in_ramp, crate::Const::TRUE);
+                editor.replace_uses(inst, is_resumed);
+            }
+            editor.replace_tracked(inst.into(), cx.poison(Type::I1).into());
+            editor.clear_name(inst);
+            editor.set_type(inst, Type::VOID);
         }
         Change::Drop(index, aligned) => {
             let stated = editor.function().as_u64(args.remove(index).0)?;
@@ -231,6 +268,17 @@ fn rewrite(editor: &mut Editor<'_>, inst: Inst, change: Change, new: Option<Glob
         editor.set_operands(inst, &args.into_iter().map(|(arg, _)| arg).chain(rest).collect::<Vec<_>>());
     }
     convert_result(editor, inst, cx.signature(function_type).result);
+    Some(())
+}
+
+fn splice(editor: &mut Editor<'_>, call: Inst) -> Option<()> {
+    let &[left, right, offset] = editor.function().call(call)?.args else { return None };
+    let offset = editor.function().as_int(offset)?.to_i64()?;
+    let intrinsic = if offset < 0 { Intrinsic::VectorSpliceRight } else { Intrinsic::VectorSpliceLeft };
+    editor.build_before(call);
+    let ty = Some(editor[call].ty).filter(|&ty| editor.type_of(left) == ty && editor.type_of(right) == ty)?;
+    let new = editor.call_intrinsic(intrinsic, ty, &[left, right, editor.cx.int_of(Type::I32, offset.abs()).into()]);
+    editor.replace(call, new);
     Some(())
 }
 

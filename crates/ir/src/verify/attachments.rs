@@ -56,7 +56,7 @@ pub(super) fn check(function: Function<'_>, inst: Inst, kind: MdKind, node: Md, 
 }
 
 /// Pairs of bounds: each neither empty nor full, in rising order, and apart from the one before.
-fn are_ranges(cx: &Context, fields: &[Md], width: u32) -> bool {
+pub(super) fn are_ranges(cx: &Context, fields: &[Md], width: u32) -> bool {
     let bounds: Option<smallvec::SmallVec<[Int; 4]>> =
         fields.iter().map(|&field| cx.md_int(field).filter(|bound| bound.width() == width)).collect();
     let Some(bounds) = bounds.filter(|bounds| !bounds.is_empty() && bounds.len().is_multiple_of(2)) else {

@@ -3,8 +3,10 @@
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
-use super::{Checked, Site, VerifyError, debug_nodes, in_debug_info, require};
-use crate::{Context, DebugRecord, Function, GlobalId, Inst, Md, MdKind, Module, NodeKind, RecordKind, Tracked};
+use super::{Checked, Site, VerifyError, debug_nodes, debug_variables, in_debug_info, require};
+use crate::{
+    Context, DebugRecord, Function, GlobalId, Inst, Md, MdKind, Module, NodeKind, Opcode, RecordKind, Tracked,
+};
 
 /// The field of a `DILocation` that holds its scope; `inlinedAt` follows it.
 const LOCATION_SCOPE: usize = 2;
@@ -60,10 +62,25 @@ pub(super) fn verify_body(function: Function<'_>) -> Result<(), VerifyError> {
         }
         Ok(())
     };
+    let mut parameters = debug_variables::Parameters::default();
     let mut instruction = |inst: Inst| {
         for record in function.records(inst).map(|record| function.record(record)) {
             location(record.location)?;
             check_record(cx, record)?;
+            let is_inlined = own.is_none()
+                || cx.md_fields(record.location).get(LOCATION_SCOPE + 1).is_some_and(|call| !call.is_null());
+            debug_variables::check_record(function, record, is_inlined, &mut parameters)?;
+        }
+        for (kind, node) in function.attachments(inst) {
+            if kind == MdKind::LOOP {
+                let mut range =
+                    cx.md_fields(node).iter().filter(|&&field| cx.node_kind(field) == Some(NodeKind::Location));
+                range.try_for_each(|&md| location(md))?;
+            } else if kind == MdKind::ASSIGN_ID {
+                let assigns = matches!(function[inst].opcode, Opcode::Alloca | Opcode::Store)
+                    || function.intrinsic(inst).is_some();
+                require!(assigns, "only an 'alloca', a store or an intrinsic has a '!DIAssignID'");
+            }
         }
         if let Some(md) = function.location(inst).non_null() {
             return location(md);

@@ -71,6 +71,16 @@ fn number(cx: &Context, node: &Node, field: &str) -> u64 {
     cx.as_md_number(node.get(field)).unwrap_or(0)
 }
 
+/// An enumeration, a subrange, an integer, a character or a boolean.
+fn is_ordinal(cx: &Context, ty: &Node) -> bool {
+    const ENUMERATION: u64 = 0x04;
+    match ty.kind {
+        CompositeType => number(cx, ty, "tag") == ENUMERATION,
+        BasicType => matches!(number(cx, ty, "encoding"), 0x02 | 0x05..=0x08),
+        kind => kind == SubrangeType,
+    }
+}
+
 #[inline]
 pub(super) fn check(cx: &Context, node: &Node) -> Checked {
     match (node.kind, node.fields()) {
@@ -111,14 +121,27 @@ fn check_fields(cx: &Context, node: &Node) -> Checked {
                 "a generic subrange needs a lower bound and a stride"
             );
         }
-        DerivedType => require!(
-            !has("dwarfAddressSpace") || matches!(tag(), 0x0f | 0x10 | 0x42),
-            "only a pointer or reference has an address space"
-        ),
+        DerivedType => {
+            const SET: u64 = 0x20;
+            require!(
+                !has("dwarfAddressSpace") || matches!(tag(), 0x0f | 0x10 | 0x42),
+                "only a pointer or reference has an address space"
+            );
+            require!(
+                tag() != SET || cx.node(node.get("baseType")).is_none_or(|base| is_ordinal(cx, base)),
+                "a set's members must be of an ordinal type"
+            );
+        }
+        GlobalVariableExpression => super::debug_variables::check_fragment(cx, node.get("var"), node.get("expr"))?,
         CompositeType => {
             const ARRAY: u64 = 0x01;
             const VARIANT_PART: u64 = 0x33;
             const VECTOR: u64 = 1 << 11;
+            const BOTH_WAYS: u64 = 3 << 22;
+            require!(
+                number(cx, node, "flags") & BOTH_WAYS != BOTH_WAYS,
+                "a type is passed by value or by reference, not both"
+            );
             let is_array_like = ["dataLocation", "associated", "allocated", "rank"].into_iter().any(has);
             require!(
                 if tag() == ARRAY { has("baseType") } else { !is_array_like },
@@ -134,6 +157,12 @@ fn check_fields(cx: &Context, node: &Node) -> Checked {
             require!(has("unit") == is_definition, "a subprogram has a unit exactly if it is a definition");
             require!(is_definition || !has("declaration"), "only a definition refers to a declaration");
             require!(has("file") || !has("line"), "a line needs a file");
+            // Types with one identifier are merged across units, and a definition belongs to one unit.
+            let is_shared = |scope: &Node| scope.kind == CompositeType && !scope.get("identifier").is_null();
+            require!(
+                !is_definition || has("declaration") || !cx.node(node.get("scope")).is_some_and(is_shared),
+                "a definition inside a type with an identifier needs a declaration"
+            );
         }
         File => {
             let digits = [0, 32, 40, 64].get(number(cx, node, "checksumkind") as usize).copied();

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
-use super::{Checked, attributes, require};
+use super::{Checked, attachments, attributes, require};
 use crate::{
     AttrKind, Const, Context, DllStorage, FunctionHeader, Global, GlobalId, GlobalKind, Linkage, MdKind, Type,
     TypeKind, UnnamedAddr, Variable, Visibility,
@@ -48,6 +48,15 @@ pub(super) fn check(cx: &Context, id: GlobalId) -> Checked {
         require!(
             matches!(cx.md_fields(node), [only] if only.as_const().is_some_and(is_other)),
             "'!associated' must hold the address of one other global"
+        );
+    }
+    if let Some(node) = global.attachment(MdKind::ABSOLUTE_SYMBOL) {
+        let (bounds, width) = (cx.md_fields(node), cx.layout().pointer(global.address_space).bits);
+        let is_full =
+            matches!(*bounds, [low, high] if low == high && cx.md_int(low).is_some_and(|low| low.is_all_ones()));
+        require!(
+            is_full || attachments::are_ranges(cx, bounds, width),
+            "'!absolute_symbol' must hold ranges of addresses"
         );
     }
     match &global.kind {
@@ -149,6 +158,16 @@ fn function(cx: &Context, id: GlobalId, global: &Global, header: &FunctionHeader
         header.defined || header.personality.is_none() && global.attachment(MdKind::PROF).is_none(),
         "a declaration has no personality or profile"
     );
+    if let Some(profile) = global.attachment(MdKind::PROF) {
+        let is_valid = match *cx.md_fields(profile) {
+            [kind, count, ..] => match cx.md_string(kind) {
+                Some(b"function_entry_count" | b"synthetic_function_entry_count") => count.as_const().is_some(),
+                kind => kind == Some(b"unknown"),
+            },
+            _ => false,
+        };
+        require!(is_valid, "a function's '!prof' must give how often it is entered");
+    }
     for kind in [MdKind::PROF, MdKind::KCFI_TYPE] {
         require!(
             global.attachments.iter().filter(|(known, _)| *known == kind).count() <= 1,
@@ -168,6 +187,8 @@ fn indirection(cx: &Context, id: GlobalId, target: Const, is_alias: bool) -> Che
     let (mut stack, mut seen) = (vec![target], FxHashSet::default());
     while let Some(constant) = stack.pop() {
         let Some(reached) = cx.as_global(constant) else {
+            let is_cast = cx.as_expr(constant).is_some_and(|expr| expr.opcode == crate::Opcode::AddrSpaceCast);
+            require!(is_alias || is_cast, "an ifunc's resolver must be a function that returns a pointer");
             stack.extend(cx.const_operands(constant));
             continue;
         };

@@ -46,7 +46,8 @@ pub(super) fn check(function: Function<'_>, inst: Inst) -> Checked {
         }
         (Opcode::Phi, ..) => {
             ty.is_first_class()
-                && ![Type::TOKEN, Type::LABEL].contains(&ty)
+                && ty != Type::LABEL
+                && !cx.is_token_like(ty)
                 && operands.iter().all(|&value| type_of(value) == ty)
         }
         (Opcode::ICmp | Opcode::FCmp, Detail::Compare(predicate), &[left, right]) => {
@@ -70,7 +71,7 @@ pub(super) fn check(function: Function<'_>, inst: Inst) -> Checked {
         (Opcode::Freeze, _, &[operand]) => type_of(operand) == ty,
         (Opcode::Select, _, &[condition, yes, no]) => {
             let is_condition = type_of(condition) == Type::I1 || type_of(condition) == cx.with_scalar(ty, Type::I1);
-            is_condition && type_of(yes) == ty && type_of(no) == ty && ty != Type::TOKEN
+            is_condition && type_of(yes) == ty && type_of(no) == ty && !cx.is_token_like(ty)
         }
         (Opcode::VaArg, _, [_]) => ty.is_first_class(),
         (Opcode::ExtractElement, _, &[vector, index]) => {

@@ -97,6 +97,10 @@ fn particular(function: Function<'_>, call: Call<'_>, intrinsic: Intrinsic, resu
             .and_then(|constant| cx.as_global(constant))
             .is_some_and(|id| cx.global(id).thread_local.is_some()),
         GetDynamicAreaOffset => cx.int_ptr_type(Type::ptr(cx.layout().alloca_address_space)) == Some(result),
+        VectorSpliceLeft | VectorSpliceRight => cx.lanes(result).is_some_and(|lanes| {
+            let range = cx.int_attr(function.header().attrs.function, AttrKind::VScaleRange).filter(|_| lanes.scalable);
+            number(2) <= u64::from(lanes.count) * range.map_or(1, |range| u64::from(Attr::unpair(range).0))
+        }),
         VectorExtract => is_subvector(cx, type_of(0), result, number(1)),
         VectorInsert => is_subvector(cx, result, type_of(1), number(2)),
         MemcpyElementUnorderedAtomic | MemmoveElementUnorderedAtomic | MemsetElementUnorderedAtomic => {

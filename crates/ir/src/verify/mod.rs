@@ -7,6 +7,7 @@ mod attributes;
 mod calls;
 mod debug_info;
 mod debug_nodes;
+mod debug_variables;
 mod exceptions;
 mod function;
 mod globals;
@@ -23,6 +24,13 @@ pub enum Site {
     Global(GlobalId),
     Inst(GlobalId, Inst),
     Node(Md),
+}
+
+impl Site {
+    /// The global that it is or lies in.
+    pub fn global(self) -> Option<GlobalId> {
+        if let Self::Global(id) | Self::Inst(id, _) = self { Some(id) } else { None }
+    }
 }
 
 /// A broken rule.
@@ -109,4 +117,11 @@ impl FunctionVerifier {
 /// Checks one function's body.
 pub fn verify_function(function: Function<'_>) -> Result<(), VerifyError> {
     FunctionVerifier::default().verify(function)
+}
+
+/// Checks what does not depend on an instruction's place: its types, its flags and, for a call, its arguments.
+pub fn verify_instruction(function: Function<'_>, inst: Inst) -> Result<(), VerifyError> {
+    let checked =
+        instructions::check(function, inst).and_then(|()| calls::check(function, inst, &mut Default::default()));
+    at(Site::Inst(function.id, inst), checked)
 }

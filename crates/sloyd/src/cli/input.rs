@@ -4,7 +4,7 @@ use std::io::Read;
 use std::ops::Deref;
 use std::path::Path;
 
-use sloyd_ir::{Module, ReadOptions, Site, VerifyError};
+use sloyd_ir::{Module, ReadOptions, VerifyError};
 
 use super::diagnostic::{Error, tell};
 
@@ -47,17 +47,12 @@ impl Input {
         super::use_threads(count.map_or(0, usize::from))
     }
 
-    fn text_options(&self) -> sloyd_text::ReadOptions {
-        let ReadOptions { name, triple, layout, .. } = self.options.clone();
-        sloyd_text::ReadOptions { name, triple, layout }
-    }
-
     pub fn parse(&self) -> Result<Module, Error> {
         if sloyd_bitcode::is_bitcode(&self.bytes) {
             let module = sloyd_bitcode::read(&self.bytes, &self.options);
             return module.map_err(|error| Error::finished(format!("{}: error: {error}", self.name)));
         }
-        sloyd_text::read(&self.bytes, &self.text_options())
+        sloyd_text::read(&self.bytes, &self.options)
             .map_err(|error| Error::at(&self.name, &self.bytes, error.offset, &error.message))
     }
 
@@ -74,7 +69,7 @@ impl Input {
 
     fn explain(&self, module: &Module, error: &VerifyError) -> Error {
         let is_text = !sloyd_bitcode::is_bitcode(&self.bytes);
-        match is_text.then(|| sloyd_text::locate(&self.bytes, &self.text_options(), error.site)).flatten() {
+        match is_text.then(|| sloyd_text::locate(&self.bytes, &self.options, error.site)).flatten() {
             Some(offset) => Error::at(&self.name, &self.bytes, offset, &error.message),
             None => Error::new(format!("{}: {}", self.name, describe(module, error))),
         }
@@ -83,16 +78,7 @@ impl Input {
 
 /// A broken rule, with the global and the instruction that break it.
 pub fn describe(module: &Module, error: &VerifyError) -> String {
-    let mut text = error.message.clone();
-    if let Site::Global(id) | Site::Inst(id, _) = error.site {
-        text = format!("in '@{}': {text}", String::from_utf8_lossy(module.cx.global_name(id)));
-    }
-    if let Site::Inst(id, inst) = error.site
-        && let Some(function) = module.function(id)
-    {
-        text = format!("{text}\n  {}", sloyd_text::inst_to_string(function, inst));
-    }
-    text
+    sloyd_text::explain(&module.cx, error.site.global().and_then(|id| module.function(id)), error)
 }
 
 /// A large file is mapped, since copying it in would keep every other thread waiting.

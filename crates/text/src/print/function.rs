@@ -145,7 +145,7 @@ impl<'a> Writer<'a> {
         if space != 0 || self.cx.layout().program_address_space != 0 { self.address_space(space) } else { self }
     }
 
-    fn block(&mut self, body: &'a Body, block: Block) {
+    pub(super) fn block(&mut self, body: &'a Body, block: Block) {
         const COMMENT_COLUMN: usize = 50;
         if block != body.entry() {
             let (start, number) = (self.text("\n").out.len(), self.slots.blocks[block.index()]);

@@ -10,6 +10,7 @@ mod globals;
 mod instructions;
 mod metadata;
 mod numbering;
+mod parts;
 mod types;
 mod writer;
 
@@ -18,7 +19,8 @@ use std::ops::Range;
 
 use numbering::Numbering;
 use parking_lot::{Condvar, Mutex};
-use sloyd_ir::{Context, Function, GlobalId, GlobalKind, Inst, Module, Type, Value, share_jobs};
+pub use parts::{Numbers, Part};
+use sloyd_ir::{Context, Function, GlobalId, GlobalKind, Inst, Module, Site, Type, Value, VerifyError, share_jobs};
 use writer::Writer;
 
 use crate::read::batches;
@@ -37,8 +39,8 @@ fn weight(module: &Module, id: GlobalId) -> usize {
     300 + module.body(id).map_or(0, |body| 50 * body.inst_slots())
 }
 
-/// Writes a module as text.
-pub fn print(module: &Module, out: &mut (impl Write + Send)) -> io::Result<()> {
+/// The variables, aliases, ifuncs and functions.
+fn by_kind(module: &Module) -> [Vec<GlobalId>; 4] {
     let mut by_kind: [Vec<GlobalId>; 4] = Default::default();
     for &id in module.cx.globals() {
         let section = match module.cx.global(id).kind {
@@ -49,6 +51,12 @@ pub fn print(module: &Module, out: &mut (impl Write + Send)) -> io::Result<()> {
         };
         by_kind[section].push(id);
     }
+    by_kind
+}
+
+/// Writes a module as text.
+pub fn print(module: &Module, out: &mut (impl Write + Send)) -> io::Result<()> {
+    let by_kind = by_kind(module);
     let numbering = Numbering::new(module, &by_kind);
     let mut pieces = vec![Piece::Prelude];
     for ids in &by_kind {
@@ -132,4 +140,14 @@ pub fn inst_to_string(function: Function<'_>, inst: Inst) -> String {
 /// One function's definition, for messages and traces.
 pub fn print_function(function: Function<'_>) -> String {
     fragment(function.cx, Some(function), |writer| writer.function(function.id, writer.current))
+}
+
+/// A broken rule, with the global and the instruction that break it. `function` is the one in which it is broken.
+pub fn explain(cx: &Context, function: Option<Function<'_>>, error: &VerifyError) -> String {
+    let place = error.site.global().map(|id| format!("in '@{}': ", String::from_utf8_lossy(cx.global_name(id))));
+    let text = place.unwrap_or_default() + &error.message;
+    match (error.site, function) {
+        (Site::Inst(_, inst), Some(function)) => format!("{text}\n  {}", inst_to_string(function, inst)),
+        _ => text,
+    }
 }

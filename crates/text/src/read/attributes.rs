@@ -2,7 +2,7 @@
 
 use sloyd_ir::{
     Align, AllocKind, Attr, AttrKind, AttrPlaces, AttrSet, AttrShape, CallingConv, Capture, Captures, FloatClass,
-    MemoryEffects, MemoryLocation, ModRef,
+    MemoryEffects, MemoryLocation, ModRef, older_memory_attribute,
 };
 use smallvec::SmallVec;
 
@@ -10,20 +10,6 @@ use super::{Parser, Result};
 
 fn spelled<T: Copy>(spellings: &[(T, &str)], word: &[u8]) -> Option<T> {
     spellings.iter().find(|(_, name)| name.as_bytes() == word).map(|&(value, _)| value)
-}
-
-/// What a function attribute from before `memory(...)` allows.
-fn older_memory_attribute(word: &[u8]) -> Option<MemoryEffects> {
-    let only = |location| MemoryEffects::only(location, ModRef::ReadWrite);
-    Some(match word {
-        b"readnone" => MemoryEffects::NONE,
-        b"readonly" => MemoryEffects::everywhere(ModRef::Read),
-        b"writeonly" => MemoryEffects::everywhere(ModRef::Write),
-        b"argmemonly" => only(MemoryLocation::Arguments),
-        b"inaccessiblememonly" => only(MemoryLocation::Inaccessible),
-        b"inaccessiblemem_or_argmemonly" => only(MemoryLocation::Arguments) | only(MemoryLocation::Inaccessible),
-        _ => return None,
-    })
 }
 
 impl Parser<'_> {

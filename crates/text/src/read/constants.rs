@@ -1,8 +1,6 @@
 //! Constants and constant expressions.
 
-use sloyd_ir::{
-    Const, ConstKind, Flags, Float, FloatFormat, GlobalId, Int, Lanes, Opcode, POISON_LANE, Type, TypeKind,
-};
+use sloyd_ir::{Const, Flags, Float, FloatFormat, GlobalId, Int, Opcode, Type, TypeKind};
 
 use super::{Deferred, Parser, Result};
 
@@ -50,7 +48,7 @@ impl Parser<'_> {
 
     pub(super) fn named_constant(&mut self, ty: Type) -> Result<Const> {
         let (start, cx) = (self.at, self.cx);
-        let has_constants = ty.is_first_class() && ty != Type::LABEL && ty != Type::METADATA;
+        let has_constants = cx.has_constants(ty);
         if matches!(self.peek_word(), [b'u' | b's', b'0', b'x', ..]) {
             return self.numeric(ty);
         }
@@ -150,18 +148,9 @@ impl Parser<'_> {
     }
 
     fn ptr_auth(&mut self, start: usize) -> Result<Const> {
-        let cx = self.cx;
+        const PARTS: &str = "'ptrauth' takes a pointer and an i32, then at most an i64 and two pointers";
         self.expect(b'(')?;
-        let given = self.constant_list()?;
-        let null = cx.zero(Type::PTR);
-        let mut parts = [null, null, cx.zero(Type::I64), null, null];
-        parts.iter_mut().zip(&given).for_each(|(part, &given)| *part = given);
-        let is_int = |index: usize, width| cx.as_int(parts[index]).is_some_and(|value| value.width() == width);
-        let pointers = [0, 3, 4].iter().all(|&index| cx.const_type(parts[index]).is_ptr());
-        if !(given.len() <= 5 && pointers && is_int(1, 32) && is_int(2, 64)) {
-            return self.fail_at(start, "'ptrauth' takes a pointer and an i32, then at most an i64 and two pointers");
-        }
-        Ok(cx.ptr_auth(parts))
+        self.cx.checked_ptr_auth(&self.constant_list()?).map_or_else(|| self.fail_at(start, PARTS), Ok)
     }
 
     /// Those of the flags that `opcode` permits which stand here.
@@ -193,25 +182,8 @@ impl Parser<'_> {
             return self.gep_expression(flags, start);
         }
         self.expect(b'(')?;
-        let operands = self.constant_list()?;
-        let types: Vec<Type> = operands.iter().map(|&operand| cx.const_type(operand)).collect();
-        Ok(match (opcode, &operands[..], &types[..]) {
-            (_, &[a, b], &[ty, other]) if opcode.is_binary() && ty == other && cx.scalar_type(ty).is_int() => {
-                cx.const_binary(opcode, flags, a, b)
-            }
-            (Opcode::ExtractElement, &[vector, index], &[ty, index_type]) if ty.is_vector() && index_type.is_int() => {
-                cx.const_extract_element(vector, index)
-            }
-            (Opcode::InsertElement, &[vector, element, index], &[ty, element_type, index_type])
-                if ty.is_vector() && cx.scalar_type(ty) == element_type && index_type.is_int() =>
-            {
-                cx.const_insert_element(vector, element, index)
-            }
-            (Opcode::ShuffleVector, &[left, right, mask], &[ty, other, _]) if ty == other => {
-                cx.const_shuffle(left, right, &self.shuffle_mask(ty, mask, start)?.1)
-            }
-            _ => return self.fail_at(start, format!("these operands do not fit '{opcode}'")),
-        })
+        let built = cx.checked_const_expr(opcode, flags, &self.constant_list()?);
+        built.map_or_else(|| self.fail_at(start, format!("these operands do not fit '{opcode}'")), Ok)
     }
 
     /// `to <type>`, for a valid cast.
@@ -252,27 +224,9 @@ impl Parser<'_> {
 
     /// The type of a shuffle of two `operand`s, and the lanes that the constant `mask` picks.
     pub(super) fn shuffle_mask(&self, operand: Type, mask: Const, start: usize) -> Result<(Type, Vec<u32>)> {
-        const MAX_LANES: u32 = 1 << 20;
-        let cx = self.cx;
-        let lanes = || {
-            let ((element, inputs), (Type::I32, outputs)) =
-                (cx.as_vector(operand)?, cx.as_vector(cx.const_type(mask))?)
-            else {
-                return None;
-            };
-            let is_uniform = cx.is_zero(mask) || cx.is_undef_or_poison(mask);
-            if inputs.scalable != outputs.scalable || outputs.scalable && !is_uniform || outputs.count > MAX_LANES {
-                return None;
-            }
-            let lane = |index: u32| match cx.const_kind(cx.element(mask, index.into())?) {
-                ConstKind::Int(lane) => (lane.low_u64() < 2 * u64::from(inputs.count)).then(|| lane.low_u64() as u32),
-                ConstKind::Undef | ConstKind::Poison => Some(POISON_LANE),
-                _ => None,
-            };
-            let picked = (0..outputs.count).map(lane).collect::<Option<_>>()?;
-            Some((cx.vector_type(element, Lanes { count: outputs.count, ..inputs }), picked))
-        };
-        lanes().map_or_else(|| self.fail_at(start, "this mask does not fit the vectors"), Ok)
+        self.cx
+            .shuffle_mask(operand, mask)
+            .map_or_else(|| self.fail_at(start, "this mask does not fit the vectors"), Ok)
     }
 }
 

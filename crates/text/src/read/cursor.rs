@@ -338,8 +338,8 @@ impl<'a> Parser<'a> {
     /// Bounds recursion, so that no input overflows the stack.
     #[inline]
     pub(super) fn nested<T>(&mut self, inside: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
-        if self.depth >= super::MAX_NESTING {
-            return self.fail_at(self.at, format!("nested more than {} deep", super::MAX_NESTING));
+        if self.depth >= sloyd_ir::MAX_NESTING {
+            return self.fail_at(self.at, format!("nested more than {} deep", sloyd_ir::MAX_NESTING));
         }
         self.depth += 1;
         let found = inside(self);

@@ -96,15 +96,9 @@ impl Parser<'_> {
 
 /// Gives the use that is now at position `i` of the value's list the position `order[i]`.
 pub(super) fn sort_uses(editor: &mut Editor<'_>, value: Value, order: &[u32]) -> bool {
-    let mut uses: Vec<_> = editor.uses(value).collect();
     // LLVM counts a `blockaddress` among a block's uses, and we do not.
     let is_taken = value.as_block().is_some_and(|block| editor.is_address_taken(block));
-    if uses.len() != order.len() {
-        return value.is_const() || is_taken;
-    }
-    order.iter().zip(uses.clone()).for_each(|(&position, slot)| uses[position as usize] = slot);
-    editor.set_use_order(&uses);
-    true
+    editor.permute_uses(value, order.iter().map(|&position| position as usize)) || value.is_const() || is_taken
 }
 
 impl<'a> BodyParser<'_, 'a> {

@@ -93,7 +93,7 @@ impl<'a> Parser<'a> {
             return self.expected("'global' or 'constant'");
         }
         let (start, ty) = (self.at, self.ty()?);
-        if ty.is_function() || [Type::LABEL, Type::METADATA, Type::TOKEN, Type::X86_AMX].contains(&ty) {
+        if !self.cx.fits_variable(ty) {
             return self.fail_at(start, format!("a variable cannot have type '{}'", self.show(ty)));
         }
         global.value_type = ty;
@@ -242,14 +242,18 @@ impl<'a> Parser<'a> {
         Ok(order)
     }
 
-    /// Returns the block that is to be reordered. Constants and globals keep no use lists, so theirs have no effect.
-    pub(super) fn module_use_list_order(&mut self) -> Result<Option<(GlobalId, Name<'static>, Vec<u32>)>> {
+    pub(super) fn module_use_list_order(&mut self) -> Result<(Ordered, Vec<u32>)> {
         if self.word() == b"uselistorder" {
-            self.typed_constant()?;
-            return self.use_order().map(|_| None);
+            return Ok((Ordered::Constant(self.typed_constant()?), self.use_order()?));
         }
         let function = self.global_name()?;
         self.expect(b',')?;
-        Ok(Some((function, self.name(b'%')?.detached(), self.use_order()?)))
+        Ok((Ordered::Block(function, self.name(b'%')?.detached()), self.use_order()?))
     }
+}
+
+/// What a directive outside functions gives the order of uses of.
+pub(super) enum Ordered {
+    Constant(Const),
+    Block(GlobalId, Name<'static>),
 }

@@ -13,16 +13,16 @@ mod instructions;
 mod metadata;
 mod module;
 mod scan;
+mod summary;
 mod types;
 
 use cursor::Name;
 pub(crate) use cursor::is_plain_run;
 use rustc_hash::FxHashMap;
 pub(crate) use scan::batches;
-use sloyd_ir::{Attr, AttrSet, CallInfo, CallSite, Comdat, Context, GlobalId, Md, Module, Site, Symbol, Triple, Type};
-
-/// How deeply types, constants and metadata may be written inside one another.
-pub const MAX_NESTING: u32 = 256;
+use sloyd_ir::{
+    Attr, AttrSet, CallInfo, CallSite, Comdat, Context, GlobalId, Md, Module, ReadOptions, Site, Symbol, Type,
+};
 
 /// Why a file cannot be read.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -42,17 +42,6 @@ impl std::error::Error for Error {}
 
 // Boxed, so that results stay in registers.
 type Result<T> = std::result::Result<T, Box<Error>>;
-
-/// What a caller may set or override.
-#[derive(Clone, Debug, Default)]
-pub struct ReadOptions {
-    /// The module's identifier, and its source file name unless it states one.
-    pub name: Vec<u8>,
-    /// Replaces the module's triple.
-    pub triple: Option<Triple>,
-    /// Replaces the module's data layout.
-    pub layout: Option<String>,
-}
 
 /// Reads a module and upgrades older IR in it. It does not verify. Of several errors, the first in the file is given.
 pub fn read(source: &[u8], options: &ReadOptions) -> std::result::Result<Module, Error> {

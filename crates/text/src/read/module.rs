@@ -4,10 +4,12 @@ use parking_lot::Mutex;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use sloyd_ir::{
-    Block, BlockToken, Context, DataLayout, GlobalId, Md, Module, Node, NodeKind, Site, Symbol, Triple, share_jobs,
+    Block, BlockToken, Const, ConstKind, Context, GlobalId, Holder, Md, Module, Node, NodeKind, References, Site,
+    Symbol, Triple, share_jobs,
 };
 
 use super::function::Scratch;
+use super::globals::Ordered;
 use super::scan::{self, Item, Items, Kind, SMALL_FILE};
 use super::{Deferred, Error, Name, Parser, ReadOptions, Result, Tables};
 
@@ -52,6 +54,9 @@ impl<'a> Reader<'a> {
         self.module.apply_requests();
         let located = self.resolve_deferred(&block_names);
         self.use_list_orders(&block_names);
+        self.select(|kind| kind == Kind::Summary)
+            .into_iter()
+            .for_each(|item| _ = self.parse(item, |parser| parser.summary_entry()));
         if let Some(error) = self.first_error {
             return Err(error);
         }
@@ -141,14 +146,8 @@ impl<'a> Reader<'a> {
                 _ => self.module.source_filename = text,
             }
         }
-        let cx = &mut self.module.cx;
-        if let Some(triple) = &options.triple {
-            cx.triple = triple.clone();
-        }
-        let stated = options.layout.clone().or(Some(layout.1).filter(|text| !text.is_empty()));
-        match DataLayout::parse(&stated.or_else(|| cx.triple.default_layout()).unwrap_or_default()) {
-            Ok(parsed) => cx.set_layout(parsed),
-            Err(message) => self.report(layout.0, message),
+        if let Err(message) = options.set_target(&mut self.module.cx, &layout.1) {
+            self.report(layout.0, message);
         }
     }
 
@@ -216,9 +215,9 @@ impl<'a> Reader<'a> {
         let mut depths = FxHashMap::default();
         for (name, item) in aliases {
             let Some(ty) = self.parse(item, |parser| parser.ty()) else { continue };
-            match super::types::depth(&self.module.cx, ty, 0, &mut depths) {
-                Some(_) => self.define_type(name, ty, item),
-                None => self.report(item.start, "this type is nested too deeply".into()),
+            match self.module.cx.is_shallow(ty, &mut depths) {
+                true => self.define_type(name, ty, item),
+                false => self.report(item.start, "this type is nested too deeply".into()),
             }
         }
         let bodies: Vec<_> =
@@ -231,7 +230,7 @@ impl<'a> Reader<'a> {
         // Structs have their fields now, so depths are measured anew.
         depths.clear();
         for (ty, item) in structs {
-            if super::types::depth(&self.module.cx, ty, 0, &mut depths).is_none() {
+            if !self.module.cx.is_shallow(ty, &mut depths) {
                 self.report(item.start, "this struct contains itself, or is nested too deeply".into());
                 self.module.cx.set_struct_fields(ty, &[], false);
             }
@@ -305,11 +304,7 @@ impl<'a> Reader<'a> {
         }
         for item in self.select(|kind| kind == Kind::NamedMetadata) {
             let Some((name, nodes)) = self.parse(item, |parser| parser.named_metadata()) else { continue };
-            let all = &mut self.module.cx.named_metadata;
-            match all.iter_mut().find(|(known, _)| *known == name) {
-                Some((_, known)) => known.extend(nodes),
-                None => all.push((name, nodes)),
-            }
+            self.module.cx.add_named_metadata(name, nodes);
         }
     }
 
@@ -369,16 +364,22 @@ impl<'a> Reader<'a> {
     }
 
     fn use_list_orders(&mut self, names: &BlockNames) {
+        let mut references = None;
         for item in self.select(|kind| kind == Kind::UseListOrder) {
-            let Some(Some((function, name, order))) = self.parse(item, |parser| parser.module_use_list_order()) else {
-                continue;
+            let fits = match self.parse(item, |parser| parser.module_use_list_order()) {
+                Some((Ordered::Block(function, name), order)) => self
+                    .find_block(names, function, &name)
+                    .zip(self.module.edit(function))
+                    .is_some_and(|(block, mut editor)| super::function::sort_uses(&mut editor, block.into(), &order)),
+                // A body with an error of its own is missing, and its uses with it.
+                Some((Ordered::Constant(constant), order)) if self.first_error.is_none() => {
+                    let references = references.get_or_insert_with(|| References::new(&self.module));
+                    may_have_uses(&self.module.cx, references, constant, order.len())
+                }
+                _ => true,
             };
-            let block = self.find_block(names, function, &name);
-            let sorted = block
-                .zip(self.module.edit(function))
-                .is_some_and(|(block, mut editor)| super::function::sort_uses(&mut editor, block.into(), &order));
-            if !sorted {
-                self.report(item.start, "this names no block with that many uses".into());
+            if !fits {
+                self.report(item.start, "this names nothing with that many uses".into());
             }
         }
     }
@@ -426,6 +427,17 @@ impl<'a> Reader<'a> {
         }
         located
     }
+}
+
+/// Whether LLVM may count so many uses of a constant. It keeps no list here, so the order itself has no effect.
+fn may_have_uses(cx: &Context, references: &References, constant: Const, count: usize) -> bool {
+    // LLVM counts each lane of a splat and no `blockaddress`, and it counts constants that only metadata holds.
+    let is_counted_alike = |&(holder, _): &(Holder, usize)| !matches!(holder, Holder::Const(outer) if matches!(cx.const_kind(outer), ConstKind::Splat(_) | ConstKind::BlockAddress(..)));
+    let uses = references.of(constant);
+    cx.as_global(constant).is_none()
+        || !uses.iter().all(is_counted_alike)
+        || count == uses.len()
+        || count > uses.len() && cx.node_count() > 0
 }
 
 /// The numbered blocks of each function, for `blockaddress` and `uselistorder_bb` to find.

@@ -174,15 +174,5 @@ pub(super) fn plain_global_name(source: &[u8], offset: usize) -> Option<&[u8]> {
 /// Splits `0..count` into runs worth a task each, given each entry's size in bytes.
 pub(crate) fn batches(sizes: impl Iterator<Item = usize>) -> Vec<Range<usize>> {
     const BATCH_BYTES: usize = 96 << 10;
-    let (mut batches, mut filled) = (Vec::<Range<usize>>::new(), BATCH_BYTES);
-    for (index, size) in sizes.enumerate() {
-        match batches.last_mut() {
-            Some(last) if filled < BATCH_BYTES => (last.end, filled) = (index + 1, filled + size),
-            _ => {
-                batches.push(index..index + 1);
-                filled = size;
-            }
-        }
-    }
-    batches
+    sloyd_ir::batches(sizes, BATCH_BYTES)
 }

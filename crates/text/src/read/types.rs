@@ -1,28 +1,11 @@
 //! Types.
 
-use rustc_hash::FxHashMap;
-use sloyd_ir::{Context, FloatFormat, Lanes, TargetType, Type};
+use sloyd_ir::{FloatFormat, Lanes, TargetType, Type};
 use smallvec::SmallVec;
 
-use super::{MAX_NESTING, Name, Parser, Result};
+use super::{Name, Parser, Result};
 
 type Fields = SmallVec<[Type; 8]>;
-
-/// How deep a type is, unless that is over the limit, as it is for one that contains itself.
-pub(super) fn depth(cx: &Context, ty: Type, above: u32, known: &mut FxHashMap<Type, u32>) -> Option<u32> {
-    if ty.is_primitive() {
-        return Some(0);
-    }
-    let mut deepest = known.get(&ty).copied();
-    if deepest.is_none() && above < MAX_NESTING {
-        deepest = Some(1);
-        cx.for_each_subtype(ty, |inner| {
-            deepest = deepest.and_then(|so_far| Some(so_far.max(depth(cx, inner, above + 1, known)? + 1)))
-        });
-        known.insert(ty, deepest?);
-    }
-    deepest.filter(|deepest| above + deepest <= MAX_NESTING)
-}
 
 impl<'a> Parser<'a> {
     /// Any type but `void`.
@@ -152,18 +135,17 @@ impl<'a> Parser<'a> {
         variadic: bool,
         start: usize,
     ) -> Result<Type> {
-        if result.is_function() || result == Type::LABEL || result == Type::METADATA {
-            return self.fail_at(start, format!("a function cannot return '{}'", self.show(result)));
-        }
-        match params.iter().find(|&&param| !param.is_first_class() || param == Type::LABEL) {
-            Some(&param) => self.fail_at(start, format!("a parameter cannot have type '{}'", self.show(param))),
-            None => Ok(self.cx.function_type(result, params, variadic)),
-        }
+        self.checked(self.cx.function_type(result, params, variadic), start)
+    }
+
+    #[inline]
+    fn checked(&self, ty: Type, start: usize) -> Result<Type> {
+        self.cx.check_type(ty).map_or_else(|cause| self.fail_at(start, cause), |()| Ok(ty))
     }
 
     fn element_type(&mut self) -> Result<Type> {
         let (start, ty) = (self.at, self.ty()?);
-        let is_valid = !ty.is_function() && ![Type::LABEL, Type::METADATA, Type::TOKEN].contains(&ty);
+        let is_valid = self.cx.is_element(ty);
         if is_valid { Ok(ty) } else { self.fail_at(start, format!("'{}' cannot be an element", self.show(ty))) }
     }
 
@@ -187,18 +169,12 @@ impl<'a> Parser<'a> {
         self.expect_word("x")?;
         let element = self.element_type()?;
         self.expect(if is_vector { b'>' } else { b']' })?;
-        let is_lane = element.is_int() || element.is_float() || element.is_ptr() || self.is_target_lane(element);
-        match u32::try_from(length) {
-            _ if !is_vector && element != Type::X86_AMX => Ok(self.cx.array_type(element, length)),
-            _ if !is_lane => self.fail_at(start, format!("'{}' cannot be an element here", self.show(element))),
-            Ok(count @ 1..) => Ok(self.cx.vector_type(element, Lanes { count, scalable })),
-            _ => self.fail_at(start, "a vector must have from 1 to 2^32 - 1 elements"),
-        }
-    }
-
-    /// The one target extension type that LLVM lets be a vector's element.
-    fn is_target_lane(&self, ty: Type) -> bool {
-        matches!(self.cx.type_kind(ty), sloyd_ir::TypeKind::Target(target) if self.cx.bytes(target.name) == b"llvm.test.vectorelement")
+        // No vector has zero lanes, so that also stands for too many.
+        let lanes = Lanes { count: u32::try_from(length).unwrap_or(0), scalable };
+        self.checked(
+            if is_vector { self.cx.vector_type(element, lanes) } else { self.cx.array_type(element, length) },
+            start,
+        )
     }
 
     fn struct_fields(&mut self) -> Result<(Fields, bool)> {
@@ -223,16 +199,10 @@ impl<'a> Parser<'a> {
             }
         }
         self.expect(b')')?;
-        let wanted = match &*name {
-            b"aarch64.svcount" => (0, 0),
-            b"riscv.vector.tuple" => (1, 1),
-            b"amdgcn.named.barrier" => (0, 1),
-            _ => (types.len(), ints.len()),
-        };
-        if wanted != (types.len(), ints.len()) {
-            return self.fail_at(start, format!("this target type takes {} types and {} integers", wanted.0, wanted.1));
-        }
-        Ok(self.cx.target_type(TargetType { name: self.cx.symbol(name), types: types.into(), ints: ints.into() }))
+        self.checked(
+            self.cx.target_type(TargetType { name: self.cx.symbol(name), types: types.into(), ints: ints.into() }),
+            start,
+        )
     }
 
     /// `addrspace(n)`, if it stands here.

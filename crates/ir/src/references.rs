@@ -1,0 +1,164 @@
+//! The uses of constants and globals, which keep no lists of their own, and replacing them.
+
+use rustc_hash::FxHashMap;
+
+use crate::{Const, ConstKind, Context, GlobalId, GlobalKind, Inst, Module, Opcode};
+
+/// What holds a constant as an operand.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Holder {
+    Inst(GlobalId, Inst),
+    /// Its operands are those of [`Global::operands`](crate::Global::operands).
+    Global(GlobalId),
+    Const(Const),
+}
+
+/// A holder, and which of its operands the constant is.
+pub type Reference = (Holder, usize);
+
+/// Where each constant of a module is used, in module order. Metadata is no use, and neither is a constant that only
+/// metadata reaches. Any edit outdates it.
+#[derive(Default)]
+pub struct References(FxHashMap<Const, Vec<Reference>>);
+
+impl References {
+    pub fn new(module: &Module) -> Self {
+        let (cx, mut index, mut stack) = (&module.cx, Self::default(), Vec::new());
+        let mut add = |root: Const, reference: Reference| {
+            stack.push((root, reference));
+            while let Some((constant, reference)) = stack.pop() {
+                let uses = index.0.entry(constant).or_default();
+                uses.push(reference);
+                if uses.len() == 1 {
+                    let parts = cx.const_parts(constant).enumerate();
+                    stack.extend(parts.map(|(position, part)| (part, (Holder::Const(constant), position))));
+                }
+            }
+        };
+        for &id in cx.globals() {
+            cx.global(id).operands().enumerate().for_each(|(position, root)| add(root, (Holder::Global(id), position)));
+            let Some(body) = module.body(id) else { continue };
+            for inst in body.all_insts() {
+                for (position, operand) in body.operands(inst).iter().enumerate() {
+                    operand.as_const().into_iter().for_each(|root| add(root, (Holder::Inst(id, inst), position)));
+                }
+            }
+        }
+        index
+    }
+
+    pub fn of(&self, constant: Const) -> &[Reference] {
+        self.0.get(&constant).map_or(&[], Vec::as_slice)
+    }
+
+    /// For changing their order.
+    pub fn of_mut(&mut self, constant: Const) -> &mut [Reference] {
+        self.0.get_mut(&constant).map_or(&mut [], Vec::as_mut_slice)
+    }
+}
+
+impl Context {
+    /// A constant's operands, or the address of the global that it names in some other way.
+    pub fn const_parts(&self, constant: Const) -> impl Iterator<Item = Const> {
+        let named = match self.const_kind(constant) {
+            ConstKind::BlockAddress(id, _) | ConstKind::DsoLocalEquivalent(id) | ConstKind::NoCfi(id) => Some(id),
+            _ => None,
+        };
+        self.const_operands(constant).iter().copied().chain(named.map(|id| self.address_of(id)))
+    }
+
+    /// The same constant with other parts of the same types. One that names a global keeps it, unless it gets another
+    /// that will do.
+    fn with_parts(&self, constant: Const, parts: &[Const]) -> Const {
+        let (ty, global) = (self.const_type(constant), self.as_global(parts[0]));
+        match self.const_kind(constant) {
+            ConstKind::Aggregate(_) => self.aggregate(ty, parts),
+            ConstKind::Splat(_) => self.splat(ty, parts[0]),
+            ConstKind::PtrAuth(_) => self.ptr_auth(parts.try_into().expect("as many parts as before")),
+            ConstKind::DsoLocalEquivalent(_) => {
+                let function = global.filter(|&id| self.global(id).value_type.is_function());
+                function.map_or(constant, |id| self.dso_local_equivalent(ty, id))
+            }
+            ConstKind::NoCfi(_) => global.map_or(constant, |id| self.no_cfi(ty, id)),
+            ConstKind::Expr(expr) => match (expr.opcode, expr.source) {
+                (_, Some(source)) => self.const_gep(source, expr.flags, parts, expr.in_range.clone()),
+                (Opcode::ShuffleVector, _) => self.const_shuffle(parts[0], parts[1], &expr.mask),
+                (Opcode::ExtractElement, _) => self.const_extract_element(parts[0], parts[1]),
+                (Opcode::InsertElement, _) => self.const_insert_element(parts[0], parts[1], parts[2]),
+                (opcode, _) if opcode.is_cast() => self.const_cast(opcode, parts[0], ty),
+                (opcode, _) => self.const_binary(opcode, expr.flags, parts[0], parts[1]),
+            },
+            _ => constant,
+        }
+    }
+}
+
+/// One replacement, which remembers what it made of each constant.
+struct Remap<F> {
+    old: Const,
+    new: Const,
+    choose: F,
+    done: FxHashMap<Const, Const>,
+}
+
+impl<F: Fn(Reference) -> bool> Remap<F> {
+    /// What an operand becomes. Metadata has no reference to choose by.
+    fn operand(&mut self, cx: &Context, constant: Const, reference: Option<Reference>) -> Const {
+        if constant == self.old {
+            return if reference.is_none_or(&self.choose) { self.new } else { constant };
+        }
+        if let Some(known) = constant.is_inline().then_some(constant).or_else(|| self.done.get(&constant).copied()) {
+            return known;
+        }
+        let part = |(position, part)| self.operand(cx, part, Some((Holder::Const(constant), position)));
+        let parts: Vec<_> = cx.const_parts(constant).enumerate().map(part).collect();
+        let is_unchanged = parts.iter().copied().eq(cx.const_parts(constant));
+        let rebuilt = if is_unchanged { constant } else { cx.with_parts(constant, &parts) };
+        self.done.insert(constant, rebuilt);
+        rebuilt
+    }
+}
+
+impl Module {
+    /// Replaces those uses of a constant that `choose` picks by another of its type, and rebuilds the constants that
+    /// hold them. This looks at the whole module.
+    pub fn replace_references(&mut self, old: Const, new: Const, choose: impl Fn(Reference) -> bool) {
+        let mut remap = Remap { old, new, choose, done: FxHashMap::default() };
+        for id in self.cx.globals().to_vec() {
+            let operands = self.cx.global(id).operands().enumerate();
+            let operands: Vec<_> = operands
+                .map(|(position, old)| remap.operand(&self.cx, old, Some((Holder::Global(id), position))))
+                .collect();
+            let slots = match &mut self.cx.global_mut(id).kind {
+                GlobalKind::Variable(variable) => [variable.initializer.as_mut(), None, None],
+                GlobalKind::Function(header) => {
+                    [&mut header.personality, &mut header.prefix, &mut header.prologue].map(Option::as_mut)
+                }
+                GlobalKind::Alias(target) | GlobalKind::IFunc(target) => [Some(target), None, None],
+            };
+            slots.into_iter().flatten().zip(operands).for_each(|(slot, operand)| *slot = operand);
+            let Some(mut editor) = self.edit(id) else { continue };
+            for inst in editor.all_insts().collect::<Vec<_>>() {
+                for position in 0..editor.operands(inst).len() {
+                    if let Some(constant) = editor.operand(inst, position).as_const() {
+                        editor.set_operand(
+                            inst,
+                            position,
+                            remap.operand(editor.cx, constant, Some((Holder::Inst(id, inst), position))),
+                        );
+                    }
+                }
+            }
+        }
+    }
+
+    /// Replaces a constant by another of its type wherever metadata refers to it.
+    pub fn replace_in_metadata(&mut self, old: Const, new: Const) {
+        let mut remap = Remap { old, new, choose: |_| true, done: FxHashMap::default() };
+        self.cx.map_metadata_constants(|cx, constant| remap.operand(cx, constant, None));
+        for mut editor in self.edit_all() {
+            let cx = editor.cx;
+            editor.map_tracked_constants(|constant| remap.operand(cx, constant, None));
+        }
+    }
+}

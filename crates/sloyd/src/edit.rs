@@ -1,0 +1,328 @@
+//! Changing a body.
+
+use sloyd_ir::{self as ir, Position};
+
+use crate::context::Registry;
+use crate::watch::Watchers;
+use crate::{Block, Context, Error, Flags, FunctionRef, Global, Metadata, Opcode, Result, Type, Use, Value, ValueRef};
+
+/// Exclusive access to one function's body, from [`Module::edit`](crate::Module::edit) or in a pass.
+///
+/// ```
+/// let mut module = sloyd::Module::parse("define i8 @f(i8 %x) {\n  %zero = xor i8 %x, %x\n  ret i8 %zero\n}")?;
+/// let f = module.find_function("f").unwrap().id();
+/// module.edit(f, |f| {
+///     let zero = f.view().find("zero").unwrap().id();
+///     assert!(f.replace_all_uses(zero, f.context().i32(0)).is_err());
+///     f.replace_all_uses(zero, f.context().int(sloyd::Type::I8, 0)?)?;
+///     f.erase(zero)
+/// })?;
+/// assert_eq!(module.value(f).to_string(), "define i8 @f(i8 %x) {\n  ret i8 0\n}");
+/// # Ok::<(), sloyd::Error>(())
+/// ```
+pub struct FunctionMut<'m> {
+    pub(crate) editor: ir::Editor<'m>,
+    registry: &'m Registry,
+    pub(crate) watchers: &'m mut Watchers,
+    /// The globals that are to join the module.
+    pub(crate) declared: Vec<ir::GlobalId>,
+}
+
+pub(crate) fn check_name(name: &str) -> Result<()> {
+    if name.contains('\0') { Err(Error::WrongKind("a name without a NUL")) } else { Ok(()) }
+}
+
+/// Null stands for no node.
+pub(crate) fn attachment(cx: Context<'_>, kind: &str, node: Option<Metadata>) -> Result<(ir::MdKind, ir::Md)> {
+    let kind = Some(kind).filter(|kind| !kind.is_empty()).ok_or(Error::WrongKind("a name"))?;
+    Ok((cx.raw.md_kind(kind.as_bytes(), u64::MAX), node.map_or(Ok(ir::Md::NULL), |node| cx.raw_node(node))?))
+}
+
+/// Keys that fall.
+pub(crate) fn countdown() -> impl FnMut(Use<'_>) -> isize {
+    let mut key = 0;
+    move |_| {
+        key -= 1;
+        key
+    }
+}
+
+impl<'m> FunctionMut<'m> {
+    pub(crate) fn new(editor: ir::Editor<'m>, registry: &'m Registry, watchers: &'m mut Watchers) -> Self {
+        Self { editor, registry, watchers, declared: Vec::new() }
+    }
+
+    /// Where types, constants and metadata come from. It does not borrow this.
+    pub fn context(&self) -> Context<'m> {
+        Context { raw: self.editor.cx, registry: self.registry, module: None }
+    }
+
+    /// The function, for reading.
+    pub fn view(&self) -> FunctionRef<'_> {
+        FunctionRef { cx: self.context(), raw: self.editor.function() }
+    }
+
+    /// A view of one of its values, or of a constant. Panics on a stale or foreign handle.
+    #[track_caller]
+    pub fn value(&self, value: impl Into<Value>) -> ValueRef<'_> {
+        self.view().value(value)
+    }
+
+    /// Its parameters.
+    pub fn arguments(&self) -> Vec<Value> {
+        self.view().arguments().map(ValueRef::id).collect()
+    }
+
+    /// The global with this name, if there is one, and otherwise a new declaration of a function. That joins the module
+    /// once the edit or the pass is over. An intrinsic's name needs no suffixes for its types.
+    pub fn declare(&mut self, name: &str, ty: Type) -> Result<Global> {
+        let cx = self.context();
+        let wanted = Some(crate::globals::declaration(cx, name, ty)?).filter(|global| global.name.is_some());
+        let id = self.editor.add_global(wanted.ok_or(Error::WrongKind("a name"))?);
+        self.declared.extend(cx.raw.find_global(cx.raw.global_name(id)).is_none().then_some(id));
+        cx.same_type(ty.raw, cx.raw.global(id).value_type).map(|()| Global(cx.global(id).id()))
+    }
+
+    /// Appends an empty block; the first is the entry. The name may be empty.
+    pub fn add_block(&mut self, name: &str) -> Result<Block> {
+        check_name(name)?;
+        let block = self.editor.add_block();
+        self.editor.set_name(block, name);
+        Ok(Block(self.view().view(block).id()))
+    }
+
+    /// Names a value. If the name is taken, a number is appended; an empty one leaves the value numbered.
+    pub fn set_name(&mut self, value: impl Into<Value>, name: &str) -> Result<()> {
+        let value = check_name(name).and_then(|()| self.nameable(value))?;
+        self.editor.set_name(value, name);
+        Ok(())
+    }
+
+    /// Gives `to` the name of `from`, which is left numbered.
+    pub fn take_name(&mut self, to: impl Into<Value>, from: impl Into<Value>) -> Result<()> {
+        let (to, from) = (self.nameable(to)?, self.view().raw_local(from)?);
+        self.editor.take_name(to, from);
+        Ok(())
+    }
+
+    fn nameable(&self, value: impl Into<Value>) -> Result<ir::Value> {
+        let value = Some(self.view().raw_local(value)?).filter(|&value| self.editor.type_of(value) != ir::Type::VOID);
+        value.ok_or(Error::WrongKind("a value that is not void"))
+    }
+
+    /// Changes one operand, unless that makes a well-typed instruction ill-typed.
+    pub fn set_operand(&mut self, inst: impl Into<Value>, index: usize, value: impl Into<Value>) -> Result<()> {
+        let (inst, new) = (self.view().raw_inst(inst)?, self.view().raw_value(value)?);
+        let old = *self.editor.operands(inst).get(index).ok_or(Error::WrongKind("the index of an operand"))?;
+        if old.as_block().is_some() != new.as_block().is_some() {
+            self.context().same_type(self.editor.type_of(old), self.editor.type_of(new))?;
+        }
+        let was_valid = self.check(inst).is_ok();
+        self.editor.set_operand(inst, index, new);
+        self.check(inst)
+            .or_else(|error| if was_valid { Err(error) } else { Ok(()) })
+            .inspect_err(|_| self.editor.set_operand(inst, index, old))
+    }
+
+    pub(crate) fn check(&self, inst: ir::Inst) -> Result<()> {
+        let function = self.editor.function();
+        ir::verify_instruction(function, inst).map_err(|error| Error::of_function(function, &error))
+    }
+
+    /// Changes the type of an instruction's result. Its operands and users are then for the caller to put right.
+    pub fn set_type(&mut self, inst: impl Into<Value>, ty: Type) -> Result<()> {
+        let (inst, ty) = (self.view().raw_inst(inst)?, self.context().constant_type(ty)?);
+        self.nameable(self.view().view(inst))?;
+        self.editor.set_type(inst, ty);
+        Ok(())
+    }
+
+    /// Replaces an instruction's flags by others that it can have.
+    pub fn set_flags(&mut self, inst: impl Into<Value>, flags: Flags) -> Result<()> {
+        let inst = self.view().raw_inst(inst)?;
+        let old = self.editor[inst].flags;
+        self.editor.set_flags(inst, if flags.contains(Flags::INBOUNDS) { flags | Flags::NUSW } else { flags });
+        self.check(inst).inspect_err(|_| self.editor.set_flags(inst, old))
+    }
+
+    /// Drops its [optional flags](ValueRef::optional_flags).
+    pub fn clear_optional_flags(&mut self, inst: impl Into<Value>) -> Result<()> {
+        let inst = self.view().raw_inst(inst)?;
+        self.editor.set_flags(inst, self.editor[inst].flags - self.view().view(inst).optional_flags());
+        Ok(())
+    }
+
+    /// Sets the alignment in bytes of an `alloca`, a load, a store or an atomic operation.
+    pub fn set_alignment(&mut self, inst: impl Into<Value>, bytes: u64) -> Result<()> {
+        let inst = self.view().raw_inst(inst)?;
+        let mut detail = self.editor[inst].detail;
+        let (ir::Detail::Alloca(_, align)
+        | ir::Detail::Access(ir::Access { align, .. })
+        | ir::Detail::CmpXchg(ir::Access { align, .. }, _)
+        | ir::Detail::Rmw(ir::Access { align, .. }, _)) = &mut detail
+        else {
+            return Err(Error::WrongKind("an instruction that has an alignment"));
+        };
+        *align = ir::Align::new(bytes).ok_or(Error::WrongKind("a power of two, up to 2^32"))?;
+        self.editor.set_detail(inst, detail);
+        Ok(())
+    }
+
+    /// Replaces or removes an instruction's attachment of one kind, such as `"dbg"` or `"range"`.
+    pub fn set_attachment(&mut self, inst: impl Into<Value>, kind: &str, node: Option<Metadata>) -> Result<()> {
+        let (inst, (kind, node)) = (self.view().raw_inst(inst)?, attachment(self.context(), kind, node)?);
+        self.editor.set_attachment(inst, kind, node);
+        Ok(())
+    }
+
+    /// Metadata as an operand for an intrinsic.
+    pub fn metadata_as_operand(&mut self, metadata: Metadata) -> Result<Value> {
+        let md = self.context().raw_metadata(metadata)?;
+        match md.as_const() {
+            Some(constant) => self.value_as_operand(self.context().constant(constant)),
+            None => self.add_meta_operand(|_| ir::Tracked::Md(md)),
+        }
+    }
+
+    /// A value as an operand of type `metadata`. That is no use of it, but follows its replacement, and holds `poison`
+    /// once it is erased.
+    pub fn value_as_operand(&mut self, value: impl Into<Value>) -> Result<Value> {
+        let value = self.view().try_value(value)?;
+        self.context().constant_type(value.ty().id())?;
+        let value = value.raw;
+        self.add_meta_operand(|editor| editor.track(value))
+    }
+
+    fn add_meta_operand(&mut self, make: impl FnOnce(&mut ir::Editor<'_>) -> ir::Tracked) -> Result<Value> {
+        // A body without blocks is dropped after the edit, and a later one would give out the same handle.
+        self.editor.blocks().next().ok_or(Error::WrongKind("a function that has a block"))?;
+        let tracked = make(&mut self.editor);
+        let operand = self.editor.add_meta_operand(tracked);
+        Ok(self.view().view(operand).id())
+    }
+
+    /// Gives a phi its value for an edge.
+    pub fn add_incoming(&mut self, phi: impl Into<Value>, value: impl Into<Value>, from: Block) -> Result<()> {
+        let view = self.view();
+        let phi = self.editor.as_op(view.raw_value(phi)?, Opcode::Phi).ok_or(Error::WrongKind("a phi"))?;
+        let (value, from) = (view.raw_value(value)?, view.raw_block(from)?);
+        self.context().same_type(self.editor[phi].ty, self.editor.type_of(value))?;
+        self.editor.add_incoming(phi, value, from);
+        Ok(())
+    }
+
+    fn replacement(&self, old: impl Into<Value>, new: impl Into<Value>) -> Result<(ir::Value, ir::Value)> {
+        let (old, new) = (self.view().raw_local(old)?, self.view().raw_value(new)?);
+        self.context().same_type(self.editor.type_of(old), self.editor.type_of(new)).map(|()| (old, new))
+    }
+
+    /// Replaces every use of one of the function's values, by metadata too, and tells its watches. The uses of a block
+    /// are the edges to it. A global is replaced through [the module](crate::Module::replace_all_uses).
+    pub fn replace_all_uses(&mut self, old: impl Into<Value>, new: impl Into<Value>) -> Result<()> {
+        let (old, new) = self.replacement(old, new)?;
+        self.editor.replace_uses(old, new);
+        self.watchers.catch_up(&mut self.editor)
+    }
+
+    /// Replaces every use. Metadata and watches keep the old value, here and in the next two.
+    pub fn replace_non_metadata_uses(&mut self, old: impl Into<Value>, new: impl Into<Value>) -> Result<()> {
+        self.replace_uses_if(old, new, |_| true)
+    }
+
+    /// Replaces the uses by instructions that are not in the block.
+    pub fn replace_uses_outside(&mut self, old: impl Into<Value>, new: impl Into<Value>, block: Block) -> Result<()> {
+        self.view().raw_block(block)?;
+        self.replace_uses_if(old, new, |one| one.user().block().is_some_and(|home| home.id() != block))
+    }
+
+    /// Replaces the uses that `choose` picks.
+    pub fn replace_uses_if(
+        &mut self,
+        old: impl Into<Value>,
+        new: impl Into<Value>,
+        choose: impl FnMut(Use<'_>) -> bool,
+    ) -> Result<()> {
+        let (old, new) = self.replacement(old, new)?;
+        self.chosen_uses(old, choose).into_iter().for_each(|slot| self.editor.set_use(slot, new));
+        Ok(())
+    }
+
+    fn chosen_uses(&self, value: ir::Value, mut choose: impl FnMut(Use<'_>) -> bool) -> Vec<ir::Use> {
+        let all = self.editor.uses(value).zip(self.view().view(value).uses());
+        all.filter(|&(_, one)| choose(one)).map(|(slot, _)| slot).collect()
+    }
+
+    /// Drops those of a value's [droppable](Use::is_droppable) uses that `choose` picks: the assumption forgets it.
+    pub fn drop_droppable_uses(
+        &mut self,
+        value: impl Into<Value>,
+        mut choose: impl FnMut(Use<'_>) -> bool,
+    ) -> Result<()> {
+        let chosen = self.chosen_uses(self.view().raw_local(value)?, |one| one.is_droppable() && choose(one));
+        chosen.into_iter().for_each(|slot| self.editor.drop_assumed_use(slot));
+        Ok(())
+    }
+
+    /// Puts a value's uses in the order of their keys.
+    pub fn sort_uses<K: Ord>(&mut self, value: impl Into<Value>, key: impl FnMut(Use<'_>) -> K) -> Result<()> {
+        let value = self.view().raw_local(value)?;
+        let mut keyed: Vec<_> = self.view().view(value).uses().map(key).zip(self.editor.uses(value)).collect();
+        keyed.sort_by(|a, b| a.0.cmp(&b.0));
+        self.editor.set_use_order(&keyed.into_iter().map(|(_, slot)| slot).collect::<Vec<_>>());
+        Ok(())
+    }
+
+    /// Turns the order of a value's uses around.
+    pub fn reverse_uses(&mut self, value: impl Into<Value>) -> Result<()> {
+        self.sort_uses(value, countdown())
+    }
+
+    /// Moves an instruction to just before another.
+    pub fn move_before(&mut self, inst: impl Into<Value>, next: impl Into<Value>) -> Result<()> {
+        let (inst, next) = (self.view().raw_inst(inst)?, self.view().raw_inst(next)?);
+        self.editor.move_inst(inst, Position::Before(next));
+        Ok(())
+    }
+
+    /// Removes an instruction that nothing else uses. Metadata that refers to it gets `poison`.
+    pub fn erase(&mut self, inst: impl Into<Value>) -> Result<()> {
+        let inst = self.view().raw_inst(inst)?;
+        self.check_erasable(inst.into(), |user| user == inst)?;
+        self.editor.erase(inst);
+        self.watchers.catch_up(&mut self.editor)
+    }
+
+    /// Removes a block other than the entry, with its instructions and its entries in phis. Nothing outside it may use
+    /// it or them otherwise.
+    pub fn erase_block(&mut self, block: Block) -> Result<()> {
+        let (block, editor) = (self.view().raw_block(block)?, &self.editor);
+        if block == editor.entry() || editor.is_address_taken(block) {
+            return Err(Error::InUse);
+        }
+        for value in editor.insts(block).map(ir::Value::from).chain([block.into()]) {
+            let goes_too = |slot| editor.block_of(editor.user(slot)) == block || editor.use_block(slot) == block;
+            match self.check_erasable(value, |_| true) {
+                Ok(()) if !editor.uses(value).all(goes_too) => return Err(Error::InUse),
+                checked => checked?,
+            }
+        }
+        // A phi may name a block that no longer branches to it, so all are looked at.
+        for phi in editor.all_insts().filter(|&inst| editor[inst].opcode == Opcode::Phi).collect::<Vec<_>>() {
+            for index in (0..self.editor.operands(phi).len()).rev() {
+                if self.editor.incoming_block(phi, index) == block {
+                    self.editor.remove_incoming(phi, index);
+                }
+            }
+        }
+        self.editor.erase_block(block);
+        self.watchers.catch_up(&mut self.editor)
+    }
+
+    fn check_erasable(&self, value: ir::Value, is_harmless: impl Fn(ir::Inst) -> bool) -> Result<()> {
+        match self.editor.users(value).all(is_harmless) {
+            true if self.watchers.holds_fast(value) => Err(Error::Watched),
+            true => Ok(()),
+            false => Err(Error::InUse),
+        }
+    }
+}

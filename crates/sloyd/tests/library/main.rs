@@ -1,0 +1,8 @@
+//! The public library, through its public interface alone.
+
+#[path = "../common/mod.rs"]
+mod common;
+mod examples;
+mod random_edits;
+mod reading;
+mod values;
