@@ -34,7 +34,7 @@ fn instance(code: Code, base: Option<Register>) -> Option<(Instruction, Vec<u8>)
         };
         let kind = match (name.as_str(), base) {
             ("mem_offs", _) => return None,
-            (name, Some(base)) if name.contains("mem") => {
+            (name, Some(base)) if name.contains("mem") && !name.ends_with("reg_mem") => {
                 instruction.set_memory_base(base);
                 instruction.set_memory_displacement64(DISPLACEMENT as u64);
                 instruction.set_memory_displ_size(1);
