@@ -93,3 +93,14 @@ impl<'a> Callees<'a> {
 fn is_descriptor_call(call: &Instruction) -> bool {
     call.memory_base() == Register::RAX && call.memory_displacement64() == 0
 }
+
+#[test]
+fn a_name_that_a_program_may_define_is_taken_to_return() {
+    let may_return = |name: &str| imported(name.as_bytes()).1;
+    assert!(["err", "Exit", "assert_fail", "_ZSt4copy"].into_iter().all(may_return));
+    assert!(
+        !["_Exit", "__assert_fail", "__cxa_call_unexpected", "_ZSt20__throw_length_errorPKc"]
+            .into_iter()
+            .any(may_return)
+    );
+}

@@ -161,6 +161,7 @@ fn conventions_are_taken_from_the_code() {
         [2.0, 2.0, 4.0, 3.0, 2.0]
     );
     assert_eq!(outcome(&report, "loops_early"), Outcome::Left("a jump leads into its first five bytes"));
+    assert_eq!(outcome(&report, "dispatches"), Outcome::Left("it saves and spills nothing"));
     let obstacles = [
         ("restartable", "a second entry, a probe, or a label whose address is taken"),
         ("sees_return_address", "a use of the return address"),

@@ -89,6 +89,22 @@ function binds_lazily
     jmp r11
     .cfi_endproc
 
+# Its table's second entry, for a case that cannot happen, points at no function.
+function dispatches
+    lea rcx, [rip + cases]
+    movsxd rax, dword ptr [rcx + 4 * rdi]
+    add rax, rcx
+    jmp rax
+.Lfirst: ret
+.Lthird: xor eax, eax
+    end
+    int3
+.Lnowhere: int3
+
+.section .rodata
+cases: .long .Lfirst - cases, .Lnowhere - cases, .Lthird - cases
+.text
+
 function doubles
     add eax, eax
     end
