@@ -8,8 +8,6 @@ use sloyd_ir::{
 pub const MAGIC: [u8; 4] = *b"BC\xc0\xde";
 /// Starts the header that Apple's tools put before the stream.
 pub const WRAPPER_MAGIC: [u8; 4] = 0x0b17_c0de_u32.to_le_bytes();
-/// The release of LLVM whose format this is.
-pub const RELEASE: u32 = 22;
 /// Operands are relative, and names lie in the string table.
 pub const MODULE_VERSION: u64 = 2;
 

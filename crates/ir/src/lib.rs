@@ -70,8 +70,12 @@ pub use target::{Arch, DataLayout, PointerSpec, Triple};
 pub use threads::{Jobs, share_jobs};
 pub use types::{FunctionType, Lanes, StructType, TargetType, Type, TypeKind};
 pub use upgrade::{
-    can_upgrade, has_outdated_intrinsics, older_memory_attribute, upgrade, upgrade_layout, upgrade_local_imports,
+    Expansion, can_upgrade, has_outdated_intrinsics, older_memory_attribute, upgrade, upgrade_layout,
+    upgrade_local_imports,
 };
 pub use value::{Arg, Block, GlobalId, Inst, MetaOperand, Record, Use, Value, ValueKind};
 pub use verify::{FunctionVerifier, Site, VerifyError, verify, verify_function, verify_instruction};
 pub use wellformed::MAX_NESTING;
+
+/// The release of LLVM whose IR this is.
+pub const RELEASE: u32 = 22;

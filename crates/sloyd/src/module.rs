@@ -41,7 +41,8 @@ impl Module {
         module
     }
 
-    /// Reads text or bitcode, upgrades what older releases wrote, and verifies.
+    /// Reads text or bitcode, upgrades what older releases wrote, and verifies. Invalid debug information is an error
+    /// too: to drop it, as `opt` does, use [`Module::parse_unverified`] and [`Module::strip_debug_info`].
     pub fn parse(bytes: impl AsRef<[u8]>) -> Result<Self> {
         Self::parse_unverified(bytes)?.verified()
     }

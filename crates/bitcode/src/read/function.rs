@@ -52,8 +52,7 @@ pub(super) struct BodyReader<'a> {
     pub scratch: &'a mut Scratch,
     /// The position of the block being filled.
     pub filling: usize,
-    /// The last instruction that computes a former constant expression.
-    pub last_expanded: Option<Inst>,
+    pub expansion: sloyd_ir::Expansion,
     location: Md,
     attachments: Vec<(MdKind, Md)>,
 }
@@ -83,8 +82,17 @@ impl<'a> Reader<'a> {
         scratch.insts.clear();
         scratch.names.clear();
         let (location, attachments) = Default::default();
-        let mut reader =
-            BodyReader { cx, tables, scope, editor, scratch, filling: 0, last_expanded: None, location, attachments };
+        let mut reader = BodyReader {
+            cx,
+            tables,
+            scope,
+            editor,
+            scratch,
+            filling: 0,
+            expansion: Default::default(),
+            location,
+            attachments,
+        };
         stream.open(span).each(|entry| match entry {
             Entry::Record(record) => reader.record(record, span),
             Entry::Block(inner) => reader.inner_block(stream, inner),

@@ -1,13 +1,13 @@
 //! The outermost blocks, and the module's own.
 
-use sloyd_ir::{GlobalId, Module, ReadOptions, Triple};
+use sloyd_ir::{GlobalId, Module, RELEASE, ReadOptions, Triple};
 
 use super::constants::{Constants, Values};
 use super::globals::Globals;
 use super::record::Record;
 use super::stream::{Entry, Span, Stream};
 use super::{Fault, LazyModule, Result, Tables, Unread, attributes, metadata, types};
-use crate::codes::{MODULE_VERSION, RELEASE, block, module, record};
+use crate::codes::{MODULE_VERSION, block, module, record};
 
 pub(super) fn read<'a>(bytes: &'a [u8], base: usize, options: &ReadOptions) -> Result<LazyModule<'a>> {
     let outermost = Stream::new(bytes);

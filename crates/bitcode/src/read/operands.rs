@@ -112,8 +112,7 @@ impl BodyReader<'_> {
         }
     }
 
-    /// Computes an expression that was a constant in an older release. None of those can trap, so the function's
-    /// start is a place that serves every use.
+    /// Computes an expression that was a constant in an older release.
     #[cold]
     fn expand(&mut self, id: u64) -> Result<Value> {
         if let Some(&value) = self.scratch.expanded.get(&id) {
@@ -123,41 +122,20 @@ impl BodyReader<'_> {
         let Recipe { ty, shape, operands, .. } = recipe.expect("a value that is not known has a recipe").clone();
         let operands = operands.iter().map(|&id| Ok(self.defined(id)?.ok_or("a constant is not defined")?));
         let mut operands = operands.collect::<Result<Vec<_>>>()?;
-        let cx = self.cx;
+        self.block(0)?;
         let value = match shape {
-            Shape::Operation(Opcode::ShuffleVector, flags, ..) => {
-                let (_, detail) = self.shuffle(operands[0], operands[2])?;
-                operands.pop();
-                self.at_start(Opcode::ShuffleVector, ty, &operands, flags, detail)?
-            }
-            Shape::Operation(opcode, flags, detail, _) => self.at_start(opcode, ty, &operands, flags, detail)?,
-            Shape::Aggregate => (0..).zip(operands).try_fold(cx.poison(ty).into(), |whole, (index, element)| {
-                if ty.is_vector() {
-                    let operands = [whole, element, cx.int_of(Type::I32, index.into()).into()];
-                    return self.at_start(Opcode::InsertElement, ty, &operands, Flags::empty(), Detail::None);
+            Shape::Operation(opcode, flags, mut detail, _) => {
+                if opcode == Opcode::ShuffleVector {
+                    detail = self.shuffle(operands[0], operands[2])?.1;
+                    operands.pop();
                 }
-                let path = Detail::Indices(cx.index_list(&[index]));
-                self.at_start(Opcode::InsertValue, ty, &[whole, element], Flags::empty(), path)
-            })?,
+                self.expansion.operation(&mut self.editor, opcode, ty, &operands, flags, detail)?
+            }
+            Shape::Aggregate => self.expansion.aggregate(&mut self.editor, ty, &operands)?,
             Shape::PtrAuth => return Err("'ptrauth' holds an expression that is no longer a constant".into()),
         };
         self.scratch.expanded.insert(id, value);
         Ok(value)
-    }
-
-    fn at_start(
-        &mut self,
-        opcode: Opcode,
-        ty: Type,
-        operands: &[Value],
-        flags: Flags,
-        detail: Detail,
-    ) -> Result<Value> {
-        if opcode.is_int_division() {
-            return Err("a constant divides, as none has since LLVM 15".into());
-        }
-        let at = self.last_expanded.map_or(Position::Start(self.block(0)?), Position::After);
-        Ok((*self.last_expanded.insert(self.editor.insert(at, opcode, ty, operands, flags, detail))).into())
     }
 
     /// The type and the detail of a `shufflevector`.

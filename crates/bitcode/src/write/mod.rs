@@ -17,10 +17,10 @@ use std::io::{self, Write};
 
 use globals::StringTable;
 use numbering::Numbering;
-use sloyd_ir::{Arch, GlobalId, Module, Triple, batches, map_tasks};
+use sloyd_ir::{Arch, GlobalId, Module, RELEASE, Triple, batches, map_tasks};
 use stream::Stream;
 
-use crate::codes::{MAGIC, MODULE_VERSION, RELEASE, WRAPPER_MAGIC, block, module, record};
+use crate::codes::{MAGIC, MODULE_VERSION, WRAPPER_MAGIC, block, module, record};
 
 /// How many instructions are worth a task.
 const BATCH_INSTS: usize = 4096;

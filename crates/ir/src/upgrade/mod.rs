@@ -1,12 +1,14 @@
 //! Brings IR that older versions of LLVM wrote up to date. Readers call this before anyone sees the module.
 
 mod attributes;
+mod expressions;
 mod imports;
 mod intrinsics;
 mod layout;
 mod metadata;
 
 pub use attributes::older_memory_attribute;
+pub use expressions::Expansion;
 pub use imports::upgrade_local_imports;
 pub use intrinsics::can_upgrade;
 pub use layout::upgrade_layout;

@@ -15,8 +15,9 @@ fn fixture(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/bitcode").join(name)
 }
 
-fn front_end(compiler: &str, source: &Path) -> Vec<u8> {
-    let flags = ["-w", "-g", "-O2", "-Xclang", "-disable-llvm-passes", "-fno-discard-value-names", "-c", "-emit-llvm"];
+/// `form` is `-c` for bitcode and `-S` for text.
+fn front_end(compiler: &str, form: &str, source: &Path) -> Vec<u8> {
+    let flags = ["-w", "-g", "-O2", "-Xclang", "-disable-llvm-passes", "-fno-discard-value-names", form, "-emit-llvm"];
     product(compiler, &[&flags[..], &[source.to_str().unwrap()]].concat(), "")
 }
 
@@ -34,7 +35,7 @@ fn samples() -> Vec<(PathBuf, Vec<u8>)> {
 #[test]
 fn each_reads_what_the_other_writes() {
     let programs =
-        files("programs", &["c", "cpp"]).into_iter().map(|path| (path.clone(), front_end("clang-22", &path)));
+        files("programs", &["c", "cpp"]).into_iter().map(|path| (path.clone(), front_end("clang-22", "-c", &path)));
     for (path, theirs) in samples().into_iter().chain(programs) {
         let expected = without_predecessors(run("opt-22", &["-S"], &theirs).ok());
         assert_same_text(&without_predecessors(opt(&["-S"], &theirs).ok()), &expected, ("reading", &path));
@@ -68,7 +69,7 @@ fn the_order_of_uses_is_read() {
 #[test]
 fn llvms_tools_make_programs_of_what_is_written() {
     for source in files("programs", &["c", "cpp"]) {
-        let plain = front_end("clang-22", &source);
+        let plain = front_end("clang-22", "-c", &source);
         let (expected, ours) = (output_of("clang++-22", &[], &plain), product(SLOYD, &["opt", PASSES], &plain));
         assert!(!expected.is_empty());
         assert_same_text(&output_of("clang++-22", &["-flto", "-fuse-ld=lld-22", "-O0"], &ours), &expected, &source);
@@ -91,14 +92,14 @@ fn rustcs_bitcode_runs_right() {
 
 #[test]
 #[ignore = "needs clang-15, clang-16 and clang-19, which .ci/run installs"]
-fn bitcode_of_older_releases_runs_right() {
+fn the_ir_of_older_releases_runs_right() {
     for source in files("programs", &["c", "cpp"]).into_iter().chain([fixture("older.c")]) {
-        let expected = output_of("clang++-22", &[], &front_end("clang-22", &source));
-        for compiler in ["clang-15", "clang-16", "clang-19"] {
-            let optimized = product(SLOYD, &["opt", PASSES], front_end(compiler, &source));
+        let expected = output_of("clang++-22", &[], &front_end("clang-22", "-c", &source));
+        for (compiler, form) in [("clang-15", "-c"), ("clang-15", "-S"), ("clang-16", "-c"), ("clang-19", "-c")] {
+            let optimized = product(SLOYD, &["opt", PASSES], front_end(compiler, form, &source));
             let text = String::from_utf8(product("opt-22", &["-S"], &optimized)).unwrap();
             assert!(text.contains("#dbg_value(") && text.contains("-i128:128-") && !text.contains("@llvm.dbg."));
-            assert_same_text(&output_of("clang++-22", &[], &optimized), &expected, (compiler, &source));
+            assert_same_text(&output_of("clang++-22", &[], &optimized), &expected, (compiler, form, &source));
         }
     }
 }

@@ -58,3 +58,32 @@ fn retired_forms_of_splices_and_coroutines_are_upgraded() {
     ];
     assert_eq!(lines, expected);
 }
+
+#[test]
+fn retired_constant_expressions_become_instructions() {
+    let text = "@g = extern_weak global [2 x ptr]
+    @slot = global ptr getelementptr inbounds ({ [2 x ptr] }, ptr @g, i32 0, inrange i32 0, i32 1)
+    define { i8, i64 } @f() {
+      br label %out
+    out:
+      ret { i8, i64 } { i8 1, i64 add (i64 zext (i1 icmp ne (ptr @g, ptr null) to i64), i64 ptrtoint (ptr @g to i64)) }
+    }";
+    let module = Module::parse(text).unwrap();
+    let expected = "  %1 = icmp ne ptr @g, null
+  %2 = zext i1 %1 to i64
+  %3 = add i64 %2, ptrtoint (ptr @g to i64)
+  %4 = insertvalue { i8, i64 } poison, i8 1, 0
+  %5 = insertvalue { i8, i64 } %4, i64 %3, 1
+  br label %out";
+    assert_eq!(module.find_function("f").unwrap().blocks().next().unwrap().as_value().to_string(), expected);
+    assert!(module.find("slot").unwrap().to_string().ends_with("ptr @g, i32 0, i32 0, i32 1)"));
+    let deep = format!("define i8 @f() {{\n  ret i8 {}", "mul (i8 1, i8 ".repeat(100_000));
+    assert!(Module::parse(deep).unwrap_err().to_string().contains("nested more than 256 deep"));
+}
+
+#[test]
+fn an_error_in_text_from_a_newer_release_says_so() {
+    let error =
+        |release| Module::parse(format!("@g = global b8 0\n!0 = !{{!\"clang version {release}.1.0\"}}")).unwrap_err();
+    assert!(error(23).to_string().contains("this file is from LLVM 23") && !error(22).to_string().contains("LLVM"));
+}

@@ -243,3 +243,11 @@ fn reading_through_a_foreign_handle_panics() {
     let [one, other] = [(); 2].map(|()| Module::parse("define void @f(i8 %x) {\n  ret void\n}").unwrap());
     other.value(local(&one, "x"));
 }
+
+#[test]
+fn threads_share_a_module() {
+    let module = Module::parse(POINTERS).unwrap();
+    let ask = || (module.find("g").unwrap().use_count(), module.context().array_type(Type::I8, 77).unwrap());
+    let answers = std::thread::scope(|scope| [scope.spawn(ask), scope.spawn(ask)].map(|thread| thread.join().unwrap()));
+    assert_eq!(answers, [(2, ask().1); 2]);
+}

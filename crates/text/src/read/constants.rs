@@ -86,7 +86,10 @@ impl Parser<'_> {
             b"ptrauth" => self.ptr_auth(start)?,
             word => match Opcode::from_name(word) {
                 Some(opcode) if opcode.has_const_expr() => self.expression(opcode, start)?,
-                Some(opcode) => return self.fail_at(start, format!("'{opcode}' is no longer a constant expression")),
+                Some(opcode) => {
+                    self.met_retired = super::retired::is_retired(opcode);
+                    return self.fail_at(start, format!("'{opcode}' is no longer a constant expression"));
+                }
                 None => return self.fail_at(start, format!("expected a value of type '{}'", self.show(ty))),
             },
         })
@@ -207,7 +210,12 @@ impl Parser<'_> {
         self.expect(b'(')?;
         let source = self.ty()?;
         self.expect(b',')?;
-        let operands = self.constant_list()?;
+        let mut operands = Vec::new();
+        self.list(b')', |parser| {
+            // Before LLVM 19, `inrange` marked an index. It is only a promise, and is dropped.
+            _ = !operands.is_empty() && parser.eat_word("inrange");
+            parser.typed_constant().map(|operand| operands.push(operand))
+        })?;
         let values: Vec<_> = operands.iter().map(|&operand| operand.into()).collect();
         cx.check_gep(source, &values, |value| value.as_const().map_or(Type::VOID, |operand| cx.const_type(operand)))
             .or_else(|cause| self.fail_at(start, cause))?;

@@ -30,6 +30,7 @@ pub(super) struct BodyParser<'p, 'a> {
     pub editor: Editor<'p>,
     /// The operands of the instruction being read.
     pub operands: Vec<Value>,
+    pub expansion: sloyd_ir::Expansion,
     locals: NameMap<'a, Local>,
     next_number: u32,
     awaited: usize,
@@ -65,7 +66,7 @@ impl Parser<'_> {
         scratch: &mut Scratch,
         wanted: Option<Site>,
     ) -> Result<ParsedBody> {
-        self.at = params;
+        (self.at, self.met_retired) = (params, false);
         let params = self.params()?;
         self.at = text.start;
         let mut body = Box::new(Body::new(&params.types));
@@ -78,6 +79,7 @@ impl Parser<'_> {
             parser: self,
             editor,
             operands,
+            expansion: Default::default(),
             locals,
             next_number: 0,
             awaited: 0,
@@ -221,7 +223,7 @@ impl<'a> BodyParser<'_, 'a> {
             return Ok(self.editor.add_meta_operand(tracked));
         }
         if self.peek() != b'%' {
-            return Ok(self.constant(ty)?.into());
+            return self.constant_value(ty);
         }
         let (start, name) = (self.at, self.name(b'%')?);
         match self.locals.get(&name) {

@@ -12,6 +12,7 @@ mod globals;
 mod instructions;
 mod metadata;
 mod module;
+mod retired;
 mod scan;
 mod summary;
 mod types;
@@ -21,7 +22,7 @@ pub(crate) use cursor::is_plain_run;
 use rustc_hash::FxHashMap;
 pub(crate) use scan::batches;
 use sloyd_ir::{
-    Attr, AttrSet, CallInfo, CallSite, Comdat, Context, GlobalId, Md, Module, ReadOptions, Site, Symbol, Type,
+    Attr, AttrSet, CallInfo, CallSite, Comdat, Context, GlobalId, Md, Module, RELEASE, ReadOptions, Site, Symbol, Type,
 };
 
 /// Why a file cannot be read.
@@ -45,7 +46,23 @@ type Result<T> = std::result::Result<T, Box<Error>>;
 
 /// Reads a module and upgrades older IR in it. It does not verify. Of several errors, the first in the file is given.
 pub fn read(source: &[u8], options: &ReadOptions) -> std::result::Result<Module, Error> {
-    Ok(module::read(source, options, None).map_err(|error| *error)?.0)
+    let explain = |mut error: Box<Error>| {
+        if let Some(release) = stated_release(source).filter(|&release| release > RELEASE) {
+            error.message += &format!(
+                "; this file is from LLVM {release}, but Sloyd reads the IR of LLVM 15 to {RELEASE}. \
+                 Make it with one of those, or use a newer Sloyd"
+            );
+        }
+        *error
+    };
+    Ok(module::read(source, options, None).map_err(explain)?.0)
+}
+
+/// Text has no version of its own, but clang and flang sign what they write.
+fn stated_release(source: &[u8]) -> Option<u32> {
+    const SIGNATURE: &[u8] = b"lang version ";
+    let digits = &source[memchr::memmem::rfind(source, SIGNATURE)? + SIGNATURE.len()..];
+    str::from_utf8(digits.split(|byte| !byte.is_ascii_digit()).next()?).ok()?.parse().ok()
 }
 
 /// [`read`] with no options.
@@ -128,6 +145,8 @@ struct Parser<'a> {
     tables: &'a Tables<'a>,
     /// Whether the context has the globals' headers yet.
     headers_known: bool,
+    /// Whether the latest error is at an operation that older releases allowed in constants.
+    met_retired: bool,
     /// Each with its offset.
     deferred: Vec<(usize, Deferred)>,
     /// These three spare the shared interners most of their traffic. Attribute sets, those of values and those of
@@ -147,6 +166,7 @@ impl<'a> Parser<'a> {
             cx,
             tables,
             headers_known: cx.global_slots() > 0,
+            met_retired: false,
             deferred,
             attr_sets,
             group_sets,
