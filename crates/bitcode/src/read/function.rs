@@ -70,8 +70,8 @@ impl<'a> Reader<'a> {
     }
 
     pub fn read(&mut self, id: GlobalId, span: Span, scope: Scope<'_>) -> Result<Definition> {
-        /// Few instructions are shorter on average, with what accompanies them.
-        const BITS_PER_INST: usize = 96;
+        /// About what an instruction takes, with what accompanies it.
+        const BITS_PER_INST: usize = 64;
         let Self { stream, cx, tables, ref mut scratch } = *self;
         let mut body = Box::new(Body::new(&cx.signature(cx.global(id).value_type).params));
         let mut editor = Editor::new(cx, id, &mut body);

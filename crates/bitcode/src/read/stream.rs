@@ -14,7 +14,9 @@ struct Bits<'a> {
 }
 
 impl Bits<'_> {
-    /// At least the next 57 bits.
+    const PEEKED: u32 = 57;
+
+    /// At least the next [`Self::PEEKED`] bits.
     #[inline(always)]
     fn peek(&self) -> u64 {
         let start = self.at / 8;
@@ -41,15 +43,33 @@ impl Bits<'_> {
     /// A number in chunks of `width` bits, whose highest says that another follows. Bits beyond 64 are dropped.
     #[inline(always)]
     fn variable(&mut self, width: u32) -> u64 {
-        let more = 1 << (width - 1);
-        let mut chunk = self.fixed(width);
-        let (mut value, mut shift) = (chunk & (more - 1), width - 1);
-        while chunk & more != 0 && shift < 64 {
-            chunk = self.fixed(width);
-            value |= (chunk & (more - 1)) << shift;
-            shift += width - 1;
+        let (more, mut word) = (1 << (width - 1), self.peek());
+        let (mut value, mut shift, mut taken) = (word & (more - 1), width - 1, width);
+        while word & more != 0 && shift < 64 {
+            word >>= width;
+            if taken + width > Self::PEEKED {
+                self.at += std::mem::take(&mut taken) as usize;
+                word = self.peek();
+            }
+            value |= (word & (more - 1)) << shift;
+            (shift, taken) = (shift + width - 1, taken + width);
         }
+        self.at += taken as usize;
         value
+    }
+
+    /// Appends a field for each item. Taken by value, the position stays in a register.
+    #[inline(always)]
+    fn read_into<T>(
+        mut self,
+        fields: &mut Vec<u64>,
+        items: impl Iterator<Item = T>,
+        read: impl Fn(&mut Self, T) -> u64,
+    ) -> Self {
+        for item in items {
+            fields.push(read(&mut self, item));
+        }
+        self
     }
 
     fn align(&mut self) {
@@ -218,7 +238,7 @@ impl Cursor<'_> {
     }
 
     /// `None` at the end of the block.
-    #[inline]
+    #[inline(always)]
     pub fn next(&mut self) -> Result<Option<Entry<'_>>> {
         loop {
             self.start = self.bits.at;
@@ -244,6 +264,7 @@ impl Cursor<'_> {
         }
     }
 
+    #[inline(never)]
     fn step_over_block(&mut self) -> Result<Span> {
         let (id, width) = (self.bits.variable(8), self.bits.variable(4));
         self.bits.align();
@@ -264,6 +285,7 @@ impl Cursor<'_> {
         }
     }
 
+    #[cold]
     fn abbreviation(&mut self) -> Option<Abbreviation> {
         /// LLVM's own have a few dozen at most. Literals take no bits, so this bounds what a bit of input can cost.
         const MAX_OPERANDS: u64 = 256;
@@ -296,9 +318,8 @@ impl Cursor<'_> {
     }
 
     /// Reads a record's fields, and returns its code and where its blob lies.
-    #[inline]
+    #[inline(always)]
     fn record(&mut self, id: u32) -> std::result::Result<(u32, std::ops::Range<usize>), &'static str> {
-        // A copy stays in registers.
         let (mut bits, mut blob) = (self.bits, 0..0);
         self.fields.clear();
         let (code, tail) = match id.checked_sub(entry::FIRST_ABBREVIATION).map(|index| index as usize) {
@@ -308,7 +329,7 @@ impl Cursor<'_> {
                 let abbreviation =
                     self.shared.get(index).or_else(own).ok_or("a record's abbreviation is not defined")?;
                 let code = bits.scalar(abbreviation.code);
-                self.fields.extend(abbreviation.fields.iter().map(|&field| bits.scalar(field)));
+                bits = bits.read_into(&mut self.fields, abbreviation.fields.iter(), |bits, &field| bits.scalar(field));
                 (code, abbreviation.tail)
             }
         };
@@ -318,11 +339,14 @@ impl Cursor<'_> {
                 return Err(OVERRUN);
             }
             let elements = 0..length as usize;
+            let fields = &mut self.fields;
             match tail {
-                Tail::Array(Scalar::Variable(6)) => self.fields.extend(elements.map(|_| bits.variable(6))),
-                Tail::Array(Scalar::Fixed(width)) => self.fields.extend(elements.map(|_| bits.fixed(width))),
+                Tail::Array(Scalar::Variable(6)) => bits = bits.read_into(fields, elements, |bits, _| bits.variable(6)),
+                Tail::Array(Scalar::Fixed(width)) => {
+                    bits = bits.read_into(fields, elements, |bits, _| bits.fixed(width))
+                }
                 Tail::Array(Scalar::Literal(_)) if length > 0 => return Err("an array's elements take no bits"),
-                Tail::Array(element) => self.fields.extend(elements.map(|_| bits.scalar(element))),
+                Tail::Array(element) => bits = bits.read_into(fields, elements, |bits, _| bits.scalar(element)),
                 Tail::Blob | Tail::None => {
                     bits.align();
                     blob = bits.at / 8..bits.at / 8 + elements.end;

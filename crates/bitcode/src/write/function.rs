@@ -1,5 +1,6 @@
 //! A function's block: the ids of its values, and what stands around its instructions.
 
+use rustc_hash::FxHashMap;
 use sloyd_ir::{
     Block, Const, DebugRecord, Function, Inst, Md, MdKind, Module, RecordKind, Tracked, Type, Value, ValueKind,
 };
@@ -17,7 +18,12 @@ pub(super) struct Locals {
     /// The value id of each instruction that has a result.
     insts: Vec<u32>,
     blocks: Vec<u32>,
+    /// The instructions in order, which is quicker to go through again than their links.
+    order: Vec<Inst>,
+    /// Those that the module's table lacks.
     constants: Table<Const>,
+    /// The id of each constant operand but the globals, so that one look finds it.
+    constant_ids: FxHashMap<Const, u64>,
     /// The values that metadata refers to, and the lists of them.
     tracked: Table<Value>,
     lists: Table<SmallVec<[Value; 4]>>,
@@ -29,7 +35,8 @@ pub(super) struct BodyWriter<'a> {
     pub function: Function<'a>,
     pub numbering: &'a Numbering,
     pub locals: &'a mut Locals,
-    /// The id of the next result.
+    /// The ids of the first result and of the next.
+    first_result: u64,
     pub next_id: u64,
 }
 
@@ -41,7 +48,7 @@ pub(super) fn write(
     locals: &mut Locals,
 ) {
     let block = stream.open(blocks::FUNCTION);
-    let mut writer = BodyWriter { stream, function, numbering, locals, next_id: 0 };
+    let mut writer = BodyWriter { stream, function, numbering, locals, first_result: 0, next_id: 0 };
     writer.number_values();
     writer.stream.record(inst::BLOCK_COUNT, &[function.blocks().count() as u64]);
     let locals = &*writer.locals;
@@ -70,11 +77,13 @@ impl BodyWriter<'_> {
     /// Arguments come first, then constants, then results.
     fn number_values(&mut self) {
         let function = self.function;
-        let Locals { insts, blocks, constants, tracked, lists, .. } = &mut *self.locals;
+        let Locals { insts, blocks, order, constants, constant_ids, tracked, lists, .. } = &mut *self.locals;
         insts.resize(function.inst_slots(), 0);
         blocks.resize(function.block_slots(), 0);
         function.blocks().zip(0..).for_each(|(block, position)| blocks[block.index()] = position);
+        order.clear();
         constants.clear();
+        constant_ids.clear();
         tracked.clear();
         lists.clear();
         let mut results = 0;
@@ -85,28 +94,34 @@ impl BodyWriter<'_> {
             }
             function.operands(inst).iter().for_each(|&operand| self.note(operand));
             mask_of(function, inst).into_iter().for_each(|mask| self.note(mask.into()));
+            self.locals.order.push(inst);
             self.locals.insts[inst.index()] = results;
             results += u32::from(function[inst].ty != Type::VOID);
         }
-        self.next_id = self.first_result();
+        self.first_result =
+            self.numbering.value_count() + (function.args().len() + self.locals.constants.items.len()) as u64;
+        self.next_id = self.first_result;
     }
 
-    #[inline]
-    fn first_result(&self) -> u64 {
-        self.numbering.value_count() + (self.function.args().len() + self.locals.constants.items.len()) as u64
-    }
-
-    #[inline]
+    #[inline(always)]
     fn note(&mut self, value: Value) {
-        let (cx, numbering) = (self.function.cx, self.numbering);
-        let is_elsewhere = |constant| numbering.constant_id(cx, constant).is_some();
         match value.kind() {
-            ValueKind::Const(constant) if is_elsewhere(constant) => {}
-            ValueKind::Const(constant) if constant.is_inline() => _ = self.locals.constants.add(constant),
-            ValueKind::Const(constant) => post_order(cx, constant, &mut self.locals.constants, is_elsewhere),
+            ValueKind::Const(constant)
+                if self.function.cx.as_global(constant).is_none()
+                    && !self.locals.constant_ids.contains_key(&constant) =>
+            {
+                self.add_constant(constant);
+            }
             ValueKind::Meta(operand) => self.note_tracked(self.function.meta_operand(operand)),
             _ => {}
         }
+    }
+
+    fn add_constant(&mut self, constant: Const) {
+        let (cx, numbering) = (self.function.cx, self.numbering);
+        post_order(cx, constant, &mut self.locals.constants, |part| numbering.constant_id(cx, part).is_some());
+        let id = self.locals.constant_id(self.function, numbering, constant);
+        self.locals.constant_ids.insert(constant, id);
     }
 
     fn note_tracked(&mut self, tracked: Tracked) {
@@ -116,11 +131,21 @@ impl BodyWriter<'_> {
         self.locals.lists.extend(matches!(tracked, Tracked::List(_)).then(|| values.into()));
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn id(&self, value: Value) -> u64 {
+        match value.as_inst() {
+            Some(inst) => self.first_result + u64::from(self.locals.insts[inst.index()]),
+            None => self.other_id(value),
+        }
+    }
+
+    fn other_id(&self, value: Value) -> u64 {
         match value.kind() {
-            ValueKind::Inst(inst) => self.first_result() + u64::from(self.locals.insts[inst.index()]),
-            ValueKind::Const(constant) => self.locals.constant_id(self.function, self.numbering, constant),
+            ValueKind::Inst(_) => self.id(value),
+            ValueKind::Const(constant) => match self.function.cx.as_global(constant) {
+                Some(global) => self.numbering.global_id(global),
+                None => self.locals.constant_ids[&constant],
+            },
             ValueKind::Arg(arg) => self.numbering.value_count() + arg.index() as u64,
             ValueKind::Block(block) => self.position(block),
             ValueKind::Meta(operand) => self.tracked_id(self.function.meta_operand(operand)),
@@ -165,7 +190,8 @@ impl BodyWriter<'_> {
 
     fn instructions(&mut self) {
         let (function, mut last_location) = (self.function, Md::NULL);
-        for inst in function.all_insts() {
+        for position in 0..self.locals.order.len() {
+            let inst = self.locals.order[position];
             self.instruction(inst);
             self.next_id += u64::from(function[inst].ty != Type::VOID);
             match function.location(inst) {
@@ -203,17 +229,13 @@ impl BodyWriter<'_> {
 
     fn names(&mut self) {
         let function = self.function;
-        let values = function
-            .args()
-            .map(Value::from)
-            .chain(function.blocks().map(Value::from))
-            .chain(function.all_insts().map(Value::from));
-        let mut named = values.filter(|&value| !function.name(value).is_empty()).peekable();
-        if named.peek().is_none() {
+        if !function.has_names() {
             return;
         }
+        let values = function.args().map(Value::from).chain(function.blocks().map(Value::from));
+        let values = values.chain(self.locals.order.iter().map(|&inst| inst.into()));
         let block = self.stream.open(blocks::NAMES);
-        for value in named {
+        for value in values.filter(|&value| !function.name(value).is_empty()) {
             let code = if value.as_block().is_some() { record::BLOCK_NAME } else { record::VALUE_NAME };
             self.stream.text(code, &[self.id(value)], function.name(value));
         }
@@ -228,9 +250,9 @@ impl BodyWriter<'_> {
         }
         let block = self.stream.open(blocks::ATTACHMENTS);
         self.attach(None, own.iter().copied());
-        (0..)
-            .zip(function.all_insts())
-            .for_each(|(position, inst): (u64, Inst)| self.attach(Some(position), function.attachments(inst)));
+        for position in 0..self.locals.order.len() {
+            self.attach(Some(position as u64), function.attachments(self.locals.order[position]));
+        }
         self.stream.close(block);
     }
 

@@ -70,6 +70,9 @@ pub(super) fn location_operands(cx: &Context, location: Md) -> Option<[Md; 2]> {
     cx.node(location).filter(|node| node.kind == NodeKind::Location).map(|node| [node.field(2), node.field(3)])
 }
 
+/// These get the shortest ids, and need no mention.
+const COMMON_TYPES: [Type; 6] = [Type::PTR, Type::VOID, Type::I32, Type::I64, Type::I8, Type::I1];
+
 /// What a run of functions mentions.
 #[derive(Default)]
 struct Mentions {
@@ -88,6 +91,13 @@ struct Mentions {
 }
 
 impl Mentions {
+    #[inline]
+    fn ty(&mut self, ty: Type) {
+        if !COMMON_TYPES.contains(&ty) {
+            self.types.add(ty);
+        }
+    }
+
     fn function(&mut self, function: Function<'_>) {
         self.seen_constants.clear();
         function.all_insts().for_each(|inst| self.instruction(function, inst));
@@ -96,10 +106,11 @@ impl Mentions {
     #[inline]
     fn instruction(&mut self, function: Function<'_>, inst: Inst) {
         let (cx, data) = (function.cx, &function[inst]);
-        self.types.add(data.ty);
+        self.ty(data.ty);
         function.operands(inst).iter().for_each(|&operand| self.value(function, operand));
         match data.detail {
-            Detail::Gep(ty) | Detail::Alloca(ty, _) => _ = self.types.add(ty),
+            Detail::Gep(ty) | Detail::Alloca(ty, _) => self.ty(ty),
+            Detail::None | Detail::Compare(_) => {}
             Detail::Call(site) => _ = self.calls.add(site),
             Detail::Indices(_) => mask_of(function, inst).into_iter().for_each(|mask| self.constant(function, mask)),
             _ => {
@@ -137,7 +148,7 @@ impl Mentions {
         function.tracked_values(tracked).iter().for_each(|&value| self.value(function, value));
     }
 
-    #[inline]
+    #[inline(always)]
     fn value(&mut self, function: Function<'_>, value: Value) {
         match value.kind() {
             // The addresses of globals have their types listed with the globals.
@@ -153,8 +164,7 @@ impl Mentions {
     fn constant(&mut self, function: Function<'_>, root: Const) {
         let cx = function.cx;
         if root.is_inline() {
-            self.types.add(cx.const_type(root));
-            return;
+            return self.ty(cx.const_type(root));
         }
         let mut stack: smallvec::SmallVec<[Const; 8]> = smallvec::smallvec![root];
         while let Some(constant) = stack.pop() {
@@ -225,8 +235,7 @@ impl Numbering {
         };
         cx.globals().iter().zip(0..).for_each(|(id, number)| numbering.global_ids[id.index()] = number);
         numbering.scopes.extend([SyncScope::SINGLE_THREAD, SyncScope::SYSTEM]);
-        // The commonest types get the shortest ids.
-        [Type::PTR, Type::I32, Type::I64, Type::I8].into_iter().for_each(|ty| numbering.add_type(cx, ty));
+        COMMON_TYPES.into_iter().for_each(|ty| numbering.add_type(cx, ty));
         for run in &mentions {
             run.types.items.iter().for_each(|&ty| numbering.add_type(cx, ty));
             run.calls.items.iter().for_each(|&site| numbering.add_call(cx, site));

@@ -101,6 +101,11 @@ impl Names {
 }
 
 impl Body {
+    /// Whether any value has, or ever had, a name.
+    pub fn has_names(&self) -> bool {
+        !self.names.table.text.is_empty()
+    }
+
     /// The value's name, without the `%`; empty if it is only numbered.
     #[inline]
     pub fn name(&self, value: impl Into<Value>) -> &[u8] {
