@@ -161,6 +161,14 @@ fn opt_uses_only_proved_rules_unless_told_to_trust() {
 }
 
 #[test]
+fn rules_that_undo_each_other_give_a_warning_and_correct_code() {
+    let rules = "there: x * 4 => x << 2\nback: x << 2 => x * 4\n";
+    let desk = Desk::with(&[("in.ll", &function("f", "i8", "mul i8 %x, 4")), ("cycle.rules", rules)]);
+    let opt = "opt -S -passes=instcombine in.ll --rules cycle.rules --trust-rules --check";
+    desk.expect(opt, 0, &["warning: instcombine ran out of fuel in '@f'", "rule there, rule back", " 0 refuted"]);
+}
+
+#[test]
 fn folds_that_rest_on_the_target_or_the_library_are_not_refuted() {
     let input = r#"
         @table = constant [8 x i32] [i32 1, i32 2, i32 3, i32 4, i32 5, i32 6, i32 7, i32 8]

@@ -1,6 +1,8 @@
 //! Tests what the proofs of rules do not reach: the matcher, the analyses, and the folds that are written in Rust.
 //!
-//! `SLOYD_FUZZ=FIRST..LAST` sets the seeds of the random functions, for a longer run.
+//! `SLOYD_FUZZ=FIRST..LAST` sets the seeds of the random functions, for a longer run. `--ignored` runs a million.
+
+use std::ops::Range;
 
 use rayon::prelude::*;
 use sloyd_combine::{RULE_FILES, Report};
@@ -13,8 +15,11 @@ use sloyd_proof::solve::{SolverOptions, SolverPool};
 /// How many inputs each function is run on, before and after.
 const INPUTS: u64 = 100;
 
+/// The seeds of an ordinary run.
+const FEW: Range<u64> = 0..10_000;
+
 /// Combines the one function of a module, and says what went wrong if anything did.
-fn combine_and_compare(text: &str, solvers: &SolverPool) -> Result<Report, String> {
+fn combine_and_compare(text: &str, undef_inputs: bool, solvers: &SolverPool) -> Result<Report, String> {
     let mut module = sloyd_text::parse(text).map_err(|error| format!("{}\n{text}", error.message))?;
     sloyd_ir::verify(&module).map_err(|error| format!("{}\n{text}", error.message))?;
     let id = module.functions().next().expect("one definition").id;
@@ -28,7 +33,8 @@ fn combine_and_compare(text: &str, solvers: &SolverPool) -> Result<Report, Strin
 
     let after = module.function(id).expect("a definition");
     let differs = || {
-        let (before, options) = (Function { body: &before, ..after }, Options { is_local: true, ..Options::default() });
+        let before = Function { body: &before, ..after };
+        let options = Options { is_local: true, undef_inputs, ..Options::default() };
         let example = solvers.with(|solver| check::search(before, after, options, solver, INPUTS))?;
         Some(format!("{}\n{}", example.failure, example.details))
     };
@@ -64,7 +70,7 @@ fn the_matcher_applies_the_rules_that_were_proved() {
     let solvers = solvers();
     let try_rule = |rule: &sloyd_rules::Rule| {
         let results =
-            sloyd_proof::rules::instances(rule, 0).into_iter().map(|text| combine_and_compare(&text, &solvers));
+            sloyd_proof::rules::instances(rule, 0).into_iter().map(|text| combine_and_compare(&text, true, &solvers));
         let (reports, problems): (Vec<_>, Vec<_>) = results.partition(Result::is_ok);
         let mut words = reports.iter().flatten().flat_map(|report| &report.trace).map(|step| &step.name[..]);
         (words.any(|word| word == rule.name), problems.into_iter().find_map(Result::err))
@@ -78,33 +84,39 @@ fn the_matcher_applies_the_rules_that_were_proved() {
 }
 
 /// Combines the module that `make` gives for each seed.
-fn fuzz(make: impl Fn(u64) -> String + Sync) {
-    let seeds = std::env::var("SLOYD_FUZZ").unwrap_or_else(|_| "0..10000".into());
-    let (first, last) = seeds.split_once("..").expect("SLOYD_FUZZ has the form FIRST..LAST");
-    let (solvers, seeds) = (solvers(), first.parse::<u64>().unwrap()..last.parse().unwrap());
-    let try_seed = |seed: u64| combine_and_compare(&make(seed), &solvers).err();
+fn fuzz(usual_seeds: Range<u64>, undef_inputs: bool, make: impl Fn(u64) -> String + Sync) {
+    let seeds = std::env::var("SLOYD_FUZZ").map_or(usual_seeds, |seeds| {
+        let (first, last) = seeds.split_once("..").expect("SLOYD_FUZZ has the form FIRST..LAST");
+        first.parse().unwrap()..last.parse().unwrap()
+    });
+    let solvers = solvers();
+    let try_seed = |seed: u64| combine_and_compare(&make(seed), undef_inputs, &solvers).err();
     assert_none(&seeds.into_par_iter().filter_map(try_seed).collect::<Vec<_>>());
+}
+
+fn random_function(seed: u64, has_undefined: bool) -> String {
+    let recipe = Recipe { most_instructions: 8, has_arguments: true, has_undefined, has_flags: true };
+    generate::function(&format!("seed{seed}"), seed, recipe)
 }
 
 #[test]
 fn random_functions_keep_their_meaning() {
-    fuzz(|seed| {
-        let recipe = Recipe {
-            most_instructions: 8,
-            has_arguments: true,
-            has_undefined: seed.is_multiple_of(4),
-            has_flags: true,
-        };
-        generate::function(&format!("seed{seed}"), seed, recipe)
-    });
+    fuzz(FEW, true, |seed| random_function(seed, seed.is_multiple_of(4)));
+}
+
+/// Without undef the source has few choices, so the solver is seldom asked. Inputs may still be poison.
+#[test]
+#[ignore = "takes a quarter of an hour of one core"]
+fn a_million_functions_without_undef_keep_their_meaning() {
+    fuzz(0..1_000_000, false, |seed| random_function(seed, false));
 }
 
 #[test]
 fn random_moves_of_lanes_keep_their_meaning() {
-    fuzz(|seed| trees::module(seed, Subject::Lanes));
+    fuzz(FEW, true, |seed| trees::module(seed, Subject::Lanes));
 }
 
 #[test]
 fn random_float_expressions_keep_their_meaning() {
-    fuzz(|seed| trees::module(seed, Subject::Floats));
+    fuzz(FEW, true, |seed| trees::module(seed, Subject::Floats));
 }
