@@ -5,6 +5,7 @@ use sloyd_ir::{AttrKind, AttrSet, Detail, Flags, Inst, Int, MdKind, Opcode, Pred
 use sloyd_rules::{Builtin, Op};
 
 use crate::combiner::Combiner;
+use crate::equivalent::is_promise;
 use crate::expr::{Expr, intrinsic_of};
 
 impl Combiner<'_, '_> {
@@ -107,6 +108,19 @@ impl Combiner<'_, '_> {
             self.swap_weights(new);
         }
         true
+    }
+
+    /// What a call promised of an argument need not hold of another, so that goes. The editor's own method keeps it.
+    pub fn set_operand(&mut self, inst: Inst, index: usize, value: impl Into<Value>) {
+        let (cx, value) = (self.cx, value.into());
+        if self[inst].opcode == Opcode::Call && self.operand(inst, index) != value {
+            let old = self.function().call(inst).expect("a call").info.attrs.param(index);
+            let new = cx.retain_attrs(old, |attr| !is_promise(attr));
+            if new != old {
+                self.update_call(inst, |info| info.attrs.set_param(index, new));
+            }
+        }
+        self.editor.set_operand(inst, index, value);
     }
 
     /// Removes the flags, attributes and metadata by which an instruction promises something of its operands.

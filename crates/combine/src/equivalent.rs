@@ -4,7 +4,7 @@ use sloyd_analysis::common_access_tag;
 use sloyd_ir::{Attr, AttrKind, AttrSet, Context, Editor, Function, Inst, Md, MdKind};
 
 /// Whether an attribute of an argument or a result only promises something, so that it may be dropped.
-fn is_promise(attr: &Attr) -> bool {
+pub(crate) fn is_promise(attr: &Attr) -> bool {
     use AttrKind::*;
     matches!(
         attr.kind(),

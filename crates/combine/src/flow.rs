@@ -73,7 +73,7 @@ impl Combiner<'_, '_> {
         for index in 0..self.operands(inst).len() {
             if let Some(constant) = self.operand(inst, index).as_const().filter(|constant| !constant.is_inline()) {
                 let folded = fold::constant(self.cx, constant);
-                self.set_operand(inst, index, folded);
+                self.editor.set_operand(inst, index, folded);
             }
         }
     }

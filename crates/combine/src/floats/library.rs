@@ -65,28 +65,16 @@ fn symmetric(combiner: &mut Combiner<'_, '_>, call: &MathCall) -> Option<Rewrite
     let (function, argument) = (combiner.function(), call.arguments[0]);
     if matches!(call.math, Math::Cos | Math::Cosh) {
         let magnitude = unsigned(function, argument)?;
-        combiner.drop_argument_promises(call.inst);
         combiner.set_operand(call.inst, 0, magnitude);
         return Some(Rewrite::Changed);
     }
     let [x] = function.operands_of(argument, FNeg).filter(|_| function.has_one_use(argument))?;
     let positive = combiner.duplicate(call.inst, sloyd_ir::Position::Before(call.inst));
-    combiner.drop_argument_promises(positive);
     combiner.update_call(positive, |info| info.attrs.result = Default::default());
     combiner.set_operand(positive, 0, x);
     let mut emit = Emitter::new(combiner, call.inst);
     let negated = emit.negate(positive.into());
     emit.finish(negated)
-}
-
-impl Combiner<'_, '_> {
-    /// For a call whose first argument is to change its sign, and so its class.
-    fn drop_argument_promises(&mut self, call: Inst) {
-        let cx = self.cx;
-        self.update_call(call, |info| {
-            info.attrs.set_param(0, cx.without_attr(info.attrs.param(0), sloyd_ir::AttrKind::NoFPClass))
-        });
-    }
 }
 
 /// `tan(atan(x))` and its like.
@@ -205,9 +193,11 @@ fn scaling(combiner: &mut Combiner<'_, '_>, call: &MathCall) -> Option<Rewrite> 
     {
         // Scaling up rounds nothing, so twice is as once.
         let may_regroup = (facts.flags(x) & combiner[call.inst].flags).contains(Flags::REASSOC);
-        if may_regroup || facts.is_non_negative(first) && facts.is_non_negative(exponent) {
-            let fits = facts.overflow(Opcode::Add, true, first, exponent) == Some(false)
-                || facts.as_neg(exponent) == Some(first);
+        let fits =
+            facts.overflow(Opcode::Add, true, first, exponent) == Some(false) || facts.as_neg(exponent) == Some(first);
+        // A sum may saturate only where it takes every number out of range anyway.
+        let may_saturate = facts.width(exponent) > format.exponent_bits() + 1;
+        if (may_regroup || facts.is_non_negative(first) && facts.is_non_negative(exponent)) && (fits || may_saturate) {
             let sum = match fits {
                 true => combiner.build_binary(Opcode::Add, Flags::empty(), first, exponent),
                 false => combiner.build_call(Builtin::SAddSat, &[first, exponent]),

@@ -71,7 +71,7 @@ pub fn push(combiner: &mut Combiner<'_, '_>, freeze: Inst) -> Option<Rewrite> {
             .copied()
             .find(|&other| combiner.function().operands_of(other, Opcode::Freeze) == Some([operand]));
         let frozen = earlier.unwrap_or_else(|| build_freeze(combiner, operand));
-        combiner.set_operand(inst, index, frozen);
+        combiner.editor.set_operand(inst, index, frozen);
     }
     Some(Rewrite::Replace(inst.into()))
 }

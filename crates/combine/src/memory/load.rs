@@ -111,7 +111,9 @@ fn content(function: Function<'_>, earlier: Inst, load: Inst) -> Option<Value> {
         return None;
     }
     if held == ty || is_stored_alike(cx, held, ty) {
-        return Some(value);
+        // A load spreads one poison byte over its whole lane, which a narrower lane might not have read.
+        let lane_bits = |ty: Type| Some(cx.bit_size(cx.scalar_type(ty))?.min);
+        return (held == ty || value != earlier || lane_bits(ty)?.is_multiple_of(lane_bits(held)?)).then_some(value);
     }
     let is_covered = cx.store_size(ty)?.fixed()? <= cx.store_size(held)?.fixed()?;
     fold::load_from(cx, value.as_const().filter(|_| is_covered)?, 0, ty).map(Value::from)

@@ -93,7 +93,8 @@ impl Demand<'_, '_, '_> {
             _ => (None, smallvec![false; wanted.len()]),
         };
         if let Some(simpler) = simpler {
-            self.combiner.set_operand(user, index, simpler);
+            // What a call promises of each lane still holds of those that are wanted.
+            self.combiner.editor.set_operand(user, index, simpler);
         }
         poison
     }

@@ -1,7 +1,7 @@
 //! Masked loads, stores, gathers and scatters.
 
 use sloyd_analysis::{Inspect, Pointers};
-use sloyd_ir::{Align, Const, Function, Inst, Intrinsic, Opcode, Value};
+use sloyd_ir::{Align, Const, Function, Inst, Intrinsic, MdKind, Opcode, Value};
 
 use super::demanded::{lanes_that_may_be, operand_lanes};
 use super::mask::splat_scalar;
@@ -89,6 +89,10 @@ pub fn zeroed_elsewhere(combiner: &mut Combiner<'_, '_>, select: Inst) -> Option
     if !is_free || !if read == if_true { mask == condition } else { is_opposite } {
         return None;
     }
-    combiner.set_operand(read.as_inst()?, 2, zero);
+    let call = read.as_inst()?;
+    combiner.set_operand(call, 2, zero);
+    // What it promised of its result need not hold of the zeros.
+    combiner.update_call(call, |info| info.attrs.result = Default::default());
+    combiner.retain_attachments(call, |kind| kind != MdKind::RANGE);
     Some(Rewrite::Replace(read))
 }

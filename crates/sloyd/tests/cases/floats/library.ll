@@ -78,3 +78,16 @@ define double @remainder_of_a_nan_is_no_poison(double nofpclass(inf) %x) {
   %r = call double @fmod(double %x, double 3.0)
   ret double %r
 }
+
+; 127 + 127 does not fit, and 127 does not overflow a double.
+define double @two_scalings_by_narrow_exponents(double %x, i8 range(i8 0, -128) %m, i8 range(i8 0, -128) %n) {
+  %once = call double @llvm.ldexp(double %x, i8 %m)
+  %twice = call double @llvm.ldexp(double %once, i8 %n)
+  ret double %twice
+}
+
+define double @two_scalings_by_wide_exponents(double %x, i16 range(i16 0, -32768) %m, i16 range(i16 0, -32768) %n) {
+  %once = call double @llvm.ldexp(double %x, i16 %m)
+  %twice = call double @llvm.ldexp(double %once, i16 %n)
+  ret double %twice
+}

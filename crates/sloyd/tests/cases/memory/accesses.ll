@@ -128,6 +128,21 @@ join:
   ret i32 %v
 }
 
+; One poison byte spoils all of the integer, but only one lane of the vector.
+define <2 x i32> @lanes_are_not_taken_from_a_wider_load(ptr %p, ptr %q) {
+  %whole = load i64, ptr %p
+  %lanes = load <2 x i32>, ptr %p
+  store i64 %whole, ptr %q
+  ret <2 x i32> %lanes
+}
+
+define i64 @a_wider_load_is_taken_from_lanes(ptr %p, ptr %q) {
+  %lanes = load <2 x i32>, ptr %p
+  %whole = load i64, ptr %p
+  store <2 x i32> %lanes, ptr %q
+  ret i64 %whole
+}
+
 !0 = !{!"root"}
 !1 = !{!"char", !0, i64 0}
 !2 = !{!"int", !1, i64 0}
