@@ -186,6 +186,17 @@ fn folds_that_rest_on_the_target_or_the_library_are_not_refuted() {
           %low = and i64 ptrtoint (ptr @buffer to i64), 15
           ret i64 %low
         }
+        declare ptr @guess()
+        declare void @tell(i1)
+        define void @two_guesses_of_an_address() {
+          %slot = alloca i16
+          %guess = call ptr @guess()
+          %first = icmp eq ptr inttoptr (i64 4096 to ptr), %slot
+          %second = icmp eq ptr %guess, %slot
+          call void @tell(i1 %first)
+          call void @tell(i1 %second)
+          ret void
+        }
         define void @constant_for_its_copy() {
           %copy = alloca [8 x i32], align 4
           call void @llvm.memcpy.p0.p0.i64(ptr %copy, ptr @table, i64 32, i1 false)

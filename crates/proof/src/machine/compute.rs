@@ -8,7 +8,7 @@ use super::access::with_null_provenance;
 use super::chooser::is_wholly_undef;
 use super::lane::{BLOCK_BITS, Lane, UNKNOWN_ORIGIN, block, origin_number};
 use super::memory::{Pointer, Storage};
-use super::{Forbids, Machine, Modelled, shape, unmodelled};
+use super::{Forbids, Machine, Modelled, Side, shape, unmodelled};
 use crate::term::{Term, any_number};
 
 pub(super) type Operand = (Type, Vec<Lane>);
@@ -161,12 +161,25 @@ impl Machine<'_, '_> {
         if lanes().any(may_be_heap) && !lanes().any(|lane| lane.bits.is_false()) {
             self.doubt("which addresses an object of limited lifetime may be given is not modelled");
         }
-        for (ty, lanes) in operands {
+        for (ty, lanes) in &mut *operands {
             for lane in lanes {
                 lane.bits = self.pointer(lane, *ty)?.address;
             }
         }
+        if let (Side::Source, [(_, left), (_, right)]) = (self.side, &*operands) {
+            left.iter().zip(right).flat_map(|(a, b)| [(a, b), (b, a)]).for_each(|(a, b)| self.note_coincidence(a, b));
+        }
         Ok(())
+    }
+
+    /// Where a hidden stack slot lies is the source's choice, so it need not meet an address from elsewhere.
+    fn note_coincidence(&mut self, slot: &Lane, other: &Lane) {
+        let Some(object) = self.out.memory.object(&slot.block).filter(|object| object.storage == Storage::Stack) else {
+            return;
+        };
+        let meet =
+            Term::all([object.escaped.not(), slot.block.equals(&other.block).not(), slot.bits.equals(&other.bits)]);
+        self.caveat(&meet, Forbids::Refutation, "placing an alloca away from a guess of its address is not modelled");
     }
 
     fn pointer_cast(&mut self, opcode: Opcode, lane: &Lane, from: Type, to: Type) -> Modelled<Lane> {
