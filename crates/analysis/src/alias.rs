@@ -1,21 +1,36 @@
 //! Whether two accesses can touch the same memory: by their addresses, their types, or their scopes.
 
 use sloyd_ir::{
-    AttrKind, Call, Captures, Context, Function, GlobalKind, Inst, Intrinsic, Md, MdKind, MemoryLocation, ModRef,
-    Opcode, Value, ValueKind,
+    AttrKind, Call, Context, Function, GlobalKind, Inst, Intrinsic, Md, MdKind, MemoryLocation, ModRef, Opcode, Value,
+    ValueKind,
 };
 use smallvec::SmallVec;
 
-use crate::{Effects, Pointers};
+use crate::{Effects, Pointers, Transfer};
 
 /// The bytes that an instruction accesses.
 #[derive(Clone, Copy)]
 pub struct Place {
     pub pointer: Value,
+    /// How far from the pointer the bytes start.
+    pub offset: i64,
     /// `None` for any number of bytes, on either side of the pointer.
     pub size: Option<u64>,
     /// The instruction whose metadata describes the access.
     pub inst: Inst,
+}
+
+impl Place {
+    pub fn new(pointer: Value, size: Option<u64>, inst: Inst) -> Self {
+        Self { pointer, offset: 0, size, inst }
+    }
+
+    /// The same bytes, from the pointer that this one is a constant distance from.
+    #[must_use]
+    pub fn based(self, function: Function<'_>) -> Self {
+        let start = function.displaced(self.pointer);
+        self.offset.checked_add(start.offset).map_or(self, |offset| Self { pointer: start.base, offset, ..self })
+    }
 }
 
 pub trait Aliases: Copy {
@@ -24,6 +39,10 @@ pub trait Aliases: Copy {
     fn may_alias(self, a: Place, b: Place) -> bool;
     /// Whether running `inst` may change what is stored at `place`.
     fn may_clobber(self, inst: Inst, place: Place) -> bool;
+    /// Whether running `inst` may see what is stored at `place`, or let another thread see it.
+    fn may_read(self, inst: Inst, place: Place) -> bool;
+    /// Whether nothing changes what is at `place` while the function runs.
+    fn is_unchanging(self, place: Place) -> bool;
     /// Whether running `inst` may change the memory that a load, a store or a call accesses.
     fn may_change_result(self, inst: Inst, reader: Inst) -> bool;
     /// Whether the address of a local object may become known to other code, or be loaded back from memory.
@@ -39,12 +58,12 @@ impl Aliases for Function<'_> {
             Opcode::Store => self.type_of(self.operand(access, 0)),
             _ => return None,
         };
-        Some(Place { pointer: self.accessed_pointer(access)?, size: self.cx.store_size(ty)?.fixed(), inst: access })
+        Some(Place::new(self.accessed_pointer(access)?, self.cx.store_size(ty)?.fixed(), access))
     }
 
     fn may_alias(self, a: Place, b: Place) -> bool {
-        let (first, second) = (self.displaced(a.pointer), self.displaced(b.pointer));
-        if let (true, Some((a_size, b_size))) = (first.base == second.base, a.size.zip(b.size)) {
+        let (first, second) = (a.based(self), b.based(self));
+        if let (true, Some((a_size, b_size))) = (first.pointer == second.pointer, a.size.zip(b.size)) {
             let distance = i128::from(second.offset) - i128::from(first.offset);
             // Addresses wrap, so a distance near the size of the address space shows nothing.
             let limit = 1
@@ -52,7 +71,7 @@ impl Aliases for Function<'_> {
             let is_small = distance.abs() + i128::from(a_size.max(b_size)) <= limit;
             return !is_small || -i128::from(b_size) < distance && distance < a_size.into();
         }
-        let (one, other) = (self.underlying_object(first.base), self.underlying_object(second.base));
+        let (one, other) = (self.underlying_object(first.pointer), self.underlying_object(second.pointer));
         let tags = self.attachment(a.inst, MdKind::TBAA).zip(self.attachment(b.inst, MdKind::TBAA));
         !(one != other && (are_apart(self, one, other) || are_apart(self, other, one))
             || tags.is_some_and(|(a, b)| types_differ(self.cx, a, b))
@@ -66,10 +85,23 @@ impl Aliases for Function<'_> {
         }
         let is_unordered = || self.access(inst).is_some_and(|access| access.ordering <= sloyd_ir::Ordering::Unordered);
         match (self.call(inst), self.place(inst)) {
-            (Some(call), _) => call_clobbers(self, inst, call, place),
+            (Some(call), _) => call_touches(self, inst, call, place, ModRef::writes),
             (_, Some(written)) if is_unordered() => self.may_alias(written, place),
             _ => true,
         }
+    }
+
+    fn may_read(self, inst: Inst, place: Place) -> bool {
+        self.may_read_memory(inst)
+            && match (self.call(inst), self.place(inst)) {
+                (Some(call), _) => call_touches(self, inst, call, place, ModRef::reads),
+                (_, Some(read)) if self.is_unordered(inst) => self.may_alias(read, place),
+                _ => true,
+            }
+    }
+
+    fn is_unchanging(self, place: Place) -> bool {
+        self.attachment(place.inst, MdKind::INVARIANT_LOAD).is_some() || points_to_unchanging(self, place.pointer)
     }
 
     fn may_change_result(self, inst: Inst, reader: Inst) -> bool {
@@ -82,7 +114,7 @@ impl Aliases for Function<'_> {
         let is_changed = |&pointer: &Value| {
             let ty = self.type_of(pointer);
             self.cx.scalar_type(ty).is_ptr()
-                && (ty.is_vector() || self.may_clobber(inst, Place { pointer, size: None, inst: reader }))
+                && (ty.is_vector() || self.may_clobber(inst, Place::new(pointer, None, reader)))
         };
         self.may_write_memory(inst)
             && self.call(reader).filter(only_arguments).is_none_or(|call| call.args.iter().any(is_changed))
@@ -94,21 +126,11 @@ impl Aliases for Function<'_> {
         while let Some(pointer) = pointers.pop() {
             for slot in self.uses(pointer) {
                 let (user, index) = (self.user(slot), self.operand_index(slot));
-                let is_safe = match self[user].opcode {
-                    Opcode::Load | Opcode::Store => {
-                        self.is_simple_access(user)
-                            && self.accessed_pointer(user) == Some(pointer)
-                            && (index == 1) == (self[user].opcode == Opcode::Store)
-                    }
-                    Opcode::GetElementPtr => {
-                        pointers.push(user.into());
-                        true
-                    }
-                    _ => self.call(user).is_some_and(|call| {
-                        index < call.args.len()
-                            && call.param_attrs(index).iter().any(|&set| self.cx.captures_attr(set) == Captures::NONE)
-                    }),
-                };
+                let is_address = self[user].opcode == Opcode::GetElementPtr;
+                pointers.extend(is_address.then_some(user.into()));
+                // Some callers go on to compare addresses, so here that counts.
+                let is_safe = is_address
+                    || self[user].opcode != Opcode::ICmp && crate::escape::keeps_no_access(self, user, index);
                 budget -= 1;
                 if !is_safe || budget == 0 {
                     return true;
@@ -146,13 +168,33 @@ fn are_apart(function: Function<'_>, one: Value, other: Value) -> bool {
         || is_local_object(function, one) && (other.as_arg().is_some() || is_loaded() && !function.may_escape(one))
 }
 
-fn call_clobbers(function: Function<'_>, inst: Inst, call: Call<'_>, place: Place) -> bool {
+/// Whether the memory at a pointer does not change while the function runs.
+pub fn points_to_unchanging(function: Function<'_>, pointer: Value) -> bool {
+    let (cx, object) = (function.cx, function.underlying_object(pointer));
+    let attrs = object.as_arg().map(|arg| function.header().attrs.param(arg.index()));
+    attrs.is_some_and(|attrs| cx.has_attr(attrs, AttrKind::NoAlias) && cx.has_attr(attrs, AttrKind::ReadOnly))
+        || is_constant(cx, object)
+}
+
+fn is_constant(cx: &Context, object: Value) -> bool {
+    let variable = object.as_const().and_then(|address| cx.global(cx.as_global(address)?).as_variable());
+    variable.is_some_and(|variable| variable.constant)
+}
+
+/// Whether a call may access `place` in a way that `counts`.
+fn call_touches(function: Function<'_>, inst: Inst, call: Call<'_>, place: Place, counts: fn(ModRef) -> bool) -> bool {
+    if call.intrinsic() == Some(Intrinsic::ExperimentalNoaliasScopeDecl) {
+        // What scopes say holds only between two runs of their declaration, so nothing that is in one may pass it.
+        let declared = function.operand_md(call.args[0]).map_or(&[][..], |list| function.cx.md_fields(list));
+        let lists = [MdKind::ALIAS_SCOPE, MdKind::NOALIAS].map(|kind| function.attachment(place.inst, kind));
+        return lists
+            .into_iter()
+            .flatten()
+            .flat_map(|list| function.cx.md_fields(list))
+            .any(|scope| declared.contains(scope));
+    }
     let object = function.underlying_object(place.pointer);
-    let constant = object
-        .as_const()
-        .and_then(|address| function.cx.as_global(address))
-        .and_then(|id| function.cx.global(id).as_variable());
-    if constant.is_some_and(|variable| variable.constant)
+    if is_constant(function.cx, object)
         || scopes_exclude(function, inst, place.inst)
         || scopes_exclude(function, place.inst, inst)
     {
@@ -173,8 +215,8 @@ fn call_clobbers(function: Function<'_>, inst: Inst, call: Call<'_>, place: Plac
         return slot.map_or(!object.is_const(), |slot| !(is_static(slot) && is_saved_later(slot)));
     }
     let effects = call.memory_effects();
-    let writes_at_large =
-        [MemoryLocation::Other, MemoryLocation::Errno].iter().any(|&location| effects.at(location).writes());
+    let is_at_large =
+        [MemoryLocation::Other, MemoryLocation::Errno].iter().any(|&location| counts(effects.at(location)));
     // A second return from `setjmp` changes even what has not escaped.
     let is_private = || {
         function.as_op(object, Opcode::Alloca).is_some()
@@ -183,14 +225,13 @@ fn call_clobbers(function: Function<'_>, inst: Inst, call: Call<'_>, place: Plac
     };
     let through = |(index, &pointer): (usize, &Value)| {
         let ty = function.type_of(pointer);
-        let is_read_only =
-            || call.has_param_attr(index, AttrKind::ReadOnly) || call.has_param_attr(index, AttrKind::ReadNone);
+        let size = || Transfer::of(function, inst).and_then(|transfer| function.as_u64(transfer.length));
         function.cx.scalar_type(ty).is_ptr()
-            && !is_read_only()
-            && (ty.is_vector() || function.may_alias(Place { pointer, size: None, inst }, place))
+            && counts(call.access_through(index))
+            && (ty.is_vector() || function.may_alias(Place::new(pointer, size(), inst), place))
     };
-    writes_at_large && !is_private()
-        || effects.at(MemoryLocation::Arguments).writes() && call.args.iter().enumerate().any(through)
+    is_at_large && !is_private()
+        || counts(effects.at(MemoryLocation::Arguments)) && call.args.iter().enumerate().any(through)
 }
 
 /// How far the types of `!tbaa` are followed.

@@ -12,6 +12,7 @@ use crate::{Frequencies, Loops};
 #[derive(Default)]
 pub struct Analyses {
     flow_version: u64,
+    ignores_flow: bool,
     dominators: OnceCell<DomTree>,
     loops: OnceCell<Loops>,
     frequencies: OnceCell<Frequencies>,
@@ -19,6 +20,16 @@ pub struct Analyses {
 }
 
 impl Analyses {
+    /// For a pass that changes the control flow as it asks: facts then rest on the definitions of values alone.
+    pub fn without_flow() -> Self {
+        Self { ignores_flow: true, ..Self::default() }
+    }
+
+    #[inline]
+    pub(crate) fn knows_flow(&self) -> bool {
+        !self.ignores_flow
+    }
+
     /// Drops what a change of the control flow has outdated. It must come between such a change and the next question.
     #[inline]
     pub fn refresh(&mut self, body: &Body) {

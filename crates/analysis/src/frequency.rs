@@ -3,7 +3,7 @@
 //! A loop's blocks are weighed once from its header, the inner loops first. What comes back to the header says how
 //! often the loop repeats. The edges that close a cycle with several entries carry nothing.
 
-use sloyd_ir::{Block, Context, DomTree, Function, Md, MdKind};
+use sloyd_ir::{Block, Context, DomTree, Function, Inst, Md, MdKind};
 
 use crate::Loops;
 
@@ -68,12 +68,10 @@ impl Flow<'_> {
     }
 
     fn weights(&self, block: Block) -> Vec<f64> {
-        let (function, cx) = (self.function, self.function.cx);
-        let node = function.terminator(block).and_then(|branch| function.attachment(branch, MdKind::PROF));
-        let stated = node.and_then(|node| tagged(cx, node, "branch_weights")).unwrap_or_default();
-        let stated: Vec<f64> = stated.iter().filter_map(|&weight| Some(number(cx, weight)? as f64)).collect();
-        if stated.len() == function.successors(block).count() && stated.iter().any(|&weight| weight > 0.0) {
-            return stated;
+        let function = self.function;
+        let stated = function.terminator(block).and_then(|branch| branch_weights(function, branch));
+        if let Some(stated) = stated.filter(|stated| stated.iter().any(|&weight| weight > 0)) {
+            return stated.into_iter().map(|weight| weight as f64).collect();
         }
         let leaves = |to| self.loops.innermost(block).is_some_and(|around| !self.loops.contains(around, to));
         function.successors(block).map(|to| STAY_AND_LEAVE[usize::from(leaves(to))]).collect()
@@ -82,6 +80,14 @@ impl Flow<'_> {
 
 fn number(cx: &Context, md: Md) -> Option<u64> {
     cx.md_int(md)?.to_u64()
+}
+
+/// The weight of each edge of a terminator, or of each arm of a `select`.
+pub fn branch_weights(function: Function<'_>, inst: Inst) -> Option<Vec<u64>> {
+    let fields = tagged(function.cx, function.attachment(inst, MdKind::PROF)?, "branch_weights")?;
+    let weights: Vec<u64> = fields.iter().filter_map(|&weight| number(function.cx, weight)).collect();
+    let edges = function.operands(inst).iter().filter(|operand| operand.as_block().is_some()).count();
+    (weights.len() == if function[inst].opcode.is_terminator() { edges } else { 2 }).then_some(weights)
 }
 
 /// The fields of a node after the first, if that is this string.

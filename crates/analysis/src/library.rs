@@ -122,22 +122,26 @@ pub(crate) fn may_be_builtin(function: Function<'_>, name: &str) -> bool {
         && !cx.attrs(function.header().attrs.function).iter().any(is_disabled)
 }
 
+/// The name of the library function that a declaration stands for, if it has that function's type.
+pub fn library_name(cx: &Context, id: sloyd_ir::GlobalId) -> Option<&'static str> {
+    /// No name in the table is longer, and most mangled ones are.
+    const LONGEST_NAME: usize = 40;
+    let (global, name) = (cx.global(id), Some(cx.global_name(id)).filter(|name| name.len() <= LONGEST_NAME)?);
+    let (name, prototype) = prototype(std::str::from_utf8(name.strip_prefix(b"\x01").unwrap_or(name)).ok()?)?;
+    (global.as_function().is_some() && !global.linkage.is_local() && fits(cx, prototype, global.value_type))
+        .then_some(name)
+}
+
 impl Library for Function<'_> {
     fn library_function(self, inst: Inst) -> Option<&'static str> {
-        /// No name in the table is longer, and most mangled ones are.
-        const LONGEST_NAME: usize = 40;
-        let (cx, call) = (self.cx, self.call(inst)?);
-        let callee = call.direct_callee()?;
-        let name = Some(cx.global_name(callee)).filter(|name| name.len() <= LONGEST_NAME)?;
-        let (name, prototype) = prototype(std::str::from_utf8(name.strip_prefix(b"\x01").unwrap_or(name)).ok()?)?;
+        let call = self.call(inst)?;
+        let name = library_name(self.cx, call.direct_callee()?)?;
         let is_builtin = !call.has_attr(AttrKind::NoBuiltin) || call.has_attr(AttrKind::Builtin);
         let is_ordinary = call.info.convention == CallingConv::C
             && call.info.tail != TailKind::MustTail
             && call.info.bundles.is_empty()
-            && self[inst].opcode != Opcode::CallBr
-            && !cx.global(callee).linkage.is_local();
-        (is_builtin && is_ordinary && fits(cx, prototype, call.info.function_type) && is_available(self, name))
-            .then_some(name)
+            && self[inst].opcode != Opcode::CallBr;
+        (is_builtin && is_ordinary && is_available(self, name)).then_some(name)
     }
 
     fn callable_type(self, name: &str, pointer: Type) -> Option<Type> {

@@ -84,6 +84,16 @@ impl DerefMut for Combiner<'_, '_> {
 
 /// Runs `instcombine` on a function. It changes no block and no edge.
 pub fn combine(editor: &mut Editor<'_>, analyses: &mut Analyses, options: &Options) -> Report {
+    combine_near(editor, analyses, options, None)
+}
+
+/// The same, for a function that was combined before these changes: it starts only from what they touched.
+pub fn combine_near(
+    editor: &mut Editor<'_>,
+    analyses: &mut Analyses,
+    options: &Options,
+    changes: Option<&[Change]>,
+) -> Report {
     let Scratch { worklist, journal, deferred } = SCRATCH.take();
     let (memo, last_sources, dead_edges, block_order, used_scopes, report) = Default::default();
     let mut combiner = Combiner {
@@ -102,14 +112,33 @@ pub fn combine(editor: &mut Editor<'_>, analyses: &mut Analyses, options: &Optio
         report,
     };
     let mut live = combiner.worklist.take_buffer();
+    combiner.editor.journal = changes.map(<[Change]>::to_vec);
     combiner.gather_live_code(&mut live);
     combiner.fuel = SPARE_FUEL + FUEL_PER_INSTRUCTION * live.len();
+    if let Some(changes) = combiner.editor.journal.take() {
+        let is_touched = touched_by(combiner.editor, &changes);
+        live.retain(|inst| is_touched[inst.index()]);
+    }
     combiner.worklist.restart(live, combiner.inst_slots());
     combiner.editor.journal = Some(journal);
     combiner.run();
     let Combiner { editor, worklist, deferred, report, .. } = combiner;
     SCRATCH.set(Scratch { worklist, journal: editor.journal.take().unwrap_or_default(), deferred });
     report
+}
+
+/// For each instruction, whether it or one of its operands has changed, or such an operand has no other use left.
+fn touched_by(editor: &Editor<'_>, changes: &[Change]) -> Vec<bool> {
+    let (mut is_touched, mut has_spread) = (vec![false; editor.inst_slots()], vec![false; editor.inst_slots()]);
+    for &change in changes {
+        let (Change::Inserted(inst) | Change::Modified(inst) | Change::LostUse(inst)) = change;
+        is_touched[inst.index()] = true;
+        let spreads = !editor.is_erased(inst) && (change != Change::LostUse(inst) || editor.has_one_use(inst));
+        if spreads && !std::mem::replace(&mut has_spread[inst.index()], true) {
+            editor.users(inst).for_each(|user| is_touched[user.index()] = true);
+        }
+    }
+    is_touched
 }
 
 impl<'e> Combiner<'e, '_> {

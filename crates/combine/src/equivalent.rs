@@ -1,6 +1,6 @@
 //! Letting one instruction stand for a later one that computes the same.
 
-use sloyd_analysis::common_access_tag;
+use sloyd_analysis::{Range, common_access_tag};
 use sloyd_ir::{Attr, AttrKind, AttrSet, Context, Editor, Function, Inst, Md, MdKind};
 
 /// Whether an attribute of an argument or a result only promises something, so that it may be dropped.
@@ -27,7 +27,7 @@ pub fn may_stand_for(function: Function<'_>, kept: Inst, gone: Inst) -> bool {
 }
 
 /// The attachments that are true of an instruction that runs in place of whichever of these would have.
-pub(crate) fn shared_attachments(function: Function<'_>, insts: &[Inst]) -> Vec<(MdKind, Md)> {
+pub fn shared_attachments(function: Function<'_>, insts: &[Inst]) -> Vec<(MdKind, Md)> {
     let shared = |(kind, first): (MdKind, Md)| {
         let join = |so_far: Md, &inst: &Inst| match function.attachment(inst, kind)? {
             node if kind == MdKind::TBAA => common_access_tag(function.cx, so_far, node),
@@ -60,8 +60,23 @@ pub fn keep_common_promises(editor: &mut Editor<'_>, kept: Inst, gone: Inst) {
     let is_binding = editor.attachment(kept, MdKind::NOUNDEF).is_some();
     let kinds = [MdKind::FPMATH, MdKind::NONTEMPORAL, MdKind::RANGE, MdKind::NONNULL, MdKind::ALIGN];
     for &kind in &kinds[..if is_binding { 2 } else { kinds.len() }] {
-        if editor.attachment(kept, kind).is_some_and(|node| Some(node) != editor.attachment(gone, kind)) {
-            editor.retain_attachments(kept, |other| other != kind);
+        let (own, other) = (editor.attachment(kept, kind), editor.attachment(gone, kind));
+        if let Some(own) = own.filter(|&own| Some(own) != other) {
+            editor.set_attachment(
+                kept,
+                kind,
+                other.and_then(|other| weaker(cx, kind, [own, other])).unwrap_or(Md::NULL),
+            );
         }
     }
+}
+
+/// An attachment that is true wherever one of these two is, and still says something.
+fn weaker(cx: &Context, kind: MdKind, nodes: [Md; 2]) -> Option<Md> {
+    let range = |ends: &[Md]| Some(Range::half_open(cx.md_int(ends[0])?, &cx.md_int(*ends.get(1)?)?));
+    let mut ranges =
+        nodes.into_iter().filter(|_| kind == MdKind::RANGE).flat_map(|node| cx.md_fields(node).chunks(2)).map(range);
+    let all = ranges.next()?.and_then(|first| ranges.try_fold(first, |all, next| Some(all.union(&next?))))?;
+    let end = all.last().add(&sloyd_ir::Int::one(all.width()));
+    (!all.is_full()).then(|| cx.tuple(&[all.first().clone(), end].map(|number| cx.int(number).into())))
 }

@@ -22,10 +22,10 @@ mod sink;
 mod vectors;
 mod worklist;
 
-pub use combiner::combine;
-pub use equivalent::{keep_common_promises, may_stand_for};
+pub use combiner::{combine, combine_near};
+pub use equivalent::{keep_common_promises, may_stand_for, shared_attachments};
 pub use options::{Options, Report, Source, Step};
 pub use rule_files::RULE_FILES;
 pub use salvage::erase_salvaging;
-pub use simplify::{simplified, simplify};
+pub use simplify::{fold_with, simplified, simplify};
 pub use sink::move_down;

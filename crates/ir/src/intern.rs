@@ -28,6 +28,11 @@ impl<T> Arena<T> {
         (self.base + self.fresh.push(item)) as u32
     }
 
+    /// For an item that holds its own index.
+    pub fn push_with(&self, make: impl FnOnce(u32) -> T) -> u32 {
+        (self.base + self.fresh.push_with(|index| make((self.base + index) as u32))) as u32
+    }
+
     pub fn len(&self) -> usize {
         self.base + self.fresh.count()
     }

@@ -76,6 +76,15 @@ impl Module {
         }
     }
 
+    /// Takes these constants out of all metadata and debug records, since the globals that they name are to go.
+    pub fn forget_constants(&mut self, is_gone: impl Fn(&Context, crate::Const) -> bool) {
+        for mut editor in self.edit_all() {
+            let cx = editor.cx;
+            editor.map_tracked_constants(|held| if is_gone(cx, held) { cx.poison(cx.const_type(held)) } else { held });
+        }
+        self.cx.forget_fields(is_gone);
+    }
+
     /// Puts the globals in another order. `key` is asked once for each.
     pub fn sort_globals<K: Ord>(&mut self, key: impl FnMut(&GlobalId) -> K) {
         self.cx.globals.order.sort_by_cached_key(key);
@@ -134,6 +143,18 @@ impl Module {
         let mut bodies: Vec<_> = self.bodies.iter_mut().map(Option::as_deref_mut).collect();
         let editor = |&id: &GlobalId| Some(Editor::new(&self.cx, id, bodies.get_mut(id.index())?.take()?));
         self.cx.globals().iter().filter_map(editor).collect()
+    }
+
+    /// An editor for each of these functions, and all the others to read, by the index of their id.
+    pub fn edit_some(&mut self, ids: &[GlobalId]) -> (Vec<Editor<'_>>, Vec<Option<Function<'_>>>) {
+        let (cx, mut bodies): (_, Vec<_>) = (&self.cx, self.bodies.iter_mut().map(Option::as_deref_mut).collect());
+        let editors = ids.iter().filter_map(|&id| Some(Editor::new(cx, id, bodies.get_mut(id.index())?.take()?)));
+        let editors = editors.collect();
+        let rest = bodies.into_iter().enumerate();
+        (
+            editors,
+            rest.map(|(index, body)| Some(Function { cx, id: GlobalId::from_index(index), body: body? })).collect(),
+        )
     }
 
     /// The barrier after function passes: does what their editors asked of the module.

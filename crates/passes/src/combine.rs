@@ -19,11 +19,29 @@ struct Combine<'a> {
 pub(crate) fn instcombine<'a>(options: &[String], settings: &'a Settings) -> Made<'a> {
     let is_known = |option: &str| match option.strip_prefix("max-iterations=") {
         Some(count) => count.parse::<u32>().is_ok(),
-        None => matches!(option, "verify-fixpoint" | "no-verify-fixpoint"),
+        None => matches!(option, "verify-fixpoint" | "no-verify-fixpoint" | CHANGES_ONLY),
     };
     let unknown: Vec<_> = options.iter().filter(|option| !is_known(option)).cloned().collect();
     reject_options(&unknown)?;
-    Ok(Box::new(Combine { name: "instcombine", run: sloyd_combine::combine, settings }))
+    let run = if options.iter().any(|option| option == CHANGES_ONLY) { combine_changes } else { combine_all };
+    Ok(Box::new(Combine { name: "instcombine", run, settings }))
+}
+
+/// In a stage that has this option, the editor keeps a journal, and each `instcombine` empties it.
+pub(crate) const CHANGES_ONLY: &str = "changes-only";
+
+fn combine_all(editor: &mut Editor<'_>, analyses: &mut Analyses, options: &Options) -> sloyd_combine::Report {
+    let emptied = editor.journal.take().map(|_| Vec::new());
+    let report = sloyd_combine::combine(editor, analyses, options);
+    editor.journal = emptied;
+    report
+}
+
+fn combine_changes(editor: &mut Editor<'_>, analyses: &mut Analyses, options: &Options) -> sloyd_combine::Report {
+    let changes = editor.journal.take().unwrap_or_default();
+    let report = (!changes.is_empty()).then(|| sloyd_combine::combine_near(editor, analyses, options, Some(&changes)));
+    editor.journal = Some(Vec::new());
+    report.unwrap_or_default()
 }
 
 pub(crate) fn instsimplify<'a>(options: &[String], settings: &'a Settings) -> Made<'a> {

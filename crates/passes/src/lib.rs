@@ -1,22 +1,42 @@
 //! The passes, the table that names them, and the scheduler that runs a pipeline of them on all cores.
 
+mod adce;
 mod addresses;
+mod attributes;
+mod call_graph;
 mod combine;
+mod copies;
+mod correlated;
 mod cse;
 mod dce;
+mod dse;
 mod edit;
+mod expect;
+mod graph;
+mod gvn;
+mod inline;
+mod levels;
 mod loops;
 mod mem2reg;
+mod module;
 mod pass;
 mod pipeline;
+mod reassociate;
+mod sccp;
 mod schedule;
+mod simplify_cfg;
 mod sink;
+mod sroa;
 mod syntax;
 mod table;
+mod tail_calls;
+mod threading;
+mod worker;
 
+pub use levels::LEVELS;
 pub use pass::{FunctionPass, Remark, Report, Settings};
 pub use pipeline::Pipeline;
-pub use schedule::{Failure, Observer, Outcome, RunOptions};
+pub use schedule::{AfterPass, Failure, Gate, Observer, Outcome, RunOptions};
 pub use sloyd_analysis::Analyses;
 pub use syntax::PipelineError;
 pub use table::{PASSES, PassInfo};

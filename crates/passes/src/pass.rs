@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use sloyd_analysis::Analyses;
-use sloyd_ir::{Editor, GlobalId, Md};
+use sloyd_ir::{Editor, Function, GlobalId, Inst, Md, Value};
 
 /// A transformation of one function at a time. Each thread makes its own instance, so fields serve as scratch space;
 /// but the result for a function must not depend on which functions the instance saw before.
@@ -17,6 +17,13 @@ pub struct Settings {
     pub combine: sloyd_combine::Options,
     /// Whether each rewrite that the combiner traces is a line of [`Report::messages`].
     pub print_rules: bool,
+}
+
+impl Settings {
+    /// A simpler value for an instruction, for a pass whose analyses are outdated.
+    pub(crate) fn simplified_locally(&self, function: Function<'_>, inst: Inst) -> Option<Value> {
+        sloyd_combine::simplified(function, &Analyses::without_flow(), &self.combine, inst)
+    }
 }
 
 /// Something that a pass did, at a place in the source.
@@ -39,6 +46,8 @@ pub struct Report {
     /// Traces and warnings, as whole lines. They are shown in module order, whichever thread wrote them.
     pub messages: String,
     pub remarks: Vec<Remark>,
+    /// Files for the caller to write, each a name and the contents.
+    pub files: Vec<(String, String)>,
 }
 
 impl Report {
@@ -52,5 +61,6 @@ impl Report {
         later.statistics.into_iter().for_each(|(key, amount)| *self.statistics.entry(key).or_default() += amount);
         self.messages.push_str(&later.messages);
         self.remarks.extend(later.remarks);
+        self.files.extend(later.files);
     }
 }

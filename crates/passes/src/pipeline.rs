@@ -1,8 +1,12 @@
 //! A pipeline: the passes that a text names, checked and in order.
 
+use std::fmt;
+
+use sloyd_ir::{AttrKind, Function, GlobalId, Module};
+
 use crate::syntax::{self, Element, PipelineError, fail};
 use crate::table::{Action, reject_options};
-use crate::{PASSES, PassInfo, Settings};
+use crate::{LEVELS, PASSES, PassInfo, Settings, levels};
 
 /// One pass of a pipeline, with its options.
 #[derive(Clone)]
@@ -11,12 +15,31 @@ pub(crate) struct Step {
     pub options: Vec<String>,
 }
 
+/// Each function goes through a whole stage before its thread takes another, and the module catches up with what the
+/// passes asked of it between stages.
+#[derive(Clone)]
+pub(crate) enum Stage {
+    /// A `function(...)`, or a run of bare passes on functions.
+    Functions(Vec<Step>),
+    /// The same with callees before their callers: a `cgscc(...)`, or a bare pass that needs that order.
+    CallGraph(Vec<Step>),
+    Module(Step),
+}
+
 /// Passes to run in order.
 #[derive(Clone, Default)]
 pub struct Pipeline {
-    /// Each function goes through a whole stage before its thread takes another, and the module catches up with
-    /// what the passes asked of it between stages. Every `function(...)` is a stage, as is every run of bare passes.
-    pub(crate) stages: Vec<Vec<Step>>,
+    pub(crate) stages: Vec<Stage>,
+    /// Whether it has a `default<...>`, after which code must be fit for the code generator.
+    is_complete: bool,
+}
+
+/// What the innermost group around a pass runs on.
+#[derive(Clone, Copy, PartialEq)]
+enum Scope {
+    Module,
+    CallGraph,
+    Function,
 }
 
 const GROUPS: [&str; 6] = ["module", "cgscc", "function", "loop", "loop-mssa", "repeat"];
@@ -30,9 +53,9 @@ const MAX_STEPS: usize = 100_000;
 impl Pipeline {
     /// Reads the syntax of `opt -passes=`.
     pub fn parse(text: &str, settings: &Settings) -> Result<Self, PipelineError> {
-        let mut pipeline = Self { stages: vec![Vec::new()] };
-        pipeline.extend(&syntax::parse(text)?, false, settings)?;
-        pipeline.stages.retain(|stage| !stage.is_empty());
+        let mut pipeline = Self::default();
+        pipeline.extend(&syntax::parse(text)?, Scope::Module, settings)?;
+        pipeline.stages.retain(|stage| !stage.steps().is_empty());
         Ok(pipeline)
     }
 
@@ -40,35 +63,96 @@ impl Pipeline {
         self.stages.is_empty()
     }
 
-    fn extend(
+    /// The number of passes, with each repetition.
+    pub fn len(&self) -> usize {
+        self.stages.iter().map(|stage| stage.steps().len()).sum()
+    }
+
+    /// A function that the pipeline would have to lower and cannot: a coroutine that is not yet split.
+    pub fn cannot_lower(&self, module: &Module) -> Option<GlobalId> {
+        let mut functions = module.functions().filter(|_| self.is_complete);
+        let is_for_coroutines = |id: GlobalId| module.cx.global_name(id).starts_with(b"llvm.coro.");
+        let has_any = self.is_complete && module.cx.globals().iter().any(|&id| is_for_coroutines(id));
+        let uses_them = |function: Function<'_>| {
+            function.all_insts().filter_map(|inst| function.call(inst)?.direct_callee()).any(is_for_coroutines)
+        };
+        functions
+            .find(|&function| function.has_attr(AttrKind::PresplitCoroutine) || has_any && uses_them(function))
+            .map(|function| function.id)
+    }
+
+    /// Reads a group that is a stage of its own.
+    fn stage(
         &mut self,
-        elements: &[Element<'_>],
-        in_function: bool,
+        stage: Stage,
+        inner: &[Element<'_>],
+        scope: Scope,
         settings: &Settings,
     ) -> Result<(), PipelineError> {
+        self.stages.push(stage);
+        self.extend(inner, scope, settings)?;
+        self.stages.push(Stage::Functions(Vec::new()));
+        Ok(())
+    }
+
+    fn push(&mut self, step: Step, scope: Scope, offset: usize) -> Result<(), PipelineError> {
+        let (name, action) = (step.info.name, &step.info.action);
+        let needs_callees = matches!(action, Action::Inline(_) | Action::InferAttributes);
+        match (self.stages.last_mut(), scope) {
+            (_, Scope::Module) if matches!(action, Action::Module(_)) => self.stages.push(Stage::Module(step)),
+            (_, Scope::Module) if needs_callees => self.stages.push(Stage::CallGraph(vec![step])),
+            _ if matches!(action, Action::Module(_)) || needs_callees && scope == Scope::Function => {
+                let group = if scope == Scope::Function { "function" } else { "cgscc" };
+                return fail(offset, format!("'{name}' cannot be inside '{group}(...)'"));
+            }
+            (Some(Stage::Functions(steps)), _)
+            | (Some(Stage::CallGraph(steps)), Scope::CallGraph | Scope::Function) => steps.push(step),
+            _ => self.stages.push(Stage::Functions(vec![step])),
+        }
+        Ok(())
+    }
+
+    fn extend(&mut self, elements: &[Element<'_>], scope: Scope, settings: &Settings) -> Result<(), PipelineError> {
         for element in elements {
             let Element { offset, name, .. } = *element;
             match (name, &element.options[..], &element.inner) {
-                ("module" | "cgscc", _, Some(_)) if in_function => {
+                ("module" | "cgscc", _, Some(_)) | ("default", ..) if scope == Scope::Function => {
                     return fail(offset, format!("'{name}(...)' cannot be inside 'function(...)'"));
                 }
-                // A pass on loops takes all those of a function in turn.
-                ("loop" | "loop-mssa", [], Some(inner)) => self.extend(inner, true, settings)?,
-                ("module" | "cgscc", [], Some(inner)) => self.extend(inner, false, settings)?,
+                ("module", _, Some(_)) | ("default", ..) if scope == Scope::CallGraph => {
+                    return fail(offset, format!("'{name}(...)' cannot be inside 'cgscc(...)'"));
+                }
+                ("default", options, inner) => {
+                    let level = if let ([level], None) = (options, inner) { levels::text(level) } else { None };
+                    let Some(text) = level else {
+                        return fail(offset, format!("write 'default<level>', with one of {}", LEVELS.join(", ")));
+                    };
+                    self.is_complete = true;
+                    self.extend(&syntax::parse(&text)?, scope, settings)?;
+                }
+                ("cgscc", [], Some(inner)) if scope == Scope::Module => {
+                    self.stage(Stage::CallGraph(Vec::new()), inner, Scope::CallGraph, settings)?;
+                }
+                ("module" | "cgscc", [], Some(inner)) => self.extend(inner, scope, settings)?,
                 // Analyses never outlive their stage, so `eager-inv` asks for what happens anyway.
-                ("function", [] | ["eager-inv"], Some(inner)) => {
-                    self.stages.extend((!in_function).then(Vec::new));
-                    self.extend(inner, true, settings)?;
-                    self.stages.extend((!in_function).then(Vec::new));
+                ("function", [] | ["eager-inv"], Some(inner)) if scope == Scope::Module => {
+                    self.stage(Stage::Functions(Vec::new()), inner, Scope::Function, settings)?;
+                }
+                // A pass on loops takes all those of a function in turn.
+                ("function", [] | ["eager-inv"], Some(inner)) | ("loop" | "loop-mssa", [], Some(inner)) => {
+                    if scope == Scope::Module && !matches!(self.stages.last(), Some(Stage::Functions(_))) {
+                        self.stages.push(Stage::Functions(Vec::new()));
+                    }
+                    self.extend(inner, Scope::Function, settings)?;
                 }
                 ("repeat", [count], Some(inner)) => {
                     let Ok(count @ 1..=MAX_STEPS) = count.parse() else {
                         return fail(offset, format!("'repeat' needs a count from 1 to {MAX_STEPS}"));
                     };
                     for _ in 0..count {
-                        self.extend(inner, in_function, settings)?;
+                        self.extend(inner, scope, settings)?;
                         if self.stages.len() > MAX_STEPS
-                            || self.stages.last().is_some_and(|stage| stage.len() > MAX_STEPS)
+                            || self.stages.last().is_some_and(|stage| stage.steps().len() > MAX_STEPS)
                         {
                             return fail(offset, format!("the pipeline has more than {MAX_STEPS} passes"));
                         }
@@ -81,10 +165,38 @@ impl Pipeline {
                 }
                 ("repeat", ..) => return fail(offset, "write 'repeat<count>(passes)'"),
                 _ if GROUPS.contains(&name) => return fail(offset, format!("write '{name}(passes)'")),
-                _ => self.stages.last_mut().expect("there is always a stage to fill").push(step(element, settings)?),
+                _ => self.push(step(element, settings)?, scope, offset)?,
             }
         }
         Ok(())
+    }
+}
+
+impl Stage {
+    fn steps(&self) -> &[Step] {
+        match self {
+            Self::Functions(steps) | Self::CallGraph(steps) => steps,
+            Self::Module(step) => std::slice::from_ref(step),
+        }
+    }
+}
+
+/// Text that parses to the same pipeline.
+impl fmt::Display for Pipeline {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let step = |step: &Step| match &step.options[..] {
+            [] => step.info.name.to_owned(),
+            options => format!("{}<{}>", step.info.name, options.join(";")),
+        };
+        let stage = |stage: &Stage| {
+            let steps = stage.steps().iter().map(step).collect::<Vec<_>>().join(",");
+            match stage {
+                Stage::Functions(_) => format!("function({steps})"),
+                Stage::CallGraph(_) => format!("cgscc({steps})"),
+                Stage::Module(_) => steps,
+            }
+        };
+        out.write_str(&self.stages.iter().map(stage).collect::<Vec<_>>().join(","))
     }
 }
 
@@ -105,7 +217,8 @@ fn step(element: &Element<'_>, settings: &Settings) -> Result<Step, PipelineErro
     }
     let options: Vec<String> = element.options.iter().map(|&option| option.into()).collect();
     let checked = match info.action {
-        Action::Verify => reject_options(&options),
+        Action::Verify | Action::InferAttributes | Action::Module(_) => reject_options(&options),
+        Action::Inline(make) => make(&options).map(drop),
         Action::Transform(make) => make(&options, settings).map(drop),
     };
     checked.map(|()| Step { info, options }).or_else(|cause| fail(offset, format!("{cause} of the pass '{name}'")))

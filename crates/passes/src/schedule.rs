@@ -1,17 +1,27 @@
 //! Runs a pipeline over a module, the functions in parallel.
 
 use std::collections::BTreeMap;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use parking_lot::Mutex;
-use sloyd_ir::{AttrKind, Editor, Function, FunctionVerifier, Module, VerifyError, share_jobs};
+use rustc_hash::FxHashSet;
+use sloyd_ir::{Editor, Function, FunctionVerifier, GlobalId, Module, VerifyError, share_jobs};
 
-use crate::pipeline::Step;
+use crate::inline::{Callee, Profile};
+use crate::module::{References, remove_unused};
+use crate::pipeline::{Stage, Step};
 use crate::table::Action;
-use crate::{Analyses, FunctionPass, Pipeline, Report, Settings};
+use crate::worker::{Batch, Finished, Worker, needs_barrier, timed};
+use crate::{Pipeline, Report, Settings, call_graph};
 
 /// Called after a pass has changed a function, with the pass's name and the function before and after.
 pub type Observer<'a> = &'a (dyn Fn(&'static str, Function<'_>, Function<'_>, &mut Report) + Sync);
+
+/// Called after each pass on a function, with the pass's name and whether it changed the function.
+pub type AfterPass<'a> = &'a (dyn Fn(&'static str, Function<'_>, bool, &mut Report) + Sync);
+
+/// Says whether a pass may run on a function, or on the module.
+pub type Gate<'a> = &'a (dyn Fn(&'static str, Option<Function<'_>>) -> bool + Sync);
 
 #[derive(Clone, Copy, Default)]
 pub struct RunOptions<'a> {
@@ -20,7 +30,10 @@ pub struct RunOptions<'a> {
     /// Verify each changed function after each pass.
     pub verify_each: bool,
     pub time_passes: bool,
+    /// It sees the passes that look at one function alone, and so not `inline`.
     pub observer: Option<Observer<'a>>,
+    pub after_pass: Option<AfterPass<'a>>,
+    pub gate: Option<Gate<'a>>,
 }
 
 /// A function that did not verify.
@@ -55,30 +68,130 @@ const BATCH_INSTS: usize = 2000;
 impl Pipeline {
     /// `settings` must be those with which the pipeline was parsed.
     pub fn run(&self, module: &mut Module, settings: &Settings, options: RunOptions<'_>) -> Outcome {
-        let mut outcome = Outcome::default();
+        let mut run = Run { module, settings, options, outcome: Outcome::default() };
         for stage in &self.stages {
-            run_stage(stage, module, settings, options).for_each(|batch| outcome.append(batch));
-            module.apply_requests();
-            if outcome.failure.is_some() {
+            match stage {
+                Stage::Functions(steps) => run.functions(steps),
+                Stage::CallGraph(steps) => run.bottom_up(steps),
+                Stage::Module(step) => run.whole(step),
+            }
+            if run.outcome.failure.is_some() {
                 break;
             }
         }
-        outcome
+        run.outcome
     }
 }
 
-/// Returns the outcome of each batch, in module order.
-fn run_stage(
-    steps: &[Step],
-    module: &mut Module,
-    settings: &Settings,
-    options: RunOptions<'_>,
-) -> impl Iterator<Item = Outcome> + use<> {
+struct Run<'a> {
+    module: &'a mut Module,
+    settings: &'a Settings,
+    options: RunOptions<'a>,
+    outcome: Outcome,
+}
+
+impl Run<'_> {
+    fn functions(&mut self, steps: &[Step]) {
+        let batches = share(self.module.edit_all(), &|_| None, || Worker::new(steps, self.settings, self.options));
+        self.barrier(batches);
+    }
+
+    fn bottom_up(&mut self, steps: &[Step]) {
+        let references = References::new(self.module);
+        let profiles: Vec<_> = (0..self.module.cx.global_slots()).map(|_| std::sync::OnceLock::new()).collect();
+        let (mut is_finished, mut inlined) = (vec![false; profiles.len()], FxHashSet::default());
+        for wave in call_graph::waves(self.module, &references) {
+            let (editors, others) = self.module.edit_some(&wave);
+            let finished = |id: GlobalId| {
+                let function = (*others.get(id.index())?).filter(|_| is_finished[id.index()])?;
+                let is_called_once = function.global().linkage.is_local()
+                    && references.is_only_called(id)
+                    && references.calls(id).len() == 1;
+                Some(Callee {
+                    function,
+                    profile: profiles[id.index()].get_or_init(|| Profile::of(function)),
+                    is_called_once,
+                })
+            };
+            let batches = share(editors, &finished, || Worker::new(steps, self.settings, self.options));
+            inlined.extend(self.barrier(batches));
+            wave.iter().for_each(|id| is_finished[id.index()] = true);
+            if self.outcome.failure.is_some() {
+                return;
+            }
+        }
+        if !inlined.is_empty() {
+            let removed = remove_unused(self.module, |id| inlined.contains(&id));
+            self.outcome.report.count("inline", "functions removed", removed);
+        }
+    }
+
+    fn whole(&mut self, step: &Step) {
+        let (Action::Module(run), name) = (&step.info.action, step.info.name) else {
+            unreachable!("not a pass on the module")
+        };
+        if self.options.gate.is_none_or(|gate| gate(name, None)) {
+            let versions: Vec<_> = self.module.functions().map(|function| (function.id, function.version())).collect();
+            timed(self.options, &mut self.outcome, name, |report| run(self.module, self.settings, report));
+            self.module.apply_requests();
+            let mut changed = Vec::new();
+            for (function, version) in
+                versions.into_iter().filter_map(|(id, version)| Some((self.module.function(id)?, version)))
+            {
+                let is_changed = function.version() != version;
+                changed.extend(is_changed.then_some(function.id));
+                self.options
+                    .after_pass
+                    .into_iter()
+                    .for_each(|after| after(name, function, is_changed, &mut self.outcome.report));
+            }
+            self.verify(name, &changed);
+        }
+    }
+
+    /// Lets the module catch up with a stage or a wave, and gives the functions that were inlined.
+    fn barrier(&mut self, batches: Vec<Batch>) -> Vec<GlobalId> {
+        let (mut inlined, mut unverified) = (Vec::new(), Vec::new());
+        for batch in batches {
+            self.outcome.append(batch.outcome);
+            inlined.extend(batch.inlined);
+            for (id, header) in batch.headers {
+                let own = self.module.cx.global_mut(id).as_function_mut().expect("it has a body");
+                unverified.extend(needs_barrier(own, &header).then_some(id));
+                *own = header;
+            }
+        }
+        self.module.apply_requests();
+        self.verify("inline", &unverified);
+        inlined
+    }
+
+    fn verify(&mut self, after: &'static str, ids: &[GlobalId]) {
+        use rayon::prelude::*;
+        if (self.options.verify || self.options.verify_each) && self.outcome.failure.is_none() {
+            let module = &*self.module;
+            let check = |verifier: &mut FunctionVerifier, &id: &GlobalId| verifier.verify(module.function(id)?).err();
+            let error =
+                ids.par_iter().with_min_len(8).map_init(FunctionVerifier::default, check).find_map_first(|error| error);
+            self.outcome.failure = error.map(|error| Failure { after: vec![after], error });
+        }
+    }
+}
+
+/// Shares functions among the threads, and returns the batches in the order of the functions.
+fn share<'a>(
+    editors: Vec<Editor<'_>>,
+    finished: Finished<'_>,
+    new_worker: impl Fn() -> Worker<'a> + Sync,
+) -> Vec<Batch> {
+    // A small wave is cut finer, so that it still reaches every thread.
+    let total: usize = editors.iter().map(|editor| editor.inst_slots()).sum();
+    let enough = BATCH_INSTS.min(total / 32);
     let mut batches: Vec<(usize, Vec<Editor<'_>>)> = Vec::new();
-    for editor in module.edit_all() {
+    for editor in editors {
         let size = editor.inst_slots() + 10;
         match batches.last_mut() {
-            Some((filled, editors)) if *filled < BATCH_INSTS => {
+            Some((filled, editors)) if *filled < enough => {
                 *filled += size;
                 editors.push(editor);
             }
@@ -90,75 +203,12 @@ fn run_stage(
     queue.sort_by_key(|(_, (size, _))| *size);
     let (count, queue) = (queue.len(), Mutex::new(queue));
     let done = share_jobs(count, true, |jobs| {
-        let mut worker = Worker::new(steps, settings, options);
+        let mut worker = new_worker();
         let finish = |(position, (_, editors)): (usize, (usize, Vec<Editor<'_>>))| {
-            editors.into_iter().for_each(|editor| worker.function(editor));
-            (position, std::mem::take(&mut worker.outcome))
+            editors.into_iter().for_each(|editor| worker.function(editor, finished));
+            (position, std::mem::take(&mut worker.batch))
         };
         jobs.filter_map(|_| queue.lock().pop()).map(finish).collect::<Vec<_>>()
     });
-    done.into_iter().flatten().collect::<BTreeMap<_, _>>().into_values()
-}
-
-struct Worker<'a> {
-    /// No pass stands for `verify`.
-    passes: Vec<(&'static str, Option<Box<dyn FunctionPass + 'a>>)>,
-    options: RunOptions<'a>,
-    verifier: FunctionVerifier,
-    outcome: Outcome,
-}
-
-impl<'a> Worker<'a> {
-    fn new(steps: &[Step], settings: &'a Settings, options: RunOptions<'a>) -> Self {
-        let make = |step: &Step| match step.info.action {
-            Action::Verify => None,
-            Action::Transform(make) => Some(make(&step.options, settings).expect("parsing checked the options")),
-        };
-        Self {
-            passes: steps.iter().map(|step| (step.info.name, make(step))).collect(),
-            options,
-            verifier: FunctionVerifier::default(),
-            outcome: Outcome::default(),
-        }
-    }
-
-    fn function(&mut self, mut editor: Editor<'_>) {
-        let (options, outcome) = (self.options, &mut self.outcome);
-        let is_exempt = editor.function().has_attr(AttrKind::OptNone);
-        let (mut analyses, mut unverified) = (Analyses::default(), Vec::new());
-        let last = self.passes.len() - 1;
-        for (index, (name, pass)) in self.passes.iter_mut().enumerate() {
-            let (asks_to_verify, version) = (pass.is_none(), editor.version());
-            if let Some(pass) = pass.as_mut().filter(|_| !is_exempt) {
-                analyses.start_pass(&editor);
-                let before = options.observer.map(|observer| (observer, (*editor).clone()));
-                timed(options, outcome, name, |report| pass.run(&mut editor, &mut analyses, report));
-                if editor.version() != version {
-                    unverified.push(*name);
-                    if let Some((observer, body)) = &before {
-                        observer(name, Function { body, ..editor.function() }, editor.function(), &mut outcome.report);
-                    }
-                }
-            }
-            if asks_to_verify || !unverified.is_empty() && (options.verify_each || options.verify && index == last) {
-                let after = std::mem::take(&mut unverified);
-                if let Err(error) = timed(options, outcome, "verify", |_| self.verifier.verify(editor.function())) {
-                    outcome.failure.get_or_insert(Failure { after, error });
-                    return;
-                }
-            }
-        }
-    }
-}
-
-fn timed<T>(
-    options: RunOptions<'_>,
-    outcome: &mut Outcome,
-    name: &'static str,
-    work: impl FnOnce(&mut Report) -> T,
-) -> T {
-    let start = options.time_passes.then(Instant::now);
-    let result = work(&mut outcome.report);
-    start.into_iter().for_each(|start| *outcome.times.entry(name).or_default() += start.elapsed());
-    result
+    done.into_iter().flatten().collect::<BTreeMap<_, _>>().into_values().collect()
 }

@@ -24,7 +24,7 @@ fn every_spelling_of_a_pipeline_means_the_same() {
 fn mistakes_on_the_command_line_are_errors() {
     for (argument, message) in [
         ("-passes=dce,mem2rag", "-passes:1:5: error: unknown pass 'mem2rag'; the nearest name is 'mem2reg'"),
-        ("-passes=loop-vectorize", "no pass has a name like it"),
+        ("-passes=hot-cold-splitting", "no pass has a name like it"),
         ("-passes=require<luck>", "write 'require<analysis>'"),
         ("-passes=dce<fast>", "unknown option 'fast' of the pass 'dce'"),
         ("-passes=function(dce", "expected ')'"),
@@ -179,4 +179,44 @@ fn frames_writes_a_program_that_runs_or_nothing() {
     let report = run(SLOYD, &["frames", input, "-o", output, "--report"], "").ok();
     assert!(report.lines().any(|line| line.contains(" copied ") && line.contains(" early: ")), "{report}");
     assert_eq!(run(output, &[], "").ok(), run(input, &[], "").ok());
+}
+
+#[test]
+fn levels_are_pipelines_that_can_be_printed_and_read_back() {
+    for level in ["O0", "O1", "O2", "O3", "Os", "Oz"] {
+        let spelled = opt(&[&format!("-{level}"), "-print-pipeline-passes"], "").ok();
+        assert_eq!(opt(&["-p", spelled.trim(), "-print-pipeline-passes"], "").ok(), spelled);
+        let optimized = opt(&["-S", &format!("-{level}")], EXAMPLE).ok();
+        assert_eq!(opt(&["-S", "-p", &format!("default<{level}>")], EXAMPLE).ok(), optimized);
+        assert_eq!(optimized.contains("alloca"), level == "O0");
+    }
+}
+
+#[test]
+fn a_pipeline_can_be_watched_and_cut_short() {
+    let source = "define i8 @f(i8 %x) {\n  %unused = add i8 %x, 1\n  ret i8 %x\n}\n";
+    let run = |option: &str| opt(&["-S", "-passes=sink,dce", option], source);
+    let changes = run("-print-changed=diff").err;
+    assert!(
+        changes.starts_with("; *** IR Dump After dce on f ***\n") && changes.contains("\n-  %unused = "),
+        "{changes}"
+    );
+    assert!(run("-print-after=sink").err.contains("%unused"));
+    assert_eq!(run("-print-after-all").err.matches("IR Dump").count(), 2);
+    let cut = run("-opt-bisect-limit=1");
+    assert_eq!(cut.err, "BISECT: running pass (1) sink on f\nBISECT: NOT running pass (2) dce on f\n");
+    assert!(cut.out.contains("%unused"));
+}
+
+#[test]
+fn drawings_stay_in_the_directory_and_keep_names_as_text() {
+    let (folder, source) = (
+        tempfile::tempdir().unwrap(),
+        "define void @\"../a\\22\"(i1 %c) {\ntop:\n  br i1 %c, label %x, label %x\nx:\n  ret void\n}",
+    );
+    let script =
+        format!("cd '{}' && '{SLOYD}' opt -disable-output -p dot-cfg && cat ./.*.dot", folder.path().display());
+    let drawing = run("sh", &["-c", &script], source).ok();
+    assert!(drawing.starts_with("digraph \"CFG for '../a\\\"' function\" {\n"), "{drawing}");
+    assert!(drawing.contains("b0 -> b1 [label=\"false\"];") && drawing.contains("ret void\\l"), "{drawing}");
 }

@@ -82,6 +82,18 @@ fn indvars() {
 }
 
 #[test]
+fn scalar_and_loop_passes() {
+    ["sroa", "sccp", "gvn", "dse", "licm"].into_iter().for_each(|pass| check_pass(pass, pass));
+    check_pass("simplifycfg", "simplifycfg<switch-to-lookup;sink-common-insts>");
+}
+
+#[test]
+fn module_passes() {
+    check_pass("inline", "inline");
+    check_pass("globals", "globalopt,ipsccp,function-attrs,globaldce");
+}
+
+#[test]
 fn split_addresses() {
     check_pass("addresses", "separate-const-offset-from-gep,early-cse");
     for form in ["lower-gep", "lower-arith"] {

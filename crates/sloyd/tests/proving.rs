@@ -1,5 +1,7 @@
 //! `sloyd check`, `sloyd rules`, and the options of `sloyd opt` that prove, as a user meets them.
 
+mod common;
+
 use std::fs;
 use std::process::Command;
 
@@ -207,4 +209,12 @@ fn folds_that_rest_on_the_target_or_the_library_are_not_refuted() {
     desk.expect("opt -S -passes=instcombine --check in.ll -o out.ll", 0, &["0 refuted"]);
     let output = desk.read("out.ll").unwrap();
     assert!(output.contains("ret i64 0") && !output.contains("alloca") && !output.contains("call i64"), "{output}");
+}
+
+#[test]
+fn a_loop_that_allocates_without_end_is_given_up() {
+    let source = "define void @f(ptr %out) {\n  br label %loop\nloop:\n  %slot = alloca i8\n  %zero = sub i8 1, 1\n  \
+        store i8 %zero, ptr %slot\n  br label %loop\n}";
+    let ran = common::opt(&["--check", "-disable-output", "-passes=instsimplify"], source);
+    assert!(ran.status == Some(0) && ran.err.contains("more than 256 objects"), "{ran:?}");
 }

@@ -138,8 +138,13 @@ impl View<'_> {
 
     /// `a - b`, if that is a constant.
     pub fn distance(&mut self, a: Formula, b: Formula) -> Option<Int> {
-        let difference = (self.width(a) == self.width(b)).then(|| self.difference(a, b))?;
-        self.as_constant(difference)
+        // Comparing formulas asks this of the same pairs again and again, and it builds a product and a sum.
+        let difference = self.known.differences.get(&(a, b)).copied().or_else(|| {
+            let difference = (self.width(a) == self.width(b)).then(|| self.difference(a, b))?;
+            self.known.differences.insert((a, b), difference);
+            Some(difference)
+        });
+        self.as_constant(difference?)
     }
 
     pub fn are_equal(&mut self, a: Formula, b: Formula) -> bool {

@@ -78,6 +78,7 @@ pub struct Evolution {
     /// The values that have each formula, in the order in which they were met.
     values: FxHashMap<Formula, SmallVec<[Value; 2]>>,
     bounds: FxHashMap<Formula, Bounds>,
+    differences: FxHashMap<(Formula, Formula), Formula>,
     counts: FxHashMap<(Loop, Block), Option<ExitCount>>,
     conditions: FxHashMap<Point, std::rc::Rc<[order::Condition]>>,
     /// The recurrences whose wrapping is being decided, so that the question does not ask itself.

@@ -55,7 +55,7 @@ impl<'a> Facts<'a> {
     #[inline]
     #[must_use]
     pub fn at(self, inst: Inst) -> Self {
-        Self { context: Some(inst), ..self }
+        Self { context: Some(inst).filter(|_| self.knows_flow()), ..self }
     }
 
     /// Lets facts suppose that an undef value is the same at each use, as in `x + 1 != x`. That is one way for the
@@ -83,6 +83,12 @@ impl<'a> Facts<'a> {
         self.consistent_undef
     }
 
+    /// Whether dominators and loops may be asked for.
+    #[inline]
+    pub fn knows_flow(self) -> bool {
+        self.analyses.knows_flow()
+    }
+
     pub fn dominators(self) -> &'a DomTree {
         self.analyses.dominators(self.function.body)
     }
@@ -99,7 +105,11 @@ impl<'a> Facts<'a> {
 
     /// The facts for what a phi takes from a block. They look only one step further, since phis fan out and loop.
     fn leaving(self, block: Block) -> Self {
-        Self { context: self.function.terminator(block), depth: self.depth.max(MAX_DEPTH - 1), ..self }
+        Self {
+            context: self.function.terminator(block).filter(|_| self.knows_flow()),
+            depth: self.depth.max(MAX_DEPTH - 1),
+            ..self
+        }
     }
 
     /// Whether two uses of the value may be taken to agree.

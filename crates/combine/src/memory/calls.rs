@@ -5,9 +5,9 @@ use sloyd_ir::{Align, Attr, AttrKind, CallingConv, Inst, Opcode, TailKind, Type}
 use smallvec::SmallVec;
 
 use super::store::erase;
-use super::transfer::Transfer;
 use crate::combiner::{Combiner, Rewrite};
 use crate::library::text;
+use sloyd_analysis::Transfer;
 
 /// A call of null or undef, or of a definition with another convention, never returns.
 pub fn undefined(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {

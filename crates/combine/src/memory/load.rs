@@ -4,9 +4,9 @@ use sloyd_analysis::{Aliases, Effects, Inspect, Pointers};
 use sloyd_ir::{Align, Context, Flags, Function, Inst, Int, Intrinsic, MdKind, Opcode, Type, Value};
 use sloyd_semantics::fold;
 
-use super::transfer::Transfer;
 use crate::combiner::{Combiner, Rewrite};
 use crate::simplify::Simplifier;
+use sloyd_analysis::Transfer;
 
 /// How many instructions are searched for an earlier access of the same address.
 pub(super) const SEARCH_LENGTH: usize = 6;

@@ -1,6 +1,6 @@
 //! Stack slots.
 
-use sloyd_analysis::{Effects, Extents, Pointers};
+use sloyd_analysis::{Effects, Extents, Pointers, points_to_unchanging};
 use sloyd_ir::{Align, AttrKind, Detail, Flags, Function, GlobalId, Inst, Intrinsic, Opcode, Type, Value};
 
 use super::store::erase;
@@ -51,19 +51,6 @@ fn only_copy(function: Function<'_>, alloca: Inst) -> Option<(Inst, Users)> {
     Some((copy?, all))
 }
 
-/// Whether memory does not change while the function runs.
-pub(super) fn is_unchanging(function: Function<'_>, pointer: Value) -> bool {
-    let (cx, object) = (function.cx, function.underlying_object(pointer));
-    match (object.as_arg(), object.as_const().and_then(|constant| cx.as_global(constant))) {
-        (Some(arg), _) => {
-            let attrs = function.header().attrs.param(arg.index());
-            cx.has_attr(attrs, AttrKind::NoAlias) && cx.has_attr(attrs, AttrKind::ReadOnly)
-        }
-        (_, Some(id)) => cx.global(id).as_variable().is_some_and(|variable| variable.constant),
-        _ => false,
-    }
-}
-
 /// The variable, defined here for good, whose alignment can be raised so that `pointer` has `align`.
 fn realignable(function: Function<'_>, pointer: Value, align: Align) -> Option<GlobalId> {
     let displaced = function.displaced(pointer);
@@ -83,7 +70,7 @@ pub fn copy_of_constant(combiner: &mut Combiner<'_, '_>, alloca: Inst) -> Option
     let is_large_enough = function.is_dereferenceable(source, size, Align::ONE)
         || u64::try_from(from.offset)
             .is_ok_and(|offset| function.promised_bytes(from.base).saturating_sub(offset) >= size);
-    if !is_unchanging(function, source) || !is_large_enough {
+    if !points_to_unchanging(function, source) || !is_large_enough {
         return None;
     }
     let realigned =

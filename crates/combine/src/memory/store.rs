@@ -1,10 +1,9 @@
 //! `store`.
 
-use sloyd_analysis::Effects;
+use sloyd_analysis::{Effects, points_to_unchanging};
 use sloyd_ir::{Block, Flags, Function, Inst, Md, Opcode, Position};
 
 use super::load::{SEARCH_LENGTH, describes_access, elements, is_based_on_null, is_stored_alike, past_null_choice};
-use super::slots::is_unchanging;
 use crate::combiner::{Combiner, Rewrite};
 use crate::equivalent::shared_attachments;
 
@@ -48,7 +47,7 @@ pub fn useless(combiner: &mut Combiner<'_, '_>, store: Inst) -> Option<Rewrite> 
             .is_some_and(|load| function.operand(load, 0) == pointer && function.is_unordered(load))
             && before.take(SEARCH_LENGTH).take_while(|&inst| !function.may_write_memory(inst)).any(|inst| value == inst)
     };
-    ((is_poison || pointer.is_const() && is_unchanging(function, pointer) || is_unchanged())
+    ((is_poison || pointer.is_const() && points_to_unchanging(function, pointer) || is_unchanged())
         && function.is_unordered(store))
     .then(|| erase(combiner, store))
 }

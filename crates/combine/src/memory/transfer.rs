@@ -1,37 +1,12 @@
 //! `memcpy`, `memmove` and `memset`.
 
-use sloyd_analysis::{Aliases, Inspect, Place};
+use sloyd_analysis::{Aliases, Inspect, Place, Transfer, points_to_unchanging};
 use sloyd_ir::{Align, Attr, Function, Inst, Int, Intrinsic, MdKind, Opcode, Predicate, Type, Value};
 use sloyd_semantics::fold;
 
 use super::load::{SEARCH_LENGTH, describes_access, scalar_bytes};
-use super::slots::is_unchanging;
 use super::store::erase;
 use crate::combiner::{Combiner, Rewrite};
-
-pub(super) struct Transfer {
-    pub kind: Intrinsic,
-    pub target: Value,
-    /// For `memset`, the byte.
-    pub source: Value,
-    pub length: Value,
-    pub is_volatile: bool,
-}
-
-impl Transfer {
-    pub fn of(function: Function<'_>, inst: Inst) -> Option<Self> {
-        let (kind @ (Intrinsic::Memcpy | Intrinsic::Memmove | Intrinsic::Memset), &[target, source, length, volatile]) =
-            function.as_intrinsic(inst.into())?
-        else {
-            return None;
-        };
-        Some(Self { kind, target, source, length, is_volatile: !function.is_zero(volatile) })
-    }
-
-    fn pointers(&self) -> &'static [usize] {
-        if self.kind == Intrinsic::Memset { &[0] } else { &[0, 1] }
-    }
-}
 
 /// One that can change nothing, or can only be defined if it is empty.
 pub fn idle(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
@@ -49,7 +24,7 @@ pub fn idle(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
         return Some(erase(combiner, inst));
     }
     let is_poison = kind == Intrinsic::Memset && source.as_const().is_some_and(|byte| cx.is_poison(byte));
-    let is_pointless = source == target || is_poison || target.is_const() && is_unchanging(function, target);
+    let is_pointless = source == target || is_poison || target.is_const() && points_to_unchanging(function, target);
     (function.is_zero(length) || !is_volatile && is_pointless).then(|| erase(combiner, inst))
 }
 
@@ -57,7 +32,7 @@ pub fn idle(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
 pub fn cannot_overlap(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
     let function = combiner.function();
     let transfer = Transfer::of(function, inst).filter(|transfer| transfer.kind == Intrinsic::Memmove)?;
-    if transfer.is_volatile || !is_unchanging(function, transfer.source) {
+    if transfer.is_volatile || !points_to_unchanging(function, transfer.source) {
         return None;
     }
     let params = function.cx.signature(function.call(inst)?.info.function_type).params.to_vec();
@@ -97,10 +72,10 @@ pub fn as_store(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> 
     let value = match (kind, function.as_int(source), source.as_const()) {
         (Intrinsic::Memset, Some(byte), _) => cx.int(Int::new(width, byte.low_u64() * (u64::MAX / 0xff))).into(),
         (Intrinsic::Memset, None, _) => Some(source).filter(|_| bytes == 1)?,
-        (_, _, Some(address)) if is_unchanging(function, source) => {
+        (_, _, Some(address)) if points_to_unchanging(function, source) => {
             fold::load(cx, address, Type::int(width)).filter(|&value| cx.as_int(value).is_some())?.into()
         }
-        _ => just_stored(function, inst, Place { pointer: source, size: Some(bytes), inst })?,
+        _ => just_stored(function, inst, Place::new(source, Some(bytes), inst))?,
     };
     let store = combiner.store(value, target, align);
     combiner.copy_attachments(inst, store, |kind| {

@@ -128,13 +128,23 @@ fn is_float_arithmetic(facts: Facts<'_>, operand: Value) -> bool {
 /// The value of an instruction whose operands are all constants.
 #[inline]
 pub fn fold_constants(facts: Facts<'_>, inst: Inst) -> Option<Const> {
+    facts.function.operands(inst).first()?.is_const().then(|| fold_supposing(facts, inst, &Value::as_const))?
+}
+
+/// The value that an instruction has where its operands are the constants that `known` gives.
+pub fn fold_with(function: Function<'_>, inst: Inst, known: impl Fn(Value) -> Option<Const>) -> Option<Const> {
+    let known = |operand: Value| operand.as_const().or_else(|| known(operand));
+    known(*function.operands(inst).first()?)?;
+    fold_supposing(Facts::new(function, &Analyses::without_flow()), inst, &known)
+}
+
+fn fold_supposing(facts: Facts<'_>, inst: Inst, known: &dyn Fn(Value) -> Option<Const>) -> Option<Const> {
     let (function, data) = (facts.function, &facts.function[inst]);
     let operands = function.operands(inst);
-    if !operands.first()?.is_const() || matches!(data.opcode, Opcode::Alloca | Opcode::Store | Opcode::Phi) {
+    if matches!(data.opcode, Opcode::Alloca | Opcode::Store | Opcode::Phi) {
         return None;
     }
-    let mut constants: SmallVec<[Const; 4]> =
-        operands.iter().map(|operand| operand.as_const()).collect::<Option<_>>()?;
+    let mut constants: SmallVec<[Const; 4]> = operands.iter().map(|&operand| known(operand)).collect::<Option<_>>()?;
     let flushes =
         is_float_arithmetic(facts, operands[0]) && !only_moves_bits(function, inst) && !facts.keeps_subnormals();
     if flushes {

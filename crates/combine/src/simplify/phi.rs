@@ -31,7 +31,10 @@ impl Simplifier<'_, '_> {
         let function = self.facts.function;
         value.as_inst().is_none_or(|inst| {
             function.block_of(inst) != function.block_of(phi)
-                && self.facts.dominators().value_dominates(&function, value, phi)
+                && match self.facts.knows_flow() {
+                    true => self.facts.dominators().value_dominates(&function, value, phi),
+                    false => function.block_of(inst) == function.entry() && !function[inst].opcode.is_terminator(),
+                }
         })
     }
 }

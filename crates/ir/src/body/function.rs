@@ -188,6 +188,27 @@ impl<'a> Call<'a> {
         stated
     }
 
+    /// Whether nothing of a pointer argument outlives the call.
+    pub fn keeps_no_copy(&self, index: usize) -> bool {
+        let is_uncaptured = |&set: &AttrSet| self.cx.captures_attr(set) == crate::Captures::NONE;
+        index < self.args.len()
+            && (self.param_attrs(index).iter().any(is_uncaptured) || self.has_param_attr(index, AttrKind::ByVal))
+    }
+
+    /// What the call may do to memory through a pointer argument.
+    pub fn access_through(&self, index: usize) -> ModRef {
+        let (all, has) =
+            (self.memory_effects().at(crate::MemoryLocation::Arguments), |kind| self.has_param_attr(index, kind));
+        let is_copied = has(AttrKind::ByVal);
+        let reads = is_copied || all.reads() && !has(AttrKind::ReadNone) && !has(AttrKind::WriteOnly);
+        match (reads, !is_copied && all.writes() && !has(AttrKind::ReadNone) && !has(AttrKind::ReadOnly)) {
+            (false, false) => ModRef::None,
+            (true, false) => ModRef::Read,
+            (false, true) => ModRef::Write,
+            (true, true) => ModRef::ReadWrite,
+        }
+    }
+
     /// The constant that an argument is, if it is one.
     pub fn const_arg(&self, index: usize) -> Option<Const> {
         self.args.get(index)?.as_const()

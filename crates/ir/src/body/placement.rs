@@ -113,6 +113,16 @@ impl Editor<'_> {
         }
     }
 
+    /// Moves an instruction to the end of a block, with the debug records before it.
+    pub fn move_with_records(&mut self, inst: Inst, to: Block) {
+        if self.has_records() {
+            let (own, end) = (self.anchor(self[inst].block, inst.0), self.anchor(to.0, NONE));
+            self.move_records(end, own);
+            self.move_records(own, end);
+        }
+        self.move_inst(inst, Position::End(to));
+    }
+
     /// A new, empty block at the end of the function.
     pub fn add_block(&mut self) -> Block {
         let block = Block::from_index(self.body.blocks.len());

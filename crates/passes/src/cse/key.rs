@@ -60,6 +60,32 @@ impl Key {
         }
     }
 
+    /// For the wrapped result of arithmetic `with.overflow`, the key of that arithmetic.
+    pub fn of_wrapped(function: Function<'_>, inst: Inst) -> Option<Self> {
+        use Intrinsic::*;
+        let [pair] = function.operands_of(inst.into(), Opcode::ExtractValue)?;
+        let (intrinsic, arguments) = function.as_intrinsic(pair)?;
+        let opcode = match intrinsic {
+            SaddWithOverflow | UaddWithOverflow => Opcode::Add,
+            SsubWithOverflow | UsubWithOverflow => Opcode::Sub,
+            SmulWithOverflow | UmulWithOverflow => Opcode::Mul,
+            _ => return None,
+        };
+        // The other half of the pair has another type, unless both are bits.
+        let ty = Some(function[inst].ty).filter(|&ty| function.cx.scalar_type(ty) != Type::I1)?;
+        Self::Plain(opcode, ty, Detail::None, arguments.into()).with_operands(|operand| operand)
+    }
+
+    /// The key of the same plain operation on other operands.
+    pub fn with_operands(&self, map: impl Fn(Value) -> Value) -> Option<Self> {
+        let Self::Plain(opcode, ty, detail, operands) = self else { return None };
+        let mut operands: SmallVec<[Value; 3]> = operands.iter().copied().map(map).collect();
+        if opcode.is_commutative() && !is_ordered(operands[0], operands[1]) {
+            operands.swap(0, 1);
+        }
+        Some(Self::Plain(*opcode, *ty, *detail, operands))
+    }
+
     fn of_select(function: Function<'_>, mut condition: Value, mut if_true: Value, mut if_false: Value) -> Self {
         let is_true = |constant| function.cx.as_splat_int(constant).is_some_and(|int| int.is_all_ones());
         if let Some([inner, ones]) = function.operands_of(condition, Opcode::Xor)

@@ -150,7 +150,7 @@ impl Memory {
 }
 
 /// Whether nothing on any path from `earlier` to `later` can change what `later` accesses.
-fn is_untouched_between(function: Function<'_>, earlier: Inst, later: Inst) -> bool {
+pub fn is_untouched_between(function: Function<'_>, earlier: Inst, later: Inst) -> bool {
     let (mut pending, mut budget) = (vec![(function.block_of(later), function.previous(later))], MAX_SEARCH);
     let mut seen: FxHashSet<Block> = FxHashSet::default();
     'blocks: while let Some((block, last)) = pending.pop() {

@@ -12,8 +12,9 @@ use sloyd_ir::{AttrKind, Block, Const, Editor, Flags, Inst, Intrinsic, Opcode, V
 
 use crate::table::{Made, reject_options};
 use crate::{Analyses, FunctionPass, Report, Settings};
-use key::Key;
+pub(crate) use key::Key;
 use memory::Memory;
+pub(crate) use memory::is_untouched_between;
 use scoped::Scoped;
 
 struct EarlyCse<'a> {
@@ -130,7 +131,8 @@ impl EarlyCse<'_> {
     }
 }
 
-fn merge(editor: &mut Editor<'_>, kept: Inst, gone: Inst) {
+/// Lets `kept` stand for `gone`, which has the same key.
+pub(crate) fn merge(editor: &mut Editor<'_>, kept: Inst, gone: Inst) {
     // Two routes to one address may leave the object at different places.
     let takes_another_route = editor[kept].opcode == Opcode::GetElementPtr
         && (editor[kept].detail, editor.operands(kept)) != (editor[gone].detail, editor.operands(gone))

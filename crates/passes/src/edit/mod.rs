@@ -1,12 +1,23 @@
 //! Changes that several passes make in the same way.
 
+mod bytes;
+mod cases;
+mod copy;
 mod edges;
+mod flow;
+mod motion;
 mod ssa;
 
 use sloyd_analysis::Effects;
 use sloyd_ir::{Editor, Inst, Value};
 
+pub(crate) use bytes::*;
+pub(crate) use cases::*;
+pub(crate) use copy::*;
 pub(crate) use edges::{can_split, split_predecessors};
+pub(crate) use flow::*;
+pub(crate) use motion::*;
+pub(crate) use sloyd_combine::fold_with;
 pub(crate) use ssa::SsaUpdater;
 
 /// Erases those of these values that are unused instructions with no effect, and then what only they used.

@@ -1,7 +1,7 @@
 //! Rewriting uses of a value that has been given several definitions, with the phis that this takes.
 
 use rustc_hash::FxHashMap;
-use sloyd_ir::{Block, DomTree, Editor, Inst, Md, Opcode, Position, Type, Use, Value};
+use sloyd_ir::{Block, Editor, Inst, Md, Opcode, Position, Type, Use, Value};
 
 /// What reaches the end of a block.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -28,19 +28,24 @@ impl SsaUpdater {
         self.at_end.insert(block, Source::Value(value));
     }
 
-    pub fn rewrite(&mut self, editor: &mut Editor<'_>, dominators: &DomTree, slot: Use) {
-        let value = self.value_in(editor, dominators, editor.use_block(slot));
+    pub fn rewrite(&mut self, editor: &mut Editor<'_>, slot: Use) {
+        let value = self.value_in(editor, editor.use_block(slot));
         editor.set_use(slot, value);
     }
 
-    pub fn value_in(&mut self, editor: &mut Editor<'_>, dominators: &DomTree, block: Block) -> Value {
+    pub fn value_in(&mut self, editor: &mut Editor<'_>, block: Block) -> Value {
         let poison = Source::Value(editor.cx.poison(self.ty).into());
-        let region = self.unresolved_ancestors(editor, dominators, block);
+        let region = self.unresolved_ancestors(editor, block);
         // Each block is supposed to pass on what its predecessors agree on, until they are found to differ.
         let mut is_settled = false;
         while !std::mem::replace(&mut is_settled, true) {
             for &current in &region {
                 let own = Source::Merge(current);
+                if current == editor.entry() {
+                    // No definition reaches here, which differs from a block that nothing reaches.
+                    self.at_end.insert(current, poison);
+                    continue;
+                }
                 let mut sources = editor
                     .predecessors(current)
                     .filter_map(|from| self.at_end.get(&from))
@@ -76,16 +81,17 @@ impl SsaUpdater {
         resolve(self.at_end.get(&block))
     }
 
-    /// The reachable blocks that lead to `block` past no definition, each after its dominators.
-    fn unresolved_ancestors(&self, editor: &Editor<'_>, dominators: &DomTree, block: Block) -> Vec<Block> {
-        let (mut region, mut pending, mut seen) = (Vec::new(), vec![block], rustc_hash::FxHashSet::default());
-        while let Some(current) = pending.pop() {
-            if !self.at_end.contains_key(&current) && dominators.is_reachable(current) && seen.insert(current) {
+    /// The blocks that lead to `block` past no definition, each after its predecessors as far as cycles allow.
+    fn unresolved_ancestors(&self, editor: &Editor<'_>, block: Block) -> Vec<Block> {
+        let (mut region, mut pending, mut seen) = (Vec::new(), vec![(block, false)], rustc_hash::FxHashSet::default());
+        while let Some((current, is_finished)) = pending.pop() {
+            if is_finished {
                 region.push(current);
-                pending.extend(editor.predecessors(current));
+            } else if !self.at_end.contains_key(&current) && seen.insert(current) {
+                pending.push((current, true));
+                pending.extend(editor.predecessors(current).map(|from| (from, false)));
             }
         }
-        region.sort_by_key(|&block| dominators.position(block));
         region
     }
 }

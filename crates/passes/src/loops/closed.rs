@@ -53,7 +53,7 @@ pub(super) fn close(editor: &mut Editor<'_>, dominators: &DomTree, loops: &Loops
             updater.define(exit, phi.into());
             phis.push(phi);
         }
-        outside.into_iter().for_each(|slot| updater.rewrite(editor, dominators, slot));
+        outside.into_iter().for_each(|slot| updater.rewrite(editor, slot));
         for phi in phis.into_iter().chain(updater.phis) {
             if editor.is_unused(phi) {
                 editor.erase(phi);

@@ -1,7 +1,9 @@
 //! A variable that lived in a slot is described, once the slot is gone, by each value that it takes.
 
-use sloyd_ir::{Context, DebugRecord, Editor, Inst, Md, Node, NodeKind, Position, RecordKind, Type, Value, expression};
+use sloyd_ir::{Context, DebugRecord, Editor, Inst, Md, Position, RecordKind, Type, Value, expression};
 use smallvec::SmallVec;
+
+use crate::edit::without_line;
 
 pub(super) struct Variable {
     variable: Md,
@@ -29,6 +31,7 @@ pub(super) fn take_variables(editor: &mut Editor<'_>, alloca: Inst, ty: Type) ->
                 [expression::FRAGMENT, _, needed] => needed <= bits,
                 _ => numbers[..] == [expression::DEREF],
             };
+            // The declaration's line is not that of the assignments, but its scope is needed.
             variables.push(Variable { variable, expression, location: without_line(cx, location), is_whole });
             editor.erase_record(id);
         }
@@ -36,16 +39,10 @@ pub(super) fn take_variables(editor: &mut Editor<'_>, alloca: Inst, ty: Type) ->
     variables
 }
 
-fn variable_bits(cx: &Context, variable: Md) -> Option<u64> {
+pub(crate) fn variable_bits(cx: &Context, variable: Md) -> Option<u64> {
     const MAX_TYPEDEFS: usize = 64;
     let types = std::iter::successors(cx.node(cx.node(variable)?.get("type")), |ty| cx.node(ty.get("baseType")));
     types.take(MAX_TYPEDEFS).find_map(|ty| cx.as_md_number(ty.get("size")))
-}
-
-/// The declaration's line is not that of the assignments, but its scope is needed.
-fn without_line(cx: &Context, location: Md) -> Md {
-    let Some(node) = cx.node(location) else { return location };
-    cx.add_node(Node::new(NodeKind::Location, false, &[Md::NULL, Md::NULL, node.get("scope"), node.get("inlinedAt")]))
 }
 
 #[inline]

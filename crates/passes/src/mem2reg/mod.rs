@@ -9,6 +9,8 @@ mod rename;
 
 use sloyd_ir::{Body, Detail, DomTree, Editor, Flags, Function, Inst, Intrinsic, Opcode, Type, Value};
 
+pub(crate) use debug::variable_bits;
+
 use crate::{Analyses, FunctionPass, Report};
 
 /// A slot being promoted.
@@ -31,34 +33,50 @@ impl FunctionPass for Mem2Reg {
     fn run(&mut self, editor: &mut Editor<'_>, analyses: &mut Analyses, report: &mut Report) {
         // A slot whose address was only kept in another becomes promotable once that one is gone.
         loop {
-            let function = editor.function();
-            self.slots.clear();
-            self.slots.extend(function.insts(function.entry()).filter_map(|alloca| {
-                let Detail::Alloca(ty, _) = function[alloca].detail else { return None };
-                is_promotable(function, alloca, ty).then(|| Slot { alloca, ty, variables: Default::default() })
-            }));
-            if self.slots.is_empty() {
+            let slots = editor.insts(editor.entry()).filter(|&inst| editor[inst].opcode == Opcode::Alloca);
+            let (slots, phis) = self.promote(editor, analyses, slots.collect::<Vec<_>>().into_iter());
+            if slots == 0 {
                 return;
             }
-            for slot in &mut self.slots {
-                remove_markers(editor, slot.alloca);
-                slot.variables = debug::take_variables(editor, slot.alloca, slot.ty);
-            }
-            self.phis.clear();
-            self.placement.place_phis(editor, analyses, &self.slots, &mut self.phis);
-            self.renaming.run(editor, &self.slots, &self.phis);
-            self.slots.iter().for_each(|slot| erase_slot(editor, slot));
-            if !self.phis.is_empty() {
-                let dominators = analyses.dominators(editor);
-                while self.remove_trivial_phis(editor, dominators) {}
-            }
-            report.count("mem2reg", "allocas promoted", self.slots.len());
-            report.count("mem2reg", "phis inserted", self.phis.len());
+            report.count("mem2reg", "allocas promoted", slots);
+            report.count("mem2reg", "phis inserted", phis);
         }
     }
 }
 
 impl Mem2Reg {
+    /// Promotes those of these slots of the entry block that it can. Gives their number and that of the new phis.
+    pub fn promote(
+        &mut self,
+        editor: &mut Editor<'_>,
+        analyses: &mut Analyses,
+        allocas: impl Iterator<Item = Inst>,
+    ) -> (usize, usize) {
+        let function = editor.function();
+        self.slots.clear();
+        self.slots.extend(allocas.filter_map(|alloca| {
+            let Detail::Alloca(ty, _) = function[alloca].detail else { return None };
+            is_promotable(function, alloca, ty).then(|| Slot { alloca, ty, variables: Default::default() })
+        }));
+        if self.slots.is_empty() {
+            return (0, 0);
+        }
+        for slot in &mut self.slots {
+            remove_markers(editor, slot.alloca);
+            slot.variables = debug::take_variables(editor, slot.alloca, slot.ty);
+        }
+        self.phis.clear();
+        analyses.refresh(editor);
+        self.placement.place_phis(editor, analyses, &self.slots, &mut self.phis);
+        self.renaming.run(editor, &self.slots, &self.phis);
+        self.slots.iter().for_each(|slot| erase_slot(editor, slot));
+        if !self.phis.is_empty() {
+            let dominators = analyses.dominators(editor);
+            while self.remove_trivial_phis(editor, dominators) {}
+        }
+        (self.slots.len(), self.phis.len())
+    }
+
     /// Returns whether it removed any.
     fn remove_trivial_phis(&mut self, editor: &mut Editor<'_>, dominators: &DomTree) -> bool {
         let before = self.phis.len();
@@ -86,7 +104,7 @@ fn sole_value(function: Function<'_>, dominators: &DomTree, phi: Inst) -> Option
     (dominators.value_dominates(&function, value, phi) && (!has_undef || is_never_poison())).then_some(value)
 }
 
-fn is_promotable(function: Function<'_>, alloca: Inst, ty: Type) -> bool {
+pub(crate) fn is_promotable(function: Function<'_>, alloca: Inst, ty: Type) -> bool {
     function.uses(alloca).all(|slot| {
         let user = function.user(slot);
         let is_plain = !function[user].flags.contains(Flags::VOLATILE);

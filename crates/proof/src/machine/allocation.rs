@@ -62,6 +62,11 @@ impl Machine<'_, '_> {
         if size.is_negative().is_true() && succeeds.is_true() {
             return unmodelled("an object that takes half the address space");
         }
+        // Each new object is kept apart from all the others, so the cost grows with the square of their number.
+        const MAX_ALLOCATIONS: usize = 256;
+        if self.allocations.len() >= MAX_ALLOCATIONS {
+            return unmodelled(format!("making more than {MAX_ALLOCATIONS} objects"));
+        }
         let key = format!("{} #{}", slot.key, self.allocations.iter().filter(|&known| *known == slot.key).count());
         self.allocations.push(slot.key);
         let owner = if slot.shares_address { "shared" } else { self.side.name() };

@@ -1,5 +1,6 @@
 //! The command line: one file for each command, and what they share.
 
+mod cc;
 mod check;
 mod convert;
 mod diagnostic;
@@ -11,6 +12,7 @@ mod output;
 mod remarks;
 mod rules;
 mod solver;
+mod watching;
 
 use std::ffi::OsString;
 use std::path::Path;
@@ -33,6 +35,11 @@ enum Command {
     As(convert::Arguments),
     /// Turn bitcode into textual IR, as `llvm-dis` does
     Dis(convert::Arguments),
+    /// Compile C as clang does, with Sloyd as its optimizer; all arguments are clang's
+    Cc,
+    /// The same for C++
+    #[command(name = "c++")]
+    Cxx,
     Check(check::Arguments),
     Rules(rules::Arguments),
     Frames(frames::Arguments),
@@ -42,8 +49,15 @@ enum Command {
 const STACK_BYTES: usize = 16 << 20;
 
 pub fn main(mut words: Vec<OsString>) -> ExitCode {
-    if words.first().and_then(|program| Path::new(program).file_stem()).is_some_and(|name| name == "opt") {
-        words.splice(..1, ["sloyd".into(), "opt".into()]);
+    let program = words.first().and_then(|program| Path::new(program).file_stem()?.to_str());
+    let own_names = [("opt", "opt"), ("sloyd-cc", "cc"), ("sloyd-c++", "c++")];
+    if let Some((_, command)) = own_names.into_iter().find(|&(name, _)| program == Some(name)) {
+        words.splice(..1, ["sloyd".into(), command.into()]);
+    }
+    for (name, language) in [("cc", cc::Language::C), ("c++", cc::Language::Cxx)] {
+        if words.get(1).is_some_and(|command| command == name) {
+            return cc::run(language, &words[2..]).unwrap_or_else(|error| error.show(1));
+        }
     }
     let grammar = Arguments::command();
     let stands_in = words.get(1).is_some_and(|command| ["opt", "as", "dis"].iter().any(|name| command == name));
@@ -72,6 +86,7 @@ pub fn main(mut words: Vec<OsString>) -> ExitCode {
         Ok(Arguments { command: Command::Frames(arguments) }) => {
             frames::run(&arguments).unwrap_or_else(|error| error.show(1))
         }
+        Ok(Arguments { command: Command::Cc | Command::Cxx }) => unreachable!("their arguments are not ours to parse"),
         Err(error) => {
             // Nothing can be done about a closed pipe here.
             let _ = error.print();
@@ -88,7 +103,9 @@ fn accept_either_dash(command: &clap::Command, word: &mut OsString) {
     let name = flag.split('=').next().unwrap_or_default();
     let is_short = |letter| command.get_arguments().any(|argument| argument.get_short() == Some(letter));
     let is_thread_count = name.strip_prefix('j').is_some_and(|digits| digits.bytes().all(|byte| byte.is_ascii_digit()));
+    let is_level = is_short('O') && name.len() == 2 && name.starts_with('O');
     match (text.starts_with("--"), name.chars().count()) {
+        _ if is_level => *word = format!("-{flag}").into(),
         (true, 1) if name.chars().all(is_short) => *word = format!("-{flag}").into(),
         // Also a name that is unknown, so that `-print-foo` is reported whole and not taken for `-p rint-foo`.
         (false, 2..) if !is_thread_count => *word = [OsString::from("-"), word.clone()].into_iter().collect(),
@@ -116,6 +133,9 @@ fn accept_truth_value(command: &clap::Command, word: OsString) -> Option<OsStrin
 
 /// Sets how many threads the parallel parts use; 0 means one for each core.
 fn use_threads(count: usize) -> Result<(), diagnostic::Error> {
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(count).stack_size(STACK_BYTES);
-    pool.build_global().map_err(|cause| diagnostic::Error::new(format!("cannot start threads: {cause}")))
+    thread_pool(count).build_global().map_err(|cause| diagnostic::Error::new(format!("cannot start threads: {cause}")))
+}
+
+fn thread_pool(count: usize) -> rayon::ThreadPoolBuilder {
+    rayon::ThreadPoolBuilder::new().num_threads(count).stack_size(STACK_BYTES)
 }

@@ -1,18 +1,19 @@
 //! `sloyd opt`: read, verify, run passes, write.
 
 use std::fmt::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use sloyd_ir::{Arch, Attr, DataLayout, Module, Triple};
-use sloyd_passes::{Failure, Outcome, PASSES, Pipeline, RunOptions, Settings};
+use sloyd_passes::{AfterPass, Failure, Gate, Outcome, PASSES, Pipeline, RunOptions, Settings};
 
 use super::check::{Checking, PassChecker};
 use super::diagnostic::{Error, tell};
 use super::input::Input;
 use super::output::Format;
 use super::remarks::Remarks;
+use super::watching::Watching;
 use super::{output, rules};
 
 /// Optimize a module of LLVM IR, as `opt` does
@@ -37,6 +38,9 @@ pub struct Arguments {
     /// The passes to run, such as mem2reg,instcombine or 'function(dce,verify)'
     #[arg(short, long, value_name = "PIPELINE", default_value = "", hide_default_value = true)]
     passes: String,
+    /// Run a whole optimizer: -O2 is -passes='default<O2>'
+    #[arg(short = 'O', value_name = "LEVEL", value_parser = ["0", "1", "2", "3", "s", "z"], conflicts_with = "passes")]
+    level: Option<String>,
     /// How many threads to use [default: one for each core]
     #[arg(short = 'j', long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     threads: Option<u16>,
@@ -82,6 +86,11 @@ pub struct Arguments {
     /// Make only the first N such rewrites, on one thread. Bisect N to find the one that changes a program
     #[arg(long, value_name = "N", help_heading = "Looking inside")]
     rewrite_limit: Option<u64>,
+    /// Write the pipeline to standard output, with its groups and levels spelled out, and do nothing else
+    #[arg(long, help_heading = "Looking inside")]
+    print_pipeline_passes: bool,
+    #[command(flatten)]
+    watching: Watching,
     #[command(flatten)]
     remarks: Remarks,
 
@@ -97,6 +106,7 @@ fn examples_and_passes() -> String {
     format!(
         "Passes:\n{passes}
 Examples:
+  sloyd opt -O2 in.bc -o out.bc
   sloyd opt -S -passes=mem2reg,instcombine in.ll -o out.ll
   sloyd opt -disable-output in.ll              (only check that it is well formed)
   clang -O2 -Xclang -disable-llvm-passes -S -emit-llvm a.c -o - | sloyd opt -S -p mem2reg"
@@ -120,13 +130,24 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode, Error> {
     let mut settings = Settings::default();
     (settings.print_rules, settings.combine.limit) = (arguments.print_rules, arguments.rewrite_limit);
     settings.combine.trace = arguments.print_rules || arguments.remarks.are_wanted();
-    let pipeline = Pipeline::parse(&arguments.passes, &settings)
-        .map_err(|error| Error::at("-passes", arguments.passes.as_bytes(), error.offset, &error.message))?;
+    let passes = arguments.level.as_ref().map_or(arguments.passes.clone(), |level| format!("default<O{level}>"));
+    let pipeline = Pipeline::parse(&passes, &settings)
+        .map_err(|error| Error::at("-passes", passes.as_bytes(), error.offset, &error.message))?;
+    if arguments.print_pipeline_passes {
+        return output::write(Path::new("-"), |out| writeln!(out, "{pipeline}")).map(|()| ExitCode::SUCCESS);
+    }
     let format = if arguments.text { Format::Text } else { Format::Bitcode };
     if !arguments.disable_output && !arguments.force {
         output::refuse_terminal(&arguments.output, format)?;
     }
     let mut module = load(arguments, &mut watch)?;
+    if let Some(id) = pipeline.cannot_lower(&module) {
+        return Err(Error::new(format!(
+            "'@{}' makes or uses a coroutine that is not yet lowered, which Sloyd cannot do. Run this first:\n  \
+             opt -passes='coro-early,cgscc(coro-split),coro-cleanup'",
+            String::from_utf8_lossy(module.cx.global_name(id))
+        )));
+    }
     if !arguments.rules.is_empty() {
         let own = rules::load(&arguments.rules)?;
         if !arguments.trust_rules {
@@ -137,19 +158,30 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode, Error> {
     }
     let checker = arguments.check.then(|| PassChecker::new(&arguments.checking));
     let observer = checker.as_ref().map(PassChecker::observer);
+    let watcher = arguments.watching.start(&module, pipeline.len());
+    let after_pass: AfterPass<'_> =
+        &|pass, function, changed, report| watcher.after_pass(pass, function, changed, report);
+    let gate: Gate<'_> = &|pass, function| watcher.may_run(pass, function);
     let options = RunOptions {
+        after_pass: watcher.is_watching().then_some(after_pass),
+        gate: arguments.watching.opt_bisect_limit.map(|_| gate),
         verify: !arguments.disable_verify,
         verify_each: arguments.verify_each,
         time_passes: arguments.time_passes,
         observer: observer.as_ref().map(|observer| observer as _),
     };
     let outcome = pipeline.run(&mut module, &settings, options);
+    watcher.finish();
     watch.lap("passes");
     tell(&outcome.report.messages);
     if let Some(failure) = &outcome.failure {
         return Err(describe(&module, failure));
     }
     checker.as_ref().map_or(Ok(()), PassChecker::finish)?;
+    for (name, contents) in &outcome.report.files {
+        tell(&format!("Writing '{name}'...\n"));
+        output::write(Path::new(name), |out| out.write_all(contents.as_bytes()))?;
+    }
     arguments.remarks.emit(&module.cx, &outcome.report.remarks)?;
     if !arguments.disable_output {
         output::write_module(&arguments.output, &module, format)?;
@@ -163,7 +195,8 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode, Error> {
 
 fn load(arguments: &Arguments, watch: &mut Stopwatch) -> Result<Module, Error> {
     let mut input = Input::open(&arguments.input)?;
-    input.start_threads(arguments.rewrite_limit.map_or(arguments.threads, |_| Some(1)))?;
+    let is_counted = arguments.rewrite_limit.is_some() || arguments.watching.opt_bisect_limit.is_some();
+    input.start_threads(if is_counted { Some(1) } else { arguments.threads })?;
     input.options.triple = arguments.mtriple.as_deref().map(Triple::normalized);
     input.options.layout.clone_from(&arguments.data_layout);
     let mut module = input.parse()?;
@@ -207,7 +240,7 @@ fn set_processor(module: &mut Module, cpu: Option<&str>, features: &[String]) {
     }
 }
 
-fn describe(module: &Module, failure: &Failure) -> Error {
+pub fn describe(module: &Module, failure: &Failure) -> Error {
     let text = super::input::describe(module, &failure.error);
     match &failure.after[..] {
         [] => Error::new(text),

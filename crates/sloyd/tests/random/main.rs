@@ -1,8 +1,9 @@
-//! Random functions keep their meaning through the passes that move code, split addresses and rewrite loops.
+//! Random functions keep their meaning through the passes that move code, split addresses, and rewrite branches and loops.
 //!
 //! `SLOYD_FUZZ=FIRST..LAST` sets the seeds, for a longer run.
 
 mod addresses;
+mod branches;
 mod loops;
 mod stacks;
 
@@ -14,6 +15,7 @@ use sloyd_ir::{Function, Module};
 use sloyd_passes::{Pipeline, RunOptions, Settings};
 use sloyd_proof::check::{self, Options};
 use sloyd_proof::solve::{SolverOptions, SolverPool};
+use sloyd_proof::{Outcome, interpret};
 
 /// How many inputs each function is run on, before and after.
 const INPUTS: u64 = 60;
@@ -40,14 +42,31 @@ fn parse(text: &str) -> Module {
     module
 }
 
-fn difference(before: Function<'_>, after: Function<'_>, solvers: &SolverPool) -> Option<String> {
+/// Shows how two functions differ, if it can.
+type Difference = fn(Function<'_>, Function<'_>, &SolverPool) -> Option<String>;
+
+fn searched(before: Function<'_>, after: Function<'_>, solvers: &SolverPool) -> Option<String> {
     let options = Options { is_local: true, undef_inputs: false, ..Options::default() };
     let example = solvers.with(|solver| check::search(before, after, options, solver, INPUTS))?;
     Some(format!("{}\n{}", example.failure, example.details))
 }
 
+/// For functions with too many paths to follow all at once. Small arguments reach the most of them.
+fn interpreted(before: Function<'_>, after: Function<'_>, _: &SolverPool) -> Option<String> {
+    let mut random = Rng::with_seed(before.inst_slots() as u64);
+    (0..8).find_map(|round| {
+        let mut number = || if round < 6 { random.i64(-1..5) } else { random.i64(-128..128) };
+        let arguments: Vec<_> = before.signature().params.iter().map(|&ty| before.cx.int_of(ty, number())).collect();
+        let expected = Some(interpret(before, &arguments))
+            .filter(|outcome| matches!(outcome, Outcome::Returned(lanes) if !lanes.contains(&None)))?;
+        let actual = interpret(after, &arguments);
+        (actual != expected && !matches!(actual, Outcome::Unknown(_)))
+            .then(|| format!("round {round}: {expected:?} became {actual:?}"))
+    })
+}
+
 /// Whether the passes changed the function, or how they broke it.
-fn transform(text: &str, passes: &str, solvers: &SolverPool) -> Result<bool, String> {
+fn transform(text: &str, passes: &str, difference: Difference, solvers: &SolverPool) -> Result<bool, String> {
     let (mut module, settings) = (parse(text), Settings::default());
     let id = module.functions().next().expect("one definition").id;
     let before = module.body(id).expect("a definition").clone();
@@ -62,11 +81,12 @@ fn transform(text: &str, passes: &str, solvers: &SolverPool) -> Result<bool, Str
     }
 }
 
-fn keep_their_meaning(make: fn(&mut Rng) -> Case, usual_count: u64, pipelines: &[&str]) {
+fn keep_their_meaning(make: fn(&mut Rng) -> Case, difference: Difference, usual_count: u64, pipelines: &[&str]) {
     let solvers = SolverPool::new(SolverOptions { effort: 200_000, ..SolverOptions::find(None) });
     let cases: Vec<_> = seeds(usual_count).map(|seed| make(&mut Rng::with_seed(seed))).collect();
     for passes in pipelines {
-        let results: Vec<_> = cases.par_iter().map(|case| transform(&case.text, passes, &solvers)).collect();
+        let results: Vec<_> =
+            cases.par_iter().map(|case| transform(&case.text, passes, difference, &solvers)).collect();
         let problems: Vec<_> = results.iter().filter_map(|result| result.as_ref().err()).collect();
         let shortest = problems.iter().min_by_key(|problem| problem.len());
         assert!(shortest.is_none(), "{} problems; the shortest:\n{}", problems.len(), shortest.unwrap());
@@ -88,16 +108,30 @@ fn keep_their_meaning(make: fn(&mut Rng) -> Case, usual_count: u64, pipelines: &
 #[test]
 fn split_addresses_are_the_same_and_no_more_poisonous() {
     let forms = ["", "<lower-gep>", "<lower-arith>"].map(|form| format!("separate-const-offset-from-gep{form}"));
-    keep_their_meaning(addresses::case, 1500, &forms.each_ref().map(String::as_str));
+    keep_their_meaning(addresses::case, searched, 1500, &forms.each_ref().map(String::as_str));
 }
 
 #[test]
 fn stack_objects_outlive_their_uses() {
     let pipelines = ["sink", "instcombine", "indvars", "early-cse<memssa>", "instcombine,sink,indvars,early-cse,dce"];
-    keep_their_meaning(stacks::case, 200, &pipelines);
+    keep_their_meaning(stacks::case, searched, 200, &pipelines);
 }
 
 #[test]
 fn loops_compute_the_same() {
-    keep_their_meaning(loops::case, 900, &["indvars", "instcombine,indvars,early-cse,indvars"]);
+    keep_their_meaning(loops::case, searched, 900, &["indvars", "instcombine,indvars,early-cse,indvars"]);
+}
+
+#[test]
+fn branches_and_memory_behave_the_same() {
+    let everything =
+        "simplifycfg<switch-to-lookup;switch-range-to-icmp;forward-switch-cond;hoist-common-insts;sink-common-insts>";
+    let pipelines = [
+        "gvn,memcpyopt,dse,licm",
+        &format!("sroa,{everything}"),
+        "sroa,jump-threading,correlated-propagation,sccp,adce",
+        "sroa,reassociate,loop-rotate,licm,loop-deletion,loop-unroll-full,gvn,dse",
+        "default<O2>",
+    ];
+    keep_their_meaning(branches::case, interpreted, 200, &pipelines);
 }

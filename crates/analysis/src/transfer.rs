@@ -1,0 +1,41 @@
+//! Calls of `memcpy`, `memmove` and `memset`.
+
+use sloyd_ir::{Align, Function, Inst, Intrinsic, Value};
+
+use crate::{Inspect, Place};
+
+#[derive(Clone, Copy)]
+pub struct Transfer {
+    pub kind: Intrinsic,
+    pub target: Value,
+    /// For `memset`, the byte.
+    pub source: Value,
+    pub length: Value,
+    pub is_volatile: bool,
+}
+
+impl Transfer {
+    pub fn of(function: Function<'_>, inst: Inst) -> Option<Self> {
+        let (kind @ (Intrinsic::Memcpy | Intrinsic::Memmove | Intrinsic::Memset), &[target, source, length, volatile]) =
+            function.as_intrinsic(inst.into())?
+        else {
+            return None;
+        };
+        Some(Self { kind, target, source, length, is_volatile: !function.is_zero(volatile) })
+    }
+
+    /// The positions of the arguments that are pointers.
+    pub fn pointers(&self) -> &'static [usize] {
+        if self.kind == Intrinsic::Memset { &[0] } else { &[0, 1] }
+    }
+
+    /// The bytes that are accessed through the argument at `index`.
+    pub fn place(&self, function: Function<'_>, inst: Inst, index: usize) -> Place {
+        Place::new(function.operand(inst, index), function.as_u64(self.length), inst)
+    }
+
+    /// What the call promises of the argument at `index`.
+    pub fn align(function: Function<'_>, inst: Inst, index: usize) -> Align {
+        function.call(inst).and_then(|call| function.cx.align_attr(call.info.attrs.param(index))).unwrap_or(Align::ONE)
+    }
+}

@@ -1,0 +1,93 @@
+//! `lower-expect` makes branch weights of `llvm.expect`. `lower-constant-intrinsics` gives up on the questions that
+//! are still open: whether a value is a constant, and how large an object is.
+
+use sloyd_analysis::{Extents, Inspect};
+use sloyd_ir::{Const, Editor, Function, Inst, Intrinsic, Md, MdKind, Opcode, Type, Value};
+
+use crate::edit::Insts;
+use crate::{Analyses, FunctionPass, Report};
+
+/// How much more often the expected edge is taken than each other.
+const LIKELY: f64 = 2000.0;
+
+fn calls(function: Function<'_>, wanted: [Intrinsic; 2]) -> Insts {
+    function
+        .all_insts()
+        .filter(|&inst| function.intrinsic(inst).is_some_and(|intrinsic| wanted.contains(&intrinsic)))
+        .collect()
+}
+
+#[derive(Default)]
+pub(crate) struct LowerExpect;
+
+impl FunctionPass for LowerExpect {
+    fn run(&mut self, editor: &mut Editor<'_>, _: &mut Analyses, report: &mut Report) {
+        for call in calls(editor.function(), [Intrinsic::Expect, Intrinsic::ExpectWithProbability]) {
+            let (function, value) = (editor.function(), editor.operand(call, 0));
+            let chance =
+                function.call(call).and_then(|call| call.args.get(2)).and_then(|&chance| function.float(chance));
+            let chance = chance.map(|chance| f64::from_bits(chance.bits() as u64));
+            if let Some(expected) = function.operand(call, 1).as_const() {
+                weigh_users(editor, call.into(), expected, chance, 2);
+            }
+            editor.replace(call, value);
+            report.count("lower-expect", "expectations lowered", 1);
+        }
+    }
+}
+
+/// Weighs what chooses by `value`, or by a test of it that is at most `depth` instructions away.
+fn weigh_users(editor: &mut Editor<'_>, value: Value, expected: Const, chance: Option<f64>, depth: u32) {
+    for user in editor.users(value).collect::<Insts>() {
+        let (function, cx) = (editor.function(), editor.cx);
+        let is_subject = function.operand(user, 0) == value;
+        let (edge, count) = match function[user].opcode {
+            Opcode::Br | Opcode::Select if is_subject => (usize::from(expected != Const::TRUE), 2),
+            Opcode::Switch if is_subject => {
+                let cases = function.operands(user)[2..].chunks(2);
+                (cases.clone().position(|case| case[0] == expected).map_or(0, |index| index + 1), cases.len() + 1)
+            }
+            Opcode::ICmp | Opcode::Trunc | Opcode::Xor if depth > 0 => {
+                let known = |operand: Value| if operand == value { Some(expected) } else { operand.as_const() };
+                if let Some(outcome) = crate::edit::fold_with(function, user, known) {
+                    weigh_users(editor, user.into(), outcome, chance, depth - 1);
+                }
+                continue;
+            }
+            _ => continue,
+        };
+        let scaled = |share: f64| (share.clamp(0.0, 1.0) * f64::from(i32::MAX - 1)).ceil() + 1.0;
+        let (likely, unlikely) =
+            chance.map_or((LIKELY, 1.0), |chance| (scaled(chance), scaled((1.0 - chance) / (count - 1).max(1) as f64)));
+        let weights =
+            (0..count).map(|index| cx.int_of(Type::I32, if index == edge { likely } else { unlikely } as i64).into());
+        let fields: Vec<Md> =
+            ["branch_weights", "expected"].map(|word| Md::string(cx.symbol(word))).into_iter().chain(weights).collect();
+        editor.set_attachment(user, MdKind::PROF, cx.tuple(&fields));
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct LowerQuestions;
+
+impl FunctionPass for LowerQuestions {
+    fn run(&mut self, editor: &mut Editor<'_>, _: &mut Analyses, report: &mut Report) {
+        for call in calls(editor.function(), [Intrinsic::IsConstant, Intrinsic::Objectsize]) {
+            let answer = answer(editor.function(), call);
+            editor.replace(call, answer);
+            report.count("lower-constant-intrinsics", "questions answered", 1);
+        }
+    }
+}
+
+fn answer(function: Function<'_>, call: Inst) -> Const {
+    let (subject, ty) = (function.operand(call, 0), function[call].ty);
+    if function.intrinsic(call) == Some(Intrinsic::IsConstant) {
+        return Const::bool(function.is_immediate(subject));
+    }
+    let known = function
+        .bytes_left(subject)
+        .and_then(|bytes| i64::try_from(bytes).ok())
+        .filter(|&bytes| ty.int_width().is_some_and(|width| sloyd_analysis::fits_signed(bytes, width)));
+    function.cx.int_of(ty, known.unwrap_or(if function.is_zero(function.operand(call, 1)) { -1 } else { 0 }))
+}

@@ -1,0 +1,110 @@
+//! What one instruction shows of the bytes that a later load reads.
+
+use sloyd_analysis::{Aliases, Heap, Place, Pointers, Transfer};
+use sloyd_ir::{Const, Editor, Function, Inst, Intrinsic, Opcode, Value};
+use sloyd_semantics::fold;
+
+use crate::edit::{advance_inside, convert, extract, is_convertible, plain_size, repeat};
+
+#[derive(Clone, Copy)]
+pub enum Content {
+    Constant(Const),
+    Loaded(Inst),
+    /// The load reads from this far into what was stored.
+    Stored(Inst, u64),
+    Filled(Inst),
+    /// The load reads from this far into what was copied.
+    Copied(Inst, u64),
+}
+
+impl Content {
+    /// `place` is that of a load, as a constant distance from a base.
+    pub fn of(function: Function<'_>, earlier: Inst, place: Place) -> Option<Self> {
+        let (cx, load, ty) = (function.cx, place.inst, function[place.inst].ty);
+        let inside = |pointer: Value, length: u64| {
+            let start = Some(function.displaced(pointer)).filter(|start| start.base == place.pointer)?;
+            u64::try_from(place.offset.checked_sub(start.offset)?)
+                .ok()
+                .filter(|&offset| place.size.is_some_and(|size| offset.saturating_add(size) <= length))
+        };
+        let is_atomic = |access: Inst| function.access(access).is_some_and(|access| access.is_atomic());
+        match function[earlier].opcode {
+            Opcode::Load | Opcode::Store if is_atomic(load) && !is_atomic(earlier) => None,
+            Opcode::Load => {
+                // A wider load, or one of fewer lanes, may be poison for the sake of other bytes.
+                let held = function[earlier].ty;
+                let is_alike = held == ty || is_convertible(cx, held, ty) && !ty.is_vector() && !ty.is_ptr();
+                (is_alike && inside(function.operand(earlier, 0), place.size?).is_some())
+                    .then_some(Self::Loaded(earlier))
+            }
+            Opcode::Store => {
+                let (value, held) = (function.operand(earlier, 0), function.type_of(function.operand(earlier, 0)));
+                let offset = inside(function.operand(earlier, 1), cx.store_size(held)?.fixed()?)?;
+                let folded = || fold::load_from(cx, value.as_const()?, offset as i64, ty).map(Self::Constant);
+                let is_part = || !held.is_vector() && plain_size(cx, held).and(plain_size(cx, ty)).is_some();
+                // An integer does not say what a pointer is based on.
+                let fits = held == ty || !ty.is_ptr() && (is_convertible(cx, held, ty) || is_part());
+                if held == ty { None } else { folded() }.or(fits.then_some(Self::Stored(earlier, offset)))
+            }
+            Opcode::Alloca => (place.pointer == earlier).then(|| Self::Constant(cx.undef(ty))),
+            Opcode::Call | Opcode::Invoke if place.pointer == earlier => function
+                .starts_zeroed(earlier)
+                .filter(|_| cx.has_zero(ty))
+                .map(|is_zero| Self::Constant(if is_zero { cx.zero(ty) } else { cx.undef(ty) })),
+            Opcode::Call if function.intrinsic(earlier) == Some(Intrinsic::LifetimeStart) => {
+                (place.pointer == function.operand(earlier, 0)).then(|| Self::Constant(cx.undef(ty)))
+            }
+            Opcode::Call if !is_atomic(load) => {
+                let transfer = Transfer::of(function, earlier).filter(|transfer| !transfer.is_volatile)?;
+                let offset = inside(transfer.target, function.as_u64(transfer.length)?)?;
+                if transfer.kind == Intrinsic::Memset {
+                    let is_zero = transfer.source.as_const().is_some_and(|byte| cx.is_zero(byte)) && cx.has_zero(ty);
+                    return if is_zero {
+                        Some(Self::Constant(cx.zero(ty)))
+                    } else {
+                        plain_size(cx, ty).filter(|_| !ty.is_ptr()).map(|_| Self::Filled(earlier))
+                    };
+                }
+                let source = function.displaced(transfer.source);
+                let contents =
+                    source.base.as_const().and_then(|address| cx.global(cx.as_global(address)?).constant_value());
+                let folded = contents
+                    .and_then(|contents| fold::load_from(cx, contents, source.offset.checked_add(offset as i64)?, ty));
+                // Reading the original instead pays only if the copy may then be unneeded.
+                folded
+                    .map(Self::Constant)
+                    .or(function.as_op(place.pointer, Opcode::Alloca).map(|_| Self::Copied(earlier, offset)))
+            }
+            _ => None,
+        }
+    }
+
+    /// The value that `load` would give, computed before `at`. A new load goes to `loads`.
+    pub fn build(self, editor: &mut Editor<'_>, load: Inst, at: Inst, loads: &mut Vec<Inst>) -> Value {
+        let ty = editor[load].ty;
+        editor.build_before(at);
+        match self {
+            Self::Constant(constant) => constant.into(),
+            Self::Loaded(earlier) => {
+                sloyd_combine::keep_common_promises(editor, earlier, load);
+                convert(editor, earlier.into(), ty)
+            }
+            Self::Stored(store, offset) => extract(editor, editor.operand(store, 0), offset, ty),
+            Self::Filled(fill) => repeat(editor, editor.operand(fill, 1), ty),
+            Self::Copied(copy, offset) => {
+                editor.build_before(copy);
+                let address = advance_inside(editor, editor.operand(copy, 1), offset);
+                loads.push(editor.load(ty, address, Transfer::align(editor.function(), copy, 1).at_offset(offset)));
+                loads[loads.len() - 1].into()
+            }
+        }
+    }
+}
+
+/// Whether nothing before `inst` can show what is at `place` after it.
+pub fn hides(function: Function<'_>, inst: Inst, place: Place) -> bool {
+    // A release keeps earlier stores before it, but lets later loads pass it.
+    let is_release = function[inst].opcode == Opcode::Fence
+        && function.access(inst).is_some_and(|fence| fence.ordering == sloyd_ir::Ordering::Release);
+    !is_release && function.may_clobber(inst, place) && !function.is_unchanging(place)
+}

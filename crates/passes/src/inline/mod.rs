@@ -1,0 +1,87 @@
+//! `inline` and `always-inline`: a call gives way to a copy of its callee, which has been finished before.
+
+mod compatible;
+mod copy;
+mod cost;
+mod metadata;
+mod splice;
+mod unwind;
+
+use sloyd_ir::{AttrKind, Editor, Function, FunctionHeader, GlobalId, Inst};
+
+pub(crate) use cost::Profile;
+
+use crate::{Report, Settings};
+
+/// How deeply the calls that inlining brings in are themselves inlined.
+const MAX_DEPTH: usize = 8;
+
+#[derive(Clone, Copy)]
+pub(crate) struct Inliner {
+    /// The most that a callee may cost; `None` to inline only what is marked `alwaysinline`.
+    pub threshold: Option<i64>,
+}
+
+/// A function that may be inlined.
+#[derive(Clone, Copy)]
+pub(crate) struct Callee<'a> {
+    pub function: Function<'a>,
+    pub profile: &'a Profile,
+    /// Whether the module had only one use of it, a call, so that it goes once that is inlined.
+    pub is_called_once: bool,
+}
+
+impl Inliner {
+    pub fn parse(options: &[String]) -> Result<Self, String> {
+        options.iter().try_fold(Self { threshold: Some(225) }, |_, option| {
+            match option.strip_prefix("threshold=").map(str::parse) {
+                Some(Ok(threshold)) => Ok(Self { threshold: Some(threshold) }),
+                None if option == "only-mandatory" => Ok(Self { threshold: None }),
+                _ => Err(format!("unknown option '{option}'")),
+            }
+        })
+    }
+
+    /// Inlines into one function, whose header is to become `header`. Adds the callees that it took to `inlined`.
+    pub fn run<'a>(
+        self,
+        editor: &mut Editor<'_>,
+        header: &mut FunctionHeader,
+        finished: &dyn Fn(GlobalId) -> Option<Callee<'a>>,
+        (settings, report): (&Settings, &mut Report),
+        inlined: &mut Vec<GlobalId>,
+    ) {
+        let is_call = |&inst: &Inst| editor[inst].opcode.is_call() && editor.function().intrinsic(inst).is_none();
+        // Each call, with the position in `history` of the inlining that brought it.
+        let mut calls: std::collections::VecDeque<(Inst, Option<usize>)> =
+            editor.all_insts().filter(is_call).map(|inst| (inst, None)).collect();
+        let mut history: Vec<(GlobalId, Option<usize>)> = Vec::new();
+        while let Some((inst, origin)) = calls.pop_front() {
+            let caller = editor.function();
+            let Some(call) = caller.call(inst).filter(|_| !caller.is_erased(inst)) else { continue };
+            let Some(callee) = call.direct_callee().and_then(finished) else { continue };
+            let mut lineage = std::iter::successors(origin, |&index| history[index].1).map(|index| history[index].0);
+            let is_forced = call.has_attr(AttrKind::AlwaysInline)
+                && !caller.cx.has_attr(call.info.attrs.function, AttrKind::NoInline);
+            let pays = || {
+                let callee = Callee { is_called_once: callee.is_called_once && origin.is_none(), ..callee };
+                lineage.clone().count() < MAX_DEPTH
+                    && compatible::may_inline_freely(caller, inst, callee.function)
+                    && self.threshold.is_some_and(|threshold| cost::pays(caller, inst, callee, threshold))
+            };
+            if !callee.profile.is_inlinable
+                || !compatible::may_inline(caller, header, inst, callee.function)
+                || !(is_forced || pays())
+                || lineage.any(|id| id == callee.function.id)
+            {
+                continue;
+            }
+            compatible::merge_headers(editor.cx, header, callee.function.header());
+            let new_calls = splice::inline(editor, settings, inst, callee.function);
+            history.push((callee.function.id, origin));
+            calls.extend(new_calls.into_iter().map(|inst| (inst, Some(history.len() - 1))));
+        }
+        report.count("inline", "calls inlined", history.len());
+        inlined.extend(history.into_iter().map(|(id, _)| id));
+    }
+}

@@ -1,0 +1,55 @@
+//! The pipelines of `-O0` to `-Oz`, as one table.
+
+/// The names that `default<...>` takes.
+pub const LEVELS: [&str; 6] = ["O0", "O1", "O2", "O3", "Os", "Oz"];
+
+const ALL: &str = "123sz";
+
+/// Each row has the levels at which it runs. A row that opens or closes a group is at every level that has one.
+#[rustfmt::skip]
+const TABLE: &[(&str, &str)] = &[
+    ("0",    "always-inline"),
+    ("0",    "function(lower-constant-intrinsics)"),
+    // Clear away what the front end left, so that costs mean something.
+    (ALL,    "inferattrs"),
+    (ALL,    "function(lower-expect,simplifycfg,sroa,early-cse)"),
+    (ALL,    "ipsccp"),
+    (ALL,    "globalopt"),
+    // Each function is finished before its callers decide whether to inline it.
+    (ALL,    "cgscc("),
+    (ALL,        "function(instcombine,simplifycfg)"),
+    ("12",       "inline"),
+    ("3",        "inline<threshold=250>"),
+    ("s",        "inline<threshold=50>"),
+    ("z",        "inline<threshold=5>"),
+    (ALL,        "function("),
+    (ALL,            "sroa,early-cse<memssa>"),
+    ("23sz",         "jump-threading,correlated-propagation"),
+    (ALL,            "simplifycfg<switch-range-to-icmp>,instcombine<changes-only>,reassociate"),
+    (ALL,            "loop-rotate,licm,simplifycfg,instcombine<changes-only>,indvars,loop-deletion"),
+    ("123",          "loop-unroll-full,sroa"),
+    ("23sz",         "gvn"),
+    (ALL,            "sccp,instcombine<changes-only>"),
+    ("23sz",         "jump-threading,correlated-propagation"),
+    (ALL,            "adce,memcpyopt"),
+    ("23sz",         "dse,licm"),
+    (ALL,            "simplifycfg<switch-range-to-icmp;hoist-common-insts;sink-common-insts>,instcombine<changes-only>"),
+    (ALL,        ")"),
+    (ALL,        "function-attrs"),
+    (ALL,    ")"),
+    (ALL,    "globalopt,elim-avail-extern,globaldce"),
+    // Forms that suit the code generator, and would have hindered the passes above.
+    (ALL,    "function("),
+    (ALL,        "lower-constant-intrinsics"),
+    (ALL,        "simplifycfg<forward-switch-cond;switch-range-to-icmp;switch-to-arithmetic;switch-to-lookup;no-keep-loops>"),
+    (ALL,        "instcombine<changes-only>"),
+    ("23sz",     "tailcallelim"),
+    (ALL,    ")"),
+];
+
+/// The text of the pipeline that `default<level>` stands for.
+pub(crate) fn text(level: &str) -> Option<String> {
+    let letter = level.strip_prefix('O').filter(|_| LEVELS.contains(&level))?;
+    let rows: Vec<&str> = TABLE.iter().filter(|(levels, _)| levels.contains(letter)).map(|&(_, row)| row).collect();
+    Some(rows.join(",").replace("(,", "(").replace(",)", ")"))
+}

@@ -1,0 +1,298 @@
+//! `licm`: what a loop computes the same each time round is computed before it, what only its exits need is computed
+//! there, and a place in memory that it alone uses is kept in a register.
+
+use sloyd_analysis::{Aliases, Effects, Loop, Loops, Pointers};
+use sloyd_ir::{Access, AttrKind, Block, Detail, DomTree, Editor, Function, Inst, Md, MdKind, Opcode, Position, Value};
+
+use crate::edit::{Insts, build_slot, end_of, may_speculate, middle, speculate};
+use crate::mem2reg::Mem2Reg;
+use crate::table::Made;
+use crate::{Analyses, FunctionPass, Report, Settings};
+
+/// With more instructions than this that touch memory, a loop is taken to touch all of it.
+const MAX_ACCESSES: usize = 250;
+
+pub(crate) struct Licm<'a> {
+    settings: &'a Settings,
+    speculates: bool,
+    promotion: Mem2Reg,
+}
+
+pub(crate) fn make<'a>(options: &[String], settings: &'a Settings) -> Made<'a> {
+    let unknown: Vec<_> = options
+        .iter()
+        .filter(|option| !matches!(&option[..], "allowspeculation" | "no-allowspeculation"))
+        .cloned()
+        .collect();
+    crate::table::reject_options(&unknown)?;
+    let speculates = options.last().is_none_or(|option| option == "allowspeculation");
+    Ok(Box::new(Licm { settings, speculates, promotion: Mem2Reg::default() }))
+}
+
+impl FunctionPass for Licm<'_> {
+    fn run(&mut self, editor: &mut Editor<'_>, analyses: &mut Analyses, report: &mut Report) {
+        if !super::prepare(editor, analyses, self.settings, report) {
+            return;
+        }
+        let (dominators, loops, mut slots) = (analyses.dominators(editor), analyses.loops(editor), Vec::new());
+        for of in loops.inner_first() {
+            let is_wanted = !super::has_hint(editor.function(), loops, of, "llvm.licm.disable");
+            let Some(preheader) = loops.preheader(editor, of).filter(|_| is_wanted) else { continue };
+            let mut scope = Scope::new(editor.function(), dominators, loops, of, preheader);
+            report.count("licm", "instructions sunk", scope.sink(editor));
+            report.count("licm", "instructions hoisted", scope.hoist(editor, self.speculates));
+            scope.promote(editor, &mut slots);
+        }
+        report.count("licm", "places kept in registers", slots.len());
+        if !slots.is_empty() {
+            self.promotion.promote(editor, analyses, slots.into_iter());
+            super::CloseLoops.run(editor, analyses, report);
+        }
+    }
+}
+
+/// One loop, and what it does to memory.
+struct Scope<'r> {
+    dominators: &'r DomTree,
+    loops: &'r Loops,
+    of: Loop,
+    preheader: Block,
+    exits: Vec<(Block, Block)>,
+    accesses: Vec<Inst>,
+    writers: Vec<Inst>,
+    /// Whether each time round is bound to come to an exit or back to the header.
+    always_goes_on: bool,
+    may_throw: bool,
+}
+
+impl<'r> Scope<'r> {
+    fn new(function: Function<'_>, dominators: &'r DomTree, loops: &'r Loops, of: Loop, preheader: Block) -> Self {
+        let (exits, accesses, writers) = (loops.exits(&function, of).collect(), Vec::new(), Vec::new());
+        let has_inner = loops.blocks(of).iter().any(|&block| loops.innermost(block) != Some(of));
+        let always_goes_on = !has_inner || function.has_attr(AttrKind::WillReturn);
+        let mut scope =
+            Self { dominators, loops, of, preheader, exits, accesses, writers, always_goes_on, may_throw: false };
+        for inst in loops.blocks(of).iter().flat_map(|&block| function.insts(block)) {
+            let writes = function.may_write_memory(inst);
+            scope.writers.extend(writes.then_some(inst));
+            scope.accesses.extend((writes || function.may_read_memory(inst)).then_some(inst));
+            scope.always_goes_on &= function.always_continues(inst);
+            scope.may_throw |= function.may_throw(inst);
+        }
+        scope
+    }
+
+    fn is_invariant(&self, function: Function<'_>, value: Value) -> bool {
+        self.loops.is_invariant(&function, self.of, value)
+    }
+
+    /// Whether an instruction of the loop reads the same wherever in it it stands.
+    fn reads_the_same(&self, function: Function<'_>, inst: Inst) -> bool {
+        let is_constant = || function.place(inst).is_some_and(|place| function.is_unchanging(place));
+        let is_spared = |&writer: &Inst| function.is_erased(writer) || !function.may_change_result(writer, inst);
+        !function.may_read_memory(inst)
+            || is_constant()
+            || self.writers.len() <= MAX_ACCESSES && self.writers.iter().all(is_spared)
+    }
+
+    /// Whether an instruction runs whenever the loop is entered.
+    fn is_bound_to_run(&self, function: Function<'_>, inst: Inst) -> bool {
+        let (block, header) = (function.block_of(inst), self.loops.header(self.of));
+        if block == header {
+            return function
+                .insts(block)
+                .take_while(|&earlier| earlier != inst)
+                .all(|earlier| function.always_continues(earlier));
+        }
+        let latches = function.predecessors(header).filter(|&from| from != self.preheader);
+        self.always_goes_on
+            && self.exits.iter().map(|&(from, _)| from).chain(latches).all(|end| self.dominators.dominates(block, end))
+    }
+
+    /// Those of inner loops have had their turn.
+    fn own_blocks(&self) -> impl DoubleEndedIterator<Item = Block> + use<'r> {
+        let (loops, of) = (self.loops, self.of);
+        loops.blocks(of).iter().copied().filter(move |&block| loops.innermost(block) == Some(of))
+    }
+
+    fn hoist(&self, editor: &mut Editor<'_>, speculates: bool) -> usize {
+        let (end, mut hoisted) = (end_of(editor, self.preheader), 0);
+        for block in self.own_blocks() {
+            let mut next = editor.first_non_phi(block);
+            while let Some(inst) = next {
+                next = editor.next(inst);
+                let function = editor.function();
+                let is_free = |&operand: &Value| {
+                    self.is_invariant(function, operand)
+                        && (operand.as_meta().is_none() || function.operand_md(operand).is_some())
+                };
+                if !function.operands(inst).iter().all(is_free) || !function.may_move(inst) {
+                    continue;
+                }
+                let is_bound = self.is_bound_to_run(function, inst);
+                if !(is_bound || speculates && may_speculate(function, inst)) || !self.reads_the_same(function, inst) {
+                    continue;
+                }
+                if is_bound {
+                    editor.move_inst(inst, Position::Before(end));
+                    editor.set_location(inst, crate::edit::without_line(editor.cx, editor.location(inst)));
+                } else {
+                    speculate(editor, inst, end);
+                }
+                hoisted += 1;
+            }
+        }
+        hoisted
+    }
+
+    /// An instruction whose only users are the phis by which it leaves the loop is computed in their place.
+    fn sink(&self, editor: &mut Editor<'_>) -> usize {
+        let mut sunk = 0;
+        for block in self.own_blocks().rev() {
+            for inst in middle(editor, block).collect::<Insts>().into_iter().rev() {
+                let function = editor.function();
+                let is_exit = |user: Inst| {
+                    function[user].opcode == Opcode::Phi
+                        && !self.loops.contains(self.of, function.block_of(user))
+                        && function
+                            .incoming(user)
+                            .all(|(value, from)| value == inst && self.loops.contains(self.of, from))
+                        && function.first_insertion_point(function.block_of(user)).is_some()
+                };
+                let is_plain = |&operand: &Value| {
+                    operand.as_meta().is_none() && !function.cx.is_token_like(function.type_of(operand))
+                };
+                if !function.users(inst).all(is_exit)
+                    || !function.may_move(inst)
+                    || function[inst].opcode == Opcode::Freeze && function.uses(inst).nth(1).is_some()
+                    || !function.operands(inst).iter().all(is_plain)
+                    || !self.reads_the_same(function, inst)
+                {
+                    continue;
+                }
+                while let Some(phi) = editor.uses(inst).next().map(|slot| editor.user(slot)) {
+                    let copy = self.copy_to_exit(editor, inst, editor.block_of(phi));
+                    editor.replace(phi, copy);
+                }
+                sloyd_combine::erase_salvaging(editor, inst);
+                sunk += 1;
+            }
+        }
+        sunk
+    }
+
+    fn copy_to_exit(&self, editor: &mut Editor<'_>, inst: Inst, exit: Block) -> Inst {
+        let copy = editor.duplicate(inst, Position::Before(editor.first_insertion_point(exit).expect("it has room")));
+        editor.set_name_after(copy, inst, ".le");
+        for index in 0..editor.operands(copy).len() {
+            let operand = editor.operand(copy, index);
+            if !self.is_invariant(editor.function(), operand) {
+                let incoming: Vec<_> = editor.predecessors(exit).map(|from| (operand, from)).collect();
+                editor.build_at(Position::Start(exit), Md::NULL);
+                let phi = editor.phi(editor.type_of(operand), &incoming);
+                editor.set_name_after(phi, operand, ".lcssa");
+                editor.set_operand(copy, index, phi);
+            }
+        }
+        copy
+    }
+
+    /// Moves each such place to a new slot for as long as the loop runs, and adds that to `slots`.
+    fn promote(&mut self, editor: &mut Editor<'_>, slots: &mut Vec<Inst>) {
+        self.accesses.retain(|&inst| !editor.is_erased(inst) && self.loops.contains(self.of, editor.block_of(inst)));
+        let exits = self.loops.exit_blocks(editor, self.of);
+        let has_room = |&exit: &Block| {
+            editor.first_insertion_point(exit).is_some()
+                && editor.predecessors(exit).all(|from| self.loops.contains(self.of, from))
+        };
+        if self.accesses.len() > MAX_ACCESSES
+            || exits.is_empty()
+            || !exits.iter().all(has_room)
+            || editor.function().has_attr(AttrKind::PresplitCoroutine)
+        {
+            return;
+        }
+        let mut tried: Vec<Value> = slots.iter().map(|&slot| slot.into()).collect();
+        for store in self.accesses.clone() {
+            let function = editor.function();
+            let Some(pointer) = function.accessed_pointer(store).filter(|_| function[store].opcode == Opcode::Store)
+            else {
+                continue;
+            };
+            if self.is_invariant(function, pointer) && !tried.contains(&pointer) {
+                tried.push(pointer);
+                if let Some((members, access)) = self.own_accesses(function, store) {
+                    slots.push(self.keep_in_slot(editor, &members, access, &exits));
+                    tried.push(slots[slots.len() - 1].into());
+                }
+            }
+        }
+    }
+
+    /// The loop's accesses of what `store` writes, if that may be read before the loop and written after it; and how.
+    fn own_accesses(&self, function: Function<'_>, store: Inst) -> Option<(Insts, Access)> {
+        let (place, ty) = (function.place(store)?, function.type_of(function.operand(store, 0)));
+        let (members, others): (Insts, Insts) =
+            self.accesses.iter().copied().partition(|&inst| function.accessed_pointer(inst) == Some(place.pointer));
+        let is_alike = |&inst: &Inst| {
+            function.is_simple_access(inst)
+                && ty
+                    == if function[inst].opcode == Opcode::Load {
+                        function[inst].ty
+                    } else {
+                        function.type_of(function.operand(inst, 0))
+                    }
+        };
+        let is_apart = |&other: &Inst| {
+            members.iter().all(|&inst| {
+                !function.may_read(other, sloyd_analysis::Place { inst, ..place })
+                    && !function.may_clobber(other, sloyd_analysis::Place { inst, ..place })
+            })
+        };
+        if !members.iter().all(is_alike) || ty.is_aggregate() || function.cx.is_token_like(ty) {
+            return None;
+        }
+        let object = function.underlying_object(place.pointer);
+        let is_slot = function.as_op(object, Opcode::Alloca).is_some();
+        let bound: Insts = members.iter().copied().filter(|&inst| self.is_bound_to_run(function, inst)).collect();
+        let align = bound.iter().filter_map(|&inst| function.access(inst)).map(|access| access.align).max();
+        let align = align
+            .or(function.access(store).map(|access| access.align).filter(|&align| {
+                place.size.is_some_and(|size| function.is_dereferenceable(place.pointer, size, align))
+            }))?;
+        // A store that the program might not have made is harmless only where no other thread can look.
+        let precedes_exits = |&inst: &Inst| {
+            function[inst].opcode == Opcode::Store
+                && self.exits.iter().all(|&(from, _)| self.dominators.dominates(function.block_of(inst), from))
+        };
+        let may_store = members.iter().any(precedes_exits) || is_slot && !function.may_escape(object);
+        (may_store && (!self.may_throw || is_slot) && others.iter().all(is_apart))
+            .then_some((members, Access::plain(align)))
+    }
+
+    fn keep_in_slot(&self, editor: &mut Editor<'_>, members: &[Inst], access: Access, exits: &[Block]) -> Inst {
+        let store = *members.iter().find(|&&inst| editor[inst].opcode == Opcode::Store).expect("it is written");
+        let (pointer, ty) = (editor.operand(store, 1), editor.type_of(editor.operand(store, 0)));
+        let tag = sloyd_combine::shared_attachments(editor.function(), members)
+            .into_iter()
+            .find(|&(kind, _)| kind == MdKind::TBAA);
+        let slot = build_slot(editor, Position::Start(editor.entry()), editor.type_of(pointer), ty, access.align);
+        editor.set_name_after(slot, pointer, ".promoted");
+        let copy = |editor: &mut Editor<'_>, before: Inst, from: Value, to: Value| {
+            editor.build_before(before);
+            let load = editor.load(ty, from, access.align);
+            let store = editor.store(load, to, access.align);
+            tag.into_iter()
+                .for_each(|(kind, node)| editor.set_attachment(if from == pointer { load } else { store }, kind, node));
+        };
+        copy(editor, end_of(editor, self.preheader), pointer, slot.into());
+        exits.iter().for_each(|&exit| {
+            copy(editor, editor.first_insertion_point(exit).expect("it has room"), slot.into(), pointer)
+        });
+        for &inst in members {
+            editor.set_operand(inst, usize::from(editor[inst].opcode == Opcode::Store), slot);
+            editor.set_detail(inst, Detail::Access(access));
+        }
+        slot
+    }
+}

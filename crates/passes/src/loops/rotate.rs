@@ -1,0 +1,101 @@
+//! `loop-rotate`: a loop that tests at its top is entered past a copy of the test, and then tests at its bottom.
+
+use sloyd_analysis::{Loop, Loops};
+use sloyd_ir::{AttrKind, Block, Editor, Function, Md, MdKind, Position, Value};
+
+use super::LoopSimplify;
+use crate::edit::{
+    Copies, Insts, add_edge, cost, end_of, erase_dead, fold_terminator, forget_edge, fork_of, jump_of, may_copy,
+    merge_into_predecessor, middle, remove_unreachable,
+};
+use crate::table::Made;
+use crate::{Analyses, FunctionPass, Report, Settings};
+
+/// What the header may cost, since it is copied.
+const MAX_COST: u32 = 16;
+
+pub(crate) struct Rotate<'a>(&'a Settings);
+
+pub(crate) fn make<'a>(options: &[String], settings: &'a Settings) -> Made<'a> {
+    let unknown: Vec<_> = options
+        .iter()
+        .filter(|option| !matches!(&option[..], "header-duplication" | "no-prepare-for-lto"))
+        .cloned()
+        .collect();
+    crate::table::reject_options(&unknown).map(|()| Box::new(Rotate(settings)) as _)
+}
+
+struct Shape {
+    preheader: Block,
+    header: Block,
+    latch: Block,
+}
+
+impl FunctionPass for Rotate<'_> {
+    fn run(&mut self, editor: &mut Editor<'_>, analyses: &mut Analyses, report: &mut Report) {
+        if !super::has_loops(editor, analyses) || editor.function().has_attr(AttrKind::MinSize) {
+            return;
+        }
+        LoopSimplify(self.0).run(editor, analyses, report);
+        // Rotating changes only the edges of a preheader, so what is found of the other loops stays true.
+        let loops = analyses.loops(editor);
+        let shapes: Vec<Shape> = loops.inner_first().filter_map(|of| shape(editor.function(), loops, of)).collect();
+        shapes.iter().for_each(|shape| self.rotate(editor, shape));
+        for &Shape { preheader, header, .. } in &shapes {
+            fold_terminator(editor, preheader);
+            crate::edit::remove_trivial_phis(editor, header);
+        }
+        if !shapes.is_empty() {
+            remove_unreachable(editor);
+        }
+        for shape in &shapes {
+            if !editor.is_block_erased(shape.header) {
+                merge_into_predecessor(editor, shape.header);
+            }
+        }
+        report.count("loop-rotate", "loops rotated", shapes.len());
+    }
+}
+
+fn shape(function: Function<'_>, loops: &Loops, of: Loop) -> Option<Shape> {
+    let (preheader, header, latch) = (loops.preheader(&function, of)?, loops.header(of), loops.latch(&function, of)?);
+    let (_, targets) = fork_of(&function, header)?;
+    let inside = targets.into_iter().find(|&target| loops.contains(of, target))?;
+    // A latch that only stands on the edge back from a test is that test's.
+    let is_empty = function.first_inst(latch) == function.last_inst(latch);
+    let tests_already = is_empty
+        && function
+            .single_predecessor(latch)
+            .is_some_and(|above| function.successors(above).any(|to| !loops.contains(of, to)));
+    let add = |total: u32, inst| {
+        Some(total + cost(function, inst)).filter(|&total| total <= MAX_COST && may_copy(function, inst))
+    };
+    let is_fit = targets.iter().any(|&target| !loops.contains(of, target))
+        && jump_of(&function, latch).is_some()
+        && !tests_already
+        && function.single_predecessor(inside).is_some()
+        && !function.is_address_taken(header)
+        && middle(&function, header).try_fold(0, add).is_some();
+    is_fit.then_some(Shape { preheader, header, latch })
+}
+
+impl Rotate<'_> {
+    fn rotate(&self, editor: &mut Editor<'_>, &Shape { preheader, header, latch }: &Shape) {
+        let (entry, test, mut copies) =
+            (end_of(editor, preheader), end_of(editor, header), Copies::entering(editor, header, preheader));
+        let originals: Insts = middle(editor, header).collect();
+        originals.iter().for_each(|&inst| copies.copy_simplified(editor, self.0, inst, Position::Before(entry)));
+        copies.copy(editor, test, Position::Before(entry));
+        editor.erase(entry);
+        let (_, targets) = fork_of(editor, header).expect("it tests");
+        targets.into_iter().for_each(|target| add_edge(editor, preheader, target, header, |value| copies.get(value)));
+        forget_edge(editor, preheader, header);
+        copies.merge(editor, header, preheader);
+        erase_dead(editor, originals.iter().map(|&inst| copies.get(inst)).collect::<Vec<Value>>());
+        let back = end_of(editor, latch);
+        if let Some(hints) = editor.attachment(back, MdKind::LOOP) {
+            editor.set_attachment(test, MdKind::LOOP, hints);
+            editor.set_attachment(back, MdKind::LOOP, Md::NULL);
+        }
+    }
+}

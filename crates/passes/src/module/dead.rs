@@ -1,0 +1,68 @@
+//! `globaldce` removes the globals that nothing needs. `elim-avail-extern` drops the bodies that were only lent.
+
+use rustc_hash::FxHashMap;
+use sloyd_ir::{Global, GlobalId, GlobalKind, Linkage, MdKind, Module, Symbol};
+
+use super::References;
+use crate::{Report, Settings};
+
+/// Whether a global may go if nothing in the module refers to it.
+fn is_discardable(global: &Global) -> bool {
+    global.is_declaration()
+        || global.linkage.is_local()
+        || matches!(global.linkage, Linkage::LinkOnce | Linkage::LinkOnceOdr | Linkage::AvailableExternally)
+}
+
+pub(crate) fn remove_dead_globals(module: &mut Module, _: &Settings, report: &mut Report) {
+    report.count("globaldce", "globals removed", remove_unused(module, |_| true));
+}
+
+/// Removes those of the globals that `may_go` which are not needed, and gives their number.
+pub(crate) fn remove_unused(module: &mut Module, may_go: impl Fn(GlobalId) -> bool) -> usize {
+    let (cx, references) = (&module.cx, References::new(module));
+    let mut comdats: FxHashMap<Symbol, Vec<GlobalId>> = FxHashMap::default();
+    for &id in cx.globals() {
+        cx.global(id).comdat.into_iter().for_each(|comdat| comdats.entry(comdat.name).or_default().push(id));
+    }
+    let mut pending: Vec<GlobalId> =
+        cx.globals().iter().copied().filter(|&id| !is_discardable(cx.global(id)) || !may_go(id)).collect();
+    let mut is_needed = vec![false; cx.global_slots()];
+    while let Some(id) = pending.pop() {
+        if !std::mem::replace(&mut is_needed[id.index()], true) {
+            let global = cx.global(id);
+            pending.extend(references.named_by(id));
+            // The linker keeps or drops a comdat whole.
+            pending.extend(global.comdat.and_then(|comdat| comdats.remove(&comdat.name)).unwrap_or_default());
+            let ties =
+                global.attachments.iter().filter(|(kind, _)| [MdKind::ASSOCIATED, MdKind::IMPLICIT_REF].contains(kind));
+            let tied = ties.flat_map(|&(_, node)| cx.md_fields(node)).filter_map(|field| field.as_const());
+            pending.extend(tied.flat_map(|constant| super::globals_in(cx, constant)));
+        }
+    }
+    let dead: Vec<GlobalId> = cx.globals().iter().copied().filter(|id| !is_needed[id.index()]).collect();
+    if !dead.is_empty() {
+        module.forget_constants(|cx, constant| super::globals_in(cx, constant).any(|id| !is_needed[id.index()]));
+        module.remove_globals(&dead);
+    }
+    dead.len()
+}
+
+pub(crate) fn drop_borrowed_bodies(module: &mut Module, _: &Settings, report: &mut Report) {
+    for id in module.cx.globals().to_vec() {
+        let is_named_inside =
+            module.body(id).is_some_and(|body| body.blocks().any(|block| body.is_address_taken(block)));
+        let global = module.cx.global_mut(id);
+        match &mut global.kind {
+            _ if global.linkage != Linkage::AvailableExternally || is_named_inside => continue,
+            GlobalKind::Variable(variable) => variable.initializer = None,
+            GlobalKind::Function(header) => {
+                (header.personality, header.prefix, header.prologue) = (None, None, None);
+                global.attachments.clear();
+            }
+            _ => continue,
+        }
+        (global.linkage, global.comdat) = (Linkage::External, None);
+        module.set_body(id, None);
+        report.count("elim-avail-extern", "definitions dropped", 1);
+    }
+}

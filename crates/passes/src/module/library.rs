@@ -1,0 +1,72 @@
+//! `inferattrs`: the declarations of C library functions get the attributes that the C standard implies.
+
+use sloyd_analysis::library_name;
+use sloyd_ir::{Attr, AttrKind, Captures, MemoryEffects, MemoryLocation, ModRef, Module};
+
+use crate::{Report, Settings};
+
+/// What a function does to memory, and to each parameter: `r` if it only reads through it and keeps no copy,
+/// `R` if it only reads but may return it; `.` for anything else.
+fn behaviour(name: &str) -> Option<(MemoryEffects, &'static str)> {
+    let through = |access| MemoryEffects::only(MemoryLocation::Arguments, access);
+    let (reads, copies) = (through(ModRef::Read), through(ModRef::ReadWrite));
+    let heap = MemoryEffects::only(MemoryLocation::Inaccessible, ModRef::ReadWrite)
+        | MemoryEffects::only(MemoryLocation::Errno, ModRef::Write);
+    Some(match name {
+        "abs" | "labs" | "llabs" | "ffs" | "ffsl" | "ffsll" | "isascii" | "isdigit" | "toascii" => {
+            (MemoryEffects::NONE, "")
+        }
+        "strlen" | "strnlen" | "wcslen" => (reads, "r"),
+        "strcmp" | "strncmp" | "memcmp" | "bcmp" | "strspn" | "strcspn" => (reads, "rr"),
+        "strchr" | "strrchr" | "memchr" | "memrchr" => (reads, "R"),
+        "strstr" | "strpbrk" => (reads, "Rr"),
+        "strcpy" | "stpcpy" | "strcat" | "strncat" | "strncpy" | "stpncpy" | "memcpy" | "memmove" | "mempcpy" => {
+            (copies, ".r")
+        }
+        "memset" => (through(ModRef::Write), ""),
+        "atoi" | "atol" | "atoll" => (MemoryEffects::everywhere(ModRef::Read), "r"),
+        "malloc" | "calloc" | "valloc" | "aligned_alloc" => (heap, ""),
+        "strdup" | "strndup" => (heap | reads, "r"),
+        "realloc" | "free" => (heap | copies, ""),
+        _ => return None,
+    })
+}
+
+pub(crate) fn describe_library(module: &mut Module, _: &Settings, report: &mut Report) {
+    for id in module.cx.globals().to_vec() {
+        let cx = &module.cx;
+        let Some(header) = cx
+            .global(id)
+            .as_function()
+            .filter(|header| !header.defined && !cx.has_attr(header.attrs.function, AttrKind::NoBuiltin))
+        else {
+            continue;
+        };
+        let Some((name, (memory, parameters))) = library_name(cx, id).and_then(|name| Some((name, behaviour(name)?)))
+        else {
+            continue;
+        };
+        let mut attrs = header.attrs.clone();
+        let flags = [AttrKind::NoUnwind, AttrKind::WillReturn, AttrKind::MustProgress]
+            .into_iter()
+            .chain((!matches!(name, "realloc" | "free")).then_some(AttrKind::NoFree));
+        let added = flags.map(Attr::Flag).chain([Attr::memory(memory & cx.memory_attr(attrs.function))]);
+        attrs.function = added.fold(attrs.function, |set, attr| cx.with_attr(set, attr));
+        for (index, letter) in parameters.bytes().enumerate().filter(|&(_, letter)| letter != b'.') {
+            let mut set = attrs.param(index);
+            if ![AttrKind::ReadNone, AttrKind::WriteOnly, AttrKind::Writable]
+                .into_iter()
+                .any(|kind| cx.has_attr(set, kind))
+            {
+                set = cx.with_attr(set, Attr::Flag(AttrKind::ReadOnly));
+            }
+            attrs
+                .set_param(index, if letter == b'r' { cx.with_attr(set, Attr::captures(Captures::NONE)) } else { set });
+        }
+        if memory.at(MemoryLocation::Inaccessible).writes() && name != "free" {
+            attrs.result = cx.with_attr(attrs.result, Attr::Flag(AttrKind::NoAlias));
+        }
+        module.cx.global_mut(id).as_function_mut().expect("a function").attrs = attrs;
+        report.count("inferattrs", "declarations described", 1);
+    }
+}

@@ -1,0 +1,11 @@
+//! Passes on a whole module, and what they know of who refers to whom.
+
+mod dead;
+mod library;
+mod references;
+mod variables;
+
+pub(crate) use dead::{drop_borrowed_bodies, remove_dead_globals, remove_unused};
+pub(crate) use library::describe_library;
+pub(crate) use references::{References, globals_in};
+pub(crate) use variables::simplify_variables;

@@ -1,0 +1,106 @@
+//! Who refers to each global, and how. It holds until the module changes.
+
+use rayon::prelude::*;
+use rustc_hash::FxHashSet;
+use sloyd_ir::{Const, ConstKind, Context, Function, GlobalId, Inst, Module};
+use smallvec::{SmallVec, smallvec};
+
+/// The globals that a constant names, at any depth.
+pub(crate) fn globals_in(cx: &Context, constant: Const) -> impl Iterator<Item = GlobalId> {
+    let (mut pending, mut seen): (SmallVec<[Const; 4]>, _) = (smallvec![constant], FxHashSet::default());
+    std::iter::from_fn(move || {
+        loop {
+            let next = pending.pop()?;
+            match cx.const_kind(next) {
+                ConstKind::Global(id)
+                | ConstKind::BlockAddress(id, _)
+                | ConstKind::DsoLocalEquivalent(id)
+                | ConstKind::NoCfi(id) => return Some(id),
+                _ => {
+                    let inner = cx.const_operands(next);
+                    if !inner.is_empty() && seen.insert(next) {
+                        pending.extend(inner.iter().copied().filter(|inner| inner.as_small_int().is_none()));
+                    }
+                }
+            }
+        }
+    })
+}
+
+#[derive(Clone, Default)]
+struct Referrers {
+    /// Direct calls, with the type that the function has.
+    calls: Vec<(GlobalId, Inst)>,
+    /// Other instructions, each with the position of the operand that names the global.
+    others: Vec<(GlobalId, Inst, usize)>,
+    /// Whether an initializer, an alias or a function's header names it.
+    in_headers: bool,
+}
+
+pub(crate) struct References {
+    referrers: Vec<Referrers>,
+    /// For each global, those that its header and its body name, with repeats.
+    named: Vec<Vec<GlobalId>>,
+}
+
+/// Each global that a function's instructions name, with the instruction and the operand's position.
+fn mentions(function: Function<'_>) -> Vec<(GlobalId, Inst, usize)> {
+    let mut found = Vec::new();
+    for inst in function.all_insts() {
+        for (index, operand) in function.operands(inst).iter().enumerate() {
+            if let Some(constant) = operand.as_const().filter(|constant| constant.as_small_int().is_none()) {
+                found.extend(globals_in(function.cx, constant).map(|id| (id, inst, index)));
+            }
+        }
+    }
+    found
+}
+
+impl References {
+    pub fn new(module: &Module) -> Self {
+        let (cx, functions): (_, Vec<Function<'_>>) = (&module.cx, module.functions().collect());
+        let mut references = Self {
+            referrers: vec![Referrers::default(); cx.global_slots()],
+            named: vec![Vec::new(); cx.global_slots()],
+        };
+        let found: Vec<_> = functions.par_iter().with_min_len(16).map(|&function| mentions(function)).collect();
+        for (function, found) in functions.into_iter().zip(found) {
+            for (id, inst, index) in found {
+                let referrers = &mut references.referrers[id.index()];
+                match index + 1 == function.operands(inst).len()
+                    && function.call(inst).is_some_and(|call| call.direct_callee() == Some(id))
+                {
+                    true => referrers.calls.push((function.id, inst)),
+                    false => referrers.others.push((function.id, inst, index)),
+                }
+                references.named[function.id.index()].push(id);
+            }
+        }
+        for &holder in cx.globals() {
+            for id in cx.global(holder).operands().flat_map(|operand| globals_in(cx, operand)) {
+                references.referrers[id.index()].in_headers = true;
+                references.named[holder.index()].push(id);
+            }
+        }
+        references
+    }
+
+    pub fn calls(&self, id: GlobalId) -> &[(GlobalId, Inst)] {
+        self.referrers.get(id.index()).map_or(&[], |referrers| &referrers.calls)
+    }
+
+    pub fn is_only_called(&self, id: GlobalId) -> bool {
+        self.referrers.get(id.index()).is_some_and(|referrers| referrers.others.is_empty() && !referrers.in_headers)
+    }
+
+    /// The operands that name a variable, unless something other than an instruction does too.
+    pub fn operands(&self, id: GlobalId) -> Option<&[(GlobalId, Inst, usize)]> {
+        Some(&self.referrers[id.index()])
+            .filter(|referrers| !referrers.in_headers)
+            .map(|referrers| &referrers.others[..])
+    }
+
+    pub fn named_by(&self, id: GlobalId) -> &[GlobalId] {
+        &self.named[id.index()]
+    }
+}

@@ -1,0 +1,150 @@
+//! `simplifycfg`: fewer blocks and fewer branches.
+//!
+//! Each block in turn is offered to the rewrites for its terminator, until a round changes nothing. Edges change all
+//! the time, so nothing here asks about dominance.
+
+mod blocks;
+mod branches;
+mod common;
+mod dead;
+mod options;
+mod selects;
+mod switches;
+mod tables;
+mod values;
+
+use std::ops::{Deref, DerefMut};
+
+use sloyd_analysis::Facts;
+use sloyd_ir::{Block, Editor, Opcode};
+
+use crate::edit::{cycle_headers, end_of, fork_of, remove_unreachable};
+use crate::table::Made;
+use crate::{Analyses, FunctionPass, Report, Settings};
+use options::Options;
+
+/// No function has been seen to need half as many. The limit only keeps two rewrites from undoing each other for ever.
+const MAX_ROUNDS: usize = 60;
+
+struct SimplifyCfg<'a> {
+    options: Options,
+    settings: &'a Settings,
+}
+
+pub(crate) fn make<'a>(options: &[String], settings: &'a Settings) -> Made<'a> {
+    Ok(Box::new(SimplifyCfg { options: Options::parse(options)?, settings }))
+}
+
+/// The state of one run. It dereferences to the [`Editor`].
+struct Graph<'r, 'a> {
+    editor: &'r mut Editor<'a>,
+    options: Options,
+    settings: &'r Settings,
+    local: Analyses,
+    /// Which blocks headed cycles at the start.
+    headers: Vec<bool>,
+}
+
+impl<'a> Deref for Graph<'_, 'a> {
+    type Target = Editor<'a>;
+
+    fn deref(&self) -> &Editor<'a> {
+        self.editor
+    }
+}
+
+impl DerefMut for Graph<'_, '_> {
+    fn deref_mut(&mut self) -> &mut Self::Target {
+        self.editor
+    }
+}
+
+/// Gives `Some` if it changed anything. It may erase the block that it is given, but no other.
+type Rewrite = fn(&mut Graph<'_, '_>, Block) -> Option<()>;
+
+const FOR_ANY_BLOCK: &[Rewrite] = &[
+    dead::unreached,
+    blocks::fold_terminator,
+    blocks::redundant_phis,
+    dead::undefined_entry,
+    blocks::merge,
+    common::sink,
+    selects::from_phis,
+];
+
+fn for_terminator(graph: &Graph<'_, '_>, block: Block) -> &'static [Rewrite] {
+    match graph[end_of(graph, block)].opcode {
+        Opcode::Br if fork_of(graph, block).is_none() => &[blocks::bypass, values::test_after_switch, blocks::twin_pad],
+        Opcode::Br if graph.options.simplify_branches => &[
+            values::decided_above,
+            values::into_predecessors,
+            values::chain_of_tests,
+            branches::implied,
+            branches::common_target,
+            common::hoist,
+            selects::one_arm,
+            branches::known_on_entry,
+            branches::join_empty,
+        ],
+        Opcode::Switch => &[
+            switches::tidy,
+            values::decided_above,
+            switches::on_select,
+            values::into_predecessors,
+            switches::one_range,
+            switches::impossible_cases,
+            switches::forward_value,
+            tables::to_select,
+            tables::to_table,
+            common::hoist,
+        ],
+        Opcode::Unreachable => &[dead::before_unreachable],
+        Opcode::Resume => &[dead::empty_cleanup],
+        Opcode::IndirectBr => &[blocks::direct_jump],
+        _ => &[],
+    }
+}
+
+impl FunctionPass for SimplifyCfg<'_> {
+    fn run(&mut self, editor: &mut Editor<'_>, _: &mut Analyses, report: &mut Report) {
+        dead::cut_after_undefined(editor);
+        if editor.next_block(editor.entry()).is_none() && editor[end_of(editor, editor.entry())].opcode == Opcode::Ret {
+            return;
+        }
+        remove_unreachable(editor);
+        blocks::merge_exits(editor);
+        let (headers, local) = (cycle_headers(editor), Analyses::without_flow());
+        let mut graph = Graph { editor, options: self.options, settings: self.settings, local, headers };
+        let mut rewrites = 0;
+        for _ in 0..MAX_ROUNDS {
+            let made = graph.round();
+            rewrites += made;
+            if made == 0 {
+                break;
+            }
+            remove_unreachable(graph.editor);
+        }
+        report.count("simplifycfg", "rewrites", rewrites);
+    }
+}
+
+impl Graph<'_, '_> {
+    fn round(&mut self) -> usize {
+        let (mut next, mut made) = (Some(self.entry()), 0);
+        while let Some(block) = next {
+            next = self.next_block(block);
+            let is_changed = FOR_ANY_BLOCK.iter().any(|rewrite| rewrite(self, block).is_some())
+                || for_terminator(self, block).iter().any(|rewrite| rewrite(self, block).is_some());
+            made += usize::from(is_changed);
+        }
+        made
+    }
+
+    fn facts(&self) -> Facts<'_> {
+        Facts::new(self.function(), &self.local)
+    }
+
+    fn is_header(&self, block: Block) -> bool {
+        self.headers.get(block.index()) == Some(&true)
+    }
+}

@@ -1,0 +1,227 @@
+//! Giving each piece a slot, and making each access of the old slot one of its pieces.
+
+use std::ops::Range;
+
+use sloyd_analysis::Transfer;
+use sloyd_ir::{Access, Align, Detail, Editor, Inst, Intrinsic, MdKind, Position, Type, Value};
+use smallvec::SmallVec;
+
+use super::pieces::{Fate, Piece, lane};
+use super::slices::{Kind, Slice, Usage};
+use crate::edit::{
+    advance_inside, assemble, build_slot, build_transfer, convert, discard, extract, int_of_size, repeat,
+};
+
+/// The bytes that a slice has in one piece.
+struct Part {
+    /// None for a piece that comes to nothing.
+    slot: Option<(Value, Align)>,
+    value_type: Option<Type>,
+    in_piece: u64,
+    in_slice: u64,
+    size: u64,
+    is_whole_piece: bool,
+}
+
+pub fn rewrite(editor: &mut Editor<'_>, alloca: Inst, usage: &Usage, pieces: &[Piece], pending: &mut Vec<Inst>) {
+    let (cx, Detail::Alloca(_, align)) = (editor.cx, editor[alloca].detail) else { unreachable!("an alloca") };
+    let new_slot = |piece: &Piece| {
+        let ty = match piece.fate {
+            Fate::Value(ty) => ty,
+            Fate::Memory => {
+                piece.natural_type.unwrap_or_else(|| cx.array_type(Type::I8, piece.bytes.end - piece.bytes.start))
+            }
+            Fate::Nothing => return None,
+        };
+        let align = align.at_offset(piece.bytes.start);
+        let slot = build_slot(editor, Position::Before(alloca), editor[alloca].ty, ty, align);
+        if !editor.name(alloca).is_empty() {
+            editor.set_name_after(slot, alloca, &format!(".sroa.{}", piece.bytes.start));
+        }
+        for &marker in usage.markers.iter().filter(|_| piece.fate == Fate::Memory) {
+            let copy = editor.duplicate(marker, Position::Before(marker));
+            editor.set_operand(copy, 0, slot);
+        }
+        Some((Value::from(slot), align))
+    };
+    let slots: Vec<Option<(Value, Align)>> = pieces.iter().map(new_slot).collect();
+    let placed = pieces.iter().zip(&slots).filter_map(|(piece, slot)| Some((piece.bytes.clone(), slot.as_ref()?.0)));
+    super::debug::describe_pieces(editor, alloca, &placed.collect::<Vec<(Range<u64>, Value)>>());
+    for slice in &usage.slices {
+        let first = pieces.partition_point(|piece| piece.bytes.end <= slice.bytes.start);
+        let touched =
+            pieces[first..].iter().zip(&slots[first..]).take_while(|(piece, _)| piece.bytes.start < slice.bytes.end);
+        let part = |(piece, &slot): (&Piece, &Option<(Value, Align)>)| {
+            let bytes = piece.bytes.start.max(slice.bytes.start)..piece.bytes.end.min(slice.bytes.end);
+            let value_type = if let Fate::Value(ty) = piece.fate { Some(ty) } else { None };
+            let (in_piece, in_slice) = (bytes.start - piece.bytes.start, bytes.start - slice.bytes.start);
+            Part {
+                slot,
+                value_type,
+                in_piece,
+                in_slice,
+                size: bytes.end - bytes.start,
+                is_whole_piece: bytes == piece.bytes,
+            }
+        };
+        rewrite_slice(editor, slice, &touched.map(part).collect::<SmallVec<[Part; 4]>>(), pending);
+    }
+    usage.assumptions.iter().for_each(|&slot| editor.drop_assumed_use(slot));
+    usage
+        .idle
+        .iter()
+        .chain(&usage.markers)
+        .chain(usage.addresses.iter().rev())
+        .chain([&alloca])
+        .for_each(|&inst| discard(editor, inst));
+}
+
+fn rewrite_slice(editor: &mut Editor<'_>, slice: &Slice, parts: &[Part], pending: &mut Vec<Inst>) {
+    let inst = slice.inst;
+    editor.build_before(inst);
+    match (slice.kind, parts) {
+        (Kind::Load(_) | Kind::Store(_), [part @ Part { slot: Some(_), value_type: None, .. }]) => {
+            let ((address, align), access) = (part.address(editor), editor.access(inst).expect("an access"));
+            let (index, space) =
+                (usize::from(slice.writes()), editor.type_of(editor.accessed_pointer(inst).expect("an access")));
+            let keeps_space = slice.is_fixed && editor.type_of(address) != space;
+            let address =
+                if keeps_space { editor.cast(sloyd_ir::Opcode::AddrSpaceCast, address, space).into() } else { address };
+            editor.set_operand(inst, index, address);
+            // An atomic access that is less aligned becomes a call.
+            return editor.set_detail(
+                inst,
+                Detail::Access(Access { align: if access.is_atomic() { access.align } else { align }, ..access }),
+            );
+        }
+        (Kind::Load(ty), [part]) => {
+            let value = part.read(editor, ty);
+            editor.replace_uses(inst, value);
+        }
+        (Kind::Load(_), _) => {
+            let read = |part: &Part| (part.in_slice, part.read(editor, int_of_size(part.size)));
+            let values: SmallVec<[_; 4]> = parts.iter().map(read).collect();
+            let value = assemble(editor, slice.bytes.end - slice.bytes.start, &values);
+            editor.replace_uses(inst, value);
+        }
+        (Kind::Store(_), [part]) => part.write(editor, editor.operand(inst, 0)),
+        (Kind::Store(_), _) => {
+            for part in parts.iter().filter(|part| part.slot.is_some()) {
+                let value = extract(editor, editor.operand(inst, 0), part.in_slice, int_of_size(part.size));
+                part.write(editor, value);
+            }
+        }
+        _ => {
+            let transfer = Transfer::of(editor.function(), inst).expect("a transfer");
+            parts.iter().for_each(|part| part.transfer(editor, slice, &transfer));
+            if slice.kind != Kind::Fill {
+                super::revisit(editor, if slice.writes() { transfer.source } else { transfer.target }, pending);
+            }
+        }
+    }
+    editor.erase(inst);
+}
+
+impl Part {
+    fn address(&self, editor: &mut Editor<'_>) -> (Value, Align) {
+        let (slot, align) = self.slot.expect("the piece is kept");
+        (advance_inside(editor, slot, self.in_piece), align.at_offset(self.in_piece))
+    }
+
+    fn lane(&self, editor: &Editor<'_>, ty: Type) -> Option<Value> {
+        let lane = lane(editor.cx, self.value_type.filter(|_| !self.is_whole_piece)?, self.in_piece, ty)?;
+        Some(editor.cx.int_of(Type::I32, lane as i64).into())
+    }
+
+    fn read(&self, editor: &mut Editor<'_>, ty: Type) -> Value {
+        let Some((slot, align)) = self.slot else { return editor.cx.undef(ty).into() };
+        let Some(held) = self.value_type else {
+            let (address, align) = self.address(editor);
+            return editor.load(ty, address, align).into();
+        };
+        let whole = editor.load(held, slot, align).into();
+        match self.lane(editor, ty) {
+            Some(lane) => {
+                let element = editor.extract_element(whole, lane).into();
+                convert(editor, element, ty)
+            }
+            None => extract(editor, whole, self.in_piece, ty),
+        }
+    }
+
+    fn write(&self, editor: &mut Editor<'_>, mut value: Value) {
+        let Some(mut place) = self.slot else { return };
+        match (self.value_type, self.lane(editor, editor.type_of(value))) {
+            (Some(held), Some(lane)) => {
+                let (element, whole) =
+                    (convert(editor, value, editor.cx.scalar_type(held)), editor.load(held, place.0, place.1));
+                value = editor.insert_element(whole, element, lane).into();
+            }
+            (Some(held), None) => value = convert(editor, value, held),
+            (None, _) => place = self.address(editor),
+        }
+        editor.store(value, place.0, place.1);
+    }
+
+    fn transfer(&self, editor: &mut Editor<'_>, slice: &Slice, transfer: &Transfer) {
+        let cx = editor.cx;
+        let length = cx.int_of(editor.type_of(transfer.length), self.size as i64).into();
+        let ty = self.value_type.map(|held| if self.is_whole_piece { held } else { int_of_size(self.size) });
+        let other_end = |editor: &mut Editor<'_>| {
+            let index = usize::from(slice.writes());
+            let align = Transfer::align(editor.function(), slice.inst, index).at_offset(self.in_slice);
+            (advance_inside(editor, editor.operand(slice.inst, index), self.in_slice), align)
+        };
+        let access = match (slice.kind, ty) {
+            (Kind::Fill | Kind::CopyIn, _) if self.slot.is_none() => return,
+            (Kind::Fill, Some(ty)) => {
+                let value = repeat(editor, transfer.source, ty);
+                return self.write(editor, value);
+            }
+            (Kind::CopyIn, Some(ty)) => {
+                let (source, align) = other_end(editor);
+                let load = editor.load(ty, source, align);
+                self.write(editor, load.into());
+                load
+            }
+            (_, Some(ty)) => {
+                let (value, (target, align)) = (self.read(editor, ty), other_end(editor));
+                editor.store(value, target, align)
+            }
+            (Kind::Fill, None) => {
+                let ends = [self.address(editor), (transfer.source, Align::ONE)];
+                build_transfer(editor, Intrinsic::Memset, ends, length)
+            }
+            // What is there may be poison, which is not as good as undef.
+            (_, None) if self.slot.is_none() => {
+                let ends = [other_end(editor), (cx.undef(Type::I8).into(), Align::ONE)];
+                build_transfer(editor, Intrinsic::Memset, ends, length)
+            }
+            (kind, None) => {
+                let (own, other) = (self.address(editor), other_end(editor));
+                build_transfer(
+                    editor,
+                    Intrinsic::Memcpy,
+                    if kind == Kind::CopyIn { [own, other] } else { [other, own] },
+                    length,
+                )
+            }
+        };
+        editor.copy_attachments(slice.inst, access, |kind| {
+            [MdKind::ALIAS_SCOPE, MdKind::NOALIAS, MdKind::ACCESS_GROUP].contains(&kind)
+        });
+        if let Some(tag) = field_tag(editor, slice.inst, self.in_slice, self.size).filter(|_| ty.is_some()) {
+            editor.set_attachment(access, MdKind::TBAA, tag);
+        }
+    }
+}
+
+/// The `!tbaa` of the field of a copied struct that has exactly these bytes.
+fn field_tag(editor: &Editor<'_>, copy: Inst, offset: u64, size: u64) -> Option<sloyd_ir::Md> {
+    let (cx, fields) = (editor.cx, editor.cx.md_fields(editor.attachment(copy, MdKind::TBAA_STRUCT)?));
+    let is_it = |&&[start, length, _]: &&[sloyd_ir::Md; 3]| {
+        [start, length].map(|number| cx.md_int(number)?.to_u64()) == [Some(offset), Some(size)]
+    };
+    let tag = fields.as_chunks().0.iter().find(is_it)?[2];
+    matches!(cx.md_fields(tag), [base, _, _, ..] if base.node_index().is_some()).then_some(tag)
+}

@@ -1,0 +1,150 @@
+//! `sloyd cc` and `sloyd c++`: clang's front end, Sloyd's optimizer, LLVM's code generator.
+//!
+//! Clang's driver reads the arguments and says what it would run. Each compilation in that list is cut in three, and
+//! everything else runs as it stands. So no flag of the driver needs to be known here.
+
+mod plan;
+
+use std::ffi::{OsStr, OsString};
+use std::io::{ErrorKind, Write};
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::Path;
+use std::process::{Command, ExitCode, ExitStatus, Stdio};
+
+use sloyd_passes::{Pipeline, RunOptions, Settings};
+
+use super::diagnostic::{Error, tell};
+use super::input::Input;
+use super::output::{self, Format};
+use plan::{Job, Plan};
+
+#[derive(Clone, Copy)]
+pub enum Language {
+    C,
+    Cxx,
+}
+
+pub fn run(language: Language, arguments: &[OsString]) -> Result<ExitCode, Error> {
+    // SAFETY: this takes the descriptors that make names in the environment. Nothing has been opened yet, so if they
+    // are open, they are make's.
+    #[allow(unsafe_code)]
+    let cores = unsafe { jobserver::Client::from_env() };
+    let clang = std::env::var_os("SLOYD_CLANG").unwrap_or_else(|| "clang-22".into());
+    let driver = || {
+        let mut command = Command::new(&clang);
+        command.args(matches!(language, Language::Cxx).then_some("--driver-mode=g++")).args(arguments);
+        command
+    };
+    let cannot_start = |cause: std::io::Error| match cause.kind() {
+        ErrorKind::NotFound => {
+            Error::new(format!("cannot find {}: install clang 22, or name it in SLOYD_CLANG", clang.display()))
+        }
+        _ => Error::new(format!("cannot run {}: {cause}", clang.display())),
+    };
+    let scratch =
+        tempfile::tempdir().map_err(|cause| Error::new(format!("cannot make a temporary directory: {cause}")))?;
+    let mut asking = Command::new(&clang);
+    asking.arg("-###").args(driver().get_args()).env("TMPDIR", scratch.path()).stdin(Stdio::null());
+    let answer = asking.output().map_err(cannot_start)?;
+    let (plan, has) = (Plan::parse(&answer.stderr), |flag: &str| arguments.iter().any(|word| word == flag));
+    // For these the driver itself writes something, which it does not when it is only asked.
+    let is_for_driver = has("-###") || arguments.iter().any(|word| word.as_encoded_bytes().starts_with(b"-MJ"));
+    if !answer.status.success() || is_for_driver || plan.jobs.iter().all(|job| job.level().is_none()) {
+        if answer.status.success() && is_for_driver && !has("-###") {
+            plan.jobs.iter().filter(|job| job.level().is_some()).for_each(|job| give_notice(job, "-MJ"));
+        }
+        drop(scratch);
+        return Err(cannot_start(driver().exec()));
+    }
+    let is_verbose = has("-v") || has("--verbose");
+    _ = std::io::stderr().write_all(&[if is_verbose { &plan.banner[..] } else { &[] }, &plan.diagnostics].concat());
+    let build = Build { scratch: scratch.path(), cores, is_verbose };
+    let mut failure = None;
+    for job in &plan.jobs {
+        // Like clang, this still compiles the other sources after one has failed, but uses no temporary file again.
+        let is_from_source =
+            job.is_compiler() && !job.0.last().is_some_and(|input| Path::new(input).starts_with(build.scratch));
+        if failure.is_some() && !is_from_source {
+            continue;
+        }
+        let status = build.job(job)?;
+        if !status.success() {
+            let code = status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1);
+            if !job.is_compiler() || status.signal().is_some() {
+                tell(&format!("sloyd: error: {} failed with exit code {code}\n", job.0[0].display()));
+            }
+            // What an earlier build left there must not pass for this one's result.
+            job.value_of("-o").map(Path::new).filter(|output| output.is_file()).map(std::fs::remove_file);
+            failure.get_or_insert(code as u8);
+        }
+    }
+    Ok(failure.map_or(ExitCode::SUCCESS, ExitCode::from))
+}
+
+fn give_notice(job: &Job, reason: &str) {
+    let file = job.value_of("-main-file-name").unwrap_or(OsStr::new("the input"));
+    tell(&format!("sloyd: note: clang optimizes {} itself, because of {reason}\n", file.display()));
+}
+
+struct Build<'a> {
+    scratch: &'a Path,
+    /// Make's jobserver.
+    cores: Option<jobserver::Client>,
+    is_verbose: bool,
+}
+
+impl Build<'_> {
+    fn job(&self, job: &Job) -> Result<ExitStatus, Error> {
+        let Some(level) = job.level() else { return self.execute(job) };
+        if let Some(reason) = job.needs_llvm() {
+            give_notice(job, reason);
+            return self.execute(job);
+        }
+        let bitcode = self.scratch.join("module.bc");
+        let status = self.execute(&job.front_end(bitcode.as_os_str()))?;
+        if !status.success() {
+            return Ok(status);
+        }
+        let is_optimized = self.on_spare_cores(|| optimize(&bitcode, level))?;
+        if !is_optimized {
+            give_notice(job, "its coroutines");
+        }
+        self.execute(&job.back_end(bitcode.as_os_str(), is_optimized))
+    }
+
+    fn execute(&self, Job(words): &Job) -> Result<ExitStatus, Error> {
+        if self.is_verbose {
+            // Build systems read the linker's line, and expect it as clang writes it.
+            let rest: String = words[1..].iter().map(|word| format!(" {}", word.display())).collect();
+            tell(&format!(" \"{}\"{rest}\n", words[0].display()));
+        }
+        let status = Command::new(&words[0]).args(&words[1..]).status();
+        status.map_err(|cause| Error::new(format!("cannot run {}: {cause}", words[0].display())))
+    }
+
+    /// Under make, there is one thread for this process and one for each job slot that is free.
+    fn on_spare_cores<T: Send>(&self, work: impl FnOnce() -> Result<T, Error> + Send) -> Result<T, Error> {
+        let all = std::thread::available_parallelism().map_or(1, usize::from);
+        let take = |cores: &jobserver::Client| std::iter::from_fn(|| cores.try_acquire().ok()?).take(all - 1).collect();
+        let slots: Option<Vec<jobserver::Acquired>> = self.cores.as_ref().map(take);
+        let pool = super::thread_pool(slots.as_ref().map_or(all, |slots| slots.len() + 1)).build();
+        pool.map_err(|cause| Error::new(format!("cannot start threads: {cause}")))?.install(work)
+    }
+}
+
+/// Optimizes a file of bitcode in place. False, with the file unchanged, if it needs lowering that only LLVM has.
+fn optimize(bitcode: &Path, level: &str) -> Result<bool, Error> {
+    let (input, settings) = (Input::open(bitcode)?, Settings::default());
+    let pipeline = Pipeline::parse(&format!("default<{level}>"), &settings).expect("a level of the table");
+    let mut module = input.parse()?;
+    if pipeline.cannot_lower(&module).is_some() {
+        return Ok(false);
+    }
+    input.verify(&mut module)?;
+    let outcome = pipeline.run(&mut module, &settings, RunOptions { verify: true, ..RunOptions::default() });
+    tell(&outcome.report.messages);
+    if let Some(failure) = &outcome.failure {
+        return Err(super::opt::describe(&module, failure));
+    }
+    output::write_module(bitcode, &module, Format::Bitcode).map(|()| true)
+}

@@ -1,0 +1,129 @@
+//! The commands that clang's driver would run, and which of them Sloyd can take part in.
+
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStringExt;
+
+/// What `clang -###` says.
+#[derive(Default)]
+pub struct Plan {
+    /// The lines on clang's version, which it shows only with `-v`.
+    pub banner: Vec<u8>,
+    /// The driver's own warnings.
+    pub diagnostics: Vec<u8>,
+    pub jobs: Vec<Job>,
+}
+
+/// A program and its arguments.
+#[derive(Clone)]
+pub struct Job(pub Vec<OsString>);
+
+/// The starts of the compiler's flags that ask for work inside LLVM's own pipeline.
+#[rustfmt::skip]
+const FLAGS_FOR_LLVM: &[&str] = &[
+    "-fsanitize", "-fexperimental-sanitize-metadata", "-fmemory-profile",
+    "-fprofile-", "-fcoverage-mapping", "-coverage-notes-file", "-coverage-data-file", "-ftest-coverage",
+    "-fpseudo-probe", "-fdebug-info-for-profiling", "-finstrument-function", "-pg",
+    "-flto", "-ffat-lto-objects", "-fembed-bitcode", "-fthinlto-index",
+    "-fpass-plugin", "-load", "-mllvm", "-Rpass", "-opt-record-", "-fenable-matrix", "-fmerge-functions",
+    "-fopenmp-targets", "--offload-targets", "-fopenmp-is-target-device", "-fembed-offload-object",
+    "-fcuda-is-device", "-fsycl-is-device", "-mlink-bitcode-file", "-mlink-builtin-bitcode",
+];
+
+/// These targets add passes of their own to the pipeline, and need them.
+const TARGETS_FOR_LLVM: [&str; 6] = ["amdgcn", "bpf", "dxil", "nvptx", "r600", "spir"];
+
+const ACTIONS: [&str; 4] = ["-emit-obj", "-S", "-emit-llvm", "-emit-llvm-bc"];
+
+impl Plan {
+    pub fn parse(mut text: &[u8]) -> Self {
+        let mut plan = Self::default();
+        while !text.is_empty() {
+            if text.starts_with(b" \"") {
+                plan.jobs.push(Job(std::iter::from_fn(|| quoted_word(&mut text)).collect()));
+                text = text.strip_prefix(b"\n").unwrap_or(text);
+                continue;
+            }
+            let line;
+            (line, text) = text.split_at(memchr::memchr(b'\n', text).map_or(text.len(), |end| end + 1));
+            let has = |part: &str| memchr::memmem::find(line, part.as_bytes()).is_some();
+            if ["warning: ", "note: ", "remark: ", "error: "].into_iter().any(has) {
+                plan.diagnostics.extend(line);
+            } else if !has("(in-process)") {
+                plan.banner.extend(line);
+            }
+        }
+        plan
+    }
+}
+
+/// Takes a space and a word in quotes, in which a backslash makes the next byte plain.
+fn quoted_word(text: &mut &[u8]) -> Option<OsString> {
+    let (mut bytes, mut word) = (text.strip_prefix(b" \"")?.iter(), Vec::new());
+    while let Some(&byte) = bytes.next().filter(|&&byte| byte != b'"') {
+        word.extend(if byte == b'\\' { bytes.next().copied() } else { Some(byte) });
+    }
+    *text = bytes.as_slice();
+    Some(OsString::from_vec(word))
+}
+
+impl Job {
+    fn position(&self, flag: &str) -> Option<usize> {
+        self.0.iter().rposition(|word| word == flag)
+    }
+
+    pub fn value_of(&self, flag: &str) -> Option<&OsStr> {
+        self.0.get(self.position(flag)? + 1).map(OsString::as_os_str)
+    }
+
+    pub fn is_compiler(&self) -> bool {
+        self.0.get(1).is_some_and(|word| word == "-cc1")
+    }
+
+    /// The level at which it optimizes one file and generates code, if it does.
+    pub fn level(&self) -> Option<&'static str> {
+        let has = |flag: &str| self.position(flag).is_some();
+        let generates = self.is_compiler()
+            && ACTIONS.into_iter().any(has)
+            && !has("-disable-llvm-passes")
+            && has("-o")
+            && has("-x");
+        let flag = self.0.iter().rev().find_map(|word| word.to_str()?.strip_prefix("-O")).filter(|_| generates)?;
+        match flag {
+            "" | "1" | "g" => Some("O1"),
+            "2" => Some("O2"),
+            "3" | "fast" => Some("O3"),
+            "s" => Some("Os"),
+            "z" => Some("Oz"),
+            _ => None,
+        }
+    }
+
+    /// The flag or the target for whose sake LLVM has to optimize.
+    pub fn needs_llvm(&self) -> Option<&str> {
+        let starts = |word: &&str, starts: &[&str]| starts.iter().any(|start| word.starts_with(start));
+        let flag = self.0.iter().filter_map(|word| word.to_str()).find(|word| starts(word, FLAGS_FOR_LLVM));
+        flag.or_else(|| self.value_of("-triple")?.to_str().filter(|triple| starts(triple, &TARGETS_FOR_LLVM)))
+    }
+
+    /// The same compilation, up to the bitcode that the front end gives.
+    pub fn front_end(&self, bitcode: &OsStr) -> Self {
+        let mut words = self.0.clone();
+        words[self.position("-o").expect("it has a level") + 1] = bitcode.into();
+        ACTIONS
+            .iter()
+            .filter_map(|action| self.position(action))
+            .for_each(|index| words[index] = "-emit-llvm-bc".into());
+        words.insert(2, "-disable-llvm-passes".into());
+        Self(words)
+    }
+
+    /// The rest of it, from bitcode. The front end has written the files of dependencies and diagnostics.
+    pub fn back_end(&self, bitcode: &OsStr, is_optimized: bool) -> Self {
+        let mut words = self.0.clone();
+        words.splice(self.position("-x").expect("it has a level") + 1.., ["ir".into(), bitcode.into()]);
+        self.position("-serialize-diagnostic-file").into_iter().for_each(|index| drop(words.drain(index..index + 2)));
+        words.retain(|word| word != "-v");
+        words.splice(2..2, is_optimized.then(|| "-disable-llvm-passes".into()));
+        Self(words)
+    }
+}

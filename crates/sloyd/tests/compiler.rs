@@ -1,0 +1,191 @@
+//! `sloyd cc` and `sloyd c++`, used as a build uses them.
+
+mod common;
+
+use std::path::Path;
+use std::process::Command;
+
+use common::{Ran, SLOYD, files, run};
+use rayon::prelude::*;
+
+const SQUARES: &str = "#include <stdio.h>
+#include \"size.h\"
+static int square(int x) {
+  printf(\"%d\\n\", x * x);
+  return x * x;
+}
+int main(int count, char **words) {
+  return square(count + SIZE) != 49;
+}
+";
+
+/// A folder with a small program in it.
+struct Project(tempfile::TempDir);
+
+impl Project {
+    fn new() -> Self {
+        let project = Self(tempfile::tempdir().unwrap());
+        project.write("squares.c", SQUARES);
+        project.write("size.h", "#define SIZE 6\n");
+        project
+    }
+
+    fn write(&self, name: &str, text: &str) {
+        std::fs::write(self.0.path().join(name), text).unwrap();
+    }
+
+    fn read(&self, name: &str) -> String {
+        String::from_utf8_lossy(&std::fs::read(self.0.path().join(name)).unwrap()).into_owned()
+    }
+
+    /// Runs a line of the shell, in which `sloyd` is the program under test.
+    fn shell(&self, line: &str) -> Ran {
+        let path = format!("{}:{}", Path::new(SLOYD).parent().unwrap().display(), std::env::var("PATH").unwrap());
+        let output =
+            Command::new("sh").args(["-c", line]).env("PATH", path).current_dir(self.0.path()).output().unwrap();
+        let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+        Ran { status: output.status.code(), out, err }
+    }
+}
+
+#[test]
+fn sloyd_is_the_optimizer() {
+    let project = Project::new();
+    let bodies = |line: &str| {
+        let module = sloyd_text::parse(&project.shell(line).ok()).unwrap();
+        module.functions().map(sloyd_text::print_function).collect::<Vec<_>>()
+    };
+    let compiled = bodies("sloyd cc -O2 -S -emit-llvm squares.c -o -");
+    assert_eq!(compiled.len(), 1, "square is inlined");
+    assert_eq!(
+        compiled,
+        bodies("clang-22 -O2 -Xclang -disable-llvm-passes -c -emit-llvm squares.c -o - | sloyd opt -O2 -S")
+    );
+    assert_eq!(project.shell("sloyd cc -O2 -x c - < squares.c && ./a.out").ok(), "49\n");
+}
+
+#[test]
+fn make_builds_with_dependency_files_and_a_jobserver() {
+    let project = Project::new();
+    project.write("Makefile", "CFLAGS = -O2 -MMD\nsquares: squares.o\n-include squares.d\n");
+    let ran = project.shell("make -s -j2 CC='sloyd cc' && ./squares");
+    assert_eq!((ran.out.as_str(), ran.err.as_str()), ("49\n", ""));
+    assert_eq!(project.read("squares.d"), "squares.o: squares.c size.h\n");
+}
+
+#[test]
+fn diagnostics_and_exit_codes_are_clangs() {
+    let project = Project::new();
+    project.write("odd name \"$.c", "int f(int unused) { int x; return x; }\n");
+    project.write("wrong.c", "int f( {\n");
+    for arguments in
+        ["-O2 -Wall -c odd*.c -lm", "-O2 -c wrong.c squares.c", "-O2 -c absent.c", "--version", "-O2 -E squares.c"]
+    {
+        let [ours, theirs] = ["sloyd cc", "clang-22"].map(|compiler| project.shell(&format!("{compiler} {arguments}")));
+        assert_eq!((ours.status, ours.out, ours.err), (theirs.status, theirs.out, theirs.err), "{arguments}");
+    }
+    let unlinked = project.shell("sloyd cc -O2 -w odd*.c -o program; echo $?; ls program");
+    assert!(unlinked.out == "1\n" && unlinked.err.contains("main"), "{unlinked:?}");
+    let missing = project.shell("SLOYD_CLANG=no-such-clang sloyd cc squares.c");
+    assert!(missing.status == Some(1) && missing.err.contains("cannot find no-such-clang"), "{missing:?}");
+}
+
+#[test]
+fn instrumentation_is_never_lost() {
+    let project = Project::new();
+    let marks = [
+        ("-fsanitize=address", "__asan_init"),
+        ("-fsanitize-coverage=func,trace-pc", "__sanitizer_cov_trace_pc"),
+        ("--coverage", "__llvm_gcov_writeout"),
+        ("-fprofile-generate", "__llvm_prf_cnts"),
+        ("-finstrument-functions", "__cyg_profile_func_enter"),
+        ("-flto=thin", "BC\u{fffd}"),
+    ];
+    for (flag, mark) in marks {
+        let ran = project.shell(&format!("sloyd cc -O2 {flag} -c squares.c"));
+        assert!(ran.err.starts_with("sloyd: note: clang optimizes squares.c itself, because of -"), "{flag}: {ran:?}");
+        assert!(project.read("squares.o").contains(mark), "{flag}");
+    }
+}
+
+#[test]
+fn coroutines_are_left_to_llvm_or_refused() {
+    let project = Project::new();
+    project.write(
+        "task.cpp",
+        "#include <coroutine>
+        struct Task { struct promise_type {
+          Task get_return_object() { return {}; }
+          std::suspend_never initial_suspend() { return {}; }
+          std::suspend_never final_suspend() noexcept { return {}; }
+          void return_void() {}
+          void unhandled_exception() {}
+        }; };
+        int status = 1;
+        extern \"C\" Task finish() { status = 0; co_return; }
+        int main() { finish(); return status; }",
+    );
+    let ran = project.shell("sloyd c++ -w -std=c++20 -O2 task.cpp && ./a.out");
+    assert_eq!(
+        (ran.status, ran.err.as_str()),
+        (Some(0), "sloyd: note: clang optimizes task.cpp itself, because of its coroutines\n")
+    );
+    let ran = project.shell(
+        "clang-22 -w -std=c++20 -O2 -Xclang -disable-llvm-passes -c -emit-llvm task.cpp; sloyd opt -O2 -S task.bc",
+    );
+    assert!(ran.status == Some(1) && ran.err.contains("'@finish' makes or uses a coroutine"), "{ran:?}");
+}
+
+#[test]
+fn gdb_shows_inlined_frames_at_their_lines() {
+    let session = "sloyd cc -O2 -g squares.c && gdb -batch -ex 'break square' -ex run -ex backtrace ./a.out";
+    let shown = Project::new().shell(session).ok();
+    let frames: Vec<&str> = shown.lines().filter(|line| line.starts_with('#')).collect();
+    assert!(
+        matches!(frames[..], [inner, outer] if inner.contains("square (x=7) at squares.c:4") && outer.ends_with("squares.c:8")),
+        "{shown}"
+    );
+}
+
+#[test]
+fn programs_print_the_same_at_every_level() {
+    for source in files("programs", &["c", "cpp"]) {
+        let command = if source.extension().unwrap() == "c" { "cc" } else { "c++" };
+        let printed = |level: &str| {
+            Project::new().shell(&format!("sloyd {command} -w {level} '{}' -lm && ./a.out", source.display())).ok()
+        };
+        let expected = printed("-O0");
+        assert!(!expected.is_empty());
+        ["-O1", "-O2", "-Oz"]
+            .into_par_iter()
+            .for_each(|level| assert_eq!(printed(level), expected, "{source:?} {level}"));
+    }
+}
+
+/// `SLOYD_FUZZ=FIRST..LAST` sets the seeds, for a longer run.
+#[test]
+fn generated_programs_keep_their_checksums() {
+    let seeds = std::env::var("SLOYD_FUZZ").unwrap_or("0..12".into());
+    let (first, last) = seeds.split_once("..").expect("SLOYD_FUZZ has the form FIRST..LAST");
+    let compare = |&seed: &u64| {
+        let (project, build) = (Project::new(), "-w -I/usr/include/csmith random.c && timeout");
+        project.shell(&format!("csmith --seed {seed} --max-funcs 5 -o random.c")).ok();
+        // Some of these programs run for ever.
+        let plain = project.shell(&format!("clang-22 {build} 2 ./a.out"));
+        let has_ended = plain.status == Some(0);
+        assert!(
+            !has_ended || project.shell(&format!("sloyd cc -O2 {build} 60 ./a.out")).ok() == plain.out,
+            "seed {seed}"
+        );
+        has_ended
+    };
+    let seeds = first.parse::<u64>().unwrap()..last.parse().unwrap();
+    let compared = seeds.clone().into_par_iter().filter(compare).count();
+    assert!(2 * compared > seeds.count(), "only {compared} programs ended");
+}
+
+#[test]
+fn the_help_names_both_commands() {
+    let help = run(SLOYD, &["--help"], "").ok();
+    assert!(help.contains("\n  cc ") && help.contains("\n  c++ "), "{help}");
+}
