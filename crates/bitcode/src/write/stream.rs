@@ -41,60 +41,17 @@ impl Abbreviation {
     fn fits(&self, fields: &[u64]) -> bool {
         let Some((head, rest)) = fields.split_at_checked(self.fields.len()) else { return false };
         let is_rest_held = match self.tail {
-            Tail::Array(Encoding::Variable(_)) => true,
-            Tail::Array(element) => element.holds(rest.iter().fold(0, |all, field| all | field)),
+            Tail::Array(element) => rest.iter().all(|&field| element.holds(field)),
             Tail::None | Tail::Blob => rest.is_empty(),
         };
         is_rest_held && self.fields.iter().zip(head).all(|(encoding, &field)| encoding.holds(field))
     }
 }
 
-/// Bits on their way into a buffer that has room for them. It lives in registers.
-struct Packer<'a> {
-    room: &'a mut [u8],
-    /// The number of whole bytes.
-    length: usize,
-    /// The bits after those, and their number, which is below 8.
-    pending: u64,
-    filled: u32,
-}
-
-impl Packer<'_> {
-    /// `value` must fit `width`, which is at most 56. A whole word is stored each time, which needs no branch.
-    #[inline(always)]
-    fn fixed(&mut self, value: u64, width: u32) {
-        let (bits, count) = (self.pending | value << self.filled, self.filled + width);
-        self.room[self.length..self.length + 8].copy_from_slice(&bits.to_le_bytes());
-        (self.length, self.pending, self.filled) = (self.length + count as usize / 8, bits >> (count & !7), count % 8);
-    }
-
-    #[inline(always)]
-    fn variable(&mut self, mut value: u64, width: u32) {
-        let (more, mut chunks, mut length) = (1 << (width - 1), 0, 0);
-        while value >= more {
-            chunks |= (value & (more - 1) | more) << length;
-            (value, length) = (value >> (width - 1), length + width);
-            if length > 40 {
-                self.fixed(std::mem::take(&mut chunks), std::mem::take(&mut length));
-            }
-        }
-        self.fixed(chunks | value << length, length + width);
-    }
-
-    #[inline(always)]
-    fn field(&mut self, value: u64, encoding: Encoding) {
-        match encoding {
-            Encoding::Fixed(width) => self.fixed(value, width),
-            Encoding::Variable(width) => self.variable(value, width),
-        }
-    }
-}
-
 /// A stretch of the stream. Stretches that threads wrote side by side are joined afterwards.
 pub(super) struct Stream {
-    /// Longer than what is written. The next three are as in [`Packer`].
     bytes: Vec<u8>,
-    length: usize,
+    /// The bits that are not in `bytes` yet, and their number, which is below 32.
     pending: u64,
     filled: u32,
     entry_width: u32,
@@ -104,7 +61,7 @@ pub(super) struct Stream {
 impl Stream {
     /// A stretch at the top level.
     pub fn outermost() -> Self {
-        Self { bytes: Vec::new(), length: 0, pending: 0, filled: 0, entry_width: 2, abbreviations: &[] }
+        Self { bytes: Vec::new(), pending: 0, filled: 0, entry_width: 2, abbreviations: &[] }
     }
 
     /// A stretch inside a block.
@@ -115,51 +72,49 @@ impl Stream {
     /// Pads to a whole word.
     pub fn into_bytes(mut self) -> Vec<u8> {
         self.align();
-        self.bytes.truncate(self.length);
         self.bytes
     }
 
+    /// `value` must fit `width`, which is at most 32.
     #[inline(always)]
-    fn make_room(&mut self, bytes: usize) {
-        /// Room is zeroed, so it is made in steps that stay in the cache.
-        const STEP: usize = 4096;
-        if self.bytes.len() < self.length + bytes + 8 {
-            self.bytes.resize(self.length + bytes + STEP, 0);
+    pub fn fixed(&mut self, value: u64, width: u32) {
+        self.pending |= value << self.filled;
+        self.filled += width;
+        if self.filled >= 32 {
+            self.bytes.extend_from_slice(&(self.pending as u32).to_le_bytes());
+            (self.pending, self.filled) = (self.pending >> 32, self.filled - 32);
         }
     }
 
-    /// Writes at most `count` numbers, in chunks of from three to eight bits or of a fixed width.
     #[inline(always)]
-    fn pack(&mut self, count: usize, write: impl FnOnce(&mut Packer<'_>)) {
-        const LONGEST_NUMBER: usize = 12;
-        self.make_room(LONGEST_NUMBER * count);
-        let mut packer =
-            Packer { room: &mut self.bytes, length: self.length, pending: self.pending, filled: self.filled };
-        write(&mut packer);
-        (self.length, self.pending, self.filled) = (packer.length, packer.pending, packer.filled);
+    pub fn variable(&mut self, mut value: u64, width: u32) {
+        let more = 1 << (width - 1);
+        while value >= more {
+            self.fixed(value & (more - 1) | more, width);
+            value >>= width - 1;
+        }
+        self.fixed(value, width);
     }
 
-    /// `value` must fit `width`, which is at most 32.
-    pub fn fixed(&mut self, value: u64, width: u32) {
-        self.pack(1, |packer| packer.fixed(value, width));
-    }
-
-    pub fn variable(&mut self, value: u64, width: u32) {
-        self.pack(1, |packer| packer.variable(value, width));
+    #[inline(always)]
+    fn field(&mut self, value: u64, encoding: Encoding) {
+        match encoding {
+            Encoding::Fixed(width) => self.fixed(value, width),
+            Encoding::Variable(width) => self.variable(value, width),
+        }
     }
 
     fn align(&mut self) {
-        self.fixed(0, (32 - 8 * (self.length % 4) as u32 - self.filled) % 32);
+        self.fixed(0, (32 - self.filled) % 32);
     }
 
     /// Appends a stretch that holds only records without blobs, and so can start at any bit.
     pub fn append(&mut self, other: &Self) {
-        let (words, rest) = other.bytes[..other.length].as_chunks();
-        self.pack(words.len() + 4, |packer| {
-            words.iter().for_each(|&word| packer.fixed(u32::from_le_bytes(word).into(), 32));
-            rest.iter().for_each(|&byte| packer.fixed(byte.into(), 8));
-            packer.fixed(other.pending, other.filled);
-        });
+        self.bytes.reserve(other.bytes.len());
+        for word in other.bytes.as_chunks().0 {
+            self.fixed(u32::from_le_bytes(*word).into(), 32);
+        }
+        self.fixed(other.pending, other.filled);
     }
 
     /// Starts a block whose length is known.
@@ -181,13 +136,13 @@ impl Stream {
         self.enter(kind.0, 0);
         let outer = (self.entry_width, self.abbreviations);
         (self.entry_width, self.abbreviations) = (ENTRY_WIDTH, kind.1);
-        OpenBlock { start: self.length, outer }
+        OpenBlock { start: self.bytes.len(), outer }
     }
 
     /// Ends a block, and fills in its length.
     pub fn close(&mut self, block: OpenBlock) {
         self.end();
-        let words = (self.length - block.start) as u32 / 4;
+        let words = (self.bytes.len() - block.start) as u32 / 4;
         self.bytes[block.start - 4..block.start].copy_from_slice(&words.to_le_bytes());
         (self.entry_width, self.abbreviations) = block.outer;
     }
@@ -199,32 +154,25 @@ impl Stream {
     }
 
     /// Writes a record, in the first abbreviation that it fits.
+    #[inline]
     pub fn record(&mut self, code: u32, fields: &[u64]) {
-        let (abbreviations, entry_width) = (self.abbreviations, self.entry_width);
-        let fitting = abbreviations.iter().position(|known| known.code == code && known.fits(fields));
-        self.pack(fields.len() + 3, |packer| {
-            let (head, tail) = match fitting {
-                Some(index) => {
-                    packer.fixed(u64::from(entry::FIRST_ABBREVIATION) + index as u64, entry_width);
-                    (abbreviations[index].fields, abbreviations[index].tail)
-                }
-                None => {
-                    packer.fixed(entry::UNABBREVIATED.into(), entry_width);
-                    packer.variable(code.into(), 6);
-                    (&[][..], Tail::Array(Encoding::Variable(6)))
-                }
-            };
-            for (&encoding, &field) in head.iter().zip(fields) {
-                packer.field(field, encoding);
+        let fitting = self.abbreviations.iter().position(|known| known.code == code && known.fits(fields));
+        let (head, tail) = match fitting {
+            Some(index) => {
+                self.fixed(u64::from(entry::FIRST_ABBREVIATION) + index as u64, self.entry_width);
+                (self.abbreviations[index].fields, self.abbreviations[index].tail)
             }
-            if let Tail::Array(element) = tail {
-                packer.variable((fields.len() - head.len()) as u64, 6);
-                match (element, &fields[head.len()..]) {
-                    (Encoding::Variable(6), rest) => rest.iter().for_each(|&field| packer.variable(field, 6)),
-                    (_, rest) => rest.iter().for_each(|&field| packer.field(field, element)),
-                }
+            None => {
+                self.fixed(entry::UNABBREVIATED.into(), self.entry_width);
+                self.variable(code.into(), 6);
+                (&[][..], Tail::Array(Encoding::Variable(6)))
             }
-        });
+        };
+        head.iter().zip(fields).for_each(|(&encoding, &field)| self.field(field, encoding));
+        if let Tail::Array(element) = tail {
+            self.variable((fields.len() - head.len()) as u64, 6);
+            fields[head.len()..].iter().for_each(|&field| self.field(field, element));
+        }
     }
 
     /// A record of some numbers and then a string.
@@ -240,11 +188,9 @@ impl Stream {
         self.record(code, fields);
         self.variable(length as u64, 6);
         self.align();
-        self.bytes.truncate(self.length);
-        self.bytes.reserve(length + 8192);
+        self.bytes.reserve(length + 64);
         parts.for_each(|part| self.bytes.extend_from_slice(part));
-        self.length = self.bytes.len();
-        self.align();
+        self.bytes.resize(self.bytes.len().next_multiple_of(4), 0);
     }
 
     /// Defines the abbreviations of the block that is being written, where no block of information has.
