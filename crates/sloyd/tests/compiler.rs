@@ -52,7 +52,7 @@ impl Project {
 fn sloyd_is_the_optimizer() {
     let project = Project::new();
     let bodies = |line: &str| {
-        let module = sloyd_text::parse(&project.shell(line).ok()).unwrap();
+        let module = sloyd_text::parse(project.shell(line).ok()).unwrap();
         module.functions().map(sloyd_text::print_function).collect::<Vec<_>>()
     };
     let compiled = bodies("sloyd cc -O2 -S -emit-llvm squares.c -o -");

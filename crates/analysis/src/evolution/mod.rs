@@ -78,6 +78,8 @@ pub struct Evolution {
     /// The values that have each formula, in the order in which they were met.
     values: FxHashMap<Formula, SmallVec<[Value; 2]>>,
     bounds: FxHashMap<Formula, Bounds>,
+    /// By the depth of the question too, since a deep one looks less far.
+    local_bounds: FxHashMap<(Formula, Point, u32), Bounds>,
     differences: FxHashMap<(Formula, Formula), Formula>,
     counts: FxHashMap<(Loop, Block), Option<ExitCount>>,
     conditions: FxHashMap<Point, std::rc::Rc<[order::Condition]>>,

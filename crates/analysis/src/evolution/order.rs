@@ -123,9 +123,15 @@ impl View<'_> {
     }
 
     pub fn bounds_at(&mut self, formula: Formula, point: Point) -> Bounds {
-        let formula = self.as_integer(formula);
-        let bounds = self.bounds(formula);
-        if self.as_constant(formula).is_some() { bounds } else { self.narrowed(bounds, formula, point) }
+        let question = (formula, point, self.known.depth);
+        self.known.local_bounds.get(&question).cloned().unwrap_or_else(|| {
+            let formula = self.as_integer(formula);
+            let bounds = self.bounds(formula);
+            let bounds =
+                if self.as_constant(formula).is_some() { bounds } else { self.narrowed(bounds, formula, point) };
+            self.known.local_bounds.insert(question, bounds.clone());
+            bounds
+        })
     }
 
     /// Whether `a <= b` everywhere.

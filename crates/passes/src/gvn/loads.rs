@@ -14,6 +14,7 @@ const MAX_ACCESSES: usize = 120;
 
 pub struct Loads {
     inserts: bool,
+    original_slots: usize,
     /// How many loads and stores there are of each address, and the bases that have other writers.
     accesses: FxHashMap<(Value, i64), u32>,
     bulk_targets: FxHashSet<Value>,
@@ -43,7 +44,13 @@ impl Loads {
     pub fn new(function: Function<'_>, inserts: bool) -> Self {
         let is_watched = function.has_attr(AttrKind::SanitizeAddress) || function.has_attr(AttrKind::SanitizeHWAddress);
         let (accesses, bulk_targets, waiting) = Default::default();
-        let mut loads = Self { inserts: inserts && !is_watched, accesses, bulk_targets, waiting };
+        let mut loads = Self {
+            inserts: inserts && !is_watched,
+            original_slots: function.inst_slots(),
+            accesses,
+            bulk_targets,
+            waiting,
+        };
         for inst in function.all_insts() {
             if let Some(pointer) = function.accessed_pointer(inst) {
                 let address = function.displaced(pointer);
@@ -53,6 +60,11 @@ impl Loads {
             }
         }
         loads
+    }
+
+    /// A load that the pass has made is not to be visited: around a loop, each could make the next without end.
+    pub fn is_original(&self, load: Inst) -> bool {
+        load.index() < self.original_slots
     }
 
     /// Whether the load is gone.

@@ -107,7 +107,7 @@ impl Gvn<'_> {
             return true;
         }
         if function[inst].opcode == Opcode::Load {
-            return loads.eliminate(editor, dominators, inst);
+            return loads.is_original(inst) && loads.eliminate(editor, dominators, inst);
         }
         let Some(key) = key_of(function, inst) else {
             equalities::propagate(editor, dominators, inst);

@@ -97,9 +97,13 @@ impl Usage {
                 return Some(());
             }
             (Opcode::Call, Some(Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd)) => {
-                return Some(self.markers.push(inst));
+                self.markers.push(inst);
+                return Some(());
             }
-            (Opcode::Call, Some(Intrinsic::Assume)) => return Some(self.assumptions.push(slot)),
+            (Opcode::Call, Some(Intrinsic::Assume)) => {
+                self.assumptions.push(slot);
+                return Some(());
+            }
             (Opcode::Call | Opcode::Invoke, None) => {
                 self.is_lent = true;
                 return function
