@@ -185,10 +185,7 @@ impl Pointers for Function<'_> {
         let (cx, Displaced { base, offset, .. }) = (self.cx, self.displaced(pointer));
         let available = match base.kind() {
             // What an attribute promises on entry may be freed later, unless the function frees nothing.
-            ValueKind::Arg(arg)
-                if self.has_attr(AttrKind::NoFree) && self.has_attr(AttrKind::NoSync)
-                    || !cx.memory_attr(self.header().attrs.function).anywhere().writes() =>
-            {
+            ValueKind::Arg(arg) if crate::strip::frees_nothing(self) => {
                 cx.int_attr(self.header().attrs.param(arg.index()), AttrKind::Dereferenceable)
             }
             ValueKind::Const(constant) => cx.as_global(constant).map(|id| cx.global(id)).and_then(|global| {

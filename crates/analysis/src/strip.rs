@@ -87,7 +87,7 @@ fn aliasee(function: Function<'_>, pointer: Value) -> Option<Value> {
     }
 }
 
-fn frees_nothing(function: Function<'_>) -> bool {
+pub(crate) fn frees_nothing(function: Function<'_>) -> bool {
     function.has_attr(AttrKind::NoFree) && function.has_attr(AttrKind::NoSync)
         || !function.cx.memory_attr(function.header().attrs.function).anywhere().writes()
 }
