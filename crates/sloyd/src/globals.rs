@@ -256,17 +256,30 @@ impl Module {
                 }
             }
         }
-        let holds_own = self.watchers.get(&Some(id)).is_some_and(|own| own.asserts(|value| !value.is_const()));
-        if holds_own || self.watchers.values().any(|watchers| watchers.asserts(|value| value == address)) {
+        if self.is_asserted(id) {
             return Err(Error::Watched);
         }
         let poison = self.raw.cx.poison(self.raw.cx.const_type(address));
         self.raw_mut().remove_globals(&[id]);
         self.raw.replace_in_metadata(address, poison);
+        self.note_removal(id)
+    }
+
+    /// Makes the handles of a global that has left the module stale. An error if an asserting watch held any.
+    pub(crate) fn note_removal(&mut self, id: ir::GlobalId) -> Result<()> {
+        let address = self.raw.cx.address_of(id);
+        let was_held = self.is_asserted(id);
         self.registry.removed.insert(id);
         self.watchers.get_mut(&Some(id)).into_iter().for_each(crate::watch::Watchers::erase_locals);
         self.announce(address, Fate::Erased);
-        Ok(())
+        if was_held { Err(Error::Watched) } else { Ok(()) }
+    }
+
+    /// Whether an asserting watch holds a global, or a value in its body.
+    fn is_asserted(&self, id: ir::GlobalId) -> bool {
+        let address = self.raw.cx.address_of(id);
+        self.watchers.get(&Some(id)).is_some_and(|own| own.asserts(|value| !value.is_const()))
+            || self.watchers.values().any(|watchers| watchers.asserts(|value| value == address))
     }
 
     /// Tells the watches on a constant, in module order, since callbacks can tell.

@@ -73,12 +73,20 @@ impl<'p> Pipeline<'p> {
     }
 
     fn run_built_in(&self, passes: &sloyd_passes::Pipeline, module: &mut Module) -> Result<()> {
+        if let Some(id) = passes.cannot_lower(&module.raw) {
+            let name = String::from_utf8_lossy(module.raw.cx.global_name(id));
+            let message = format!("'@{name}' makes or uses a coroutine that is not yet lowered");
+            return Err(module.explain(&ir::VerifyError { message, site: ir::Site::Global(id), in_debug_info: false }));
+        }
+        let before = module.raw.cx.globals().to_vec();
         let outcome =
             passes.run(module.raw_mut(), &self.settings, RunOptions { verify: true, ..RunOptions::default() });
         let catch_up = |mut editor: ir::Editor<'_>| {
             module.watchers.get_mut(&Some(editor.id)).map(|watchers| watchers.catch_up(&mut editor))
         };
-        let watched: Vec<_> = module.raw.edit_all().into_iter().filter_map(catch_up).collect();
+        let mut watched: Vec<_> = module.raw.edit_all().into_iter().filter_map(catch_up).collect();
+        let kept: rustc_hash::FxHashSet<_> = module.raw.cx.globals().iter().copied().collect();
+        watched.extend(before.into_iter().filter(|id| !kept.contains(id)).map(|id| module.note_removal(id)));
         outcome.failure.map_or_else(|| watched.into_iter().collect(), |failure| Err(module.explain(&failure.error)))
     }
 }

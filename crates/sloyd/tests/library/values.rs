@@ -251,3 +251,22 @@ fn threads_share_a_module() {
     let answers = std::thread::scope(|scope| [scope.spawn(ask), scope.spawn(ask)].map(|thread| thread.join().unwrap()));
     assert_eq!(answers, [(2, ask().1); 2]);
 }
+
+#[test]
+fn the_handles_of_a_global_that_a_pass_removes_are_stale() {
+    for asserts in [false, true] {
+        let mut module = Module::parse("define internal void @unused() {\n  ret void\n}").unwrap();
+        let unused = module.find("unused").unwrap().id();
+        let watch = module.watch(unused, if asserts { Policy::Asserting } else { Policy::Weak }).unwrap();
+        let outcome = Pipeline::parse("globaldce").unwrap().run(&mut module);
+        assert_eq!((outcome.is_ok(), matches!(outcome, Err(Error::Watched))), (!asserts, asserts));
+        assert!(matches!(module.try_value(unused), Err(Error::Stale)) && watch.get().is_none());
+    }
+}
+
+#[test]
+fn a_whole_optimizer_refuses_a_coroutine() {
+    let mut module = Module::parse("define void @task() presplitcoroutine {\n  ret void\n}").unwrap();
+    let error = Pipeline::parse("default<O2>").unwrap().run(&mut module).unwrap_err();
+    assert!(error.to_string().contains("'@task' makes or uses a coroutine"), "{error}");
+}
