@@ -42,10 +42,10 @@ pub fn cast(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
         Opcode::Phi => is_welcome(),
         Opcode::Select if combiner[inst].opcode != Opcode::Freeze => {
             // A select does best to stay as wide as what its condition compares.
-            let compared =
-                function.as_compare(function.operand(source.as_inst()?, 0)).map(|(_, left, _)| function.type_of(left));
+            let lane = |value| function.cx.scalar_type(function.type_of(value));
+            let compared = function.as_compare(function.operand(source.as_inst()?, 0)).map(|(_, left, _)| lane(left));
             function.cx.lanes(function.type_of(source)) == function.cx.lanes(combiner[inst].ty)
-                && (compared != Some(function.type_of(source))
+                && (compared != Some(lane(source))
                     || combiner[inst].opcode == Opcode::Trunc && widths.is_some() && is_welcome())
         }
         _ => false,

@@ -48,7 +48,13 @@ impl Simplifier<'_, '_> {
 
     /// An existing value that refines `value` where `old` is `new`.
     pub fn substituted(self, value: Value, pair: (Value, Value)) -> Option<Value> {
-        self.rewrite(value, pair, REACH, &mut |expr, _| self.expr(expr))
+        self.rewrite(value, pair, REACH, &mut |expr, inst| {
+            // With `nsz` it may give either zero, but all its uses must see the same one.
+            let is_shared_choice = expr.flags.contains(Flags::NSZ)
+                && super::is_float_arithmetic(self.facts, inst.into())
+                && !self.facts.function.has_one_use(inst);
+            self.expr(expr).filter(|_| !is_shared_choice)
+        })
     }
 
     /// An existing value that `value` equals where `old` is `new`, and is no more poisonous than, once the
