@@ -24,6 +24,7 @@ mod worklist;
 
 pub use combiner::{combine, combine_near};
 pub use equivalent::{keep_common_promises, may_stand_for, shared_attachments};
+pub use memory::{is_sanitized, was_accessed};
 pub use options::{Options, Report, Source, Step};
 pub use rule_files::RULE_FILES;
 pub use salvage::erase_salvaging;

@@ -215,7 +215,7 @@ pub(super) fn past_null_choice(combiner: &mut Combiner<'_, '_>, access: Inst, in
 }
 
 /// Whether an access just before `load` shows that as much can be read at `pointer`.
-fn was_accessed(function: Function<'_>, load: Inst, pointer: Value, align: Align) -> bool {
+pub fn was_accessed(function: Function<'_>, load: Inst, pointer: Value, align: Align) -> bool {
     let before = std::iter::successors(function.previous(load), |&inst| function.previous(inst));
     let size = |access: Inst| function.place(access).and_then(|place| place.size);
     let may_free = |inst: Inst| function.may_write_memory(inst) && !function.is_simple_access(inst);
@@ -253,7 +253,7 @@ pub fn of_select(combiner: &mut Combiner<'_, '_>, load: Inst) -> Option<Rewrite>
 }
 
 /// Whether a sanitizer watches the function's accesses, and would report those that the program did not make.
-pub(super) fn is_sanitized(function: Function<'_>) -> bool {
+pub fn is_sanitized(function: Function<'_>) -> bool {
     use sloyd_ir::AttrKind::*;
     [SanitizeAddress, SanitizeHWAddress, SanitizeMemory, SanitizeMemTag, SanitizeThread]
         .into_iter()

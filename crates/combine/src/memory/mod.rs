@@ -18,6 +18,7 @@ mod unobserved;
 
 use sloyd_ir::{Function, Inst, Intrinsic, Opcode};
 
+pub use load::{is_sanitized, was_accessed};
 pub use markers::UsedScopes;
 
 use crate::folds::{Fold, Simplification, named};

@@ -1,17 +1,16 @@
 //! Values as the bytes that they are in memory: converting them, and taking parts of them.
 
-use sloyd_ir::{Align, Attr, Context, Editor, Flags, Inst, Int, Intrinsic, Opcode, Type, Value};
+use sloyd_ir::{Align, Attr, Const, Context, Editor, Flags, Inst, Int, Intrinsic, Opcode, POISON_LANE, Type, Value};
 use sloyd_semantics::fold;
 
 /// The size of a type all of whose bits in memory are its own, so that it can be read as an integer.
 pub(crate) fn plain_size(cx: &Context, ty: Type) -> Option<u64> {
     let scalar = cx.scalar_type(ty);
     let is_number = match scalar.address_space() {
-        Some(space) => ty.is_ptr() && !cx.layout().pointer(space).non_integral,
+        Some(space) => !cx.layout().pointer(space).non_integral,
         None => scalar.is_int() || scalar.is_float(),
     };
-    let whole_bytes = |ty: Type| cx.bit_size(ty)?.fixed().filter(|bits| bits.is_multiple_of(8)).map(|bits| bits / 8);
-    (is_number && whole_bytes(scalar).is_some()).then(|| whole_bytes(ty))?
+    is_number.then(|| cx.bit_size(ty)?.fixed().filter(|bits| bits.is_multiple_of(8)).map(|bits| bits / 8))?
 }
 
 pub(crate) fn int_of_size(bytes: u64) -> Type {
@@ -20,8 +19,8 @@ pub(crate) fn int_of_size(bytes: u64) -> Type {
 
 /// Whether a value of one type that is stored and then loaded as the other can be had by [`convert`].
 pub(crate) fn is_convertible(cx: &Context, from: Type, to: Type) -> bool {
-    from == to
-        || !(from.is_ptr() && to.is_ptr()) && plain_size(cx, from).is_some_and(|size| Some(size) == plain_size(cx, to))
+    let are_pointers = cx.scalar_type(from).is_ptr() && cx.scalar_type(to).is_ptr();
+    from == to || !are_pointers && plain_size(cx, from).is_some_and(|size| Some(size) == plain_size(cx, to))
 }
 
 fn cast(editor: &mut Editor<'_>, opcode: Opcode, value: Value, to: Type) -> Value {
@@ -39,11 +38,11 @@ fn binary(editor: &mut Editor<'_>, opcode: Opcode, left: Value, right: Value) ->
 
 pub(crate) fn convert(editor: &mut Editor<'_>, mut value: Value, to: Type) -> Value {
     let (cx, from) = (editor.cx, editor.type_of(value));
-    if from != to && from.is_ptr() {
-        value = cast(editor, Opcode::PtrToInt, value, cx.int_ptr_type(from).expect("a pointer"));
+    if let Some(integer) = cx.int_ptr_type(from).filter(|_| from != to) {
+        value = cast(editor, Opcode::PtrToInt, value, integer);
     }
-    if from != to && to.is_ptr() {
-        let address = cast(editor, Opcode::BitCast, value, cx.int_ptr_type(to).expect("a pointer"));
+    if let Some(integer) = cx.int_ptr_type(to).filter(|_| from != to) {
+        let address = cast(editor, Opcode::BitCast, value, integer);
         return cast(editor, Opcode::IntToPtr, address, to);
     }
     cast(editor, Opcode::BitCast, value, to)
@@ -65,6 +64,33 @@ pub(crate) fn extract(editor: &mut Editor<'_>, stored: Value, offset: u64, ty: T
     }
     let part = cast(editor, Opcode::Trunc, bits, int_of_size(size));
     convert(editor, part, ty)
+}
+
+/// The element, or the shorter vector, of type `ty` that starts at a lane of a fixed vector.
+pub(crate) fn extract_lanes(editor: &mut Editor<'_>, vector: Value, first: u32, ty: Type) -> Value {
+    let cx = editor.cx;
+    let Some(lanes) = cx.lanes(ty) else {
+        return editor.extract_element(vector, cx.int_of(Type::I32, first.into())).into();
+    };
+    let mask: Vec<u32> = (first..first + lanes.count).collect();
+    editor.shuffle(vector, cx.poison(editor.type_of(vector)), &mask).into()
+}
+
+/// A fixed vector with an element, or a shorter vector, put in from a lane on.
+pub(crate) fn insert_lanes(editor: &mut Editor<'_>, vector: Value, first: u32, part: Value) -> Value {
+    let (cx, ty) = (editor.cx, editor.type_of(vector));
+    let Some((all, some)) = cx.lanes(ty).zip(cx.lanes(editor.type_of(part))) else {
+        return editor.insert_element(vector, part, cx.int_of(Type::I32, first.into())).into();
+    };
+    let source = |lane: u32| lane.checked_sub(first).filter(|&lane| lane < some.count).unwrap_or(POISON_LANE);
+    let (mask, unused): (Vec<u32>, _) = ((0..all.count).map(source).collect(), cx.poison(editor.type_of(part)));
+    let widened: Value = match part.as_const() {
+        Some(part) => cx.const_shuffle(part, unused, &mask).into(),
+        None => editor.shuffle(part, unused, &mask).into(),
+    };
+    let is_new: Vec<Const> =
+        mask.iter().map(|&lane| if lane == POISON_LANE { Const::FALSE } else { Const::TRUE }).collect();
+    editor.select(cx.aggregate(cx.with_scalar(ty, Type::I1), &is_new), widened, vector).into()
 }
 
 /// The integer of `whole` bytes that has each of these integers at its offset.
@@ -118,7 +144,7 @@ pub(crate) fn build_transfer(
     length: Value,
 ) -> Inst {
     let cx = editor.cx;
-    let call = editor.call_intrinsic(kind, Type::VOID, &[ends[0].0, ends[1].0, length, sloyd_ir::Const::FALSE.into()]);
+    let call = editor.call_intrinsic(kind, Type::VOID, &[ends[0].0, ends[1].0, length, Const::FALSE.into()]);
     editor.update_call(call, |info| {
         for (index, &(_, align)) in ends.iter().enumerate().take(if kind == Intrinsic::Memset { 1 } else { 2 }) {
             info.attrs.set_param(index, cx.attr_set([Attr::align(align)]));

@@ -43,7 +43,7 @@ impl Content {
                 let folded = || fold::load_from(cx, value.as_const()?, offset as i64, ty).map(Self::Constant);
                 let is_part = || !held.is_vector() && plain_size(cx, held).and(plain_size(cx, ty)).is_some();
                 // An integer does not say what a pointer is based on.
-                let fits = held == ty || !ty.is_ptr() && (is_convertible(cx, held, ty) || is_part());
+                let fits = held == ty || !cx.scalar_type(ty).is_ptr() && (is_convertible(cx, held, ty) || is_part());
                 if held == ty { None } else { folded() }.or(fits.then_some(Self::Stored(earlier, offset)))
             }
             Opcode::Alloca => (place.pointer == earlier).then(|| Self::Constant(cx.undef(ty))),
@@ -62,7 +62,7 @@ impl Content {
                     return if is_zero {
                         Some(Self::Constant(cx.zero(ty)))
                     } else {
-                        plain_size(cx, ty).filter(|_| !ty.is_ptr()).map(|_| Self::Filled(earlier))
+                        plain_size(cx, ty).filter(|_| !cx.scalar_type(ty).is_ptr()).map(|_| Self::Filled(earlier))
                     };
                 }
                 let source = function.displaced(transfer.source);

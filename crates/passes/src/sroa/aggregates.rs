@@ -3,6 +3,7 @@
 use sloyd_ir::{Context, Editor, Flags, Inst, Opcode, Type, Value};
 use smallvec::SmallVec;
 
+use super::rewrite::is_about_any_part;
 use super::slices::Slice;
 
 const MAX_LEAVES: usize = 64;
@@ -58,13 +59,15 @@ fn access_leaves(editor: &mut Editor<'_>, access: Inst, ty: Type, leaves: &[Leaf
         if is_load {
             let address = address(editor);
             let part = editor.load(leaf.ty, address, align);
+            editor.copy_attachments(access, part, is_about_any_part);
             whole = editor.insert_value(whole, part, &leaf.path).into();
         } else {
             let folded =
                 whole.as_const().and_then(|whole| sloyd_semantics::fold::extract_value(editor.cx, whole, &leaf.path));
             let part = folded.map_or_else(|| editor.extract_value(whole, &leaf.path).into(), Value::from);
             let address = address(editor);
-            editor.store(part, address, align);
+            let store = editor.store(part, address, align);
+            editor.copy_attachments(access, store, is_about_any_part);
         }
     }
     if is_load {

@@ -1,72 +1,122 @@
-//! A load from a choice of addresses becomes a choice of loads, which leaves the addresses constant.
+//! An access through a choice of addresses becomes a choice of accesses, which leaves the addresses constant.
 
-use sloyd_analysis::{Effects, Pointers};
-use sloyd_ir::{Block, Editor, Flags, Function, Inst, MdKind, Opcode, Value};
+use sloyd_analysis::{Aliases, Effects, Pointers};
+use sloyd_combine::{is_sanitized, was_accessed};
+use sloyd_ir::{Block, Detail, Editor, Flags, Function, Inst, MdKind, Opcode, Position, Type, Value};
+use smallvec::{SmallVec, smallvec};
 
-use crate::edit::{Insts, advance, end_of, jump_of};
+use super::slices::sole_option;
+use crate::edit::{Insts, advance, end_of, jump_of, split_block};
+
+/// The most instructions that are moved to a new block to make room for a branch.
+const MAX_MOVED: usize = 1 << 10;
+
+#[derive(Clone, Copy)]
+enum Way {
+    InPredecessors,
+    /// Both addresses are loaded from.
+    Select,
+    /// Each side says whether its load may be done before the branch.
+    Branch([bool; 2]),
+}
 
 /// Rewrites all of these phis and selects, or none.
-pub fn load_before_choosing(editor: &mut Editor<'_>, choices: &[Inst], pending: &mut Vec<Inst>) -> Option<()> {
-    let function = editor.function();
-    let loads = |choice: Inst| function.users(choice).flat_map(move |user| loads_through(function, user));
-    choices.iter().all(|&choice| loads(choice).all(|load| may_load_early(function, choice, load))).then_some(())?;
+pub fn access_before_choosing(
+    editor: &mut Editor<'_>,
+    choices: &[Inst],
+    may_branch: bool,
+    pending: &mut Vec<Inst>,
+) -> Option<()> {
+    let (function, mut plan) = (editor.function(), SmallVec::<[_; 4]>::new());
     for &choice in choices {
-        let users: Insts = editor.users(choice).collect();
-        for load in users.iter().flat_map(|&user| loads_through(editor.function(), user)).collect::<Insts>() {
-            let chosen = if editor[choice].opcode == Opcode::Phi {
-                through_phi(editor, choice, load)
-            } else {
-                through_select(editor, choice, load)
+        for user in function.users(choice) {
+            let (address, accesses): (Inst, Insts) = match distance(function, user.into()) {
+                Some(_) => (user, function.users(user).collect()),
+                None => (choice, smallvec![user]),
             };
-            editor.take_name(chosen, load);
-            editor.replace(load, chosen);
+            for access in accesses {
+                let is_stored = function[access].opcode == Opcode::Store && function.operand(access, 0) == address;
+                let way = way(function, choice, access).filter(|way| may_branch || !matches!(way, Way::Branch(_)));
+                plan.push((choice, access, way.filter(|_| !is_stored)?));
+            }
         }
-        users.into_iter().for_each(|user| _ = (!editor.is_erased(user)).then(|| editor.erase(user)));
+    }
+    for (choice, access, way) in plan {
+        let chosen = match way {
+            Way::InPredecessors => Some(through_phi(editor, choice, access)),
+            Way::Select => Some(through_select(editor, choice, access)),
+            Way::Branch(is_early) => through_branch(editor, choice, access, is_early),
+        };
+        if let Some(chosen) = chosen {
+            editor.take_name(chosen, access);
+            editor.replace_uses(access, chosen);
+        }
+        editor.erase(access);
+    }
+    for &choice in choices {
+        editor.users(choice).collect::<Insts>().into_iter().for_each(|address| editor.erase(address));
         editor.operands(choice).iter().for_each(|&pointer| super::revisit(editor, pointer, pending));
         editor.erase(choice);
     }
     Some(())
 }
 
-/// The users of an address at a constant distance that is not negative, or else the instruction itself.
-fn loads_through(function: Function<'_>, user: Inst) -> Insts {
-    if distance(function, user.into()).is_some() { function.users(user).collect() } else { smallvec::smallvec![user] }
-}
-
+/// How far an address lies past its base, if that is constant and not negative.
 fn distance(function: Function<'_>, address: Value) -> Option<u64> {
     let gep = function.as_gep(address).filter(|_| function.type_of(address).is_ptr())?;
     function.constant_offset(&gep)?.try_into().ok()
 }
 
-fn may_load_early(function: Function<'_>, choice: Inst, load: Inst) -> bool {
-    let access =
-        function.access(load).filter(|_| function[load].opcode == Opcode::Load && function.is_simple_access(load));
-    let Some((access, bytes)) = access.zip(function.cx.store_size(function[load].ty).and_then(|size| size.fixed()))
-    else {
-        return false;
-    };
-    let offset = distance(function, function.operand(load, 0)).unwrap_or(0);
-    let is_safe = |pointer: Value| {
-        offset.is_multiple_of(access.align.bytes())
-            && function.is_dereferenceable(pointer, offset.saturating_add(bytes), access.align)
+fn offset_of(function: Function<'_>, access: Inst) -> u64 {
+    function.accessed_pointer(access).and_then(|address| distance(function, address)).unwrap_or(0)
+}
+
+fn way(function: Function<'_>, choice: Inst, access: Inst) -> Option<Way> {
+    let opcode = function[access].opcode;
+    if !matches!(opcode, Opcode::Load | Opcode::Store) || !function.is_unordered(access) {
+        return None;
+    }
+    let (offset, align) = (offset_of(function, access), function.access(access)?.align);
+    let bytes = function.place(access)?.size?;
+    let is_load = opcode == Opcode::Load && function.is_simple_access(access);
+    let may_speculate = is_load && !is_sanitized(function);
+    let is_always_readable = |pointer: Value| {
+        let source = |&pointer: &Value| function.without_cast(pointer).or_else(|| sole_option(function, pointer));
+        let source = std::iter::successors(Some(pointer), source).take(4).last().unwrap_or(pointer);
+        offset.is_multiple_of(align.bytes()) && function.is_dereferenceable(source, offset.saturating_add(bytes), align)
     };
     if function[choice].opcode == Opcode::Select {
-        return function.operands(choice)[1..].iter().copied().all(is_safe);
+        let is_early = [1, 2].map(|index| function.operand(choice, index)).map(|pointer| {
+            may_speculate
+                && (is_always_readable(pointer) || offset == 0 && was_accessed(function, access, pointer, align))
+        });
+        if is_early == [true; 2] {
+            return Some(Way::Select);
+        }
+        // An alloca that left the entry block would become a dynamic one.
+        let mut rest = std::iter::successors(Some(access), |&inst| function.next(inst)).enumerate();
+        let can_move = rest.all(|(count, inst)| count < MAX_MOVED && function[inst].opcode != Opcode::Alloca);
+        return can_move.then_some(Way::Branch(is_early));
     }
     let (block, is_quiet) = (function.block_of(choice), |inst: Inst| !function.has_side_effects(inst));
     let has_room = |(pointer, from): (Value, Block)| {
-        jump_of(&function, from).is_some()
-            || matches!(function[end_of(&function, from)].opcode, Opcode::Br | Opcode::Switch) && is_safe(pointer)
+        let forks = matches!(function[end_of(&function, from)].opcode, Opcode::Br | Opcode::Switch);
+        jump_of(&function, from).is_some() || forks && may_speculate && is_always_readable(pointer)
     };
-    function.block_of(load) == block
-        && function.insts(block).take_while(|&inst| inst != load).all(is_quiet)
-        && function.incoming(choice).all(has_room)
+    let is_first = || function.insts(block).take_while(|&inst| inst != access).all(is_quiet);
+    (is_load && function.block_of(access) == block && is_first() && function.incoming(choice).all(has_room))
+        .then_some(Way::InPredecessors)
+}
+
+/// The address that an access would have if `pointer` were chosen.
+fn address_from(editor: &mut Editor<'_>, access: Inst, pointer: Value) -> Value {
+    let offset = offset_of(editor.function(), access);
+    advance(editor, pointer, offset as i64, Flags::empty())
 }
 
 fn load_like(editor: &mut Editor<'_>, model: Inst, pointer: Value) -> Value {
-    let offset = distance(editor.function(), editor.operand(model, 0)).unwrap_or(0);
-    let pointer = advance(editor, pointer, offset as i64, Flags::empty());
-    let load = editor.load(editor[model].ty, pointer, editor.access(model).expect("a load").align);
+    let address = address_from(editor, model, pointer);
+    let load = editor.load(editor[model].ty, address, editor.access(model).expect("a load").align);
     editor.copy_attachments(model, load, |kind| kind == MdKind::TBAA);
     load.into()
 }
@@ -77,6 +127,37 @@ fn through_select(editor: &mut Editor<'_>, select: Inst, load: Inst) -> Inst {
     let chosen = editor.select(editor.operand(select, 0), if_true, if_false);
     editor.copy_attachments(select, chosen, |kind| kind == MdKind::PROF);
     chosen
+}
+
+/// Gives the phi that stands for a load. A poison condition made the access undefined, as it now makes the branch.
+fn through_branch(editor: &mut Editor<'_>, select: Inst, access: Inst, is_early: [bool; 2]) -> Option<Inst> {
+    let (head, location, is_load) =
+        (editor.block_of(access), editor.location(access), editor[access].opcode == Opcode::Load);
+    let rest = split_block(editor, access);
+    let (jump, mut last) = (end_of(editor, head), head);
+    let incoming = [0, 1].map(|side| {
+        let pointer = editor.operand(select, side + 1);
+        if is_early[side] {
+            editor.build_before(jump);
+            return (load_like(editor, access, pointer), head);
+        }
+        let block = editor.add_block();
+        editor.move_block_after(block, std::mem::replace(&mut last, block));
+        editor.build_at(Position::End(block), location);
+        let address = address_from(editor, access, pointer);
+        let copy = editor.duplicate(access, Position::End(block));
+        editor.set_operand(copy, usize::from(!is_load), address);
+        editor.branch(rest);
+        (copy.into(), block)
+    });
+    let [if_true, if_false] = incoming.map(|(_, from)| if from == head { rest } else { from });
+    editor.erase(jump);
+    editor.build_at(Position::End(head), location);
+    let operands = [editor.operand(select, 0), if_true.into(), if_false.into()];
+    let fork = editor.emit(Opcode::Br, Type::VOID, &operands, Flags::empty(), Detail::None);
+    editor.copy_attachments(select, fork, |kind| kind == MdKind::PROF || kind == MdKind::UNPREDICTABLE);
+    editor.build_at(Position::Start(rest), location);
+    is_load.then(|| editor.phi(editor[access].ty, &incoming))
 }
 
 fn through_phi(editor: &mut Editor<'_>, phi: Inst, load: Inst) -> Inst {

@@ -6,9 +6,11 @@
 mod aggregates;
 mod choices;
 mod debug;
+mod holding;
 mod lent;
 mod pieces;
 mod rewrite;
+mod scalable;
 mod slices;
 
 use sloyd_analysis::Pointers;
@@ -22,16 +24,17 @@ use slices::Usage;
 /// Each round may show that an address was only kept in a slot that has now gone.
 const MAX_ROUNDS: usize = 16;
 
-#[derive(Default)]
 struct Sroa {
+    /// Whether a select of addresses may become a branch.
+    may_branch: bool,
     promotion: Mem2Reg,
 }
 
-/// No edge is ever changed, which both of LLVM's options allow.
 pub(crate) fn make<'a>(options: &[String], _: &'a Settings) -> Made<'a> {
     let unknown: Vec<_> =
         options.iter().filter(|option| !matches!(&option[..], "modify-cfg" | "preserve-cfg")).cloned().collect();
-    reject_options(&unknown).map(|()| Box::new(Sroa::default()) as _)
+    let may_branch = options.last().is_none_or(|option| option == "modify-cfg");
+    reject_options(&unknown).map(|()| Box::new(Sroa { may_branch, promotion: Mem2Reg::default() }) as _)
 }
 
 fn slots(body: &Body) -> impl Iterator<Item = Inst> {
@@ -46,7 +49,7 @@ impl FunctionPass for Sroa {
             let mut budget = 16 * pending.len();
             while let Some(alloca) = pending.pop().filter(|_| budget > 0) {
                 budget -= 1;
-                if !editor.is_erased(alloca) && split(editor, alloca, &mut pending).is_some() {
+                if !editor.is_erased(alloca) && split(editor, alloca, self.may_branch, &mut pending).is_some() {
                     report.count("sroa", "allocas split", 1);
                 }
             }
@@ -61,7 +64,7 @@ impl FunctionPass for Sroa {
 }
 
 /// Adds to `pending` the slots that are worth another look afterwards.
-fn split(editor: &mut Editor<'_>, alloca: Inst, pending: &mut Vec<Inst>) -> Option<()> {
+fn split(editor: &mut Editor<'_>, alloca: Inst, may_branch: bool, pending: &mut Vec<Inst>) -> Option<()> {
     let function = editor.function();
     let Detail::Alloca(ty, _) = function[alloca].detail else { return None };
     let is_special = function[alloca].flags.intersects(Flags::INALLOCA | Flags::SWIFTERROR);
@@ -75,7 +78,7 @@ fn split(editor: &mut Editor<'_>, alloca: Inst, pending: &mut Vec<Inst>) -> Opti
     let mut usage = Usage::of(function, alloca, size);
     if !usage.escapes
         && !usage.choices.is_empty()
-        && choices::load_before_choosing(editor, &usage.choices, pending).is_some()
+        && choices::access_before_choosing(editor, &usage.choices, may_branch && !usage.is_lent, pending).is_some()
     {
         usage = Usage::of(editor.function(), alloca, size);
     }
@@ -88,7 +91,7 @@ fn split(editor: &mut Editor<'_>, alloca: Inst, pending: &mut Vec<Inst>) -> Opti
     if usage.is_lent {
         return lent::read_from_shadows(editor, alloca, &usage.slices);
     }
-    let pieces = pieces::cut(editor.function(), &usage.slices, size)?;
+    let pieces = pieces::cut(editor.function(), &usage.slices, ty, size)?;
     rewrite::rewrite(editor, alloca, &usage, &pieces, pending);
     Some(())
 }

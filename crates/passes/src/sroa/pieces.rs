@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
-use sloyd_ir::{Context, Function, Type};
+use sloyd_ir::{Function, Type};
 
+use super::holding::Stretch;
 use super::slices::{Kind, Slice};
-use crate::edit::{int_of_size, is_convertible, plain_size};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Fate {
@@ -64,8 +64,8 @@ fn cuts(slices: &[Slice], size: u64) -> Vec<u64> {
     (0..points.len()).filter(is_cut).map(|index| points[index]).collect()
 }
 
-/// The pieces in order, unless the slot is to stay as it is.
-pub fn cut(function: Function<'_>, slices: &[Slice], size: u64) -> Option<Vec<Piece>> {
+/// The pieces in order, unless the slot, which is of type `ty`, is to stay as it is.
+pub fn cut(function: Function<'_>, slices: &[Slice], ty: Type, size: u64) -> Option<Vec<Piece>> {
     /// A copy that spans many pieces becomes as many accesses.
     const MAX_WORK: usize = 1 << 14;
     let (mut pieces, mut touching, mut waiting, mut work) =
@@ -76,7 +76,7 @@ pub fn cut(function: Function<'_>, slices: &[Slice], size: u64) -> Option<Vec<Pi
         let continues = !touching.is_empty();
         work += touching.len();
         touching.extend(std::iter::from_fn(|| waiting.next_if(|slice| slice.bytes.start < bytes.end)));
-        let fate = fate(function.cx, &bytes, &touching);
+        let fate = fate(&Stretch { function, bytes: &bytes, slices: &touching });
         match pieces.last_mut() {
             _ if work > MAX_WORK => return None,
             Some(last) if last.fate == fate && (fate == Fate::Nothing || fate == Fate::Memory && continues) => {
@@ -91,61 +91,18 @@ pub fn cut(function: Function<'_>, slices: &[Slice], size: u64) -> Option<Vec<Pi
             }
         }
     }
-    (pieces.iter().any(|piece| piece.fate != Fate::Memory) || pieces.len() != 1).then_some(pieces)
+    let stays = matches!(pieces[..], [Piece { fate: Fate::Memory, natural_type, .. }]
+        if natural_type.is_none() || slices.iter().any(|slice| slice.ty() == Some(ty)));
+    (!stays).then_some(pieces)
 }
 
-fn fate(cx: &Context, bytes: &Range<u64>, slices: &[&Slice]) -> Fate {
+fn fate(stretch: &Stretch<'_>) -> Fate {
+    let slices = stretch.slices;
     if slices.iter().any(|slice| slice.is_fixed) {
         Fate::Memory
     } else if slices.iter().all(|slice| slice.writes()) || !slices.iter().any(|slice| slice.writes()) {
         Fate::Nothing
     } else {
-        value_type(cx, bytes, slices).filter(|&ty| suits_all(cx, ty, bytes, slices)).map_or(Fate::Memory, Fate::Value)
+        stretch.value_type().map_or(Fate::Memory, Fate::Value)
     }
-}
-
-/// The type that keeps the most: a pointer has a provenance, and a vector has poison lane by lane.
-fn value_type(cx: &Context, bytes: &Range<u64>, slices: &[&Slice]) -> Option<Type> {
-    let rank = |&ty: &Type| (ty.is_ptr(), cx.lanes(ty).map(|lanes| lanes.count), !ty.is_int());
-    let exact =
-        slices.iter().filter(|slice| slice.bytes == *bytes).filter_map(|slice| slice.ty()).rev().max_by_key(rank);
-    let size = bytes.end - bytes.start;
-    exact.or_else(|| {
-        ((size == 1 || slices.iter().any(|slice| slice.ty().is_some())) && size <= 1 << 10).then(|| int_of_size(size))
-    })
-}
-
-/// The lane of a vector that a narrower access is of.
-pub fn lane(cx: &Context, vector: Type, offset: u64, ty: Type) -> Option<u64> {
-    let element = cx.as_vector(vector)?.0;
-    let size = plain_size(cx, element)
-        .filter(|size| offset.is_multiple_of(*size) && is_convertible(cx, element, ty) && !ty.is_vector())?;
-    Some(offset / size)
-}
-
-fn suits_all(cx: &Context, ty: Type, bytes: &Range<u64>, slices: &[&Slice]) -> bool {
-    let has = |kind| slices.iter().any(|slice| slice.kind == kind);
-    let (is_plain, is_copied_in) = (plain_size(cx, ty).is_some(), has(Kind::CopyIn));
-    let suits = |slice: &&Slice| {
-        let covers = slice.bytes.start <= bytes.start && bytes.end <= slice.bytes.end;
-        // A part of a scalar is poison only if all of it is, which a store can make it but a copy need not.
-        let may_extract = is_plain && !ty.is_vector() && !is_copied_in;
-        match slice.kind {
-            Kind::Load(own) | Kind::Store(own) if slice.bytes == *bytes => {
-                let lanes = |ty| cx.lanes(ty).map_or(1, |lanes| lanes.count);
-                is_convertible(cx, own, ty) && lanes(ty).is_multiple_of(lanes(own))
-            }
-            Kind::Load(_) | Kind::Store(_) | Kind::Fill if covers => is_plain,
-            Kind::Load(own) | Kind::Store(own) if ty.is_vector() => {
-                bytes.start <= slice.bytes.start
-                    && slice.bytes.end <= bytes.end
-                    && lane(cx, ty, slice.bytes.start - bytes.start, own).is_some()
-            }
-            Kind::Load(own) => may_extract && plain_size(cx, own).is_some(),
-            Kind::CopyOut => covers || may_extract,
-            Kind::CopyIn => covers,
-            Kind::Store(_) | Kind::Fill => false,
-        }
-    };
-    !ty.is_aggregate() && (!is_copied_in || !has(Kind::CopyOut) || ty == Type::I8) && slices.iter().all(suits)
 }

@@ -3,13 +3,16 @@
 use std::ops::Range;
 
 use sloyd_analysis::Transfer;
-use sloyd_ir::{Access, Align, Detail, Editor, Inst, Intrinsic, MdKind, Position, Type, Value};
+use sloyd_ir::{Access, Align, Attr, Detail, Editor, Inst, Intrinsic, MdKind, Opcode, Position, Type, Value};
 use smallvec::SmallVec;
 
-use super::pieces::{Fate, Piece, lane};
+use super::holding::lanes_at;
+use super::pieces::{Fate, Piece};
+use super::scalable::convert;
 use super::slices::{Kind, Slice, Usage};
 use crate::edit::{
-    advance_inside, assemble, build_slot, build_transfer, convert, discard, extract, int_of_size, repeat,
+    advance_inside, assemble, build_slot, build_transfer, discard, extract, extract_lanes, insert_lanes, int_of_size,
+    repeat,
 };
 
 /// The bytes that a slice has in one piece.
@@ -33,7 +36,10 @@ pub fn rewrite(editor: &mut Editor<'_>, alloca: Inst, usage: &Usage, pieces: &[P
             }
             Fate::Nothing => return None,
         };
-        let align = align.at_offset(piece.bytes.start);
+        let mut align = align.at_offset(piece.bytes.start);
+        if cx.abi_align(ty).is_some_and(|usual| align <= usual) && piece.natural_type.is_some() {
+            align = align.max(cx.preferred_align(ty)?);
+        }
         let slot = build_slot(editor, Position::Before(alloca), editor[alloca].ty, ty, align);
         if !editor.name(alloca).is_empty() {
             editor.set_name_after(slot, alloca, &format!(".sroa.{}", piece.bytes.start));
@@ -80,19 +86,8 @@ fn rewrite_slice(editor: &mut Editor<'_>, slice: &Slice, parts: &[Part], pending
     let inst = slice.inst;
     editor.build_before(inst);
     match (slice.kind, parts) {
-        (Kind::Load(_) | Kind::Store(_), [part @ Part { slot: Some(_), value_type: None, .. }]) => {
-            let ((address, align), access) = (part.address(editor), editor.access(inst).expect("an access"));
-            let (index, space) =
-                (usize::from(slice.writes()), editor.type_of(editor.accessed_pointer(inst).expect("an access")));
-            let keeps_space = slice.is_fixed && editor.type_of(address) != space;
-            let address =
-                if keeps_space { editor.cast(sloyd_ir::Opcode::AddrSpaceCast, address, space).into() } else { address };
-            editor.set_operand(inst, index, address);
-            // An atomic access that is less aligned becomes a call.
-            return editor.set_detail(
-                inst,
-                Detail::Access(Access { align: if access.is_atomic() { access.align } else { align }, ..access }),
-            );
+        (_, [part @ Part { slot: Some(_), value_type: None, .. }]) if slice.is_fixed || slice.ty().is_some() => {
+            return part.redirect(editor, slice);
         }
         (Kind::Load(ty), [part]) => {
             let value = part.read(editor, ty);
@@ -128,9 +123,26 @@ impl Part {
         (advance_inside(editor, slot, self.in_piece), align.at_offset(self.in_piece))
     }
 
-    fn lane(&self, editor: &Editor<'_>, ty: Type) -> Option<Value> {
-        let lane = lane(editor.cx, self.value_type.filter(|_| !self.is_whole_piece)?, self.in_piece, ty)?;
-        Some(editor.cx.int_of(Type::I32, lane as i64).into())
+    /// Makes an access, which is all in this part, use the new slot.
+    fn redirect(&self, editor: &mut Editor<'_>, slice: &Slice) {
+        let (cx, inst, (mut address, align)) = (editor.cx, slice.inst, self.address(editor));
+        let index = usize::from(matches!(slice.kind, Kind::Store(_) | Kind::CopyOut));
+        let space = editor.type_of(editor.operand(inst, index));
+        if slice.is_fixed && editor.type_of(address) != space {
+            address = editor.cast(Opcode::AddrSpaceCast, address, space).into();
+        }
+        editor.set_operand(inst, index, address);
+        match editor.access(inst) {
+            // An atomic access that is less aligned becomes a call.
+            Some(access) if access.is_atomic() => {}
+            Some(access) => editor.set_detail(inst, Detail::Access(Access { align, ..access })),
+            None => editor.update_call(inst, |info| info.attrs.set_param(index, cx.attr_set([Attr::align(align)]))),
+        }
+    }
+
+    /// For a part of a vector, the number of its first lane and its type.
+    fn lanes(&self, editor: &Editor<'_>) -> Option<(u32, Type)> {
+        lanes_at(editor.cx, self.value_type.filter(|_| !self.is_whole_piece)?, self.in_piece, self.size)
     }
 
     fn read(&self, editor: &mut Editor<'_>, ty: Type) -> Value {
@@ -140,22 +152,20 @@ impl Part {
             return editor.load(ty, address, align).into();
         };
         let whole = editor.load(held, slot, align).into();
-        match self.lane(editor, ty) {
-            Some(lane) => {
-                let element = editor.extract_element(whole, lane).into();
-                convert(editor, element, ty)
-            }
-            None => extract(editor, whole, self.in_piece, ty),
-        }
+        let part = match self.lanes(editor) {
+            Some((first, lanes)) => extract_lanes(editor, whole, first, lanes),
+            None if self.is_whole_piece => whole,
+            None => extract(editor, whole, self.in_piece, int_of_size(self.size)),
+        };
+        convert(editor, part, ty)
     }
 
     fn write(&self, editor: &mut Editor<'_>, mut value: Value) {
         let Some(mut place) = self.slot else { return };
-        match (self.value_type, self.lane(editor, editor.type_of(value))) {
-            (Some(held), Some(lane)) => {
-                let (element, whole) =
-                    (convert(editor, value, editor.cx.scalar_type(held)), editor.load(held, place.0, place.1));
-                value = editor.insert_element(whole, element, lane).into();
+        match (self.value_type, self.lanes(editor)) {
+            (Some(held), Some((first, lanes))) => {
+                let (part, whole) = (convert(editor, value, lanes), editor.load(held, place.0, place.1));
+                value = insert_lanes(editor, whole.into(), first, part);
             }
             (Some(held), None) => value = convert(editor, value, held),
             (None, _) => place = self.address(editor),
@@ -166,7 +176,11 @@ impl Part {
     fn transfer(&self, editor: &mut Editor<'_>, slice: &Slice, transfer: &Transfer) {
         let cx = editor.cx;
         let length = cx.int_of(editor.type_of(transfer.length), self.size as i64).into();
-        let ty = self.value_type.map(|held| if self.is_whole_piece { held } else { int_of_size(self.size) });
+        let ty = self.value_type.map(|held| match self.lanes(editor) {
+            Some((_, lanes)) => lanes,
+            None if self.is_whole_piece => held,
+            None => int_of_size(self.size),
+        });
         let other_end = |editor: &mut Editor<'_>| {
             let index = usize::from(slice.writes());
             let align = Transfer::align(editor.function(), slice.inst, index).at_offset(self.in_slice);
@@ -207,13 +221,16 @@ impl Part {
                 )
             }
         };
-        editor.copy_attachments(slice.inst, access, |kind| {
-            [MdKind::ALIAS_SCOPE, MdKind::NOALIAS, MdKind::ACCESS_GROUP].contains(&kind)
-        });
+        editor.copy_attachments(slice.inst, access, is_about_any_part);
         if let Some(tag) = field_tag(editor, slice.inst, self.in_slice, self.size).filter(|_| ty.is_some()) {
             editor.set_attachment(access, MdKind::TBAA, tag);
         }
     }
+}
+
+/// Whether what such an attachment says of an access holds for an access of some of its bytes.
+pub fn is_about_any_part(kind: MdKind) -> bool {
+    [MdKind::TBAA, MdKind::ALIAS_SCOPE, MdKind::NOALIAS, MdKind::ACCESS_GROUP].contains(&kind)
 }
 
 /// The `!tbaa` of the field of a copied struct that has exactly these bytes.

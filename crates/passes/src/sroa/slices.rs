@@ -20,7 +20,7 @@ pub struct Slice {
     pub bytes: Range<u64>,
     pub inst: Inst,
     pub kind: Kind,
-    /// A volatile or atomic access, which stays as it is.
+    /// A volatile or atomic access, or a copy from the slot to itself. Only its address may change.
     pub is_fixed: bool,
 }
 
@@ -62,6 +62,7 @@ impl Usage {
         let mut usage = Self::default();
         let mut pending: SmallVec<[(Inst, i64); 8]> = smallvec![(alloca, 0)];
         while let Some((pointer, offset)) = pending.pop() {
+            let known = usage.choices.len();
             for slot in function.uses(pointer) {
                 let user = function.user(slot);
                 match step(function, user, pointer.into()).and_then(|step| offset.checked_add(step)) {
@@ -72,18 +73,28 @@ impl Usage {
                     None => usage.escapes |= usage.add(function, slot, offset, size).is_none(),
                 }
             }
+            for choice in usage.choices.drain(known..).collect::<SmallVec<[Inst; 2]>>() {
+                if sole_option(function, choice.into()).is_some() {
+                    usage.addresses.push(choice);
+                    pending.push((choice, offset));
+                } else {
+                    usage.choices.push(choice);
+                }
+            }
         }
         usage.slices.sort_unstable_by_key(|slice| slice.inst);
-        // A copy from the slot to itself.
-        usage.escapes |= usage.slices.windows(2).any(|pair| pair[0].inst == pair[1].inst)
-            || usage.idle.iter().any(|&idle| usage.slices.iter().any(|slice| slice.inst == idle));
+        for ends in usage.slices.chunk_by_mut(|a, b| a.inst == b.inst).filter(|ends| ends.len() > 1) {
+            ends.iter_mut().for_each(|end| end.is_fixed = true);
+        }
+        usage.escapes |=
+            usage.idle.iter().any(|idle| usage.slices.binary_search_by_key(idle, |slice| slice.inst).is_ok());
         usage.slices.sort_by_key(|slice| slice.bytes.start);
         usage
     }
 
     fn add(&mut self, function: Function<'_>, slot: Use, offset: i64, size: u64) -> Option<()> {
         let (inst, index) = (function.user(slot), function.operand_index(slot));
-        let of_type = |ty: Type| function.cx.store_size(ty)?.fixed();
+        let of_type = |ty: Type| function.cx.store_size(super::scalable::fixed_form(function, ty)?)?.fixed();
         let (kind, length, is_fixed) = match (function[inst].opcode, function.intrinsic(inst)) {
             (Opcode::Load, _) => {
                 (Kind::Load(function[inst].ty), of_type(function[inst].ty)?, !function.is_simple_access(inst))
@@ -112,10 +123,10 @@ impl Usage {
                     .map(drop);
             }
             _ => {
-                let transfer = Transfer::of(function, inst).filter(|transfer| !transfer.is_volatile && index < 2)?;
+                let transfer = Transfer::of(function, inst).filter(|_| index < 2)?;
                 let kind =
                     if transfer.kind == Intrinsic::Memset { Kind::Fill } else { [Kind::CopyIn, Kind::CopyOut][index] };
-                (kind, function.as_u64(transfer.length)?, false)
+                (kind, function.as_u64(transfer.length)?, transfer.is_volatile)
             }
         };
         match u64::try_from(offset).ok().filter(|&start| start < size && length > 0) {
@@ -127,6 +138,14 @@ impl Usage {
         }
         Some(())
     }
+}
+
+/// The value that is the only option of a phi or a select.
+pub fn sole_option(function: Function<'_>, choice: Value) -> Option<Value> {
+    let choice = choice.as_inst().filter(|&inst| matches!(function[inst].opcode, Opcode::Phi | Opcode::Select))?;
+    let (&first, others) =
+        function.operands(choice)[usize::from(function[choice].opcode == Opcode::Select)..].split_first()?;
+    others.iter().all(|&other| other == first).then_some(first)
 }
 
 /// How many bytes past `pointer` the address lies that `user` makes of it.

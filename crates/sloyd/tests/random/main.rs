@@ -5,6 +5,7 @@
 mod addresses;
 mod branches;
 mod loops;
+mod slots;
 mod stacks;
 
 use std::ops::Range;
@@ -115,6 +116,11 @@ fn split_addresses_are_the_same_and_no_more_poisonous() {
 fn stack_objects_outlive_their_uses() {
     let pipelines = ["sink", "instcombine", "indvars", "early-cse<memssa>", "instcombine,sink,indvars,early-cse,dce"];
     keep_their_meaning(stacks::case, searched, 200, &pipelines);
+}
+
+#[test]
+fn slots_keep_each_byte_and_its_poison() {
+    keep_their_meaning(slots::case, searched, 300, &["sroa", "gvn"]);
 }
 
 #[test]

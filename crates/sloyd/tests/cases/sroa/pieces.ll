@@ -25,3 +25,21 @@ define i16 @lent(i16 %a) {
   %v = load i16, ptr %slot
   ret i16 %v
 }
+
+define i32 @copied_within(i32 %a) {
+  %both = alloca [2 x i32]
+  store i32 %a, ptr %both
+  %second = getelementptr i8, ptr %both, i64 4
+  call void @llvm.memcpy.p0.p0.i64(ptr %second, ptr %both, i64 4, i1 false)
+  %v = load i32, ptr %second
+  ret i32 %v
+}
+
+define i8 @beside_a_volatile_copy(i8 %a, ptr %device) {
+  %slot = alloca [8 x i8], align 8
+  store i8 %a, ptr %slot
+  %buffer = getelementptr i8, ptr %slot, i64 2
+  call void @llvm.memcpy.p0.p0.i64(ptr %buffer, ptr %device, i64 6, i1 true)
+  %v = load i8, ptr %slot
+  ret i8 %v
+}
