@@ -40,15 +40,15 @@ pub fn optimize(bytes: &[u8], profile: Option<&[u8]>) -> Result<Optimized, Error
     let profile = profile.map(|text| profile::Profile::parse(text, &program.code)).transpose()?;
     let planner = plan::Planner::new(&program, profile.as_ref());
     let mut plans: Vec<_> = (0..program.functions.len()).into_par_iter().map(|index| planner.plan(index)).collect();
-    let additions = link::link(&program, &layout, &mut plans)?;
+    let linked = link::link(&program, &layout, &mut plans)?;
     let report = Report::new(&program, &planner, &plans);
-    let (image, warnings) = match additions {
-        None => (bytes.to_vec(), Vec::new()),
-        Some(mut additions) => {
-            let changed = plans.iter().flatten().map(|plan| plan.function.entry).collect::<Vec<_>>();
-            let warning = debug_info::drop_for(&binary, &changed, &mut additions);
-            (elf::write(&binary, &layout, &additions)?, warning.into_iter().collect())
-        }
+    let Some(link::Linked { mut additions, copies }) = linked else {
+        return Ok(Optimized { image: bytes.to_vec(), report, warnings: Vec::new() });
     };
+    let plans: Vec<_> = plans.iter().flatten().collect();
+    let warnings = debug_info::update(&program, &plans, &copies, &mut additions);
+    let image = elf::write(&binary, &layout, &additions)?;
+    check::check_wiring(&program, &plans, &copies, &image)
+        .map_err(|fault| Error::program(format!("the checker refused the result, which is a bug in Sloyd: {fault}")))?;
     Ok(Optimized { image, report, warnings })
 }

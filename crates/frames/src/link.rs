@@ -27,8 +27,14 @@ struct Placed {
     copies: Vec<Assembled>,
 }
 
+pub struct Linked {
+    pub additions: Additions,
+    /// For each plan that stands, as it was checked.
+    pub copies: Vec<Assembled>,
+}
+
 /// Turns the plans that fail into outcomes. `None` if no plan is left.
-pub fn link(program: &Program, layout: &Layout, plans: &mut Plans) -> Result<Option<Additions>, Error> {
+pub fn link(program: &Program, layout: &Layout, plans: &mut Plans) -> Result<Option<Linked>, Error> {
     let placed = loop {
         let standing = plans.iter().flatten().count();
         if standing == 0 {
@@ -60,7 +66,7 @@ pub fn link(program: &Program, layout: &Layout, plans: &mut Plans) -> Result<Opt
 
     let patches = wiring.connect_originals(program, &plans).ok_or_else(|| Error::program("it spans more than 2 GB"))?;
     let in_file = |(address, bytes)| Some((program.code.binary.file_offset(address)?, bytes));
-    Ok(Some(Additions {
+    let additions = Additions {
         code: (starts.code, code),
         exception_tables: (starts.exception_table, exception_tables),
         eh_frame: (starts.unwind_entry, eh_frame),
@@ -69,7 +75,9 @@ pub fn link(program: &Program, layout: &Layout, plans: &mut Plans) -> Result<Opt
         changes: wiring.changes,
         patches: patches.into_iter().filter_map(in_file).collect(),
         emptied: Vec::new(),
-    }))
+        appended: Default::default(),
+    };
+    Ok(Some(Linked { additions, copies }))
 }
 
 /// Leads calls and jumps to the copies.

@@ -12,11 +12,13 @@ mod compare;
 mod facts;
 #[cfg(all(test, target_os = "linux", target_arch = "x86_64"))]
 mod tests;
+mod wiring;
 
 use iced_x86::{Instruction, Mnemonic};
 use rustc_hash::FxHashMap;
 
 use self::facts::Facts;
+pub use self::wiring::check_wiring;
 use crate::Obstacle;
 use crate::analysis::{Action, Flow, Node, NodeId};
 use crate::copy::{Assembled, Subject};

@@ -1,5 +1,6 @@
 //! The rewriter's output, broken on purpose.
 
+use std::collections::BTreeSet;
 use std::process::Command;
 
 use iced_x86::{Code, Instruction, Register};
@@ -7,6 +8,7 @@ use iced_x86::{Code, Instruction, Register};
 use crate::analysis::Program;
 use crate::copy::{Line, Placement, Subject, Target, assemble};
 use crate::elf::{Binary, Layout};
+use crate::link::{Linked, link};
 use crate::plan::Planner;
 use crate::unwind::Row;
 use crate::x86::RBX;
@@ -104,6 +106,36 @@ fn a_scratch_register_that_the_caller_relies_on() {
         }
     });
     assert_eq!(complaint, "a register is wrong at a call or an exit");
+}
+
+#[test]
+fn any_changed_byte_of_the_finished_code() {
+    let bytes = compile("gcc", "traces.c");
+    let binary = Binary::parse(&bytes).unwrap();
+    let (program, layout) = (Program::analyze(&binary).unwrap(), Layout::new(&binary).unwrap());
+    let planner = Planner::new(&program, None);
+    let mut plans: Vec<_> = (0..program.functions.len()).map(|index| planner.plan(index)).collect();
+    let Linked { additions, copies } = link(&program, &layout, &mut plans).unwrap().unwrap();
+    let plans: Vec<_> = plans.iter().flatten().collect();
+    let image = crate::elf::write(&binary, &layout, &additions).unwrap();
+    assert_eq!(super::check_wiring(&program, &plans, &copies, &image), Ok(()));
+
+    // Nothing runs what follows a jump in a patch.
+    let is_dead = |address: &u64| plans.iter().any(|plan| (plan.patch.start + 5..plan.patch.end).contains(address));
+    let originals = binary.section_named(b".text").unwrap().range().filter(|address| !is_dead(address));
+    let copied = copies.iter().flat_map(|copy| (copy.placement.code..).take(copy.code.len()));
+    let (result, mut complaints) = (Binary::parse(&image).unwrap(), BTreeSet::new());
+    for address in originals.chain(copied) {
+        let mut damaged = image.clone();
+        damaged[result.file_offset(address).unwrap()] ^= 1;
+        complaints.insert(super::check_wiring(&program, &plans, &copies, &damaged).unwrap_err().cause);
+    }
+    let expected = [
+        "a call or a jump does not lead to its target's copy",
+        "an entry does not lead to its copy",
+        "code has changed that was to stay as it was",
+    ];
+    assert_eq!(complaints, expected.into());
 }
 
 #[test]

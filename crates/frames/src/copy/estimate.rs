@@ -4,7 +4,7 @@ use std::ops::AddAssign;
 
 use iced_x86::{Code, Instruction};
 
-use super::{Copy, Line, Target};
+use super::{Copy, Line, Mark, Target};
 use crate::analysis::{Action, Node, NodeId};
 use crate::unwind::Row;
 use crate::x86::REGISTERS;
@@ -44,6 +44,7 @@ impl AddAssign for Work {
 #[derive(Default)]
 pub struct Block {
     pub lines: Vec<Line>,
+    pub marks: Vec<Mark>,
     /// What the original does in its place.
     pub replaced: Work,
     /// True at the end.
@@ -90,7 +91,27 @@ fn threaded(blocks: &[Block], mut target: Target) -> Target {
     target
 }
 
-pub fn lay_out(blocks: &[Block], order: &[usize]) -> Copy {
+/// Hands the marks at the end of a block, which have no line of their own, to a block that only it leads to.
+fn pass_marks_on(blocks: &mut [Block], order: &[usize]) {
+    let mut entrances = vec![0; blocks.len()];
+    for (target, _) in blocks.iter().flat_map(|block| block.end.edges()) {
+        if let Target::Inside(to) = target {
+            entrances[to] += 1;
+        }
+    }
+    for &index in order {
+        let Block { lines, marks, end, .. } = &mut blocks[index];
+        if let End::Jump(Target::Inside(next)) = *end
+            && entrances[next] == 1
+        {
+            let last: Vec<_> = marks.extract_if(.., |mark| mark.line == lines.len() && mark.is_done).collect();
+            blocks[next].marks.splice(..0, last.into_iter().map(|mark| Mark { line: 0, ..mark }));
+        }
+    }
+}
+
+pub fn lay_out(blocks: &mut [Block], order: &[usize]) -> Copy {
+    pass_marks_on(blocks, order);
     let frequencies = frequencies(blocks, order);
     let mut saved = Work::default();
     blocks.iter().zip(&frequencies).for_each(|(block, &frequency)| saved += block.replaced.times(frequency));
@@ -103,7 +124,7 @@ pub fn lay_out(blocks: &[Block], order: &[usize]) -> Copy {
     let mut order: Vec<_> = order.iter().copied().filter(is_kept).collect();
     order.sort_by_key(|&block| frequencies[block] < 0.005);
 
-    let (mut lines, mut starts) = (Vec::new(), vec![0; blocks.len()]);
+    let (mut lines, mut marks, mut starts) = (Vec::new(), Vec::new(), vec![0; blocks.len()]);
     for (position, &index) in order.iter().enumerate() {
         let (block, following) = (&blocks[index], order.get(position + 1).copied().map(Target::Inside));
         starts[index] = lines.len();
@@ -124,13 +145,15 @@ pub fn lay_out(blocks: &[Block], order: &[usize]) -> Copy {
         if let Some((target, chance)) = edges.pop().filter(|&(target, _)| Some(target) != following) {
             push(Line { instruction: super::assemble::near_jump(), row, origin: None, target: Some(target) }, chance);
         }
+        let placed = block.marks.iter().map(|&mark| Mark { line: starts[index] + mark.line, ..mark });
+        marks.extend(placed.filter(|mark| mark.line < lines.len()));
     }
     for line in &mut lines {
         if let Some(Target::Inside(block)) = &mut line.target {
             *block = starts[*block];
         }
     }
-    Copy { lines, saved }
+    Copy { lines, marks, saved }
 }
 
 /// How often each block runs in one call. The equations are solved exactly, by eliminating blocks from last to first:

@@ -48,6 +48,8 @@ pub struct Subject<'a> {
 #[derive(Clone)]
 pub struct Copy {
     pub lines: Vec<Line>,
+    /// In the order of their lines.
+    pub marks: Vec<Mark>,
     /// The expected saving in one call.
     pub saved: Work,
 }
@@ -61,6 +63,17 @@ pub struct Line {
     pub origin: Option<NodeId>,
     /// Of a jump, or the landing pad of a call.
     pub target: Option<Target>,
+}
+
+/// Where the original would be, for the line table.
+#[derive(Clone, Copy)]
+pub struct Mark {
+    /// The index of the line before which it holds.
+    pub line: usize,
+    /// The address of an instruction.
+    pub original: u64,
+    /// The copy does that instruction's work here, or puts it off. Otherwise it is only on its way there.
+    pub is_done: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

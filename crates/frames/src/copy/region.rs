@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use super::emitter::Emitter;
 use super::estimate::{self, Block, End, Work};
 use super::state::State;
-use super::{Copy, Subject, Target};
+use super::{Copy, Mark, Subject, Target};
 use crate::analysis::{Flow, Node, NodeId};
 use crate::weights::Weights;
 use crate::x86::*;
@@ -90,7 +90,7 @@ pub fn build(subject: Subject, weights: &Weights, reach: Reach) -> Option<Copy> 
     while let Some(start) = next.take().or_else(|| walk.likeliest()) {
         next = walk.write(start)?;
     }
-    Some(estimate::lay_out(&walk.blocks, &walk.order))
+    Some(estimate::lay_out(&mut walk.blocks, &walk.order))
 }
 
 impl<'a> Walk<'a> {
@@ -115,6 +115,7 @@ impl<'a> Walk<'a> {
             emitter.emit(body.nodes[id].instruction, None, None)?;
         }
         let mut is_first = true;
+        let mut marks = vec![Mark { line: 0, original: body.nodes[id].address(), is_done: false }];
         let end = loop {
             let node = &body.nodes[id];
             emitter.original_rsp = node.pointers.rsp?;
@@ -145,6 +146,7 @@ impl<'a> Walk<'a> {
             match self.step(id, &mut emitter) {
                 Some(step) => {
                     replaced += Work::of_node(node);
+                    marks.push(Mark { line: before.1, original: node.address(), is_done: true });
                     match step {
                         Step::To(next) => id = next,
                         Step::Branch(end, likelier) => {
@@ -160,8 +162,11 @@ impl<'a> Walk<'a> {
                 }
             }
         };
+        if let End::Stop = end {
+            marks.push(Mark { line: emitter.lines.len() - 1, original: body.nodes[id].address(), is_done: true });
+        }
         self.lines += emitter.lines.len() + 1;
-        self.blocks[start.block] = Block { row: emitter.row(), lines: emitter.lines, replaced, end };
+        self.blocks[start.block] = Block { row: emitter.row(), lines: emitter.lines, marks, replaced, end };
         self.order.push(start.block);
         Some(following)
     }

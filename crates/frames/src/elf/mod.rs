@@ -6,6 +6,6 @@ mod relocations;
 mod write;
 
 pub use layout::Layout;
-pub use read::{Binary, GotEntry, Section};
+pub use read::{Binary, GotEntry, Section, loaded_bytes};
 pub use relocations::{CodeChanges, Reference};
 pub use write::{Additions, NewSymbol, write};

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use object::LittleEndian as LE;
 use object::elf::{self, FileHeader64, ProgramHeader64, Rela64, SectionHeader64};
-use object::read::elf::{FileHeader, ProgramHeader, SectionHeader, Sym};
+use object::read::elf::{FileHeader, Note, ProgramHeader, SectionHeader, Sym};
 use rustc_hash::FxHashMap;
 
 use crate::Error;
@@ -177,12 +177,30 @@ impl<'a> Binary<'a> {
         }))
     }
 
+    fn notes(&self, section: &Section) -> impl Iterator<Item = Note<'a, FileHeader64<LE>>> + use<'a> {
+        section.header.notes(LE, self.bytes).ok().flatten().into_iter().flatten().map_while(Result::ok)
+    }
+
     /// The addresses of SystemTap's probes, which tracers expect to be executed.
     pub fn probes(&self) -> Vec<u64> {
-        let notes = self.section_named(b".note.stapsdt").and_then(|section| section.header.notes(LE, self.bytes).ok());
-        let notes = notes.flatten().into_iter().flatten().map_while(Result::ok);
+        let notes = self.section_named(b".note.stapsdt").into_iter().flat_map(|section| self.notes(section));
         notes.filter_map(|note| note.desc().first_chunk().map(|&address| u64::from_le_bytes(address))).collect()
     }
+
+    /// The offsets in the file of its build id.
+    pub fn build_id(&self) -> Option<Range<usize>> {
+        let mut notes = self.sections.iter().flat_map(|section| self.notes(section));
+        let id = notes.find(|note| note.name() == elf::ELF_NOTE_GNU && note.n_type(LE) == elf::NT_GNU_BUILD_ID)?.desc();
+        let start = id.as_ptr().addr() - self.bytes.as_ptr().addr();
+        Some(start..start + id.len())
+    }
+}
+
+/// What the loader puts at `address`, going by the segments alone.
+pub fn loaded_bytes(file: &[u8], address: u64, length: usize) -> Option<&[u8]> {
+    let segments = identify(file).ok()?.program_headers(LE, file).ok()?;
+    let mut loads = segments.iter().filter(|segment| segment.p_type(LE) == elf::PT_LOAD);
+    loads.find_map(|segment| segment.data_range(LE, file, address, length as u64).ok().flatten())
 }
 
 fn identify(bytes: &[u8]) -> Result<&FileHeader64<LE>, Error> {

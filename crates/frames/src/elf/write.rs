@@ -1,5 +1,6 @@
 //! Writing the program with one more segment.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use object::elf::{self, Dyn64, FileHeader64, ProgramHeader64, Rela64, SectionHeader64, Sym64};
@@ -24,6 +25,8 @@ pub struct Additions {
     pub patches: Vec<(usize, Vec<u8>)>,
     /// Sections, not loaded, whose contents are no longer true.
     pub emptied: Vec<usize>,
+    /// For sections that are not loaded, more contents.
+    pub appended: BTreeMap<usize, Vec<u8>>,
 }
 
 pub struct NewSymbol {
@@ -67,8 +70,16 @@ pub fn write(binary: &Binary, layout: &Layout, additions: &Additions) -> Result<
     }
     for &section in &additions.emptied {
         writer.edit(section)?.clear();
-        writer.headers[section].sh_flags.set(LE, Default::default());
+        let flags = &mut writer.headers[section].sh_flags;
+        flags.set(LE, flags.get(LE) & elf::SHF_INFO_LINK);
     }
+    for (&section, bytes) in &additions.appended {
+        writer.edit(section)?.extend(bytes);
+    }
+    // Debuggers and profilers find a program's lines and symbols by its id, and the original's would mislead them.
+    let change = xxhash_rust::xxh3::xxh3_128(&additions.code.1) | 1;
+    let id = &mut writer.old[binary.build_id().unwrap_or_default()];
+    id.iter_mut().zip(change.to_le_bytes()).for_each(|(byte, change)| *byte ^= change);
     writer.follow_evicted_sections();
 
     let mut image = writer.old[..layout.loaded_end as usize].to_vec();
@@ -177,9 +188,6 @@ impl Writer<'_> {
                 continue;
             }
             let subject = section.header.sh_info(LE) as usize;
-            if additions.emptied.contains(&subject) {
-                self.edit(index)?.clear();
-            }
             let subject = self.binary.sections.get(subject).filter(|subject| subject.is_code());
             let relocations = entries::<Rela64<LE>>(self.edit(index)?);
             relocations::renumber(relocations, first, additions.symbols.len() as u32);

@@ -49,3 +49,11 @@ pub fn push_uleb(out: &mut Vec<u8>, mut number: u64) {
     }
     out.push(number as u8);
 }
+
+pub fn push_sleb(out: &mut Vec<u8>, mut number: i64) {
+    while !(-0x40..0x40).contains(&number) {
+        out.push(number as u8 | 0x80);
+        number >>= 7;
+    }
+    out.push(number as u8 & 0x7f);
+}

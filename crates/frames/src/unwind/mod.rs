@@ -5,6 +5,7 @@ mod exceptions;
 mod read;
 mod write;
 
+pub use encoding::{push_sleb, push_uleb};
 pub use exceptions::{CallSite, ExceptionTable};
 pub use read::{Fde, Row, read_fdes};
 pub use write::{encode_fde, index, relocated};

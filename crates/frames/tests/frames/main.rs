@@ -3,6 +3,7 @@
 #![cfg(all(target_os = "linux", target_arch = "x86_64"))]
 
 mod bad_input;
+mod debugging;
 mod instructions;
 mod programs;
 mod support;

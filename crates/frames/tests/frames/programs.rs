@@ -144,7 +144,7 @@ fn backtraces_and_debug_information() {
     let session =
         folder.shell("gdb -nx -batch -ex 'info scope middle' -ex 'break deepest' -ex run -ex bt ./program 2>&1");
     let frames: Vec<_> = session.lines().filter(|line| line.starts_with('#')).collect();
-    let names = ["deepest (a=1) at ", "lean", "main (count="];
+    let names = ["deepest (a=1) at ", "middle () at ", "main (count="];
     assert!(frames.len() == 3 && frames.iter().zip(names).all(|(frame, name)| frame.contains(name)), "{session}");
     assert!(!session.contains("Symbol b is"), "{session}");
 }
