@@ -110,6 +110,20 @@ impl Combiner<'_, '_> {
         true
     }
 
+    /// Exchanges the first two operands of an instruction, which then computes what it did.
+    pub fn commute(&mut self, inst: Inst) {
+        self.swap_operands(inst, 0, 1);
+        if let Some(predicate) = self.predicate(inst) {
+            self.set_detail(inst, Detail::Compare(predicate.swapped()));
+        } else if self[inst].opcode == Opcode::Call {
+            self.update_call(inst, |info| {
+                let (first, second) = (info.attrs.param(0), info.attrs.param(1));
+                info.attrs.set_param(0, second);
+                info.attrs.set_param(1, first);
+            });
+        }
+    }
+
     /// What a call promised of an argument need not hold of another, so that goes. The editor's own method keeps it.
     pub fn set_operand(&mut self, inst: Inst, index: usize, value: impl Into<Value>) {
         let (cx, value) = (self.cx, value.into());

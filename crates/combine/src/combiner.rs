@@ -211,8 +211,10 @@ impl<'e> Combiner<'e, '_> {
             return Some((Rewrite::Replace(value), source));
         }
         let opcode = self[inst].opcode;
-        self.try_folds(folds::early(opcode), inst)
-            .or_else(|| self.try_rules(inst))
+        let expr = Expr::matchable(self.function(), inst.into());
+        expr.and_then(|expr| self.try_rules(Goal::Arrange, inst, expr.as_written(self.function(), inst)))
+            .or_else(|| self.try_folds(folds::early(opcode), inst))
+            .or_else(|| self.try_rules(Goal::Combine, inst, expr.filter(|expr| !self.awaits_min_max(inst, expr))?))
             .or_else(|| self.try_folds(crate::floats::folds(self.cx, opcode, self[inst].ty), inst))
             .or_else(|| self.try_folds(folds::late(opcode), inst))
             .or_else(|| self.try_folds(crate::memory::folds(self.function(), inst), inst))
@@ -223,23 +225,18 @@ impl<'e> Combiner<'e, '_> {
         folds.iter().find_map(|&(name, fold)| Some((fold(self, inst)?, Source::Fold(name))))
     }
 
-    fn try_rules(&mut self, inst: Inst) -> Option<(Rewrite, Source<'e>)> {
-        let expr = Expr::matchable(self.function(), inst.into())?;
-        // A comparison that is about to become part of a minimum or a maximum must keep its operands until then.
+    /// A comparison that is about to become part of a minimum or a maximum must keep its operands until then.
+    fn awaits_min_max(&self, inst: Inst, expr: &Expr) -> bool {
         let is_strict = |predicate| folds::invert::is_canonical(predicate) || !expr.operands()[1].is_const();
-        if self[inst].opcode == Opcode::ICmp
+        self[inst].opcode == Opcode::ICmp
             && self.predicate(inst).is_some_and(is_strict)
             && matcher::is_min_max_pattern(self.facts(), inst.into())
-        {
-            return None;
-        }
-        let (plan, name) = matcher::find(
-            self.options,
-            Goal::Combine,
-            (self.facts(), &self.memo),
-            (&expr, Some(inst.into())),
-            |found| Some((found.plan()?, found.case.name())),
-        )?;
+    }
+
+    fn try_rules(&mut self, goal: Goal, inst: Inst, expr: Expr) -> Option<(Rewrite, Source<'e>)> {
+        let (facts, root) = ((self.facts(), &self.memo), (&expr, Some(inst.into())));
+        let (plan, name) =
+            matcher::find(self.options, goal, facts, root, |found| Some((found.plan()?, found.case.name())))?;
         Some((plan.carry_out(self, inst, &expr), Source::Rule(name)))
     }
 

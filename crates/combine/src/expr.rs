@@ -89,6 +89,13 @@ impl Expr {
         is_plain.then_some((Op::Call(builtin), call.args))
     }
 
+    /// With the constant first if `inst`, which performs it, has it so.
+    #[inline]
+    pub fn as_written(self, function: Function<'_>, inst: Inst) -> Self {
+        let is_turned = !self.slots[0].is_const() && function.operand(inst, 0).is_const();
+        self.commuted().filter(|_| is_turned).unwrap_or(self)
+    }
+
     #[inline]
     #[must_use]
     pub fn with_flags(self, flags: Flags) -> Self {

@@ -224,7 +224,7 @@ impl<'a, 'd> Lowering<'a, 'd> {
         let arguments = call.arguments.iter().map(|argument| self.expr(argument)).collect::<Outcome<Vec<_>>>()?;
         let name = call.name;
         if let Some(op) = Op::from_name(name) {
-            let op = call.modifiers.iter().try_fold(op, |op, &modifier| self.modified(op, modifier))?;
+            let op = self.with_modifiers(op, &call.modifiers)?;
             self.check_arity(at, name, op.arity(), &arguments)?;
             if op == Op::Within {
                 self.check_bounded(at, &arguments)?;
@@ -266,6 +266,29 @@ impl<'a, 'd> Lowering<'a, 'd> {
             && matches!(self.kinds[self.root.index()], NodeKind::Match { op: Op::Call(builtin), .. } if builtin.wrapping_opcode().is_none())
             && arguments[1..].iter().all(|&bound| self.is_plain_constant(bound));
         if is_fit { Ok(()) } else { self.fail(at, "`within` is a result, of `it`, which is a call, and two constants") }
+    }
+
+    /// A float predicate is a set of outcomes, so `folt.or.foeq` is `fole`.
+    fn with_modifiers(&self, op: Op, modifiers: &[Token<'a>]) -> Outcome<Op> {
+        let outcomes = |op| match op {
+            Some(Op::Compare(predicate)) if predicate.is_float() => Some(predicate as usize),
+            _ => None,
+        };
+        match *modifiers {
+            [] => Ok(op),
+            [join @ Token { text: "and" | "or" | "xor", .. }, other, ref rest @ ..] => {
+                let Some((a, b)) = outcomes(Some(op)).zip(outcomes(Op::from_name(other.text))) else {
+                    return self.fail(join.at, format!("`.{}.` stands between two float predicates", join.text));
+                };
+                let joined = match join.text {
+                    "and" => a & b,
+                    "or" => a | b,
+                    _ => a ^ b,
+                };
+                self.with_modifiers(Op::Compare(Predicate::FLOAT[joined]), rest)
+            }
+            [modifier, ref rest @ ..] => self.with_modifiers(self.modified(op, modifier)?, rest),
+        }
     }
 
     fn modified(&self, op: Op, modifier: Token<'a>) -> Outcome<Op> {

@@ -367,6 +367,9 @@ vocabulary! {
         Turns = "turns", "a>b";
         /// Always 1. The result is built as it is written, even if it is an ordering and the root matched commuted.
         NeverTurns = "never_turns", "a>b";
+        /// Always 1. The case is tried before the others that build, and before the folds that are not rules. It sees
+        /// the root as it is written, even with a constant first.
+        First = "first", "a>b";
     }
 }
 

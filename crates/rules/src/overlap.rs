@@ -5,7 +5,7 @@
 
 use std::fmt;
 
-use crate::{Case, Measure, NodeId, NodeKind, Rule};
+use crate::{Case, Goal, Measure, NodeId, NodeKind, Rule};
 
 #[derive(Clone, Copy, Debug)]
 pub enum Overlap<'a> {
@@ -37,7 +37,7 @@ pub fn overlaps(rules: &[Rule]) -> Vec<Overlap<'_>> {
         let builds = case.nodes.iter().filter(|node| matches!(node.kind, NodeKind::Build { .. })).count();
         let always_fires = case.profit.is_empty() && (builds <= 1 || case.may_grow);
         for (second, &(other_rule, other)) in cases.iter().enumerate() {
-            let goes_first = (!case.is_simplification(), first) < (!other.is_simplification(), second);
+            let goes_first = (Goal::of(case), first) < (Goal::of(other), second);
             if always_fires && goes_first && !std::ptr::eq(rule, other_rule) && covers(case, other, other.root) {
                 found.push(Overlap::Shadowed { rule: other_rule, case: other, by: rule });
             }

@@ -1,6 +1,6 @@
 //! Rules packed into bytes that the matcher reads in place, so that a table made at build time costs nothing to load.
 //!
-//! A table is a header of six words, the cases, a word with the offset of each case, and four decision trees: for each
+//! A table is a header of eight words, the cases, a word with the offset of each case, and six decision trees: for each
 //! [`Goal`], one for operations on truth values and one for the others, which the many rules of logic do not slow down.
 
 use std::borrow::Cow;
@@ -13,7 +13,8 @@ use crate::{
     TreeNode, TypeClass, TypeId, TypeVar,
 };
 
-const HEADER_BYTES: usize = 24;
+const TREES: usize = 2 * Goal::ALL.len();
+const HEADER_BYTES: usize = 4 * (TREES + 2);
 const NODE_BYTES: usize = 12;
 const CASE_HEADER_BYTES: usize = 8;
 const NO_NODE: u8 = u8::MAX;
@@ -26,14 +27,11 @@ pub struct Table(Cow<'static, [u8]>);
 impl Table {
     pub fn new(rules: &[Rule]) -> Self {
         let (mut bytes, mut offsets) = (vec![0; HEADER_BYTES], Vec::new());
-        let mut tries: [Trie; 4] = Default::default();
+        let mut tries: [Trie; TREES] = Default::default();
         for rule in rules {
             let numbered = (offsets.len()..).zip(&rule.cases);
-            for (goal, on_truths) in
-                [Goal::Simplify, Goal::Combine].into_iter().flat_map(|goal| [(goal, false), (goal, true)])
-            {
-                let belongs =
-                    |case: &Case| case.is_simplification() == (goal == Goal::Simplify) && suits(case, on_truths);
+            for (goal, on_truths) in Goal::ALL.into_iter().flat_map(|goal| [(goal, false), (goal, true)]) {
+                let belongs = |case: &Case| Goal::of(case) == goal && suits(case, on_truths);
                 tries[tree_number(goal, on_truths)].add_rule(numbered.clone().filter(|(_, case)| belongs(case)));
             }
             for case in &rule.cases {
@@ -44,9 +42,8 @@ impl Table {
         bytes.resize(bytes.len().next_multiple_of(4), 0);
         let directory = bytes.len();
         bytes.extend(offsets.iter().flat_map(|offset| offset.to_le_bytes()));
-        let [a, b, c, d] = tries.map(|trie| trie.pack(&mut bytes));
-        let header = [a, b, c, d, directory, offsets.len()];
-        bytes[..HEADER_BYTES].copy_from_slice(header.map(|word| (word as u32).to_le_bytes()).as_flattened());
+        let header = tries.map(|trie| trie.pack(&mut bytes)).into_iter().chain([directory, offsets.len()]);
+        bytes.splice(..HEADER_BYTES, header.flat_map(|word| (word as u32).to_le_bytes()));
         Self(bytes.into())
     }
 
@@ -71,13 +68,13 @@ impl Table {
     }
 
     pub fn case_count(&self) -> usize {
-        self.word(5)
+        self.word(TREES + 1)
     }
 
     /// Cases are numbered in order, rule after rule.
     #[inline(always)]
     pub fn case(&self, number: usize) -> PackedCase<'_> {
-        let (header, rest) = self.0[self.word(self.word(4) / 4 + number)..].split_at(CASE_HEADER_BYTES);
+        let (header, rest) = self.0[self.word(self.word(TREES) / 4 + number)..].split_at(CASE_HEADER_BYTES);
         let (nodes, rest) = rest.split_at(header[0] as usize * NODE_BYTES);
         let (types, rest) = rest.split_at(header[1] as usize * 3);
         let (relations, rest) = rest.split_at(header[2] as usize * 3);

@@ -16,12 +16,27 @@ pub const MAX_POSITIONS: usize = 32;
 const SWAP_BITS: u32 = 10;
 
 /// Which of a table's cases to look among.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Goal {
     /// The cases that build nothing.
     Simplify,
+    /// Those that say `first`.
+    Arrange,
     /// The others.
     Combine,
+}
+
+impl Goal {
+    /// In the order in which they are tried.
+    pub(crate) const ALL: [Self; 3] = [Self::Simplify, Self::Arrange, Self::Combine];
+
+    pub(crate) fn of(case: &Case) -> Self {
+        match case.is_simplification() {
+            true => Self::Simplify,
+            false if case.is_marked(Measure::First, case.root) => Self::Arrange,
+            false => Self::Combine,
+        }
+    }
 }
 
 /// What a value must be. Edges of a node are sorted, so those for instructions come last.
@@ -204,6 +219,7 @@ impl<'c> Form<'c> {
             }
             NodeKind::Input if self.case.is_marked(Measure::IsUnary, id) => Edge::UNARY,
             NodeKind::Input if self.case.is_never_constant(id) => Edge::NOT_CONSTANT,
+            NodeKind::Input if self.case.is_marked(Measure::IsConstant, id) => Edge::CONSTANT,
             NodeKind::Input => Edge::ANY,
             NodeKind::Constant if self.case.is_power_of_two(id) => Edge::POWER_OF_TWO,
             NodeKind::Literal(Literal::SignedMin) => Edge::SIGNED_MIN,

@@ -1,9 +1,9 @@
-//! Pairs of float tests, which are sets of outcomes or of classes and combine as sets do.
+//! Pairs of float tests, which are sets of classes and combine as sets do.
 
 use std::ops::{BitAnd, BitOr, BitXor};
 
 use sloyd_analysis::Inspect;
-use sloyd_ir::{Flags, Inst, Opcode, Predicate, Type, Value};
+use sloyd_ir::{Flags, Inst, Opcode, Type, Value};
 use sloyd_rules::{Builtin, Op};
 
 use crate::combiner::{Combiner, Rewrite};
@@ -24,11 +24,11 @@ pub fn pair(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
     if ![left, right].into_iter().all(|test| matches!(function.opcode(test), Some(Opcode::FCmp | Opcode::Call))) {
         return None;
     }
-    let merged = outcomes(combiner, opcode, left, right).or_else(|| classes(combiner, opcode, left, right))?;
+    let merged = classes(combiner, opcode, left, right)?;
     Some(Rewrite::Replace(combiner.build(merged)))
 }
 
-/// `(a & rest) & b`, where `a` and `b` compare the same operands or each test for a NaN.
+/// `(a & rest) & b`, where a rule makes one comparison of `a` and `b`.
 pub fn nested_pair(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
     let (function, opcode) = (combiner.function(), combiner[inst].opcode);
     let [left, right] = function.operands_of(inst.into(), opcode)?;
@@ -36,39 +36,11 @@ pub fn nested_pair(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrit
         [(left, right), (right, left)].into_iter().find(|&(last, _)| function.opcode(last) == Some(Opcode::FCmp))?;
     let mut parts = function.operands_of::<2>(nested, opcode).filter(|_| function.has_one_use(nested))?;
     let (side, merged) = (0..2).find_map(|side| {
-        Some((
-            side,
-            outcomes(combiner, opcode, last, parts[side])
-                .or_else(|| orderedness(combiner, opcode, last, parts[side]))?,
-        ))
+        combiner.as_op(parts[side], Opcode::FCmp)?;
+        Some((side, combiner.merge_by_rules(inst, Expr::binary(combiner.function(), opcode, last, parts[side]))?))
     })?;
-    parts[side] = combiner.build(merged);
+    parts[side] = merged;
     Some(Rewrite::Replace(combiner.build_binary(opcode, Flags::empty(), parts[0], parts[1])))
-}
-
-/// Two tests that values are no NaNs, or that one is.
-fn orderedness(combiner: &Combiner<'_, '_>, opcode: Opcode, left: Value, right: Value) -> Option<Expr> {
-    let function = combiner.function();
-    let wanted =
-        if opcode == Opcode::And { Predicate::FOrd } else { (opcode == Opcode::Or).then_some(Predicate::FUno)? };
-    let tested =
-        |test| function.as_compare(test).filter(|&(predicate, _, zero)| predicate == wanted && function.is_zero(zero));
-    let ((_, a, _), (_, b, _)) = (tested(left)?, tested(right)?);
-    (function.type_of(a) == function.type_of(b))
-        .then(|| Expr::compare(function, wanted, a, b).with_flags(function.flags(left) & function.flags(right)))
-}
-
-/// Two comparisons of the same operands.
-fn outcomes(combiner: &Combiner<'_, '_>, opcode: Opcode, left: Value, right: Value) -> Option<Expr> {
-    let function = combiner.function();
-    let ((first, a, b), (second, c, d)) = (function.as_compare(left)?, function.as_compare(right)?);
-    first.is_float().then_some(())?;
-    let second = if (a, b) == (c, d) { second } else { ((a, b) == (d, c)).then(|| second.swapped())? };
-    let flags: Flags = function.flags(left) & function.flags(right);
-    Some(
-        Expr::compare(function, Predicate::FLOAT[join(opcode, first as usize, second as usize)], a, b)
-            .with_flags(flags),
-    )
 }
 
 /// Two tests of the class of one value.

@@ -1,30 +1,12 @@
 //! The order and the grouping of the operands of commutative operations.
 
 use sloyd_analysis::Inspect;
-use sloyd_ir::{Detail, Flags, Inst, Opcode, Value};
+use sloyd_ir::{Flags, Inst, Opcode, Value};
 use sloyd_rules::Op;
 
 use super::term::{Placement, Term};
 use crate::combiner::{Combiner, Rewrite};
 use crate::expr::Expr;
-
-/// Constants go second, and undef even after other constants. Rules cannot say so, as they only ever see that order.
-pub fn constant_second(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
-    let rank = |index| {
-        combiner
-            .operand(inst, index)
-            .as_const()
-            .map_or(2, |constant| u8::from(!combiner.cx.is_undef_or_poison(constant)))
-    };
-    if rank(0) >= rank(1) {
-        return None;
-    }
-    combiner.swap_operands(inst, 0, 1);
-    if let Some(predicate) = combiner.predicate(inst) {
-        combiner.set_detail(inst, Detail::Compare(predicate.swapped()));
-    }
-    Some(Rewrite::Changed)
-}
 
 /// Whether the first two operands of an instruction may be exchanged.
 pub fn is_commutative(combiner: &Combiner<'_, '_>, inst: Inst) -> bool {
@@ -34,18 +16,15 @@ pub fn is_commutative(combiner: &Combiner<'_, '_>, inst: Inst) -> bool {
         || Expr::of(combiner.function(), inst.into()).is_some_and(|expr| expr.op.commuted() == Some(expr.op))
 }
 
-/// A commutative intrinsic has its constant second.
-pub fn order_arguments(combiner: &mut Combiner<'_, '_>, call: Inst) -> Option<Rewrite> {
-    let (_, &[first, second, ..]) = combiner.function().as_intrinsic(call.into())? else { return None };
-    if !first.is_const() || second.is_const() || !is_commutative(combiner, call) {
+/// A constant goes second in the calls and the float types of which rules cannot speak, too.
+pub fn constant_second(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
+    let operands = combiner.function().call(inst).map_or(combiner.operands(inst), |call| call.args);
+    let &[first, second, ..] = operands else { return None };
+    if !first.is_const() || second.is_const() || !combiner[inst].opcode.is_compare() && !is_commutative(combiner, inst)
+    {
         return None;
     }
-    combiner.swap_operands(call, 0, 1);
-    combiner.update_call(call, |info| {
-        let (first, second) = (info.attrs.param(0), info.attrs.param(1));
-        info.attrs.set_param(0, second);
-        info.attrs.set_param(1, first);
-    });
+    combiner.commute(inst);
     Some(Rewrite::Changed)
 }
 

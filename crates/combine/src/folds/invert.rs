@@ -155,10 +155,12 @@ pub fn is_canonical(predicate: Predicate) -> bool {
     !matches!(predicate, Ne | Ule | Uge | Sle | Sge | FOne | FOle | FOge)
 }
 
-/// Prefers `==` to `!=` and `<` to `>=`, where the users do not mind.
+/// Prefers `==` to `!=` and `<` to `>=`, where the users do not mind. A rule does so for the condition of one select.
 pub fn predicate(combiner: &mut Combiner<'_, '_>, compare: Inst) -> Option<Rewrite> {
+    let is_for_select = |slot| combiner[combiner.user(slot)].opcode == Opcode::Select;
     if is_canonical(combiner.predicate(compare)?)
         || combiner.is_unused(compare)
+        || combiner.single_use(compare).is_some_and(is_for_select)
         || !users_absorb(combiner.function(), compare, None)
     {
         return None;

@@ -63,30 +63,17 @@ pub fn simplifications(opcode: Opcode) -> &'static [Simplification] {
 pub fn early(opcode: Opcode) -> &'static [Fold] {
     use Opcode::*;
     match opcode {
-        Add | Mul => named![associate::constant_second, associate::regroup, through::symmetric, through::with_constant],
-        And | Or | Xor => named![
-            associate::constant_second,
-            associate::regroup,
-            associate::distribute,
-            demanded::bits,
-            float_conditions::pair,
-            through::symmetric
-        ],
+        Add | Mul => named![associate::regroup, through::symmetric, through::with_constant],
+        And | Or | Xor => named![associate::regroup, associate::distribute, demanded::bits, through::symmetric],
         FAdd | FMul => named![associate::constant_second, through::symmetric, through::with_constant],
         Shl | LShr | AShr => named![through::with_constant],
         UDiv => named![logarithm::shift],
-        ICmp => named![
-            associate::constant_second,
-            invert::early_predicate,
-            through::symmetric,
-            demanded::compared_bits,
-            truth_table::compare
-        ],
+        ICmp => named![invert::early_predicate, through::symmetric, demanded::compared_bits, truth_table::compare],
         FCmp => named![associate::constant_second, through::symmetric],
         Trunc => named![retype::narrow],
         ZExt | SExt => named![retype::widen],
-        Select => named![select::invert_condition, select::shared_count],
-        Call => named![flow::assume, associate::order_arguments, through::symmetric],
+        Select => named![select::shared_count],
+        Call => named![flow::assume, associate::constant_second, through::symmetric],
         _ => &[],
     }
 }
@@ -118,6 +105,7 @@ pub fn late(opcode: Opcode) -> &'static [Fold] {
         UDiv | SDiv | URem | SRem => named![through::with_constant, demanded::bits, through::phis],
         Shl | LShr | AShr => named![demanded::bits, through::selects, through::phis],
         And => named![
+            float_conditions::pair,
             conditions::pair,
             through::with_constant,
             invert::logic,
@@ -129,6 +117,7 @@ pub fn late(opcode: Opcode) -> &'static [Fold] {
             recurrence::join
         ],
         Or => named![
+            float_conditions::pair,
             conditions::pair,
             through::with_constant,
             permute::bytes_or_bits,
@@ -141,6 +130,7 @@ pub fn late(opcode: Opcode) -> &'static [Fold] {
             recurrence::join
         ],
         Xor => named![
+            float_conditions::pair,
             conditions::pair,
             invert::complement,
             through::with_constant,

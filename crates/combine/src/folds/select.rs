@@ -6,15 +6,6 @@ use sloyd_ir::{Block, Const, Inst, Intrinsic, Opcode, Predicate, Value};
 use crate::combiner::{Combiner, Rewrite};
 use crate::expr::Expr;
 
-/// Has the condition's own visit invert it, now that this may be its only use.
-pub fn invert_condition(combiner: &mut Combiner<'_, '_>, select: Inst) -> Option<Rewrite> {
-    let condition = combiner
-        .as_op(combiner.operand(select, 0), Opcode::ICmp)
-        .filter(|&condition| combiner.has_one_use(condition))?;
-    let (predicate, _, bound) = combiner.function().as_icmp(condition.into())?;
-    (predicate == Predicate::Ne || !bound.is_const()).then(|| super::invert::predicate(combiner, condition))?
-}
-
 /// In the arm where `x` is `y`, uses whichever of them is simpler; or finds that the other arm would do there too.
 pub fn substitute(combiner: &mut Combiner<'_, '_>, select: Inst) -> Option<Rewrite> {
     let (simplifier, facts, expr) =

@@ -307,7 +307,8 @@ fn simplify_on_edge(combiner: &Combiner<'_, '_>, expr: Expr, end: Inst, to: Bloc
     })
 }
 
-/// A commutative operation on two selects or phis that choose between the same two values, each the other way.
+/// A commutative operation on two phis that choose between the same two values, each the other way. So too on selects,
+/// for the calls of which rules cannot speak.
 pub fn symmetric(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
     let function = combiner.function();
     let (left, right) = (function.operands(inst).first()?.as_inst()?, function.operands(inst).get(1)?.as_inst()?);

@@ -189,18 +189,20 @@ impl Plan {
             combiner.set_flags(inst, expr.flags);
             return Rewrite::Changed;
         }
-        // The opposite of a comparison stands where that did.
-        if let Some(compare) = combiner.function().as_not(inst.into()).and_then(Value::as_inst)
-            && self
-                .as_single()
-                .is_some_and(|expr| expr.operands() == combiner.operands(compare) && expr.op.opcode().is_compare())
+        if self.as_single().is_some()
+            && self.as_single() == root.commuted()
+            && combiner[inst].opcode == root.op.opcode()
         {
-            combiner.build_before(compare);
+            combiner.commute(inst);
+            return Rewrite::Changed;
         }
         let mut values: SmallVec<[Value; 4]> = SmallVec::new();
         for step in &self.steps {
             let first_new = combiner.inst_slots();
-            let value = combiner.build(step.expr(&values));
+            let expr = step.expr(&values);
+            let place = inverted_by(combiner, inst, &expr).unwrap_or(inst);
+            combiner.build_before(place);
+            let value = combiner.build(expr);
             if let Some(built) = value.as_inst().filter(|built| built.index() >= first_new) {
                 self.models.iter().rev().any(|&model| {
                     combiner.inherit_weights(model, built) || self.inherit_tail(combiner, (model, inst), built)
@@ -214,6 +216,15 @@ impl Plan {
         }
         Rewrite::Replace(values[values.len() - 1])
     }
+}
+
+/// The comparison that `root` negates or selects on, if `expr` is its opposite, which is to stand where it did.
+fn inverted_by(combiner: &Combiner<'_, '_>, root: Inst, expr: &Expr) -> Option<Inst> {
+    let (function, Op::Compare(predicate)) = (combiner.function(), expr.op) else { return None };
+    let condition = || function.operands_of(root.into(), Opcode::Select).map(|[condition, _, _]| condition);
+    let compare = function.as_not(root.into()).or_else(condition)?.as_inst()?;
+    (function.predicate(compare) == Some(predicate.inverse()) && function.operands(compare) == expr.operands())
+        .then_some(compare)
 }
 
 impl Step {

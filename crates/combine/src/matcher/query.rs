@@ -260,7 +260,7 @@ impl Match<'_, '_> {
                     .operands_of(value, Opcode::ExtractValue)
                     .is_some_and(|[pair]| facts.function.has_one_use(pair))
             }),
-            Measure::Fixed | Measure::Turns | Measure::NeverTurns => true,
+            Measure::Fixed | Measure::Turns | Measure::NeverTurns | Measure::First => true,
             Measure::IsConstant => of(&Value::is_const),
             Measure::FreeToInvert => {
                 of(&|value| invert::cost(facts.function, value, self.is_only_matched(value)).is_some())
