@@ -181,6 +181,9 @@ impl Context {
         if indices.is_empty() || in_range.is_none() && indices.iter().all(stays) {
             return if self.const_type(base) == ty { base } else { self.splat(ty, base) };
         }
+        // Clang writes the bounds of a virtual table in 32 bits, whatever the width of an index.
+        let width = || self.layout().pointer(self.scalar_type(ty).address_space().expect("a pointer")).index_bits;
+        let in_range = in_range.map(|(start, end)| (start.sext(width()), end.sext(width())));
         let mut expr =
             ConstExpr { source: Some(source), in_range, ..ConstExpr::new(Opcode::GetElementPtr, flags, operands) };
         if ty.is_vector() {
