@@ -11,7 +11,11 @@ pub trait Extents: Copy {
     fn promised_bytes(self, pointer: Value) -> u64;
     /// Exactly how many bytes there are from `pointer` to the end of its object; none if it points outside.
     fn bytes_left(self, pointer: Value) -> Option<u64>;
+    /// Like [`Self::bytes_left`], where `merge` makes one answer of those for two addresses that may be chosen.
+    fn bytes_left_by(self, pointer: Value, merge: Merge) -> Option<u64>;
 }
+
+type Merge = fn(u64, u64) -> Option<u64>;
 
 impl Extents for Function<'_> {
     fn promised_bytes(self, pointer: Value) -> u64 {
@@ -35,15 +39,21 @@ impl Extents for Function<'_> {
     }
 
     fn bytes_left(self, pointer: Value) -> Option<u64> {
-        left_after(self, pointer, 0, 0)
+        self.bytes_left_by(pointer, |first, second| (first == second).then_some(first))
+    }
+
+    fn bytes_left_by(self, pointer: Value, merge: Merge) -> Option<u64> {
+        left_after(self, pointer, 0, merge, 0)
     }
 }
 
-fn left_after(function: Function<'_>, pointer: Value, further: i64, depth: u32) -> Option<u64> {
+fn left_after(function: Function<'_>, pointer: Value, further: i64, merge: Merge, depth: u32) -> Option<u64> {
     let displaced = function.displaced(pointer);
     let (base, offset) = (displaced.base, displaced.offset.checked_add(further)?);
     let choices = match (base.kind(), function.without_cast(base)) {
-        (_, Some(source)) => return (depth < MAX_DEPTH).then(|| left_after(function, source, offset, depth + 1))?,
+        (_, Some(source)) => {
+            return (depth < MAX_DEPTH).then(|| left_after(function, source, offset, merge, depth + 1))?;
+        }
         (ValueKind::Inst(inst), _) if function[inst].opcode == Opcode::Select => &function.operands(inst)[1..],
         (ValueKind::Inst(inst), _) if function[inst].opcode == Opcode::Phi && depth == 0 => function.operands(inst),
         _ => {
@@ -51,9 +61,11 @@ fn left_after(function: Function<'_>, pointer: Value, further: i64, depth: u32) 
             return Some(u64::try_from(offset).map_or(0, |offset| size.saturating_sub(offset)));
         }
     };
-    let mut sizes =
-        choices.iter().map(|&choice| (depth < MAX_DEPTH).then(|| left_after(function, choice, offset, depth + 1))?);
-    sizes.next()?.filter(|&first| sizes.all(|other| other == Some(first)))
+    let mut sizes = choices
+        .iter()
+        .map(|&choice| (depth < MAX_DEPTH).then(|| left_after(function, choice, offset, merge, depth + 1))?);
+    let first = sizes.next()??;
+    sizes.try_fold(first, |so_far, other| merge(so_far, other?))
 }
 
 fn whole_size(function: Function<'_>, object: Value) -> Option<u64> {

@@ -1,8 +1,8 @@
-//! `lower-expect` makes branch weights of `llvm.expect`. `lower-constant-intrinsics` gives up on the questions that
+//! `lower-expect` makes branch weights of `llvm.expect`. `lower-constant-intrinsics` settles the questions that
 //! are still open: whether a value is a constant, and how large an object is.
 
-use sloyd_analysis::{Extents, Inspect};
-use sloyd_ir::{Const, Editor, Function, Inst, Intrinsic, Md, MdKind, Opcode, Type, Value};
+use sloyd_analysis::Inspect;
+use sloyd_ir::{Const, Editor, Function, Intrinsic, Md, MdKind, Opcode, Type, Value};
 
 use crate::edit::Insts;
 use crate::{Analyses, FunctionPass, Report};
@@ -73,21 +73,14 @@ pub(crate) struct LowerQuestions;
 impl FunctionPass for LowerQuestions {
     fn run(&mut self, editor: &mut Editor<'_>, _: &mut Analyses, report: &mut Report) {
         for call in calls(editor.function(), [Intrinsic::IsConstant, Intrinsic::Objectsize]) {
-            let answer = answer(editor.function(), call);
+            let answer = match editor.function().intrinsic(call) {
+                Some(Intrinsic::IsConstant) => {
+                    Const::bool(editor.function().is_immediate(editor.operand(call, 0))).into()
+                }
+                _ => crate::object_size::answer(editor, call),
+            };
             editor.replace(call, answer);
             report.count("lower-constant-intrinsics", "questions answered", 1);
         }
     }
-}
-
-fn answer(function: Function<'_>, call: Inst) -> Const {
-    let (subject, ty) = (function.operand(call, 0), function[call].ty);
-    if function.intrinsic(call) == Some(Intrinsic::IsConstant) {
-        return Const::bool(function.is_immediate(subject));
-    }
-    let known = function
-        .bytes_left(subject)
-        .and_then(|bytes| i64::try_from(bytes).ok())
-        .filter(|&bytes| ty.int_width().is_some_and(|width| sloyd_analysis::fits_signed(bytes, width)));
-    function.cx.int_of(ty, known.unwrap_or(if function.is_zero(function.operand(call, 1)) { -1 } else { 0 }))
 }

@@ -19,6 +19,7 @@ mod levels;
 mod loops;
 mod mem2reg;
 mod module;
+mod object_size;
 mod pass;
 mod pipeline;
 mod reassociate;

@@ -23,7 +23,8 @@ pub(crate) fn is_convertible(cx: &Context, from: Type, to: Type) -> bool {
     from == to || !are_pointers && plain_size(cx, from).is_some_and(|size| Some(size) == plain_size(cx, to))
 }
 
-fn cast(editor: &mut Editor<'_>, opcode: Opcode, value: Value, to: Type) -> Value {
+/// Builds a cast, unless it does nothing or folds.
+pub(crate) fn cast(editor: &mut Editor<'_>, opcode: Opcode, value: Value, to: Type) -> Value {
     if editor.type_of(value) == to {
         return value;
     }
@@ -31,7 +32,8 @@ fn cast(editor: &mut Editor<'_>, opcode: Opcode, value: Value, to: Type) -> Valu
     folded.map_or_else(|| editor.cast(opcode, value, to).into(), Value::from)
 }
 
-fn binary(editor: &mut Editor<'_>, opcode: Opcode, left: Value, right: Value) -> Value {
+/// Builds an operation with no flags, unless it folds.
+pub(crate) fn binary(editor: &mut Editor<'_>, opcode: Opcode, left: Value, right: Value) -> Value {
     let folded = left.as_const().zip(right.as_const()).and_then(|(a, b)| fold::binary(editor.cx, opcode, a, b));
     folded.map_or_else(|| editor.binary(opcode, Flags::empty(), left, right).into(), Value::from)
 }
