@@ -78,9 +78,13 @@ fn diagnostics_and_exit_codes_are_clangs() {
     let project = Project::new();
     project.write("odd name \"$.c", "int f(int unused) { int x; return x; }\n");
     project.write("wrong.c", "int f( {\n");
-    for arguments in
-        ["-O2 -Wall -c odd*.c -lm", "-O2 -c wrong.c squares.c", "-O2 -c absent.c", "--version", "-O2 -E squares.c"]
-    {
+    for arguments in [
+        "-O2 -Wall -Wno-such-warning -c odd*.c -lm",
+        "-O2 -c wrong.c squares.c",
+        "-O2 -c absent.c",
+        "--version",
+        "-O2 -E squares.c",
+    ] {
         let [ours, theirs] = ["sloyd cc", "clang-22"].map(|compiler| project.shell(&format!("{compiler} {arguments}")));
         assert_eq!((ours.status, ours.out, ours.err), (theirs.status, theirs.out, theirs.err), "{arguments}");
     }
@@ -88,6 +92,59 @@ fn diagnostics_and_exit_codes_are_clangs() {
     assert!(unlinked.out == "1\n" && unlinked.err.contains("main"), "{unlinked:?}");
     let missing = project.shell("SLOYD_CLANG=no-such-clang sloyd cc squares.c");
     assert!(missing.status == Some(1) && missing.err.contains("cannot find no-such-clang"), "{missing:?}");
+}
+
+#[test]
+fn the_code_generator_names_places_in_the_source() {
+    let project = Project::new();
+    project.write("slow.c", "void slow(void) __attribute__((warning(\"slow\")));\nint f(void) { slow(); }\n");
+    project.write("asm.c", "void f(void) { __asm__(\"nonsense\"); }\n");
+    for file in ["slow.c", "asm.c"] {
+        let [ours, theirs] =
+            ["sloyd cc", "clang-22"].map(|compiler| project.shell(&format!("{compiler} -O2 -c {file}")));
+        let note =
+            format!("sloyd: note: clang optimizes {file} itself, because of a message from the code generator\n");
+        assert_eq!((ours.status, ours.err), (theirs.status, note + &theirs.err));
+    }
+    let piped = project.shell("cat asm.c | sloyd cc -O2 -c -x c -");
+    assert!(piped.status == Some(1) && piped.err.contains("'nonsense'"), "{piped:?}");
+}
+
+#[test]
+fn fortified_code_knows_sizes_that_are_not_constant() {
+    let project = Project::new();
+    project.write(
+        "sizes.c",
+        r#"#include <stdio.h>
+        #include <stdlib.h>
+        #include <string.h>
+        #define LEFT(p) __builtin_dynamic_object_size(p, 0)
+        char small[10], large[20], *volatile unknown = large;
+        volatile int three = 3;
+        int main(void) {
+          int n = three, row[n + 2];
+          char *heap = calloc(n, 4), *either = n > 5 ? small : large + 1, *walked = small;
+          while (walked < small + 6 && printf(".") == 1 && three) walked += n;
+          printf("%zu %zu %zu %zu %zu ", LEFT(heap + n), LEFT(heap - n), LEFT(row + n), LEFT(either - 1), LEFT(walked));
+          printf("%zu %zu ", __builtin_object_size(either, 0), __builtin_object_size(either, 2));
+          printf("%zd", LEFT(n > 5 ? heap + n : unknown));
+          fflush(stdout);
+          return puts(strcpy(heap, "thirteen long"));
+        }"#,
+    );
+    let ran = project.shell("sloyd cc -O2 -D_FORTIFY_SOURCE=3 sizes.c && ./a.out");
+    assert!(ran.out == "..9 0 8 20 4 19 10 -1" && ran.err.contains("buffer overflow detected"), "{ran:?}");
+}
+
+#[test]
+fn a_virtual_table_from_clang_can_be_stepped_into() {
+    let project = Project::new();
+    project.write(
+        "shape.cpp",
+        "struct Shape { virtual int sides(); };\nvoid *slot() { Shape s; return *(char **)&s + 8; }",
+    );
+    let module = project.shell("sloyd c++ -O2 -S -emit-llvm shape.cpp -o -").ok();
+    assert!(module.contains("inrange(-24, 0) (i8, ptr @_ZTV5Shape, i64 24)"), "{module}");
 }
 
 #[test]

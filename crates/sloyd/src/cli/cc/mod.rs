@@ -9,7 +9,7 @@ use std::ffi::{OsStr, OsString};
 use std::io::{ErrorKind, Write};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::Path;
-use std::process::{Command, ExitCode, ExitStatus, Stdio};
+use std::process::{Child, Command, ExitCode, ExitStatus, Output, Stdio};
 
 use sloyd_passes::{Pipeline, RunOptions, Settings};
 
@@ -100,26 +100,56 @@ impl Build<'_> {
             give_notice(job, reason);
             return self.execute(job);
         }
+        let mut messages = Vec::new();
+        let status = self.in_three_steps(job, level, &mut messages);
+        let Some(status) = status.transpose() else {
+            give_notice(job, "a message from the code generator");
+            return self.execute(job);
+        };
+        _ = std::io::stderr().write_all(&messages);
+        status
+    }
+
+    /// None if the code generator objects. It cannot say where in the source, as it has only bitcode, and the cause may
+    /// be a call or an `asm` that LLVM's optimizer would have removed.
+    fn in_three_steps(&self, job: &Job, level: &str, messages: &mut Vec<u8>) -> Result<Option<ExitStatus>, Error> {
         let bitcode = self.scratch.join("module.bc");
-        let status = self.execute(&job.front_end(bitcode.as_os_str()))?;
-        if !status.success() {
-            return Ok(status);
+        let front = self.run(&job.front_end(bitcode.as_os_str()), Stdio::piped())?;
+        messages.extend(&front.stderr);
+        if !front.status.success() {
+            return Ok(Some(front.status));
         }
         let is_optimized = self.on_spare_cores(|| optimize(&bitcode, level))?;
         if !is_optimized {
             give_notice(job, "its coroutines");
         }
-        self.execute(&job.back_end(bitcode.as_os_str(), is_optimized))
+        let back = self.run(&job.back_end(bitcode.as_os_str(), is_optimized), Stdio::piped())?;
+        // What is about the flags comes from both ends.
+        let said: Vec<&[u8]> = front.stderr.split_inclusive(|&byte| byte == b'\n').collect();
+        let news: Vec<&[u8]> =
+            back.stderr.split_inclusive(|&byte| byte == b'\n').filter(|line| !said.contains(line)).collect();
+        let warns = news.iter().any(|line| memchr::memmem::find(line, b"warning: ").is_some());
+        if back.status.code().is_some_and(|code| code != 0 || warns) && job.is_repeatable() {
+            return Ok(None);
+        }
+        messages.extend(news.concat());
+        Ok(Some(back.status))
     }
 
-    fn execute(&self, Job(words): &Job) -> Result<ExitStatus, Error> {
+    fn execute(&self, job: &Job) -> Result<ExitStatus, Error> {
+        self.run(job, Stdio::inherit()).map(|output| output.status)
+    }
+
+    fn run(&self, Job(words): &Job, messages: Stdio) -> Result<Output, Error> {
         if self.is_verbose {
             // Build systems read the linker's line, and expect it as clang writes it.
             let rest: String = words[1..].iter().map(|word| format!(" {}", word.display())).collect();
             tell(&format!(" \"{}\"{rest}\n", words[0].display()));
         }
-        let status = Command::new(&words[0]).args(&words[1..]).status();
-        status.map_err(|cause| Error::new(format!("cannot run {}: {cause}", words[0].display())))
+        let child = Command::new(&words[0]).args(&words[1..]).stderr(messages).spawn();
+        child
+            .and_then(Child::wait_with_output)
+            .map_err(|cause| Error::new(format!("cannot run {}: {cause}", words[0].display())))
     }
 
     /// Under make, there is one thread for this process and one for each job slot that is free.

@@ -2,6 +2,7 @@
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStringExt;
+use std::path::Path;
 
 /// What `clang -###` says.
 #[derive(Default)]
@@ -25,6 +26,7 @@ const FLAGS_FOR_LLVM: &[&str] = &[
     "-fpseudo-probe", "-fdebug-info-for-profiling", "-finstrument-function", "-pg",
     "-flto", "-ffat-lto-objects", "-fembed-bitcode", "-fthinlto-index",
     "-fpass-plugin", "-load", "-mllvm", "-Rpass", "-opt-record-", "-fenable-matrix", "-fmerge-functions",
+    "-ftime-trace", "-ftime-report",
     "-fopenmp-targets", "--offload-targets", "-fopenmp-is-target-device", "-fembed-offload-object",
     "-fcuda-is-device", "-fsycl-is-device", "-mlink-bitcode-file", "-mlink-builtin-bitcode",
 ];
@@ -105,6 +107,11 @@ impl Job {
         flag.or_else(|| self.value_of("-triple")?.to_str().filter(|triple| starts(triple, &TARGETS_FOR_LLVM)))
     }
 
+    /// Whether it can run twice, which it cannot on a pipe.
+    pub fn is_repeatable(&self) -> bool {
+        self.0.last().is_some_and(|input| Path::new(input).is_file()) && self.value_of("-o") != Some(OsStr::new("-"))
+    }
+
     /// The same compilation, up to the bitcode that the front end gives.
     pub fn front_end(&self, bitcode: &OsStr) -> Self {
         let mut words = self.0.clone();
@@ -123,6 +130,9 @@ impl Job {
         words.splice(self.position("-x").expect("it has a level") + 1.., ["ir".into(), bitcode.into()]);
         self.position("-serialize-diagnostic-file").into_iter().for_each(|index| drop(words.drain(index..index + 2)));
         words.retain(|word| word != "-v");
+        // The first was said already. The second would quote the bitcode, as if it were the source.
+        let last_flags = ["-Wno-unknown-warning-option", "-fno-caret-diagnostics"];
+        words.splice(words.len() - 3..words.len() - 3, last_flags.map(OsString::from));
         words.splice(2..2, is_optimized.then(|| "-disable-llvm-passes".into()));
         Self(words)
     }
