@@ -8,5 +8,5 @@ mod nodes;
 mod read;
 mod write;
 
-pub use read::{Error, LazyModule, is_bitcode, read};
+pub use read::{LazyModule, is_bitcode, read};
 pub use write::write;

@@ -1,4 +1,4 @@
-//! Making types, constants and metadata, and checking handles.
+//! Making types and metadata, and checking handles.
 
 use std::sync::LazyLock;
 
@@ -76,69 +76,6 @@ impl<'m> Context<'m> {
     /// The type of a function that takes any arguments after these.
     pub fn variadic_type(self, result: Type, params: &[Type]) -> Result<Type> {
         self.checked_type(self.raw.function_type(self.raw_type(result)?, &self.raw_types(params)?, true))
-    }
-
-    /// `true` or `false`.
-    pub fn bool(self, value: bool) -> Value {
-        self.constant(ir::Const::bool(value)).id()
-    }
-
-    /// An `i32`.
-    pub fn i32(self, value: i32) -> Value {
-        self.constant(self.raw.int_of(ir::Type::I32, value.into())).id()
-    }
-
-    /// An `i64`.
-    pub fn i64(self, value: i64) -> Value {
-        self.constant(self.raw.int_of(ir::Type::I64, value)).id()
-    }
-
-    /// An integer, cut or sign-extended to the type's width; for a vector, in every lane.
-    pub fn int(self, ty: Type, value: i128) -> Result<Value> {
-        let ty = self.raw_type(ty)?;
-        let width = self.raw.scalar_width(ty).ok_or(Error::WrongKind("an integer type"))?;
-        let value = ir::Int::from_u128(128, value as u128);
-        let value = if width < 128 { value.trunc(width) } else { value.sext(width) };
-        Ok(self.constant(self.raw.splat(ty, self.raw.int(value))).id())
-    }
-
-    /// The nearest number of a floating-point type; for a vector, in every lane.
-    pub fn float(self, ty: Type, value: f64) -> Result<Value> {
-        let ty = self.raw_type(ty)?;
-        let format = self.raw.scalar_type(ty).float_format().ok_or(Error::WrongKind("a floating-point type"))?;
-        let (value, _) = ir::Float::from_bits(ir::FloatFormat::Double, value.to_bits().into()).convert(format);
-        Ok(self.constant(self.raw.splat(ty, self.raw.float(value))).id())
-    }
-
-    /// Zero, `null` or `zeroinitializer`.
-    pub fn zero(self, ty: Type) -> Result<Value> {
-        let ty = Some(self.constant_type(ty)?).filter(|&ty| self.raw.has_zero(ty));
-        Ok(self.constant(self.raw.zero(ty.ok_or(Error::WrongKind("a type that has a zero"))?)).id())
-    }
-
-    /// `poison`
-    pub fn poison(self, ty: Type) -> Result<Value> {
-        Ok(self.constant(self.raw.poison(self.constant_type(ty)?)).id())
-    }
-
-    /// An array of `i8`. No terminator is added.
-    pub fn bytes(self, bytes: impl AsRef<[u8]>) -> Value {
-        self.constant(self.raw.byte_array(bytes.as_ref())).id()
-    }
-
-    /// A struct, an array or a vector of constants.
-    pub fn aggregate(self, ty: Type, elements: &[Value]) -> Result<Value> {
-        let ty = self.raw_type(ty)?;
-        if self.raw.element_count(ty) != Some(elements.len() as u64) {
-            return Err(Error::WrongKind("a struct, an array or a vector of this many elements"));
-        }
-        let element = |(index, &element): (u64, &Value)| {
-            let element = self.raw_constant(element)?;
-            self.same_type(self.raw.element_type(ty, index).expect("the count fits"), self.raw.const_type(element))
-                .map(|()| element)
-        };
-        let elements = (0..).zip(elements).map(element).collect::<Result<Vec<_>>>()?;
-        Ok(self.constant(self.raw.aggregate(ty, &elements)).id())
     }
 
     /// `!"text"`

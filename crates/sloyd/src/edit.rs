@@ -1,10 +1,12 @@
 //! Changing a body.
 
-use sloyd_ir::{self as ir, Position};
+use sloyd_ir::{self as ir, Opcode, Position};
 
 use crate::context::Registry;
 use crate::watch::Watchers;
-use crate::{Block, Context, Error, Flags, FunctionRef, Global, Metadata, Opcode, Result, Type, Use, Value, ValueRef};
+use crate::{
+    Block, Context, Error, Flags, FunctionRef, Global, Metadata, Ordering, Result, Type, Use, Value, ValueRef,
+};
 
 /// Exclusive access to one function's body, from [`Module::edit`](crate::Module::edit) or in a pass.
 ///
@@ -50,6 +52,11 @@ pub(crate) fn countdown() -> impl FnMut(Use<'_>) -> isize {
 impl<'m> FunctionMut<'m> {
     pub(crate) fn new(editor: ir::Editor<'m>, registry: &'m Registry, watchers: &'m mut Watchers) -> Self {
         Self { editor, registry, watchers, declared: Vec::new() }
+    }
+
+    /// Runs a user's code. A panic is held back, for the caller to resume once it has put the module together again.
+    pub(crate) fn attempt<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> std::thread::Result<T> {
+        std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| work(self)))
     }
 
     /// Where types, constants and metadata come from. It does not borrow this.
@@ -141,14 +148,15 @@ impl<'m> FunctionMut<'m> {
     pub fn set_flags(&mut self, inst: impl Into<Value>, flags: Flags) -> Result<()> {
         let inst = self.view().raw_inst(inst)?;
         let old = self.editor[inst].flags;
-        self.editor.set_flags(inst, if flags.contains(Flags::INBOUNDS) { flags | Flags::NUSW } else { flags });
+        self.editor.set_flags(inst, flags.raw());
         self.check(inst).inspect_err(|_| self.editor.set_flags(inst, old))
     }
 
     /// Drops its [optional flags](ValueRef::optional_flags).
     pub fn clear_optional_flags(&mut self, inst: impl Into<Value>) -> Result<()> {
         let inst = self.view().raw_inst(inst)?;
-        self.editor.set_flags(inst, self.editor[inst].flags - self.view().view(inst).optional_flags());
+        let view = self.view().view(inst);
+        self.editor.set_flags(inst, (view.flags() - view.optional_flags()).raw());
         Ok(())
     }
 
@@ -166,6 +174,29 @@ impl<'m> FunctionMut<'m> {
         *align = ir::Align::new(bytes).ok_or(Error::WrongKind("a power of two, up to 2^32"))?;
         self.editor.set_detail(inst, detail);
         Ok(())
+    }
+
+    /// Makes a load or a store atomic or plain, or changes the ordering of a `fence`, an `atomicrmw`, or a `cmpxchg` that
+    /// succeeds.
+    pub fn set_ordering(&mut self, inst: impl Into<Value>, ordering: Ordering) -> Result<()> {
+        let inst = self.view().raw_inst(inst)?;
+        let mut detail = self.editor[inst].detail;
+        let (ir::Detail::Access(access) | ir::Detail::CmpXchg(access, _) | ir::Detail::Rmw(access, _)) = &mut detail
+        else {
+            return Err(Error::WrongKind("an instruction that has an ordering"));
+        };
+        access.ordering = ordering.raw();
+        if !access.is_atomic() {
+            access.scope = ir::SyncScope::SYSTEM;
+        }
+        self.change_detail(inst, detail)
+    }
+
+    /// Unless that makes the instruction invalid.
+    pub(crate) fn change_detail(&mut self, inst: ir::Inst, detail: ir::Detail) -> Result<()> {
+        let old = self.editor[inst].detail;
+        self.editor.set_detail(inst, detail);
+        self.check(inst).inspect_err(|_| self.editor.set_detail(inst, old))
     }
 
     /// Replaces or removes an instruction's attachment of one kind, such as `"dbg"` or `"range"`.

@@ -12,6 +12,7 @@ pub enum Error {
     /// A file could not be read or written.
     Io(std::io::Error),
     /// Text, bitcode or a pipeline is malformed.
+    #[non_exhaustive]
     Read {
         /// In bytes from its start.
         offset: usize,
@@ -21,6 +22,7 @@ pub enum Error {
     /// The IR breaks a rule of the language, or would after the edit.
     Invalid(String),
     /// A value has another type than its place needs.
+    #[non_exhaustive]
     WrongType {
         /// The type that is needed, as it is written in IR.
         expected: String,
@@ -37,6 +39,8 @@ pub enum Error {
     InUse,
     /// A value that an [asserting](crate::Policy::Asserting) watch holds was to be erased, or a pass erased it.
     Watched,
+    /// What a pass or an edit of your own failed with. See [`Error::custom`].
+    Custom(Box<dyn std::error::Error + Send + Sync>),
 }
 
 /// The result of all that can fail here.
@@ -54,11 +58,21 @@ impl std::fmt::Display for Error {
             Self::Foreign => f.write_str("this handle belongs to another module or function"),
             Self::InUse => f.write_str("what is still used cannot be erased"),
             Self::Watched => f.write_str("an asserting watch holds a value that is erased"),
+            Self::Custom(cause) => cause.fmt(f),
         }
     }
 }
 
-impl std::error::Error for Error {}
+impl std::error::Error for Error {
+    /// A wrapped error's message is this one's, so the chain goes on with its source.
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        match self {
+            Self::Io(cause) => cause.source(),
+            Self::Custom(cause) => cause.source(),
+            _ => None,
+        }
+    }
+}
 
 impl From<std::io::Error> for Error {
     fn from(cause: std::io::Error) -> Self {
@@ -67,11 +81,24 @@ impl From<std::io::Error> for Error {
 }
 
 impl Error {
+    /// An error of your own, or a message, for a pass or an edit to return.
+    ///
+    /// ```
+    /// use sloyd::{Error, Module, Pipeline};
+    /// let mut module = Module::parse("define void @f() {\n  ret void\n}")?;
+    /// let pass = Pipeline::new().then_run(|f| f.view().name().parse::<u32>().map(drop).map_err(Error::custom));
+    /// assert!(matches!(pass.run(&mut module), Err(Error::Custom(cause)) if cause.is::<std::num::ParseIntError>()));
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn custom(cause: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Self {
+        Self::Custom(cause.into())
+    }
+
     pub(crate) fn invalid(message: impl Into<String>) -> Self {
         Self::Invalid(message.into())
     }
 
-    pub(crate) fn of_bitcode(sloyd_bitcode::Error { offset, message }: sloyd_bitcode::Error) -> Self {
+    pub(crate) fn of_reader(sloyd_ir::ReadError { offset, message }: sloyd_ir::ReadError) -> Self {
         Self::Read { offset, message }
     }
 

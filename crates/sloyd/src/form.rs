@@ -2,9 +2,11 @@
 
 use sloyd_ir::{self as ir, ConstKind, Detail, GlobalKind, ValueKind};
 
-use crate::{BlockRef, MetadataRef, Opcode, Predicate, TypeRef, ValueRef};
+use crate::{BlockRef, Flags, MetadataRef, Opcode, Ordering, Predicate, TypeRef, ValueRef};
 
 /// What kind of value something is, with its parts. A constant expression has the form of its instruction.
+///
+/// A later release may add variants and fields, and give a form of its own to what is now `Constant` or `Instruction`.
 ///
 /// ```
 /// use sloyd::{Form, Opcode, ValueRef};
@@ -38,6 +40,7 @@ pub enum Form<'m> {
     ValuesAsMetadata(Vec<ValueRef<'m>>),
 
     Function,
+    #[non_exhaustive]
     Variable {
         initializer: Option<ValueRef<'m>>,
         constant: bool,
@@ -62,55 +65,67 @@ pub enum Form<'m> {
     Binary(Opcode, ValueRef<'m>, ValueRef<'m>),
     Cast(Opcode, ValueRef<'m>),
     Compare(Predicate, ValueRef<'m>, ValueRef<'m>),
+    #[non_exhaustive]
     Select {
         condition: ValueRef<'m>,
         if_true: ValueRef<'m>,
         if_false: ValueRef<'m>,
     },
     Phi(Vec<(ValueRef<'m>, BlockRef<'m>)>),
+    #[non_exhaustive]
     Alloca {
         ty: TypeRef<'m>,
         count: ValueRef<'m>,
         alignment: u64,
     },
+    #[non_exhaustive]
     Load {
         pointer: ValueRef<'m>,
         alignment: u64,
-        ordering: crate::Ordering,
+        ordering: Ordering,
+        volatile: bool,
     },
+    #[non_exhaustive]
     Store {
         value: ValueRef<'m>,
         pointer: ValueRef<'m>,
         alignment: u64,
-        ordering: crate::Ordering,
+        ordering: Ordering,
+        volatile: bool,
     },
+    #[non_exhaustive]
     GetElementPtr {
         source: TypeRef<'m>,
         base: ValueRef<'m>,
         indices: Vec<ValueRef<'m>>,
     },
+    #[non_exhaustive]
     ExtractValue {
         aggregate: ValueRef<'m>,
         indices: &'m [u32],
     },
+    #[non_exhaustive]
     InsertValue {
         aggregate: ValueRef<'m>,
         element: ValueRef<'m>,
         indices: &'m [u32],
     },
     /// In the mask, `u32::MAX` is poison.
+    #[non_exhaustive]
     Shuffle {
         left: ValueRef<'m>,
         right: ValueRef<'m>,
         mask: &'m [u32],
     },
     /// A `call`, an `invoke` or a `callbr`.
+    #[non_exhaustive]
     Call {
         callee: ValueRef<'m>,
         arguments: Vec<ValueRef<'m>>,
     },
     Return(Option<ValueRef<'m>>),
     Jump(BlockRef<'m>),
+    #[non_exhaustive]
     Branch {
         condition: ValueRef<'m>,
         if_true: BlockRef<'m>,
@@ -152,7 +167,7 @@ impl<'m> ValueRef<'m> {
         self.beside(block).as_block().expect("a block")
     }
 
-    fn all_beside(self, values: &[ir::Value]) -> Vec<Self> {
+    pub(crate) fn all_beside(self, values: &[ir::Value]) -> Vec<Self> {
         values.iter().map(|&value| self.beside(value)).collect()
     }
 
@@ -176,7 +191,7 @@ impl<'m> ValueRef<'m> {
             ConstKind::Aggregate(_) => Form::Aggregate,
             ConstKind::Expr(expr) => {
                 let operands: Vec<ir::Value> = expr.operands.iter().map(|&operand| operand.into()).collect();
-                self.operation(expr.opcode, expr.source.map_or(Detail::None, Detail::Gep), &operands)
+                self.operation(Opcode::of(expr.opcode), expr.source.map_or(Detail::None, Detail::Gep), &operands)
                     .unwrap_or(Form::Constant)
             }
             _ => Form::Constant,
@@ -200,12 +215,16 @@ impl<'m> ValueRef<'m> {
     fn instruction_form(self, inst: ir::Inst) -> Form<'m> {
         let (function, at) = (self.function, |value: ir::Value| self.beside(value));
         let target = |value: ir::Value| self.block_beside(value.as_block().expect("a branch goes to blocks"));
-        let (opcode, detail, operands) = (function[inst].opcode, function[inst].detail, function.body.operands(inst));
+        let (opcode, detail, operands) =
+            (Opcode::of(function[inst].opcode), function[inst].detail, function.body.operands(inst));
+        let volatile = self.flags().contains(Flags::VOLATILE);
         if let Some(call) = function.call(inst) {
             return Form::Call { callee: at(call.callee), arguments: self.all_beside(call.args) };
         }
         match (opcode, detail, operands) {
-            (_, Detail::Compare(predicate), &[left, right]) => Form::Compare(predicate, at(left), at(right)),
+            (_, Detail::Compare(predicate), &[left, right]) => {
+                Form::Compare(Predicate::of(predicate), at(left), at(right))
+            }
             (Opcode::Select, _, &[condition, yes, no]) => {
                 Form::Select { condition: at(condition), if_true: at(yes), if_false: at(no) }
             }
@@ -215,14 +234,18 @@ impl<'m> ValueRef<'m> {
             (_, Detail::Alloca(raw, align), &[count]) => {
                 Form::Alloca { ty: TypeRef { cx: self.cx, raw }, count: at(count), alignment: align.bytes() }
             }
-            (Opcode::Load, Detail::Access(access), &[pointer]) => {
-                Form::Load { pointer: at(pointer), alignment: access.align.bytes(), ordering: access.ordering }
-            }
+            (Opcode::Load, Detail::Access(access), &[pointer]) => Form::Load {
+                pointer: at(pointer),
+                alignment: access.align.bytes(),
+                ordering: Ordering::of(access.ordering),
+                volatile,
+            },
             (Opcode::Store, Detail::Access(access), &[value, pointer]) => Form::Store {
                 value: at(value),
                 pointer: at(pointer),
                 alignment: access.align.bytes(),
-                ordering: access.ordering,
+                ordering: Ordering::of(access.ordering),
+                volatile,
             },
             (Opcode::ExtractValue, _, &[aggregate]) => {
                 Form::ExtractValue { aggregate: at(aggregate), indices: function.indices(inst) }

@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 use sloyd_ir::{self as ir, Fate, GlobalKind, Holder};
 
 use crate::edit::check_name;
-use crate::{AttrKind, Context, Error, Global, Linkage, Metadata, Module, Result, Type, Use, Value};
+use crate::{Context, Error, Global, Linkage, Metadata, Module, Result, Type, Use, Value};
 
 /// The declaration of a function. An intrinsic gets its proper name and attributes.
 pub(crate) fn declaration(cx: Context<'_>, name: &str, ty: Type) -> Result<ir::Global> {
@@ -83,7 +83,7 @@ impl Module {
         constant.map_or(Ok(()), |constant| cx.same_type(ty, cx.raw.const_type(constant))).map(|()| constant)
     }
 
-    fn header(&mut self, global: Global) -> Result<&mut ir::Global> {
+    pub(crate) fn header(&mut self, global: Global) -> Result<&mut ir::Global> {
         let id = self.context().raw_global(global)?;
         Ok(self.raw_mut().cx.global_mut(id))
     }
@@ -102,27 +102,14 @@ impl Module {
     /// A private or internal global loses its visibility and DLL storage class.
     pub fn set_linkage(&mut self, global: Global, linkage: Linkage) -> Result<()> {
         let global = self.header(global)?;
-        global.set_linkage(linkage);
+        global.set_linkage(linkage.raw());
         Ok(())
     }
 
-    /// Gives a function one of the attributes that take no argument.
-    pub fn add_attribute(&mut self, function: Global, kind: AttrKind) -> Result<()> {
-        if kind.shape() != ir::AttrShape::Flag || !kind.places().contains(ir::AttrPlaces::FUNCTION) {
-            return Err(Error::WrongKind("an attribute of functions that takes no argument"));
-        }
-        self.add_function_attribute(function, ir::Attr::Flag(kind))
-    }
-
-    /// Gives a function `"key"="value"`.
-    pub fn add_string_attribute(&mut self, function: Global, key: &str, value: &str) -> Result<()> {
-        self.add_function_attribute(function, ir::Attr::String(self.raw.cx.symbol(key), self.raw.cx.symbol(value)))
-    }
-
-    fn add_function_attribute(&mut self, function: Global, attr: ir::Attr) -> Result<()> {
-        let old = self.header(function)?.as_function().ok_or(Error::WrongKind("a function"))?.attrs.function;
-        let new = self.raw.cx.with_attr(old, attr);
-        self.header(function)?.as_function_mut().into_iter().for_each(|header| header.attrs.function = new);
+    /// Replaces or removes the personality of a function, which one that has exception pads needs.
+    pub fn set_personality(&mut self, function: Global, personality: Option<Global>) -> Result<()> {
+        let personality = personality.map(|global| self.context().raw_constant(global.into())).transpose()?;
+        self.header(function)?.as_function_mut().ok_or(Error::WrongKind("a function"))?.personality = personality;
         Ok(())
     }
 

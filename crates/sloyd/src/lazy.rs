@@ -23,7 +23,7 @@ pub struct LazyModule<'a> {
 impl<'a> LazyModule<'a> {
     /// Reads all but the bodies.
     pub fn open(bitcode: &'a [u8]) -> Result<Self> {
-        let raw = sloyd_bitcode::LazyModule::open(bitcode, &ir::ReadOptions::default()).map_err(Error::of_bitcode)?;
+        let raw = sloyd_bitcode::LazyModule::open(bitcode, &ir::ReadOptions::default()).map_err(Error::of_reader)?;
         Ok(Self { raw, registry: Registry::default() })
     }
 
@@ -58,10 +58,10 @@ impl<'a> LazyModule<'a> {
     /// An upgrade removes the declarations of outdated intrinsics, whose handles are then stale.
     fn upgrading(
         &mut self,
-        load: impl FnOnce(&mut sloyd_bitcode::LazyModule<'a>) -> Result<(), sloyd_bitcode::Error>,
+        load: impl FnOnce(&mut sloyd_bitcode::LazyModule<'a>) -> Result<(), ir::ReadError>,
     ) -> Result<()> {
         let was_upgraded = self.raw.is_upgraded();
-        load(&mut self.raw).map_err(Error::of_bitcode)?;
+        load(&mut self.raw).map_err(Error::of_reader)?;
         if !was_upgraded {
             let cx = &self.raw.module().cx;
             self.registry.removed.extend((0..cx.global_slots()).map(ir::GlobalId::from_index));

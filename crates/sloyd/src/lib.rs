@@ -31,14 +31,22 @@
 //! foreign handle is always caught: what changes or makes something returns an [`Error`], and what only reads panics, as
 //! indexing does. [`Module::try_value`] asks without panicking. Edits check types at once; what takes several edits to
 //! get right, such as dominance, is checked by [`Module::verify`], and before passes run or bitcode is written.
+//!
+//! # Features
+//!
+//! The default feature `cli` builds the `sloyd` command, and adds nothing to the library. With
+//! `default-features = false` there is much less to compile.
 
 #![warn(missing_docs)]
 
 mod analyses;
+mod attribute;
 mod builder;
+mod constants;
 mod context;
 mod edit;
 mod error;
+mod flags;
 mod form;
 mod function;
 mod globals;
@@ -55,10 +63,12 @@ mod vocabulary;
 mod watch;
 
 pub use analyses::Analyses;
-pub use builder::Builder;
+pub use attribute::{AttrPlace, Attribute};
+pub use builder::{Assembly, Builder, Call};
 pub use context::Context;
 pub use edit::FunctionMut;
 pub use error::{Error, Result};
+pub use flags::Flags;
 pub use form::Form;
 pub use function::{BlockRef, FunctionRef};
 pub use handle::{Block, Global, Metadata, Type, Value};
@@ -66,8 +76,9 @@ pub use lazy::LazyModule;
 pub use metadata::MetadataRef;
 pub use module::Module;
 pub use pipeline::Pipeline;
+pub use pointers::Dereferenceable;
 pub use types::{TypeForm, TypeRef};
 pub use uses::Use;
 pub use value::ValueRef;
-pub use vocabulary::*;
+pub use vocabulary::{AttrKind, Linkage, Opcode, Ordering, Predicate, RmwOp, Strip};
 pub use watch::{Event, Policy, Watch};

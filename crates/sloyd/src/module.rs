@@ -1,6 +1,7 @@
 //! A module: reading it, finding things in it, and writing it.
 
 use std::io::Write;
+use std::panic::resume_unwind;
 use std::path::Path;
 use std::sync::OnceLock;
 
@@ -59,12 +60,8 @@ impl Module {
 
     fn parse_named(bytes: &[u8], name: Vec<u8>) -> Result<Self> {
         let options = ir::ReadOptions { name, ..Default::default() };
-        let raw = match sloyd_bitcode::is_bitcode(bytes) {
-            true => sloyd_bitcode::read(bytes, &options).map_err(Error::of_bitcode)?,
-            false => sloyd_text::read(bytes, &options)
-                .map_err(|error| Error::Read { offset: error.offset, message: error.message })?,
-        };
-        Ok(Self::of(raw, Registry::default()))
+        let read = if sloyd_bitcode::is_bitcode(bytes) { sloyd_bitcode::read } else { sloyd_text::read };
+        Ok(Self::of(read(bytes, &options).map_err(Error::of_reader)?, Registry::default()))
     }
 
     pub(crate) fn of(raw: ir::Module, registry: Registry) -> Self {
@@ -187,7 +184,7 @@ impl Module {
     }
 
     /// Changes the body of a function. One that is only declared gets an empty body first, and keeps it if a block is
-    /// added. The edits that come before an error stay.
+    /// added. The edits that come before an error or a panic stay.
     pub fn edit<T>(&mut self, function: Global, change: impl FnOnce(&mut FunctionMut<'_>) -> Result<T>) -> Result<T> {
         let id = self.context().raw_global(function)?;
         self.edit_function(id, change)
@@ -206,13 +203,13 @@ impl Module {
         }
         let editor = self.raw.edit(id).expect("it has a body now");
         let mut function = FunctionMut::new(editor, &self.registry, self.watchers.entry(Some(id)).or_default());
-        let result = change(&mut function);
+        let outcome = function.attempt(change);
         let (is_empty, declared) = (function.editor.block_slots() == 0, function.declared);
         self.admit(declared);
         if is_empty {
             self.raw.set_body(id, None);
         }
-        result
+        outcome.unwrap_or_else(|panic| resume_unwind(panic))
     }
 
     /// Lets the globals join that functions have declared. One that yields to another of its name is stale.

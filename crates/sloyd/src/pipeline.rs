@@ -1,5 +1,7 @@
 //! Running passes, Sloyd's and the user's.
 
+use std::panic::resume_unwind;
+
 use sloyd_ir as ir;
 use sloyd_passes::{RunOptions, Settings};
 
@@ -56,6 +58,8 @@ impl<'p> Pipeline<'p> {
     }
 
     /// Appends a pass of your own. It is called for every function with a body, `optnone` or not, on many threads.
+    /// [`Error::custom`] carries its own errors. If it panics, so does [`Pipeline::run`], once all functions have been
+    /// through it; the module keeps the edits so far, and its handles and watches stay good.
     #[must_use]
     pub fn then_run(mut self, pass: impl Fn(&mut FunctionMut<'_>) -> Result<()> + Send + Sync + 'p) -> Self {
         self.stages.push(Stage::Own(Box::new(pass)));
@@ -108,13 +112,16 @@ fn run_own(pass: &OwnPass<'_>, module: &mut Module) -> Result<()> {
     let tasks: Vec<Vec<_>> = batches.into_iter().map(|batch| functions.by_ref().take(batch.len()).collect()).collect();
     let run = |mut function: FunctionMut<'_>| {
         let version = function.editor.version();
-        let outcome = pass(&mut function)
-            .and_then(|()| if function.editor.version() == version { Ok(()) } else { function.view().verify() });
+        let outcome = function.attempt(|function| {
+            pass(function)?;
+            if function.editor.version() == version { Ok(()) } else { function.view().verify() }
+        });
         (outcome, function.declared)
     };
     let done = ir::map_tasks(tasks, |batch| batch.into_iter().map(run).collect::<Vec<_>>());
     let (outcomes, declared): (Vec<_>, Vec<_>) = done.into_iter().flatten().unzip();
     watchers.extend(ids.into_iter().zip(own_watchers));
     module.admit(declared.concat());
-    outcomes.into_iter().collect()
+    let outcomes: std::thread::Result<Vec<_>> = outcomes.into_iter().collect();
+    outcomes.unwrap_or_else(|panic| resume_unwind(panic)).into_iter().collect()
 }

@@ -3,18 +3,37 @@
 use sloyd_analysis::{Origins, Pointers};
 
 use crate::error::or_panic;
-use crate::{Block, Dereferenceable, Flags, Strip, ValueRef};
+use crate::{Block, Flags, Strip, ValueRef};
+
+/// What a pointer's definition promises of the memory at it.
+///
+/// ```
+/// let module = sloyd::Module::parse("@g = external global i64")?;
+/// let promise: sloyd::Dereferenceable = module.find("g").unwrap().dereferenceable();
+/// assert_eq!((promise.bytes, promise.can_be_null, promise.can_be_freed), (8, false, false));
+/// # Ok::<(), sloyd::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Dereferenceable {
+    /// How many can be read.
+    pub bytes: u64,
+    /// Whether the pointer may be null instead.
+    pub can_be_null: bool,
+    /// Whether the promise may end while the function runs.
+    pub can_be_freed: bool,
+}
 
 impl ValueRef<'_> {
     /// The pointer that this one is derived from by the steps that `strip` names. Any other value gives itself.
     pub fn strip(self, strip: Strip) -> Self {
-        self.beside(self.function.strip(self.raw, strip))
+        self.beside(self.function.strip(self.raw, strip.raw()))
     }
 
     /// The pointer from which constant steps lead to this one, and their sum in bytes. Only steps that have the
     /// `required` flags are taken: [`Flags::INBOUNDS`], or none.
     pub fn strip_constant_offsets(self, required: Flags) -> (Self, i64) {
-        let (base, offset) = self.function.strip_constant_offsets(self.raw, required);
+        let (base, offset) = self.function.strip_constant_offsets(self.raw, required.raw());
         (self.beside(base), offset)
     }
 
@@ -34,7 +53,9 @@ impl ValueRef<'_> {
 
     /// What its definition promises of the memory at it.
     pub fn dereferenceable(self) -> Dereferenceable {
-        self.function.dereferenceable(self.raw)
+        let sloyd_analysis::Dereferenceable { bytes, can_be_null, can_be_freed } =
+            self.function.dereferenceable(self.raw);
+        Dereferenceable { bytes, can_be_null, can_be_freed }
     }
 
     /// Whether the object that it is the start of may be freed while the function runs.

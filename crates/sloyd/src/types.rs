@@ -27,7 +27,8 @@ pub struct TypeRef<'m> {
 /// use sloyd::{Type, TypeForm};
 /// let module = sloyd::Module::new("example");
 /// let cx = module.context();
-/// assert_eq!(cx.ty(cx.array_type(Type::I8, 4)?).form(), TypeForm::Array { element: Type::I8, length: 4 });
+/// let bytes = cx.ty(cx.array_type(Type::I8, 4)?);
+/// assert!(matches!(bytes.form(), TypeForm::Array { element: Type::I8, length: 4, .. }));
 /// # Ok::<(), sloyd::Error>(())
 /// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -35,30 +36,37 @@ pub struct TypeRef<'m> {
 #[allow(missing_docs, reason = "the fields are those of the language reference")]
 pub enum TypeForm<'m> {
     Void,
+    #[non_exhaustive]
     Int {
         width: u32,
     },
+    #[non_exhaustive]
     Float {
         width: u32,
     },
+    #[non_exhaustive]
     Ptr {
         address_space: u32,
     },
+    #[non_exhaustive]
     Vector {
         element: Type,
         lanes: u32,
         scalable: bool,
     },
+    #[non_exhaustive]
     Array {
         element: Type,
         length: u64,
     },
     /// An opaque struct has no fields.
+    #[non_exhaustive]
     Struct {
         name: Option<Cow<'m, str>>,
         fields: Vec<Type>,
         packed: bool,
     },
+    #[non_exhaustive]
     Function {
         result: Type,
         params: Vec<Type>,

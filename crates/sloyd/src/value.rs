@@ -137,23 +137,25 @@ impl<'m> ValueRef<'m> {
     /// That of an instruction or a constant expression.
     pub fn opcode(self) -> Option<Opcode> {
         match self.raw.kind() {
-            ValueKind::Inst(inst) => Some(self.function[inst].opcode),
-            _ => self.cx.raw.as_expr(self.raw.as_const()?).map(|expr| expr.opcode),
+            ValueKind::Inst(inst) => Some(Opcode::of(self.function[inst].opcode)),
+            _ => self.cx.raw.as_expr(self.raw.as_const()?).map(|expr| Opcode::of(expr.opcode)),
         }
     }
 
     /// The flags of an instruction or a constant expression.
     pub fn flags(self) -> Flags {
         match self.raw.kind() {
-            ValueKind::Inst(inst) => self.function[inst].flags,
-            ValueKind::Const(constant) => self.cx.raw.as_expr(constant).map_or(Flags::empty(), |expr| expr.flags),
+            ValueKind::Inst(inst) => Flags::of(self.function[inst].flags),
+            ValueKind::Const(constant) => {
+                self.cx.raw.as_expr(constant).map_or(Flags::empty(), |expr| Flags::of(expr.flags))
+            }
             _ => Flags::empty(),
         }
     }
 
     /// Those of them that only promise something, and so may be dropped: `nsw`, `exact`, fast-math flags and the like.
     pub fn optional_flags(self) -> Flags {
-        self.flags() & (Flags::POISON | Flags::FAST)
+        self.flags() & Flags::of(ir::Flags::POISON | ir::Flags::FAST)
     }
 
     /// An instruction's, in the order that [`Opcode`] documents; a constant's parts; a global's initializer or target.
@@ -172,9 +174,16 @@ impl<'m> ValueRef<'m> {
         }
     }
 
+    /// The operand bundles of a call, each with its tag.
+    pub fn bundles(self) -> impl Iterator<Item = (Cow<'m, str>, Vec<Self>)> {
+        let call = self.raw.as_inst().and_then(|inst| self.function.call(inst));
+        let bundles = call.into_iter().flat_map(|call| call.bundles());
+        bundles.map(move |(tag, inputs)| (self.cx.raw.text(tag), self.all_beside(inputs)))
+    }
+
     /// A global's linkage.
     pub fn linkage(self) -> Option<Linkage> {
-        self.header().map(|global| global.linkage)
+        self.header().map(|global| Linkage::of(global.linkage))
     }
 
     /// Whether it is a global that is defined elsewhere.
@@ -196,7 +205,7 @@ impl<'m> ValueRef<'m> {
 
     /// Whether a function, an argument, or a call or its callee has the attribute.
     pub fn has_attribute(self, kind: AttrKind) -> bool {
-        self.attribute_sets().into_iter().any(|set| self.cx.raw.has_attr(set, kind))
+        self.attribute_sets().into_iter().any(|set| self.cx.raw.has_attr(set, kind.raw()))
     }
 
     /// The value of its attribute `"key"="value"`.

@@ -19,6 +19,7 @@ use crate::{Error, FunctionMut, Module, Result, Value};
 /// # Ok::<(), sloyd::Error>(())
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Event {
     /// All its uses went to this value, which a pass may since have erased in turn.
     Replaced(Value),
@@ -38,6 +39,7 @@ pub enum Event {
 /// module.remove_global(g)?;
 /// # Ok::<(), sloyd::Error>(())
 /// ```
+#[non_exhaustive]
 pub enum Policy {
     /// It stays with its value through a replacement.
     Weak,

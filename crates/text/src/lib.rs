@@ -6,4 +6,4 @@ mod read;
 pub use print::{
     Numbers, Part, explain, inst_to_string, print, print_function, print_to_string, type_to_string, value_to_string,
 };
-pub use read::{Error, locate, parse, read};
+pub use read::{locate, parse, read};

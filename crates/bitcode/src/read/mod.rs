@@ -22,7 +22,7 @@ use metadata::{Ids, Scope};
 use record::{Record, lookup_optional};
 use rustc_hash::FxHashMap;
 use sloyd_ir::{
-    AttrList, Block, GlobalId, Md, MdKind, Module, ReadOptions, Symbol, SyncScope, Type, batches, map_tasks,
+    AttrList, Block, GlobalId, Md, MdKind, Module, ReadError, ReadOptions, Symbol, SyncScope, Type, batches, map_tasks,
 };
 use stream::{Span, Stream};
 
@@ -30,22 +30,6 @@ use crate::codes::{MAGIC, WRAPPER_MAGIC};
 
 /// How much input is worth a task.
 const BATCH_BITS: usize = 8 * (24 << 10);
-
-/// Why a file cannot be read.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Error {
-    /// In bytes from the start of the file.
-    pub offset: usize,
-    pub message: String,
-}
-
-impl std::fmt::Display for Error {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "at byte {}: {}", self.offset, self.message)
-    }
-}
-
-impl std::error::Error for Error {}
 
 /// An error on its way out, which the innermost reader that knows an offset gives one. Boxed, so that results stay in
 /// registers.
@@ -68,8 +52,8 @@ impl Fault {
     }
 
     /// `base` is where the stream starts in the file.
-    fn finish(self, base: usize) -> Error {
-        Error { offset: base + self.0.0.unwrap_or(0), message: self.0.1 }
+    fn finish(self, base: usize) -> ReadError {
+        ReadError { offset: base + self.0.0.unwrap_or(0), message: self.0.1 }
     }
 }
 
@@ -105,7 +89,7 @@ pub fn is_bitcode(bytes: &[u8]) -> bool {
 }
 
 /// Reads a module and upgrades older IR in it. It does not verify.
-pub fn read(bytes: &[u8], options: &ReadOptions) -> std::result::Result<Module, Error> {
+pub fn read(bytes: &[u8], options: &ReadOptions) -> std::result::Result<Module, ReadError> {
     let mut lazy = LazyModule::open(bytes, options)?;
     lazy.load_all().map(|()| lazy.into_module())
 }
@@ -118,7 +102,19 @@ fn unwrap(bytes: &[u8]) -> Result<(&[u8], usize)> {
         true => wrapped().ok_or("the file is shorter than its wrapper header says: it is cut short")?,
         false => (bytes, 0),
     };
+    require_padding(bytes, base + stream.len())?;
     if stream.starts_with(&MAGIC) { Ok((stream, base)) } else { Err(Fault::from("this is not bitcode").at(base)) }
+}
+
+/// Refuses to drop what lies from `end` on. Linkers pad with zeros, and archivers with a few bytes of anything.
+fn require_padding(bytes: &[u8], end: usize) -> Result<()> {
+    let start = end + bytes[end..].iter().take_while(|&&byte| byte == 0).count();
+    let complaint = match &bytes[start..] {
+        rest if rest.len() <= 8 => return Ok(()),
+        rest if is_bitcode(rest) => "a second file of bitcode begins here: join modules with llvm-link, not with cat",
+        _ => "what follows the last block is not bitcode",
+    };
+    Err(Fault::from(complaint).at(start))
 }
 
 /// A body that is not read yet.
@@ -143,7 +139,7 @@ pub struct LazyModule<'a> {
 
 impl<'a> LazyModule<'a> {
     /// Reads all but the bodies.
-    pub fn open(bytes: &'a [u8], options: &ReadOptions) -> std::result::Result<Self, Error> {
+    pub fn open(bytes: &'a [u8], options: &ReadOptions) -> std::result::Result<Self, ReadError> {
         let (stream, base) = unwrap(bytes).map_err(|fault| fault.finish(0))?;
         module::read(stream, base, options).map_err(|fault| fault.finish(base))
     }
@@ -160,7 +156,7 @@ impl<'a> LazyModule<'a> {
 
     /// Reads one body, if it is unread. Outdated intrinsics can only be upgraded in all bodies at once, so a module
     /// that has any is read whole.
-    pub fn load(&mut self, id: GlobalId) -> std::result::Result<(), Error> {
+    pub fn load(&mut self, id: GlobalId) -> std::result::Result<(), ReadError> {
         if !self.is_upgraded && sloyd_ir::has_outdated_intrinsics(&self.module.cx) {
             return self.load_all();
         }
@@ -179,14 +175,14 @@ impl<'a> LazyModule<'a> {
     }
 
     /// Reads the remaining bodies in parallel, and upgrades older IR.
-    pub fn load_all(&mut self) -> std::result::Result<(), Error> {
+    pub fn load_all(&mut self) -> std::result::Result<(), ReadError> {
         self.load_bodies((0..self.unread.len()).map(GlobalId::from_index).filter(|&id| self.is_unread(id)).collect())?;
         sloyd_ir::upgrade(&mut self.module);
         self.is_upgraded = true;
         Ok(())
     }
 
-    fn load_bodies(&mut self, ids: Vec<GlobalId>) -> std::result::Result<(), Error> {
+    fn load_bodies(&mut self, ids: Vec<GlobalId>) -> std::result::Result<(), ReadError> {
         let unread = |id: GlobalId| self.unread[id.index()].as_ref().expect("an unread body");
         let read = |batch: std::ops::Range<usize>| {
             let mut reader = function::Reader::new(&self.stream, &self.module.cx, &self.tables);

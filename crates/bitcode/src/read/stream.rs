@@ -154,7 +154,7 @@ impl<'a> Stream<'a> {
         Self { bytes, shared: Vec::new() }
     }
 
-    /// The blocks at the top level, after the magic number. What follows the last is padding.
+    /// The blocks at the top level, after the magic number. Only padding may follow the last.
     pub fn outermost_blocks(&self) -> Result<Vec<Span>> {
         let mut cursor = self.open(Span { id: u32::MAX, width: 2, start: 32, end: 8 * self.bytes.len() });
         let mut spans = Vec::new();
@@ -162,7 +162,8 @@ impl<'a> Stream<'a> {
             let offset = cursor.bits.at / 8;
             spans.push(cursor.step_over_block().map_err(|fault| fault.at(offset))?);
         }
-        Ok(spans)
+        let end = spans.last().map_or(self.bytes.len(), |last| last.end / 8);
+        super::require_padding(self.bytes, end).map(|()| spans)
     }
 
     pub fn open(&self, span: Span) -> Cursor<'_> {

@@ -33,6 +33,10 @@ pub fn run(arguments: &Arguments, format: Format) -> Result<ExitCode, Error> {
         output::refuse_terminal(&path, format)?;
     }
     let mut input = Input::open(&arguments.input)?;
+    if input.format() == format {
+        let what = if format == Format::Text { "not bitcode" } else { "bitcode already" };
+        return Err(Error::new(format!("{} is {what}: `sloyd opt` reads either format", input.name)));
+    }
     input.start_threads(arguments.threads)?;
     input.options.keep_empty_layout = true;
     let mut module = input.parse()?;

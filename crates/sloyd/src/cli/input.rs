@@ -7,6 +7,7 @@ use std::path::Path;
 use sloyd_ir::{Module, ReadOptions, VerifyError};
 
 use super::diagnostic::{Error, tell};
+use super::output::Format;
 
 type Bytes = Box<dyn Deref<Target = [u8]> + Send + Sync>;
 
@@ -47,8 +48,12 @@ impl Input {
         super::use_threads(count.map_or(0, usize::from))
     }
 
+    pub fn format(&self) -> Format {
+        if sloyd_bitcode::is_bitcode(&self.bytes) { Format::Bitcode } else { Format::Text }
+    }
+
     pub fn parse(&self) -> Result<Module, Error> {
-        if sloyd_bitcode::is_bitcode(&self.bytes) {
+        if self.format() == Format::Bitcode {
             let module = sloyd_bitcode::read(&self.bytes, &self.options);
             return module.map_err(|error| Error::finished(format!("{}: error: {error}", self.name)));
         }
@@ -68,7 +73,7 @@ impl Input {
     }
 
     fn explain(&self, module: &Module, error: &VerifyError) -> Error {
-        let is_text = !sloyd_bitcode::is_bitcode(&self.bytes);
+        let is_text = self.format() == Format::Text;
         match is_text.then(|| sloyd_text::locate(&self.bytes, &self.options, error.site)).flatten() {
             Some(offset) => Error::at(&self.name, &self.bytes, offset, &error.message),
             None => Error::new(format!("{}: {}", self.name, describe(module, error))),

@@ -193,6 +193,27 @@ fn as_and_dis_name_their_outputs_as_llvms_do() {
 }
 
 #[test]
+fn as_and_dis_drop_nothing_and_take_one_format_each() {
+    let complaint = |command: &str, input: &[u8]| {
+        let ran = run(SLOYD, &[command], input);
+        assert_eq!((ran.status, ran.out.as_str()), (Some(1), ""));
+        ran.err
+    };
+    for text in ["@g = global i8 1", "target triple = \"arm64-apple-macosx\""] {
+        let bitcode = product(SLOYD, &["as"], text);
+        let followed_by = |rest: &[u8]| [&bitcode, rest].concat();
+        assert!(complaint("dis", text.as_bytes()).contains("<stdin> is not bitcode"));
+        assert!(complaint("as", &bitcode).contains("<stdin> is bitcode already"));
+        assert!(complaint("dis", &followed_by(&bitcode)).contains("a second file of bitcode begins here"));
+        assert!(complaint("dis", &followed_by(b"some more words")).contains("what follows the last block"));
+        for padding in [&[0; 64][..], b"\n\n\n\n"] {
+            assert!(run(SLOYD, &["dis"], followed_by(padding)).ok().contains(text));
+        }
+    }
+    assert!(complaint("dis", b"").contains("<stdin> is not bitcode"));
+}
+
+#[test]
 fn a_terminal_gets_bitcode_only_when_forced() {
     let on_terminal =
         |flags: &str| run("script", &["-qec", &format!("{SLOYD} opt {flags} /dev/null"), "/dev/null"], "");

@@ -1,5 +1,6 @@
 //! The public library, through its public interface alone.
 
+mod building;
 #[path = "../common/mod.rs"]
 mod common;
 mod examples;

@@ -1,5 +1,7 @@
 //! What values offer, one topic a test.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
 use sloyd::{Error, Event, Flags, Form, Module, Opcode, Pipeline, Policy, Strip, Type, ValueRef};
 
 fn local<'m>(module: &'m Module, name: &str) -> ValueRef<'m> {
@@ -269,4 +271,38 @@ fn a_whole_optimizer_refuses_a_coroutine() {
     let mut module = Module::parse("define void @task() presplitcoroutine {\n  ret void\n}").unwrap();
     let error = Pipeline::parse("default<O2>").unwrap().run(&mut module).unwrap_err();
     assert!(error.to_string().contains("'@task' makes or uses a coroutine"), "{error}");
+}
+
+#[test]
+fn a_panic_in_a_pass_or_an_edit_leaves_the_module_whole() {
+    let mut module = Module::parse(
+        "define i8 @f(i8 %x) {\n  %y = or i8 %x, 0\n  ret i8 %y\n}\ndefine void @g() {\n  ret void\n}\ndeclare void @h()",
+    )
+    .unwrap();
+    let [x, y] = ["x", "y"].map(|name| local(&module, name).id());
+    let watch = module.watch(y, Policy::Tracking).unwrap();
+    let give_up = |f: &mut sloyd::FunctionMut<'_>| -> sloyd::Result<()> {
+        f.declare(&format!("for_{}", f.view().name()), f.context().function_type(Type::VOID, &[])?)?;
+        std::panic::resume_unwind(Box::new(f.view().name().into_owned()))
+    };
+    let h = module.find("h").unwrap().as_global().unwrap();
+    let panics = [
+        catch_unwind(AssertUnwindSafe(|| Pipeline::new().then_run(give_up).run(&mut module))),
+        catch_unwind(AssertUnwindSafe(|| module.edit(h, give_up))),
+    ];
+    assert_eq!(panics.map(|panic| *panic.unwrap_err().downcast::<String>().unwrap()), ["f", "h"]);
+    assert!(["h", "for_f", "for_g", "for_h"].iter().all(|name| module.find(name).unwrap().is_declaration()));
+    Pipeline::parse("instcombine").unwrap().run(&mut module).unwrap();
+    assert_eq!(watch.get(), Some(x));
+}
+
+#[test]
+fn the_uses_of_a_global_keep_an_order_until_the_module_changes() {
+    let mut module = Module::parse("@g = global i8 0\n@a = global ptr @g\n@b = global ptr @g").unwrap();
+    let g = module.find("g").unwrap().id();
+    let users = |module: &Module| module.value(g).users().map(ValueRef::name).collect::<String>();
+    module.reverse_uses(g).unwrap();
+    assert_eq!(users(&module), "ba");
+    module.set_name(g, "h").unwrap();
+    assert_eq!(users(&module), "ab");
 }

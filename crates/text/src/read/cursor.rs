@@ -4,7 +4,7 @@
 
 use std::borrow::Cow;
 
-use super::{Error, Parser, Result};
+use super::{Parser, ReadError, Result};
 
 /// What follows a sigil, or precedes a label's colon.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -109,7 +109,7 @@ pub(super) fn unescape(text: &[u8]) -> Cow<'_, [u8]> {
 impl<'a> Parser<'a> {
     #[cold]
     pub(super) fn fail_at<T>(&self, offset: usize, message: impl Into<String>) -> Result<T> {
-        Err(Box::new(Error { offset, message: message.into() }))
+        Err(Box::new(ReadError { offset, message: message.into() }))
     }
 
     #[cold]

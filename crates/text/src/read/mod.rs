@@ -22,31 +22,16 @@ pub(crate) use cursor::is_plain_run;
 use rustc_hash::FxHashMap;
 pub(crate) use scan::batches;
 use sloyd_ir::{
-    Attr, AttrSet, CallInfo, CallSite, Comdat, Context, GlobalId, Md, Module, RELEASE, ReadOptions, Site, Symbol, Type,
+    Attr, AttrSet, CallInfo, CallSite, Comdat, Context, GlobalId, Md, Module, RELEASE, ReadError, ReadOptions, Site,
+    Symbol, Type,
 };
 
-/// Why a file cannot be read.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Error {
-    /// In bytes from the start of the source.
-    pub offset: usize,
-    pub message: String,
-}
-
-impl std::fmt::Display for Error {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "at byte {}: {}", self.offset, self.message)
-    }
-}
-
-impl std::error::Error for Error {}
-
 // Boxed, so that results stay in registers.
-type Result<T> = std::result::Result<T, Box<Error>>;
+type Result<T> = std::result::Result<T, Box<ReadError>>;
 
 /// Reads a module and upgrades older IR in it. It does not verify. Of several errors, the first in the file is given.
-pub fn read(source: &[u8], options: &ReadOptions) -> std::result::Result<Module, Error> {
-    let explain = |mut error: Box<Error>| {
+pub fn read(source: &[u8], options: &ReadOptions) -> std::result::Result<Module, ReadError> {
+    let explain = |mut error: Box<ReadError>| {
         if let Some(release) = stated_release(source).filter(|&release| release > RELEASE) {
             error.message += &format!(
                 "; this file is from LLVM {release}, but Sloyd reads the IR of LLVM 15 to {RELEASE}. \
@@ -66,7 +51,7 @@ fn stated_release(source: &[u8]) -> Option<u32> {
 }
 
 /// [`read`] with no options.
-pub fn parse(source: impl AsRef<[u8]>) -> std::result::Result<Module, Error> {
+pub fn parse(source: impl AsRef<[u8]>) -> std::result::Result<Module, ReadError> {
     read(source.as_ref(), &ReadOptions::default())
 }
 

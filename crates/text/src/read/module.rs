@@ -11,7 +11,7 @@ use sloyd_ir::{
 use super::function::Scratch;
 use super::globals::Ordered;
 use super::scan::{self, Item, Items, Kind, SMALL_FILE};
-use super::{Deferred, Error, Name, Parser, ReadOptions, Result, Tables};
+use super::{Deferred, Name, Parser, ReadError, ReadOptions, Result, Tables};
 
 /// The module, and the offset of `wanted`.
 pub(super) fn read(source: &[u8], options: &ReadOptions, wanted: Option<Site>) -> Result<(Module, Option<usize>)> {
@@ -20,7 +20,7 @@ pub(super) fn read(source: &[u8], options: &ReadOptions, wanted: Option<Site>) -
     let attempt = |items: Items| Reader::new(source, &items.others, wanted).read(&items.nodes, options);
     match attempt(scan::guess(source)).or_else(|_| attempt(scan::exact(source))) {
         Ok((module, offset)) => Ok((module, offset.map(|offset| offset + mark))),
-        Err(error) => Err(Box::new(Error { offset: error.offset + mark, ..*error })),
+        Err(error) => Err(Box::new(ReadError { offset: error.offset + mark, ..*error })),
     }
 }
 
@@ -32,7 +32,7 @@ struct Reader<'a> {
     deferred: Vec<(usize, Deferred)>,
     wanted: Option<Site>,
     /// Reading goes on past an error where it can, since a later phase may find an earlier one.
-    first_error: Option<Box<Error>>,
+    first_error: Option<Box<ReadError>>,
 }
 
 impl<'a> Reader<'a> {
@@ -75,11 +75,11 @@ impl<'a> Reader<'a> {
     }
 
     fn report(&mut self, offset: usize, message: String) {
-        self.check::<()>(Err(Box::new(Error { offset, message })));
+        self.check::<()>(Err(Box::new(ReadError { offset, message })));
     }
 
     fn check<T>(&mut self, result: Result<T>) -> Option<T> {
-        let keep_first = |error: Box<Error>| {
+        let keep_first = |error: Box<ReadError>| {
             if self.first_error.as_ref().is_none_or(|first| error.offset < first.offset) {
                 self.first_error = Some(error);
             }

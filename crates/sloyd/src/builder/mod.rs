@@ -1,10 +1,13 @@
 //! Making instructions.
 
+mod calls;
+mod exceptions;
+mod memory;
+
 use sloyd_ir::{self as ir, Detail, Position};
 
-use crate::{
-    Block, Error, Flags, FunctionMut, Global, Metadata, Opcode, Ordering, Predicate, Result, RmwOp, Type, Value,
-};
+pub use self::calls::{Assembly, Call};
+use crate::{Block, Error, Flags, FunctionMut, Metadata, Opcode, Predicate, Result, Type, Value};
 
 /// Makes instructions at one place, in order. Each is checked as it is made, and none is folded. It dereferences to the
 /// [`FunctionMut`], for names, flags and new blocks.
@@ -94,6 +97,12 @@ impl Builder<'_, '_> {
         values.iter().map(|&value| self.view().raw_value(value)).collect()
     }
 
+    /// For operands of any type. In a terminator, a block among them would count as a successor.
+    fn refuse_blocks(&self, values: &[Value]) -> Result<()> {
+        let has_block = self.list(values)?.iter().any(|value| value.as_block().is_some());
+        if has_block { Err(Error::WrongKind("a value that is not a block")) } else { Ok(()) }
+    }
+
     /// Keeps what `make` makes, if it is well typed.
     fn build(&mut self, make: impl FnOnce(&mut ir::Editor<'_>) -> ir::Inst) -> Result<Value> {
         let place = self.view().raw_value(self.place)?;
@@ -113,7 +122,7 @@ impl Builder<'_, '_> {
 
     fn emit(&mut self, opcode: Opcode, ty: ir::Type, operands: &[Value], detail: Detail) -> Result<Value> {
         let operands = self.list(operands)?;
-        self.build(|editor| editor.emit(opcode, ty, &operands, Flags::empty(), detail))
+        self.build(|editor| editor.emit(opcode.raw(), ty, &operands, ir::Flags::empty(), detail))
     }
 
     /// Any operation on two numbers, with flags.
@@ -127,7 +136,7 @@ impl Builder<'_, '_> {
         let [left, right] = self.operands([left.into(), right.into()])?;
         self.context().same_type(self.editor.type_of(left), self.editor.type_of(right))?;
         opcode.is_binary().then_some(()).ok_or(Error::WrongKind("a binary operation"))?;
-        self.build(|editor| editor.binary(opcode, flags, left, right))
+        self.build(|editor| editor.binary(opcode.raw(), flags.raw(), left, right))
     }
 
     binary_operations! {
@@ -139,13 +148,13 @@ impl Builder<'_, '_> {
     /// `fneg`
     pub fn fneg(&mut self, operand: impl Into<Value>) -> Result<Value> {
         let [operand] = self.operands([operand.into()])?;
-        self.build(|editor| editor.unary(Opcode::FNeg, Flags::empty(), operand))
+        self.build(|editor| editor.unary(ir::Opcode::FNeg, ir::Flags::empty(), operand))
     }
 
     /// `freeze`
     pub fn freeze(&mut self, operand: impl Into<Value>) -> Result<Value> {
         let [operand] = self.operands([operand.into()])?;
-        self.build(|editor| editor.unary(Opcode::Freeze, Flags::empty(), operand))
+        self.build(|editor| editor.unary(ir::Opcode::Freeze, ir::Flags::empty(), operand))
     }
 
     /// Any conversion.
@@ -157,7 +166,7 @@ impl Builder<'_, '_> {
     /// `icmp` or `fcmp`, as the predicate says.
     pub fn compare(&mut self, predicate: Predicate, left: impl Into<Value>, right: impl Into<Value>) -> Result<Value> {
         let [left, right] = self.operands([left.into(), right.into()])?;
-        self.build(|editor| editor.compare(predicate, left, right))
+        self.build(|editor| editor.compare(predicate.raw(), left, right))
     }
 
     /// `select`
@@ -177,67 +186,6 @@ impl Builder<'_, '_> {
         let incoming = incoming.iter().map(|&(value, from)| Ok((view.raw_value(value)?, view.raw_block(from)?)));
         let incoming = incoming.collect::<Result<Vec<_>>>()?;
         self.build(|editor| editor.phi(ty, &incoming))
-    }
-
-    /// A plain access with the alignment that the ABI gives the type.
-    fn access(&self, ty: ir::Type) -> Result<ir::Access> {
-        self.editor.cx.abi_align(ty).map(ir::Access::plain).ok_or(Error::WrongKind("a type of known size"))
-    }
-
-    /// A stack slot for one value. It goes to the start of the entry block, where `mem2reg` can promote it.
-    pub fn alloca(&mut self, ty: Type) -> Result<Value> {
-        let (cx, ty) = (self.context().raw, self.context().raw_type(ty)?);
-        let detail = Detail::Alloca(ty, cx.preferred_align(ty).ok_or(Error::WrongKind("a type of known size"))?);
-        self.current_block()?;
-        let entry = self.editor.entry();
-        let place = self.editor.insts(entry).find(|&inst| self.editor[inst].opcode != Opcode::Alloca);
-        let place = self.view().view(place.map_or(entry.into(), ir::Value::from)).id();
-        let one = self.context().i32(1);
-        let mut at_entry = Builder { function: self.function, place, location: ir::Md::NULL };
-        at_entry.emit(Opcode::Alloca, ir::Type::ptr(cx.layout().alloca_address_space), &[one], detail)
-    }
-
-    /// `load`, with the alignment that the ABI gives the type.
-    pub fn load(&mut self, ty: Type, pointer: impl Into<Value>) -> Result<Value> {
-        let ty = self.context().raw_type(ty)?;
-        self.emit(Opcode::Load, ty, &[pointer.into()], Detail::Access(self.access(ty)?))
-    }
-
-    /// `store`, likewise.
-    pub fn store(&mut self, value: impl Into<Value>, pointer: impl Into<Value>) -> Result<Value> {
-        let value = self.view().try_value(value)?;
-        let (value, access) = (value.id(), self.access(value.ty().raw)?);
-        self.emit(Opcode::Store, ir::Type::VOID, &[value, pointer.into()], Detail::Access(access))
-    }
-
-    /// `atomicrmw`, aligned to the value's size.
-    pub fn atomic_rmw(
-        &mut self,
-        operation: RmwOp,
-        pointer: impl Into<Value>,
-        value: impl Into<Value>,
-        ordering: Ordering,
-    ) -> Result<Value> {
-        let value = self.view().try_value(value)?;
-        let (ty, align) = (value.ty().raw, value.ty().size().and_then(ir::Align::new));
-        let access =
-            ir::Access { ordering, ..ir::Access::plain(align.ok_or(Error::WrongKind("a type that can be atomic"))?) };
-        self.emit(Opcode::AtomicRmw, ty, &[pointer.into(), value.id()], Detail::Rmw(access, operation))
-    }
-
-    /// `getelementptr`, without flags.
-    pub fn gep(&mut self, source: Type, base: impl Into<Value>, indices: &[Value]) -> Result<Value> {
-        let (source, operands) =
-            (self.context().constant_type(source)?, self.list(&[&[base.into()], indices].concat())?);
-        self.editor.cx.check_gep(source, &operands, |value| self.editor.type_of(value)).map_err(Error::invalid)?;
-        self.build(|editor| editor.gep(source, Flags::empty(), &operands))
-    }
-
-    /// The address of a struct's field.
-    pub fn field_address(&mut self, structure: Type, base: impl Into<Value>, field: u32) -> Result<Value> {
-        let cx = self.context();
-        let address = self.gep(structure, base, &[cx.i32(0), cx.int(Type::I32, field.into())?])?;
-        self.set_flags(address, Flags::GEP).map(|()| address)
     }
 
     fn check_path(&self, aggregate: ir::Value, indices: &[u32]) -> Result<()> {
@@ -288,31 +236,6 @@ impl Builder<'_, '_> {
         let fits = self.editor.type_of(left).is_vector() && !mask.is_empty();
         fits.then_some(()).ok_or(Error::WrongKind("vectors, and a mask that is not empty"))?;
         self.build(|editor| editor.shuffle(left, right, mask))
-    }
-
-    /// A call of a function, with its calling convention.
-    pub fn call(&mut self, callee: Global, arguments: &[Value]) -> Result<Value> {
-        let (callee, arguments) = (self.context().raw_global(callee)?, self.list(arguments)?);
-        self.editor.cx.global(callee).as_function().ok_or(Error::WrongKind("a function"))?;
-        self.build(|editor| editor.call(callee, &arguments))
-    }
-
-    /// A call through a pointer to a function of this type.
-    pub fn call_indirect(&mut self, ty: Type, callee: impl Into<Value>, arguments: &[Value]) -> Result<Value> {
-        let ty = Some(self.context().raw_type(ty)?)
-            .filter(|ty| ty.is_function())
-            .ok_or(Error::WrongKind("a function type"))?;
-        let ([callee], arguments) = (self.operands([callee.into()])?, self.list(arguments)?);
-        self.build(|editor| editor.call_with(ir::CallInfo::new(ty), callee, &arguments))
-    }
-
-    /// A call of an intrinsic such as `llvm.ctpop`, which is declared for the types of the result and the arguments.
-    pub fn call_intrinsic(&mut self, name: &str, result: Type, arguments: &[Value]) -> Result<Value> {
-        ir::IntrinsicInfo::lookup(name.as_bytes()).ok_or(Error::WrongKind("the name of an intrinsic"))?;
-        let params = arguments.iter().map(|&argument| Ok(self.view().try_value(argument)?.ty().id()));
-        let ty = self.context().function_type(result, &params.collect::<Result<Vec<_>>>()?)?;
-        let callee = self.declare(name, ty)?;
-        self.call(callee, arguments)
     }
 
     fn terminate(&mut self, opcode: Opcode, operands: &[Value]) -> Result<Value> {

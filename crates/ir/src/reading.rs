@@ -1,4 +1,4 @@
-//! What the readers of all formats can be told.
+//! What the readers of all formats can be told, and how they fail.
 
 use crate::{Context, DataLayout, Triple};
 
@@ -26,3 +26,19 @@ impl ReadOptions {
         Ok(())
     }
 }
+
+/// Why a file cannot be read.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ReadError {
+    /// In bytes from the start of the file.
+    pub offset: usize,
+    pub message: String,
+}
+
+impl std::fmt::Display for ReadError {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "at byte {}: {}", self.offset, self.message)
+    }
+}
+
+impl std::error::Error for ReadError {}
