@@ -257,7 +257,7 @@ pub fn common_access_tag(cx: &Context, a: Md, b: Md) -> Option<Md> {
 fn types_differ(cx: &Context, a: Md, b: Md) -> bool {
     /// Whether the path from one tag leads through the other's base type, and else the root that it ends in.
     fn follow(cx: &Context, from: Md, to: Md) -> Option<Result<bool, Md>> {
-        let number = |md: Md| cx.md_int(md)?.to_u64();
+        let number = |md: Md| cx.as_u64(md.as_const()?);
         let (&[mut ty, _, offset, ..], &[target, _, target_offset, ..]) = (cx.md_fields(from), cx.md_fields(to)) else {
             return None;
         };
@@ -268,11 +268,14 @@ fn types_differ(cx: &Context, a: Md, b: Md) -> bool {
             }
             // A type that does not start with its name is of the newer format, with sizes.
             let fields = cx.md_fields(ty).split_first().filter(|(name, _)| name.as_string().is_some())?.1;
-            let start = |field: &[Md]| field.get(1).map_or(Some(0), |&start| number(start));
-            let Some(field) = fields.chunks(2).rfind(|field| start(field).is_some_and(|start| start <= offset)) else {
-                return fields.is_empty().then_some(Err(ty));
+            // Fields are in the order of their offsets. A scalar type may name its parent without one.
+            let (pairs, parent) = fields.as_chunks();
+            let before = pairs.partition_point(|&[_, start]| number(start).is_some_and(|start| start <= offset));
+            (ty, offset) = match (pairs[..before].last(), parent) {
+                (_, &[parent]) => (parent, offset),
+                (Some(&[field, start]), _) => (field, offset.checked_sub(number(start)?)?),
+                (None, _) => return fields.is_empty().then_some(Err(ty)),
             };
-            (ty, offset) = (field[0], offset - start(field)?);
         }
         None
     }

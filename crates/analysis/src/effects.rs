@@ -30,6 +30,7 @@ pub trait Effects: Copy {
     fn is_speculatable(self, inst: Inst) -> bool;
 }
 
+#[inline]
 fn memory_access(function: Function<'_>, inst: Inst) -> ModRef {
     match function[inst].opcode {
         Opcode::Load if function.is_unordered(inst) => ModRef::Read,
@@ -71,6 +72,7 @@ impl Effects for Function<'_> {
         }
     }
 
+    #[inline]
     fn always_continues(self, inst: Inst) -> bool {
         !matches!(self[inst].opcode, Opcode::Ret | Opcode::Unreachable)
             && self.will_return(inst)

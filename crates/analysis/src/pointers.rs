@@ -103,6 +103,9 @@ impl Pointers for Function<'_> {
         }
         let width = self.cx.layout().pointer(self.type_of(gep.base).address_space()?).index_bits.min(64);
         let fitting = |bytes: i64| fits_signed(bytes, width).then_some(bytes);
+        if let (Type::I8, &[bytes]) = (gep.source, &gep.indices[..]) {
+            return fitting(self.as_int(bytes)?.to_i64()?);
+        }
         self.steps(gep).into_iter().try_fold(0_i64, |sum, (index, step)| {
             let bytes = match (step, fitting(self.as_int(index)?.to_i64()?)?) {
                 (Step::Field(offset), _) => offset.try_into().ok()?,

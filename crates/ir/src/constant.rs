@@ -161,11 +161,15 @@ impl Context {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn const_kind(&self, constant: Const) -> ConstKind<'_> {
-        if let Some((width, value)) = constant.as_small_int() {
-            return ConstKind::Int(Int::from_i64(width, value));
+        match constant.as_small_int() {
+            Some((width, value)) => ConstKind::Int(Int::from_i64(width, value)),
+            None => self.stored_kind(constant),
         }
+    }
+
+    fn stored_kind(&self, constant: Const) -> ConstKind<'_> {
         match self.interned(constant) {
             None if constant.tag() == GLOBAL => ConstKind::Global(GlobalId(constant.payload())),
             None | Some(ConstData::Zero) => ConstKind::Zero,

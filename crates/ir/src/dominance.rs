@@ -181,6 +181,7 @@ impl DomTree {
     }
 
     /// Whether every path to `block` takes the edge from `from` to `to`, of which there must be only one.
+    #[inline]
     pub fn edge_dominates(&self, body: &Body, from: Block, to: Block, block: Block) -> bool {
         let mut entries = body.predecessors(to).filter(|&other| other == from || !self.dominates(to, other));
         self.dominates(to, block) && entries.next() == Some(from) && entries.next().is_none()

@@ -12,7 +12,7 @@ const TABLE: &[(&str, &str)] = &[
     ("0",    "function(lower-constant-intrinsics)"),
     // Clear away what the front end left, so that costs mean something.
     (ALL,    "inferattrs"),
-    (ALL,    "function(lower-expect,simplifycfg,sroa,early-cse)"),
+    (ALL,    "function(lower-expect,simplifycfg,sroa,early-cse<changes-only>)"),
     (ALL,    "ipsccp"),
     (ALL,    "globalopt"),
     // Each function is finished before its callers decide whether to inline it.
@@ -23,12 +23,12 @@ const TABLE: &[(&str, &str)] = &[
     ("s",        "inline<threshold=50>"),
     ("z",        "inline<threshold=5>"),
     (ALL,        "function("),
-    (ALL,            "sroa,early-cse<memssa>"),
+    (ALL,            "sroa,early-cse<memssa;changes-only>"),
     ("23sz",         "jump-threading,correlated-propagation"),
     (ALL,            "simplifycfg<switch-range-to-icmp>,instcombine<changes-only>,reassociate"),
     (ALL,            "loop-rotate,licm,simplifycfg,instcombine<changes-only>,indvars,loop-deletion"),
     ("123",          "loop-unroll-full,sroa"),
-    ("23sz",         "gvn"),
+    ("23sz",         "gvn<changes-only>"),
     (ALL,            "sccp,instcombine<changes-only>"),
     ("23sz",         "jump-threading,correlated-propagation"),
     (ALL,            "adce,memcpyopt"),

@@ -26,6 +26,7 @@ mod reassociate;
 mod sccp;
 mod schedule;
 mod simplify_cfg;
+mod simplifying;
 mod sink;
 mod sroa;
 mod syntax;

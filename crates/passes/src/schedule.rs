@@ -25,7 +25,7 @@ pub type Gate<'a> = &'a (dyn Fn(&'static str, Option<Function<'_>>) -> bool + Sy
 
 #[derive(Clone, Copy, Default)]
 pub struct RunOptions<'a> {
-    /// Verify each changed function at the end of each stage, while it is still in the cache.
+    /// Verify each changed function at the end.
     pub verify: bool,
     /// Verify each changed function after each pass.
     pub verify_each: bool,
@@ -68,7 +68,11 @@ const BATCH_INSTS: usize = 2000;
 impl Pipeline {
     /// `settings` must be those with which the pipeline was parsed.
     pub fn run(&self, module: &mut Module, settings: &Settings, options: RunOptions<'_>) -> Outcome {
-        let mut run = Run { module, settings, options, outcome: Outcome::default() };
+        // In a pipeline of one stage, a function is verified while it is still in the cache.
+        let verifies_last = options.verify && !options.verify_each && self.stages.len() > 1;
+        let before = verifies_last.then(|| versions(module));
+        let staged = RunOptions { verify: options.verify && !verifies_last, ..options };
+        let mut run = Run { module, settings, options: staged, outcome: Outcome::default() };
         for stage in &self.stages {
             match stage {
                 Stage::Functions(steps) => run.functions(steps),
@@ -79,8 +83,25 @@ impl Pipeline {
                 break;
             }
         }
+        if let Some(before) = before {
+            let changed: Vec<_> =
+                changes(run.module, before).filter(|change| change.1).map(|change| change.0.id).collect();
+            run.options = options;
+            run.verify("the pipeline", &changed);
+        }
         run.outcome
     }
+}
+
+fn versions(module: &Module) -> Vec<(GlobalId, u64)> {
+    module.functions().map(|function| (function.id, function.version())).collect()
+}
+
+/// The functions that are left of those that had these versions, and whether each has changed.
+fn changes(module: &Module, before: Vec<(GlobalId, u64)>) -> impl Iterator<Item = (Function<'_>, bool)> {
+    before
+        .into_iter()
+        .filter_map(|(id, version)| module.function(id).map(|function| (function, function.version() != version)))
 }
 
 struct Run<'a> {
@@ -131,14 +152,11 @@ impl Run<'_> {
             unreachable!("not a pass on the module")
         };
         if self.options.gate.is_none_or(|gate| gate(name, None)) {
-            let versions: Vec<_> = self.module.functions().map(|function| (function.id, function.version())).collect();
+            let before = versions(self.module);
             timed(self.options, &mut self.outcome, name, |report| run(self.module, self.settings, report));
             self.module.apply_requests();
             let mut changed = Vec::new();
-            for (function, version) in
-                versions.into_iter().filter_map(|(id, version)| Some((self.module.function(id)?, version)))
-            {
-                let is_changed = function.version() != version;
+            for (function, is_changed) in changes(self.module, before) {
                 changed.extend(is_changed.then_some(function.id));
                 self.options
                     .after_pass

@@ -18,6 +18,7 @@ const HEADER_BYTES: usize = 4 * (TREES + 2);
 const NODE_BYTES: usize = 12;
 const CASE_HEADER_BYTES: usize = 8;
 const NO_NODE: u8 = u8::MAX;
+const INPUT: u8 = 0;
 const MATCH: u8 = 2;
 
 /// The cases of some rules, and the decision trees that find them.
@@ -127,6 +128,18 @@ impl<'a> PackedCase<'a> {
         TypeId(self.nodes[id.index()][1])
     }
 
+    /// The `shape` of [`Self::node`], more cheaply.
+    #[inline]
+    pub fn shape_of(&self, id: NodeId) -> Shape {
+        unpack_shape(self.nodes[id.index()][2])
+    }
+
+    /// Whether a node is an `Input` or a `Match`, more cheaply.
+    #[inline]
+    pub fn is_matched_value(&self, id: NodeId) -> bool {
+        matches!(self.nodes[id.index()][0], INPUT | MATCH)
+    }
+
     /// The operands and the flags of a `Match` node, more cheaply than by [`Self::node`].
     #[inline]
     pub fn pattern(&self, id: NodeId) -> Option<(Operands, Flags)> {
@@ -234,7 +247,7 @@ fn pack_node(node: Node) -> [u8; NODE_BYTES] {
         u64::from(flags) << 32 | ids << 8 | operands.len() as u64
     };
     let (tag, code, payload) = match node.kind {
-        NodeKind::Input => (0, 0, 0),
+        NodeKind::Input => (INPUT, 0, 0),
         NodeKind::Constant => (1, 0, 0),
         NodeKind::Match { op, flags, .. } => (MATCH, op.code(), listed(flags.bits())),
         NodeKind::Build { op, flags, .. } => (3, op.code(), listed(flags.map_or(NO_NODE, |id| id.0).into())),
@@ -262,7 +275,7 @@ fn unpack_node(&[tag, ty, shape, code, ref payload @ ..]: &[u8; NODE_BYTES]) -> 
     let [len, a, b, c, flags @ ..] = *payload;
     let operands = Operands { len, ids: [NodeId(a), NodeId(b), NodeId(c)] };
     let kind = match tag {
-        0 => NodeKind::Input,
+        INPUT => NodeKind::Input,
         1 => NodeKind::Constant,
         MATCH => NodeKind::Match {
             op: Op::from_code(code),
@@ -287,10 +300,14 @@ fn unpack_node(&[tag, ty, shape, code, ref payload @ ..]: &[u8; NODE_BYTES]) -> 
         14 => NodeKind::Literal(Literal::Poison),
         _ => NodeKind::Literal(Literal::Undef),
     };
-    let shape = match shape {
+    Node { kind, ty: TypeId(ty), shape: unpack_shape(shape) }
+}
+
+#[inline(always)]
+fn unpack_shape(shape: u8) -> Shape {
+    match shape {
         0 => Shape::Root,
         1 => Shape::Condition,
         _ => Shape::Flexible,
-    };
-    Node { kind, ty: TypeId(ty), shape }
+    }
 }

@@ -1,6 +1,7 @@
 //! Making formulas, each in one canonical form.
 
 use sloyd_ir::{Flags, Int, Opcode};
+use smallvec::SmallVec;
 
 use super::{Extreme, Formula, Formulas, Node, Recurrence, View};
 
@@ -20,7 +21,7 @@ impl Extreme {
 impl View<'_> {
     pub fn constant(&mut self, int: Int) -> Formula {
         let width = int.width();
-        self.known.intern(Node::Constant(int), width)
+        self.intern(Node::Constant(int), width)
     }
 
     /// A number of the width of `like`.
@@ -34,11 +35,7 @@ impl View<'_> {
 
     pub fn recurrence(&mut self, recurrence: Recurrence) -> Formula {
         let width = self.width(recurrence.start);
-        if self.is_zero(recurrence.step) {
-            recurrence.start
-        } else {
-            self.known.intern(Node::Recurrence(recurrence), width)
-        }
+        if self.is_zero(recurrence.step) { recurrence.start } else { self.intern(Node::Recurrence(recurrence), width) }
     }
 
     /// Simpler operands first, so a constant leads; and arguments in their order, before instructions.
@@ -61,7 +58,7 @@ impl View<'_> {
         match self.node(formula).clone() {
             Node::Product(factors) => match (self.as_constant(factors[0]), &factors[1..]) {
                 (Some(scale), &[only]) => (scale, only),
-                (Some(scale), rest) => (scale, self.known.intern(Node::Product(rest.into()), self.width(formula))),
+                (Some(scale), rest) => (scale, self.intern(Node::Product(rest.into()), self.width(formula))),
                 _ => (Int::one(self.width(formula)), formula),
             },
             _ => (Int::one(self.width(formula)), formula),
@@ -70,8 +67,9 @@ impl View<'_> {
 
     pub fn sum(&mut self, operands: &[Formula]) -> Formula {
         let width = self.width(operands[0]);
-        let (mut pending, mut constant): (Formulas, _) = (operands.into(), Int::zero(width));
-        let (mut terms, mut recurrences): (Vec<(Int, Formula)>, Vec<Recurrence>) = Default::default();
+        let (mut pending, mut constant): (Formulas, _) = (Formulas::from_slice(operands), Int::zero(width));
+        let (mut terms, mut recurrences): (SmallVec<[(Int, Formula); 4]>, SmallVec<[Recurrence; 2]>) =
+            Default::default();
         while let Some(operand) = pending.pop() {
             match self.node(operand).clone() {
                 Node::Constant(int) => constant = constant.add(&int),
@@ -113,7 +111,7 @@ impl View<'_> {
         match all[..] {
             [] => self.constant(Int::zero(width)),
             [only] => only,
-            _ => self.known.intern(Node::Sum(all), width),
+            _ => self.intern(Node::Sum(all), width),
         }
     }
 
@@ -138,13 +136,13 @@ impl View<'_> {
 
     /// `a - b`, if that is a constant.
     pub fn distance(&mut self, a: Formula, b: Formula) -> Option<Int> {
+        if !self.may_keep_distance(a, b) {
+            return None;
+        }
         // Comparing formulas asks this of the same pairs again and again, and it builds a product and a sum.
-        let difference = self.known.differences.get(&(a, b)).copied().or_else(|| {
-            let difference = (self.width(a) == self.width(b)).then(|| self.difference(a, b))?;
-            self.known.differences.insert((a, b), difference);
-            Some(difference)
-        });
-        self.as_constant(difference?)
+        let difference = self.known.differences.get(&(a, b)).copied().unwrap_or_else(|| self.difference(a, b));
+        self.known.differences.insert((a, b), difference);
+        self.as_constant(difference)
     }
 
     pub fn are_equal(&mut self, a: Formula, b: Formula) -> bool {
@@ -154,7 +152,7 @@ impl View<'_> {
     pub fn product(&mut self, operands: &[Formula]) -> Formula {
         let width = self.width(operands[0]);
         let (mut pending, mut scale, mut factors): (Formulas, _, _) =
-            (operands.into(), Int::one(width), Formulas::new());
+            (Formulas::from_slice(operands), Int::one(width), Formulas::new());
         while let Some(operand) = pending.pop() {
             match self.node(operand) {
                 Node::Constant(int) => scale = scale.mul(int),
@@ -181,7 +179,7 @@ impl View<'_> {
             }
         }
         self.sort(&mut factors);
-        self.known.intern(Node::Product(factors), width)
+        self.intern(Node::Product(factors), width)
     }
 
     /// Unsigned.
@@ -189,7 +187,7 @@ impl View<'_> {
         match (self.as_constant(dividend), self.as_constant(divisor)) {
             (_, Some(divisor)) if divisor.is_one() => dividend,
             (Some(dividend), Some(divisor)) if !divisor.is_zero() => self.constant(dividend.udiv(&divisor)),
-            _ => self.known.intern(Node::Quotient(dividend, divisor), self.width(dividend)),
+            _ => self.intern(Node::Quotient(dividend, divisor), self.width(dividend)),
         }
     }
 
@@ -236,7 +234,7 @@ impl View<'_> {
         if kind != Extreme::FirstUMin {
             self.sort(&mut kept);
         }
-        if let [only] = kept[..] { only } else { self.known.intern(Node::Extreme(kind, kept), self.width(operands[0])) }
+        if let [only] = kept[..] { only } else { self.intern(Node::Extreme(kind, kept), self.width(operands[0])) }
     }
 
     /// Truncates, or extends.
@@ -261,7 +259,7 @@ impl View<'_> {
                 () if signed && !self.bounds(formula).is_non_negative() => Opcode::SExt,
                 () => Opcode::ZExt,
             };
-            self.known.intern(Node::Cast(opcode, formula), width)
+            self.intern(Node::Cast(opcode, formula), width)
         })
     }
 
@@ -304,10 +302,13 @@ impl View<'_> {
 
     /// A pointer's formula as that of its address.
     pub fn as_integer(&mut self, formula: Formula) -> Formula {
+        if !self.summary(formula).has_pointer {
+            return formula;
+        }
         match self.node(formula).clone() {
             Node::Opaque(null) if crate::Inspect::is_zero(self.facts, null) => self.number(formula, 0),
             Node::Opaque(value) if self.facts.function.type_of(value).is_ptr() => {
-                self.known.intern(Node::Address(value), self.width(formula))
+                self.intern(Node::Address(value), self.width(formula))
             }
             Node::Sum(terms) => {
                 let terms: Formulas = terms.into_iter().map(|term| self.as_integer(term)).collect();

@@ -86,7 +86,8 @@ impl View<'_> {
 
     fn find_bounds(&mut self, formula: Formula) -> Bounds {
         let (width, node) = (self.width(formula), self.node(formula).clone());
-        let parts: Vec<Bounds> = self.operands(formula).into_iter().map(|part| self.bounds(part)).collect();
+        let parts: smallvec::SmallVec<[Bounds; 2]> =
+            self.operands(formula).into_iter().map(|part| self.bounds(part)).collect();
         let fold = |join: &dyn Fn(&Range, &Range) -> Range| {
             parts.iter().cloned().reduce(|a, b| a.map(|own, signed| join(own, b.of(signed)))).expect("it has operands")
         };

@@ -9,6 +9,8 @@ mod bounds;
 mod counts;
 mod order;
 
+use std::collections::hash_map::Entry;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 use sloyd_ir::{Block, Flags, Inst, Int, Intrinsic, Opcode, Predicate, Type, Value};
 use smallvec::SmallVec;
@@ -66,13 +68,22 @@ pub enum Node {
     Opaque(Value),
 }
 
+/// What is known of a formula without walking it.
+#[derive(Clone, Copy)]
+struct Summary {
+    /// Of the formula written out, with a shared part counted wherever it occurs.
+    size: u32,
+    /// Its low 64 bits under two arbitrary choices of all that varies.
+    samples: [u64; 2],
+    has_pointer: bool,
+}
+
 /// What has been worked out about one function. It stays true while values are only replaced by equal ones, and no
 /// instruction that it has met is erased.
 #[derive(Default)]
 pub struct Evolution {
     nodes: Vec<(Node, u32)>,
-    /// Of each formula written out, with a shared part counted wherever it occurs.
-    sizes: Vec<u32>,
+    summaries: Vec<Summary>,
     numbers: FxHashMap<(Node, u32), Formula>,
     of_value: FxHashMap<Value, Formula>,
     /// The values that have each formula, in the order in which they were met.
@@ -81,6 +92,7 @@ pub struct Evolution {
     /// By the depth of the question too, since a deep one looks less far.
     local_bounds: FxHashMap<(Formula, Point, u32), Bounds>,
     differences: FxHashMap<(Formula, Formula), Formula>,
+    comparisons: FxHashMap<(Point, u32), std::rc::Rc<[order::Comparison]>>,
     counts: FxHashMap<(Loop, Block), Option<ExitCount>>,
     conditions: FxHashMap<Point, std::rc::Rc<[order::Condition]>>,
     /// The recurrences whose wrapping is being decided, so that the question does not ask itself.
@@ -145,16 +157,29 @@ impl Evolution {
         self.values.entry(formula).or_default().push(value);
     }
 
-    fn intern(&mut self, node: Node, width: u32) -> Formula {
-        let key = (node, width);
-        self.numbers.get(&key).copied().unwrap_or_else(|| {
-            let formula = Formula(self.nodes.len() as u32);
-            self.nodes.push(key.clone());
-            let parts = self.operands(formula).into_iter().map(|part| self.sizes[part.0 as usize]);
-            self.sizes.push(parts.fold(1, u32::saturating_add));
-            self.numbers.insert(key, formula);
-            formula
-        })
+    fn summary(&self, formula: Formula) -> Summary {
+        self.summaries[formula.0 as usize]
+    }
+
+    /// False if the two differ by more than a constant. Most pairs are told apart so, without building their difference.
+    fn may_keep_distance(&self, a: Formula, b: Formula) -> bool {
+        let [first, second] = [0, 1].map(|at| self.summary(a).samples[at].wrapping_sub(self.summary(b).samples[at]));
+        self.width(a) == self.width(b) && (first ^ second).trailing_zeros() >= self.width(a).min(64)
+    }
+
+    fn sample(&self, formula: Formula, at: usize) -> u64 {
+        let of = |part: &Formula| self.summary(*part).samples[at];
+        let arbitrary =
+            |seed: u64| ((2 * seed + at as u64 + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 20).wrapping_pow(3);
+        match self.node(formula) {
+            Node::Constant(int) => int.low_u64(),
+            Node::Sum(terms) => terms.iter().map(of).fold(0, u64::wrapping_add),
+            Node::Product(factors) => factors.iter().map(of).fold(1, u64::wrapping_mul),
+            Node::Recurrence(Recurrence { start, step, of: repeated, .. }) => {
+                of(start).wrapping_add(of(step).wrapping_mul(arbitrary(1 << 32 | repeated.index() as u64)))
+            }
+            _ => arbitrary(formula.0.into()),
+        }
     }
 }
 
@@ -174,6 +199,25 @@ impl std::ops::Deref for View<'_> {
 }
 
 impl View<'_> {
+    fn intern(&mut self, node: Node, width: u32) -> Formula {
+        let known = &mut *self.known;
+        let entry = match known.numbers.entry((node, width)) {
+            Entry::Occupied(entry) => return *entry.get(),
+            Entry::Vacant(entry) => entry,
+        };
+        let formula = Formula(known.nodes.len() as u32);
+        known.nodes.push(entry.key().clone());
+        entry.insert(formula);
+        let parts = known.operands(formula).into_iter().map(|part| known.summary(part));
+        let has_pointer = match *known.node(formula) {
+            Node::Opaque(value) => self.facts.function.type_of(value).is_ptr(),
+            _ => parts.clone().any(|part| part.has_pointer),
+        };
+        let size = parts.map(|part| part.size).fold(1, u32::saturating_add);
+        known.summaries.push(Summary { size, samples: [0, 1].map(|at| known.sample(formula, at)), has_pointer });
+        formula
+    }
+
     /// The width of the formulas of a type: an integer's, or that of a pointer that is all address.
     pub fn width_of(&self, ty: Type) -> Option<u32> {
         let pointer = || Some(self.facts.function.cx.layout().pointer(ty.address_space()?));
@@ -194,8 +238,8 @@ impl View<'_> {
             (_, Some(inst)) if is_reachable(inst) => self.deeper(|view| view.of_instruction(inst, width)),
             _ => self.of_step(value, width),
         };
-        let found = found.filter(|formula| self.sizes[formula.0 as usize] <= MAX_SIZE);
-        let formula = found.unwrap_or_else(|| self.known.intern(Node::Opaque(value), width));
+        let found = found.filter(|&formula| self.summary(formula).size <= MAX_SIZE);
+        let formula = found.unwrap_or_else(|| self.intern(Node::Opaque(value), width));
         self.known.of_value.insert(value, formula);
         self.known.values.entry(formula).or_default().push(value);
         Some(formula)
@@ -358,7 +402,7 @@ impl View<'_> {
         let mut current = function.incoming_from(phi, loops.latch(&function, of)?)?;
         let (mut amounts, mut flags) = (vec![self.constant(Int::zero(width))], Flags::NO_WRAP);
         // While its amounts are worked out, the phi stands for itself, and so any that depends on it is not invariant.
-        let itself = self.known.intern(Node::Opaque(phi.into()), width);
+        let itself = self.intern(Node::Opaque(phi.into()), width);
         self.known.of_value.insert(phi.into(), itself);
         while current != phi {
             let inst = current.as_inst().filter(|_| amounts.len() <= MAX_STEPS)?;

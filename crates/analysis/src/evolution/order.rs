@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use sloyd_ir::{Block, Opcode, Predicate, Value};
+use smallvec::{SmallVec, smallvec};
 
 use super::{Bounds, Formula, Node, View};
 use crate::{Inspect, Loop, Range};
@@ -22,6 +23,9 @@ pub enum Point {
 
 /// A comparison that holds.
 pub(super) type Condition = (Predicate, Value, Value);
+
+/// A condition in terms of formulas.
+pub(super) type Comparison = (Predicate, Formula, Formula);
 
 /// `low < high` or `low <= high`.
 #[derive(Clone, Copy)]
@@ -81,7 +85,7 @@ impl View<'_> {
     }
 
     /// The conditions at a place that compare formulas of this width.
-    fn comparisons(&mut self, point: Point, width: u32) -> Vec<(Predicate, Formula, Formula)> {
+    fn find_comparisons(&mut self, point: Point, width: u32) -> Rc<[Comparison]> {
         let (function, conditions) = (self.facts.function, self.conditions(point));
         let compared = |&(predicate, a, b): &Condition| {
             let own = self.width_of(function.type_of(a)).filter(|&own| {
@@ -98,17 +102,21 @@ impl View<'_> {
         conditions.iter().filter_map(compared).collect()
     }
 
-    fn comparisons_at(&mut self, point: Point, width: u32) -> Vec<(Predicate, Formula, Formula)> {
-        self.deeper(|view| Some(view.comparisons(point, width))).unwrap_or_default()
+    fn comparisons_at(&mut self, point: Point, width: u32) -> Rc<[Comparison]> {
+        self.known.comparisons.get(&(point, width)).cloned().unwrap_or_else(|| {
+            let found = self.deeper(|view| Some(view.find_comparisons(point, width)));
+            self.known.comparisons.extend(found.clone().map(|found| ((point, width), found)));
+            found.unwrap_or_default()
+        })
     }
 
     /// Narrows the bounds of a formula by the conditions on it, or on it plus a constant.
     pub(super) fn narrowed(&mut self, mut bounds: Bounds, formula: Formula, point: Point) -> Bounds {
-        let mut tests: Vec<_> = self
-            .comparisons_at(point, self.width(formula))
-            .into_iter()
-            .flat_map(|(predicate, a, b)| [(predicate, a, b), (predicate.swapped(), b, a)])
-            .collect();
+        let comparisons = self.comparisons_at(point, self.width(formula));
+        let both_ways =
+            comparisons.iter().flat_map(|&(predicate, a, b)| [(predicate, a, b), (predicate.swapped(), b, a)]);
+        let mut tests: SmallVec<[_; 4]> =
+            both_ways.filter(|&(_, subject, _)| self.may_keep_distance(formula, subject)).collect();
         // To know that it is not one number helps only once that is at an end.
         tests.sort_by_key(|&(predicate, ..)| predicate == Predicate::Ne);
         for (predicate, subject, bound) in tests {
@@ -172,7 +180,7 @@ impl View<'_> {
     /// Whether an order follows from one of the conditions at a place.
     fn is_implied(&mut self, goal: Order, point: Point) -> bool {
         self.is_plain(goal, Some(point))
-            || self.comparisons_at(point, self.width(goal.low)).into_iter().any(|(predicate, a, b)| match predicate {
+            || self.comparisons_at(point, self.width(goal.low)).iter().any(|&(predicate, a, b)| match predicate {
                 Predicate::Eq => [(a, b), (b, a)]
                     .into_iter()
                     .any(|(low, high)| self.follows(Order { low, high, strict: false, ..goal }, goal, point)),
@@ -196,7 +204,7 @@ impl View<'_> {
 
     /// Whether `goal` encloses `found`.
     fn follows(&mut self, found: Order, goal: Order, point: Point) -> bool {
-        let mut forms = vec![found];
+        let mut forms: SmallVec<[Order; 3]> = smallvec![found];
         if found.strict {
             forms.push(Order { low: self.plus(found.low, 1), strict: false, ..found });
             forms.push(Order { high: self.plus(found.high, -1), strict: false, ..found });
@@ -246,7 +254,7 @@ impl View<'_> {
             None => match self.distance(a, b) {
                 Some(distance) => distance.is_zero() == (predicate == Predicate::Eq),
                 None => {
-                    let is_stated = self.comparisons_at(point, self.width(a)).into_iter().any(|(stated, x, y)| {
+                    let is_stated = self.comparisons_at(point, self.width(a)).iter().any(|&(stated, x, y)| {
                         stated == predicate
                             && [(x, y), (y, x)]
                                 .into_iter()

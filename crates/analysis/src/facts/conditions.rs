@@ -15,8 +15,12 @@ impl Facts<'_> {
     #[inline]
     pub(super) fn for_each_condition(self, value: Value, mut visit: impl FnMut(Value, bool)) {
         let Some(context) = self.context else { return };
+        let body = self.function.body;
         for test in self.analyses.tests(self.function).of(value) {
-            if let Some(outcome) = self.settled(test.into(), context, 0) {
+            // What acts on a test comes after it, so most tests are ruled out by their place alone.
+            let is_above =
+                !body.is_erased(test) && self.dominators().dominates(body.block_of(test), body.block_of(context));
+            if let Some(outcome) = is_above.then(|| self.settled(test.into(), context, 0)).flatten() {
                 visit(test.into(), outcome);
             }
         }

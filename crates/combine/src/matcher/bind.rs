@@ -92,11 +92,14 @@ impl<'o, 'a> Match<'o, 'a> {
                 return None;
             }
             for (&operand, &value) in operands.iter().zip(expr.operands()) {
-                let (node, ty) = (case.node(operand), function.type_of(value));
+                let ty = function.type_of(value);
                 self.values[operand.index()] = value;
-                self.bind_type(operand, node.shape, ty, &mut shapes)?;
-                match node.kind {
-                    NodeKind::Input | NodeKind::Match { .. } | NodeKind::Literal(Literal::Poison | Literal::Undef) => {}
+                self.bind_type(operand, case.shape_of(operand), ty, &mut shapes)?;
+                if case.is_matched_value(operand) {
+                    continue;
+                }
+                match case.node(operand).kind {
+                    NodeKind::Literal(Literal::Poison | Literal::Undef) => {}
                     NodeKind::Literal(Literal::Int(-1..=1)) if !ty.is_vector() => {}
                     kind => {
                         self.bind_constant(value, ty)?;
@@ -131,6 +134,9 @@ impl<'o, 'a> Match<'o, 'a> {
     /// Fails unless each lane is a number or poison, and some lane is a number.
     fn bind_constant(&mut self, value: Value, ty: Type) -> Option<()> {
         let (cx, constant) = (self.facts.function.cx, value.as_const()?);
+        if constant.as_small_int().is_some() {
+            return Some(());
+        }
         let is_number = |lane| self.number_bits(lane).is_some() || cx.is_zero(lane);
         if !ty.is_vector() || cx.splat_value(constant).is_some() {
             return is_number(cx.splat_value(constant)?).then_some(());

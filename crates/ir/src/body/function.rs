@@ -70,9 +70,14 @@ impl<'a> Function<'a> {
     }
 
     /// A `call`, `invoke` or `callbr`, taken apart.
-    #[inline]
+    #[inline(always)]
     pub fn call(self, inst: Inst) -> Option<Call<'a>> {
         let Detail::Call(site) = self.body[inst].detail else { return None };
+        self.call_at(inst, site)
+    }
+
+    #[inline]
+    fn call_at(self, inst: Inst, site: crate::CallSite) -> Option<Call<'a>> {
         let info = self.cx.call_info(site);
         let (&callee, rest) = self.body.operands(inst).split_last()?;
         let (inputs, targets) = rest.split_at(rest.len() - info.targets as usize);
@@ -81,9 +86,13 @@ impl<'a> Function<'a> {
     }
 
     /// The intrinsic that an instruction calls. Its arguments are its first operands.
-    #[inline]
+    #[inline(always)]
     pub fn intrinsic(self, inst: Inst) -> Option<Intrinsic> {
-        let Detail::Call(_) = self.body[inst].detail else { return None };
+        matches!(self.body[inst].detail, Detail::Call(_)).then(|| self.called_intrinsic(inst))?
+    }
+
+    #[inline]
+    fn called_intrinsic(self, inst: Inst) -> Option<Intrinsic> {
         let callee = self.cx.as_global(self.body.operands(inst).last()?.as_const()?)?;
         self.cx.global(callee).as_function()?.intrinsic
     }

@@ -225,6 +225,7 @@ impl Body {
     }
 
     /// The predecessor of a block that exactly one edge enters.
+    #[inline]
     pub fn single_predecessor(&self, block: Block) -> Option<Block> {
         let mut predecessors = self.predecessors(block);
         predecessors.next().filter(|_| predecessors.next().is_none())

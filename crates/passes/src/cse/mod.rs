@@ -10,6 +10,8 @@ mod scoped;
 use sloyd_analysis::{Effects, Inspect};
 use sloyd_ir::{AttrKind, Block, Const, Editor, Flags, Inst, Intrinsic, Opcode, Value};
 
+use crate::combine::CHANGES_ONLY;
+use crate::simplifying::Simplifying;
 use crate::table::{Made, reject_options};
 use crate::{Analyses, FunctionPass, Report, Settings};
 pub(crate) use key::Key;
@@ -19,6 +21,7 @@ use scoped::Scoped;
 
 struct EarlyCse<'a> {
     settings: &'a Settings,
+    changes_only: bool,
     /// With the generation in which each was computed.
     values: Scoped<Key, (Value, u32)>,
     memory: Memory,
@@ -26,14 +29,18 @@ struct EarlyCse<'a> {
 }
 
 pub(crate) fn make<'a>(options: &[String], settings: &'a Settings) -> Made<'a> {
-    let unknown: Vec<_> = options.iter().filter(|option| *option != "memssa").cloned().collect();
+    let unknown: Vec<_> =
+        options.iter().filter(|option| !["memssa", CHANGES_ONLY].contains(&&option[..])).cloned().collect();
     reject_options(&unknown)?;
-    Ok(Box::new(EarlyCse { settings, values: Scoped::default(), memory: Memory::new(!options.is_empty()), reused: 0 }))
+    let has = |name| options.iter().any(|option| option == name);
+    let (changes_only, memory) = (has(CHANGES_ONLY), Memory::new(has("memssa")));
+    Ok(Box::new(EarlyCse { settings, changes_only, values: Scoped::default(), memory, reused: 0 }))
 }
 
 impl FunctionPass for EarlyCse<'_> {
     fn run(&mut self, editor: &mut Editor<'_>, analyses: &mut Analyses, report: &mut Report) {
         let dominators = analyses.dominators(editor);
+        let mut simplifying = Simplifying::new(editor, self.settings, self.changes_only);
         // For each block from the root down to the current one, the state at its end.
         let mut path = vec![(self.values.mark(), self.memory.mark())];
         for &block in dominators.subtree(editor.entry()) {
@@ -45,7 +52,12 @@ impl FunctionPass for EarlyCse<'_> {
             let mut next = editor.first_inst(block);
             while let Some(inst) = next {
                 next = editor.next(inst);
-                self.visit(editor, analyses, inst);
+                if !editor.is_unused(inst)
+                    && let Some(value) = simplifying.simplified(editor, analyses, inst)
+                {
+                    editor.replace_uses(inst, value);
+                }
+                self.visit(editor, inst);
             }
             path.push((self.values.mark(), self.memory.mark()));
         }
@@ -86,12 +98,7 @@ impl EarlyCse<'_> {
         Key::of(function, inst).filter(|_| is_pure || key::is_free_of_environment(function, inst))
     }
 
-    fn visit(&mut self, editor: &mut Editor<'_>, analyses: &Analyses, inst: Inst) {
-        if !editor.is_unused(inst)
-            && let Some(value) = sloyd_combine::simplified(editor.function(), analyses, &self.settings.combine, inst)
-        {
-            editor.replace_uses(inst, value);
-        }
+    fn visit(&mut self, editor: &mut Editor<'_>, inst: Inst) {
         let function = editor.function();
         if function.is_unused(inst) && function.is_removable(inst) {
             self.reused += 1;

@@ -8,11 +8,13 @@ mod partial;
 
 use rustc_hash::FxHashMap;
 use sloyd_analysis::Effects;
-use sloyd_ir::{AttrKind, Block, DomTree, Editor, Function, Inst, Opcode};
+use sloyd_ir::{AttrKind, Block, DomTree, Editor, Function, Inst, Opcode, Value};
 use smallvec::SmallVec;
 
+use crate::combine::CHANGES_ONLY;
 use crate::cse::{self, Key};
 use crate::edit::{can_split, merge_into_predecessor, split_predecessors};
+use crate::simplifying::Simplifying;
 use crate::table::Made;
 use crate::{Analyses, FunctionPass, Report, Settings};
 use loads::Loads;
@@ -34,17 +36,20 @@ impl Leaders {
 
 struct Gvn<'a> {
     settings: &'a Settings,
+    changes_only: bool,
     inserts_scalars: bool,
     inserts_loads: bool,
     leaders: Leaders,
 }
 
 pub(crate) fn make<'a>(options: &[String], settings: &'a Settings) -> Made<'a> {
-    let mut gvn = Gvn { settings, inserts_scalars: true, inserts_loads: true, leaders: Leaders::default() };
+    let mut gvn =
+        Gvn { settings, changes_only: false, inserts_scalars: true, inserts_loads: true, leaders: Leaders::default() };
     for option in options {
         match &option[..] {
             "pre" | "no-pre" => gvn.inserts_scalars = option == "pre",
             "load-pre" | "no-load-pre" => gvn.inserts_loads = option == "load-pre",
+            CHANGES_ONLY => gvn.changes_only = true,
             "memdep" | "no-memoryssa" | "no-split-backedge-load-pre" => {}
             _ => return Err(format!("unknown option '{option}'")),
         }
@@ -58,14 +63,18 @@ impl FunctionPass for Gvn<'_> {
         analyses.start_pass(editor);
         self.leaders.0.clear();
         let (mut loads, mut joins) = (Loads::new(editor.function(), self.inserts_loads), Vec::new());
+        let mut simplifying = Simplifying::new(editor, self.settings, self.changes_only);
+        let mut replaced = 0;
         for &block in analyses.dominators(editor).reverse_postorder() {
             let mut next = editor.first_inst(block);
             while let Some(inst) = next {
                 next = editor.next(inst);
-                report.count("gvn", "instructions replaced", self.visit(editor, analyses, &mut loads, inst).into());
+                let simpler = simplifying.simplified(editor, analyses, inst);
+                replaced += usize::from(self.visit(editor, analyses, &mut loads, inst, simpler));
             }
             joins.extend(editor.predecessors(block).nth(1).map(|_| block));
         }
+        report.count("gvn", "instructions replaced", replaced);
         if self.inserts_scalars {
             let dominators = analyses.dominators(editor);
             joins.into_iter().for_each(|join| partial::complete(editor, dominators, &mut self.leaders, join));
@@ -95,8 +104,14 @@ impl FunctionPass for Gvn<'_> {
 
 impl Gvn<'_> {
     /// Whether the instruction is gone.
-    fn visit(&mut self, editor: &mut Editor<'_>, analyses: &Analyses, loads: &mut Loads, inst: Inst) -> bool {
-        let simpler = sloyd_combine::simplified(editor.function(), analyses, &self.settings.combine, inst);
+    fn visit(
+        &mut self,
+        editor: &mut Editor<'_>,
+        analyses: &Analyses,
+        loads: &mut Loads,
+        inst: Inst,
+        simpler: Option<Value>,
+    ) -> bool {
         simpler.into_iter().for_each(|value| editor.replace_uses(inst, value));
         let (function, dominators) = (editor.function(), analyses.dominators(editor));
         // Any other unused instruction may yet stand for a later one.

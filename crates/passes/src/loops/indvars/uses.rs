@@ -177,7 +177,10 @@ impl Rewriter<'_, '_> {
             return None;
         }
         let operands = self.operand_formulas(inst)?;
-        let fits = |&(signed, _): &(bool, Flags)| {
+        let fits = |&(signed, flag): &(bool, Flags)| {
+            if flags.contains(flag) {
+                return true;
+            }
             if opcode != Opcode::Shl {
                 return self.fits(opcode, signed, operands, inst);
             }

@@ -1,0 +1,39 @@
+//! Simplification on the way, for passes whose own job is another.
+
+use sloyd_ir::{Change, Editor, Inst, Opcode, Value};
+
+use crate::{Analyses, Settings};
+
+/// It serves one run of a pass over one function.
+pub(crate) struct Simplifying<'a> {
+    settings: &'a Settings,
+    /// With the option `changes-only`: how much of the journal has been read, or was there before the run.
+    read: Option<usize>,
+    is_modified: Vec<bool>,
+}
+
+impl<'a> Simplifying<'a> {
+    /// With `changes_only`, what needs the analyses is asked only of instructions that this run modifies. The rest is
+    /// left to an `instcombine` nearby.
+    pub fn new(editor: &Editor<'_>, settings: &'a Settings, changes_only: bool) -> Self {
+        let read = editor.journal.as_ref().map(Vec::len).filter(|_| changes_only);
+        Self { settings, read, is_modified: vec![false; read.map_or(0, |_| editor.inst_slots())] }
+    }
+
+    /// An existing value or a constant that the instruction can be replaced with.
+    pub fn simplified(&mut self, editor: &Editor<'_>, analyses: &Analyses, inst: Inst) -> Option<Value> {
+        if let Some((read, journal)) = self.read.as_mut().zip(editor.journal.as_ref()) {
+            for change in &journal[std::mem::replace(read, journal.len())..] {
+                if let Change::Modified(changed) = change
+                    && let Some(is_modified) = self.is_modified.get_mut(changed.index())
+                {
+                    *is_modified = true;
+                }
+            }
+        }
+        let is_due = self.is_modified.get(inst.index()) != Some(&false)
+            || editor[inst].opcode == Opcode::Phi
+            || editor.operands(inst).first().is_some_and(|first| first.is_const());
+        is_due.then(|| sloyd_combine::simplified(editor.function(), analyses, &self.settings.combine, inst))?
+    }
+}
