@@ -46,6 +46,11 @@ pub fn pow(combiner: &mut Combiner<'_, '_>, call: &MathCall) -> Option<Rewrite> 
             .or_else(|| square_root(combiner, call, base, exponent))
             .or_else(|| by_multiplying(combiner, call, base, exponent));
     };
+    // A square may overflow and a reciprocal has a pole, and the library says so in `errno`.
+    let may_report = combiner.function().may_write_memory(call.inst) && !combiner[call.inst].flags.contains(Flags::NINF);
+    if may_report && (power == 2.0 || power == -1.0) {
+        return None;
+    }
     let mut emit = Emitter::new(combiner, call.inst);
     let result = match power {
         0.0 => emit.number(1.0),

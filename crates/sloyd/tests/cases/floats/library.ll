@@ -35,8 +35,8 @@ define double @half_power(double %x) {
 }
 
 define double @square_of_undef_is_not_negative(double %x, double noundef %y) {
-  %a = call double @pow(double %x, double 2.0)
-  %b = call double @pow(double %y, double 2.0)
+  %a = call double @pow(double %x, double 2.0) memory(none)
+  %b = call ninf double @pow(double %y, double 2.0)
   %r = fadd double %a, %b
   ret double %r
 }
@@ -90,4 +90,9 @@ define double @two_scalings_by_wide_exponents(double %x, i16 range(i16 0, -32768
   %once = call double @llvm.ldexp(double %x, i16 %m)
   %twice = call double @llvm.ldexp(double %once, i16 %n)
   ret double %twice
+}
+
+define double @square_that_may_set_errno(double %x) {
+  %r = call double @pow(double %x, double 2.0)
+  ret double %r
 }
