@@ -1,6 +1,6 @@
 //! Recognizing calls of the C library, and knowing which of its functions a target has.
 
-use sloyd_ir::{Arch, Attr, AttrKind, CallingConv, Context, Function, Inst, Opcode, TailKind, Type};
+use sloyd_ir::{Arch, Attr, CallingConv, Context, Function, Inst, Opcode, TailKind, Type};
 
 macro_rules! prototypes {
     ($($prototype:literal: $($name:literal)*;)*) => {
@@ -136,7 +136,7 @@ impl Library for Function<'_> {
     fn library_function(self, inst: Inst) -> Option<&'static str> {
         let call = self.call(inst)?;
         let name = library_name(self.cx, call.direct_callee()?)?;
-        let is_builtin = !call.has_attr(AttrKind::NoBuiltin) || call.has_attr(AttrKind::Builtin);
+        let is_builtin = call.may_be_builtin();
         let is_ordinary = call.info.convention == CallingConv::C
             && call.info.tail != TailKind::MustTail
             && call.info.bundles.is_empty()

@@ -65,7 +65,7 @@ fn library_function(function: Function<'_>, inst: Inst) -> Option<Math> {
     });
     let fits = expected.eq([signature.result].into_iter().chain(signature.params.iter().copied()))
         || math == Math::Cabs && signature.params[..] == [cx.array_type(ty, 2)];
-    let is_builtin = !call.has_attr(AttrKind::NoBuiltin) || call.has_attr(AttrKind::Builtin);
+    let is_builtin = call.may_be_builtin();
     let is_plain =
         call.info.convention == CallingConv::C && !signature.variadic && !cx.global(callee).linkage.is_local();
     (fits && is_builtin && is_plain && is_available(function, math, ty, name)).then_some(math)

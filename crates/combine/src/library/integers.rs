@@ -1,7 +1,7 @@
 //! Functions of integers and characters, and the parsing of constant numerals.
 
 use sloyd_analysis::Inspect;
-use sloyd_ir::{Const, Flags, Int, Opcode, Predicate, Value};
+use sloyd_ir::{AttrKind, Const, Flags, Int, Opcode, Predicate, Value};
 use sloyd_rules::Builtin;
 
 use super::Site;
@@ -21,6 +21,10 @@ pub fn find_bit(site: &mut Site<'_, '_, '_>) -> Option<Value> {
         let position = site.build_binary(Opcode::Sub, Flags::empty(), all, above);
         return Some(site.build_resize(position, ty, false));
     }
+    // It is used twice.
+    let is_stable =
+        site.facts().is_not_undef(value) || site.function().call(site.inst)?.has_param_attr(0, AttrKind::NoUndef);
+    let value = if is_stable { value } else { site.unary(Opcode::Freeze, Flags::empty(), value).into() };
     let below = site.build_call(Builtin::Cttz, &[value, Const::TRUE.into()]);
     let position = site.build_with_int(Opcode::Add, below, Int::one(width));
     let (position, has_bit) = (site.build_resize(position, ty, false), site.build_is(value, Predicate::Ne, 0));

@@ -159,6 +159,11 @@ impl<'a> Call<'a> {
         self.function_attrs().iter().any(|&set| self.cx.has_attr(set, kind))
     }
 
+    /// Whether its attributes let it be taken for the library function of its callee's name.
+    pub fn may_be_builtin(&self) -> bool {
+        !self.has_attr(AttrKind::NoBuiltin) || self.has_attr(AttrKind::Builtin)
+    }
+
     pub fn has_result_attr(&self, kind: AttrKind) -> bool {
         self.result_attrs().iter().any(|&set| self.cx.has_attr(set, kind))
     }

@@ -132,9 +132,13 @@ impl Machine<'_, '_> {
             Contents::Fill(byte) => (std::slice::from_ref(byte), None),
             Contents::Copy(from) => (&[][..], Some(from)),
         };
-        let mut held: Vec<_> = bytes.iter().map(|byte| &byte.block).chain(source.map(|from| &from.block)).collect();
+        let mut held: Vec<_> = bytes.iter().map(|byte| &byte.block).collect();
         held.dedup();
         held.iter().for_each(|block| self.out.memory.link(&guard, &to.block, block));
+        if let Some(from) = source {
+            self.out.memory.copy_links(&guard, &to.block, &from.block);
+            held.push(&from.block);
+        }
         let data = bytes.iter().flat_map(|byte| [&byte.bits, &byte.poison]).chain(source.map(|from| &from.address));
         self.touch(
             &to.block,

@@ -81,7 +81,12 @@ impl Machine<'_, '_> {
                 _ => return None,
             })
         };
-        let promises = sets.iter().flat_map(|&set| cx.attrs(set)).filter_map(promise).collect();
+        // The place for a result is aligned for its type, unless an attribute says how.
+        let result_type = sets.iter().find_map(|&set| cx.type_attr(set, AttrKind::StructRet));
+        let implied = result_type.filter(|_| sets.iter().all(|&set| cx.align_attr(set).is_none()));
+        let implied = implied.and_then(|pointee| cx.abi_align(pointee)).map(Promise::Aligned);
+        let promises =
+            implied.into_iter().chain(sets.iter().flat_map(|&set| cx.attrs(set)).filter_map(promise)).collect();
         self.keep_promises(lanes, ty, promises)
     }
 

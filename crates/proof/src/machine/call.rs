@@ -126,7 +126,10 @@ impl<'a> Machine<'a, '_> {
         self.note_what_is_known_of(&call, &name, &contract);
         self.note_lent_locals(&arguments, &contract);
         let returned = (0..arguments.len()).find(|&index| call.has_param_attr(index, AttrKind::Returned));
-        let returned = returned.map(|index| self.out.chooser.use_again(&arguments[index].1));
+        let returned = returned.map(|index| {
+            let lanes = self.out.chooser.use_again(&arguments[index].1);
+            self.bitcast(lanes, function[inst].ty)
+        });
         let event = Event { name, kind, callee, arguments, result: function[inst].ty, contract, call: Some(call) };
         let lanes = self.event(event, unwinds.as_deref_mut())?;
         if let Some(unwinds) = unwinds {
@@ -138,11 +141,7 @@ impl<'a> Machine<'a, '_> {
                 "the result of an `invoke` that unwinds is not modelled",
             );
         }
-        self.with_fast_math(
-            returned.filter(|own| own.len() == lanes.len()).unwrap_or(lanes),
-            function[inst].ty,
-            function[inst].flags,
-        )
+        self.with_fast_math(returned.unwrap_or(lanes), function[inst].ty, function[inst].flags)
     }
 
     fn callee_address(&mut self, call: &Call<'_>) -> Modelled<Term> {
@@ -191,9 +190,7 @@ impl<'a> Machine<'a, '_> {
         let is_builtin = match call.intrinsic() {
             Some(intrinsic) => !matches!(intrinsic, Trap | Debugtrap | Ubsantrap),
             None => {
-                !call.direct_callee().is_some_and(is_local)
-                    && !call.has_attr(AttrKind::NoBuiltin)
-                    && library::is_standard(&name[1..])
+                !call.direct_callee().is_some_and(is_local) && call.may_be_builtin() && library::is_standard(&name[1..])
             }
         };
         if is_builtin || Contract::describes_allocation(self.function.cx, call) {

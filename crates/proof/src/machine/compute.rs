@@ -81,11 +81,7 @@ impl Machine<'_, '_> {
                 let source = source.expect("a getelementptr has a source type");
                 (0..types.len()).map(|lane| self.gep(source, flags, &operands, lane)).collect::<Modelled<_>>()?
             }
-            Opcode::BitCast if cx.scalar_type(ty).is_ptr() => first.clone(),
-            Opcode::BitCast => {
-                let regrouped = shape::regroup(&self.by_significance(first.clone()), shape::sort(cx, ty).width());
-                self.by_significance(regrouped)
-            }
+            Opcode::BitCast => self.bitcast(first.clone(), ty),
             Opcode::PtrToInt | Opcode::PtrToAddr | Opcode::IntToPtr | Opcode::AddrSpaceCast => {
                 first.iter().map(|lane| self.pointer_cast(opcode, lane, operands[0].0, ty)).collect::<Modelled<_>>()?
             }
@@ -152,11 +148,21 @@ impl Machine<'_, '_> {
         mask.iter().enumerate().map(pick).collect()
     }
 
+    pub(super) fn bitcast(&self, lanes: Vec<Lane>, ty: Type) -> Vec<Lane> {
+        let cx = self.function.cx;
+        if cx.scalar_type(ty).is_ptr() || ty.is_aggregate() {
+            return lanes;
+        }
+        self.by_significance(shape::regroup(&self.by_significance(lanes), shape::sort(cx, ty).width()))
+    }
+
     /// Prepares pointers for a comparison.
     fn keep_only_addresses(&mut self, operands: &mut [Operand]) -> Modelled<()> {
         let lanes = || operands.iter().flat_map(|(_, lanes)| lanes);
+        // The result of an allocation is one of two blocks, since it may fail.
         let may_be_heap = |lane: &Lane| {
-            self.out.memory.object(&lane.block).is_some_and(|x| x.storage == Storage::Heap || x.starts_dead)
+            let mut passing = self.out.memory.locals().filter(|x| x.storage == Storage::Heap || x.starts_dead);
+            passing.any(|object| !lane.is_in(object.number).is_false())
         };
         if lanes().any(may_be_heap) && !lanes().any(|lane| lane.bits.is_false()) {
             self.doubt("which addresses an object of limited lifetime may be given is not modelled");

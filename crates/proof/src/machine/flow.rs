@@ -12,6 +12,8 @@ use crate::term::Term;
 
 /// How many instructions one execution may run, however certain its loops are.
 const FUEL: usize = 20_000;
+/// How many terms it may make. Reads of memory grow with the writes before them.
+const MOST_TERMS: u64 = 1_000_000;
 
 /// The blocks that control may go to next, each with the condition that it does.
 type Edges = Vec<(Block, Term)>;
@@ -90,6 +92,9 @@ impl Machine<'_, '_> {
         for inst in function.insts(block).filter(|&inst| function[inst].opcode != Opcode::Phi) {
             if self.out.trace.len() > FUEL {
                 return unmodelled(format!("running more than {FUEL} instructions"));
+            }
+            if Term::nodes_made() - self.earlier_nodes > MOST_TERMS {
+                return unmodelled("a function of so large a formula");
             }
             if self.out.chooser.is_exhausted() {
                 return unmodelled("so many uses of values that may be undef");

@@ -50,7 +50,7 @@ impl Machine<'_, '_> {
         let name = String::from_utf8_lossy(cx.global_name(callee));
         let is_disabled =
             ["no-builtins".into(), format!("no-builtin-{name}")].iter().any(|key| cx.string_attr(attrs, key).is_some());
-        if is_disabled || call.has_attr(AttrKind::NoBuiltin) || !call.info.bundles.is_empty() {
+        if is_disabled || !call.may_be_builtin() || !call.info.bundles.is_empty() {
             return Ok(None);
         }
         let types: Vec<_> = arguments.iter().map(|(ty, _)| *ty).collect();

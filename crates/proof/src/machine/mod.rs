@@ -133,6 +133,8 @@ struct Machine<'a, 'w> {
     out: Execution,
     /// The instruction being run, and whether it has undefined behaviour.
     current: Option<Inst>,
+    /// [`Term::nodes_made`] when it started.
+    earlier_nodes: u64,
     fault: Term,
     accesses: Vec<access::AccessRecord>,
     /// The addresses of the pointers that have been turned into integers.
@@ -189,6 +191,7 @@ pub fn execute(world: &mut World<'_>, setup: &Setup<'_>) -> Modelled<Execution> 
         path,
         out,
         current: None,
+        earlier_nodes: Term::nodes_made(),
         fault,
         accesses,
         exposed,

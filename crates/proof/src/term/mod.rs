@@ -9,6 +9,7 @@ mod simplify;
 #[cfg(test)]
 mod tests;
 
+use std::cell::Cell;
 use std::hash::{Hash, Hasher};
 use std::rc::Rc;
 
@@ -20,6 +21,10 @@ use smallvec::SmallVec;
 pub use evaluate::{Model, Program};
 
 pub type TermId = u128;
+
+thread_local! {
+    static NODES_MADE: Cell<u64> = const { Cell::new(0) };
+}
 
 #[derive(Clone, Debug)]
 pub enum Term {
@@ -96,8 +101,14 @@ impl Term {
         Self::node(Op::Symbol(Symbol { name: name.into(), is_undef: false }), width, arguments)
     }
 
+    /// How many nodes this thread has made. Differences of it measure work.
+    pub fn nodes_made() -> u64 {
+        NODES_MADE.get()
+    }
+
     /// A node as given, with no simplification.
     fn node(op: Op, width: u32, operands: &[&Self]) -> Self {
+        NODES_MADE.set(NODES_MADE.get() + 1);
         let id = Digest::of((&op, width, operands));
         let has_undef =
             matches!(op, Op::Symbol(Symbol { is_undef: true, .. })) || operands.iter().any(|x| x.has_undef());

@@ -264,3 +264,79 @@ define i32 @pure_call_after_an_address_that_may_be_undef.tgt(ptr %p) {
   call void @effect(i32 %r)
   ret i32 %r
 }
+
+@long_table = constant [40 x i8] c"a table too long to be read all at once\00"
+declare void @takes_pointer(ptr)
+
+; a_copy_does_not_let_its_source_escape: proved
+define void @a_copy_does_not_let_its_source_escape.src() {
+  %first = alloca [40 x i8]
+  %second = alloca [40 x i8]
+  call void @llvm.memcpy.p0.p0.i64(ptr %first, ptr @long_table, i64 40, i1 false)
+  call void @llvm.memcpy.p0.p0.i64(ptr %second, ptr %first, i64 40, i1 false)
+  call void @takes_pointer(ptr %second)
+  ret void
+}
+define void @a_copy_does_not_let_its_source_escape.tgt() {
+  %second = alloca [40 x i8]
+  call void @llvm.memcpy.p0.p0.i64(ptr %second, ptr @long_table, i64 40, i1 false)
+  call void @takes_pointer(ptr %second)
+  ret void
+}
+
+; a_copy_lets_what_it_holds_escape: refuted Value
+define i8 @a_copy_lets_what_it_holds_escape.src() {
+  %cell = alloca i8
+  %first = alloca [5 x ptr]
+  %second = alloca [5 x ptr]
+  store i8 1, ptr %cell
+  store ptr %cell, ptr %first
+  call void @llvm.memcpy.p0.p0.i64(ptr %second, ptr %first, i64 40, i1 false)
+  call void @takes_pointer(ptr %second)
+  %r = load i8, ptr %cell
+  ret i8 %r
+}
+define i8 @a_copy_lets_what_it_holds_escape.tgt() {
+  %cell = alloca i8
+  %first = alloca [5 x ptr]
+  %second = alloca [5 x ptr]
+  store i8 1, ptr %cell
+  store ptr %cell, ptr %first
+  call void @llvm.memcpy.p0.p0.i64(ptr %second, ptr %first, i64 40, i1 false)
+  call void @takes_pointer(ptr %second)
+  ret i8 1
+}
+
+; a_result_has_an_aligned_place: proved
+define void @a_result_has_an_aligned_place.src(ptr sret(i32) %out) {
+  store i32 7, ptr %out, align 1
+  ret void
+}
+define void @a_result_has_an_aligned_place.tgt(ptr sret(i32) %out) {
+  store i32 7, ptr %out, align 4
+  ret void
+}
+
+declare <2 x i16> @halves(<4 x i8> returned)
+
+; returned_as_another_type: proved
+define <2 x i16> @returned_as_another_type.src(<4 x i8> noundef %x) {
+  %r = call <2 x i16> @halves(<4 x i8> %x)
+  ret <2 x i16> %r
+}
+define <2 x i16> @returned_as_another_type.tgt(<4 x i8> noundef %x) {
+  call <2 x i16> @halves(<4 x i8> %x)
+  %r = bitcast <4 x i8> %x to <2 x i16>
+  ret <2 x i16> %r
+}
+
+declare ptr @_Znam(i64) nobuiltin
+
+; new_that_the_call_makes_builtin: undecided _Znam
+define void @new_that_the_call_makes_builtin.src() {
+  call ptr @_Znam(i64 3) builtin
+  ret void
+}
+define void @new_that_the_call_makes_builtin.tgt() {
+  ret void
+}

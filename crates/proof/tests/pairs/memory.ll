@@ -363,3 +363,13 @@ define void @allocation_may_succeed.src() {
 define void @allocation_may_succeed.tgt() {
   unreachable
 }
+
+; a_guess_of_a_heap_address: undecided lifetime
+define i1 @a_guess_of_a_heap_address.src(ptr noundef nonnull %guess) {
+  %block = call ptr @malloc(i64 2)
+  %r = icmp eq ptr %block, %guess
+  ret i1 %r
+}
+define i1 @a_guess_of_a_heap_address.tgt(ptr noundef nonnull %guess) {
+  ret i1 false
+}

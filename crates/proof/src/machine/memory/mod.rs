@@ -162,11 +162,21 @@ impl Memory {
         )
     }
 
-    /// Notes that `holder` may now hold a pointer to `held`, or the pointers that `held` holds.
+    /// Notes that `holder` may now hold a pointer to `held`.
     pub fn link(&mut self, condition: &Term, holder: &Term, held: &Term) {
         if !is_local(held).is_false() {
             self.links.push((condition.clone(), holder.clone(), held.clone()));
         }
+    }
+
+    /// Notes that `holder` may now hold the pointers that `source` holds.
+    pub fn copy_links(&mut self, condition: &Term, holder: &Term, source: &Term) {
+        let copy = |(linked, other, held): &(Term, Term, Term)| {
+            let condition = other.equals(source).and_then(|| condition.and(linked));
+            (!condition.is_false()).then(|| (condition, holder.clone(), held.clone()))
+        };
+        let copies: Vec<_> = self.links.iter().filter_map(copy).collect();
+        self.links.extend(copies);
     }
 
     pub fn escape(&mut self, condition: &Term, block: &Term) {
