@@ -12,7 +12,7 @@
 
 use std::ops::Deref;
 
-use sloyd_ir::{Flags, Opcode};
+use sloyd_ir::{Flags, Opcode, Predicate};
 
 use crate::{Measure, Op, Place, Primitive, Property};
 
@@ -257,13 +257,28 @@ impl Case {
 
     /// Whether one of its conditions of profit is `!const(x)` for the node.
     pub(crate) fn is_never_constant(&self, id: NodeId) -> bool {
-        self.profit.iter().any(|&condition| match self.node(condition).kind {
-            NodeKind::Compute(Primitive::Op(Op::Inst(Opcode::Xor)), operands) => {
-                self.measures(operands[0], Measure::IsConstant, id)
-                    && matches!(self.node(operands[1]).kind, NodeKind::Literal(Literal::Int(1 | -1)))
-            }
-            _ => false,
-        })
+        let mut denied = self.profit.iter().filter_map(|&condition| self.denied_by(condition));
+        denied.any(|denied| self.measures(denied, Measure::IsConstant, id))
+    }
+
+    /// The `c` of a condition `!c`.
+    fn denied_by(&self, condition: NodeId) -> Option<NodeId> {
+        let [denied, truth] = self.computed(condition, Op::Inst(Opcode::Xor))?;
+        matches!(self.node(truth).kind, NodeKind::Literal(Literal::Int(1 | -1))).then_some(denied)
+    }
+
+    fn computed(&self, id: NodeId, op: Op) -> Option<[NodeId; 2]> {
+        let NodeKind::Compute(primitive, operands) = self.node(id).kind else { return None };
+        operands[..].try_into().ok().filter(|_| primitive == Primitive::Op(op))
+    }
+
+    /// The flag of a condition such as `!it.nsw`.
+    pub(crate) fn barred_flag(&self, condition: NodeId) -> Option<Flags> {
+        let [common, wanted] = self.computed(self.denied_by(condition)?, Op::Compare(Predicate::Eq))?;
+        let [present, mask] = self.computed(common, Op::Inst(Opcode::And))?;
+        let NodeKind::Literal(Literal::Int(bits)) = self.node(mask).kind else { return None };
+        (self.node(present).kind == NodeKind::FlagsOf(self.root) && mask == wanted && bits.count_ones() == 1)
+            .then(|| Flags::from_bits_retain(bits as u32))
     }
 
     /// Whether one of its guards is `pow2(C)` for the node.

@@ -5,6 +5,7 @@
 
 use std::borrow::Cow;
 
+use rustc_hash::FxHashMap;
 use sloyd_ir::Flags;
 
 use crate::tree::Trie;
@@ -16,7 +17,7 @@ use crate::{
 const TREES: usize = 2 * Goal::ALL.len();
 const HEADER_BYTES: usize = 4 * (TREES + 2);
 const NODE_BYTES: usize = 12;
-const CASE_HEADER_BYTES: usize = 8;
+const CASE_HEADER_BYTES: usize = 16;
 const NO_NODE: u8 = u8::MAX;
 const INPUT: u8 = 0;
 const MATCH: u8 = 2;
@@ -28,6 +29,7 @@ pub struct Table(Cow<'static, [u8]>);
 impl Table {
     pub fn new(rules: &[Rule]) -> Self {
         let (mut bytes, mut offsets) = (vec![0; HEADER_BYTES], Vec::new());
+        let mut patterns = FxHashMap::default();
         let mut tries: [Trie; TREES] = Default::default();
         for rule in rules {
             let numbered = (offsets.len()..).zip(&rule.cases);
@@ -37,7 +39,9 @@ impl Table {
             }
             for case in &rule.cases {
                 offsets.push(bytes.len() as u32);
-                pack_case(&rule.name, case, &mut bytes);
+                let pattern: Vec<_> = case.nodes[..=case.root.index()].iter().copied().map(pack_node).collect();
+                let unused = patterns.len() as u32;
+                pack_case(&rule.name, case, *patterns.entry(pattern).or_insert(unused), &mut bytes);
             }
         }
         bytes.resize(bytes.len().next_multiple_of(4), 0);
@@ -89,6 +93,8 @@ impl Table {
             root: NodeId(header[5]),
             result: NodeId(header[6]),
             may_grow: header[7] != 0,
+            pattern: u32::from_le_bytes(header.as_chunks().0[2]),
+            barred_flags: Flags::from_bits_retain(u32::from_le_bytes(header.as_chunks().0[3])),
         }
     }
 }
@@ -104,6 +110,10 @@ pub struct PackedCase<'a> {
     pub root: NodeId,
     pub result: NodeId,
     pub may_grow: bool,
+    /// The same for the cases of a table whose nodes are the same up to the root.
+    pub pattern: u32,
+    /// The flags that the root must lack. They stand for conditions such as `!it.nsw`, which are not among the others.
+    pub barred_flags: Flags,
 }
 
 impl<'a> PackedCase<'a> {
@@ -194,8 +204,10 @@ fn needs_analysis(case: &Case, condition: NodeId) -> bool {
     })
 }
 
-fn pack_case(name: &str, case: &Case, bytes: &mut Vec<u8>) {
+fn pack_case(name: &str, case: &Case, pattern: u32, bytes: &mut Vec<u8>) {
     let mut conditions = [&case.profit[..], &case.guards[..]].concat();
+    let barred: Flags = conditions.iter().filter_map(|&condition| case.barred_flag(condition)).collect();
+    conditions.retain(|&condition| case.barred_flag(condition).is_none());
     conditions.sort_by_cached_key(|&condition| needs_analysis(case, condition));
     let mut seen = [false; crate::MAX_NODES];
     conditions.retain(|condition| !std::mem::replace(&mut seen[condition.index()], true));
@@ -203,6 +215,7 @@ fn pack_case(name: &str, case: &Case, bytes: &mut Vec<u8>) {
     let counts = [case.nodes.len(), case.types.len(), case.relations.len(), conditions.len(), name.len()];
     bytes.extend(counts.map(|count| count as u8));
     bytes.extend([case.root.0, case.result.0, case.may_grow.into()]);
+    bytes.extend([pattern, barred.bits()].into_iter().flat_map(u32::to_le_bytes));
     for (node, needed) in case.nodes.iter().zip(case.reachable(&[case.result])) {
         let is_unused = !needed && matches!(node.kind, NodeKind::Build { .. });
         bytes.extend(pack_node(if is_unused {

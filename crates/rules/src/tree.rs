@@ -89,6 +89,12 @@ impl Candidate {
         (self.0 >> SWAP_BITS) as usize
     }
 
+    /// Equal for candidates that commute the same instructions of their patterns.
+    #[inline]
+    pub fn form(self) -> u32 {
+        self.0 & ((1 << SWAP_BITS) - 1)
+    }
+
     /// Whether the first two operands are exchanged in this instruction of the pattern, counting back from the root.
     #[inline]
     pub fn swaps(self, instruction: usize) -> bool {
@@ -144,7 +150,7 @@ impl Trie {
     /// Adds every form of these cases of one rule, but for those that only repeat a less commuted one.
     pub fn add_rule<'c>(&mut self, cases: impl Iterator<Item = (usize, &'c Case)>) {
         let mut forms: Vec<_> = cases.flat_map(|(number, case)| Form::all(number, case)).collect();
-        forms.sort_by_key(|form| (form.candidate.0 & ((1 << SWAP_BITS) - 1)).count_ones());
+        forms.sort_by_key(|form| form.candidate.form().count_ones());
         let mut seen = FxHashSet::default();
         for form in forms.into_iter().filter(|form| seen.insert(form.fingerprint())) {
             let leaf = form.path.iter().fold(&mut *self, |trie, &edge| trie.children.entry(edge).or_default());

@@ -47,7 +47,8 @@ pub fn pow(combiner: &mut Combiner<'_, '_>, call: &MathCall) -> Option<Rewrite> 
             .or_else(|| by_multiplying(combiner, call, base, exponent));
     };
     // A square may overflow and a reciprocal has a pole, and the library says so in `errno`.
-    let may_report = combiner.function().may_write_memory(call.inst) && !combiner[call.inst].flags.contains(Flags::NINF);
+    let may_report =
+        combiner.function().may_write_memory(call.inst) && !combiner[call.inst].flags.contains(Flags::NINF);
     if may_report && (power == 2.0 || power == -1.0) {
         return None;
     }

@@ -30,6 +30,12 @@ pub struct Match<'o, 'a> {
     pub(super) has_poison_lanes: bool,
     /// Whether the root matched with its operands exchanged.
     pub(super) is_mirrored: bool,
+    /// The constant expressions of the pattern that the tree has not compared with their operands.
+    expected: SmallVec<[NodeId; 8]>,
+    /// The pattern and the form that were bound last. The next case often has the same.
+    bound: Option<(u32, u32)>,
+    /// The types and the distinct lanes that those gave, unless they did not fit.
+    binding: Option<([Type; MAX_TYPES], u32)>,
 }
 
 /// That of a number that rules can compute with; `u32::MAX` for any other type.
@@ -54,28 +60,43 @@ impl<'o, 'a> Match<'o, 'a> {
             distinct_lanes: 1,
             has_poison_lanes: false,
             is_mirrored: false,
+            expected: SmallVec::new(),
+            bound: None,
+            binding: None,
         }
     }
 
     pub(super) fn try_case(&mut self, case: PackedCase<'o>, form: Candidate) -> bool {
-        (self.case, self.types, self.distinct_lanes, self.has_poison_lanes) = (case, [Type::VOID; MAX_TYPES], 1, false);
-        self.is_mirrored = form.swaps(0);
-        let mut expected = SmallVec::new();
-        self.bind(form, &mut expected).is_some()
-            && self.types_fit()
+        if self.root.flags.intersects(case.barred_flags) {
+            return false;
+        }
+        self.case = case;
+        if self.bound.replace((case.pattern, form.form())) != Some((case.pattern, form.form())) {
+            self.binding = self.bind(form).map(|()| (self.types, self.distinct_lanes));
+        }
+        let Some(binding) = self.binding else { return false };
+        (self.types, self.distinct_lanes) = binding;
+        // A sum reads constants that the pattern does not name.
+        let is_sum = |id| matches!(case.node(id).kind, NodeKind::Measure(Measure::Sum | Measure::Difference, _));
+        if let Some(lanes) = self.shapes[0].filter(|lanes| !lanes.scalable && case.ids().any(is_sum)) {
+            self.distinct_lanes = lanes.count;
+        }
+        self.types_fit()
             && (0..self.distinct_lanes).all(|lane| {
-                expected
+                self.expected
                     .iter()
                     .all(|&id| self.lane_bits(self.values[id.index()], lane) == Some(self.evaluate(id, lane)))
-                    && case.conditions().all(|condition| self.evaluate(condition, lane).is_one())
+                    && case.conditions().all(|condition| self.holds(condition, lane))
             })
             && (!self.has_poison_lanes || self.tolerates_poison_lanes())
             && (self.root.op != Op::Inst(sloyd_ir::Opcode::Select) || !self.exposes_promise())
             && !self.bypasses_shared_choice()
     }
 
-    /// Adds to `expected` the constant expressions of the pattern that the tree has not compared with their operands.
-    fn bind(&mut self, form: Candidate, expected: &mut SmallVec<[NodeId; 8]>) -> Option<()> {
+    fn bind(&mut self, form: Candidate) -> Option<()> {
+        (self.types, self.distinct_lanes, self.has_poison_lanes) = ([Type::VOID; MAX_TYPES], 1, false);
+        self.is_mirrored = form.swaps(0);
+        self.expected.clear();
         let (case, function) = (self.case, self.facts.function);
         let mut shapes = [None; 2];
         self.bind_type(case.root, Shape::Root, self.root.ty, &mut shapes)?;
@@ -103,20 +124,14 @@ impl<'o, 'a> Match<'o, 'a> {
                     NodeKind::Literal(Literal::Int(-1..=1)) if !ty.is_vector() => {}
                     kind => {
                         self.bind_constant(value, ty)?;
-                        expected.extend(
-                            (!matches!(kind, NodeKind::Constant | NodeKind::Literal(Literal::Int(-1..=1))))
-                                .then_some(operand),
-                        );
+                        if !matches!(kind, NodeKind::Constant | NodeKind::Literal(Literal::Int(-1..=1))) {
+                            self.expected.push(operand);
+                        }
                     }
                 }
             }
         }
         self.shapes = [shapes[0]?, shapes[1].unwrap_or(shapes[0]?)];
-        // A sum reads constants that the pattern does not name.
-        let is_sum = |id| matches!(case.node(id).kind, NodeKind::Measure(Measure::Sum | Measure::Difference, _));
-        if let Some(lanes) = self.shapes[0].filter(|lanes| !lanes.scalable && case.ids().any(is_sum)) {
-            self.distinct_lanes = lanes.count;
-        }
         Some(())
     }
 

@@ -30,16 +30,34 @@ impl Match<'_, '_> {
         })
     }
 
+    /// [`Self::evaluate`] for a truth value, which needs no integer until it compares some.
+    pub(super) fn holds(&self, id: NodeId, lane: u32) -> bool {
+        match self.case.node(id).kind {
+            NodeKind::Known(primitive, operands) => self.known(primitive, &operands, lane),
+            NodeKind::Literal(Literal::Int(value)) => value != 0,
+            NodeKind::Measure(measure, operands) if measure.is_about_profit() => self.test(measure, &operands, lane),
+            NodeKind::Compute(Primitive::Op(Op::Inst(Opcode::Xor)), operands) => {
+                self.holds(operands[0], lane) != self.holds(operands[1], lane)
+            }
+            NodeKind::Compute(Primitive::Op(Op::Inst(Opcode::Select)), operands) => {
+                self.holds(self.chosen(&operands, lane), lane)
+            }
+            _ => self.evaluate(id, lane).is_one(),
+        }
+    }
+
+    /// `&&` and `||` are selects: what they skip may be a costly query.
+    fn chosen(&self, select: &[NodeId], lane: u32) -> NodeId {
+        select[if self.holds(select[0], lane) { 1 } else { 2 }]
+    }
+
     pub(super) fn evaluate(&self, id: NodeId, lane: u32) -> Int {
         let node = self.case.node(id);
         let (sort, of) = (self.sort(node.ty), |id: NodeId| self.evaluate(id, lane));
         match node.kind {
             NodeKind::Constant => self.lane_bits(self.values[id.index()], lane).expect("binding has checked it"),
             NodeKind::Literal(literal) => literal.bits(sort).expect("poison and undef are never computed with"),
-            // `&&` and `||` are selects: what they skip may be a costly query.
-            NodeKind::Compute(Primitive::Op(Op::Inst(Opcode::Select)), operands) => {
-                of(operands[if of(operands[0]).is_one() { 1 } else { 2 }])
-            }
+            NodeKind::Compute(Primitive::Op(Op::Inst(Opcode::Select)), operands) => of(self.chosen(&operands, lane)),
             NodeKind::Compute(primitive, operands) => {
                 let sorts = (self.sort(self.case.type_of(operands[0])), sort);
                 match *operands {

@@ -32,8 +32,9 @@ pub fn find<'o, T>(
     let only_chooses = only_chooses || expr.op == Op::Inst(sloyd_ir::Opcode::And) && on_truths;
     let facts = if only_chooses { facts.with_consistent_undef() } else { facts };
     options.tables().find_map(|table| {
+        let tree = table.tree(goal, on_truths).follow(Edge::op(expr.op))?;
         let mut walk = Walk::new(facts.function, expr);
-        walk.enter(table.tree(goal, on_truths).follow(Edge::op(expr.op))?, expr, 0, 1);
+        walk.enter(tree, expr, 0, 1);
         let candidates = &mut walk.found[..];
         candidates.sort_unstable();
         let mut attempt = Match::new(table.case(candidates.first()?.case()), facts, memo, *expr, inst);

@@ -4,7 +4,7 @@ use std::cell::{Cell, RefCell};
 
 use sloyd_analysis::{Facts, Inspect, KnownBits, Range, uniform_lane};
 use sloyd_ir::{Context, Flags, FloatClass, Function, Int, Opcode, Predicate, Value};
-use sloyd_rules::{Measure, NodeId, Op, Primitive, Property};
+use sloyd_rules::{Literal, Measure, NodeId, NodeKind, Op, Primitive, Property};
 use smallvec::SmallVec;
 
 use super::Match;
@@ -103,6 +103,7 @@ impl Match<'_, '_> {
 
     pub(super) fn known(&self, primitive: Primitive, operands: &[NodeId], lane: u32) -> bool {
         let (facts, bits) = (self.facts, |index: usize| self.bits(operands[index], lane));
+        let is_zero = |id: NodeId| self.case.node(id).kind == NodeKind::Literal(Literal::Int(0));
         let is_mask = |id: &NodeId| self.case.node(*id).kind.is_constant();
         match primitive {
             Primitive::Test(Property::Disjoint) if operands.iter().any(is_mask) => {
@@ -110,6 +111,12 @@ impl Match<'_, '_> {
             }
             Primitive::Test(Property::Subset) if operands.iter().any(is_mask) => {
                 bits(0).zeros.or(&bits(1).ones).is_all_ones()
+            }
+            // Most rules that ask for a sign are not about a comparison, whose own question gets more effort.
+            Primitive::Op(Op::Compare(Predicate::Sge))
+                if is_zero(operands[1]) && !self.root.op.opcode().is_compare() =>
+            {
+                bits(0).is_non_negative()
             }
             _ => self.pair(operands, lane).is_some_and(|(a, b)| match primitive {
                 Primitive::Op(Op::Compare(predicate)) => self.is_known_true(predicate, a, b),
@@ -229,7 +236,7 @@ impl Match<'_, '_> {
         function.has_one_use(value) || !value.is_const() && function.users(value).all(|user| goes_away(user.into()))
     }
 
-    fn test(&self, measure: Measure, operands: &[NodeId], lane: u32) -> bool {
+    pub(super) fn test(&self, measure: Measure, operands: &[NodeId], lane: u32) -> bool {
         let (facts, cx) = (self.facts, self.facts.function.cx);
         let width = |index: usize| self.sort(self.case.type_of(operands[index])).width();
         let of = |holds: &dyn Fn(Value) -> bool| self.argument(operands[0], operands[0], lane).is_some_and(holds);

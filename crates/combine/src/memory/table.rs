@@ -1,5 +1,6 @@
 //! A test of an element of a constant table is a test of the index.
 
+use rustc_hash::FxHashMap;
 use sloyd_analysis::{Inspect, Pointers, Step};
 use sloyd_ir::{Const, Flags, Function, Inst, Int, Opcode, Predicate, Type, Value};
 use sloyd_semantics::fold;
@@ -52,10 +53,14 @@ pub fn element_test(combiner: &mut Combiner<'_, '_>, compare: Inst) -> Option<Re
     if last >= MAX_ELEMENTS || ty.is_float() && !combiner.facts().keeps_subnormals() {
         return None;
     }
-    let outcome = |position: u64| {
+    // Tables repeat their elements.
+    let mut known = FxHashMap::default();
+    let mut outcome = |position: u64| {
         let element = fold::load_from(cx, table.contents, (table.offset + position * table.stride) as i64, ty)?;
-        let element = masked.map_or(Some(element), |(_, mask)| fold::binary(cx, Opcode::And, element, mask))?;
-        Some(cx.as_u64(fold::compare(cx, predicate, element, bound)?)? == 1)
+        *known.entry(element).or_insert_with(|| {
+            let element = masked.map_or(Some(element), |(_, mask)| fold::binary(cx, Opcode::And, element, mask))?;
+            Some(cx.as_u64(fold::compare(cx, predicate, element, bound)?)? == 1)
+        })
     };
     let fits_mask = [8, 16, 32, 64].into_iter().find(|&bits| last < bits.into() && cx.layout().is_native_width(bits));
     let mask_width = if last < width.into() { Some(width) } else { fits_mask };
