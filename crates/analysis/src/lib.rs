@@ -32,7 +32,7 @@ pub use frequency::{Frequencies, branch_weights};
 pub use heap::{Family, Heap};
 pub use inspect::{Inspect, uniform_lane};
 pub use known_bits::KnownBits;
-pub use library::{Library, int_type, library_name, size_type};
+pub use library::{Library, disables_builtin, int_type, library_name, size_type};
 pub use loops::{Loop, Loops};
 pub use math::{Constrained, Exceptions, MathCall, math_symbol};
 pub use pointers::{Displaced, Gep, Pointers, Step, fits_signed};

@@ -113,13 +113,17 @@ fn is_available(function: Function<'_>, name: &str) -> bool {
 
 /// Whether the target has a C library at all, and the caller has not asked to leave this function of it alone.
 pub(crate) fn may_be_builtin(function: Function<'_>, name: &str) -> bool {
-    let (cx, triple) = (function.cx, &function.cx.triple);
+    !matches!(function.cx.triple.arch(), Arch::AmdGpu | Arch::Nvptx)
+        && !disables_builtin(function.cx, function.header().attrs.function, name)
+}
+
+/// Whether these attributes of a function say that `name` is not the library's.
+pub fn disables_builtin(cx: &Context, attrs: sloyd_ir::AttrSet, name: &str) -> bool {
     let is_disabled = |attr: &Attr| {
         matches!(*attr, Attr::String(key, _)
             if cx.bytes(key) == b"no-builtins" || cx.bytes(key).strip_prefix(b"no-builtin-") == Some(name.as_bytes()))
     };
-    !matches!(triple.arch(), Arch::AmdGpu | Arch::Nvptx)
-        && !cx.attrs(function.header().attrs.function).iter().any(is_disabled)
+    cx.attrs(attrs).iter().any(is_disabled)
 }
 
 /// The name of the library function that a declaration stands for, if it has that function's type.

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 use sloyd_analysis::{Aliases, Analyses, Effects, Facts, Pointers};
 use sloyd_ir::{
-    Arg, Attr, AttrKind, AttrList, Call, Captures, Flags, Function, Inst, MemoryEffects, MemoryLocation, ModRef,
+    Arg, Attr, AttrKind, AttrList, Call, Captures, Const, Flags, Function, Inst, MemoryEffects, MemoryLocation, ModRef,
     Opcode, Value,
 };
 
@@ -12,7 +12,7 @@ use crate::edit::cycle_headers;
 /// The function's attributes, with what can be added. Another definition of a replaceable one may do less, or more.
 pub(crate) fn infer(function: Function<'_>, mut attrs: AttrList) -> AttrList {
     let cx = function.cx;
-    if function.global().linkage.is_replaceable()
+    if function.is_replaceable()
         || [AttrKind::Naked, AttrKind::OptNone, AttrKind::PresplitCoroutine]
             .into_iter()
             .any(|kind| function.has_attr(kind))
@@ -20,7 +20,11 @@ pub(crate) fn infer(function: Function<'_>, mut attrs: AttrList) -> AttrList {
         return attrs;
     }
     let memory = memory_effects(function) & cx.memory_attr(attrs.function);
-    let added = promises(function, memory).into_iter().filter(|&(_, holds)| holds).map(|(kind, _)| Attr::Flag(kind));
+    let must_progress = cx.has_attr(attrs.function, AttrKind::MustProgress);
+    let added = promises(function, memory, must_progress)
+        .into_iter()
+        .filter(|&(_, holds)| holds)
+        .map(|(kind, _)| Attr::Flag(kind));
     let added = added.chain((memory != MemoryEffects::UNKNOWN).then(|| Attr::memory(memory)));
     attrs.function = cx.attr_set(cx.attrs(attrs.function).iter().cloned().chain(added));
     for arg in function.args().filter(|&arg| function.type_of(arg).is_ptr()) {
@@ -63,6 +67,13 @@ fn is_recursion(function: Function<'_>, call: &Call<'_>) -> bool {
     call.direct_callee() == Some(function.id) && call.info.bundles.is_empty()
 }
 
+/// For `llvm.memcpy` and its kin, whether the call is volatile.
+fn volatility(call: &Call<'_>) -> Option<bool> {
+    call.intrinsic().filter(|intrinsic| intrinsic.name().starts_with("llvm.mem"))?;
+    let flag = call.args.last()?.as_const()?;
+    [Const::FALSE, Const::TRUE].contains(&flag).then_some(flag == Const::TRUE)
+}
+
 /// What an access through a pointer is to the function's callers.
 fn through(function: Function<'_>, pointer: Value, access: ModRef) -> MemoryEffects {
     let (object, only) = (function.underlying_object(pointer), |location| MemoryEffects::only(location, access));
@@ -89,6 +100,7 @@ fn memory_effects(function: Function<'_>) -> MemoryEffects {
             (Some(call), _) if is_recursion(function, &call) => {
                 if_arguments_are_used = if_arguments_are_used | of_arguments(&call, ModRef::ReadWrite)
             }
+            (Some(call), _) if volatility(&call) == Some(true) => return MemoryEffects::UNKNOWN,
             (Some(call), _) => {
                 // Other memory includes what an argument points to, if a copy of it has been kept somewhere.
                 let own = call.memory_effects();
@@ -113,7 +125,7 @@ fn memory_effects(function: Function<'_>) -> MemoryEffects {
     if effects.at(MemoryLocation::Arguments) == ModRef::None { effects } else { effects | if_arguments_are_used }
 }
 
-fn promises(function: Function<'_>, memory: MemoryEffects) -> [(AttrKind, bool); 6] {
+fn promises(function: Function<'_>, memory: MemoryEffects, must_progress: bool) -> [(AttrKind, bool); 6] {
     let calls = || function.all_insts().filter_map(|inst| function.call(inst));
     let all_calls = |kind: AttrKind| calls().all(|call| call.has_attr(kind) || is_recursion(function, &call));
     let ends = || function.blocks().filter_map(|block| function.terminator(block)).map(|end| function[end].opcode);
@@ -126,10 +138,10 @@ fn promises(function: Function<'_>, memory: MemoryEffects) -> [(AttrKind, bool);
     let is_finite =
         || function.all_insts().all(|inst| function.will_return(inst)) && !cycle_headers(&function).contains(&true);
     let is_quiet = |call: Call<'_>| {
-        let is_plain_transfer = call.intrinsic().is_some_and(|intrinsic| intrinsic.name().starts_with("llvm.mem"))
-            && call.args.last().is_some_and(|&volatile| volatile == sloyd_ir::Const::FALSE);
-        call.has_attr(AttrKind::NoSync) || is_plain_transfer || is_recursion(function, &call)
+        call.has_attr(AttrKind::NoSync) || volatility(&call) == Some(false) || is_recursion(function, &call)
     };
+    // The duty to make progress does not bind callees, so the function may still wait for ever in one.
+    let has_only_to_return = must_progress && !memory.anywhere().writes() && all_calls(AttrKind::WillReturn);
     [
         (
             AttrKind::NoUnwind,
@@ -139,7 +151,7 @@ fn promises(function: Function<'_>, memory: MemoryEffects) -> [(AttrKind, bool);
         (AttrKind::NoFree, all_calls(AttrKind::NoFree) || !memory.anywhere().writes()),
         (AttrKind::NoSync, calls().all(is_quiet) && function.all_insts().all(is_lone)),
         (AttrKind::NoRecurse, calls().all(never_comes_back)),
-        (AttrKind::WillReturn, function.has_attr(AttrKind::MustProgress) && !memory.anywhere().writes() || is_finite()),
+        (AttrKind::WillReturn, has_only_to_return || is_finite()),
         (AttrKind::NoReturn, !ends().any(|end| end == Opcode::Ret)),
     ]
 }

@@ -21,6 +21,8 @@ impl FunctionPass for Copies {
         if !function.all_insts().any(|inst| is_copy(&inst)) {
             return;
         }
+        // A long jump out of a builder would come back to a target that is half written.
+        let may_write_early = !function.has_second_returns();
         let dominators = analyses.dominators(editor);
         let copies: Vec<Inst> =
             dominators.reverse_postorder().iter().flat_map(|&block| function.insts(block)).filter(is_copy).collect();
@@ -30,7 +32,7 @@ impl FunctionPass for Copies {
                 report.count("memcpyopt", "copies forwarded", 1);
                 copy = simpler;
             }
-            if !editor.is_erased(copy) {
+            if may_write_early && !editor.is_erased(copy) {
                 report.count(
                     "memcpyopt",
                     "temporaries built in place",

@@ -68,7 +68,9 @@ fn range(facts: Facts<'_>, value: Value, depth: u32) -> Range {
 }
 
 fn range_on_edge(facts: Facts<'_>, value: Value, from: Block, to: Block, depth: u32) -> Range {
-    let before = range(facts.at(crate::edit::end_of(&facts.function, from)), value, depth);
+    // Around a loop, what holds at the place of `facts` is of the next time round.
+    let facts = facts.at(crate::edit::end_of(&facts.function, from));
+    let before = range(facts, value, depth);
     let tested = facts.edge_condition(from, to).and_then(|(test, holds)| {
         let (predicate, _, bound) = facts.as_icmp(test).filter(|&(_, subject, _)| subject == value)?;
         let bound = facts.range(bound);

@@ -14,19 +14,18 @@ impl FunctionPass for TailCalls {
         let shows_frame = |inst: Inst| match function.call(inst) {
             Some(call) => {
                 use Intrinsic::*;
-                call.has_attr(AttrKind::ReturnsTwice)
-                    || matches!(
-                        call.intrinsic(),
-                        Some(
-                            VaStart
-                                | Frameaddress
-                                | Addressofreturnaddress
-                                | Localaddress
-                                | Stacksave
-                                | Sponentry
-                                | Stackaddress
-                        )
+                matches!(
+                    call.intrinsic(),
+                    Some(
+                        VaStart
+                            | Frameaddress
+                            | Addressofreturnaddress
+                            | Localaddress
+                            | Stacksave
+                            | Sponentry
+                            | Stackaddress
                     )
+                )
             }
             None => function[inst].opcode == Opcode::Alloca && function.may_escape(inst.into()),
         };
@@ -36,6 +35,7 @@ impl FunctionPass for TailCalls {
                 .any(|kind| function.cx.has_attr(function.header().attrs.param(arg.index()), kind))
         };
         if function.args().any(is_in_frame)
+            || function.has_second_returns()
             || function.all_insts().any(shows_frame)
             || function.cx.string_attr(function.header().attrs.function, "disable-tail-calls") == Some(b"true")
         {

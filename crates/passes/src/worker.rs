@@ -70,7 +70,7 @@ impl<'a> Worker<'a> {
 
     pub fn function(&mut self, mut editor: Editor<'_>, finished: Finished<'_>) {
         let (options, Batch { outcome, headers, inlined }) = (self.options, &mut self.batch);
-        let is_exempt = editor.function().has_attr(AttrKind::OptNone);
+        let mut is_exempt = editor.function().has_attr(AttrKind::OptNone);
         let (mut analyses, mut unverified, mut header) = (Analyses::default(), Vec::new(), None::<FunctionHeader>);
         let last = self.steps.len() - 1;
         editor.journal = self.keeps_journal.then(Vec::new);
@@ -92,11 +92,11 @@ impl<'a> Worker<'a> {
                 }
                 Work::Inline(inliner) if is_allowed() => {
                     let header = header.get_or_insert_with(|| own.clone());
-                    timed(options, outcome, name, |report| {
+                    is_exempt |= timed(options, outcome, name, |report| {
                         inliner.run(&mut editor, header, finished, (self.settings, report), inlined)
                     });
                 }
-                Work::InferAttributes if is_allowed() => {
+                Work::InferAttributes if !is_exempt && is_allowed() => {
                     let attrs = &mut header.get_or_insert_with(|| own.clone()).attrs;
                     *attrs = timed(options, outcome, name, |_| attributes::infer(editor.function(), attrs.clone()));
                 }

@@ -94,6 +94,11 @@ fn module_passes() {
 }
 
 #[test]
+fn whole_pipeline() {
+    check_pass("whole", "default<O2>");
+}
+
+#[test]
 fn split_addresses() {
     check_pass("addresses", "separate-const-offset-from-gep,early-cse");
     for form in ["lower-gep", "lower-arith"] {

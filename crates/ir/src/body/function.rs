@@ -36,6 +36,24 @@ impl<'a> Function<'a> {
         self.cx.signature(self.global().value_type)
     }
 
+    /// Whether a linker may put a definition that does something else in this one's place.
+    pub fn is_interposable(self) -> bool {
+        let (cx, global) = (self.cx, self.global());
+        let is_preemptible =
+            || cx.module_flag("SemanticInterposition").and_then(|flag| cx.md_int(flag)).is_some_and(|on| !on.is_zero());
+        global.linkage.is_interposable() || !global.dso_local && !global.is_implicitly_dso_local() && is_preemptible()
+    }
+
+    /// Whether a linker may choose another definition at all.
+    pub fn is_replaceable(self) -> bool {
+        self.global().linkage.is_replaceable() || self.is_interposable()
+    }
+
+    /// Whether it makes a call like `setjmp`, to which control can come back along no edge.
+    pub fn has_second_returns(self) -> bool {
+        self.all_insts().any(|inst| self.call(inst).is_some_and(|call| call.has_attr(AttrKind::ReturnsTwice)))
+    }
+
     /// Whether the function itself has the attribute.
     pub fn has_attr(self, kind: AttrKind) -> bool {
         self.cx.has_attr(self.header().attrs.function, kind)

@@ -38,6 +38,8 @@ impl FunctionPass for Dse {
             }
         }
         let mut escapes: FxHashMap<Value, Option<Escapes>> = FxHashMap::default();
+        // After a second return, the heap is as it was left. Of slots, only the volatile ones need be.
+        let keeps_heap = !writes.is_empty() && editor.function().has_second_returns();
         // The last go first, since a copy that goes no longer reads what was written for it.
         for &(write, place) in writes.iter().rev() {
             let function = editor.function();
@@ -45,7 +47,9 @@ impl FunctionPass for Dse {
                 continue;
             }
             let object = function.underlying_object(place.pointer);
-            let known = escapes.entry(object).or_insert_with(|| Escapes::of(function, object)).as_ref();
+            let is_followed = !keeps_heap || function.opcode(object) == Some(Opcode::Alloca);
+            let known =
+                escapes.entry(object).or_insert_with(|| is_followed.then(|| Escapes::of(function, object))?).as_ref();
             match (Search { function, write, place, object, escapes: known, budget: MAX_ACCESSES }).needed_bytes() {
                 // The addresses that this makes are new uses, of up to two objects.
                 Some(bytes) => shorten(editor, write, place, bytes).into_iter().for_each(|()| escapes.clear()),
@@ -85,6 +89,10 @@ fn only_target(function: Function<'_>, inst: Inst) -> Option<Value> {
     (function.always_continues(inst) && targets.all(|other| other == first)).then_some(first)
 }
 
+fn follows_a_stop(function: Function<'_>, inst: Inst) -> bool {
+    function.previous(inst).is_some_and(|previous| !function.will_return(previous))
+}
+
 fn hull(a: &Range<u64>, b: &Range<u64>) -> Range<u64> {
     a.start.min(b.start)..a.end.max(b.end)
 }
@@ -112,9 +120,10 @@ impl Search<'_> {
         let mut pending: SmallVec<[(Option<Inst>, Range<u64>); 8]> =
             smallvec::smallvec![(function.next(write), all.clone())];
         let (mut entered, mut needed): (FxHashMap<Block, Range<u64>>, Option<Range<u64>>) = Default::default();
+        let mut has_end = false;
         while let Some((first, mut bytes)) = pending.pop() {
             match self.follow(first, &mut bytes) {
-                End::Dead => {}
+                End::Dead => has_end = true,
                 End::Continues(block) if entered.len() < MAX_BLOCKS => {
                     for target in function.successors(block) {
                         let wider = entered.get(&target).map_or(bytes.clone(), |known| hull(known, &bytes));
@@ -129,16 +138,18 @@ impl Search<'_> {
                 return Some(all);
             }
         }
-        needed
+        // A program that only spins from here on leaves its memory for others to look at.
+        needed.or((!has_end && !self.is_gone(AttrKind::DeadOnReturn)).then_some(all))
     }
 
     /// Follows the bytes from `first` to the end of its block, and leaves out of them those that are overwritten.
     fn follow(&mut self, first: Option<Inst>, bytes: &mut Range<u64>) -> End {
         let function = self.function;
+        let length = Transfer::of(function, self.write).map(|transfer| transfer.length);
         for inst in std::iter::successors(first, |&inst| function.next(inst)) {
             let opcode = function[inst].opcode;
-            // Past its definition, the base is that of the next time round.
-            if self.place.pointer == inst {
+            // Past its definition, the base or the length is that of the next time round.
+            if self.place.pointer == inst || length == Some(inst.into()) {
                 return End::Needed;
             }
             if function.access(inst).is_some()
@@ -170,6 +181,10 @@ impl Search<'_> {
             match opcode {
                 Opcode::Ret if self.is_gone(AttrKind::DeadOnReturn) => return End::Dead,
                 Opcode::Resume if self.is_gone(AttrKind::DeadOnUnwind) => return End::Dead,
+                // What a program wrote before it stopped is there for a handler or a debugger to see.
+                Opcode::Unreachable if follows_a_stop(function, inst) && !self.is_gone(AttrKind::DeadOnReturn) => {
+                    return End::Needed;
+                }
                 Opcode::Unreachable => return End::Dead,
                 Opcode::Ret | Opcode::Resume | Opcode::CleanupRet | Opcode::CatchSwitch => return End::Needed,
                 _ if opcode.is_terminator() => return End::Continues(function.block_of(inst)),

@@ -53,7 +53,7 @@ pub fn may_inline(caller: Function<'_>, header: &FunctionHeader, inst: Inst, cal
         && header.personality.zip(own.personality).is_none_or(|(a, b)| a == b)
         && header.gc.zip(own.gc).is_none_or(|(a, b)| a == b)
         && caller.has_attr(AttrKind::StrictFP) == callee.has_attr(AttrKind::StrictFP)
-        && !callee.global().linkage.is_interposable()
+        && !callee.is_interposable()
         && share_modes(caller, callee)
 }
 
@@ -101,8 +101,6 @@ pub fn may_inline_freely(caller: Function<'_>, inst: Inst, callee: Function<'_>)
         && !callee.has_attr(AttrKind::OptNone)
         && (outer == inner
             || ALIKE.into_iter().all(|kind| cx.has_attr(outer, kind) == cx.has_attr(inner, kind))
-                && (cx.has_attr(outer, AttrKind::NullPointerIsValid)
-                    || !cx.has_attr(inner, AttrKind::NullPointerIsValid))
                 && ["target-cpu", "denormal-fp-math", "denormal-fp-math-f32", "use-soft-float", "sign-return-address"]
                     .into_iter()
                     .all(is_same)

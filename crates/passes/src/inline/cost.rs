@@ -5,7 +5,7 @@ use sloyd_analysis::{Inspect, Pointers};
 use sloyd_ir::{AttrKind, Block, CallingConv, Const, Function, Inst, Intrinsic, Opcode, TailKind, Value};
 
 use super::Callee;
-use crate::edit::{cost, end_of, fold_with, on_edge, target_for};
+use crate::edit::{cost, cycle_headers, end_of, fold_with, on_edge, target_for};
 
 const INSTRUCTION: i64 = 5;
 /// For the registers that a call spoils.
@@ -22,6 +22,8 @@ const MAX_RECURSIVE_FRAME: u64 = 1024;
 /// What holds of a callee for every call.
 pub(crate) struct Profile {
     pub is_inlinable: bool,
+    /// Whether it has a cycle that is allowed never to end.
+    pub may_spin: bool,
     has_dynamic_frame: bool,
     has_unique_calls: bool,
     frame: u64,
@@ -32,7 +34,11 @@ impl Profile {
         let is_plain = !function.has_attr(AttrKind::PresplitCoroutine)
             && !function.has_attr(AttrKind::Naked)
             && !function.blocks().any(|block| function.is_address_taken(block));
-        let mut profile = Self { is_inlinable: is_plain, has_dynamic_frame: false, has_unique_calls: false, frame: 0 };
+        let may_spin = !function.has_attr(AttrKind::MustProgress)
+            && !function.has_attr(AttrKind::WillReturn)
+            && cycle_headers(&function).contains(&true);
+        let mut profile =
+            Self { is_inlinable: is_plain, may_spin, has_dynamic_frame: false, has_unique_calls: false, frame: 0 };
         for inst in function.all_insts() {
             let opcode = function[inst].opcode;
             profile.is_inlinable &= opcode != Opcode::IndirectBr && (!opcode.is_pad() || opcode == Opcode::LandingPad);

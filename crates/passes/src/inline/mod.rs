@@ -31,6 +31,14 @@ pub(crate) struct Callee<'a> {
     pub is_called_once: bool,
 }
 
+impl Callee<'_> {
+    /// Whether the caller's attributes allow passes to assume what is false of this code.
+    fn belies(self, caller: Function<'_>) -> bool {
+        self.profile.may_spin && caller.has_attr(AttrKind::MustProgress)
+            || self.function.has_attr(AttrKind::NullPointerIsValid) && !caller.has_attr(AttrKind::NullPointerIsValid)
+    }
+}
+
 impl Inliner {
     pub fn parse(options: &[String]) -> Result<Self, String> {
         options.iter().try_fold(Self { threshold: Some(225) }, |_, option| {
@@ -43,6 +51,8 @@ impl Inliner {
     }
 
     /// Inlines into one function, whose header is to become `header`. Adds the callees that it took to `inlined`.
+    ///
+    /// True if no pass may run on the function until it has that header, which only `alwaysinline` can bring about.
     pub fn run<'a>(
         self,
         editor: &mut Editor<'_>,
@@ -50,12 +60,13 @@ impl Inliner {
         finished: &dyn Fn(GlobalId) -> Option<Callee<'a>>,
         (settings, report): (&Settings, &mut Report),
         inlined: &mut Vec<GlobalId>,
-    ) {
+    ) -> bool {
         let is_call = |&inst: &Inst| editor[inst].opcode.is_call() && editor.function().intrinsic(inst).is_none();
         // Each call, with the position in `history` of the inlining that brought it.
         let mut calls: std::collections::VecDeque<(Inst, Option<usize>)> =
             editor.all_insts().filter(is_call).map(|inst| (inst, None)).collect();
         let mut history: Vec<(GlobalId, Option<usize>)> = Vec::new();
+        let mut is_belied = false;
         while let Some((inst, origin)) = calls.pop_front() {
             let caller = editor.function();
             let Some(call) = caller.call(inst).filter(|_| !caller.is_erased(inst)) else { continue };
@@ -66,6 +77,7 @@ impl Inliner {
             let pays = || {
                 let callee = Callee { is_called_once: callee.is_called_once && origin.is_none(), ..callee };
                 lineage.clone().count() < MAX_DEPTH
+                    && !callee.belies(caller)
                     && compatible::may_inline_freely(caller, inst, callee.function)
                     && self.threshold.is_some_and(|threshold| cost::pays(caller, inst, callee, threshold))
             };
@@ -76,6 +88,7 @@ impl Inliner {
             {
                 continue;
             }
+            is_belied |= callee.belies(caller);
             compatible::merge_headers(editor.cx, header, callee.function.header());
             let new_calls = splice::inline(editor, settings, inst, callee.function);
             history.push((callee.function.id, origin));
@@ -83,5 +96,6 @@ impl Inliner {
         }
         report.count("inline", "calls inlined", history.len());
         inlined.extend(history.into_iter().map(|(id, _)| id));
+        is_belied
     }
 }

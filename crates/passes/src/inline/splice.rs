@@ -62,7 +62,7 @@ pub fn inline(editor: &mut Editor<'_>, settings: &Settings, call: Inst, callee: 
         returned.into_iter().for_each(|value| editor.replace_uses(call, value));
         editor.erase(call);
     } else {
-        unwind.into_iter().for_each(|pad| super::unwind::redirect(editor, &mut insts, block, pad));
+        unwind.into_iter().for_each(|pad| super::unwind::redirect(editor, &mut insts, call, pad));
         connect(editor, call, &blocks, &ends);
     }
     simplify(editor, settings, &insts);
@@ -118,21 +118,18 @@ fn settle_frame(
     let marks = |editor: &Editor<'_>, slot: Inst, marker| {
         editor.users(slot).any(|user| editor.function().intrinsic(user) == Some(marker))
     };
-    let unmarked: Insts = slots
-        .iter()
-        .copied()
-        .filter(|&slot| !marks(editor, slot, Intrinsic::LifetimeEnd) && !editor[slot].flags.contains(Flags::SWIFTERROR))
-        .collect();
+    let [unstarted, unended] = [Intrinsic::LifetimeStart, Intrinsic::LifetimeEnd].map(|marker| {
+        let lacks_it = |&slot: &Inst| !marks(editor, slot, marker) && !editor[slot].flags.contains(Flags::SWIFTERROR);
+        slots.iter().copied().filter(lacks_it).collect::<Insts>()
+    });
     editor.build_at(start.map_or(Position::Start(block), Position::After), location);
-    for &slot in &unmarked {
-        if !marks(editor, slot, Intrinsic::LifetimeStart) {
-            editor.call_intrinsic(Intrinsic::LifetimeStart, Type::VOID, &[slot.into()]);
-        }
+    for slot in unstarted {
+        editor.call_intrinsic(Intrinsic::LifetimeStart, Type::VOID, &[slot.into()]);
     }
     slots.iter().rev().for_each(|&slot| editor.move_inst(slot, Position::Start(editor.entry())));
     for &end in ends {
         editor.build_before(end);
-        unmarked.iter().for_each(|&slot| _ = editor.call_intrinsic(Intrinsic::LifetimeEnd, Type::VOID, &[slot.into()]));
+        unended.iter().for_each(|&slot| _ = editor.call_intrinsic(Intrinsic::LifetimeEnd, Type::VOID, &[slot.into()]));
         saved
             .into_iter()
             .for_each(|saved| _ = editor.call_intrinsic(Intrinsic::Stackrestore, Type::VOID, &[saved.into()]));

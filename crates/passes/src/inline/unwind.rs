@@ -5,8 +5,8 @@ use sloyd_ir::{Block, Editor, Flags, Inst, Intrinsic, Md, Opcode, Position, Valu
 
 use crate::edit::{Insts, add_edge, call_to_invoke, split_block};
 
-/// `from` is the block whose entries in the phis of `pad_block` hold for the inlined code.
-pub fn redirect(editor: &mut Editor<'_>, insts: &mut [Inst], from: Block, pad_block: Block) {
+/// The entries that the phis of `pad_block` have for the `invoke` hold for the inlined code.
+pub fn redirect(editor: &mut Editor<'_>, insts: &mut [Inst], invoke: Inst, pad_block: Block) {
     let pad = editor.first_non_phi(pad_block).expect("a landing pad");
     let mut resumes = Vec::new();
     for inst in insts {
@@ -28,21 +28,23 @@ pub fn redirect(editor: &mut Editor<'_>, insts: &mut [Inst], from: Block, pad_bl
             }
             Opcode::Call if function.may_throw(*inst) && may_be_invoked() && !is_quiet_asm() => {
                 *inst = call_to_invoke(editor, *inst, pad_block);
-                add_edge(editor, editor.block_of(*inst), pad_block, from, |value| value);
+                add_edge(editor, editor.block_of(*inst), pad_block, editor.block_of(invoke), |value| value);
             }
             Opcode::Resume => resumes.push(*inst),
             _ => {}
         }
     }
     if !resumes.is_empty() {
-        resume_in_caller(editor, &resumes, from, pad);
+        resume_in_caller(editor, &resumes, invoke, pad);
     }
 }
 
 /// An exception that the callee lets go on is taken up just after the caller's `landingpad`.
-fn resume_in_caller(editor: &mut Editor<'_>, resumes: &[Inst], from: Block, pad: Inst) {
+fn resume_in_caller(editor: &mut Editor<'_>, resumes: &[Inst], invoke: Inst, pad: Inst) {
     let pad_block = editor.block_of(pad);
     let body = split_block(editor, editor.next(pad).expect("a pad is not last"));
+    // The invoke may stand in its own landing pad, and then it has just moved.
+    let from = editor.block_of(invoke);
     editor.set_name_after(body, pad_block, ".body");
     editor.build_at(Position::Start(body), Md::NULL);
     for original in editor.phis(pad_block).chain([pad]).collect::<Insts>() {

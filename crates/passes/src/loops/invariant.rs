@@ -1,7 +1,8 @@
 //! `licm`: what a loop computes the same each time round is computed before it, what only its exits need is computed
 //! there, and a place in memory that it alone uses is kept in a register.
 
-use sloyd_analysis::{Aliases, Effects, Loop, Loops, Pointers};
+use rustc_hash::FxHashSet;
+use sloyd_analysis::{Aliases, Effects, Loop, Loops, Place, Pointers};
 use sloyd_ir::{Access, AttrKind, Block, Detail, DomTree, Editor, Function, Inst, Md, MdKind, Opcode, Position, Value};
 
 use crate::edit::{Insts, build_slot, end_of, may_speculate, middle, speculate};
@@ -68,8 +69,13 @@ struct Scope<'r> {
 impl<'r> Scope<'r> {
     fn new(function: Function<'_>, dominators: &'r DomTree, loops: &'r Loops, of: Loop, preheader: Block) -> Self {
         let (exits, accesses, writers) = (loops.exits(&function, of).collect(), Vec::new(), Vec::new());
-        let has_inner = loops.blocks(of).iter().any(|&block| loops.innermost(block) != Some(of));
-        let always_goes_on = !has_inner || function.has_attr(AttrKind::WillReturn);
+        // The blocks are in reverse postorder, so an edge to an earlier one closes a cycle, which need not be a loop.
+        let mut earlier = FxHashSet::default();
+        let has_inner_cycle = loops.blocks(of)[1..].iter().any(|&block| {
+            earlier.insert(block);
+            function.successors(block).any(|target| earlier.contains(&target))
+        });
+        let always_goes_on = !has_inner_cycle || function.has_attr(AttrKind::WillReturn);
         let mut scope =
             Self { dominators, loops, of, preheader, exits, accesses, writers, always_goes_on, may_throw: false };
         for inst in loops.blocks(of).iter().flat_map(|&block| function.insts(block)) {
@@ -93,6 +99,11 @@ impl<'r> Scope<'r> {
         !function.may_read_memory(inst)
             || is_constant()
             || self.writers.len() <= MAX_ACCESSES && self.writers.iter().all(is_spared)
+    }
+
+    /// Memory that never changes can still be freed.
+    fn may_free(&self, function: Function<'_>) -> bool {
+        self.writers.iter().any(|&writer| !function.is_erased(writer) && !function.is_simple_access(writer))
     }
 
     /// Whether an instruction runs whenever the loop is entered.
@@ -167,6 +178,7 @@ impl<'r> Scope<'r> {
                     || function[inst].opcode == Opcode::Freeze && function.uses(inst).nth(1).is_some()
                     || !function.operands(inst).iter().all(is_plain)
                     || !self.reads_the_same(function, inst)
+                    || function.attachment(inst, MdKind::INVARIANT_LOAD).is_some() && self.may_free(function)
                 {
                     continue;
                 }
@@ -243,12 +255,7 @@ impl<'r> Scope<'r> {
                         function.type_of(function.operand(inst, 0))
                     }
         };
-        let is_apart = |&other: &Inst| {
-            members.iter().all(|&inst| {
-                !function.may_read(other, sloyd_analysis::Place { inst, ..place })
-                    && !function.may_clobber(other, sloyd_analysis::Place { inst, ..place })
-            })
-        };
+
         if !members.iter().all(is_alike) || ty.is_aggregate() || function.cx.is_token_like(ty) {
             return None;
         }
@@ -261,13 +268,24 @@ impl<'r> Scope<'r> {
                 place.size.is_some_and(|size| function.is_dereferenceable(place.pointer, size, align))
             }))?;
         // A store that the program might not have made is harmless only where no other thread can look.
-        let precedes_exits = |&inst: &Inst| {
-            function[inst].opcode == Opcode::Store
-                && self.exits.iter().all(|&(from, _)| self.dominators.dominates(function.block_of(inst), from))
+
+        let is_stored = members.iter().any(|&inst| self.stores_before_exits(function, inst));
+        let may_store = is_stored || is_slot && !function.may_escape(object);
+        // The type and the scopes of an access that may never run say nothing. A branch has none.
+        let described_by = if is_stored { &members[..] } else { &[end_of(&function, self.preheader)] };
+        let is_apart = |&other: &Inst| {
+            described_by
+                .iter()
+                .map(|&inst| Place { inst, ..place })
+                .all(|place| !function.may_read(other, place) && !function.may_clobber(other, place))
         };
-        let may_store = members.iter().any(precedes_exits) || is_slot && !function.may_escape(object);
         (may_store && (!self.may_throw || is_slot) && others.iter().all(is_apart))
             .then_some((members, Access::plain(align)))
+    }
+
+    fn stores_before_exits(&self, function: Function<'_>, inst: Inst) -> bool {
+        function[inst].opcode == Opcode::Store
+            && self.exits.iter().all(|&(from, _)| self.dominators.dominates(function.block_of(inst), from))
     }
 
     fn keep_in_slot(&self, editor: &mut Editor<'_>, members: &[Inst], access: Access, exits: &[Block]) -> Inst {
@@ -275,7 +293,8 @@ impl<'r> Scope<'r> {
         let (pointer, ty) = (editor.operand(store, 1), editor.type_of(editor.operand(store, 0)));
         let tag = sloyd_combine::shared_attachments(editor.function(), members)
             .into_iter()
-            .find(|&(kind, _)| kind == MdKind::TBAA);
+            .find(|&(kind, _)| kind == MdKind::TBAA)
+            .filter(|_| members.iter().any(|&inst| self.stores_before_exits(editor.function(), inst)));
         let slot = build_slot(editor, Position::Start(editor.entry()), editor.type_of(pointer), ty, access.align);
         editor.set_name_after(slot, pointer, ".promoted");
         let copy = |editor: &mut Editor<'_>, before: Inst, from: Value, to: Value| {

@@ -1,6 +1,6 @@
 //! `inferattrs`: the declarations of C library functions get the attributes that the C standard implies.
 
-use sloyd_analysis::library_name;
+use sloyd_analysis::{disables_builtin, library_name};
 use sloyd_ir::{Attr, AttrKind, Captures, MemoryEffects, MemoryLocation, ModRef, Module};
 
 use crate::{Report, Settings};
@@ -42,8 +42,8 @@ pub(crate) fn describe_library(module: &mut Module, _: &Settings, report: &mut R
         else {
             continue;
         };
-        let Some((name, (memory, parameters))) = library_name(cx, id).and_then(|name| Some((name, behaviour(name)?)))
-        else {
+        let name = library_name(cx, id).filter(|name| !disables_builtin(cx, header.attrs.function, name));
+        let Some((name, (memory, parameters))) = name.and_then(|name| Some((name, behaviour(name)?))) else {
             continue;
         };
         let mut attrs = header.attrs.clone();

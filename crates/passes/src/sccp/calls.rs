@@ -23,8 +23,7 @@ pub(crate) fn across_calls(module: &mut Module, _: &Settings, report: &mut Repor
         let solver = solvers[function.id.index()].insert(Solver::new(function));
         // It may come as an argument or a result, which the solver does not see being joined.
         solver.has_met_undef = true;
-        results[function.id.index()] =
-            (is_plain(function) && !function.global().linkage.is_replaceable()).then_some(State::Nothing);
+        results[function.id.index()] = (is_plain(function) && !function.is_replaceable()).then_some(State::Nothing);
         if !takes_arguments(function) {
             solver.enter(function, super::unknown_arguments(function));
         }

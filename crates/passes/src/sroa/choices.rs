@@ -1,6 +1,6 @@
 //! An access through a choice of addresses becomes a choice of accesses, which leaves the addresses constant.
 
-use sloyd_analysis::{Aliases, Effects, Pointers};
+use sloyd_analysis::{Aliases, Analyses, Effects, Facts, Inspect, Place, Pointers};
 use sloyd_combine::{is_sanitized, was_accessed};
 use sloyd_ir::{Block, Detail, Editor, Flags, Function, Inst, MdKind, Opcode, Position, Type, Value};
 use smallvec::{SmallVec, smallvec};
@@ -153,11 +153,43 @@ fn through_branch(editor: &mut Editor<'_>, select: Inst, access: Inst, is_early:
     let [if_true, if_false] = incoming.map(|(_, from)| if from == head { rest } else { from });
     editor.erase(jump);
     editor.build_at(Position::End(head), location);
-    let operands = [editor.operand(select, 0), if_true.into(), if_false.into()];
+    let operands = [branch_condition(editor, select), if_true.into(), if_false.into()];
     let fork = editor.emit(Opcode::Br, Type::VOID, &operands, Flags::empty(), Detail::None);
     editor.copy_attachments(select, fork, |kind| kind == MdKind::PROF || kind == MdKind::UNPREDICTABLE);
     editor.build_at(Position::Start(rest), location);
     is_load.then(|| editor.phi(editor[access].ty, &incoming))
+}
+
+/// A choice between equal addresses is well defined even on undef, and a branch is not.
+fn branch_condition(editor: &mut Editor<'_>, select: Inst) -> Value {
+    let (function, condition) = (editor.function(), editor.operand(select, 0));
+    let [first, second] = [1, 2].map(|index| Place::new(function.operand(select, index), Some(1), select));
+    let may_be_equal =
+        function.may_alias(first, second) && may_share_slot(function, [first.pointer, second.pointer], 0);
+    if may_be_equal && !Facts::new(function, &Analyses::without_flow()).is_not_undef(condition) {
+        return editor.unary(Opcode::Freeze, Flags::empty(), condition).into();
+    }
+    condition
+}
+
+/// For a slot that does not escape, so that no address from memory or from a call is in it.
+fn may_share_slot(function: Function<'_>, pointers: [Value; 2], depth: u32) -> bool {
+    const MAX_DEPTH: u32 = 4;
+    let [a, b] = pointers.map(|pointer| function.underlying_object(pointer));
+    let through_options = |(choice, other)| {
+        let [_, options @ ..]: [Value; 3] = function.operands_of(choice, Opcode::Select)?;
+        Some(
+            depth == MAX_DEPTH
+                || options.into_iter().any(|option| may_share_slot(function, [option, other], depth + 1)),
+        )
+    };
+    let is_derived = |object| {
+        matches!(
+            function.opcode(object),
+            Some(Opcode::Phi | Opcode::GetElementPtr | Opcode::BitCast | Opcode::AddrSpaceCast)
+        )
+    };
+    [(a, b), (b, a)].into_iter().find_map(through_options).unwrap_or(a == b || is_derived(a) || is_derived(b))
 }
 
 fn through_phi(editor: &mut Editor<'_>, phi: Inst, load: Inst) -> Inst {
