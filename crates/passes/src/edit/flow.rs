@@ -114,7 +114,9 @@ pub(crate) fn set_end(editor: &mut Editor<'_>, block: Block, opcode: Opcode, ope
     let before: SmallVec<[Value; 4]> = editor.operands(old).into();
     editor.build_before(old);
     let new = editor.emit(opcode, Type::VOID, operands, Flags::empty(), Detail::None);
-    editor.copy_attachments(old, new, |kind| kind == MdKind::LOOP || kind == MdKind::ANNOTATION);
+    // The one edge that is left of a choice may close an outer loop, of which the hints, such as that it ends, are false.
+    let keeps_hints = operands.len() > 1 || before.len() == 1;
+    editor.copy_attachments(old, new, |kind| kind == MdKind::LOOP && keeps_hints || kind == MdKind::ANNOTATION);
     if !editor.is_unused(old) {
         editor.replace_uses(old, editor.cx.poison(editor[old].ty));
     }

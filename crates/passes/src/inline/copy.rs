@@ -136,9 +136,7 @@ impl<'c> Copier<'c> {
         if data.opcode != Opcode::Phi && data.opcode != Opcode::Alloca {
             editor.set_location(copy, self.translation.location_of(inst));
         }
-        for (kind, node) in
-            callee.attachments(inst).filter(|&(kind, _)| decided.is_none() || kind == sloyd_ir::MdKind::LOOP)
-        {
+        for (kind, node) in callee.attachments(inst).filter(|_| decided.is_none()) {
             editor.set_attachment(copy, kind, self.translation.attachment(kind, node));
         }
         self.values[inst.index()] = Some(copy.into());

@@ -3,7 +3,7 @@
 use sloyd_analysis::{Inspect, Loop, Loops};
 use sloyd_ir::{Block, Const, Editor, Inst, Md, MdKind, Opcode};
 
-use crate::edit::{can_split, split_predecessors};
+use crate::edit::{can_split, end_of, split_predecessors};
 use crate::{Analyses, FunctionPass, Report, Settings};
 
 pub(crate) struct LoopSimplify<'a>(pub &'a Settings);
@@ -88,11 +88,12 @@ fn merge_latches(editor: &mut Editor<'_>, loops: &mut Loops, current: Loop) {
     editor.move_block_after(latch, latches[latches.len() - 1]);
     // What is said of a loop is said on its edge back, unless that edge closes an inner loop too.
     let back = editor.terminator(latch).expect("it has just been given one");
-    for from in latches.into_iter().filter(|&from| loops.innermost(from) == Some(current)) {
-        let branch = editor.terminator(from).expect("it has an edge");
-        if let Some(hints) = editor.attachment(branch, MdKind::LOOP) {
-            editor.set_attachment(back, MdKind::LOOP, hints);
-            editor.set_attachment(branch, MdKind::LOOP, Md::NULL);
-        }
-    }
+    let own = latches.iter().filter(|&&from| loops.innermost(from) == Some(current));
+    let branches: Vec<Inst> = own.map(|&from| end_of(editor, from)).collect();
+    // Edges that disagree may be those of two loops of the source, of which only one is bound to end.
+    let hints = branches.first().and_then(|&first| editor.attachment(first, MdKind::LOOP));
+    let agreed =
+        hints.filter(|_| latches.iter().all(|&from| editor.attachment(end_of(editor, from), MdKind::LOOP) == hints));
+    branches.into_iter().for_each(|branch| editor.set_attachment(branch, MdKind::LOOP, Md::NULL));
+    editor.set_attachment(back, MdKind::LOOP, agreed.unwrap_or(Md::NULL));
 }

@@ -76,3 +76,55 @@ done:
 declare void @make(ptr)
 declare i32 @sum(ptr)
 declare i32 @setjmp(ptr) returns_twice
+
+; Only the inner loop is bound to end, and it never goes round.
+define void @outer_loop_may_spin(i32 %stop) {
+entry:
+  br label %outer
+
+outer:
+  %start = phi i32 [ 0, %entry ], [ %next, %latch ]
+  br label %inner
+
+inner:
+  %count = phi i32 [ %start, %outer ], [ %next, %latch ]
+  %next = add i32 %count, 4
+  %found = icmp eq i32 %next, %stop
+  br i1 %found, label %done, label %latch
+
+latch:
+  br i1 false, label %inner, label %outer, !llvm.loop !0
+
+done:
+  ret void
+}
+
+; The two loops share their header.
+define void @one_edge_may_spin(ptr %flags) {
+entry:
+  br label %head
+
+head:
+  %first = load i1, ptr %flags
+  br i1 %first, label %inner, label %outer
+
+inner:
+  %seen = call i32 @peek()
+  %stays = icmp eq i32 %seen, 1
+  br i1 %stays, label %head, label %done, !llvm.loop !2
+
+outer:
+  %other = call i32 @peek_again()
+  %again = icmp eq i32 %other, 2
+  br i1 %again, label %head, label %done
+
+done:
+  ret void
+}
+
+declare i32 @peek() memory(read) nounwind willreturn
+declare i32 @peek_again() memory(read) nounwind willreturn
+
+!0 = distinct !{!0, !1}
+!1 = !{!"llvm.loop.mustprogress"}
+!2 = distinct !{!2, !1}
