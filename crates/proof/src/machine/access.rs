@@ -276,10 +276,19 @@ impl Machine<'_, '_> {
             let own = self.by_significance(bytes[offset as usize..][..shape::store_size(cx, part)? as usize].to_vec());
             let mut own = shape::regroup(&own, sort.width());
             own.truncate(count);
-            lanes.extend(self.by_significance(own).into_iter().map(|lane| match cx.scalar_type(part).is_ptr() {
-                true => with_null_provenance(lane),
-                false => Lane::number(any_number(lane.bits, sort)).poison_if(&lane.poison),
-            }));
+            for lane in self.by_significance(own) {
+                if cx.scalar_type(part).is_ptr() {
+                    lanes.push(with_null_provenance(lane));
+                } else {
+                    let number = any_number(lane.bits.clone(), sort);
+                    self.caveat(
+                        &number.differs(&lane.bits),
+                        Forbids::Refutation,
+                        "a malformed `x86_fp80` is not modelled",
+                    );
+                    lanes.push(Lane::number(number).poison_if(&lane.poison));
+                }
+            }
         }
         Ok(lanes)
     }

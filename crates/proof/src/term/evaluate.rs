@@ -1,5 +1,7 @@
 //! Evaluating terms on concrete values.
 
+use std::collections::BTreeMap;
+
 use rustc_hash::FxHashMap;
 use sloyd_ir::Int;
 use sloyd_semantics::Bits;
@@ -67,8 +69,8 @@ impl<'a> Program<'a> {
 /// A value for every symbol: those listed, and zero for the rest.
 #[derive(Clone, Debug, Default)]
 pub struct Model {
-    /// For each symbol, its values by arguments.
-    tables: FxHashMap<TermId, Vec<(Vec<Int>, Int)>>,
+    /// For each symbol, its arguments and values, by the digest of the arguments.
+    tables: FxHashMap<TermId, BTreeMap<u128, (Vec<Int>, Int)>>,
 }
 
 impl Node {
@@ -88,14 +90,13 @@ impl Model {
         self.get(symbol, arguments).unwrap_or_else(|| {
             let value = pick();
             let row = (arguments.iter().map(|&argument| argument.clone()).collect(), value.clone());
-            self.tables.entry(symbol.symbol_id()).or_default().push(row);
+            self.tables.entry(symbol.symbol_id()).or_default().insert(Digest::of(arguments), row);
             value
         })
     }
 
     fn get(&self, symbol: &Node, arguments: &[&Int]) -> Option<Int> {
-        let mut rows = self.tables.get(&symbol.symbol_id())?.iter();
-        rows.find(|(key, _)| key.iter().eq(arguments.iter().copied())).map(|(_, value)| value.clone())
+        self.tables.get(&symbol.symbol_id())?.get(&Digest::of(arguments)).map(|(_, value)| value.clone())
     }
 
     pub fn value(&self, term: &Term) -> Int {
@@ -116,7 +117,7 @@ impl Model {
     pub fn specialize(&self, term: &Term, open: impl Fn(&Term) -> bool) -> Term {
         let meaning = |symbol: &Term, arguments: &[&Term]| {
             let node = symbol.as_node().filter(|node| matches!(node.op, Op::Symbol(_)) && !open(symbol))?;
-            let rows = self.tables.get(&node.symbol_id()).into_iter().flatten();
+            let rows = self.tables.get(&node.symbol_id()).into_iter().flat_map(BTreeMap::values);
             Some(rows.fold(symbol.like(0), |otherwise, (key, value)| {
                 let matches =
                     key.iter().zip(arguments).map(|(key, argument)| argument.equals(&Term::Known(key.clone())));

@@ -373,3 +373,14 @@ define i1 @a_guess_of_a_heap_address.src(ptr noundef nonnull %guess) {
 define i1 @a_guess_of_a_heap_address.tgt(ptr noundef nonnull %guess) {
   ret i1 false
 }
+
+@unnormal = constant i80 u0x40000000000000000005
+
+; a_malformed_long_double: undecided x86_fp80
+define x86_fp80 @a_malformed_long_double.src() {
+  %r = load x86_fp80, ptr @unnormal, align 1
+  ret x86_fp80 %r
+}
+define x86_fp80 @a_malformed_long_double.tgt() {
+  ret x86_fp80 0xK40000000000000000005
+}
