@@ -33,6 +33,7 @@ mod syntax;
 mod table;
 mod tail_calls;
 mod threading;
+mod whereabouts;
 mod worker;
 
 pub use levels::LEVELS;
@@ -42,3 +43,4 @@ pub use schedule::{AfterPass, Failure, Gate, Observer, Outcome, RunOptions};
 pub use sloyd_analysis::Analyses;
 pub use syntax::PipelineError;
 pub use table::{PASSES, PassInfo};
+pub use whereabouts::whereabouts;

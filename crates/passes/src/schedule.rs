@@ -12,7 +12,7 @@ use crate::module::{References, remove_unused};
 use crate::pipeline::{Stage, Step};
 use crate::table::Action;
 use crate::worker::{Batch, Finished, Worker, needs_barrier, timed};
-use crate::{Pipeline, Report, Settings, call_graph};
+use crate::{Pipeline, Report, Settings, call_graph, whereabouts};
 
 /// Called after a pass has changed a function, with the pass's name and the function before and after.
 pub type Observer<'a> = &'a (dyn Fn(&'static str, Function<'_>, Function<'_>, &mut Report) + Sync);
@@ -223,7 +223,11 @@ fn share<'a>(
     let done = share_jobs(count, true, |jobs| {
         let mut worker = new_worker();
         let finish = |(position, (_, editors)): (usize, (usize, Vec<Editor<'_>>))| {
-            editors.into_iter().for_each(|editor| worker.function(editor, finished));
+            for editor in editors {
+                whereabouts::set_function(Some(editor.function()));
+                worker.function(editor, finished);
+            }
+            whereabouts::set_function(None);
             (position, std::mem::take(&mut worker.batch))
         };
         jobs.filter_map(|_| queue.lock().pop()).map(finish).collect::<Vec<_>>()

@@ -8,7 +8,7 @@ use crate::combine::CHANGES_ONLY;
 use crate::inline::{Callee, Inliner};
 use crate::pipeline::Step;
 use crate::table::Action;
-use crate::{Analyses, Failure, FunctionPass, Outcome, Report, RunOptions, Settings, attributes};
+use crate::{Analyses, Failure, FunctionPass, Outcome, Report, RunOptions, Settings, attributes, whereabouts};
 
 /// The functions that are finished, and so may be inlined.
 pub(crate) type Finished<'a> = &'a (dyn Fn(GlobalId) -> Option<Callee<'a>> + Sync);
@@ -133,7 +133,7 @@ pub(crate) fn timed<T>(
     work: impl FnOnce(&mut Report) -> T,
 ) -> T {
     let start = options.time_passes.then(Instant::now);
-    let result = work(&mut outcome.report);
+    let result = whereabouts::in_pass(name, || work(&mut outcome.report));
     start.into_iter().for_each(|start| *outcome.times.entry(name).or_default() += start.elapsed());
     result
 }

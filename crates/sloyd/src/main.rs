@@ -18,7 +18,11 @@ fn main() -> ExitCode {
     let describe = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |panic| {
         describe(panic);
-        _ = writeln!(std::io::stderr(), "This is a bug in Sloyd: please report it, with the input and the command.");
+        let place = sloyd_passes::whereabouts().map_or(String::new(), |place| format!(", in {place}"));
+        _ = writeln!(
+            std::io::stderr(),
+            "This is a bug in Sloyd{place}: please report it, with the input and the command."
+        );
         exit(INTERNAL_ERROR)
     }));
     let status = cli::main(std::env::args_os().collect());

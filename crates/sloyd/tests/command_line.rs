@@ -93,6 +93,44 @@ fn files_as_editors_save_them_read_alike() {
 }
 
 #[test]
+fn a_file_of_another_kind_is_named_for_what_it_is() {
+    let wide: Vec<u8> = EXAMPLE.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let mistakes: [(&[u8], &str); 5] = [
+        (&wide, "is UTF-16 text"),
+        (b"\x7fELF\x02\x01", "is an object file or a program"),
+        (b"!<arch>\n", "is a static library"),
+        (b"\x1f\x8b\x08", "is compressed"),
+        (b"#include <stdio.h>\nint main(void) {}", "looks like C or C++ source"),
+    ];
+    for (bytes, cause) in mistakes {
+        let ran = opt(&["-S"], bytes);
+        assert!(ran.status == Some(1) && ran.err.contains(cause), "{}", ran.err);
+    }
+}
+
+#[test]
+fn rules_as_editors_save_them_read_alike() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("my rules");
+    let lint = |bytes: &[u8]| {
+        std::fs::write(&path, bytes).unwrap();
+        let ran = run(SLOYD, &["rules", "lint", path.to_str().unwrap()], "");
+        ran.out + &ran.err
+    };
+    let expected = lint(b"# Zero.\nmine: x + 0 => x\n");
+    assert!(expected.contains("is shadowed by `mine`"), "{expected}");
+    assert_eq!(lint(b"\xef\xbb\xbf# Z\xe9ro.\r\nmine:\tx + 0 => x"), expected);
+    assert!(lint(b"\xff\xfe#\0").contains("is UTF-16 text"));
+}
+
+#[test]
+fn the_shell_completes_options() {
+    let script = run(SLOYD, &["completions", "bash"], "").ok();
+    let ask = "COMP_WORDS=(sloyd opt --verify-e); COMP_CWORD=2; _sloyd sloyd --verify-e opt; echo $COMPREPLY";
+    assert_eq!(run("bash", &[], script + ask).ok(), "--verify-each\n");
+}
+
+#[test]
 fn target_flags_act_as_llvms() {
     for flags in [
         &["-mtriple=aarch64-linux-gnu"][..],

@@ -34,6 +34,10 @@ impl Error {
         Self(format!("{name}:{line}:{}: error: {cause}\n{left}{right}\n{indent}^", head.len() + 1))
     }
 
+    pub fn with_note(self, note: &str) -> Self {
+        Self(format!("{}\nnote: {note}", self.0))
+    }
+
     pub fn show(self, status: u8) -> ExitCode {
         tell(&format!("{}\n", self.0));
         ExitCode::from(status)

@@ -50,17 +50,16 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode, Error> {
         }
     }
     super::use_threads(threads.map_or(0, usize::from))?;
-    let read =
-        |path: &PathBuf| fs::read(path).map_err(|cause| Error::new(format!("cannot read {}: {cause}", path.display())));
-    let (bytes, counts) = (read(program)?, profile.as_ref().map(read).transpose()?);
-    let Optimized { image, report, warnings } =
-        sloyd_frames::optimize(&bytes, counts.as_deref()).map_err(|error| match error {
-            sloyd_frames::Error::Program(cause) => Error::new(format!("cannot rewrite {}: {cause}", program.display())),
-            sloyd_frames::Error::Profile(line, cause) => {
-                let line = line.map_or(String::new(), |line| format!(":{line}"));
-                Error::finished(format!("{}{line}: error: {cause}", profile.as_ref().unwrap_or(program).display()))
-            }
-        })?;
+    let bytes = fs::read(program).map_err(|cause| Error::new(format!("cannot read {}: {cause}", program.display())))?;
+    let counts = profile.as_ref().map(|path| super::text_file::read(path, "a profile")).transpose()?;
+    let Optimized { image, report, warnings } = sloyd_frames::optimize(&bytes, counts.as_ref().map(String::as_bytes))
+        .map_err(|error| match error {
+        sloyd_frames::Error::Program(cause) => Error::new(format!("cannot rewrite {}: {cause}", program.display())),
+        sloyd_frames::Error::Profile(line, cause) => {
+            let line = line.map_or(String::new(), |line| format!(":{line}"));
+            Error::finished(format!("{}{line}: error: {cause}", profile.as_ref().unwrap_or(program).display()))
+        }
+    })?;
 
     let warn = |warning: &str| tell(&format!("{}: warning: {warning}\n", program.display()));
     for function in &report.functions {

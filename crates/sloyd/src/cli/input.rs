@@ -8,6 +8,7 @@ use sloyd_ir::{Module, ReadOptions, VerifyError};
 
 use super::diagnostic::{Error, tell};
 use super::output::Format;
+use super::text_file;
 
 type Bytes = Box<dyn Deref<Target = [u8]> + Send + Sync>;
 
@@ -32,10 +33,8 @@ impl Input {
         let options = ReadOptions { name: name.as_os_str().as_encoded_bytes().to_vec(), ..ReadOptions::default() };
         let name = name.display().to_string();
         let bytes = bytes.map_err(|cause| Error::new(format!("cannot read {name}: {cause}")))?;
-        match foreign_format(&bytes) {
-            Some(what) => Err(Error::new(format!("{name} is {what}"))),
-            None => Ok(Self { name, bytes, options }),
-        }
+        text_file::refuse_foreign(&name, &bytes, "LLVM IR")?;
+        Ok(Self { name, bytes, options })
     }
 
     /// Sets how many threads are to work on it; by default, one for each core.
@@ -57,8 +56,13 @@ impl Input {
             let module = sloyd_bitcode::read(&self.bytes, &self.options);
             return module.map_err(|error| Error::finished(format!("{}: error: {error}", self.name)));
         }
-        sloyd_text::read(&self.bytes, &self.options)
-            .map_err(|error| Error::at(&self.name, &self.bytes, error.offset, &error.message))
+        sloyd_text::read(&self.bytes, &self.options).map_err(|error| {
+            let place = Error::at(&self.name, &self.bytes, error.offset, &error.message);
+            match text_file::advice_for_source(&self.name, &self.bytes) {
+                Some(advice) => place.with_note(&format!("this looks like {advice}")),
+                None => place,
+            }
+        })
     }
 
     /// Verifies the module that [`Input::parse`] gave. Like `opt`, this drops broken debug information with a warning.
@@ -99,12 +103,4 @@ fn contents(path: &Path) -> std::io::Result<Bytes> {
         }
     }
     file.read_to_end(&mut bytes).map(|_| Box::new(bytes) as Bytes)
-}
-
-fn foreign_format(bytes: &[u8]) -> Option<&'static str> {
-    match bytes {
-        [0x7f, b'E', b'L', b'F', ..] => Some("an object file or a program, not LLVM IR"),
-        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => Some("UTF-16 text: save it as UTF-8"),
-        _ => None,
-    }
 }

@@ -12,9 +12,11 @@ mod output;
 mod remarks;
 mod rules;
 mod solver;
+mod text_file;
 mod watching;
 
 use std::ffi::OsString;
+use std::io::Write;
 use std::path::Path;
 use std::process::ExitCode;
 
@@ -43,6 +45,10 @@ enum Command {
     Check(check::Arguments),
     Rules(rules::Arguments),
     Frames(frames::Arguments),
+    /// Print a script that completes Sloyd's commands and options in a shell
+    Completions {
+        shell: clap_complete::Shell,
+    },
 }
 
 /// Nesting in the input is limited, so recursion is too; this is ample for that limit in any build.
@@ -85,6 +91,15 @@ pub fn main(mut words: Vec<OsString>) -> ExitCode {
         }
         Ok(Arguments { command: Command::Frames(arguments) }) => {
             frames::run(&arguments).unwrap_or_else(|error| error.show(1))
+        }
+        Ok(Arguments { command: Command::Completions { shell } }) => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "sloyd", &mut script);
+            let written = std::io::stdout().write_all(&script);
+            written.map_or_else(
+                |cause| diagnostic::Error::new(format!("cannot write the script: {cause}")).show(1),
+                |()| ExitCode::SUCCESS,
+            )
         }
         Ok(Arguments { command: Command::Cc | Command::Cxx }) => unreachable!("their arguments are not ours to parse"),
         Err(error) => {

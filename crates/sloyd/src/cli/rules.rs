@@ -11,6 +11,7 @@ use sloyd_rules::Rule;
 
 use super::check::{REFUTED, UNDECIDED};
 use super::diagnostic::{Error, tell};
+use super::text_file;
 use super::{output, solver};
 
 /// The proofs of the built-in rules, as of this build.
@@ -114,10 +115,7 @@ fn find<'a>(rules: &'a [Rule], name: &str) -> Result<&'a Rule, Error> {
 
 /// The rules of these files, or the built-in ones if there are no files.
 pub fn load(files: &[PathBuf]) -> Result<Vec<Rule>, Error> {
-    let read = |path: &PathBuf| match std::fs::read_to_string(path) {
-        Ok(text) => Ok((path.display().to_string(), text)),
-        Err(cause) => Err(Error::new(format!("cannot read {}: {cause}", path.display()))),
-    };
+    let read = |path: &PathBuf| text_file::read(path, "a file of rules").map(|text| (path.display().to_string(), text));
     let mut sources = files.iter().map(read).collect::<Result<Vec<_>, _>>()?;
     if files.is_empty() {
         sources.extend(RULE_FILES.iter().map(|&(name, text)| (name.to_owned(), text.to_owned())));
@@ -194,8 +192,7 @@ fn failures(rules: &[Rule], reports: &[Report]) -> String {
 }
 
 fn read_record(path: &Path) -> Result<Record, Error> {
-    let text = std::fs::read_to_string(path)
-        .map_err(|cause| Error::new(format!("cannot read {}: {cause}", path.display())))?;
+    let text = text_file::read(path, "a record of proofs")?;
     Record::parse(&text).map_err(|(line, cause)| Error::finished(format!("{}:{line}: error: {cause}", path.display())))
 }
 

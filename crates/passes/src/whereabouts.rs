@@ -1,0 +1,38 @@
+//! What a thread is working on, for the message of an internal error.
+
+use std::cell::{Cell, RefCell};
+
+use sloyd_ir::Function;
+
+thread_local! {
+    static PASS: Cell<Option<&'static str>> = const { Cell::new(None) };
+    static FUNCTION: RefCell<Option<Vec<u8>>> = const { RefCell::new(None) };
+}
+
+pub(crate) fn in_pass<T>(name: &'static str, work: impl FnOnce() -> T) -> T {
+    // A thread that waits for others may take up another job meanwhile.
+    let outer = PASS.replace(Some(name));
+    let result = work();
+    PASS.set(outer);
+    result
+}
+
+pub(crate) fn set_function(function: Option<Function<'_>>) {
+    FUNCTION.set(function.map(|function| function.cx.global_name(function.id).to_vec()));
+}
+
+/// The pass that this thread is in, and its function if it has one, as in `gvn on @main`.
+pub fn whereabouts() -> Option<String> {
+    let function =
+        FUNCTION.with_borrow(|name| name.as_ref().map(|name| format!(" on @{}", String::from_utf8_lossy(name))));
+    Some(format!("{}{}", PASS.get()?, function.unwrap_or_default()))
+}
+
+#[test]
+fn names_the_pass_and_the_function_only_while_it_is_there() {
+    let module = sloyd_text::parse("define void @main() { ret void }").unwrap();
+    assert_eq!(in_pass("globalopt", whereabouts).as_deref(), Some("globalopt"));
+    set_function(module.functions().next());
+    assert_eq!(in_pass("gvn", whereabouts).as_deref(), Some("gvn on @main"));
+    assert_eq!(whereabouts(), None);
+}
