@@ -160,7 +160,7 @@ impl Pointers for Function<'_> {
             return self.cx.alloc_size(ty)?.fixed()?.checked_mul(self.as_u64(self.operand(inst, 0))?);
         }
         let global = self.cx.global(self.cx.as_global(object.as_const()?)?);
-        global.as_variable()?.initializer.filter(|_| !global.linkage.is_interposable())?;
+        global.as_variable()?.initializer.filter(|_| !self.cx.is_interposable(global))?;
         self.cx.alloc_size(global.value_type)?.fixed()
     }
 

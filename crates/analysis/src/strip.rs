@@ -82,7 +82,7 @@ fn step(function: Function<'_>, pointer: Value, strip: Strip) -> Option<Value> {
 fn aliasee(function: Function<'_>, pointer: Value) -> Option<Value> {
     let global = function.cx.global(function.cx.as_global(pointer.as_const()?)?);
     match global.kind {
-        GlobalKind::Alias(target) if !global.linkage.is_interposable() => Some(target.into()),
+        GlobalKind::Alias(target) if !function.cx.is_interposable(global) => Some(target.into()),
         _ => None,
     }
 }

@@ -223,13 +223,6 @@ impl Global {
         self.linkage.is_local() || self.visibility != Visibility::Default && self.linkage != Linkage::ExternWeak
     }
 
-    /// The value that a `constant` variable is sure to hold whenever the program reads it.
-    pub fn constant_value(&self) -> Option<Const> {
-        let variable = self.as_variable()?;
-        let is_final = variable.constant && !variable.externally_initialized && !self.linkage.is_interposable();
-        variable.initializer.filter(|_| is_final)
-    }
-
     pub fn attachment(&self, kind: MdKind) -> Option<Md> {
         self.attachments.iter().find(|(known, _)| *known == kind).map(|&(_, node)| node)
     }
@@ -298,5 +291,19 @@ impl Context {
             rivals.push(GlobalId(self.globals.all.push(global)));
             rivals[rivals.len() - 1]
         })
+    }
+
+    /// Whether a linker may put a definition that means something else in this one's place.
+    pub fn is_interposable(&self, global: &Global) -> bool {
+        let is_preemptible = || {
+            self.module_flag("SemanticInterposition").and_then(|flag| self.md_int(flag)).is_some_and(|on| !on.is_zero())
+        };
+        global.linkage.is_interposable() || !global.dso_local && !global.is_implicitly_dso_local() && is_preemptible()
+    }
+
+    /// The value that a `constant` variable is sure to hold whenever the program reads it.
+    pub fn constant_value(&self, global: &Global) -> Option<Const> {
+        let variable = global.as_variable().filter(|variable| variable.constant && !variable.externally_initialized)?;
+        variable.initializer.filter(|_| !self.is_interposable(global))
     }
 }

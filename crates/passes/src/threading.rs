@@ -137,6 +137,14 @@ impl Way<'_> {
             return before.as_const().or_else(|| self.tested(before));
         }
         let inst = value.as_inst().filter(|_| depth < MAX_DEPTH)?;
+        // What is known of a value says nothing if it is poison, and all users of its frozen form must then agree.
+        if let Some([frozen]) = function.operands_of(value, Opcode::Freeze)
+            && !function.users(inst).all(|user| function[user].opcode.is_terminator())
+            && !self.outside(frozen).is_some_and(Value::is_const)
+            && !self.facts.is_not_poison(frozen)
+        {
+            return None;
+        }
         let of = |operand: Value| self.value(operand, depth + 1);
         if let Some((opcode, a, b)) = function.as_logical(value) {
             let (decisive, known) = (Const::bool(opcode == Opcode::Or), [of(a), of(b)]);

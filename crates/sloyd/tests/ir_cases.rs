@@ -85,6 +85,7 @@ fn indvars() {
 fn scalar_and_loop_passes() {
     ["sroa", "sccp", "gvn", "dse", "licm"].into_iter().for_each(|pass| check_pass(pass, pass));
     check_pass("simplifycfg", "simplifycfg<switch-to-lookup;sink-common-insts>");
+    check_pass("threading", "jump-threading");
 }
 
 #[test]

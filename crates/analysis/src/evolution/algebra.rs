@@ -68,8 +68,8 @@ impl View<'_> {
     pub fn sum(&mut self, operands: &[Formula]) -> Formula {
         let width = self.width(operands[0]);
         let (mut pending, mut constant): (Formulas, _) = (Formulas::from_slice(operands), Int::zero(width));
-        let (mut terms, mut recurrences): (SmallVec<[(Int, Formula); 4]>, SmallVec<[Recurrence; 2]>) =
-            Default::default();
+        let mut terms = SmallVec::<[(Int, Formula); 4]>::new();
+        let mut recurrences = SmallVec::<[Recurrence; 2]>::new();
         while let Some(operand) = pending.pop() {
             match self.node(operand).clone() {
                 Node::Constant(int) => constant = constant.add(&int),

@@ -22,7 +22,7 @@ pub fn undefined(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite>
             conventions[0] != conventions[1]
                 && header.defined
                 && conventions.into_iter().all(is_portable)
-                && !cx.global(call.direct_callee()?).linkage.is_interposable()
+                && !cx.is_interposable(cx.global(call.direct_callee()?))
         }
         None => {
             cx.is_undef_or_poison(callee)

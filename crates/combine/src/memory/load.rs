@@ -48,7 +48,7 @@ pub fn uniform(simplifier: Simplifier<'_, '_>, load: Inst) -> Option<Value> {
     let (function, cx) = (simplifier.facts.function, simplifier.facts.function.cx);
     let (pointer, ty) = (function.operand(load, 0), function[load].ty);
     let object = function.underlying_object(pointer).as_const()?;
-    let contents = cx.global(cx.as_global(object)?).constant_value().filter(|_| function.is_unordered(load))?;
+    let contents = cx.constant_value(cx.global(cx.as_global(object)?)).filter(|_| function.is_unordered(load))?;
     if cx.is_undef_or_poison(contents) || cx.is_zero(contents) {
         return fold::load_from(cx, contents, 0, ty).map(Value::from);
     }

@@ -22,7 +22,7 @@ fn lookup(function: Function<'_>, pointer: Value) -> Option<Lookup> {
     let (cx, outer) = (function.cx, function.displaced(pointer));
     let gep = function.as_gep(outer.base).filter(|gep| gep.base.is_const())?;
     let inner = function.displaced(gep.base);
-    let contents = cx.global(cx.as_global(inner.base.as_const()?)?).constant_value()?;
+    let contents = cx.constant_value(cx.global(cx.as_global(inner.base.as_const()?)?))?;
     let steps = function.steps(&gep);
     let mut moving = steps.iter().filter(|&&(index, _)| !function.is_zero(index));
     let (&(index, Step::Stride(stride)), None) = (moving.next()?, moving.next()) else { return None };

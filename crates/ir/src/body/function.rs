@@ -38,10 +38,7 @@ impl<'a> Function<'a> {
 
     /// Whether a linker may put a definition that does something else in this one's place.
     pub fn is_interposable(self) -> bool {
-        let (cx, global) = (self.cx, self.global());
-        let is_preemptible =
-            || cx.module_flag("SemanticInterposition").and_then(|flag| cx.md_int(flag)).is_some_and(|on| !on.is_zero());
-        global.linkage.is_interposable() || !global.dso_local && !global.is_implicitly_dso_local() && is_preemptible()
+        self.cx.is_interposable(self.global())
     }
 
     /// Whether a linker may choose another definition at all.

@@ -67,7 +67,7 @@ impl Content {
                 }
                 let source = function.displaced(transfer.source);
                 let contents =
-                    source.base.as_const().and_then(|address| cx.global(cx.as_global(address)?).constant_value());
+                    source.base.as_const().and_then(|address| cx.constant_value(cx.global(cx.as_global(address)?)));
                 let folded = contents
                     .and_then(|contents| fold::load_from(cx, contents, source.offset.checked_add(offset as i64)?, ty));
                 // Reading the original instead pays only if the copy may then be unneeded.

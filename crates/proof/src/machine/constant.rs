@@ -82,7 +82,7 @@ impl Machine<'_, '_> {
             self.doubt("the target uses a global that the source's module lacks");
         }
         for (id, number) in own {
-            let Some(initializer) = cx.global(id).constant_value() else { continue };
+            let Some(initializer) = cx.constant_value(cx.global(id)) else { continue };
             let bytes = self.initializer(initializer).ok();
             if bytes.is_none() {
                 self.doubt(format!(

@@ -91,7 +91,7 @@ impl<'a> World<'a> {
     pub fn changes_a_constant(&self) -> bool {
         let [from, to] = self.functions.map(|function| function.cx);
         self.globals.iter().filter_map(|ids| ids[0].zip(ids[1])).any(|(old, new)| {
-            let values = from.global(old).constant_value().zip(to.global(new).constant_value());
+            let values = from.constant_value(from.global(old)).zip(to.constant_value(to.global(new)));
             !std::ptr::eq(from, to) && values.is_some_and(|(old, new)| !are_alike(from, old, to, new))
         })
     }
@@ -242,7 +242,7 @@ fn mentioned_globals(function: Function<'_>) -> Vec<GlobalId> {
             globals.push(id);
             pending.extend(match cx.global(id).kind {
                 GlobalKind::Alias(aliasee) => Some(aliasee),
-                _ => cx.global(id).constant_value(),
+                _ => cx.constant_value(cx.global(id)),
             });
         }
     }

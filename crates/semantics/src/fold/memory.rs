@@ -64,8 +64,8 @@ fn pointee(cx: &Context, address: Const) -> Option<(Const, i64)> {
         total = total.checked_add(offset.to_i64()?).filter(|total| total.unsigned_abs() < 1 << 62)?;
         let global = cx.global(cx.as_global(base)?);
         match global.kind {
-            GlobalKind::Alias(aliasee) if !global.linkage.is_interposable() => address = aliasee,
-            _ => return Some((global.constant_value()?, total)),
+            GlobalKind::Alias(aliasee) if !cx.is_interposable(global) => address = aliasee,
+            _ => return Some((cx.constant_value(global)?, total)),
         }
     }
     None

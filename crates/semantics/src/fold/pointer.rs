@@ -229,6 +229,6 @@ fn is_never_null(cx: &Context, base: Const) -> bool {
 fn is_inside_own_object(cx: &Context, base: Const, offset: &Int) -> bool {
     let Some(global) = cx.as_global(base).map(|id| cx.global(id)) else { return false };
     let size = if global.as_function().is_some() { Some(1) } else { object_size(cx, base) };
-    let may_merge = global.linkage.is_interposable() || global.unnamed_addr == Some(sloyd_ir::UnnamedAddr::Global);
+    let may_merge = cx.is_interposable(global) || global.unnamed_addr == Some(sloyd_ir::UnnamedAddr::Global);
     !may_merge && size.zip(offset.to_u64()).is_some_and(|(size, offset)| offset < size)
 }
