@@ -1,5 +1,6 @@
 //! The `sloyd` command.
 
+mod allocator;
 mod cli;
 
 use std::io::Write;
@@ -10,9 +11,8 @@ use signal_hook::low_level::exit;
 /// Rust's usual status for a panic.
 const INTERNAL_ERROR: i32 = 101;
 
-/// Threads allocate without contending. Huge pages are off, since they would double the memory in use.
 #[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+static ALLOCATOR: allocator::BySize = allocator::BySize;
 
 fn main() -> ExitCode {
     let describe = std::panic::take_hook();
