@@ -1,7 +1,7 @@
 //! `instcombine` and `instsimplify`: local rewrites that bring code to LLVM's canonical forms.
 //!
 //! A fold of fixed shape is a rule in `rules/`, proved by `sloyd rules prove`. A fold of no fixed shape is a Rust
-//! function, listed in `folds.rs`. [`combine`] visits instructions from a worklist and tries, in order: constant
+//! function, listed in `folds/mod.rs`. [`combine`] visits instructions from a worklist and tries, in order: constant
 //! folding, simplification to an existing value, the early Rust folds, the rules, and the late Rust folds.
 
 mod build;

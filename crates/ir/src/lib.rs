@@ -5,7 +5,6 @@
 //! named by small handles that are `Copy`.
 
 mod attribute;
-mod batch;
 mod body;
 mod const_expr;
 mod constant;
@@ -39,7 +38,6 @@ pub use attribute::{
     AllocKind, Attr, AttrKind, AttrList, AttrPlaces, AttrSet, AttrShape, Capture, Captures, MemoryEffects,
     MemoryLocation, ModRef,
 };
-pub use batch::{batches, map_tasks};
 pub use body::{
     Body, Call, Change, DebugRecord, Editor, Fate, Function, InstData, Position, RecordKind, Tracked, TrackedValues,
     Uses,
@@ -67,7 +65,7 @@ pub use references::{Holder, Reference, References};
 pub use size::{Align, Size, StructLayout};
 pub use strip::strip_debug_info;
 pub use target::{Arch, DataLayout, PointerSpec, Triple};
-pub use threads::{Jobs, share_jobs};
+pub use threads::{Jobs, batches, map_tasks, share_jobs};
 pub use types::{FunctionType, Lanes, StructType, TargetType, Type, TypeKind};
 pub use upgrade::{
     Expansion, can_upgrade, has_outdated_intrinsics, older_memory_attribute, upgrade, upgrade_layout,

@@ -2,8 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::ConstKind::{BlockAddress, DsoLocalEquivalent, Global as Address, NoCfi};
-use crate::{Align, Body, Context, Editor, Function, Global, GlobalId, Symbol};
+use crate::{Align, Body, Context, Editor, Function, Global, GlobalId, Md, Symbol};
 
 /// What a function pass wants done to the module. It is done at the next barrier, in module order, so that the result
 /// does not depend on which thread came first.
@@ -82,7 +81,7 @@ impl Module {
             let cx = editor.cx;
             editor.map_tracked_constants(|held| if is_gone(cx, held) { cx.poison(cx.const_type(held)) } else { held });
         }
-        self.cx.forget_fields(is_gone);
+        self.cx.map_metadata_constants(|cx, held| if is_gone(cx, held) { Md::NULL } else { held.into() });
     }
 
     /// Puts the globals in another order. `key` is asked once for each.
@@ -117,20 +116,9 @@ impl Module {
     pub fn referenced_globals(&self) -> FxHashSet<GlobalId> {
         let in_headers = self.cx.globals().iter().flat_map(|&id| self.cx.global(id).operands());
         let in_bodies = self.functions().flat_map(|f| f.body.all_insts().flat_map(|inst| f.body.operands(inst)));
-        let (mut found, mut seen, mut stack) = (FxHashSet::default(), FxHashSet::default(), Vec::new());
-        for root in in_headers.chain(in_bodies.filter_map(|operand| operand.as_const())) {
-            stack.push(root);
-            while let Some(constant) = stack.pop() {
-                match self.cx.const_kind(constant) {
-                    Address(id) | BlockAddress(id, _) | DsoLocalEquivalent(id) | NoCfi(id) => _ = found.insert(id),
-                    _ if !constant.is_inline() && seen.insert(constant) => {
-                        stack.extend(self.cx.const_operands(constant))
-                    }
-                    _ => {}
-                }
-            }
-        }
-        found
+        let roots = in_headers.chain(in_bodies.filter_map(|operand| operand.as_const()));
+        let roots: FxHashSet<_> = roots.filter(|root| root.as_small_int().is_none()).collect();
+        roots.into_iter().flat_map(|root| self.cx.globals_in(root)).collect()
     }
 
     /// An editor for one function. Call [`Module::apply_requests`] after it has declared anything.
@@ -145,22 +133,42 @@ impl Module {
         self.cx.globals().iter().filter_map(editor).collect()
     }
 
-    /// An editor for each of these functions, and all the others to read, by the index of their id.
-    pub fn edit_some(&mut self, ids: &[GlobalId]) -> (Vec<Editor<'_>>, Vec<Option<Function<'_>>>) {
-        let (cx, mut bodies): (_, Vec<_>) = (&self.cx, self.bodies.iter_mut().map(Option::as_deref_mut).collect());
-        let editors = ids.iter().filter_map(|&id| Some(Editor::new(cx, id, bodies.get_mut(id.index())?.take()?)));
-        let editors = editors.collect();
-        let rest = bodies.into_iter().enumerate();
-        (
-            editors,
-            rest.map(|(index, body)| Some(Function { cx, id: GlobalId::from_index(index), body: body? })).collect(),
-        )
+    /// An editor for each of these functions, and a way to read any other. The cost does not grow with the module.
+    pub fn edit_some<'a>(
+        &'a mut self,
+        ids: &[GlobalId],
+    ) -> (Vec<Editor<'a>>, impl Fn(GlobalId) -> Option<Function<'a>> + Sync + use<'a>) {
+        let mut sorted: Vec<_> = ids.iter().copied().enumerate().collect();
+        sorted.sort_unstable_by_key(|(_, id)| id.index());
+        let (cx, mut rest, mut start) = (&self.cx, &mut self.bodies[..], 0);
+        // The stretches between the edited bodies, each with the index at which it starts.
+        let (mut editors, mut stretches) = (Vec::new(), Vec::new());
+        for (place, id) in sorted {
+            let (stretch, tail) = rest.split_at_mut(id.index() - start);
+            let (body, tail) = tail.split_first_mut().expect("it is a function with a body");
+            editors.extend(body.as_deref_mut().map(|body| (place, Editor::new(cx, id, body))));
+            stretches.push((start, &*stretch));
+            (rest, start) = (tail, id.index() + 1);
+        }
+        stretches.push((start, &*rest));
+        editors.sort_unstable_by_key(|&(place, _)| place);
+        let read = move |id: GlobalId| {
+            let (start, stretch) = stretches[stretches.partition_point(|&(start, _)| start <= id.index()) - 1];
+            Some(Function { cx, id, body: stretch.get(id.index() - start)?.as_deref()? })
+        };
+        (editors.into_iter().map(|(_, editor)| editor).collect(), read)
     }
 
     /// The barrier after function passes: does what their editors asked of the module.
     pub fn apply_requests(&mut self) {
+        let all = self.cx.globals().to_vec();
+        self.apply_requests_of(&all);
+    }
+
+    /// The same, where only these functions have been edited.
+    pub fn apply_requests_of(&mut self, edited: &[GlobalId]) {
         let mut requests = Vec::new();
-        for &id in self.cx.globals() {
+        for &id in edited {
             if let Some(Some(body)) = self.bodies.get_mut(id.index()) {
                 requests.extend(body.requests.drain(..).map(|request| (id, request)));
             }

@@ -1,6 +1,7 @@
 //! The uses of constants and globals, which keep no lists of their own, and replacing them.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::{SmallVec, smallvec};
 
 use crate::{Const, ConstKind, Context, GlobalId, GlobalKind, Inst, Module, Opcode};
 
@@ -58,6 +59,28 @@ impl References {
 }
 
 impl Context {
+    /// The globals that a constant names, at any depth.
+    pub fn globals_in(&self, constant: Const) -> impl Iterator<Item = GlobalId> {
+        let (mut pending, mut seen): (SmallVec<[Const; 4]>, _) = (smallvec![constant], FxHashSet::default());
+        std::iter::from_fn(move || {
+            loop {
+                let next = pending.pop()?;
+                match self.const_kind(next) {
+                    ConstKind::Global(id)
+                    | ConstKind::BlockAddress(id, _)
+                    | ConstKind::DsoLocalEquivalent(id)
+                    | ConstKind::NoCfi(id) => return Some(id),
+                    _ => {
+                        let inner = self.const_operands(next);
+                        if !inner.is_empty() && seen.insert(next) {
+                            pending.extend(inner.iter().copied().filter(|inner| inner.as_small_int().is_none()));
+                        }
+                    }
+                }
+            }
+        })
+    }
+
     /// A constant's operands, or the address of the global that it names in some other way.
     pub fn const_parts(&self, constant: Const) -> impl Iterator<Item = Const> {
         let named = match self.const_kind(constant) {
@@ -155,7 +178,7 @@ impl Module {
     /// Replaces a constant by another of its type wherever metadata refers to it.
     pub fn replace_in_metadata(&mut self, old: Const, new: Const) {
         let mut remap = Remap { old, new, choose: |_| true, done: FxHashMap::default() };
-        self.cx.map_metadata_constants(|cx, constant| remap.operand(cx, constant, None));
+        self.cx.map_metadata_constants(|cx, constant| remap.operand(cx, constant, None).into());
         for mut editor in self.edit_all() {
             let cx = editor.cx;
             editor.map_tracked_constants(|constant| remap.operand(cx, constant, None));

@@ -1,6 +1,32 @@
-//! Sharing numbered jobs among threads.
+//! Dividing work among threads.
 
+use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
+
+use rayon::prelude::*;
+
+/// Splits `0..count` into runs that each weigh about `budget`, given each entry's weight.
+pub fn batches(weights: impl Iterator<Item = usize>, budget: usize) -> Vec<Range<usize>> {
+    let (mut batches, mut filled) = (Vec::<Range<usize>>::new(), budget);
+    for (index, weight) in weights.enumerate() {
+        match batches.last_mut() {
+            Some(last) if filled < budget => (last.end, filled) = (index + 1, filled + weight),
+            _ => {
+                batches.push(index..index + 1);
+                filled = weight;
+            }
+        }
+    }
+    batches
+}
+
+/// The result of each task, in order. A few tasks are done sooner than threads start, so they start none.
+pub fn map_tasks<T: Send, R: Send>(tasks: Vec<T>, work: impl Fn(T) -> R + Send + Sync) -> Vec<R> {
+    match tasks.len() {
+        ..=2 => tasks.into_iter().map(work).collect(),
+        _ => tasks.into_par_iter().with_max_len(1).map(work).collect(),
+    }
+}
 
 /// The numbers of the jobs that one thread is to do. Over all threads, jobs are taken in rising order.
 pub struct Jobs<'a> {

@@ -2,11 +2,11 @@
 
 use sloyd_ir::{GlobalId, Module};
 
-use crate::module::References;
+use crate::module::GlobalUses;
 
 /// The functions with bodies, in waves. Each function refers only to those of earlier waves, but for one edge of each
 /// cycle. The waves depend on the module alone, so the result does not depend on the threads that share a wave.
-pub(crate) fn waves(module: &Module, references: &References) -> Vec<Vec<GlobalId>> {
+pub(crate) fn waves(module: &Module, references: &GlobalUses) -> Vec<Vec<GlobalId>> {
     #[derive(Clone, Copy, PartialEq)]
     enum Visit {
         Pending,
@@ -46,7 +46,7 @@ const WIDTH: usize = 3;
 const MAX_DELAY: usize = 256;
 
 /// Puts off functions that their callers do not need yet, from waves with plenty of work to those with little.
-fn balance(module: &Module, references: &References, waves: &mut [Vec<GlobalId>]) {
+fn balance(module: &Module, references: &GlobalUses, waves: &mut [Vec<GlobalId>]) {
     let slots = module.cx.global_slots();
     let (mut wave_of, mut work) = (vec![usize::MAX; slots], vec![0; slots]);
     let (mut totals, mut largest) = (vec![0; waves.len()], vec![0; waves.len()]);

@@ -1,14 +1,15 @@
 //! Runs a pipeline over a module, the functions in parallel.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::time::Duration;
 
 use parking_lot::Mutex;
 use rustc_hash::FxHashSet;
-use sloyd_ir::{Editor, Function, FunctionVerifier, GlobalId, Module, VerifyError, share_jobs};
+use sloyd_ir::{Editor, Function, FunctionVerifier, GlobalId, Module, VerifyError, batches, share_jobs};
 
 use crate::inline::{Callee, Profile};
-use crate::module::{References, remove_unused};
+use crate::module::{GlobalUses, remove_unused};
 use crate::pipeline::{Stage, Step};
 use crate::table::Action;
 use crate::worker::{Batch, Finished, Worker, needs_barrier, timed};
@@ -114,17 +115,18 @@ struct Run<'a> {
 impl Run<'_> {
     fn functions(&mut self, steps: &[Step]) {
         let batches = share(self.module.edit_all(), &|_| None, || Worker::new(steps, self.settings, self.options));
-        self.barrier(batches);
+        let all = self.module.cx.globals().to_vec();
+        self.barrier(&all, batches);
     }
 
     fn bottom_up(&mut self, steps: &[Step]) {
-        let references = References::new(self.module);
+        let references = GlobalUses::new(self.module);
         let profiles: Vec<_> = (0..self.module.cx.global_slots()).map(|_| std::sync::OnceLock::new()).collect();
         let (mut is_finished, mut inlined) = (vec![false; profiles.len()], FxHashSet::default());
         for wave in call_graph::waves(self.module, &references) {
             let (editors, others) = self.module.edit_some(&wave);
             let finished = |id: GlobalId| {
-                let function = (*others.get(id.index())?).filter(|_| is_finished[id.index()])?;
+                let function = others(id).filter(|_| is_finished[id.index()])?;
                 let is_called_once = function.global().linkage.is_local()
                     && references.is_only_called(id)
                     && references.calls(id).len() == 1;
@@ -135,7 +137,8 @@ impl Run<'_> {
                 })
             };
             let batches = share(editors, &finished, || Worker::new(steps, self.settings, self.options));
-            inlined.extend(self.barrier(batches));
+            drop(others);
+            inlined.extend(self.barrier(&wave, batches));
             wave.iter().for_each(|id| is_finished[id.index()] = true);
             if self.outcome.failure.is_some() {
                 return;
@@ -168,7 +171,7 @@ impl Run<'_> {
     }
 
     /// Lets the module catch up with a stage or a wave, and gives the functions that were inlined.
-    fn barrier(&mut self, batches: Vec<Batch>) -> Vec<GlobalId> {
+    fn barrier(&mut self, edited: &[GlobalId], batches: Vec<Batch>) -> Vec<GlobalId> {
         let (mut inlined, mut unverified) = (Vec::new(), Vec::new());
         for batch in batches {
             self.outcome.append(batch.outcome);
@@ -179,7 +182,7 @@ impl Run<'_> {
                 *own = header;
             }
         }
-        self.module.apply_requests();
+        self.module.apply_requests_of(edited);
         self.verify("inline", &unverified);
         inlined
     }
@@ -203,20 +206,11 @@ fn share<'a>(
     new_worker: impl Fn() -> Worker<'a> + Sync,
 ) -> Vec<Batch> {
     // A small wave is cut finer, so that it still reaches every thread.
-    let total: usize = editors.iter().map(|editor| editor.inst_slots()).sum();
-    let enough = BATCH_INSTS.min(total / 32);
-    let mut batches: Vec<(usize, Vec<Editor<'_>>)> = Vec::new();
-    for editor in editors {
-        let size = editor.inst_slots() + 10;
-        match batches.last_mut() {
-            Some((filled, editors)) if *filled < enough => {
-                *filled += size;
-                editors.push(editor);
-            }
-            _ => batches.push((size, vec![editor])),
-        }
-    }
-    let mut queue: Vec<_> = batches.into_iter().enumerate().collect();
+    let sizes: Vec<_> = editors.iter().map(|editor| editor.inst_slots() + 10).collect();
+    let runs = batches(sizes.iter().copied(), BATCH_INSTS.min(sizes.iter().sum::<usize>() / 32));
+    let mut editors = editors.into_iter();
+    let fill = |run: Range<usize>| (sizes[run.clone()].iter().sum(), editors.by_ref().take(run.len()).collect());
+    let mut queue: Vec<(usize, (usize, Vec<Editor<'_>>))> = runs.into_iter().map(fill).enumerate().collect();
     // The largest go first, so that no thread is left alone with one at the end.
     queue.sort_by_key(|(_, (size, _))| *size);
     let (count, queue) = (queue.len(), Mutex::new(queue));

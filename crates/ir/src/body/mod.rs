@@ -8,6 +8,7 @@ mod editor;
 mod fates;
 mod function;
 mod names;
+mod phis;
 mod placement;
 mod side_tables;
 mod use_order;
@@ -85,6 +86,7 @@ pub struct Body {
     fates: Option<Vec<(Value, Fate)>>,
     edits: u64,
     flow_edits: u64,
+    last_entry: phis::LastEntry,
 }
 
 impl std::ops::Index<Inst> for Body {
@@ -120,6 +122,7 @@ impl Body {
             fates: None,
             edits: 0,
             flow_edits: 0,
+            last_entry: phis::LastEntry::default(),
         }
     }
 
@@ -294,27 +297,6 @@ impl Body {
     #[inline]
     pub fn as_op(&self, value: Value, opcode: Opcode) -> Option<Inst> {
         value.as_inst().filter(|&inst| self[inst].opcode == opcode)
-    }
-
-    #[inline]
-    fn block_slot(&self, phi: Inst, index: usize) -> usize {
-        debug_assert_eq!(self[phi].opcode, Opcode::Phi);
-        self[phi].start as usize + (1 << self[phi].room) + index
-    }
-
-    /// The block that a phi's operand comes from.
-    #[inline]
-    pub fn incoming_block(&self, phi: Inst, index: usize) -> Block {
-        Block(self.operands[self.block_slot(phi, index)].0 & crate::value::INDEX_MASK)
-    }
-
-    /// A phi's values, each with the block that it comes from.
-    pub fn incoming(&self, phi: Inst) -> impl ExactSizeIterator<Item = (Value, Block)> + Clone {
-        self.operands(phi).iter().enumerate().map(move |(index, &value)| (value, self.incoming_block(phi, index)))
-    }
-
-    pub fn incoming_from(&self, phi: Inst, block: Block) -> Option<Value> {
-        self.incoming(phi).find(|&(_, from)| from == block).map(|(value, _)| value)
     }
 
     #[inline]

@@ -146,18 +146,6 @@ impl Context {
         Md::node_at(self.metadata.nodes.items.push_with(make) as usize)
     }
 
-    /// Makes null each field that is one of these constants.
-    pub(crate) fn forget_fields(&mut self, is_gone: impl Fn(&Self, crate::Const) -> bool) {
-        for index in 0..self.metadata.nodes.items.settle().len() {
-            let fields = self.md_fields(Md::node_at(index)).iter().enumerate();
-            let gone = fields.filter(|(_, field)| field.as_const().is_some_and(|constant| is_gone(self, constant)));
-            for position in gone.map(|(position, _)| position).collect::<Vec<_>>() {
-                let node = &mut self.metadata.nodes.items.settled[index];
-                *node = node.with_field(position, Md::NULL);
-            }
-        }
-    }
-
     /// `!DIExpression(numbers...)`
     pub fn expression(&self, numbers: &[u64]) -> Md {
         let fields: SmallVec<[Md; 8]> = numbers.iter().map(|&number| self.md_number(number)).collect();

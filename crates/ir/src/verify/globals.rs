@@ -8,7 +8,10 @@ use crate::{
     TypeKind, UnnamedAddr, Variable, Visibility,
 };
 
-pub(super) fn check(cx: &Context, id: GlobalId) -> Checked {
+/// The aliases that are known to lead to definitions.
+pub(super) type SoundAliases = FxHashSet<GlobalId>;
+
+pub(super) fn check(cx: &Context, id: GlobalId, sound: &mut SoundAliases) -> Checked {
     let global = cx.global(id);
     let (linkage, is_declaration) = (global.linkage, global.is_declaration());
     let is_external = matches!(linkage, Linkage::External | Linkage::ExternWeak);
@@ -67,7 +70,7 @@ pub(super) fn check(cx: &Context, id: GlobalId) -> Checked {
             let is_invalid = matches!(linkage, Linkage::Common | Linkage::Appending | Linkage::ExternWeak)
                 || !is_alias && linkage == Linkage::AvailableExternally;
             require!(!is_invalid, "an alias or ifunc cannot have '{linkage}' linkage");
-            indirection(cx, id, target, is_alias)
+            indirection(cx, id, target, is_alias, sound)
         }
     }
 }
@@ -178,14 +181,19 @@ fn function(cx: &Context, id: GlobalId, global: &Global, header: &FunctionHeader
 }
 
 /// Follows an alias or an ifunc through other aliases to definitions.
-fn indirection(cx: &Context, id: GlobalId, target: Const, is_alias: bool) -> Checked {
+fn indirection(cx: &Context, id: GlobalId, target: Const, is_alias: bool, sound: &mut SoundAliases) -> Checked {
     require!(
         cx.as_global(target).is_some() || cx.as_expr(target).is_some(),
         "the target must be a global or an expression"
     );
     let is_available_externally = |global: &Global| global.linkage == Linkage::AvailableExternally;
-    let (mut stack, mut seen) = (vec![target], FxHashSet::default());
-    while let Some(constant) = stack.pop() {
+    // Each open alias comes with the height of the stack at which all that it leads to has been checked.
+    let (mut stack, mut open, mut seen) = (vec![target], vec![(id, 0)], FxHashSet::from_iter([id]));
+    loop {
+        while let Some((finished, _)) = open.pop_if(|(_, height)| *height == stack.len()) {
+            sound.insert(finished);
+        }
+        let Some(constant) = stack.pop() else { return Ok(()) };
         let Some(reached) = cx.as_global(constant) else {
             let is_cast = cx.as_expr(constant).is_some_and(|expr| expr.opcode == crate::Opcode::AddrSpaceCast);
             require!(is_alias || is_cast, "an ifunc's resolver must be a function that returns a pointer");
@@ -201,11 +209,16 @@ fn indirection(cx: &Context, id: GlobalId, target: Const, is_alias: bool) -> Che
         match global.kind {
             GlobalKind::Alias(next) => {
                 require!(!global.linkage.is_interposable(), "the target cannot be an interposable alias");
-                stack.extend(seen.insert(reached).then_some(next));
+                let is_sound = sound.contains(&reached);
+                require!(is_sound || seen.insert(reached), "aliases cannot form a cycle");
+                // An ifunc asks more of the end of the chain than an alias does.
+                if !is_sound || !is_alias {
+                    open.push((reached, stack.len()));
+                    stack.push(next);
+                }
             }
             GlobalKind::Function(_) if cx.signature(global.value_type).result.is_ptr() => {}
             _ => require!(is_alias, "an ifunc's resolver must be a function that returns a pointer"),
         }
     }
-    Ok(())
 }

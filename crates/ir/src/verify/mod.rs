@@ -89,9 +89,9 @@ pub fn verify(module: &Module) -> Result<(), VerifyError> {
     let runs: Vec<_> = cx.globals().chunks(16).collect();
     // Runs are taken in order, so the earliest error that any thread stops at is the module's first.
     let errors = share_jobs(runs.len(), parallel, |mut jobs| {
-        let mut verifier = FunctionVerifier::default();
+        let (mut verifier, mut sound_aliases) = (FunctionVerifier::default(), globals::SoundAliases::default());
         let mut check = |id: GlobalId| {
-            at(Site::Global(id), globals::check(cx, id))?;
+            at(Site::Global(id), globals::check(cx, id, &mut sound_aliases))?;
             in_debug_info(Site::Global(id), debug_info::check_global(cx, id))?;
             module.function(id).map_or(Ok(()), |function| verifier.verify(function))
         };

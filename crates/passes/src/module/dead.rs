@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 use sloyd_ir::{Global, GlobalId, GlobalKind, Linkage, MdKind, Module, Symbol};
 
-use super::References;
+use super::GlobalUses;
 use crate::{Report, Settings};
 
 /// Whether a global may go if nothing in the module refers to it.
@@ -19,7 +19,7 @@ pub(crate) fn remove_dead_globals(module: &mut Module, _: &Settings, report: &mu
 
 /// Removes those of the globals that `may_go` which are not needed, and gives their number.
 pub(crate) fn remove_unused(module: &mut Module, may_go: impl Fn(GlobalId) -> bool) -> usize {
-    let (cx, references) = (&module.cx, References::new(module));
+    let (cx, references) = (&module.cx, GlobalUses::new(module));
     let mut comdats: FxHashMap<Symbol, Vec<GlobalId>> = FxHashMap::default();
     for &id in cx.globals() {
         cx.global(id).comdat.into_iter().for_each(|comdat| comdats.entry(comdat.name).or_default().push(id));
@@ -36,12 +36,12 @@ pub(crate) fn remove_unused(module: &mut Module, may_go: impl Fn(GlobalId) -> bo
             let ties =
                 global.attachments.iter().filter(|(kind, _)| [MdKind::ASSOCIATED, MdKind::IMPLICIT_REF].contains(kind));
             let tied = ties.flat_map(|&(_, node)| cx.md_fields(node)).filter_map(|field| field.as_const());
-            pending.extend(tied.flat_map(|constant| super::globals_in(cx, constant)));
+            pending.extend(tied.flat_map(|constant| cx.globals_in(constant)));
         }
     }
     let dead: Vec<GlobalId> = cx.globals().iter().copied().filter(|id| !is_needed[id.index()]).collect();
     if !dead.is_empty() {
-        module.forget_constants(|cx, constant| super::globals_in(cx, constant).any(|id| !is_needed[id.index()]));
+        module.forget_constants(|cx, constant| cx.globals_in(constant).any(|id| !is_needed[id.index()]));
         module.remove_globals(&dead);
     }
     dead.len()

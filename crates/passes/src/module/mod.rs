@@ -2,10 +2,10 @@
 
 mod dead;
 mod library;
-mod references;
+mod uses;
 mod variables;
 
 pub(crate) use dead::{drop_borrowed_bodies, remove_dead_globals, remove_unused};
 pub(crate) use library::describe_library;
-pub(crate) use references::{References, globals_in};
+pub(crate) use uses::GlobalUses;
 pub(crate) use variables::simplify_variables;

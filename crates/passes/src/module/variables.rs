@@ -4,7 +4,7 @@
 use sloyd_analysis::{Pointers, Transfer};
 use sloyd_ir::{AttrKind, Const, Function, GlobalId, GlobalKind, Inst, Module, Opcode};
 
-use super::References;
+use super::GlobalUses;
 use crate::edit::erase_dead;
 use crate::{Report, Settings};
 
@@ -40,7 +40,7 @@ impl Usage {
         Some(())
     }
 
-    fn of(module: &Module, references: &References, id: GlobalId) -> Option<Self> {
+    fn of(module: &Module, references: &GlobalUses, id: GlobalId) -> Option<Self> {
         let (cx, global, mut usage) = (&module.cx, module.cx.global(id), Self::default());
         let variable = global.as_variable().filter(|variable| {
             global.linkage.is_local()
@@ -59,7 +59,7 @@ impl Usage {
 }
 
 pub(crate) fn simplify_variables(module: &mut Module, _: &Settings, report: &mut Report) {
-    let references = References::new(module);
+    let references = GlobalUses::new(module);
     let found: Vec<(GlobalId, Usage)> =
         module.cx.globals().iter().filter_map(|&id| Some((id, Usage::of(module, &references, id)?))).collect();
     for (id, usage) in found.into_iter().filter(|(_, usage)| !usage.is_read || !usage.changes) {

@@ -7,11 +7,11 @@ use sloyd_ir::{AttrKind, Function, GlobalId, Module};
 
 use super::lattice::State;
 use super::solver::Solver;
-use crate::module::References;
+use crate::module::GlobalUses;
 use crate::{Analyses, Report, Settings};
 
 pub(crate) fn across_calls(module: &mut Module, _: &Settings, report: &mut Report) {
-    let references = References::new(module);
+    let references = GlobalUses::new(module);
     let is_plain =
         |function: Function<'_>| !function.has_attr(AttrKind::Naked) && !function.has_attr(AttrKind::OptNone);
     let takes_arguments = |function: Function<'_>| {
@@ -29,12 +29,14 @@ pub(crate) fn across_calls(module: &mut Module, _: &Settings, report: &mut Repor
         }
     }
     let function = |id: GlobalId| module.function(id).expect("it has a solver");
-    loop {
+    let mut told = module.cx.globals().to_vec();
+    let mut places = vec![0; results.len()];
+    told.iter().enumerate().for_each(|(place, id)| places[id.index()] = place);
+    while !told.is_empty() {
+        told.sort_unstable_by_key(|id| places[id.index()]);
+        told.dedup();
         let has_work = |id: &GlobalId| solvers[id.index()].as_ref().is_some_and(Solver::has_work);
-        let active: Vec<GlobalId> = module.cx.globals().iter().copied().filter(has_work).collect();
-        if active.is_empty() {
-            break;
-        }
+        let active: Vec<GlobalId> = told.drain(..).filter(has_work).collect();
         let mut busy: Vec<(GlobalId, Solver)> =
             active.iter().filter_map(|&id| Some((id, solvers[id.index()].take()?))).collect();
         busy.par_iter_mut().with_min_len(8).for_each(|(id, solver)| {
@@ -63,11 +65,13 @@ pub(crate) fn across_calls(module: &mut Module, _: &Settings, report: &mut Repor
                 .collect();
             for (callee, arguments) in entries {
                 solvers[callee.index()].as_mut().expect("it has a body").enter(function(callee), arguments.into_iter());
+                told.push(callee);
             }
             if results[id.index()].as_mut().is_some_and(|result| result.raise(&module.cx, &portable(caller, returned)))
             {
                 for &(caller, call) in references.calls(id) {
                     solvers[caller.index()].as_mut().expect("it has a body").revisit(function(caller), call);
+                    told.push(caller);
                 }
             }
         }
@@ -85,8 +89,7 @@ pub(crate) fn across_calls(module: &mut Module, _: &Settings, report: &mut Repor
 fn portable(function: Function<'_>, state: State) -> State {
     match state {
         State::Constant(constant)
-            if crate::module::globals_in(function.cx, constant)
-                .any(|id| function.cx.global(id).thread_local.is_some()) =>
+            if function.cx.globals_in(constant).any(|id| function.cx.global(id).thread_local.is_some()) =>
         {
             State::Anything
         }

@@ -1,31 +1,9 @@
 //! Who refers to each global, and how. It holds until the module changes.
+//!
+//! Unlike [`sloyd_ir::References`], which indexes every constant, it looks through constants and is made in parallel.
 
 use rayon::prelude::*;
-use rustc_hash::FxHashSet;
-use sloyd_ir::{Const, ConstKind, Context, Function, GlobalId, Inst, Module};
-use smallvec::{SmallVec, smallvec};
-
-/// The globals that a constant names, at any depth.
-pub(crate) fn globals_in(cx: &Context, constant: Const) -> impl Iterator<Item = GlobalId> {
-    let (mut pending, mut seen): (SmallVec<[Const; 4]>, _) = (smallvec![constant], FxHashSet::default());
-    std::iter::from_fn(move || {
-        loop {
-            let next = pending.pop()?;
-            match cx.const_kind(next) {
-                ConstKind::Global(id)
-                | ConstKind::BlockAddress(id, _)
-                | ConstKind::DsoLocalEquivalent(id)
-                | ConstKind::NoCfi(id) => return Some(id),
-                _ => {
-                    let inner = cx.const_operands(next);
-                    if !inner.is_empty() && seen.insert(next) {
-                        pending.extend(inner.iter().copied().filter(|inner| inner.as_small_int().is_none()));
-                    }
-                }
-            }
-        }
-    })
-}
+use sloyd_ir::{Function, GlobalId, Inst, Module};
 
 #[derive(Clone, Default)]
 struct Referrers {
@@ -37,7 +15,7 @@ struct Referrers {
     in_headers: bool,
 }
 
-pub(crate) struct References {
+pub(crate) struct GlobalUses {
     referrers: Vec<Referrers>,
     /// For each global, those that its header and its body name, with repeats.
     named: Vec<Vec<GlobalId>>,
@@ -49,14 +27,14 @@ fn mentions(function: Function<'_>) -> Vec<(GlobalId, Inst, usize)> {
     for inst in function.all_insts() {
         for (index, operand) in function.operands(inst).iter().enumerate() {
             if let Some(constant) = operand.as_const().filter(|constant| constant.as_small_int().is_none()) {
-                found.extend(globals_in(function.cx, constant).map(|id| (id, inst, index)));
+                found.extend(function.cx.globals_in(constant).map(|id| (id, inst, index)));
             }
         }
     }
     found
 }
 
-impl References {
+impl GlobalUses {
     pub fn new(module: &Module) -> Self {
         let (cx, functions): (_, Vec<Function<'_>>) = (&module.cx, module.functions().collect());
         let mut references = Self {
@@ -77,7 +55,7 @@ impl References {
             }
         }
         for &holder in cx.globals() {
-            for id in cx.global(holder).operands().flat_map(|operand| globals_in(cx, operand)) {
+            for id in cx.global(holder).operands().flat_map(|operand| cx.globals_in(operand)) {
                 references.referrers[id.index()].in_headers = true;
                 references.named[holder.index()].push(id);
             }
