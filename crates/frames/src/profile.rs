@@ -1,5 +1,7 @@
 //! Profiles in BOLT's `.fdata` format: a line for each edge, `1 from offset 1 to offset mispredicted count`.
 
+use std::borrow::Cow;
+
 use rustc_hash::FxHashMap;
 
 use crate::Error;
@@ -25,15 +27,15 @@ enum End {
 
 struct Resolver<'a> {
     code: &'a Code<'a>,
-    /// The addresses of the functions of each name, in order.
-    names: FxHashMap<&'a [u8], Vec<u64>>,
+    /// The addresses of the functions of each name, in order. Names are decoded as the profile is.
+    names: FxHashMap<Cow<'a, str>, Vec<u64>>,
 }
 
 impl Profile {
     pub fn parse(text: &[u8], code: &Code) -> Result<Self, Error> {
         let mut resolver = Resolver { code, names: FxHashMap::default() };
         for symbol in &code.binary.symbols {
-            resolver.names.entry(symbol.name).or_default().push(symbol.address);
+            resolver.names.entry(String::from_utf8_lossy(symbol.name)).or_default().push(symbol.address);
         }
         let (mut profile, mut misfits, mut fits) = (Self::default(), Vec::new(), 0);
         for (line, number) in String::from_utf8_lossy(text).lines().zip(1..).filter(|(line, _)| !line.is_empty()) {
@@ -154,6 +156,6 @@ impl Resolver<'_> {
         if let Some(address) = name.strip_prefix("__BOLT_FDE_FUNCat") {
             return u64::from_str_radix(address, 16).ok();
         }
-        self.names.get(name.as_bytes())?.get(number.checked_sub(1)?).copied()
+        self.names.get(name)?.get(number.checked_sub(1)?).copied()
     }
 }

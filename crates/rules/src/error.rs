@@ -26,8 +26,16 @@ pub struct Error {
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let column = self.place.column as usize;
-        write!(f, "{}: error: {}\n{}\n{:>column$}", self.place, self.message, self.source_line, "^")
+        /// How much of a long line is shown on each side of the caret.
+        const CONTEXT: usize = 100;
+        let before = (self.place.column as usize).saturating_sub(1);
+        let skipped = before.saturating_sub(CONTEXT);
+        let mut letters = self.source_line.chars().skip(skipped);
+        let shown: String = letters.by_ref().take(before - skipped + CONTEXT).collect();
+        let [head, tail] = [skipped > 0, letters.next().is_some()].map(|is_cut| if is_cut { "..." } else { "" });
+        let blank = |letter| if letter == '\t' { letter } else { ' ' };
+        let indent: String = head.chars().chain(shown.chars().take(before - skipped)).map(blank).collect();
+        write!(f, "{}: error: {}\n{head}{shown}{tail}\n{indent}^", self.place, self.message)
     }
 }
 

@@ -182,7 +182,7 @@ impl<'a, 't> Parser<'a, 't> {
 
     fn nested(&mut self, parse: impl FnOnce(&mut Self) -> Outcome<Expr<'a>>) -> Outcome<Expr<'a>> {
         if self.depth == MAX_DEPTH {
-            return mistake(self.peek().at, "this expression is nested too deeply");
+            return mistake(self.peek().at, format!("this expression is nested more than {MAX_DEPTH} deep"));
         }
         self.depth += 1;
         let expr = parse(self);

@@ -82,7 +82,7 @@ fn mistakes_are_reported_at_their_place() {
 #[test]
 fn deep_nesting_is_an_error_and_no_overflow() {
     for text in [format!("r: {}x => x", "(".repeat(100_000)), format!("r: x{} => x", " + x".repeat(100_000))] {
-        assert!(parse("t.rules", &text).unwrap_err().message.contains("nested too deeply"));
+        assert!(parse("t.rules", &text).unwrap_err().message.contains("nested more than 64 deep"));
     }
 }
 

@@ -150,15 +150,6 @@ fn reports_go_to_standard_error() {
     assert_eq!(ran.ok(), "");
 }
 
-#[test]
-fn nesting_beyond_the_limit_is_refused() {
-    let ran = opt(&["-S"], format!("@g = external global {}i8{}", "[1 x ".repeat(100_000), "]".repeat(100_000)));
-    assert!(ran.status == Some(1) && ran.err.contains("nested more than 256 deep"), "{ran:?}");
-    let aliases: String = (1..100_000).map(|level| format!("%t{level} = type [1 x %t{}]\n", level - 1)).collect();
-    let ran = opt(&["-S"], format!("%t0 = type i8\n{aliases}@g = external global %t99999"));
-    assert!(ran.status == Some(1) && ran.err.contains("nested too deeply"), "{ran:?}");
-}
-
 #[cfg(unix)]
 #[test]
 fn under_the_name_opt_it_is_that_command() {

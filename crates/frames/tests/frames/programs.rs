@@ -176,6 +176,15 @@ fn conventions_are_taken_from_the_code() {
 }
 
 #[test]
+fn a_profile_may_have_names_in_any_encoding() {
+    let folder = Folder::new();
+    folder.shell(r"gcc -O1 $P/traces.c -o program; objcopy --redefine-sym middle=$(printf 'caf\351') program");
+    let profile = b"0 [unknown] 0 1 caf\xe9 0 0 900\r\n";
+    let report = sloyd_frames::optimize(&folder.read("program"), Some(profile)).unwrap().report;
+    assert!(report.json().contains(r#""calls": 900"#), "{}", report.json());
+}
+
+#[test]
 fn a_profile_chooses_the_path() {
     let folder = Folder::new();
     let listing =

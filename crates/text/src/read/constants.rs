@@ -234,7 +234,7 @@ impl Parser<'_> {
     pub(super) fn shuffle_mask(&self, operand: Type, mask: Const, start: usize) -> Result<(Type, Vec<u32>)> {
         self.cx
             .shuffle_mask(operand, mask)
-            .map_or_else(|| self.fail_at(start, "this mask does not fit the vectors"), Ok)
+            .map_or_else(|| self.fail_at(start, "this mask does not fit the vectors, or has over 2^20 lanes"), Ok)
     }
 }
 
