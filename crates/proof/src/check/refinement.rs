@@ -12,6 +12,10 @@ use crate::verdict::Failure;
 
 /// Where positions are not known, each call is compared with each on the other side, up to this many pairs.
 const MOST_PAIRS: usize = 600;
+/// Even to rule a pair out takes time.
+const MOST_CALLS: usize = 2000;
+/// The most pairs of places, one on each side, from which a call may unwind.
+const MOST_EXIT_PAIRS: usize = 40_000;
 
 /// A source and a target, run on the same inputs.
 pub struct Refinement<'a> {
@@ -99,7 +103,9 @@ impl<'a> Refinement<'a> {
         let mut parts = Vec::new();
         let candidates =
             |a: &&CallRecord| new_events.iter().filter(|b| !a.identity.equals(&b.identity).is_false()).count();
-        if old_events.iter().map(candidates).sum::<usize>() > MOST_PAIRS {
+        if old_events.len().max(new_events.len()) > MOST_CALLS
+            || old_events.iter().map(candidates).sum::<usize>() > MOST_PAIRS
+        {
             return Err(Unmodelled("matching so many calls".into()));
         }
         for (own, others) in [(&old_events, &new_events), (&new_events, &old_events)] {
@@ -133,6 +139,9 @@ impl<'a> Refinement<'a> {
             side.unwinding_exits.iter().map(|exit| (exit.condition.clone(), exit.time)).collect::<Vec<_>>()
         };
         let outer = Region { outer: true, blocks: Vec::new() };
+        if self.source.unwinding_exits.len() * self.target.unwinding_exits.len() > MOST_EXIT_PAIRS {
+            return Err(Unmodelled("unwinding from so many places".into()));
+        }
         for (old, old_time) in exits(&self.source) {
             for (new, new_time) in exits(&self.target) {
                 parts.push(self.compare_memory(&old.and(&new), [old_time, new_time], &outer)?);

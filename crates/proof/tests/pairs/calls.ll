@@ -340,3 +340,31 @@ define void @new_that_the_call_makes_builtin.src() {
 define void @new_that_the_call_makes_builtin.tgt() {
   ret void
 }
+
+declare void @may_only_unwind(i32) memory(none)
+
+; hundreds_of_exits: undecided unwinding
+define void @hundreds_of_exits.src() {
+entry:
+  br label %loop
+loop:
+  %i = phi i32 [ 0, %entry ], [ %next, %loop ]
+  call void @may_only_unwind(i32 %i)
+  %next = add i32 %i, 1
+  %again = icmp ult i32 %next, 300
+  br i1 %again, label %loop, label %end
+end:
+  ret void
+}
+define void @hundreds_of_exits.tgt() {
+entry:
+  br label %loop
+loop:
+  %i = phi i32 [ 0, %entry ], [ %next, %loop ]
+  call void @may_only_unwind(i32 %i)
+  %next = add i32 %i, 1
+  %again = icmp ne i32 %next, 300
+  br i1 %again, label %loop, label %end
+end:
+  ret void
+}
