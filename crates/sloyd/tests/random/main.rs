@@ -1,19 +1,22 @@
 //! Random functions keep their meaning through the passes that move code, split addresses, and rewrite branches and loops.
 //!
-//! `SLOYD_FUZZ=FIRST..LAST` sets the seeds, for a longer run.
+//! `SLOYD_FUZZ=FIRST..LAST` sets the seeds, for a longer run, and `SLOYD_ORIGINALS=FOLDER` the files that are mutated.
 
 mod addresses;
 mod branches;
 mod loops;
+mod mutants;
 mod slots;
 mod stacks;
 
 use std::ops::Range;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::Path;
 
 use fastrand::Rng;
 use rayon::prelude::*;
 use sloyd_ir::{Function, Module};
-use sloyd_passes::{Pipeline, RunOptions, Settings};
+use sloyd_passes::{Observer, PASSES, Pipeline, RunOptions, Settings};
 use sloyd_proof::check::{self, Options};
 use sloyd_proof::solve::{SolverOptions, SolverPool};
 use sloyd_proof::{Outcome, interpret};
@@ -140,4 +143,66 @@ fn branches_and_memory_behave_the_same() {
         "default<O2>",
     ];
     keep_their_meaning(branches::case, interpreted, 200, &pipelines);
+}
+
+fn valid(text: &str) -> Option<Module> {
+    sloyd_text::parse(text).ok().filter(|module| sloyd_ir::verify(module).is_ok())
+}
+
+/// The valid modules with definitions in or below a folder, as they print.
+fn originals(path: &Path) -> Vec<String> {
+    let Ok(entries) = std::fs::read_dir(path) else {
+        let text = std::fs::read_to_string(path).ok().filter(|_| path.extension().is_some_and(|end| end == "ll"));
+        let module = text.and_then(|text| valid(&text)).filter(|module| module.functions().next().is_some());
+        return module.iter().map(sloyd_text::print_to_string).collect();
+    };
+    let mut paths: Vec<_> = entries.map(|entry| entry.unwrap().path()).collect();
+    paths.sort();
+    paths.iter().flat_map(|path| originals(path)).collect()
+}
+
+fn mutant(random: &mut Rng, originals: &[String]) -> Option<String> {
+    let original = random.choice(originals)?;
+    let (mut text, mut is_changed) = (mutants::excerpt(random, original)?, false);
+    for _ in 0..random.u8(2..16) {
+        if let Some(changed) = mutants::mutate(random, &text).filter(|changed| valid(changed).is_some()) {
+            (text, is_changed) = (changed, true);
+        }
+    }
+    is_changed.then_some(text)
+}
+
+/// What goes wrong when the passes run on the module.
+fn fault(text: &str, passes: &str, solvers: &SolverPool) -> Option<String> {
+    let (mut module, settings) = (parse(text), Settings::default());
+    let pipeline = Pipeline::parse(passes, &settings).unwrap();
+    let compare: Observer<'_> = &|pass, before, after, report| {
+        if let Some(difference) = sloyd_ir::verify_function(after).ok().and_then(|()| searched(before, after, solvers))
+        {
+            let [old, new] = [before, after].map(sloyd_text::print_function);
+            report.messages += &format!("{pass} turned{old}into{new}{difference}\n");
+        }
+    };
+    let options = RunOptions { verify_each: true, observer: Some(compare), ..RunOptions::default() };
+    let Ok(outcome) = catch_unwind(AssertUnwindSafe(|| pipeline.run(&mut module, &settings, options))) else {
+        return Some("a panic".into());
+    };
+    let invalid = outcome.failure.map(|failure| failure.error).or_else(|| sloyd_ir::verify(&module).err());
+    invalid.map(|error| error.message).or(Some(outcome.report.messages).filter(|messages| !messages.is_empty()))
+}
+
+#[test]
+fn every_pass_is_right_on_mutants() {
+    let own = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cases");
+    let originals = originals(Path::new(&std::env::var("SLOYD_ORIGINALS").unwrap_or(own.into())));
+    let solvers = SolverPool::new(SolverOptions { effort: 200_000, ..SolverOptions::find(None) });
+    let pipelines: Vec<_> = PASSES.iter().map(|pass| pass.name).chain(["default<O2>"]).collect();
+    let try_seed = |seed| {
+        let text = mutant(&mut Rng::with_seed(seed), &originals)?;
+        let failed = pipelines.iter().find_map(|passes| Some((passes, fault(&text, passes, &solvers)?)));
+        Some(failed.map(|(passes, fault)| println!("seed {seed}, {passes}: {fault}\nin {text}")).is_some())
+    };
+    let failed: Vec<_> = seeds(1000).into_par_iter().filter_map(try_seed).collect();
+    assert!(failed.len() * 2 > seeds(1000).count(), "only {} mutants were valid", failed.len());
+    assert_eq!(failed.iter().filter(|&&failed| failed).count(), 0, "of {} mutants", failed.len());
 }
