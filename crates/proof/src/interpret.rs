@@ -3,7 +3,7 @@
 use sloyd_ir::{Const, Function, Int};
 use sloyd_semantics::Bits;
 
-use crate::machine::{Forbids, Setup, Side, Unmodelled, World, execute};
+use crate::machine::{Forbids, MAX_TERMS, Setup, Side, Unmodelled, World, execute};
 use crate::term::Term;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -19,7 +19,8 @@ pub enum Outcome {
 pub fn interpret(function: Function<'_>, arguments: &[Const]) -> Outcome {
     let types = arguments.iter().map(|&argument| function.cx.const_type(argument));
     assert!(types.eq(function.signature().params.iter().copied()), "the arguments must have the parameters' types");
-    let setup = Setup { side: Side::Source, unroll: 0, arguments: Some(arguments), source_calls: &[] };
+    let setup =
+        Setup { side: Side::Source, unroll: 0, max_terms: MAX_TERMS, arguments: Some(arguments), source_calls: &[] };
     let run = match World::new([function; 2], false, false).and_then(|mut world| execute(&mut world, &setup)) {
         Ok(run) => run,
         Err(Unmodelled(what)) => return Outcome::Unknown(format!("{what} is not modelled")),

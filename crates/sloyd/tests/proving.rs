@@ -56,6 +56,12 @@ fn a_pair_is_proved_or_refuted() {
 }
 
 #[test]
+fn a_formula_past_the_limit_is_undecided() {
+    let desk = Desk::with(&[("right.ll", &right_pair("i32"))]);
+    desk.expect("check --max-terms 1 right.ll", 3, &["@src: undecided", "so large a formula"]);
+}
+
+#[test]
 fn two_modules_are_compared_by_name() {
     let before = function("f", "i8", "mul i8 %x, 4") + &function("g", "i8", "sdiv i8 %x, 4");
     let after = function("g", "i8", "ashr i8 %x, 2") + &function("f", "i8", "shl i8 %x, 2");

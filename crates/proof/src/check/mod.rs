@@ -9,7 +9,7 @@ mod report;
 use sloyd_ir::Function;
 use sloyd_semantics::Bits;
 
-use crate::machine::{Entry, Forbids, Mismatch, Placement, Storage, Unmodelled, World, block, lane_types};
+use crate::machine::{Entry, Forbids, MAX_TERMS, Mismatch, Placement, Storage, Unmodelled, World, block, lane_types};
 use crate::solve::{Answer, Choice, Game, Openings, Solver};
 use crate::term::{Model, Term};
 use crate::verdict::Failure;
@@ -19,6 +19,8 @@ use refinement::Refinement;
 pub struct Options {
     /// How often loops may go round when they need not.
     pub unroll: u32,
+    /// How many terms the run of one function may make. The paths that are not finished by then are not modelled.
+    pub max_terms: u64,
     /// Whether arguments, memory and the results of calls may be undef, as the language allows.
     pub undef_inputs: bool,
     /// Whether the transformation cannot have looked into other functions, as a function pass cannot.
@@ -27,7 +29,7 @@ pub struct Options {
 
 impl Default for Options {
     fn default() -> Self {
-        Self { unroll: 8, undef_inputs: true, is_local: false }
+        Self { unroll: 8, max_terms: MAX_TERMS, undef_inputs: true, is_local: false }
     }
 }
 
@@ -46,8 +48,9 @@ pub struct Counterexample {
     pub details: String,
 }
 
-/// Where nothing else has decided, a few more inputs are tried, undef ones among them.
-const LAST_TRIES: u64 = 300;
+/// Where nothing else has decided, a few more inputs are tried, undef ones among them: as many as the effort pays for.
+const MOST_TRIES: u64 = 300;
+const FEWEST_TRIES: u64 = 16;
 /// No solver finishes on more terms than this, and merely reading them takes it long.
 const LARGEST_FORMULA: usize = 40_000;
 
@@ -71,7 +74,9 @@ pub fn check(source: Function<'_>, target: Function<'_>, options: Options, solve
     match plain {
         Verdict::Proved if options.undef_inputs => {}
         Verdict::Undecided(_) => {
-            return search(source, target, options, solver, LAST_TRIES).map_or(plain, Verdict::Refuted);
+            let effort = solver.options.effort;
+            let tries = |terms: u64| (effort / terms.max(1)).clamp(FEWEST_TRIES, MOST_TRIES);
+            return sample([source, target], options, solver, tries).map_or(plain, Verdict::Refuted);
         }
         _ => return plain,
     }
@@ -96,10 +101,21 @@ pub fn search(
     solver: &mut Solver,
     tries: u64,
 ) -> Option<Counterexample> {
-    let refinement = refine([source, target], options, options.undef_inputs).ok()?;
+    sample([source, target], options, solver, |_| tries)
+}
+
+/// `tries` says how many inputs a formula of so many terms gets.
+fn sample(
+    functions: [Function<'_>; 2],
+    options: Options,
+    solver: &mut Solver,
+    tries: impl Fn(u64) -> u64,
+) -> Option<Counterexample> {
+    let refinement = refine(functions, options, options.undef_inputs).ok()?;
     let query = Query::new(&refinement);
     let placement = query.placement(&query.certain);
     let failure = Term::all([query.certain.clone(), placement.basic, placement.disjoint]);
+    let tries = tries(Term::postorder([&failure], |_| true).len() as u64);
     let model = solver.test(
         &Game { failure, choices: &query.choices, probes: &refinement.probe },
         tries,
@@ -117,7 +133,7 @@ fn refine<'a>(functions: [Function<'a>; 2], options: Options, undef_inputs: bool
         return Err("the modules have different data layouts".into());
     }
     let refinement =
-        World::new(functions, undef_inputs, options.is_local).and_then(|world| Refinement::new(world, options.unroll));
+        World::new(functions, undef_inputs, options.is_local).and_then(|world| Refinement::new(world, options));
     refinement.map_err(|Unmodelled(what)| format!("{what} is not modelled"))
 }
 

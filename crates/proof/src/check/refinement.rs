@@ -3,6 +3,7 @@
 use rustc_hash::FxHashMap;
 use sloyd_semantics::Bits;
 
+use super::Options;
 use crate::machine::{
     BLOCK_BITS, CallRecord, Caveat, Entry, Execution, Forbids, Lane, Memory, Mismatch, Modelled, Reader, Region, Setup,
     Side, Storage, Unmodelled, World, added_promise, block, block_number, execute, is_local,
@@ -33,8 +34,8 @@ pub struct Refinement<'a> {
 }
 
 impl<'a> Refinement<'a> {
-    pub fn new(mut world: World<'a>, unroll: u32) -> Modelled<Self> {
-        let setup = Setup { side: Side::Source, unroll, arguments: None, source_calls: &[] };
+    pub fn new(mut world: World<'a>, Options { unroll, max_terms, .. }: Options) -> Modelled<Self> {
+        let setup = Setup { side: Side::Source, unroll, max_terms, arguments: None, source_calls: &[] };
         let source = execute(&mut world, &setup)?;
         let target = execute(&mut world, &Setup { side: Side::Target, source_calls: &source.calls, ..setup })?;
         let written = source.memory.log.iter().chain(&target.memory.log).filter_map(|entry| match entry {

@@ -12,8 +12,7 @@ use crate::term::Term;
 
 /// How many instructions one execution may run, however certain its loops are.
 const FUEL: usize = 20_000;
-/// How many terms it may make, and how many events of memory: each access looks at all those before it.
-const MOST_TERMS: u64 = 1_000_000;
+/// How many events of memory it may have: each access looks at all those before it.
 const MOST_EVENTS: usize = 4096;
 
 /// The blocks that control may go to next, each with the condition that it does.
@@ -94,7 +93,7 @@ impl Machine<'_, '_> {
             if self.out.trace.len() > FUEL {
                 return unmodelled(format!("running more than {FUEL} instructions"));
             }
-            if Term::nodes_made() - self.earlier_nodes > MOST_TERMS || self.out.memory.log.len() > MOST_EVENTS {
+            if Term::nodes_made() > self.last_node || self.out.memory.log.len() > MOST_EVENTS {
                 return unmodelled("a function of so large a formula");
             }
             if self.out.chooser.is_exhausted() {

@@ -133,8 +133,8 @@ struct Machine<'a, 'w> {
     out: Execution,
     /// The instruction being run, and whether it has undefined behaviour.
     current: Option<Inst>,
-    /// [`Term::nodes_made`] when it started.
-    earlier_nodes: u64,
+    /// What [`Term::nodes_made`] may reach.
+    last_node: u64,
     fault: Term,
     accesses: Vec<access::AccessRecord>,
     /// The addresses of the pointers that have been turned into integers.
@@ -145,11 +145,15 @@ struct Machine<'a, 'w> {
     lasting: Vec<(Term, Term)>,
 }
 
+/// How many terms an execution may make, unless the user says otherwise.
+pub const MAX_TERMS: u64 = 1_000_000;
+
 /// What an execution is given besides the function.
 pub struct Setup<'w> {
     pub side: Side,
     /// How often loops may go round when they need not.
     pub unroll: u32,
+    pub max_terms: u64,
     /// Values for the arguments, in place of variables.
     pub arguments: Option<&'w [sloyd_ir::Const]>,
     pub source_calls: &'w [CallRecord],
@@ -191,7 +195,7 @@ pub fn execute(world: &mut World<'_>, setup: &Setup<'_>) -> Modelled<Execution> 
         path,
         out,
         current: None,
-        earlier_nodes: Term::nodes_made(),
+        last_node: Term::nodes_made().saturating_add(setup.max_terms),
         fault,
         accesses,
         exposed,

@@ -134,6 +134,11 @@ impl Solver {
         Self { options, process: None }
     }
 
+    /// So many inputs to sample, or fewer where the effort is set below that of a quick search.
+    fn affordable(&self, tries: u64) -> u64 {
+        tries * self.options.effort.min(QUICK_SEARCH) / QUICK_SEARCH
+    }
+
     /// Whether some values of its symbols make `formula` true.
     pub fn satisfy(&mut self, formula: &Term) -> Answer {
         if let Some(answer) = search::exhaust(formula, QUICK_SEARCH) {
@@ -150,9 +155,8 @@ impl Solver {
             _ => {}
         }
         match self.ask(formula, &[]) {
-            Answer::Unknown(GaveUp::Limit) => {
-                guess(formula, QUICK_SEARCH * 4 / size).map_or(Answer::Unknown(GaveUp::Limit), Answer::Satisfiable)
-            }
+            Answer::Unknown(GaveUp::Limit) => guess(formula, self.affordable(QUICK_SEARCH * 4 / size))
+                .map_or(Answer::Unknown(GaveUp::Limit), Answer::Satisfiable),
             Answer::Unknown(GaveUp::NoSolver) => search::exhaust(formula, LONG_SEARCH)
                 .or_else(|| guess(formula, LONG_SEARCH / 50 / size).map(Answer::Satisfiable))
                 .unwrap_or(Answer::Unknown(GaveUp::NoSolver)),

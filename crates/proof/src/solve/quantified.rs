@@ -141,7 +141,7 @@ impl<'a> Rounds<'a> {
                 return Ok(answer);
             }
             let formula = self.conjunction();
-            let sampled = if round > 0 { guess(&formula, SAMPLES_PER_ROUND) } else { None };
+            let sampled = if round > 0 { guess(&formula, solver.affordable(SAMPLES_PER_ROUND)) } else { None };
             let candidate = match sampled.map_or_else(|| solver.satisfy(&formula), Answer::Satisfiable) {
                 Answer::Satisfiable(model) => model,
                 other => return Ok(other),

@@ -82,9 +82,10 @@ pub fn guess(formula: &Term, tries: u64) -> Option<Model> {
 pub fn guess_among(formula: &Term, mut seeds: std::ops::Range<u64>) -> Option<Model> {
     let mut program = Program::new(&[formula]);
     let constants: Vec<_> = program.constants().iter().filter(|constant| constant.width() > 1).cloned().collect();
-    let has_functions = program.symbols().any(|symbol| !symbol.operands.is_empty());
     let mut earlier = Vec::new();
-    let mut run = |seed: u64, mut model: Option<&mut Model>| {
+    // While searching, only functions are recorded, to give equal results for equal arguments.
+    let mut run = |seed: u64, records_all: bool| {
+        let mut model = Model::default();
         let mut rng = Rng::with_seed(seed.wrapping_mul(0x9e37_79b9_7f4a_7c15));
         earlier.clear();
         program.run(|symbol, arguments| {
@@ -92,14 +93,12 @@ pub fn guess_among(formula: &Term, mut seeds: std::ops::Range<u64>) -> Option<Mo
             if symbol.width > 1 {
                 earlier.push(value.clone());
             }
-            model.as_mut().map_or(value.clone(), |model| model.get_or_insert(symbol, arguments, || value))
+            if records_all || !arguments.is_empty() { model.get_or_insert(symbol, arguments, || value) } else { value }
         });
-        program.result(0).is_one()
+        program.result(0).is_one().then_some(model)
     };
-    let seed = seeds.find(|&seed| run(seed, has_functions.then(Model::default).as_mut()))?;
-    let mut model = Model::default();
-    run(seed, Some(&mut model));
-    Some(model)
+    let seed = seeds.find(|&seed| run(seed, false).is_some())?;
+    run(seed, true)
 }
 
 /// Conditions often compare with a constant or with another input, so values near those are worth trying.

@@ -50,6 +50,9 @@ pub struct Checking {
     /// How often loops may go round when they need not; a longer run is undecided
     #[arg(long, value_name = "N", default_value_t = Options::default().unroll)]
     unroll: u32,
+    /// How large the formula for one function may grow; lower it to get through a whole program sooner
+    #[arg(long, value_name = "N", default_value_t = Options::default().max_terms)]
+    max_terms: u64,
     /// Assume that no argument, byte of memory or result of a call is undef
     #[arg(long)]
     no_undef_inputs: bool,
@@ -59,7 +62,7 @@ pub struct Checking {
 
 impl Checking {
     fn options(&self, is_local: bool) -> Options {
-        Options { unroll: self.unroll, undef_inputs: !self.no_undef_inputs, is_local }
+        Options { unroll: self.unroll, max_terms: self.max_terms, undef_inputs: !self.no_undef_inputs, is_local }
     }
 }
 
