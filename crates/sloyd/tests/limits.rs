@@ -95,6 +95,33 @@ fn long_chains_and_huge_types_go_through() {
     }
 }
 
+#[test]
+fn a_long_chain_of_tests_becomes_a_few_switches() {
+    let long = 20_000;
+    let test = |n| format!("  %c{n} = icmp eq i32 %x, {n}\n  br i1 %c{n}, label %t{n}, label %b{n}");
+    let tests = lines(long, |n| format!("{}\nt{n}:\n  call void @g(i32 {n})\n  unreachable\nb{n}:", test(n)));
+    let module = format!("declare void @g(i32)\ndefine void @f(i32 %x) {{\n{tests}  ret void\n}}");
+    let result = capped("$0 opt -S -p simplifycfg", module).ok();
+    assert!((1..=8).contains(&result.matches("switch i32 %x").count()));
+    assert!([0, 777, long - 20].iter().all(|n| result.contains(&format!("i32 {n}, label %t{n}\n"))));
+}
+
+#[test]
+fn a_block_of_very_many_calls_is_inlined_and_keeps_its_slots_in_the_entry() {
+    let long = 20_000;
+    let callee = "define internal void @g(i1 %c, ptr %p) {\n  br i1 %c, label %then, label %end\n\
+        then:\n  store volatile i8 1, ptr %p\n  br label %end\nend:\n  ret void\n}";
+    let kept = lines(200, |_| "  call void @g(i1 %c, ptr %p) noinline".into());
+    let calls = lines(long, |_| "  call void @g(i1 %c, ptr %slot)".into());
+    let module =
+        format!("{callee}\ndefine void @f(i1 %c, ptr %p) {{\n{kept}  %slot = alloca i8\n{calls}  ret void\n}}");
+    let result = capped("$0 opt -S -p inline,instcombine", module).ok();
+    let caller = &result[result.find("define void @f").unwrap()..];
+    assert!(caller.find("alloca") < caller.find("  br "));
+    let counts = ["store volatile", "call void @g", "  br "].map(|text| caller.matches(text).count());
+    assert_eq!(counts, [long, 200, 2 * long]);
+}
+
 fn many_globals() -> String {
     lines(20_000, |n| format!("@g{n} = global i32 {n}"))
 }

@@ -6,6 +6,9 @@ use std::sync::atomic::Ordering::Relaxed;
 use super::Body;
 use crate::{Block, Inst, Opcode, Value};
 
+/// How many entries are searched at a time.
+const RUN: usize = 64;
+
 /// Where the last search of a wide phi ended. It is only a hint, so threads that read one body may race on it.
 #[derive(Default)]
 pub(super) struct LastEntry(AtomicUsize);
@@ -34,17 +37,31 @@ impl Body {
         self.operands(phi).iter().enumerate().map(move |(index, &value)| (value, self.incoming_block(phi, index)))
     }
 
+    /// The position of a phi's first entry for a block.
+    #[inline]
+    pub fn entry_for(&self, phi: Inst, block: Block) -> Option<usize> {
+        let (sources, wanted) = (self.sources(phi), Value::from(block));
+        // With no early exit, a run is compared by vector instructions.
+        let lacks = |run: &&[Value; RUN]| !run.iter().fold(false, |found, &source| found | (source == wanted));
+        let skipped = RUN * sources.as_chunks().0.iter().take_while(lacks).count();
+        Some(skipped + sources[skipped..].iter().position(|&source| source == wanted)?)
+    }
+
+    #[inline]
+    fn sources(&self, phi: Inst) -> &[Value] {
+        &self.operands[self.block_slot(phi, 0)..][..self[phi].count as usize]
+    }
+
     pub fn incoming_from(&self, phi: Inst, block: Block) -> Option<Value> {
-        const NARROW: usize = 64;
-        let values = self.operands(phi);
-        if values.len() <= NARROW {
-            return self.incoming(phi).find(|&(_, from)| from == block).map(|(value, _)| value);
+        let (values, sources) = (self.operands(phi), self.sources(phi));
+        if values.len() <= RUN {
+            return Some(values[self.entry_for(phi, block)?]);
         }
-        // Passes ask in about the order of the entries, so a search outwards from the last one found is short. Entries
-        // for the same block have the same value, so it does not matter which is found.
-        let start = self.last_entry.0.load(Relaxed).min(values.len() - 1);
-        let mut nearby = (0..values.len()).flat_map(|step| [start + step, start.wrapping_sub(step + 1)]);
-        let found = nearby.find(|&index| index < values.len() && self.incoming_block(phi, index) == block)?;
+        // Passes mostly ask in the order of the entries. Those for the same block have the same value, so it does not
+        // matter which is found.
+        let start = self.last_entry.0.load(Relaxed).min(values.len()).saturating_sub(RUN / 2);
+        let nearby = sources[start..].iter().take(RUN).position(|&source| source == block);
+        let found = nearby.map(|offset| start + offset).or_else(|| self.entry_for(phi, block))?;
         self.last_entry.0.store(found, Relaxed);
         Some(values[found])
     }

@@ -72,7 +72,7 @@ pub(crate) fn each_phi(editor: &mut Editor<'_>, block: Block, mut change: impl F
 /// Takes one edge from `from` out of the phis of `to`.
 pub(crate) fn forget_edge(editor: &mut Editor<'_>, from: Block, to: Block) {
     each_phi(editor, to, |editor, phi| {
-        let index = editor.incoming(phi).position(|(_, source)| source == from);
+        let index = editor.entry_for(phi, from);
         editor.remove_incoming(phi, index.expect("a phi has an entry for each edge"));
     });
 }

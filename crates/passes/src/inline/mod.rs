@@ -7,14 +7,16 @@ mod metadata;
 mod splice;
 mod unwind;
 
-use sloyd_ir::{AttrKind, Editor, Function, FunctionHeader, GlobalId, Inst};
+use sloyd_ir::{AttrKind, Block, Editor, Function, FunctionHeader, GlobalId, Inst, Opcode};
 
 pub(crate) use cost::Profile;
 
+use crate::edit::{merge_into_predecessor, split_block};
 use crate::{Report, Settings};
 
 /// How deeply the calls that inlining brings in are themselves inlined.
 const MAX_DEPTH: usize = 8;
+const MOST_CALLS_IN_BLOCK: usize = 128;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Inliner {
@@ -65,6 +67,7 @@ impl Inliner {
         // Each call, with the position in `history` of the inlining that brought it.
         let mut calls: std::collections::VecDeque<(Inst, Option<usize>)> =
             editor.all_insts().filter(is_call).map(|inst| (inst, None)).collect();
+        let pieces = if calls.len() > MOST_CALLS_IN_BLOCK { cut_long_blocks(editor, finished) } else { Vec::new() };
         let mut history: Vec<(GlobalId, Option<usize>)> = Vec::new();
         let mut is_belied = false;
         while let Some((inst, origin)) = calls.pop_front() {
@@ -94,8 +97,24 @@ impl Inliner {
             history.push((callee.function.id, origin));
             calls.extend(new_calls.into_iter().map(|inst| (inst, Some(history.len() - 1))));
         }
+        pieces.into_iter().rev().for_each(|piece| _ = merge_into_predecessor(editor, piece));
         report.count("inline", "calls inlined", history.len());
         inlined.extend(history.into_iter().map(|(id, _)| id));
         is_belied
     }
+}
+
+/// Inlining a call moves the rest of its block, so a block with very many is cut up for the time being. Gives the new
+/// blocks, the later ones of each first.
+fn cut_long_blocks<'a>(editor: &mut Editor<'_>, finished: &dyn Fn(GlobalId) -> Option<Callee<'a>>) -> Vec<Block> {
+    let function = editor.function();
+    let is_candidate = |&inst: &Inst| function.call(inst).and_then(|call| finished(call.direct_callee()?)).is_some();
+    let cuts_of = |block: Block| {
+        let backwards = std::iter::successors(function.last_inst(block), move |&inst| function.previous(inst));
+        // A slot is static only in the entry block.
+        let movable = backwards.take_while(move |&inst| function[inst].opcode != Opcode::Alloca);
+        movable.filter(is_candidate).step_by(MOST_CALLS_IN_BLOCK).skip(1)
+    };
+    let cuts: Vec<Inst> = function.blocks().flat_map(cuts_of).collect();
+    cuts.into_iter().map(|cut| split_block(editor, cut)).collect()
 }

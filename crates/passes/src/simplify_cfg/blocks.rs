@@ -64,7 +64,7 @@ pub fn bypass(graph: &mut Graph<'_, '_>, block: Block) -> Option<()> {
         return None;
     }
     each_phi(graph, target, |editor, phi| {
-        let index = editor.incoming(phi).position(|(_, from)| from == block).expect("an entry for each edge");
+        let index = editor.entry_for(phi, block).expect("an entry for each edge");
         let value = editor.operand(phi, index);
         editor.remove_incoming(phi, index);
         let entries: Vec<(Value, Block)> =
@@ -93,7 +93,8 @@ pub fn bypass(graph: &mut Graph<'_, '_>, block: Block) -> Option<()> {
 /// Whether each of `sources` that also leads to the phi directly gives it the same as through `block`.
 fn agrees_with_direct_edges(graph: &Graph<'_, '_>, phi: Inst, block: Block, sources: &[Block]) -> bool {
     let through = graph.incoming_from(phi, block).expect("an entry for each edge");
-    graph.incoming(phi).all(|(value, from)| !sources.contains(&from) || value == on_edge(graph, through, from, block))
+    let agrees = |from: Block, value: Value| value == on_edge(graph, through, from, block);
+    sources.iter().all(|&from| graph.entry_for(phi, from).is_none_or(|index| agrees(from, graph.operand(phi, index))))
 }
 
 /// Of two blocks that hold only the same `landingpad` and go the same way, one is enough.

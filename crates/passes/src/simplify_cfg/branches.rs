@@ -173,7 +173,7 @@ pub fn join_empty(graph: &mut Graph<'_, '_>, block: Block) -> Option<()> {
             [above, block].map(|from| graph.incoming_from(phi, from).expect("an entry for each edge"));
         let flags = graph[phi].flags;
         let value = select_like(graph, branch, if outer == 0 { [direct, through] } else { [through, direct] }, flags);
-        let index = graph.incoming(phi).position(|(_, from)| from == above).expect("an entry for each edge");
+        let index = graph.entry_for(phi, above).expect("an entry for each edge");
         graph.set_operand(phi, index, value);
     }
     graph.build_before(branch);

@@ -43,6 +43,8 @@ struct Graph<'r, 'a> {
     local: Analyses,
     /// Which blocks headed cycles at the start.
     headers: Vec<bool>,
+    /// The work that has gone into merging tests into switches.
+    operands_rewritten: usize,
 }
 
 impl<'a> Deref for Graph<'_, 'a> {
@@ -114,7 +116,8 @@ impl FunctionPass for SimplifyCfg<'_> {
         remove_unreachable(editor);
         blocks::merge_exits(editor);
         let (headers, local) = (cycle_headers(editor), Analyses::without_flow());
-        let mut graph = Graph { editor, options: self.options, settings: self.settings, local, headers };
+        let mut graph =
+            Graph { editor, options: self.options, settings: self.settings, local, headers, operands_rewritten: 0 };
         let mut rewrites = 0;
         for _ in 0..MAX_ROUNDS {
             let made = graph.round();

@@ -1,7 +1,7 @@
 //! A `switch` with fewer cases, or none.
 
 use sloyd_analysis::Inspect;
-use sloyd_ir::{Block, Flags, Int, MdKind, Opcode, Predicate, Value};
+use sloyd_ir::{Block, Flags, Inst, Int, MdKind, Opcode, Predicate};
 
 use super::Graph;
 use super::dead::is_unreachable;
@@ -121,9 +121,9 @@ pub fn forward_value(graph: &mut Graph<'_, '_>, block: Block) -> Option<()> {
         else {
             continue;
         };
-        let entry = (Value::from(case.constant), case.target);
+        let forwards = |&phi: &Inst| graph.incoming_from(phi, case.target) == Some(case.constant.into());
         slots.extend(
-            graph.phis(join).filter_map(|phi| Some((phi, graph.incoming(phi).position(|known| known == entry)?))),
+            graph.phis(join).filter(forwards).filter_map(|phi| Some((phi, graph.entry_for(phi, case.target)?))),
         );
     }
     slots.sort_unstable();

@@ -98,7 +98,7 @@ fn enter_with(graph: &mut Graph<'_, '_>, block: Block, results: &Results, values
     set_end(graph, block, Opcode::Br, &[results.join.into()], model);
     let mut values = values.iter();
     each_phi(graph, results.join, |editor, phi| {
-        let index = editor.incoming(phi).position(|(_, from)| from == block).expect("an entry for each edge");
+        let index = editor.entry_for(phi, block).expect("an entry for each edge");
         editor.set_operand(phi, index, *values.next().expect("a value for each phi"));
     });
 }

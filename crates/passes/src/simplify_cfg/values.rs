@@ -31,6 +31,7 @@ pub fn decided_above(graph: &mut Graph<'_, '_>, block: Block) -> Option<()> {
 pub fn into_predecessors(graph: &mut Graph<'_, '_>, block: Block) -> Option<()> {
     /// Each predecessor gets its own copy of the cases.
     const MAX_EDGES: usize = 128;
+    const FREE_OPERANDS: usize = 1 << 20;
     let (function, end) = (graph.function(), end_of(graph, block));
     let value = Cases::subject(function, block)?;
     if !function
@@ -50,6 +51,11 @@ pub fn into_predecessors(graph: &mut Graph<'_, '_>, block: Block) -> Option<()> 
             })
     };
     let above = function.predecessors(block).find(is_mergeable)?;
+    let [held, added] = [above, block].map(|block| function.operands(end_of(&function, block)).len());
+    // Each merge writes the whole switch again, so a very long chain is merged in pieces of like size.
+    if graph.operands_rewritten > FREE_OPERANDS && held > 4 * added {
+        return None;
+    }
     let (mut outer, inner, sources) =
         (Cases::of(function, above)?, Cases::of(function, block)?, distinct(function.predecessors(block)).len());
     if sources > 1 && sources * inner.cases.len() > MAX_EDGES {
@@ -74,6 +80,7 @@ pub fn into_predecessors(graph: &mut Graph<'_, '_>, block: Block) -> Option<()> 
             .for_each(|case| case.target = inner.target(case.constant));
     }
     outer.write(graph, above, block);
+    graph.operands_rewritten += held;
     Some(())
 }
 
