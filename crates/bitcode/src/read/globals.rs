@@ -74,8 +74,9 @@ impl<'a> Globals<'a> {
     /// An offset into the string table, and a length.
     fn string(&self, cx: &Context, record: &mut Record<'_>) -> Result<Option<Symbol>> {
         let (start, length) = (record.or_zero() as usize, record.or_zero() as usize);
-        let text = || self.strings.get(start..)?.get(..length).map(|text| cx.symbol(text));
-        Ok(if length == 0 { None } else { Some(text().ok_or("a name lies outside the string table")?) })
+        let text =
+            if length == 0 { Some(&[][..]) } else { self.strings.get(start..).and_then(|rest| rest.get(..length)) };
+        super::optional_name(cx, text.ok_or("a name lies outside the string table")?)
     }
 
     /// A field that holds one more than a constant's id, or zero.

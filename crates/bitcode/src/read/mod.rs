@@ -22,7 +22,8 @@ use metadata::{Ids, Scope};
 use record::{Record, lookup_optional};
 use rustc_hash::FxHashMap;
 use sloyd_ir::{
-    AttrList, Block, GlobalId, Md, MdKind, Module, ReadError, ReadOptions, Symbol, SyncScope, Type, batches, map_tasks,
+    AttrList, Block, Context, GlobalId, Md, MdKind, Module, ReadError, ReadOptions, Symbol, SyncScope, Type, batches,
+    map_tasks,
 };
 use stream::{Span, Stream};
 
@@ -81,6 +82,14 @@ impl Tables {
         let kind = self.metadata_kinds.get(&record.next()?).ok_or("an attachment's kind is not defined")?;
         Ok((*kind, scope.node(record.next()?)?))
     }
+}
+
+/// The name of a global, a comdat or a type. Text could not spell one with a NUL.
+fn optional_name(cx: &Context, text: &[u8]) -> Result<Option<Symbol>> {
+    if text.contains(&0) {
+        return Err("a name cannot hold a NUL".into());
+    }
+    Ok((!text.is_empty()).then(|| cx.symbol(text)))
 }
 
 /// Whether the bytes start as bitcode does, with a wrapper header or without.

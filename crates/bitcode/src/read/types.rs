@@ -18,7 +18,7 @@ pub(super) fn read(stream: &Stream<'_>, span: Span, cx: &mut Context) -> Result<
     let outcome = stream.records(span, |mut record| {
         match record.code {
             ty::COUNT => {}
-            ty::NAME => name = (!record.is_empty()).then(|| cx.symbol(record.text())),
+            ty::NAME => name = super::optional_name(cx, &record.text())?,
             code => {
                 if code != ty::TARGET && name.is_some_and(|name| !struct_names.insert(name)) {
                     return Err("two structs have the same name".into());

@@ -163,6 +163,15 @@ fn identification(producer: &str) -> Vec<u8> {
 }
 
 #[test]
+fn a_name_with_a_nul_is_refused() {
+    let mut bitcode = product(SLOYD, &["as"], "@marker = global i8 0");
+    let name = bitcode.windows(6).position(|bytes| bytes == b"marker").unwrap();
+    bitcode[name + 2] = 0;
+    let error = sloyd_bitcode::read(&bitcode, &ReadOptions::default()).err().expect("no text could spell it");
+    assert!(error.to_string().contains("a name cannot hold a NUL"), "{error}");
+}
+
+#[test]
 fn a_newer_release_is_named() {
     let ran = opt(&["-S"], identification("LLVM23.1.0"));
     assert!(
