@@ -5,16 +5,22 @@ Needs a release build, and Debian's llvm-22 and clang-22. Each figure is the bes
 """
 import argparse
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
 
+from chart import bar_chart
+
 ROOT = Path(__file__).resolve().parent.parent
+# For each job, the format of its input and its flags.
 JOBS = {
-    "read, verify, print": ["-S"],
-    "mem2reg, instcombine": ["-S", "-passes=mem2reg,instcombine<no-verify-fixpoint>"],
+    "text in and out": (".ll", ["-S"]),
+    "bitcode in and out": (".bc", ["-f"]),
+    "mem2reg, instcombine": (".ll", ["-S", "-passes=mem2reg,instcombine<no-verify-fixpoint>"]),
+    "-O2": (".bc", ["-O2"]),
 }
 
 
@@ -46,15 +52,25 @@ def main() -> None:
     parser.add_argument("modules", nargs="*", type=Path)
     parser.add_argument("--sloyd", default=str(ROOT / "target/release/sloyd"))
     parser.add_argument("--repeat", type=int, default=5)
+    parser.add_argument("--chart", type=Path, help="draw the ratios of times into this SVG file")
     args = parser.parse_args()
+    ratios: dict[str, list[float]] = {job: [] for job in JOBS}
     print(f"{'module':16}{'job':22}{'opt-22':>9}{'sloyd':>9}{'faster':>8}{'memory':>8}")
     with tempfile.TemporaryDirectory() as scratch:
         for module in args.modules or compile_workload(Path(scratch)):
-            for job, flags in JOBS.items():
-                arguments = [*flags, str(module), "-o", f"{scratch}/out.ll"]
+            inputs = {".ll": f"{scratch}/in.ll", ".bc": f"{scratch}/in.bc"}
+            subprocess.run(["opt-22", "-S", module, "-o", inputs[".ll"]], check=True)
+            subprocess.run(["llvm-as-22", inputs[".ll"], "-o", inputs[".bc"]], check=True)
+            for job, (form, flags) in JOBS.items():
+                arguments = [*flags, inputs[form], "-o", f"{scratch}/out"]
                 theirs, ours = best_in_turn([["opt-22", *arguments], [args.sloyd, "opt", *arguments]], args.repeat)
+                ratios[job].append(theirs[0] / ours[0])
                 times = f"{theirs[0]:8.3f}s{ours[0]:8.3f}s{theirs[0] / ours[0]:7.1f}x"
-                print(f"{module.name:16}{job:22}{times}{ours[1] / theirs[1]:8.2f}")
+                print(f"{module.name:16}{job:22}{times}{ours[1] / theirs[1]:8.2f}", flush=True)
+    if args.chart:
+        bars = {job: (statistics.geometric_mean(each), each) for job, each in ratios.items()}
+        title = f"Times faster than opt-22 on {os.cpu_count()} cores: geometric mean, and a dot for each program"
+        args.chart.write_text(bar_chart(title, bars))
 
 
 if __name__ == "__main__":
