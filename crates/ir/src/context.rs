@@ -49,6 +49,11 @@ impl Context {
         Symbol::from_index(self.symbols.intern_slice(text.as_ref()))
     }
 
+    /// Makes room for about this many more symbols.
+    pub fn expect_symbols(&self, count: usize) {
+        self.symbols.expect(count);
+    }
+
     /// The symbol with this text, if anything has interned it.
     pub fn find_symbol(&self, text: impl AsRef<[u8]>) -> Option<Symbol> {
         let text = text.as_ref();
@@ -91,6 +96,7 @@ impl Context {
 
     /// Makes what has been interned so far cheaper to reach. Worth calling between parallel phases.
     pub fn settle(&mut self) {
+        self.symbols.items.settle();
         self.types.items.settle();
         self.constants.items.settle();
         self.attr_sets.items.settle();

@@ -5,8 +5,11 @@
 use std::hash::{BuildHasher, Hash};
 
 use hashbrown::HashTable;
+use hashbrown::hash_table::Entry::{Occupied, Vacant};
 use parking_lot::Mutex;
 use rustc_hash::FxBuildHasher;
+
+use crate::{map_tasks, share_jobs};
 
 /// A list that grows through a shared reference.
 pub(crate) struct Arena<T> {
@@ -89,6 +92,10 @@ pub(crate) fn hash_of(key: &(impl Hash + ?Sized)) -> u32 {
     (hash ^ (hash >> 32)) as u32
 }
 
+fn shard_of(hash: u32) -> usize {
+    (hash >> 27) as usize % SHARDS
+}
+
 fn spread(hash: u32) -> u64 {
     u64::from(hash).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(20)
 }
@@ -112,7 +119,7 @@ impl<T> Interner<T> {
     }
 
     fn shard(&self, hash: u32) -> &Mutex<HashTable<Entry>> {
-        &self.shards[(hash >> 27) as usize % SHARDS].0
+        &self.shards[shard_of(hash)].0
     }
 
     pub fn find(&self, hash: u32, is_equal: impl Fn(&T) -> bool) -> Option<u32> {
@@ -139,6 +146,11 @@ impl<T> Interner<T> {
         index
     }
 
+    /// Spares the tables their growth, where about this many more items are to come.
+    pub fn expect(&self, count: usize) {
+        self.shards.iter().for_each(|shard| shard.0.lock().reserve(count / SHARDS, |entry| spread(entry.hash)));
+    }
+
     /// Makes every item unfindable, for use before items are rewritten.
     pub fn forget_all(&mut self) {
         self.shards.iter_mut().for_each(|shard| shard.0.get_mut().clear());
@@ -148,6 +160,36 @@ impl<T> Interner<T> {
 impl<T: Hash + Eq> Interner<T> {
     pub fn intern(&self, item: T) -> u32 {
         self.find_or(hash_of(&item), item, T::eq, |item| self.items.push(item))
+    }
+}
+
+impl<T: Hash + Eq + Sync + Send> Interner<T> {
+    /// Makes findable the settled items from `start` on that `is_wanted` picks. Of equal items only the first is: the
+    /// others are returned, each with that one. One shard is filled at a time, so its table stays in one core's cache.
+    pub fn register_from(&self, start: usize, is_wanted: impl Fn(&T) -> bool + Sync + Send) -> Vec<(u32, u32)> {
+        const RUN: usize = 4096;
+        let runs = self.items.settled[start..].chunks(RUN).zip((start as u32..).step_by(RUN)).collect();
+        let runs = map_tasks(runs, |(run, first): (&[T], u32)| {
+            let mut by_shard: [Vec<Entry>; SHARDS] = Default::default();
+            for (item, index) in run.iter().zip(first..).filter(|(item, _)| is_wanted(item)) {
+                let hash = hash_of(item);
+                by_shard[shard_of(hash)].push(Entry { hash, index });
+            }
+            by_shard
+        });
+        let fill = |mut repeats: Vec<_>, shard: usize| {
+            let mut table = self.shards[shard].0.lock();
+            table.reserve(runs.iter().map(|run| run[shard].len()).sum(), |entry| spread(entry.hash));
+            for &new in runs.iter().flat_map(|run| &run[shard]) {
+                let is_equal = |old: &Entry| old.hash == new.hash && self.get(old.index) == self.get(new.index);
+                match table.entry(spread(new.hash), is_equal, |entry| spread(entry.hash)) {
+                    Vacant(place) => _ = place.insert(new),
+                    Occupied(old) => repeats.push((new.index, old.get().index)),
+                }
+            }
+            repeats
+        };
+        share_jobs(SHARDS, runs.len() > 2, |shards| shards.fold(Vec::new(), fill)).concat()
     }
 }
 

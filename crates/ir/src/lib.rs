@@ -39,8 +39,8 @@ pub use attribute::{
     MemoryLocation, ModRef,
 };
 pub use body::{
-    Body, Call, Change, DebugRecord, Editor, Fate, Function, InstData, Position, RecordKind, Tracked, TrackedValues,
-    Uses,
+    Body, Call, Change, DebugRecord, Draft, Editor, Fate, Function, InstData, Position, RecordKind, Tracked,
+    TrackedValues, Uses,
 };
 pub use const_expr::ConstExpr;
 pub use constant::{BlockToken, Const, ConstKind, InlineAsm};
@@ -65,7 +65,7 @@ pub use references::{Holder, Reference, References};
 pub use size::{Align, Size, StructLayout};
 pub use strip::strip_debug_info;
 pub use target::{Arch, DataLayout, PointerSpec, Triple};
-pub use threads::{Jobs, batches, map_tasks, share_jobs};
+pub use threads::{Jobs, batches, map_tasks, map_tasks_with, share_jobs};
 pub use types::{FunctionType, Lanes, StructType, TargetType, Type, TypeKind};
 pub use upgrade::{
     Expansion, can_upgrade, has_outdated_intrinsics, older_memory_attribute, upgrade, upgrade_layout,

@@ -28,6 +28,21 @@ pub fn map_tasks<T: Send, R: Send>(tasks: Vec<T>, work: impl Fn(T) -> R + Send +
     }
 }
 
+/// The same, where each thread keeps a state from task to task.
+pub fn map_tasks_with<T: Clone + Sync, S, R: Send>(
+    tasks: Vec<T>,
+    start: impl Fn() -> S + Sync,
+    work: impl Fn(&mut S, T) -> R + Sync,
+) -> Vec<R> {
+    let done = share_jobs(tasks.len(), tasks.len() > 2, |jobs| {
+        let mut state = start();
+        jobs.map(|job| (job, work(&mut state, tasks[job].clone()))).collect::<Vec<_>>()
+    });
+    let mut done: Vec<_> = done.into_iter().flatten().collect();
+    done.sort_by_key(|&(job, _)| job);
+    done.into_iter().map(|(_, result)| result).collect()
+}
+
 /// The numbers of the jobs that one thread is to do. Over all threads, jobs are taken in rising order.
 pub struct Jobs<'a> {
     next: &'a AtomicUsize,

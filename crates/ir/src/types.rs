@@ -70,6 +70,12 @@ impl Type {
         Self::new(FLOAT, format as u32)
     }
 
+    /// A place in a table of `1 << bits` entries. At six bits, no two of the common scalar types share one.
+    #[inline]
+    pub const fn hash_bits(self, bits: u32) -> usize {
+        (self.0.wrapping_mul(0x2265_b1f5) >> (32 - bits)) as usize
+    }
+
     /// The width of a scalar integer type.
     #[inline]
     pub const fn int_width(self) -> Option<u32> {

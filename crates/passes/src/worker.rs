@@ -72,6 +72,7 @@ impl<'a> Worker<'a> {
         let (options, Batch { outcome, headers, inlined }) = (self.options, &mut self.batch);
         let mut is_exempt = editor.function().has_attr(AttrKind::OptNone);
         let (mut analyses, mut unverified, mut header) = (Analyses::default(), Vec::new(), None::<FunctionHeader>);
+        editor.prefetch_with_uses();
         let last = self.steps.len() - 1;
         editor.journal = self.keeps_journal.then(Vec::new);
         self.idle_at.clear();

@@ -12,6 +12,32 @@ const SMALL: usize = 10 << 10;
 
 pub struct BySize;
 
+/// Has the system's allocator take its first blocks from huge pages too. A fault for every 4 KiB of a reader's tables
+/// takes a tenth of a run. Call it before threads start, and only for input that is worth a huge page.
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+pub fn prefer_huge_pages() {
+    /// Only what is used of it takes memory.
+    const STRETCH: usize = 256 << 20;
+    /// The most that glibc lets come from its heap.
+    const LARGEST_BLOCK: i32 = 32 << 20;
+    // SAFETY: the options only tune the allocator, and the advice changes no byte of the heap that it is given for.
+    #[allow(unsafe_code)]
+    unsafe {
+        libc::mallopt(libc::M_ARENA_MAX, 1);
+        libc::mallopt(libc::M_MMAP_THRESHOLD, LARGEST_BLOCK);
+        libc::mallopt(libc::M_TRIM_THRESHOLD, i32::MAX);
+        // The heap grows by the whole stretch for one block that does not fit it.
+        let start = libc::sbrk(0).map_addr(|address| address.next_multiple_of(4096));
+        libc::mallopt(libc::M_TOP_PAD, STRETCH as i32);
+        libc::free(std::hint::black_box(libc::malloc(1 << 20)));
+        libc::mallopt(libc::M_TOP_PAD, 1 << 20);
+        libc::madvise(start, libc::sbrk(0).addr().saturating_sub(start.addr()), libc::MADV_HUGEPAGE);
+    }
+}
+
+#[cfg(not(all(target_os = "linux", target_env = "gnu")))]
+pub fn prefer_huge_pages() {}
+
 // SAFETY: a block's size says which allocator it came from, and callers give that size back. A block whose size crosses
 // the line is moved. Each allocator gets the arguments that its caller has vouched for.
 #[allow(unsafe_code)]

@@ -1,5 +1,6 @@
 //! Reads and prints textual IR (`.ll`). Both directions use rayon's pool, unless the module is small.
 
+mod digits;
 mod print;
 mod read;
 

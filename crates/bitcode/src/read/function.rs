@@ -4,8 +4,8 @@ use std::hash::BuildHasher;
 
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use sloyd_ir::{
-    Block, Body, Bundle, CallSite, Context, DebugRecord, Editor, GlobalId, Inst, Md, MdKind, Node, NodeKind, Position,
-    RecordKind, Symbol, Tracked, Type, Value,
+    Block, Body, Bundle, CallSite, Context, DebugRecord, Draft, Editor, GlobalId, Inst, Md, MdKind, Node, NodeKind,
+    Position, RecordKind, Symbol, Tracked, Type, Value,
 };
 
 use super::constants::{BlockAddress, Constants, Values};
@@ -21,6 +21,7 @@ pub(super) struct Reader<'a> {
     cx: &'a Context,
     tables: &'a Tables,
     scratch: Scratch,
+    draft: Draft,
 }
 
 #[derive(Default)]
@@ -42,6 +43,7 @@ pub(super) struct Scratch {
     /// The hashes of the names so far.
     names: FxHashSet<u64>,
     name: Vec<u8>,
+    locations: Vec<Node>,
 }
 
 pub(super) struct BodyReader<'a> {
@@ -62,20 +64,18 @@ type Definition = (Box<Body>, Vec<(MdKind, Md)>);
 
 impl<'a> Reader<'a> {
     pub fn new(stream: &'a Stream<'a>, cx: &'a Context, tables: &'a Tables) -> Self {
-        Self { stream, cx, tables, scratch: Scratch::default() }
+        Self { stream, cx, tables, scratch: Scratch::default(), draft: Draft::default() }
     }
 
-    pub fn into_block_addresses(self) -> Vec<BlockAddress> {
-        self.scratch.values.block_addresses
+    /// What the bodies since the last call leave for the module: the addresses of blocks, and their locations. Until
+    /// those are added to it, an instruction's location is a position in their list.
+    pub fn take_leftovers(&mut self) -> (Vec<BlockAddress>, Vec<Node>) {
+        (std::mem::take(&mut self.scratch.values.block_addresses), std::mem::take(&mut self.scratch.locations))
     }
 
     pub fn read(&mut self, id: GlobalId, span: Span, scope: Scope<'_>) -> Result<Definition> {
-        /// About what an instruction takes, with what accompanies it.
-        const BITS_PER_INST: usize = 64;
-        let Self { stream, cx, tables, ref mut scratch } = *self;
-        let mut body = Box::new(Body::new(&cx.signature(cx.global(id).value_type).params));
-        let mut editor = Editor::new(cx, id, &mut body);
-        editor.reserve(span.bits() / BITS_PER_INST);
+        let Self { stream, cx, tables, ref mut scratch, ref mut draft } = *self;
+        let editor = draft.start(cx, id, &cx.signature(cx.global(id).value_type).params);
         scratch.values.clear();
         scratch.values.known.extend(editor.args().map(|arg| Some(arg.into())));
         scratch.expanded.clear();
@@ -103,7 +103,7 @@ impl<'a> Reader<'a> {
             count if count == 0 || count != reader.filling => "a function has fewer blocks than it says",
             _ => {
                 let attachments = reader.attachments;
-                return Ok((body, attachments));
+                return Ok((draft.finish(), attachments));
             }
         };
         Err(Fault::from(flaw).at(span.offset()))
@@ -148,7 +148,7 @@ impl BodyReader<'_> {
         Ok(*self.scratch.insts.last().ok_or("debug information belongs to no instruction")?)
     }
 
-    fn location(&self, mut record: Record<'_>) -> Result<Md> {
+    fn location(&mut self, mut record: Record<'_>) -> Result<Md> {
         let number = |number: u64| if number == 0 { Md::NULL } else { self.cx.md_number(number) };
         let (line, column) = (record.small()?, record.next()?);
         let (scope, inlined_at) = (self.scope.optional(record.next()?)?, self.scope.optional(record.next()?)?);
@@ -157,7 +157,8 @@ impl BodyReader<'_> {
         let scope = scope.non_null().ok_or("a location has no scope")?;
         let fields =
             [number(line.into()), number(column), scope, inlined_at, number(is_implicit), number(group), number(rank)];
-        Ok(self.cx.add_node(Node::new(NodeKind::Location, false, &fields)))
+        self.scratch.locations.push(Node::new(NodeKind::Location, false, &fields));
+        Ok(Md::node_at(self.scratch.locations.len() - 1))
     }
 
     /// It follows the instruction that it stands before.

@@ -136,6 +136,7 @@ impl<'a> Survey<'a> {
         let (lengths, mut text) = parts.ok_or(MISFIT)?;
         let strings = packed_numbers(lengths).take(count).map(|length| text.split_off(..length as usize));
         let strings: Vec<&[u8]> = strings.collect::<Option<_>>().ok_or(MISFIT)?;
+        cx.expect_symbols(count);
         let intern = |run: &[&[u8]]| run.iter().map(|text| Md::string(cx.symbol(text))).collect::<Vec<_>>();
         self.ids.known.extend(map_tasks(strings.chunks(RUN).collect(), intern).into_iter().flatten());
         Ok(())
@@ -186,7 +187,7 @@ pub(super) fn read(
     cx.reserve_nodes(total);
     let mut nodes = build_nodes(cx, &ids, &runs)?;
     node::fold_generic_bounds(cx, &mut nodes);
-    if let Some(merged) = cx.define_nodes(nodes, total > 4 * RUN) {
+    if let Some(merged) = cx.define_nodes(nodes) {
         let all = ids.iter_mut().flat_map(|ids| &mut ids.known);
         all.for_each(|md| *md = md.node_index().map_or(*md, |index| merged[index]));
     }

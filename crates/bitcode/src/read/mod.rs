@@ -23,7 +23,7 @@ use record::{Record, lookup_optional};
 use rustc_hash::FxHashMap;
 use sloyd_ir::{
     AttrList, Block, Context, GlobalId, Md, MdKind, Module, ReadError, ReadOptions, Symbol, SyncScope, Type, batches,
-    map_tasks,
+    map_tasks, map_tasks_with,
 };
 use stream::{Span, Stream};
 
@@ -193,21 +193,32 @@ impl<'a> LazyModule<'a> {
 
     fn load_bodies(&mut self, ids: Vec<GlobalId>) -> std::result::Result<(), ReadError> {
         let unread = |id: GlobalId| self.unread[id.index()].as_ref().expect("an unread body");
-        let read = |batch: std::ops::Range<usize>| {
-            let mut reader = function::Reader::new(&self.stream, &self.module.cx, &self.tables);
-            let scope = |id| Scope { outer: &self.metadata, inner: &unread(id).metadata };
-            let bodies = ids[batch].iter().map(|&id| reader.read(id, unread(id).span, scope(id)));
-            Result::Ok((bodies.collect::<Result<Vec<_>>>()?, reader.into_block_addresses()))
-        };
-        let mut ids_in_turn = ids.iter();
-        for outcome in map_tasks(batches(ids.iter().map(|&id| unread(id).span.bits()), BATCH_BITS), read) {
-            let (bodies, block_addresses) = outcome.map_err(|fault| fault.finish(self.base))?;
+        let batches = batches(ids.iter().map(|&id| unread(id).span.bits()), BATCH_BITS);
+        let outcomes = map_tasks_with(
+            batches,
+            || function::Reader::new(&self.stream, &self.module.cx, &self.tables),
+            |reader, batch| {
+                let scope = |id| Scope { outer: &self.metadata, inner: &unread(id).metadata };
+                let bodies = ids[batch].iter().map(|&id| reader.read(id, unread(id).span, scope(id)));
+                Result::Ok((bodies.collect::<Result<Vec<_>>>()?, reader.take_leftovers()))
+            },
+        );
+        let (mut runs, mut locations) = (Vec::new(), Vec::new());
+        for outcome in outcomes {
+            let (bodies, (block_addresses, own_locations)) = outcome.map_err(|fault| fault.finish(self.base))?;
             self.awaited_blocks.extend(block_addresses);
-            for ((body, attachments), &id) in bodies.into_iter().zip(&mut ids_in_turn) {
-                self.module.set_body(id, Some(body));
-                self.module.cx.global_mut(id).attachments.extend(attachments);
-                self.unread[id.index()] = None;
-            }
+            runs.push(bodies);
+            locations.push(own_locations);
+        }
+        let located = runs.iter_mut().zip(self.module.cx.add_nodes(locations)).filter(|(_, nodes)| !nodes.is_empty());
+        map_tasks(located.collect(), |(bodies, nodes)| {
+            let place = |location: Md| location.node_index().map_or(location, |index| nodes[index]);
+            bodies.iter_mut().for_each(|(body, _)| body.map_locations(place));
+        });
+        for ((body, attachments), &id) in runs.into_iter().flatten().zip(&ids) {
+            self.module.set_body(id, Some(body));
+            self.module.cx.global_mut(id).attachments.extend(attachments);
+            self.unread[id.index()] = None;
         }
         self.module.cx.settle();
         self.bind_blocks().map_err(|fault| fault.finish(self.base))

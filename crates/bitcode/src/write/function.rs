@@ -47,6 +47,7 @@ pub(super) fn write(
     function: Function<'_>,
     locals: &mut Locals,
 ) {
+    function.prefetch();
     let block = stream.open(blocks::FUNCTION);
     let mut writer = BodyWriter { stream, function, numbering, locals, first_result: 0, next_id: 0 };
     writer.number_values();
@@ -159,7 +160,7 @@ impl BodyWriter<'_> {
 
     #[inline]
     pub fn type_id(&self, ty: Type) -> u64 {
-        self.numbering.types.id(&ty)
+        self.numbering.type_id(ty)
     }
 
     fn tracked_id(&self, tracked: Tracked) -> u64 {
@@ -196,7 +197,9 @@ impl BodyWriter<'_> {
             self.next_id += u64::from(function[inst].ty != Type::VOID);
             match function.location(inst) {
                 Md::NULL => {}
-                location if location == last_location => self.stream.record(inst::SAME_LOCATION, &[]),
+                location if location == last_location => {
+                    self.stream.record_of(blocks::FUNCTION, inst::SAME_LOCATION, [])
+                }
                 location => last_location = self.location(location).unwrap_or(last_location),
             }
             function.records(inst).for_each(|record| self.debug_record(function.record(record)));
@@ -210,8 +213,12 @@ impl BodyWriter<'_> {
         let node = cx.node(location)?;
         let [line, column, is_implicit, group, rank] =
             [0, 1, 4, 5, 6].map(|index| cx.as_md_number(node.field(index)).unwrap_or(0));
-        let fields = [line, column, scope, inlined_at, is_implicit, group, rank];
-        self.stream.record(inst::LOCATION, &fields[..if group | rank == 0 { 5 } else { 7 }]);
+        match group | rank {
+            0 => {
+                self.stream.record_of(blocks::FUNCTION, inst::LOCATION, [line, column, scope, inlined_at, is_implicit])
+            }
+            _ => self.stream.record(inst::LOCATION, &[line, column, scope, inlined_at, is_implicit, group, rank]),
+        }
         Some(location)
     }
 
@@ -262,8 +269,12 @@ impl BodyWriter<'_> {
         fields.clear();
         fields.extend(position);
         attachments.for_each(|(kind, node)| fields.extend([numbering.kinds.id(&kind), numbering.nodes.id(node)]));
-        if fields.len() > 1 {
-            self.stream.record(record::ATTACHMENT, fields);
+        match fields[..] {
+            [] | [_] => {}
+            [position, kind, node] => {
+                self.stream.record_of(blocks::ATTACHMENTS, record::ATTACHMENT, [position, kind, node])
+            }
+            _ => self.stream.record(record::ATTACHMENT, fields),
         }
     }
 }

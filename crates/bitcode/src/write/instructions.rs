@@ -1,7 +1,8 @@
 //! Instructions. An operand is the distance back from the id that the next result will have.
 
-use sloyd_ir::{Access, Call, Detail, Flags, Inst, Opcode, TailKind, Type, Value};
+use sloyd_ir::{Access, Call, Detail, Flags, Inst, InstData, Opcode, TailKind, Type, Value};
 
+use super::blocks::FUNCTION;
 use super::constants::mask_of;
 use super::function::BodyWriter;
 use super::globals::encode_align;
@@ -67,10 +68,33 @@ impl BodyWriter<'_> {
         self.locals.fields.clear();
     }
 
+    /// A shortcut for plain loads and stores of values that are already defined.
+    #[inline(always)]
+    fn plain_access(&mut self, data: &InstData, operands: &[Value]) -> Option<()> {
+        let Detail::Access(access) = data.detail else { return None };
+        let align = (data.flags.is_empty() & !access.is_atomic()).then(|| encode_align(access.align))?;
+        let distance = |value: Value| self.next_id.checked_sub(self.id(value)).filter(|&distance| distance > 0);
+        match *operands {
+            [pointer] => {
+                let fields = [distance(pointer)?, self.type_id(data.ty), align, 0];
+                self.stream.record_of(FUNCTION, inst::LOAD, fields);
+            }
+            [value, pointer] => {
+                let fields = [distance(pointer)?, distance(value)?, align, 0];
+                self.stream.record_of(FUNCTION, inst::STORE, fields);
+            }
+            _ => return None,
+        }
+        Some(())
+    }
+
     #[inline]
     pub fn instruction(&mut self, inst: Inst) {
         let function = self.function;
         let (data, operands) = (&function.body[inst], function.body.operands(inst));
+        if self.plain_access(data, operands).is_some() {
+            return;
+        }
         let (opcode, ty, flags) = (data.opcode, data.ty, encode_flags(data.opcode, data.flags));
         self.locals.fields.clear();
         match (opcode, data.detail, operands) {

@@ -73,6 +73,20 @@ pub(super) fn location_operands(cx: &Context, location: Md) -> Option<[Md; 2]> {
 /// These get the shortest ids, and need no mention.
 const COMMON_TYPES: [Type; 6] = [Type::PTR, Type::VOID, Type::I32, Type::I64, Type::I8, Type::I1];
 
+#[inline]
+fn common_id(ty: Type) -> Option<u64> {
+    const BY_HASH: [(Type, u8); 64] = {
+        let (mut table, mut id) = ([(COMMON_TYPES[0], 0); 64], 0);
+        while id < COMMON_TYPES.len() {
+            table[COMMON_TYPES[id].hash_bits(6)] = (COMMON_TYPES[id], id as u8);
+            id += 1;
+        }
+        table
+    };
+    let (known, id) = BY_HASH[ty.hash_bits(6)];
+    (known == ty).then_some(id.into())
+}
+
 /// What a run of functions mentions.
 #[derive(Default)]
 struct Mentions {
@@ -93,13 +107,14 @@ struct Mentions {
 impl Mentions {
     #[inline]
     fn ty(&mut self, ty: Type) {
-        if !COMMON_TYPES.contains(&ty) {
+        if common_id(ty).is_none() {
             self.types.add(ty);
         }
     }
 
     fn function(&mut self, function: Function<'_>) {
         self.seen_constants.clear();
+        function.prefetch();
         function.all_insts().for_each(|inst| self.instruction(function, inst));
     }
 
@@ -125,7 +140,9 @@ impl Mentions {
             self.metadata.extend(scope);
         }
         for (kind, node) in function.attachments(inst) {
-            self.kinds.add(kind);
+            if self.kinds.items.first() != Some(&kind) {
+                self.kinds.add(kind);
+            }
             self.metadata.push(node);
         }
         for record in function.records(inst).map(|record| function.record(record)) {
@@ -311,6 +328,11 @@ impl Numbering {
         for index in known..self.constants.items.len() {
             types_in(cx, self.constants.items[index]).for_each(|ty| self.add_type(cx, ty));
         }
+    }
+
+    #[inline]
+    pub fn type_id(&self, ty: Type) -> u64 {
+        common_id(ty).unwrap_or_else(|| self.types.id(&ty))
     }
 
     #[inline]

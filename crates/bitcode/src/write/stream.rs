@@ -37,7 +37,7 @@ impl Encoding {
 }
 
 impl Abbreviation {
-    #[inline]
+    #[inline(always)]
     fn fits(&self, fields: &[u64]) -> bool {
         let Some((head, rest)) = fields.split_at_checked(self.fields.len()) else { return false };
         let is_rest_held = match self.tail {
@@ -80,26 +80,33 @@ impl Stream {
     pub fn fixed(&mut self, value: u64, width: u32) {
         self.pending |= value << self.filled;
         self.filled += width;
-        if self.filled >= 32 {
-            self.bytes.extend_from_slice(&(self.pending as u32).to_le_bytes());
-            (self.pending, self.filled) = (self.pending >> 32, self.filled - 32);
-        }
+        // When a word fills up cannot be foreseen, so it is always written, and kept only if it is full.
+        let (kept, full) = (self.bytes.len() + (self.filled / 32 * 4) as usize, self.filled & 32);
+        self.bytes.extend_from_slice(&(self.pending as u32).to_le_bytes());
+        self.bytes.truncate(kept);
+        (self.pending, self.filled) = (self.pending >> full, self.filled - full);
     }
 
     #[inline(always)]
     pub fn variable(&mut self, mut value: u64, width: u32) {
-        let more = 1 << (width - 1);
-        while value >= more {
-            self.fixed(value & (more - 1) | more, width);
-            value >>= width - 1;
+        let (payload, more) = (width - 1, 1 << (width - 1));
+        // Likewise for the length: four chunks are laid out, and as many kept as it has. None is wider than a byte.
+        let chunks =
+            |value: u64| (0..4).fold(0, |all, at| all | (value >> (at * payload) & (more - 1)) << (at * width));
+        let marks = (0..4).fold(0, |all, at| all | more << (at * width));
+        while value >> (4 * payload) != 0 {
+            self.fixed(chunks(value) | marks, 4 * width);
+            value >>= 4 * payload;
         }
-        self.fixed(value, width);
+        let continued = width * (1..4).map(|at| u32::from(value >> (at * payload) != 0)).sum::<u32>();
+        self.fixed(chunks(value) | marks & ((1 << continued) - 1), continued + width);
     }
 
     #[inline(always)]
     fn field(&mut self, value: u64, encoding: Encoding) {
         match encoding {
             Encoding::Fixed(width) => self.fixed(value, width),
+            Encoding::Variable(6) => self.variable(value, 6),
             Encoding::Variable(width) => self.variable(value, width),
         }
     }
@@ -154,24 +161,42 @@ impl Stream {
     }
 
     /// Writes a record, in the first abbreviation that it fits.
-    #[inline]
     pub fn record(&mut self, code: u32, fields: &[u64]) {
-        let fitting = self.abbreviations.iter().position(|known| known.code == code && known.fits(fields));
-        let (head, tail) = match fitting {
-            Some(index) => {
-                self.fixed(u64::from(entry::FIRST_ABBREVIATION) + index as u64, self.entry_width);
-                (self.abbreviations[index].fields, self.abbreviations[index].tail)
-            }
+        match self.abbreviations.iter().position(|known| known.code == code && known.fits(fields)) {
+            Some(index) => self.abbreviated(index, &self.abbreviations[index], fields),
             None => {
                 self.fixed(entry::UNABBREVIATED.into(), self.entry_width);
                 self.variable(code.into(), 6);
-                (&[][..], Tail::Array(Encoding::Variable(6)))
+                self.array(fields, Encoding::Variable(6));
             }
-        };
-        head.iter().zip(fields).for_each(|(&encoding, &field)| self.field(field, encoding));
-        if let Tail::Array(element) = tail {
-            self.variable((fields.len() - head.len()) as u64, 6);
-            fields[head.len()..].iter().for_each(|&field| self.field(field, element));
+        }
+    }
+
+    /// The same in a block of this kind. With a constant code, it compiles to the writing of just these fields.
+    #[inline(always)]
+    pub fn record_of<const N: usize>(&mut self, kind: BlockKind, code: u32, fields: [u64; N]) {
+        for (index, known) in kind.1.iter().enumerate() {
+            if known.code == code && known.fits(&fields) {
+                return self.abbreviated(index, known, &fields);
+            }
+        }
+        self.record(code, &fields);
+    }
+
+    #[inline(always)]
+    fn abbreviated(&mut self, index: usize, abbreviation: &Abbreviation, fields: &[u64]) {
+        self.fixed(u64::from(entry::FIRST_ABBREVIATION) + index as u64, self.entry_width);
+        abbreviation.fields.iter().zip(fields).for_each(|(&encoding, &field)| self.field(field, encoding));
+        if let Tail::Array(element) = abbreviation.tail {
+            self.array(&fields[abbreviation.fields.len()..], element);
+        }
+    }
+
+    fn array(&mut self, elements: &[u64], encoding: Encoding) {
+        self.variable(elements.len() as u64, 6);
+        match encoding {
+            Encoding::Variable(6) => elements.iter().for_each(|&element| self.variable(element, 6)),
+            _ => elements.iter().for_each(|&element| self.field(element, encoding)),
         }
     }
 

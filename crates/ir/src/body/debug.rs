@@ -4,6 +4,7 @@
 
 use rustc_hash::FxHashMap;
 
+use super::draft::take_fitted;
 use super::side_tables::Sparse;
 use super::{Body, Editor};
 use crate::keyword::keywords;
@@ -93,6 +94,17 @@ pub(super) struct DebugTables {
 }
 
 impl DebugTables {
+    pub fn take_fitted(&mut self) -> Self {
+        Self {
+            entries: take_fitted(&mut self.entries),
+            before: self.before.take_fitted(),
+            trailing: self.trailing.take_fitted(),
+            meta_operands: take_fitted(&mut self.meta_operands),
+            first_tracker: std::mem::take(&mut self.first_tracker),
+            owners: std::mem::take(&mut self.owners),
+        }
+    }
+
     fn replace_list(&mut self, anchor: Anchor, ends: Ends) -> Ends {
         let (table, index) = match anchor {
             Anchor::Inst(inst) => (&mut self.before, inst.index()),

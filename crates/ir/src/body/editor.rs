@@ -1,5 +1,6 @@
 //! The one way to change a body. It keeps use lists, order numbers, side tables and the journal right.
 
+use super::draft::make_room;
 use super::{Body, Fate, Function, InstData, Position};
 use crate::module::Request;
 use crate::value::NONE;
@@ -72,13 +73,6 @@ impl<'a> Editor<'a> {
         }
     }
 
-    /// Makes room for about this many more instructions.
-    pub fn reserve(&mut self, insts: usize) {
-        self.body.insts.reserve(insts);
-        self.body.operands.reserve(2 * insts);
-        self.body.links.reserve(2 * insts);
-    }
-
     /// Adds an instruction. A phi starts with no operands and gets them from [`Editor::add_incoming`].
     #[inline]
     pub fn insert(
@@ -93,6 +87,7 @@ impl<'a> Editor<'a> {
         let inst = Inst::from_index(self.body.insts.len());
         let (start, count) = (self.body.operands.len() as u32, operands.len() as u32);
         let (first_use, block, previous, next) = (NONE, NONE, NONE, NONE);
+        make_room(&mut self.body.insts, 1);
         self.body.insts.push(InstData {
             opcode,
             flags,

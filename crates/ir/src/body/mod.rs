@@ -4,17 +4,20 @@
 
 mod build;
 mod debug;
+mod draft;
 mod editor;
 mod fates;
 mod function;
 mod names;
 mod phis;
 mod placement;
+mod prefetch;
 mod side_tables;
 mod use_order;
 mod uses;
 
 pub use debug::{DebugRecord, RecordKind, Tracked, TrackedValues};
+pub use draft::Draft;
 pub use editor::{Change, Editor};
 pub use fates::Fate;
 pub use function::{Call, Function};

@@ -2,6 +2,8 @@
 
 use hashbrown::HashTable;
 
+use super::draft::take_fitted;
+use super::prefetch::touch;
 use super::side_tables::Sparse;
 use super::{Body, Editor};
 use crate::intern::hash_of;
@@ -61,6 +63,19 @@ impl Table {
 }
 
 impl Names {
+    pub fn take_fitted(&mut self) -> Self {
+        let Table { text, insts, args, blocks } = &mut self.table;
+        let (insts, args, blocks) = (insts.take_fitted(), args.take_fitted(), blocks.take_fitted());
+        let table = Table { text: take_fitted(text), insts, args, blocks };
+        Self { table, index: self.index.take(), last_suffix: std::mem::take(&mut self.last_suffix) }
+    }
+
+    #[inline]
+    pub fn prefetch(&self) {
+        touch(&self.table.insts.0, |span| span.start);
+        touch(&self.table.text, |&byte| byte.into());
+    }
+
     fn bind(&mut self, value: Value, span: Span) {
         self.table.set(value, span);
         if let Some(index) = &mut self.index {
@@ -104,6 +119,11 @@ impl Body {
     /// Whether any value has, or ever had, a name.
     pub fn has_names(&self) -> bool {
         !self.names.table.text.is_empty()
+    }
+
+    #[inline]
+    pub fn is_named(&self, value: impl Into<Value>) -> bool {
+        self.names.table.span(value.into()).length != 0
     }
 
     /// The value's name, without the `%`; empty if it is only numbered.

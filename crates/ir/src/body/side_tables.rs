@@ -1,13 +1,19 @@
 //! Debug locations and metadata attachments of instructions.
 
+use super::draft::take_fitted;
+use super::prefetch::touch;
 use super::{Body, Editor};
 use crate::{Inst, Md, MdKind};
 
-/// A table that is only as long as its last entry that is not the default, so that a body pays for what it uses.
+/// A table that grows only for an entry that is not the default, so that a body pays for what it uses.
 #[derive(Clone, Default)]
-pub(super) struct Sparse<T>(Vec<T>);
+pub(super) struct Sparse<T>(pub Vec<T>);
 
 impl<T: Copy + Default + PartialEq> Sparse<T> {
+    pub fn take_fitted(&mut self) -> Self {
+        Self(take_fitted(&mut self.0))
+    }
+
     pub fn len(&self) -> usize {
         self.0.len()
     }
@@ -22,9 +28,15 @@ impl<T: Copy + Default + PartialEq> Sparse<T> {
         if let Some(entry) = self.0.get_mut(index) {
             *entry = value;
         } else if value != T::default() {
-            self.0.resize(index, T::default());
-            self.0.push(value);
+            self.grow(index)[index] = value;
         }
+    }
+
+    /// Leaves room for the entries that are likely to follow.
+    #[cold]
+    fn grow(&mut self, index: usize) -> &mut [T] {
+        self.0.resize(index + 16, T::default());
+        &mut self.0
     }
 }
 
@@ -45,7 +57,33 @@ pub(super) struct Attachments {
     cells: Vec<Cell>,
 }
 
+impl Attachments {
+    pub fn take_fitted(&mut self) -> Self {
+        Self {
+            locations: self.locations.take_fitted(),
+            first: self.first.take_fitted(),
+            cells: take_fitted(&mut self.cells),
+        }
+    }
+
+    #[inline]
+    pub fn prefetch(&self) {
+        touch(&self.locations.0, |location| location.is_null().into());
+        touch(&self.first.0, |&first| first);
+        touch(&self.cells, |cell| cell.next);
+    }
+}
+
 impl Body {
+    /// Replaces each instruction's location.
+    pub fn map_locations(&mut self, map: impl Fn(Md) -> Md) {
+        self.attachments
+            .locations
+            .0
+            .iter_mut()
+            .for_each(|location| *location = location.non_null().map_or(Md::NULL, &map));
+    }
+
     /// Whether any instruction has, or ever had, a location.
     pub fn has_locations(&self) -> bool {
         self.attachments.locations.len() > 0

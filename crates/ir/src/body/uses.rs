@@ -1,5 +1,6 @@
 //! Use lists: a doubly linked list through the operand slots that hold each local value.
 
+use super::draft::make_room;
 use super::{Body, present};
 use crate::value::NONE;
 use crate::{Block, Inst, Opcode, Use, Value, ValueKind};
@@ -103,10 +104,17 @@ impl Body {
 
     #[inline(always)]
     fn list_head(&mut self, slot: usize) -> Option<&mut u32> {
-        let value = self.operands[slot];
+        self.head_for(self.operands[slot], self.links[slot].user)
+    }
+
+    #[inline(always)]
+    fn head_for(&mut self, value: Value, user: u32) -> Option<&mut u32> {
+        if let Some(inst) = value.as_inst().filter(|_| user != NONE) {
+            return Some(&mut self.insts[inst.index()].first_use);
+        }
         match value.kind() {
             ValueKind::Meta(_) | ValueKind::Const(_) => None,
-            _ if self.links[slot].user == NONE => Some(self.tracker_head(value)),
+            _ if user == NONE => Some(self.tracker_head(value)),
             ValueKind::Inst(inst) => Some(&mut self.insts[inst.index()].first_use),
             ValueKind::Arg(arg) => Some(&mut self.args[arg.index()].first_use),
             ValueKind::Block(block) => Some(&mut self.blocks[block.index()].first_use),
@@ -163,14 +171,24 @@ impl Body {
         self.link(slot);
     }
 
+    #[inline]
+    fn make_slots(&mut self, count: usize) {
+        make_room(&mut self.operands, count);
+        make_room(&mut self.links, count);
+    }
+
     /// Appends linked slots that hold `values`, and returns the first.
     #[inline]
     pub(super) fn push_slots(&mut self, user: u32, values: &[Value]) -> u32 {
         let start = self.operands.len();
-        for &value in values {
+        self.make_slots(values.len());
+        for (&value, slot) in values.iter().zip(start as u32..) {
+            let next = self.head_for(value, user).map_or(NONE, |head| std::mem::replace(head, slot));
             self.operands.push(value);
-            self.links.push(Link { user, previous: NONE, next: NONE });
-            self.link(self.operands.len() - 1);
+            self.links.push(Link { user, previous: NONE, next });
+            // A first use writes its own link again, which is cheaper than asking whether it is one.
+            let (neighbour, previous) = if next == NONE { (slot, NONE) } else { (next, slot) };
+            self.links[neighbour as usize].previous = previous;
         }
         start as u32
     }
@@ -178,6 +196,7 @@ impl Body {
     /// Appends slots that hold nothing yet, and returns the first.
     pub(super) fn push_free_slots(&mut self, user: u32, count: usize) -> usize {
         let start = self.operands.len();
+        self.make_slots(count);
         self.operands.resize(start + count, crate::Const::FALSE.into());
         self.links.resize(start + count, Link { user, previous: NONE, next: NONE });
         start

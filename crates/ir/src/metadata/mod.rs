@@ -163,6 +163,14 @@ impl Context {
         self.node(md).map_or(&[], Node::fields)
     }
 
+    /// As [`Body::prefetch`](crate::Body::prefetch), for nodes and the strings in them.
+    pub fn prefetch_nodes(&self, nodes: &[Md]) {
+        let first_fields = nodes.iter().filter_map(|&md| self.md_fields(md).first());
+        std::hint::black_box(first_fields.fold(0, |all, field| all ^ field.0));
+        let strings = nodes.iter().flat_map(|&md| self.md_fields(md)).filter_map(|&field| self.md_string(field));
+        std::hint::black_box(strings.filter_map(<[u8]>::first).fold(0, |all, byte| all ^ byte));
+    }
+
     pub fn node_kind(&self, md: Md) -> Option<NodeKind> {
         self.node(md).map(|node| node.kind)
     }

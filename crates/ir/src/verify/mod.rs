@@ -93,7 +93,10 @@ pub fn verify(module: &Module) -> Result<(), VerifyError> {
         let mut check = |id: GlobalId| {
             at(Site::Global(id), globals::check(cx, id, &mut sound_aliases))?;
             in_debug_info(Site::Global(id), debug_info::check_global(cx, id))?;
-            module.function(id).map_or(Ok(()), |function| verifier.verify(function))
+            module.function(id).map_or(Ok(()), |function| {
+                function.prefetch();
+                verifier.verify(function)
+            })
         };
         jobs.find_map(|index| Some((index, runs[index].iter().find_map(|&id| check(id).err())?)))
     });

@@ -21,13 +21,24 @@ pub(crate) struct GlobalUses {
     named: Vec<Vec<GlobalId>>,
 }
 
-/// Each global that a function's instructions name, with the instruction and the operand's position.
-fn mentions(function: Function<'_>) -> Vec<(GlobalId, Inst, usize)> {
-    let mut found = Vec::new();
-    for inst in function.all_insts() {
-        for (index, operand) in function.operands(inst).iter().enumerate() {
-            if let Some(constant) = operand.as_const().filter(|constant| constant.as_small_int().is_none()) {
-                found.extend(function.cx.globals_in(constant).map(|id| (id, inst, index)));
+/// Each global that a function's instructions name, with the instruction, and the operand's position unless it is the
+/// callee of a direct call.
+fn mentions(function: Function<'_>) -> Vec<(GlobalId, Inst, Option<u32>)> {
+    let (cx, mut found) = (function.cx, Vec::new());
+    function.prefetch();
+    for block in function.blocks() {
+        for inst in function.insts(block) {
+            let operands = function.operands(inst);
+            for (constant, index) in
+                operands.iter().zip(0..).filter_map(|(value, index)| Some((value.as_const()?, index)))
+            {
+                if let Some(id) = cx.as_global(constant) {
+                    let is_callee = index as usize + 1 == operands.len()
+                        && function.call(inst).is_some_and(|call| call.direct_callee() == Some(id));
+                    found.push((id, inst, (!is_callee).then_some(index)));
+                } else if !constant.is_inline() {
+                    found.extend(cx.globals_in(constant).map(|id| (id, inst, Some(index))));
+                }
             }
         }
     }
@@ -43,15 +54,13 @@ impl GlobalUses {
         };
         let found: Vec<_> = functions.par_iter().with_min_len(16).map(|&function| mentions(function)).collect();
         for (function, found) in functions.into_iter().zip(found) {
+            references.named[function.id.index()] = found.iter().map(|&(id, ..)| id).collect();
             for (id, inst, index) in found {
                 let referrers = &mut references.referrers[id.index()];
-                match index + 1 == function.operands(inst).len()
-                    && function.call(inst).is_some_and(|call| call.direct_callee() == Some(id))
-                {
-                    true => referrers.calls.push((function.id, inst)),
-                    false => referrers.others.push((function.id, inst, index)),
+                match index {
+                    None => referrers.calls.push((function.id, inst)),
+                    Some(index) => referrers.others.push((function.id, inst, index as usize)),
                 }
-                references.named[function.id.index()].push(id);
             }
         }
         for &holder in cx.globals() {

@@ -14,6 +14,7 @@ pub(super) struct Slots {
     args: Vec<u32>,
     blocks: Vec<u32>,
     insts: Vec<u32>,
+    has_names: bool,
 }
 
 impl Slots {
@@ -23,6 +24,7 @@ impl Slots {
             next += u32::from(is_numbered);
             next.wrapping_sub(1)
         };
+        self.has_names = body.has_names();
         self.args.clear();
         self.args.extend(body.args().map(|arg| take(body.name(arg).is_empty())));
         self.blocks.resize(body.block_slots(), 0);
@@ -30,7 +32,7 @@ impl Slots {
         for block in body.blocks() {
             self.blocks[block.index()] = take(body.name(block).is_empty());
             for inst in body.insts(block) {
-                self.insts[inst.index()] = take(body[inst].ty != Type::VOID && body.name(inst).is_empty());
+                self.insts[inst.index()] = take((body[inst].ty != Type::VOID) & !body.is_named(inst));
             }
         }
     }
@@ -53,7 +55,19 @@ impl<'a> Writer<'a> {
         self.ty(ty).text(" ").value(value)
     }
 
+    #[inline(always)]
     pub(super) fn value(&mut self, value: Value) -> &mut Self {
+        match value.as_inst().filter(|_| !self.slots.has_names) {
+            Some(inst) => self.local_number(self.slots.insts[inst.index()]),
+            None => self.any_value(value),
+        }
+    }
+
+    fn local_number(&mut self, number: u32) -> &mut Self {
+        self.text("%").number(number)
+    }
+
+    fn any_value(&mut self, value: Value) -> &mut Self {
         let body = self.current().body;
         let number = match value.kind() {
             ValueKind::Inst(inst) => self.slots.insts[inst.index()],
@@ -110,6 +124,7 @@ impl<'a> Writer<'a> {
             self.text("declare").attachments(" ", &attachments).text(" ").header(id, header, false).text("\n");
             return;
         };
+        function.prefetch_with_uses();
         self.enter(function);
         self.text("define ").header(id, header, true).attachments(" ", &attachments).text(" {\n");
         function.body.blocks().for_each(|block| self.block(function.body, block));

@@ -1,7 +1,8 @@
 //! Instructions.
 
 use sloyd_ir::{
-    Access, Call, Detail, Flags, Inst, InstData, Intrinsic, MdKind, OpClass, Opcode, SyncScope, TailKind, Type, Value,
+    Access, Align, Call, Detail, Flags, Inst, InstData, Intrinsic, MdKind, OpClass, Opcode, SyncScope, TailKind, Type,
+    Value,
 };
 
 use super::numbering::each_attachment;
@@ -14,14 +15,17 @@ impl Writer<'_> {
     pub(super) fn instruction(&mut self, inst: Inst) {
         let function = self.current();
         let (data, operands) = (&function.body[inst], function.body.operands(inst));
-        if data.ty != Type::VOID {
-            self.value(inst.into()).text(" = ");
-        }
-        match (function.call(inst), function.access(inst)) {
-            (Some(call), _) => self.call(data, call),
-            (_, Some(access)) => self.access(data, operands, access),
-            _ if data.opcode == Opcode::Br && operands.len() == 1 => self.text("br label ").value(operands[0]),
-            _ => self.text(data.opcode.name()).flags(data.flags).operands(inst, data, operands),
+        let is_plain = |access: Access| data.flags.is_empty() & !access.is_atomic();
+        // The commonest forms are written with no further question.
+        match (data.opcode, data.detail, operands) {
+            (Opcode::Load, Detail::Access(access), &[pointer]) if is_plain(access) => {
+                self.value(inst.into()).text(" = load ").ty(data.ty).text(", ").typed(pointer).align(access.align)
+            }
+            (Opcode::Store, Detail::Access(access), &[value, pointer]) if is_plain(access) => {
+                self.text("store ").typed(value).text(", ").typed(pointer).align(access.align)
+            }
+            (Opcode::Br, _, &[target]) => self.text("br label ").value(target),
+            _ => self.any_instruction(inst, data, operands),
         };
         if let Some(location) = function.location(inst).non_null() {
             self.text(", !dbg ").metadata(location);
@@ -33,6 +37,23 @@ impl Writer<'_> {
         if operands.len() == 4 && function.intrinsic(inst) == Some(Intrinsic::ExperimentalGcRelocate) {
             self.relocation_comment(operands);
         }
+    }
+
+    fn any_instruction(&mut self, inst: Inst, data: &InstData, operands: &[Value]) -> &mut Self {
+        let function = self.current();
+        if data.ty != Type::VOID {
+            self.value(inst.into()).text(" = ");
+        }
+        match (function.call(inst), function.access(inst)) {
+            (Some(call), _) => self.call(data, call),
+            (_, Some(access)) => self.access(data, operands, access),
+            _ => self.text(data.opcode.name()).flags(data.flags).operands(inst, data, operands),
+        }
+    }
+
+    #[inline]
+    fn align(&mut self, align: Align) -> &mut Self {
+        self.text(", align ").number(align.bytes())
     }
 
     /// Names the base and the derived pointer, which the call gives as positions in its statepoint.
@@ -72,7 +93,7 @@ impl Writer<'_> {
                 if count != function.cx.int_of(Type::I32, 1) {
                     self.text(", ").typed(count);
                 }
-                self.text(", align ").number(align.bytes());
+                self.align(align);
                 data.ty
                     .address_space()
                     .filter(|&space| space != 0)
@@ -159,7 +180,7 @@ impl Writer<'_> {
         if let Detail::CmpXchg(_, failure) = data.detail {
             self.text(" ").text(failure.name());
         }
-        if data.opcode == Opcode::Fence { self } else { self.text(", align ").number(access.align.bytes()) }
+        if data.opcode == Opcode::Fence { self } else { self.align(access.align) }
     }
 
     fn call(&mut self, data: &InstData, call: Call<'_>) -> &mut Self {

@@ -7,6 +7,7 @@ mod attributes;
 mod constants;
 mod function;
 mod globals;
+mod in_order;
 mod instructions;
 mod metadata;
 mod numbering;
@@ -17,8 +18,8 @@ mod writer;
 use std::io::{self, Write};
 use std::ops::Range;
 
+use in_order::InOrder;
 use numbering::Numbering;
-use parking_lot::{Condvar, Mutex};
 pub use parts::{Numbers, Part};
 use sloyd_ir::{Context, Function, GlobalId, GlobalKind, Inst, Module, Site, Type, Value, VerifyError, share_jobs};
 use writer::Writer;
@@ -66,28 +67,15 @@ pub fn print(module: &Module, out: &mut (impl Write + Send)) -> io::Result<()> {
     pieces.push(Piece::Groups);
     pieces.extend(batches(numbering.nodes.iter().map(|_| 80)).into_iter().map(Piece::Nodes));
 
-    let (turn, turn_changed) = (Mutex::new((0, out, Ok(()))), Condvar::new());
+    let out = InOrder::new(out);
     share_jobs(pieces.len(), pieces.len() > 8, |jobs| {
         let mut writer = Writer::new(&module.cx, Some(module), &numbering);
-        // Pieces are taken in order, so the one whose turn it is always has a thread working on it.
         for index in jobs {
-            let piece = &pieces[index];
-            writer.out.clear();
-            let formatted =
-                std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| writer.piece(module, piece, &by_kind)));
-            let mut state = turn.lock();
-            turn_changed.wait_while(&mut state, |state| state.0 != index);
-            if state.2.is_ok() {
-                state.2 = state.1.write_all(&writer.out);
-            }
-            state.0 += 1;
-            drop(state);
-            turn_changed.notify_all();
-            // A panic must not leave the other threads waiting for its turn.
-            formatted.unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+            writer.piece(module, &pieces[index], &by_kind);
+            writer.out = out.put(index, std::mem::take(&mut writer.out));
         }
     });
-    turn.into_inner().2
+    out.finish()
 }
 
 impl<'a> Writer<'a> {
@@ -102,7 +90,10 @@ impl<'a> Writer<'a> {
                 }
             }
             Piece::Groups => self.attribute_groups().named_metadata(),
-            Piece::Nodes(ref numbers) => numbers.clone().for_each(|number| self.node_definition(number)),
+            Piece::Nodes(ref numbers) => {
+                self.cx.prefetch_nodes(&self.numbering.nodes[numbers.clone()]);
+                numbers.clone().for_each(|number| self.node_definition(number));
+            }
         }
     }
 }

@@ -96,6 +96,7 @@ impl Mentions {
         global.operands().for_each(|operand| self.constant(cx, operand));
         global_attachments(cx, id).into_iter().for_each(|(_, node)| self.node(node));
         if let Some(function) = module.function(id) {
+            function.prefetch();
             function.all_insts().for_each(|inst| self.instruction(function, inst));
         }
     }

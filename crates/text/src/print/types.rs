@@ -4,21 +4,31 @@ use sloyd_ir::{FloatFormat, StructType, Type, TypeKind};
 
 use super::writer::Writer;
 
+const SHORT_TYPE_BITS: u32 = 6;
+
+/// The latest types of up to seven bytes, found with no search. The last byte of each text is its length.
+pub(super) type ShortTypes = [(Option<Type>, [u8; 8]); 1 << SHORT_TYPE_BITS];
+
 impl Writer<'_> {
     #[inline]
     pub(super) fn ty(&mut self, ty: Type) -> &mut Self {
-        match ty {
-            Type::PTR => self.text("ptr"),
-            Type::I32 => self.text("i32"),
-            Type::I64 => self.text("i64"),
-            Type::I1 => self.text("i1"),
-            Type::I8 => self.text("i8"),
-            Type::LABEL => self.text("label"),
-            _ => self.less_common_type(ty),
-        }
+        let (known, text) = self.short_types[ty.hash_bits(SHORT_TYPE_BITS)];
+        if known == Some(ty) { self.start_of(text, text[7].into()) } else { self.long_type(ty) }
     }
 
-    fn less_common_type(&mut self, ty: Type) -> &mut Self {
+    #[inline(never)]
+    fn long_type(&mut self, ty: Type) -> &mut Self {
+        let start = self.out.len();
+        let length = self.remembered_type(ty).out.len() - start;
+        if length < 8 {
+            let mut text = [length as u8; 8];
+            text[..length].copy_from_slice(&self.out[start..]);
+            self.short_types[ty.hash_bits(SHORT_TYPE_BITS)] = (Some(ty), text);
+        }
+        self
+    }
+
+    fn remembered_type(&mut self, ty: Type) -> &mut Self {
         if ty.is_primitive() {
             return self.spell_type(ty);
         }

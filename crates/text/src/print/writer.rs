@@ -7,6 +7,8 @@ use sloyd_ir::{AttrSet, Context, Function, GlobalId, Module, Type};
 
 use super::function::Slots;
 use super::numbering::Numbering;
+use super::types::ShortTypes;
+use crate::digits;
 
 /// Methods return the writer, so that a line of text reads as a line of code.
 pub(super) struct Writer<'a> {
@@ -20,6 +22,7 @@ pub(super) struct Writer<'a> {
     /// Those of other functions, whose blocks a `blockaddress` names.
     pub foreign_slots: FxHashMap<GlobalId, Slots>,
     /// Text that is needed again and again.
+    pub short_types: ShortTypes,
     pub type_texts: FxHashMap<Type, Box<[u8]>>,
     pub attr_texts: FxHashMap<AttrSet, Box<[u8]>>,
 }
@@ -36,7 +39,8 @@ const NAME_BYTES: [bool; 256] = {
 impl<'a> Writer<'a> {
     pub fn new(cx: &'a Context, module: Option<&'a Module>, numbering: &'a Numbering) -> Self {
         let (out, slots, foreign_slots, type_texts, attr_texts) = Default::default();
-        Self { out, cx, module, numbering, current: None, slots, foreign_slots, type_texts, attr_texts }
+        let short_types = std::array::from_fn(|_| Default::default());
+        Self { out, cx, module, numbering, current: None, slots, foreign_slots, short_types, type_texts, attr_texts }
     }
 
     #[inline(always)]
@@ -56,6 +60,7 @@ impl<'a> Writer<'a> {
         self
     }
 
+    #[inline(never)]
     pub fn display(&mut self, value: impl std::fmt::Display) -> &mut Self {
         write!(self.out, "{value}").expect("a vector takes all that is written");
         self
@@ -63,18 +68,19 @@ impl<'a> Writer<'a> {
 
     #[inline]
     pub fn number(&mut self, number: impl Into<u64>) -> &mut Self {
-        let mut number = number.into();
-        if number >= 100_000_000 {
+        let number = number.into();
+        if number >= digits::SPELLED_BELOW {
             return self.display(number);
         }
-        // The digits gather in one word, of which a copy of fixed size is cheaper than one of the right size.
-        let (mut digits, mut length) = (0_u64, 0);
-        while length == 0 || number > 0 {
-            digits = digits << 8 | (u64::from(b'0') + number % 10);
-            (number, length) = (number / 10, length + 1);
-        }
+        let (digits, length) = digits::spell(number);
+        self.start_of(digits, length)
+    }
+
+    /// A copy of fixed size is cheaper than one of the right size.
+    #[inline(always)]
+    pub fn start_of<const N: usize>(&mut self, text: [u8; N], length: usize) -> &mut Self {
         let end = self.out.len() + length;
-        self.text(digits.to_le_bytes()).out.truncate(end);
+        self.text(text).out.truncate(end);
         self
     }
 

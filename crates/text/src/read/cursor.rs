@@ -5,6 +5,7 @@
 use std::borrow::Cow;
 
 use super::{Parser, ReadError, Result};
+use crate::digits::short_number;
 
 /// What follows a sigil, or precedes a label's colon.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -85,6 +86,15 @@ pub(super) fn skip_blanks(source: &[u8], mut at: usize) -> usize {
     at
 }
 
+/// [`skip_blanks`], quicker for the end of a line and the usual indentation of the next.
+#[inline(never)]
+fn next_line(source: &[u8], at: usize) -> usize {
+    match source.get(at..at + 4) {
+        Some(&[b'\n', b' ', b' ', next]) if CLASSES[next as usize] & BLANK == 0 => at + 3,
+        _ => skip_blanks(source, at),
+    }
+}
+
 /// Resolves `\\` and `\XX`. Any other backslash stands for itself.
 pub(super) fn unescape(text: &[u8]) -> Cow<'_, [u8]> {
     if memchr::memchr(b'\\', text).is_none() {
@@ -131,7 +141,7 @@ impl<'a> Parser<'a> {
     #[inline]
     pub(super) fn move_to(&mut self, end: usize) {
         let at = end + usize::from(self.byte(end) == b' ');
-        self.at = if CLASSES[self.byte(at) as usize] & BLANK == 0 { at } else { skip_blanks(self.source, at) };
+        self.at = if CLASSES[self.byte(at) as usize] & BLANK == 0 { at } else { next_line(self.source, at) };
     }
 
     #[inline]
@@ -211,30 +221,25 @@ impl<'a> Parser<'a> {
 
     #[inline(always)]
     pub(super) fn number<T: TryFrom<u64>>(&mut self) -> Result<T> {
-        const SAFE_DIGITS: usize = 19;
-        let (mut end, mut value) = (self.at, 0_u64);
-        while let digit @ 0..=9 = self.byte(end).wrapping_sub(b'0') {
-            value = value.wrapping_mul(10).wrapping_add(digit.into());
-            end += 1;
-        }
-        if !(1..=SAFE_DIGITS).contains(&(end - self.at)) {
-            (end, value) = self.unusual_number()?;
-        }
+        let (end, value) = match short_number(self.source, self.at) {
+            Some((end, value)) => (end, value.into()),
+            None => self.unusual_number()?,
+        };
         let Ok(value) = T::try_from(value) else { return self.fail_at(self.at, "this number is too large") };
         self.move_to(end);
         Ok(value)
     }
 
-    /// The end and the value of a number that is very long, or hexadecimal.
+    /// The end and the value of a number that is long, or hexadecimal, or near the end of the file.
     #[cold]
     fn unusual_number(&self) -> Result<(usize, u64)> {
         let word = str::from_utf8(self.peek_word()).unwrap_or_default();
-        let value = match word.strip_prefix("u0x") {
-            Some(digits) => u64::from_str_radix(digits, 16),
-            None if self.peek().is_ascii_digit() => word.parse(),
-            None => return self.expected("a number"),
+        let (length, value) = match (word.strip_prefix("u0x"), word.bytes().take_while(u8::is_ascii_digit).count()) {
+            (Some(digits), _) => (word.len(), u64::from_str_radix(digits, 16)),
+            (None, 0) => return self.expected("a number"),
+            (None, length) => (length, word[..length].parse()),
         };
-        value.map(|value| (self.at + word.len(), value)).or_else(|_| self.fail_at(self.at, "this number is too large"))
+        value.map(|value| (self.at + length, value)).or_else(|_| self.fail_at(self.at, "this number is too large"))
     }
 
     pub(super) fn signed_number(&mut self) -> Result<i64> {
@@ -257,7 +262,7 @@ impl<'a> Parser<'a> {
     }
 
     /// A sigil and the name after it.
-    #[inline]
+    #[inline(always)]
     pub(super) fn name(&mut self, sigil: u8) -> Result<Name<'a>> {
         if self.peek() != sigil {
             return self.expected(&format!("a name that starts with '{}'", char::from(sigil)));

@@ -1,10 +1,8 @@
 //! A function's body: blocks, local names and debug records.
 
-use std::ops::Range;
-
 use sloyd_ir::{
-    Block, Body, DebugRecord, Detail, Editor, Flags, GlobalId, Md, Opcode, Position, RecordKind, Site, Tracked, Type,
-    Value,
+    Block, Body, DebugRecord, Detail, Draft, Editor, Flags, GlobalId, Md, Opcode, Position, RecordKind, Site, Tracked,
+    Type, Value,
 };
 
 use super::{Deferred, Name, NameMap, Parser, Result};
@@ -12,6 +10,7 @@ use super::{Deferred, Name, NameMap, Parser, Result};
 /// Space that a thread's functions use in turn.
 #[derive(Default)]
 pub(super) struct Scratch {
+    draft: Draft,
     numbered: Vec<Option<Local>>,
     operands: Vec<Value>,
 }
@@ -62,16 +61,14 @@ impl Parser<'_> {
         &mut self,
         id: GlobalId,
         params: usize,
-        text: Range<usize>,
+        start: usize,
         scratch: &mut Scratch,
         wanted: Option<Site>,
     ) -> Result<ParsedBody> {
         (self.at, self.met_retired) = (params, false);
         let params = self.params()?;
-        self.at = text.start;
-        let mut body = Box::new(Body::new(&params.types));
-        let mut editor = Editor::new(self.cx, id, &mut body);
-        editor.reserve(memchr::memchr_iter(b'\n', self.source.get(text).unwrap_or_default()).count());
+        self.at = start;
+        let editor = scratch.draft.start(self.cx, id, &params.types);
         let mut locals = NameMap { dense: std::mem::take(&mut scratch.numbered), ..NameMap::default() };
         locals.dense.clear();
         let operands = std::mem::take(&mut scratch.operands);
@@ -91,8 +88,8 @@ impl Parser<'_> {
         }
         parser.blocks()?;
         let BodyParser { locals, operands, numbered_blocks, .. } = parser;
-        *scratch = Scratch { numbered: locals.dense, operands };
-        Ok((body, numbered_blocks))
+        (scratch.numbered, scratch.operands) = (locals.dense, operands);
+        Ok((scratch.draft.finish(), numbered_blocks))
     }
 }
 
@@ -153,7 +150,7 @@ impl<'a> BodyParser<'_, 'a> {
                 name = Some(self.name(b'%')?);
                 self.expect(b'=')?;
             }
-            let inst = self.instruction(block)?;
+            let inst = self.printed_instruction(block).map_or_else(|| self.instruction(block), Ok)?;
             while self.eat(b',') {
                 let (kind, node) = self.attachment()?;
                 self.editor.set_attachment(inst, kind, node);
@@ -196,7 +193,12 @@ impl<'a> BodyParser<'_, 'a> {
 
     #[inline]
     fn bind(&mut self, name: Name<'a>, value: Value, ty: Type, start: usize) -> Result<()> {
+        /// Where a function has one name, it has room for this many.
+        const USUAL_NAMES: usize = 56;
         if let Name::Text(text) = &name {
+            if self.locals.other.is_empty() {
+                self.locals.other.reserve(USUAL_NAMES);
+            }
             self.editor.set_unique_name(value, text);
         }
         let Some(earlier) = self.locals.insert(name, Local { value, ty, awaited_since: None }) else { return Ok(()) };
@@ -233,6 +235,12 @@ impl<'a> BodyParser<'_, 'a> {
             }
             None => self.await_definition(name, ty, start),
         }
+    }
+
+    /// The value of a name that has been met, if it has this type.
+    #[inline(always)]
+    pub(super) fn local(&self, name: &Name<'a>, ty: Type) -> Option<Value> {
+        self.locals.get(name).filter(|local| local.ty == ty).map(|local| local.value)
     }
 
     fn await_definition(&mut self, name: Name<'a>, ty: Type, start: usize) -> Result<Value> {

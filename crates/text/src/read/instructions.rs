@@ -14,6 +14,7 @@ pub(super) type Parts = (Type, Flags, Detail);
 const NO_RESULT: Parts = (Type::VOID, Flags::empty(), Detail::None);
 
 impl BodyParser<'_, '_> {
+    #[inline(never)]
     pub(super) fn instruction(&mut self, block: Block) -> Result<Inst> {
         let (start, word) = (self.at, self.word());
         let (opcode, tail) = match Opcode::from_name(word) {

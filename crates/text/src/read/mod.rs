@@ -12,6 +12,7 @@ mod globals;
 mod instructions;
 mod metadata;
 mod module;
+mod printed;
 mod retired;
 mod scan;
 mod summary;
@@ -64,38 +65,48 @@ pub fn locate(source: &[u8], options: &ReadOptions, site: Site) -> Option<usize>
 struct NameMap<'a, T> {
     dense: Vec<Option<T>>,
     other: FxHashMap<Name<'a>, T>,
+    /// Whether `other` holds any number.
+    has_far_numbers: bool,
 }
 
 impl<T> Default for NameMap<'_, T> {
     fn default() -> Self {
-        Self { dense: Vec::new(), other: FxHashMap::default() }
+        Self { dense: Vec::new(), other: FxHashMap::default(), has_far_numbers: false }
     }
 }
 
 impl<'a, T: Copy> NameMap<'a, T> {
-    #[inline]
+    #[inline(always)]
     fn get(&self, name: &Name<'a>) -> Option<T> {
         match *name {
-            Name::Number(number) => {
-                self.dense.get(number as usize).copied().flatten().or_else(|| self.other.get(name).copied())
-            }
+            Name::Number(number) => self.dense.get(number as usize).copied().flatten().or_else(|| self.far(number)),
             _ => self.other.get(name).copied(),
         }
     }
 
-    /// Returns what the name stood for before.
     #[inline]
+    fn far(&self, number: u32) -> Option<T> {
+        self.has_far_numbers.then(|| self.other.get(&Name::Number(number)).copied())?
+    }
+
+    /// Returns what the name stood for before.
+    #[inline(always)]
     fn insert(&mut self, name: Name<'a>, value: T) -> Option<T> {
+        /// Room is made for this many numbers at once.
+        const STRIDE: usize = 32;
         const MAX_GAP: usize = 4096;
         match name {
             Name::Number(number) if (number as usize) < self.dense.len() + MAX_GAP => {
                 if self.dense.len() <= number as usize {
-                    self.dense.resize(number as usize + 1, None);
+                    self.dense.resize(number as usize + STRIDE, None);
                 }
                 let old = self.dense[number as usize].replace(value);
-                if self.other.is_empty() { old } else { old.or_else(|| self.other.remove(&name)) }
+                if self.has_far_numbers { old.or_else(|| self.other.remove(&name)) } else { old }
             }
-            _ => self.other.insert(name, value),
+            _ => {
+                self.has_far_numbers |= matches!(name, Name::Number(_));
+                self.other.insert(name, value)
+            }
         }
     }
 }

@@ -44,6 +44,7 @@ impl<'a> Reader<'a> {
     fn read(mut self, nodes: &[Item], options: &ReadOptions) -> Result<(Module, Option<usize>)> {
         self.settings(options);
         let globals = self.select(|kind| matches!(kind, Kind::Global | Kind::Declaration | Kind::Definition));
+        self.module.cx.expect_symbols(self.items.len() + nodes.len() / 4);
         self.name_nodes(nodes);
         self.name_globals(&globals);
         self.types();
@@ -159,7 +160,7 @@ impl<'a> Reader<'a> {
 
     fn name_nodes(&mut self, nodes: &[Item]) {
         self.module.cx.reserve_nodes(nodes.len());
-        self.tables.nodes.dense.reserve(nodes.len());
+        self.tables.nodes.dense.resize(nodes.len(), None);
         for (index, item) in nodes.iter().enumerate() {
             if self.tables.nodes.insert(Name::Number(item.number), Md::node_at(index)).is_some() {
                 self.report(item.start, "a node of this number is already defined".into());
@@ -296,7 +297,7 @@ impl<'a> Reader<'a> {
 
     fn nodes(&mut self, items: &[Item]) {
         let nodes = self.parse_nodes(items);
-        if let Some(merged) = self.module.cx.define_nodes(nodes, self.source.len() >= SMALL_FILE) {
+        if let Some(merged) = self.module.cx.define_nodes(nodes) {
             let table = &mut self.tables.nodes;
             for node in table.dense.iter_mut().flatten().chain(table.other.values_mut()) {
                 *node = node.node_index().map_or(*node, |index| merged[index]);
@@ -338,7 +339,7 @@ impl<'a> Reader<'a> {
         let wanted = self.wanted;
         let parse = |parser: &mut Parser<'_>, scratch: &mut Scratch, index: usize| {
             let (id, params, start) = bodies[index];
-            let body = parser.function_body(id, params, start..items[id.index()].end, scratch, wanted)?;
+            let body = parser.function_body(id, params, start, scratch, wanted)?;
             parser.finish(items[id.index()]).map(|()| Some(body))
         };
         let sizes = bodies.iter().map(|&(id, _, start)| items[id.index()].end.saturating_sub(start));
