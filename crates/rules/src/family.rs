@@ -32,7 +32,7 @@ struct Axis<'a> {
 }
 
 /// Splits at the commas outside brackets, and puts the members of named sets in place of their names.
-pub(crate) fn alternatives<'a>(tokens: &[Token<'a>], sets: &Sets<'a>) -> Alternatives<'a> {
+pub(crate) fn alternatives<'a>(tokens: &[Token<'a>], sets: &Sets<'a>) -> Outcome<Alternatives<'a>> {
     let mut depth = 0;
     let parts = tokens.split(|token| {
         depth += i32::from(matches!(token.text, "(" | "[")) - i32::from(matches!(token.text, ")" | "]"));
@@ -45,7 +45,12 @@ pub(crate) fn alternatives<'a>(tokens: &[Token<'a>], sets: &Sets<'a>) -> Alterna
         }
         _ => vec![part.to_vec()],
     };
-    parts.flat_map(expand).collect()
+    // A set may name another twice, and so double with each line.
+    let all: Vec<_> = parts.flat_map(expand).take(MAX_MEMBERS + 1).collect();
+    if all.len() > MAX_MEMBERS {
+        return mistake(tokens[0].at, format!("this list has more than {MAX_MEMBERS} alternatives"));
+    }
+    Ok(all)
 }
 
 pub(crate) fn members<'a>(tokens: &[Token<'a>], sets: &Sets<'a>) -> Outcome<Vec<Member<'a>>> {
@@ -113,7 +118,7 @@ fn pieces<'a>(mut tokens: &[Token<'a>], sets: &Sets<'a>) -> Outcome<(Vec<Piece<'
             [label, colon, inside @ ..] if label.is_name() && colon.text == ":" => (label.text, inside),
             inside => ("", inside),
         };
-        let alternatives = alternatives(inside, sets);
+        let alternatives = alternatives(inside, sets)?;
         let axis = axes.iter().position(|axis| axis.label == label).unwrap_or_else(|| {
             axes.push(Axis { label, first: alternatives.clone() });
             axes.len() - 1

@@ -39,7 +39,7 @@ impl<'a> Reader<'a> {
                     rules.push(Rule { name: name.text.to_owned(), place, text: text[name.at..end].to_owned(), cases });
                 }
                 [keyword, name, equals, members @ ..] if keyword.text == "let" && equals.text == "=" => {
-                    if self.sets.insert(name.text, family::alternatives(members, &self.sets)).is_some() {
+                    if self.sets.insert(name.text, family::alternatives(members, &self.sets)?).is_some() {
                         return mistake(name.at, format!("there is already a set called `{}`", name.text));
                     }
                 }

@@ -3,16 +3,16 @@
 mod finish;
 mod flags;
 mod lanes;
+mod modifiers;
 mod typing;
 
 pub use finish::MAX_TYPES;
 
 use rustc_hash::FxHashMap;
-use sloyd_ir::{Opcode, Predicate};
+use sloyd_ir::Opcode;
 
 use crate::error::{Outcome, mistake};
 use crate::infer::{self, Classes, Types};
-use crate::lex::Token;
 use crate::parse::{Arm, Call, Definition, Expr, ExprKind};
 use crate::{
     Case, Literal, Measure, NodeId, NodeKind, Op, Operands, Primitive, Property, Relation, TypeClass, TypeVar,
@@ -21,6 +21,8 @@ use crate::{
 /// The matcher keeps a slot for each node on its stack.
 pub const MAX_NODES: usize = 128;
 const MAX_EXPANSION_DEPTH: usize = 16;
+/// A definition need not add a node, so [`MAX_NODES`] does not bound the work of expanding them.
+const MAX_EXPANSIONS: usize = 1024;
 
 pub(crate) type Definitions<'a> = FxHashMap<&'a str, Definition<'a>>;
 
@@ -41,6 +43,7 @@ pub(crate) struct Lowering<'a, 'd> {
     scope: Vec<(&'a str, NodeId)>,
     /// Inside a definition, where the rule uses it, and how deeply definitions are nested.
     expansion: Option<(usize, usize)>,
+    expansions_so_far: usize,
     kinds: Vec<NodeKind>,
     offsets: Vec<usize>,
     types: Types,
@@ -59,6 +62,7 @@ impl<'a, 'd> Lowering<'a, 'd> {
             part: Part::Pattern,
             scope: Vec::new(),
             expansion: None,
+            expansions_so_far: 0,
             kinds: Vec::new(),
             offsets: Vec::new(),
             types: Types::default(),
@@ -211,8 +215,13 @@ impl<'a, 'd> Lowering<'a, 'd> {
     fn expand(&mut self, at: usize, definition: &Definition<'a>, arguments: &[NodeId]) -> Outcome<NodeId> {
         let (used_at, depth) = self.expansion.unwrap_or((at, 0));
         if depth == MAX_EXPANSION_DEPTH {
-            return self.fail(at, "a definition cannot use itself");
+            let cause = format!("a definition cannot use itself, or nest others more than {MAX_EXPANSION_DEPTH} deep");
+            return self.fail(at, cause);
         }
+        if self.expansions_so_far == MAX_EXPANSIONS {
+            return self.fail(at, format!("this rule uses definitions more than {MAX_EXPANSIONS} times"));
+        }
+        self.expansions_so_far += 1;
         let parameters = definition.parameters.iter().copied().zip(arguments.iter().copied()).collect();
         let outer = (std::mem::replace(&mut self.scope, parameters), self.expansion.replace((used_at, depth + 1)));
         let node = self.expr(&definition.body);
@@ -266,49 +275,6 @@ impl<'a, 'd> Lowering<'a, 'd> {
             && matches!(self.kinds[self.root.index()], NodeKind::Match { op: Op::Call(builtin), .. } if builtin.wrapping_opcode().is_none())
             && arguments[1..].iter().all(|&bound| self.is_plain_constant(bound));
         if is_fit { Ok(()) } else { self.fail(at, "`within` is a result, of `it`, which is a call, and two constants") }
-    }
-
-    /// A float predicate is a set of outcomes, so `folt.or.foeq` is `fole`.
-    fn with_modifiers(&self, op: Op, modifiers: &[Token<'a>]) -> Outcome<Op> {
-        let outcomes = |op| match op {
-            Some(Op::Compare(predicate)) if predicate.is_float() => Some(predicate as usize),
-            _ => None,
-        };
-        match *modifiers {
-            [] => Ok(op),
-            [join @ Token { text: "and" | "or" | "xor", .. }, other, ref rest @ ..] => {
-                let Some((a, b)) = outcomes(Some(op)).zip(outcomes(Op::from_name(other.text))) else {
-                    return self.fail(join.at, format!("`.{}.` stands between two float predicates", join.text));
-                };
-                let joined = match join.text {
-                    "and" => a & b,
-                    "or" => a | b,
-                    _ => a ^ b,
-                };
-                self.with_modifiers(Op::Compare(Predicate::FLOAT[joined]), rest)
-            }
-            [modifier, ref rest @ ..] => self.with_modifiers(self.modified(op, modifier)?, rest),
-        }
-    }
-
-    fn modified(&self, op: Op, modifier: Token<'a>) -> Outcome<Op> {
-        let Op::Compare(predicate) = op else { return self.fail(modifier.at, format!("`{op}` is not a predicate")) };
-        let with_equality = |predicate: Predicate, or_equal: usize| match predicate as usize {
-            float @ ..16 => Predicate::FLOAT[float & !1 | or_equal],
-            _ if predicate.is_equality() => predicate,
-            int => Predicate::INT[(int - 16) & !1 | or_equal],
-        };
-        Ok(Op::Compare(match modifier.text {
-            "swapped" => predicate.swapped(),
-            "inverse" => predicate.inverse(),
-            "signed" => predicate.to_signed(),
-            "unsigned" => predicate.to_unsigned(),
-            "strict" => with_equality(predicate, 0),
-            "or_equal" => with_equality(predicate, 1),
-            "ordered" if predicate.is_float() => Predicate::FLOAT[predicate as usize & 7],
-            "unordered" if predicate.is_float() => Predicate::FLOAT[predicate as usize | 8],
-            other => return self.fail(modifier.at, format!("`{op}` has no form called `{other}`")),
-        }))
     }
 
     /// An operation on constants is computed. On values it is matched, queried or built, according to the part.

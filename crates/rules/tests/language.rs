@@ -87,6 +87,25 @@ fn deep_nesting_is_an_error_and_no_overflow() {
 }
 
 #[test]
+fn sets_and_definitions_that_multiply_are_errors() {
+    let first_line = |text: &str| parse("t.rules", text).unwrap_err().to_string().lines().next().unwrap().to_owned();
+    let sets: String = (0..40).map(|n| format!("let s{} = s{n}, s{n}\n", n + 1)).collect();
+    assert_eq!(first_line(&sets), "t.rules:11:11: error: this list has more than 1024 alternatives");
+    let definitions: String = (0..15).map(|n| format!("def f{}(x) = f{n}(f{n}(f{n}(f{n}(x))))\n", n + 1)).collect();
+    assert_eq!(
+        first_line(&format!("def f0(x) = x\n{definitions}r: f15(x) + 0 => x")),
+        "t.rules:17:4: error: this rule uses definitions more than 1024 times"
+    );
+}
+
+#[test]
+fn a_predicate_takes_any_number_of_modifiers() {
+    let nodes = |predicate: &str| cases(&format!("r: {predicate}(x, y) => false")).remove(0).nodes;
+    assert_eq!(nodes(&format!("ult{}", ".swapped".repeat(100_001))), nodes("ugt"));
+    assert_eq!(nodes(&format!("folt{}", ".or.foeq".repeat(100_000))), nodes("fole"));
+}
+
+#[test]
 fn shadowed_rules_and_rules_that_undo_each_other_are_found() {
     let overlaps = |text| {
         let rules = parse("t.rules", text).unwrap();
