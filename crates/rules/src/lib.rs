@@ -9,6 +9,7 @@
 //! [`parse`] gives each [`Rule`] as typed [`Case`]s, whose documentation says what a proof must show.
 //! [`Table::new`] packs cases and their decision tree for the matcher. `docs/rules.md` describes the language.
 
+mod condition;
 mod error;
 mod family;
 mod file;
@@ -23,10 +24,11 @@ mod rule;
 mod table;
 mod tree;
 
+pub use condition::{Measure, Primitive, Property};
 pub use error::{Error, Place};
 pub use file::parse;
 pub use lower::{MAX_NODES, MAX_TYPES};
-pub use op::{Measure, Op, Primitive, Property};
+pub use op::Op;
 pub use overlap::{Overlap, overlaps};
 pub use rule::{Case, Literal, Node, NodeId, NodeKind, Operands, Relation, Rule, Shape, TypeClass, TypeId, TypeVar};
 pub use sloyd_semantics::Builtin;

@@ -147,10 +147,8 @@ impl<'a, 'd> Lowering<'a, 'd> {
         self.scope.iter().find(|(known, _)| *known == name).map(|&(_, node)| node)
     }
 
-    /// A constant other than poison and undef.
     fn is_plain_constant(&self, node: NodeId) -> bool {
-        let kind = self.kinds[node.index()];
-        kind.is_constant() && !matches!(kind, NodeKind::Literal(Literal::Poison | Literal::Undef))
+        self.kinds[node.index()].is_plain_constant()
     }
 
     fn expr(&mut self, expr: &Expr<'a>) -> Outcome<NodeId> {

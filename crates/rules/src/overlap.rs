@@ -82,10 +82,8 @@ impl Cover<'_> {
         let proceed =
             |more: &[(NodeId, NodeId)]| self.all(&[more, rest].concat(), &[bound, &[(pattern, subject)]].concat());
         let NodeKind::Match { op, operands, flags } = wanted else {
-            let is_number = found.is_constant()
-                && !matches!(found, NodeKind::Literal(crate::Literal::Poison | crate::Literal::Undef));
             let fits = wanted == NodeKind::Input
-                || wanted == NodeKind::Constant && is_number
+                || wanted == NodeKind::Constant && found.is_plain_constant()
                 || matches!(wanted, NodeKind::Literal(_)) && wanted == found;
             return fits && proceed(&[]);
         };

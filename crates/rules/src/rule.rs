@@ -234,6 +234,11 @@ impl NodeKind {
         !matches!(self, Self::Input | Self::Match { .. } | Self::Build { .. })
     }
 
+    /// Whether it is a constant other than poison and undef.
+    pub(crate) fn is_plain_constant(&self) -> bool {
+        self.is_constant() && !matches!(self, Self::Literal(Literal::Poison | Literal::Undef))
+    }
+
     /// The nodes that it is made from, a `Build`'s flags aside.
     #[inline]
     pub fn operands(&self) -> &[NodeId] {

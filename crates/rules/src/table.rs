@@ -1,6 +1,6 @@
 //! Rules packed into bytes that the matcher reads in place, so that a table made at build time costs nothing to load.
 //!
-//! A table is a header of eight words, the cases, a word with the offset of each case, and six decision trees: for each
+//! A table is a header of seven words, the cases, a word with the offset of each case, and six decision trees: for each
 //! [`Goal`], one for operations on truth values and one for the others, which the many rules of logic do not slow down.
 
 use std::borrow::Cow;
@@ -15,7 +15,7 @@ use crate::{
 };
 
 const TREES: usize = 2 * Goal::ALL.len();
-const HEADER_BYTES: usize = 4 * (TREES + 2);
+const HEADER_BYTES: usize = 4 * (TREES + 1);
 const NODE_BYTES: usize = 12;
 const CASE_HEADER_BYTES: usize = 16;
 const NO_NODE: u8 = u8::MAX;
@@ -47,7 +47,7 @@ impl Table {
         bytes.resize(bytes.len().next_multiple_of(4), 0);
         let directory = bytes.len();
         bytes.extend(offsets.iter().flat_map(|offset| offset.to_le_bytes()));
-        let header = tries.map(|trie| trie.pack(&mut bytes)).into_iter().chain([directory, offsets.len()]);
+        let header = tries.map(|trie| trie.pack(&mut bytes)).into_iter().chain([directory]);
         bytes.splice(..HEADER_BYTES, header.flat_map(|word| (word as u32).to_le_bytes()));
         Self(bytes.into())
     }
@@ -70,10 +70,6 @@ impl Table {
     #[inline]
     pub fn tree(&self, goal: Goal, on_truths: bool) -> TreeNode<'_> {
         TreeNode { table: &self.0, offset: self.word(tree_number(goal, on_truths)) }
-    }
-
-    pub fn case_count(&self) -> usize {
-        self.word(TREES + 1)
     }
 
     /// Cases are numbered in order, rule after rule.

@@ -5,7 +5,7 @@ use sloyd_ir::{Flags, Opcode};
 use super::Lowering;
 use crate::error::{Outcome, mistake};
 use crate::infer;
-use crate::{Case, Literal, Node, NodeId, NodeKind, Op, Relation, Shape, TypeClass, TypeId, TypeVar};
+use crate::{Case, Node, NodeId, NodeKind, Op, Relation, Shape, TypeClass, TypeId, TypeVar};
 
 /// The matcher keeps a slot for each type on its stack.
 pub const MAX_TYPES: usize = 12;
@@ -87,8 +87,7 @@ impl Lowering<'_, '_> {
                 && !bound.contains(&lowering.types.classes.find(node.index()))
         };
         let is_untyped = |node: &NodeId| {
-            let kind = self.kinds[node.index()];
-            let is_number = kind.is_constant() && !matches!(kind, NodeKind::Literal(Literal::Poison | Literal::Undef));
+            let is_number = self.is_plain_constant(*node);
             is_free(self, *node) && (!is_number || self.types.get(node.index()).class == TypeClass::Float)
         };
         if let Some(node) = self.ids().find(is_untyped) {
