@@ -3,7 +3,7 @@
 use sloyd_ir::{Const, Function, Int};
 use sloyd_semantics::Bits;
 
-use crate::machine::{Forbids, MAX_TERMS, Setup, Side, Unmodelled, World, execute};
+use crate::machine::{Forbids, MAX_TERMS, Setup, Side, World, execute};
 use crate::term::Term;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -23,7 +23,7 @@ pub fn interpret(function: Function<'_>, arguments: &[Const]) -> Outcome {
         Setup { side: Side::Source, unroll: 0, max_terms: MAX_TERMS, arguments: Some(arguments), source_calls: &[] };
     let run = match World::new([function; 2], false, false).and_then(|mut world| execute(&mut world, &setup)) {
         Ok(run) => run,
-        Err(Unmodelled(what)) => return Outcome::Unknown(format!("{what} is not modelled")),
+        Err(obstacle) => return Outcome::Unknown(obstacle.to_string()),
     };
     if run.undefined.is_true() {
         return Outcome::UndefinedBehaviour;

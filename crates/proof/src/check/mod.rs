@@ -9,7 +9,7 @@ mod report;
 use sloyd_ir::Function;
 use sloyd_semantics::Bits;
 
-use crate::machine::{Entry, Forbids, MAX_TERMS, Mismatch, Placement, Storage, Unmodelled, World, block, lane_types};
+use crate::machine::{Entry, Forbids, MAX_TERMS, Mismatch, Placement, Storage, World, block, lane_types};
 use crate::solve::{Answer, Choice, Game, Openings, Solver};
 use crate::term::{Model, Term};
 use crate::verdict::Failure;
@@ -115,7 +115,7 @@ fn sample(
     let query = Query::new(&refinement);
     let placement = query.placement(&query.certain);
     let failure = Term::all([query.certain.clone(), placement.basic, placement.disjoint]);
-    let tries = tries(Term::postorder([&failure], |_| true).len() as u64);
+    let tries = tries(failure.size() as u64);
     let model = solver.test(
         &Game { failure, choices: &query.choices, probes: &refinement.probe },
         tries,
@@ -134,7 +134,7 @@ fn refine<'a>(functions: [Function<'a>; 2], options: Options, undef_inputs: bool
     }
     let refinement =
         World::new(functions, undef_inputs, options.is_local).and_then(|world| Refinement::new(world, options));
-    refinement.map_err(|Unmodelled(what)| format!("{what} is not modelled"))
+    refinement.map_err(|obstacle| obstacle.to_string())
 }
 
 struct Query<'r, 'a> {
@@ -213,7 +213,7 @@ impl<'r, 'a> Query<'r, 'a> {
 
     fn decide(&self, solver: &mut Solver) -> Verdict {
         let refuted = |model| Verdict::Refuted(report::counterexample(self.refinement, &model));
-        if Term::postorder([&self.possible], |_| true).len() > LARGEST_FORMULA {
+        if self.possible.size() > LARGEST_FORMULA {
             return Verdict::Undecided(self.certain_obstacle().unwrap_or_else(|| "the function is too large".into()));
         }
         let obstacle = match self.solve(&self.possible, solver) {

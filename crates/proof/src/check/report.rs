@@ -56,10 +56,10 @@ impl Teller<'_> {
 
     fn steps(&self) -> Vec<String> {
         let function = self.function;
-        let conditions: Vec<_> = self.run.trace.iter().flat_map(|(_, reached, _, fault)| [reached, fault]).collect();
+        let conditions: Vec<_> = self.run.trace.iter().flat_map(|step| [&step.reached, &step.fault]).collect();
         let truths = self.model.values(&conditions);
         let taken = self.run.trace.iter().zip(truths.chunks(2)).filter(|(_, truths)| truths[0].is_one());
-        let mut taken: Vec<_> = taken.map(|(step, truths)| (step.0, &step.2, truths[1].is_one())).collect();
+        let mut taken: Vec<_> = taken.map(|(step, truths)| (step.inst, &step.value, truths[1].is_one())).collect();
         taken.truncate(taken.iter().position(|&(.., faults)| faults).map_or(taken.len(), |last| last + 1));
         let mut lines = Vec::new();
         for (position, &(inst, lanes, faults)) in taken.iter().enumerate() {

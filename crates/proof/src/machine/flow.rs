@@ -7,7 +7,7 @@ use sloyd_ir::{AttrKind, Block, DomTree, Inst, OpClass, Opcode, Value};
 use sloyd_semantics::Bits;
 
 use super::lane::Lane;
-use super::{Forbids, Held, Machine, Modelled, Path, Unmodelled, shape, unmodelled};
+use super::{Forbids, Held, Machine, Modelled, Path, Step, Unmodelled, shape, unmodelled};
 use crate::term::Term;
 
 /// How many instructions one execution may run, however certain its loops are.
@@ -48,8 +48,8 @@ impl Machine<'_, '_> {
         }
     }
 
-    fn give_up<T: Default>(&mut self, Unmodelled(what): Unmodelled) -> T {
-        self.caveat(&Term::truth(true), Forbids::Both, format!("{what} is not modelled"));
+    fn give_up<T: Default>(&mut self, obstacle: Unmodelled) -> T {
+        self.caveat(&Term::truth(true), Forbids::Both, obstacle.to_string());
         T::default()
     }
 
@@ -81,7 +81,12 @@ impl Machine<'_, '_> {
             incoming.push((phi, self.with_fast_math(lanes, function[phi].ty, function[phi].flags)?));
         }
         for (phi, lanes) in incoming {
-            self.out.trace.push((phi, self.reached(), lanes.clone(), Term::truth(false)));
+            self.out.trace.push(Step {
+                inst: phi,
+                reached: self.reached(),
+                value: lanes.clone(),
+                fault: Term::truth(false),
+            });
             self.define(phi, lanes);
         }
         Ok(())
@@ -106,7 +111,7 @@ impl Machine<'_, '_> {
                 opcode if opcode.class() == OpClass::Terminator => self.terminator(inst, &mut edges)?,
                 _ => self.instruction(inst)?,
             };
-            self.out.trace.push((inst, reached, lanes.clone(), self.fault.clone()));
+            self.out.trace.push(Step { inst, reached, value: lanes.clone(), fault: self.fault.clone() });
             self.define(inst, lanes);
         }
         Ok(edges)

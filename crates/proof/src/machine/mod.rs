@@ -5,30 +5,36 @@
 //! and a verdict that would depend on it is not given.
 
 mod access;
+mod address;
 mod allocation;
 mod attributes;
+mod bytes;
 mod call;
 mod chooser;
 mod compute;
 mod constant;
+mod event;
 mod flow;
+mod inputs;
 mod intrinsic;
 mod lane;
 mod library;
 mod memory;
 mod promises;
 mod shape;
+mod standard_names;
 mod world;
 
 use std::cell::Cell;
+use std::fmt;
 use std::rc::Rc;
 
 use sloyd_ir::{Flags, Function, Inst, Value, ValueKind};
 use sloyd_semantics::{Bits, Effects};
 
 use crate::term::Term;
-pub use call::CallRecord;
 pub use chooser::{Chooser, is_wholly_undef};
+pub use event::CallRecord;
 pub use lane::{BLOCK_BITS, Lane, Mismatch, block, block_number, is_local};
 pub use memory::{Entry, Extent, Memory, Placement, Reader, Region, Storage, outer_base, outer_end};
 pub use promises::added_promise;
@@ -38,6 +44,12 @@ pub use world::{Side, World};
 /// Names something that has no model, as in "... is not modelled".
 #[derive(Clone, Debug)]
 pub struct Unmodelled(pub String);
+
+impl fmt::Display for Unmodelled {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} is not modelled", self.0)
+    }
+}
 
 pub type Modelled<T> = Result<T, Unmodelled>;
 
@@ -85,8 +97,17 @@ pub struct Execution {
     pub caveats: Vec<Caveat>,
     /// The arguments, before their attributes apply.
     pub inputs: Vec<Vec<Lane>>,
-    /// Each instruction that may be run, the condition that it is, its value and whether it is undefined behaviour.
-    pub trace: Vec<(Inst, Term, Vec<Lane>, Term)>,
+    pub trace: Vec<Step>,
+}
+
+/// An instruction that may be run.
+pub struct Step {
+    pub inst: Inst,
+    /// The condition that it is.
+    pub reached: Term,
+    pub value: Vec<Lane>,
+    /// The condition that it then has undefined behaviour.
+    pub fault: Term,
 }
 
 /// A value in a register.
@@ -133,13 +154,13 @@ struct Machine<'a, 'w> {
     out: Execution,
     /// The instruction being run, and whether it has undefined behaviour.
     current: Option<Inst>,
+    fault: Term,
     /// What [`Term::nodes_made`] may reach.
     last_node: u64,
-    fault: Term,
     accesses: Vec<access::AccessRecord>,
-    /// The addresses of the pointers that have been turned into integers.
+    /// The pointers that have been turned into integers.
     exposed: Vec<Lane>,
-    /// How often each kind of allocation has been made, by key.
+    /// The key of each allocation so far.
     allocations: Vec<String>,
     /// The blocks of `dereferenceable` arguments, which last throughout.
     lasting: Vec<(Term, Term)>,
@@ -166,8 +187,8 @@ pub fn execute(world: &mut World<'_>, setup: &Setup<'_>) -> Modelled<Execution> 
         implied: Vec::new(),
         is_running: Term::truth(true),
         values: vec![None; function.inst_slots() + function.args().len()],
-        calls: Term::number(call::IDENTITY_BITS, 0),
-        version: Term::number(call::IDENTITY_BITS, 0),
+        calls: Term::number(event::IDENTITY_BITS, 0),
+        version: Term::number(event::IDENTITY_BITS, 0),
         unrolled: 0,
         has_forked: false,
     };

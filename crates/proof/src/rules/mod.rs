@@ -5,11 +5,11 @@
 
 mod claim;
 mod counterexample;
+mod coverage;
 mod instance;
 mod record;
 mod typing;
 
-use std::collections::BTreeSet;
 use std::fmt;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -22,6 +22,7 @@ use sloyd_semantics::{Bits, Sort};
 use crate::solve::{Answer, Game, GaveUp, Openings, Solver, SolverOptions, SolverPool};
 use crate::term::{Digest, Model, Term};
 use claim::Claim;
+use coverage::{Coverage, SortKey};
 pub use instance::instances;
 pub use record::{Fingerprint, Record};
 use typing::Typing;
@@ -244,28 +245,4 @@ fn multiplies(case: &Case) -> bool {
 
 fn game(claim: &Claim) -> Game<'_> {
     Game { failure: claim.failure(), choices: &claim.choices, probes: &[] }
-}
-
-/// Whether it is a float, its width and its name: the order in which types are listed.
-type SortKey = (bool, u32, String);
-
-/// The types at which all of a rule is proved, and those at which some of it is only tested.
-#[derive(Default)]
-struct Coverage {
-    proved: BTreeSet<SortKey>,
-    tested: BTreeSet<SortKey>,
-}
-
-impl fmt::Display for Coverage {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let list = |sorts: &mut dyn Iterator<Item = &SortKey>| {
-            sorts.map(|(.., name)| &name[..]).collect::<Vec<_>>().join(" ").replace("i1 i2 i3 i4 i5 i6 i7 i8", "i1-i8")
-        };
-        let fully = list(&mut self.proved.difference(&self.tested));
-        let partly = list(&mut self.proved.intersection(&self.tested));
-        let tested = list(&mut self.tested.difference(&self.proved));
-        let parts = [("proved", fully), ("partly proved", partly), ("tested", tested)];
-        let present = parts.iter().filter(|(_, sorts)| !sorts.is_empty());
-        f.write_str(&present.map(|(what, sorts)| format!("{what} at {sorts}")).collect::<Vec<_>>().join("; "))
-    }
 }

@@ -144,7 +144,7 @@ impl Solver {
         if let Some(answer) = search::exhaust(formula, QUICK_SEARCH) {
             return answer;
         }
-        let size = Term::postorder([formula], |_| true).len() as u64;
+        let size = formula.size() as u64;
         if let Some(model) = guess(formula, (QUICK_SEARCH / 8 / size).clamp(4, 200)) {
             return Answer::Satisfiable(model);
         }

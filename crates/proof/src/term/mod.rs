@@ -152,6 +152,11 @@ impl Term {
         order
     }
 
+    /// How many distinct nodes it has.
+    pub fn size(&self) -> usize {
+        Self::postorder([self], |_| true).len()
+    }
+
     /// The variables in this term.
     pub fn variables(&self) -> FxHashSet<Self> {
         Self::postorder([self], |_| true).into_iter().filter(|term| term.is_variable()).cloned().collect()

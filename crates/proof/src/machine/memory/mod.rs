@@ -90,6 +90,10 @@ pub fn outer_is_constant(block: &Term) -> Term {
     Term::function("constant", 1, &[block])
 }
 
+pub fn outer_is_heap(block: &Term) -> Term {
+    Term::function("heap", 1, &[block])
+}
+
 impl Memory {
     pub fn object(&self, block: &Term) -> Option<&Object> {
         let number = block.known()?.low_u64();
@@ -146,11 +150,7 @@ impl Memory {
 
     /// Whether it may be passed to `free`.
     pub fn is_heap(&self, block: &Term) -> Term {
-        self.property(
-            block,
-            |object| Term::truth(object.storage == Storage::Heap),
-            || Term::function("heap", 1, &[block]),
-        )
+        self.property(block, |object| Term::truth(object.storage == Storage::Heap), || outer_is_heap(block))
     }
 
     pub fn is_at_start(&self, pointer: &Pointer) -> Term {

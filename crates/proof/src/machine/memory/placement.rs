@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 use sloyd_ir::{Align, Int};
 use sloyd_semantics::Bits;
 
-use super::{Object, Storage, outer_base, outer_end, outer_is_constant, outer_is_dead};
+use super::{Object, Storage, outer_base, outer_end, outer_is_constant, outer_is_dead, outer_is_heap};
 use crate::machine::lane::{block, block_number, is_local};
 use crate::term::{Op, Term};
 
@@ -84,7 +84,7 @@ fn as_outer_block(global: &Object, is_shared: bool) -> Term {
         outer_end(&block, global.base.width()).equals(&global.base.add(&global.size)),
         outer_is_constant(&block).equals(&Term::truth(global.is_constant)),
         outer_is_dead(&block).not(),
-        Term::function("heap", 1, &[&block]).not(),
+        outer_is_heap(&block).not(),
         Term::truth(global.align == Align::ONE).or(&is_aligned(&global.base, global.align)),
     ])
 }
