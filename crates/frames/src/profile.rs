@@ -76,7 +76,7 @@ impl Profile {
     }
 
     fn add(&mut self, code: &Code, from: Option<u64>, to: Option<u64>, count: u64) {
-        // Sums of such counts cannot overflow.
+        // No real count is higher, and a million such counts add up without overflow.
         let count = count.min(1 << 44);
         if from
             .and_then(|from| code.instruction_at(from))

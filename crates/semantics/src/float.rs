@@ -16,7 +16,7 @@ pub fn float_negate<B: Bits>(value: &B, format: FloatFormat) -> B {
 }
 
 /// The outcome of a float predicate.
-pub fn float_compare<B: Bits>(predicate: Predicate, a: &B, b: &B, format: FloatFormat) -> B {
+fn float_compare<B: Bits>(predicate: Predicate, a: &B, b: &B, format: FloatFormat) -> B {
     // An unordered predicate is the negation of an ordered one.
     if predicate as u8 & 8 != 0 {
         return float_compare(predicate.inverse(), a, b, format).not();

@@ -15,6 +15,6 @@ mod operation;
 
 pub use algebra::{Binary, Bits, Comparison, FloatPrimitive};
 pub use builtin::Builtin;
-pub use float::{float_compare, float_negate, float_sign};
+pub use float::{float_negate, float_sign};
 pub use math::{Evaluated, Math};
 pub use operation::{Effects, FlagSet, Operation, Preferred, Scalar, Sort};

@@ -44,6 +44,11 @@ impl Frame {
         self.slots.iter().position(|&slot| slot == offset).map(|index| REGISTERS + index)
     }
 
+    /// The slots for the callers' values.
+    pub fn home_slots(&self) -> Places {
+        self.homes.iter().flatten().copied().collect()
+    }
+
     /// The slots that share a byte with `range`.
     pub fn slots_in(&self, range: Range<i32>) -> Places {
         let slots = self.slots.iter().zip(REGISTERS..);

@@ -147,8 +147,7 @@ impl Facts {
     /// Checks an instruction's accesses to the frame, and gives the slots that it writes.
     pub fn touch_frame(&mut self, frame: &Frame, instruction: &Instruction, effects: &Effects) -> Checked<Places> {
         if self.old.escapes(instruction, effects, frame.has_frame_pointer) {
-            let saves: Places = frame.homes.iter().flatten().copied().collect();
-            require(saves.count() == frame.slots.len(), "a pointer may reach a slot")?;
+            require(frame.home_slots().count() == frame.slots.len(), "a pointer may reach a slot")?;
             self.deepest = self.deepest.min(self.old.rsp.map_or(0, |rsp| rsp - RED_ZONE));
         }
         let starts = effects.accesses.iter().filter_map(|access| Some(self.old.extent(access)?.start));

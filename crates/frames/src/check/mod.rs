@@ -79,6 +79,10 @@ impl<'a> Checker<'a> {
         &self.subject.body.nodes[id]
     }
 
+    fn is_patched(&self, address: u64) -> bool {
+        (self.node(0).address()..self.subject.patch_end).contains(&address)
+    }
+
     fn run(&mut self) -> Checked {
         let facts = Facts::at_entry(self.subject.needs.defined_at_entry, self.subject.body.frame.slots.len());
         self.advance(facts, 0, self.address)?;
@@ -109,7 +113,7 @@ impl<'a> Checker<'a> {
         for _ in 0..=self.code.len() {
             self.address = address;
             let Ok(index) = self.code.binary_search_by_key(&address, Instruction::ip) else {
-                let is_patched = (self.node(0).address()..self.subject.patch_end).contains(&address);
+                let is_patched = self.is_patched(address);
                 let is_goal = |_, node: &Node| node.address() == address && (!is_patched || node.is_exit());
                 let id = self.catch_up(&mut facts, id, is_goal)?;
                 require(!is_patched || matches!(self.node(id).flow, Flow::TailCall(_)), "a jump to overwritten code")?;
@@ -209,7 +213,7 @@ impl<'a> Checker<'a> {
         if facts.is_identity() {
             return Ok(());
         }
-        let is_patched = (self.node(0).address()..self.subject.patch_end).contains(&node.address());
+        let is_patched = self.is_patched(node.address());
         require(!is_patched || matches!(node.flow, Flow::TailCall(_)), "the original runs into overwritten code")?;
         require(
             node.is_exit() || facts.are_same(frame.saves(&node.row)),

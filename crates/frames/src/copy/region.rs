@@ -217,8 +217,8 @@ impl<'a> Walk<'a> {
     fn may_copy_call(&self, call: &Node, state: &State) -> bool {
         let Subject { part, conventions, body, .. } = self.subject;
         // With every register saved there is nothing left to gain.
-        let homes: Places = body.frame.homes.iter().flatten().copied().collect();
-        (self.reach.includes_calls && state.pending().meets(homes) || self.is_patched(call))
+
+        (self.reach.includes_calls && state.pending().meets(body.frame.home_slots()) || self.is_patched(call))
             && call.callee().is_some_and(|callee| conventions.is_known(callee))
             && call.row.pushed_arguments == 0
             && part.fde.range.contains(&call.address())

@@ -18,7 +18,7 @@ use crate::Operation;
 pub use intrinsic::intrinsic;
 pub use lanes::map as map_lanes;
 pub use memory::{bytes_at, load, load_from};
-pub use pointer::{gep, split_offset};
+pub use pointer::gep;
 
 /// An instruction with these constant operands and a result of type `ty`. Calls are for [`intrinsic`].
 pub fn instruction(
