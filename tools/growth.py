@@ -112,6 +112,8 @@ def main() -> None:
     parser.add_argument("--module", type=Path, help="a real module, as text")
     parser.add_argument("--sloyd", default=str(ROOT / "target/release/sloyd"))
     args = parser.parse_args()
+    if unknown := set(args.shapes) - {shape.__name__ for shape, _ in SHAPES}:
+        parser.error(f"no shape is called {min(unknown)}")
     print(f"{'input':28}{'job':13}{'time':>9}{'memory':>11}{'beside a tenth':>18}")
     # A child's peak memory includes its parent's, so the inputs are made in another process.
     with tempfile.TemporaryDirectory() as scratch, ProcessPoolExecutor(1) as maker:
