@@ -9,8 +9,6 @@ pub trait Effects: Copy {
     fn may_read_memory(self, inst: Inst) -> bool;
     /// Volatile and ordered accesses count as writes.
     fn may_write_memory(self, inst: Inst) -> bool;
-    /// Whether it orders accesses to all of memory, having no address of its own.
-    fn is_fence_like(self, inst: Inst) -> bool;
     /// Whether it may unwind.
     fn may_throw(self, inst: Inst) -> bool;
     /// Whether it is bound to finish, if only by unwinding.
@@ -52,10 +50,6 @@ impl Effects for Function<'_> {
     #[inline]
     fn may_write_memory(self, inst: Inst) -> bool {
         memory_access(self, inst).writes()
-    }
-
-    fn is_fence_like(self, inst: Inst) -> bool {
-        matches!(self[inst].opcode, Opcode::Fence | Opcode::CatchPad | Opcode::CatchRet) || self[inst].opcode.is_call()
     }
 
     #[inline]

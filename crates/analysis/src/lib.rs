@@ -2,6 +2,7 @@
 
 mod addressing;
 mod alias;
+mod alias_tags;
 mod cache;
 mod effects;
 mod escape;
@@ -22,7 +23,8 @@ mod test_index;
 mod transfer;
 
 pub use addressing::offset_is_free;
-pub use alias::{Aliases, Place, common_access_tag, points_to_unchanging};
+pub use alias::{Aliases, Place, points_to_unchanging};
+pub use alias_tags::common_access_tag;
 pub use cache::Analyses;
 pub use effects::Effects;
 pub use escape::Escapes;

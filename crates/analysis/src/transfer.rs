@@ -36,6 +36,6 @@ impl Transfer {
 
     /// What the call promises of the argument at `index`.
     pub fn align(function: Function<'_>, inst: Inst, index: usize) -> Align {
-        function.call(inst).and_then(|call| function.cx.align_attr(call.info.attrs.param(index))).unwrap_or(Align::ONE)
+        function.call(inst).map_or(Align::ONE, |call| call.stated_align(index))
     }
 }

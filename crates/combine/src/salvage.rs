@@ -1,21 +1,15 @@
 //! Keeps source variables visible when the instruction that computed them goes, by moving it into their expressions.
 
 use sloyd_analysis::Pointers;
+use sloyd_ir::expression::{CONSTU, CONVERT, DEREF, FRAGMENT, MINUS, PLUS_UCONST, STACK_VALUE};
 use sloyd_ir::{DebugRecord, Editor, Function, Inst, Opcode, RecordKind, Tracked, Value};
 use smallvec::{SmallVec, smallvec};
 
-const DEREF: u64 = 0x06;
-const CONSTU: u64 = 0x10;
 const AND: u64 = 0x1a;
-const MINUS: u64 = 0x1c;
 const MUL: u64 = 0x1e;
 const OR: u64 = 0x21;
-const PLUS_UCONST: u64 = 0x23;
 const SHL: u64 = 0x24;
 const XOR: u64 = 0x27;
-const STACK_VALUE: u64 = 0x9f;
-const FRAGMENT: u64 = 0x1000;
-const CONVERT: u64 = 0x1001;
 const SIGNED: u64 = 0x05;
 const UNSIGNED: u64 = 0x08;
 

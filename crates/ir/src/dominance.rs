@@ -147,11 +147,6 @@ impl DomTree {
         })
     }
 
-    /// A reachable block's place in a depth-first walk, in which its dominators come before it.
-    pub fn position(&self, block: Block) -> u32 {
-        self.numbers[block.index()]
-    }
-
     /// The immediate dominator; none for the entry and for unreachable blocks.
     #[inline]
     pub fn idom(&self, block: Block) -> Option<Block> {

@@ -158,12 +158,6 @@ impl Float {
         Self { format, bits: with_type!(format, F => F::smallest_normalized().to_bits()) }
     }
 
-    /// The nearest number to a decimal, or C hexadecimal, literal.
-    pub fn parse_decimal(format: FloatFormat, text: &str) -> Option<Self> {
-        let bits = with_type!(format, F => F::from_str_r(text, Round::NearestTiesToEven).ok()?.value.to_bits());
-        Some(Self { format, bits })
-    }
-
     /// The nearest number to an integer, and whether it is exact.
     pub fn from_int(format: FloatFormat, value: &Int, signed: bool) -> (Self, bool) {
         let negative = signed && value.is_negative();

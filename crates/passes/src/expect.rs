@@ -1,5 +1,4 @@
-//! `lower-expect` makes branch weights of `llvm.expect`. `lower-constant-intrinsics` settles the questions that
-//! are still open: whether a value is a constant, and how large an object is.
+//! `lower-expect` makes branch weights of `llvm.expect`.
 
 use sloyd_analysis::Inspect;
 use sloyd_ir::{Const, Editor, Function, Intrinsic, Md, MdKind, Opcode, Type, Value};
@@ -10,7 +9,7 @@ use crate::{Analyses, FunctionPass, Report};
 /// How much more often the expected edge is taken than each other.
 const LIKELY: f64 = 2000.0;
 
-fn calls(function: Function<'_>, wanted: [Intrinsic; 2]) -> Insts {
+pub(crate) fn calls(function: Function<'_>, wanted: [Intrinsic; 2]) -> Insts {
     function
         .all_insts()
         .filter(|&inst| function.intrinsic(inst).is_some_and(|intrinsic| wanted.contains(&intrinsic)))
@@ -64,23 +63,5 @@ fn weigh_users(editor: &mut Editor<'_>, value: Value, expected: Const, chance: O
         let fields: Vec<Md> =
             ["branch_weights", "expected"].map(|word| Md::string(cx.symbol(word))).into_iter().chain(weights).collect();
         editor.set_attachment(user, MdKind::PROF, cx.tuple(&fields));
-    }
-}
-
-#[derive(Default)]
-pub(crate) struct LowerQuestions;
-
-impl FunctionPass for LowerQuestions {
-    fn run(&mut self, editor: &mut Editor<'_>, _: &mut Analyses, report: &mut Report) {
-        for call in calls(editor.function(), [Intrinsic::IsConstant, Intrinsic::Objectsize]) {
-            let answer = match editor.function().intrinsic(call) {
-                Some(Intrinsic::IsConstant) => {
-                    Const::bool(editor.function().is_immediate(editor.operand(call, 0))).into()
-                }
-                _ => crate::object_size::answer(editor, call),
-            };
-            editor.replace(call, answer);
-            report.count("lower-constant-intrinsics", "questions answered", 1);
-        }
     }
 }

@@ -22,6 +22,7 @@ mod module;
 mod object_size;
 mod pass;
 mod pipeline;
+mod questions;
 mod reassociate;
 mod sccp;
 mod schedule;

@@ -57,10 +57,18 @@ impl Report {
         }
     }
 
-    pub(crate) fn append(&mut self, later: Self) {
+    pub(crate) fn append(&mut self, mut later: Self) {
+        self.take_notes(&mut later);
         later.statistics.into_iter().for_each(|(key, amount)| *self.statistics.entry(key).or_default() += amount);
-        self.messages.push_str(&later.messages);
-        self.remarks.extend(later.remarks);
-        self.files.extend(later.files);
+    }
+
+    /// Moves over all but the statistics, which have no order.
+    #[inline]
+    pub(crate) fn take_notes(&mut self, later: &mut Self) {
+        if !(later.messages.is_empty() && later.remarks.is_empty() && later.files.is_empty()) {
+            self.messages.push_str(&std::mem::take(&mut later.messages));
+            self.remarks.append(&mut later.remarks);
+            self.files.append(&mut later.files);
+        }
     }
 }

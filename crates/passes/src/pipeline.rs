@@ -32,6 +32,8 @@ pub struct Pipeline {
     pub(crate) stages: Vec<Stage>,
     /// Whether it has a `default<...>`, after which code must be fit for the code generator.
     is_complete: bool,
+    /// How many passes have been read, with each repetition. One that repeats nothing counts too.
+    elements: usize,
 }
 
 /// What the innermost group around a pass runs on.
@@ -115,6 +117,7 @@ impl Pipeline {
     fn extend(&mut self, elements: &[Element<'_>], scope: Scope, settings: &Settings) -> Result<(), PipelineError> {
         for element in elements {
             let Element { offset, name, .. } = *element;
+            self.elements += usize::from(element.inner.is_none());
             match (name, &element.options[..], &element.inner) {
                 ("module" | "cgscc", _, Some(_)) | ("default", ..) if scope == Scope::Function => {
                     return fail(offset, format!("'{name}(...)' cannot be inside 'function(...)'"));
@@ -150,10 +153,10 @@ impl Pipeline {
                         return fail(offset, format!("'repeat' needs a count from 1 to {MAX_STEPS}"));
                     };
                     for _ in 0..count {
+                        let before = self.elements;
                         self.extend(inner, scope, settings)?;
-                        if self.stages.len() > MAX_STEPS
-                            || self.stages.last().is_some_and(|stage| stage.steps().len() > MAX_STEPS)
-                        {
+                        self.elements = self.elements.max(before + 1);
+                        if self.elements > MAX_STEPS {
                             return fail(offset, format!("the pipeline has more than {MAX_STEPS} passes"));
                         }
                     }

@@ -13,7 +13,7 @@ use crate::module::{GlobalUses, remove_unused};
 use crate::pipeline::{Stage, Step};
 use crate::table::Action;
 use crate::worker::{Batch, Finished, Worker, needs_barrier, timed};
-use crate::{Pipeline, Report, Settings, call_graph, whereabouts};
+use crate::{Pipeline, Report, Settings, call_graph};
 
 /// Called after a pass has changed a function, with the pass's name and the function before and after.
 pub type Observer<'a> = &'a (dyn Fn(&'static str, Function<'_>, Function<'_>, &mut Report) + Sync);
@@ -56,7 +56,7 @@ pub struct Outcome {
 }
 
 impl Outcome {
-    fn append(&mut self, later: Self) {
+    pub(crate) fn append(&mut self, later: Self) {
         self.report.append(later.report);
         later.times.into_iter().for_each(|(pass, time)| *self.times.entry(pass).or_default() += time);
         self.failure = self.failure.take().or(later.failure);
@@ -217,11 +217,7 @@ fn share<'a>(
     let done = share_jobs(count, true, |jobs| {
         let mut worker = new_worker();
         let finish = |(position, (_, editors)): (usize, (usize, Vec<Editor<'_>>))| {
-            for editor in editors {
-                whereabouts::set_function(Some(editor.function()));
-                worker.function(editor, finished);
-            }
-            whereabouts::set_function(None);
+            worker.functions(editors, finished);
             (position, std::mem::take(&mut worker.batch))
         };
         jobs.filter_map(|_| queue.lock().pop()).map(finish).collect::<Vec<_>>()

@@ -6,7 +6,9 @@ use sloyd_ir::Function;
 
 thread_local! {
     static PASS: Cell<Option<&'static str>> = const { Cell::new(None) };
-    static FUNCTION: RefCell<Option<Vec<u8>>> = const { RefCell::new(None) };
+    /// The names of the functions at hand, and the position of the one being worked on.
+    static FUNCTIONS: RefCell<Vec<Vec<u8>>> = const { RefCell::new(Vec::new()) };
+    static CHOSEN: Cell<usize> = const { Cell::new(0) };
 }
 
 pub(crate) fn in_pass<T>(name: &'static str, work: impl FnOnce() -> T) -> T {
@@ -17,22 +19,27 @@ pub(crate) fn in_pass<T>(name: &'static str, work: impl FnOnce() -> T) -> T {
     result
 }
 
-pub(crate) fn set_function(function: Option<Function<'_>>) {
-    FUNCTION.set(function.map(|function| function.cx.global_name(function.id).to_vec()));
+pub(crate) fn set_functions<'a>(functions: impl Iterator<Item = Function<'a>>) {
+    FUNCTIONS.set(functions.map(|function| function.cx.global_name(function.id).to_vec()).collect());
+}
+
+pub(crate) fn choose_function(position: usize) {
+    CHOSEN.set(position);
 }
 
 /// The pass that this thread is in, and its function if it has one, as in `gvn on @main`.
 pub fn whereabouts() -> Option<String> {
-    let function =
-        FUNCTION.with_borrow(|name| name.as_ref().map(|name| format!(" on @{}", String::from_utf8_lossy(name))));
+    let function = FUNCTIONS
+        .with_borrow(|names| names.get(CHOSEN.get()).map(|name| format!(" on @{}", String::from_utf8_lossy(name))));
     Some(format!("{}{}", PASS.get()?, function.unwrap_or_default()))
 }
 
 #[test]
 fn names_the_pass_and_the_function_only_while_it_is_there() {
-    let module = sloyd_text::parse("define void @main() { ret void }").unwrap();
+    let module = sloyd_text::parse("define void @f() { ret void } define void @main() { ret void }").unwrap();
     assert_eq!(in_pass("globalopt", whereabouts).as_deref(), Some("globalopt"));
-    set_function(module.functions().next());
+    set_functions(module.functions());
+    choose_function(1);
     assert_eq!(in_pass("gvn", whereabouts).as_deref(), Some("gvn on @main"));
     assert_eq!(whereabouts(), None);
 }

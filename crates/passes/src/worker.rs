@@ -36,9 +36,23 @@ pub(crate) struct Worker<'a> {
     options: RunOptions<'a>,
     keeps_journal: bool,
     verifier: FunctionVerifier,
+    pub batch: Batch,
+}
+
+/// A function on its way through the steps.
+struct Task<'e> {
+    editor: Editor<'e>,
+    /// Its position in the batch.
+    index: usize,
+    is_exempt: bool,
     /// For each step, the version of the function in which it last found nothing to do.
     idle_at: Vec<Option<u64>>,
-    pub batch: Batch,
+    analyses: Analyses,
+    /// The passes that have changed it since it was last verified.
+    unverified: Vec<&'static str>,
+    header: Option<FunctionHeader>,
+    /// What is told in the order of the functions.
+    outcome: Outcome,
 }
 
 impl<'a> Worker<'a> {
@@ -63,62 +77,85 @@ impl<'a> Worker<'a> {
             options,
             keeps_journal,
             verifier: FunctionVerifier::default(),
-            idle_at: Vec::new(),
             batch: Batch::default(),
         }
     }
 
-    pub fn function(&mut self, mut editor: Editor<'_>, finished: Finished<'_>) {
-        let (options, Batch { outcome, headers, inlined }) = (self.options, &mut self.batch);
-        let mut is_exempt = editor.function().has_attr(AttrKind::OptNone);
-        let (mut analyses, mut unverified, mut header) = (Analyses::default(), Vec::new(), None::<FunctionHeader>);
-        editor.prefetch_with_uses();
-        let last = self.steps.len() - 1;
-        editor.journal = self.keeps_journal.then(Vec::new);
-        self.idle_at.clear();
-        self.idle_at.resize(last + 1, None);
-        for (index, &mut (name, first, ref mut work)) in self.steps.iter_mut().enumerate() {
-            let (version, own) = (editor.version(), editor.function().header());
-            let is_allowed = || options.gate.is_none_or(|gate| gate(name, Some(editor.function())));
-            match work {
-                Work::Pass(pass) if !is_exempt && self.idle_at[first] != Some(version) && is_allowed() => {
-                    analyses.start_pass(&editor);
-                    let before = options.observer.map(|observer| (observer, (*editor).clone()));
-                    timed(options, outcome, name, |report| pass.run(&mut editor, &mut analyses, report));
-                    if editor.version() == version {
-                        self.idle_at[first] = Some(version);
-                    } else if let Some((observer, body)) = &before {
-                        observer(name, Function { body, ..editor.function() }, editor.function(), &mut outcome.report);
-                    }
-                }
-                Work::Inline(inliner) if is_allowed() => {
-                    let header = header.get_or_insert_with(|| own.clone());
-                    is_exempt |= timed(options, outcome, name, |report| {
-                        inliner.run(&mut editor, header, finished, (self.settings, report), inlined)
-                    });
-                }
-                Work::InferAttributes if !is_exempt && is_allowed() => {
-                    let attrs = &mut header.get_or_insert_with(|| own.clone()).attrs;
-                    *attrs = timed(options, outcome, name, |_| attributes::infer(editor.function(), attrs.clone()));
-                }
-                _ => {}
-            }
-            unverified.extend((editor.version() != version).then_some(name));
-            options
-                .after_pass
-                .into_iter()
-                .for_each(|after| after(name, editor.function(), editor.version() != version, &mut outcome.report));
-            let is_due = matches!(work, Work::Verify)
-                || !unverified.is_empty() && (options.verify_each || options.verify && index == last);
-            if is_due && header.as_ref().is_none_or(|header| !needs_barrier(editor.function().header(), header)) {
-                let after = std::mem::take(&mut unverified);
-                if let Err(error) = timed(options, outcome, "verify", |_| self.verifier.verify(editor.function())) {
-                    outcome.failure.get_or_insert(Failure { after, error });
-                    return;
+    /// Each pass takes all the functions before the next pass starts. Their bodies fit the cache together, where the
+    /// code of all passes does not.
+    pub fn functions(&mut self, editors: Vec<Editor<'_>>, finished: Finished<'_>) {
+        let RunOptions { gate, after_pass, observer, .. } = self.options;
+        // Whoever watches sees one function at a time.
+        let together = if gate.is_some() || after_pass.is_some() || observer.is_some() { 1 } else { editors.len() };
+        whereabouts::set_functions(editors.iter().map(Editor::function));
+        let mut tasks: Vec<_> = editors.into_iter().zip(0..).map(|(editor, index)| self.start(editor, index)).collect();
+        for group in tasks.chunks_mut(together) {
+            for step in 0..self.steps.len() {
+                for task in group.iter_mut().filter(|task| task.outcome.failure.is_none()) {
+                    whereabouts::choose_function(task.index);
+                    self.step(step, task, finished);
+                    task.outcome.report.take_notes(&mut self.batch.outcome.report);
                 }
             }
         }
-        headers.extend(header.filter(|header| header != editor.function().header()).map(|header| (editor.id, header)));
+        whereabouts::set_functions([].into_iter());
+        for Task { editor, header, outcome, .. } in tasks {
+            let header = header.filter(|header| outcome.failure.is_none() && header != editor.function().header());
+            self.batch.headers.extend(header.map(|header| (editor.id, header)));
+            self.batch.outcome.append(outcome);
+        }
+    }
+
+    fn start<'e>(&self, mut editor: Editor<'e>, index: usize) -> Task<'e> {
+        editor.prefetch_with_uses();
+        editor.journal = self.keeps_journal.then(Vec::new);
+        let (is_exempt, idle_at) = (editor.function().has_attr(AttrKind::OptNone), vec![None; self.steps.len()]);
+        let (analyses, unverified, header, outcome) = Default::default();
+        Task { editor, index, is_exempt, idle_at, analyses, unverified, header, outcome }
+    }
+
+    fn step(&mut self, index: usize, task: &mut Task<'_>, finished: Finished<'_>) {
+        let (options, Batch { outcome, inlined, .. }) = (self.options, &mut self.batch);
+        let Task { editor, is_exempt, idle_at, analyses, unverified, header, .. } = task;
+        let is_last = index + 1 == self.steps.len();
+        let (name, first, ref mut work) = self.steps[index];
+        let (version, own) = (editor.version(), || editor.function().header().clone());
+        let is_allowed = || options.gate.is_none_or(|gate| gate(name, Some(editor.function())));
+        match work {
+            Work::Pass(pass) if !*is_exempt && idle_at[first] != Some(version) && is_allowed() => {
+                analyses.start_pass(editor);
+                let before = options.observer.map(|observer| (observer, (**editor).clone()));
+                timed(options, outcome, name, |report| pass.run(editor, analyses, report));
+                if editor.version() == version {
+                    idle_at[first] = Some(version);
+                } else if let Some((observer, body)) = &before {
+                    observer(name, Function { body, ..editor.function() }, editor.function(), &mut outcome.report);
+                }
+            }
+            Work::Inline(inliner) if is_allowed() => {
+                let header = header.get_or_insert_with(own);
+                *is_exempt |= timed(options, outcome, name, |report| {
+                    inliner.run(editor, header, finished, (self.settings, report), inlined)
+                });
+            }
+            Work::InferAttributes if !*is_exempt && is_allowed() => {
+                let attrs = &mut header.get_or_insert_with(own).attrs;
+                *attrs = timed(options, outcome, name, |_| attributes::infer(editor.function(), attrs.clone()));
+            }
+            _ => {}
+        }
+        let is_changed = editor.version() != version;
+        unverified.extend(is_changed.then_some(name));
+        if let Some(after_pass) = options.after_pass {
+            after_pass(name, editor.function(), is_changed, &mut outcome.report);
+        }
+        let is_due = matches!(work, Work::Verify)
+            || !unverified.is_empty() && (options.verify_each || options.verify && is_last);
+        if is_due && header.as_ref().is_none_or(|header| !needs_barrier(editor.function().header(), header)) {
+            let after = std::mem::take(unverified);
+            let verdict = timed(options, outcome, "verify", |_| self.verifier.verify(editor.function()));
+            task.outcome.failure = verdict.err().map(|error| Failure { after, error });
+        }
     }
 }
 

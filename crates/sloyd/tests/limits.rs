@@ -58,6 +58,8 @@ fn pipelines_and_rules_past_a_limit_are_refused() {
     for (pipeline, cause) in [
         (nest("function(", "dce", ")", 1000), "nested more than 32 deep"),
         (nest("repeat<1000>(", "dce", ")", 4), "more than 100000 passes"),
+        ("repeat<100000>(function(repeat<100000>(dce)))".into(), "more than 100000 passes"),
+        (nest("repeat<100000>(", "require<aa>", ")", 2), "more than 100000 passes"),
     ] {
         assert_refused(capped(&format!("$0 opt -S -p '{pipeline}'"), ""), 1, cause);
     }

@@ -4,7 +4,5 @@ mod digits;
 mod print;
 mod read;
 
-pub use print::{
-    Numbers, Part, explain, inst_to_string, print, print_function, print_to_string, type_to_string, value_to_string,
-};
+pub use print::{Numbers, Part, explain, print, print_function, print_to_string, type_to_string, value_to_string};
 pub use read::{locate, parse, read};

@@ -70,7 +70,8 @@ fn class_limits(format: FloatFormat) -> impl Iterator<Item = (Class, Float, Floa
 }
 
 impl Facts<'_> {
-    fn format(self, value: Value) -> Option<FloatFormat> {
+    /// That of a float or of its lanes, unless it is a pair of doubles.
+    pub fn format(self, value: Value) -> Option<FloatFormat> {
         let format = self.function.cx.scalar_type(self.function.type_of(value)).float_format();
         format.filter(|&format| format != FloatFormat::PpcDoubleDouble)
     }

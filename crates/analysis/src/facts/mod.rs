@@ -6,11 +6,13 @@
 mod bits;
 mod conditions;
 mod defined;
+mod difference;
 mod floats;
 mod implication;
 mod masks;
 mod nonzero;
 mod order;
+mod powers;
 mod ranges;
 mod signs;
 mod subnormals;

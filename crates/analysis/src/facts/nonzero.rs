@@ -1,11 +1,11 @@
-//! Whether a value is zero, a power of two, or equal to another.
+//! Whether a value is zero.
 
 use sloyd_ir::{
     AttrKind, Const, ConstKind, Flags, GlobalKind, Inst, Int, Intrinsic, Linkage, MdKind, Opcode, Predicate, Value,
 };
 
 use super::Facts;
-use crate::{Inspect, Pointers, Range, Step};
+use crate::{Inspect, Pointers, Step};
 
 impl Facts<'_> {
     /// Whether an integer is not zero, or a pointer not null.
@@ -241,173 +241,6 @@ impl Facts<'_> {
             Ctlz | Cttz => self.count_range(call.into()).is_some_and(|range| !range.first().is_zero()),
             Vscale => true,
             _ => false,
-        }
-    }
-
-    /// Whether an integer has exactly one bit set, or with `or_zero` at most one.
-    pub fn is_pow2(self, value: Value, or_zero: bool) -> bool {
-        let cx = self.function.cx;
-        let fits = |int: Int| int.is_power_of_two() || or_zero && int.is_zero();
-        match value.as_const().map(|constant| cx.const_kind(constant)) {
-            Some(ConstKind::Aggregate(lanes)) => {
-                lanes.iter().all(|&lane| cx.is_poison(lane) || cx.as_int(lane).is_some_and(fits))
-            }
-            Some(_) => self.int(value).is_some_and(fits),
-            None => {
-                let mut found = or_zero && self.width(value) == 1;
-                self.for_each_condition(value, |test, outcome| {
-                    found = found || self.counts_one_bit(value, test, outcome, or_zero)
-                });
-                found
-                    || value
-                        .as_inst()
-                        .zip(self.deeper())
-                        .is_some_and(|(inst, facts)| facts.is_pow2_instruction(inst, or_zero))
-            }
-        }
-    }
-
-    fn counts_one_bit(self, value: Value, test: Value, outcome: bool, or_zero: bool) -> bool {
-        let counts = self.as_icmp(test).and_then(|(predicate, count, bound)| {
-            self.as_intrinsic(count).filter(|&call| call == (Intrinsic::Ctpop, &[value][..]))?;
-            Range::satisfying(if outcome { predicate } else { predicate.inverse() }, &self.int(bound)?)
-        });
-        counts.is_some_and(|counts| {
-            counts.last().is_one() && (counts.first().is_one() || or_zero && counts.first().is_zero())
-        })
-    }
-
-    fn is_pow2_instruction(self, inst: Inst, or_zero: bool) -> bool {
-        let (data, operands) = (&self.function[inst], self.function.body.operands(inst));
-        let of = |index: usize| self.is_pow2(operands[index], or_zero);
-        let keeps_bit = or_zero || data.flags.intersects(Flags::NO_WRAP | Flags::EXACT);
-        let first_is = |test: fn(&Int) -> bool| self.int(operands[0]).is_some_and(|first| test(&first));
-        match data.opcode {
-            Opcode::ZExt => of(0),
-            Opcode::Trunc => or_zero && of(0),
-            Opcode::Shl => first_is(Int::is_one) || keeps_bit && of(0),
-            Opcode::LShr => first_is(Int::is_signed_min) || keeps_bit && of(0),
-            Opcode::UDiv => data.flags.contains(Flags::EXACT) && of(0),
-            Opcode::Mul => keeps_bit && of(1) && of(0),
-            Opcode::And => {
-                let is_lowest_bit = |a: usize, b: usize| {
-                    self.as_neg(operands[a]) == Some(operands[b])
-                        && self.is_stable(operands[b])
-                        && (or_zero || self.is_nonzero(operands[b]))
-                };
-                or_zero && (of(1) || of(0)) || is_lowest_bit(0, 1) || is_lowest_bit(1, 0)
-            }
-            Opcode::Add => {
-                let is_mask =
-                    self.operands_of(operands[0], Opcode::LShr).is_some_and(|[ones, _]| self.is_all_ones(ones));
-                is_mask
-                    && (or_zero || data.flags.contains(Flags::NUW))
-                    && self.int(operands[1]).is_some_and(|int| int.is_one())
-            }
-            Opcode::Select => of(1) && of(2),
-            Opcode::Phi => self.is_pow2_phi(inst, or_zero),
-            Opcode::Call => match self.function.intrinsic(inst) {
-                Some(Intrinsic::Umin | Intrinsic::Umax | Intrinsic::Smin | Intrinsic::Smax) => of(1) && of(0),
-                Some(Intrinsic::Bswap | Intrinsic::Bitreverse) => of(0),
-                Some(Intrinsic::Fshl | Intrinsic::Fshr) => {
-                    operands[0] == operands[1] && self.is_stable(operands[0]) && of(0)
-                }
-                Some(Intrinsic::Vscale) => self.function.has_attr(AttrKind::VScaleRange),
-                _ => false,
-            },
-            _ => false,
-        }
-    }
-
-    fn is_pow2_phi(self, phi: Inst, or_zero: bool) -> bool {
-        let by_induction = self.recurrence(phi).is_some_and(|(start, from, step, amount)| {
-            let keeps_bit = or_zero || !self.function[step].flags.is_empty();
-            let is_positive = self.int(start).is_some_and(|start| start.is_positive());
-            let stays = match self.function[step].opcode {
-                Opcode::Shl | Opcode::LShr => true,
-                Opcode::AShr => is_positive,
-                Opcode::SDiv => {
-                    is_positive && self.int(amount).is_some_and(|by| by.is_power_of_two() && by.is_positive())
-                }
-                Opcode::Mul | Opcode::UDiv => self.at(step).is_pow2(amount, false),
-                _ => false,
-            };
-            keeps_bit && stays && self.leaving(from).is_pow2(start, or_zero)
-        });
-        by_induction
-            || self.depth < super::MAX_DEPTH && self.all_incoming(phi, |facts, value| facts.is_pow2(value, or_zero))
-    }
-
-    /// Whether two integers or pointers are unequal.
-    pub fn differ(self, a: Value, b: Value) -> bool {
-        if a == b {
-            return false;
-        }
-        if self.is_zero(a) || self.is_zero(b) {
-            return self.is_nonzero(if self.is_zero(a) { b } else { a });
-        }
-        let by_bits = || {
-            let right = self.known_bits(b);
-            !right.is_unknown() && right.both(&self.known_bits(a)).is_contradictory()
-        };
-        self.differ_by_structure(a, b) || self.int_width(a).is_some() && by_bits() || self.are_settled_apart(a, b)
-    }
-
-    fn are_settled_apart(self, a: Value, b: Value) -> bool {
-        !a.is_const() && !b.is_const() && self.settled_comparison(Predicate::Ne, a, b) == Some(true)
-    }
-
-    pub(super) fn differ_by_structure(self, a: Value, b: Value) -> bool {
-        let Some(facts) = self.deeper() else { return false };
-        facts.moves_away(a, b)
-            || facts.moves_away(b, a)
-            || facts.through_injection(a, b).is_some_and(|(a, b)| facts.differ(a, b))
-            || [(a, b), (b, a)].into_iter().any(|(choice, other)| {
-                let arms = self.operands_of(choice, Opcode::Select).filter(|_| self.depth < 2);
-                arms.is_some_and(|[_, x, y]| facts.differ(x, other) && facts.differ(y, other))
-            })
-    }
-
-    /// Whether `result` is an operation on `base` that cannot leave it as it is.
-    fn moves_away(self, result: Value, base: Value) -> bool {
-        let Some(opcode) = self.opcode(result).filter(|opcode| opcode.is_binary()) else { return false };
-        let (Some(other), flags) = (self.other_operand(result, opcode, base), self.flags(result)) else { return false };
-        let scales = |identity: i64| {
-            let changes = self.int(other).is_some_and(|by| by != Int::from_i64(by.width(), identity));
-            flags.intersects(Flags::NO_WRAP) && changes && self.is_nonzero(base)
-        };
-        let moves = match opcode {
-            Opcode::Add | Opcode::Sub | Opcode::Xor => self.is_nonzero(other),
-            Opcode::Or => flags.contains(Flags::DISJOINT) && self.is_nonzero(other),
-            Opcode::Mul => scales(1),
-            Opcode::Shl => scales(0),
-            Opcode::LShr | Opcode::UDiv => {
-                let least = u32::from(opcode == Opcode::UDiv);
-                self.int(other).is_some_and(|by| by.active_bits() > least) && self.is_nonzero(base)
-            }
-            _ => false,
-        };
-        moves && self.is_stable(base)
-    }
-
-    /// The `x` and `y` of `f(x)` and `f(y)`, where `f` gives different results for different operands.
-    fn through_injection(self, a: Value, b: Value) -> Option<(Value, Value)> {
-        let opcode = self.opcode(a).filter(|&opcode| self.opcode(b) == Some(opcode))?;
-        let (left, right) = (self.function.body.operands(a.as_inst()?), self.function.body.operands(b.as_inst()?));
-        let is_exact = (self.flags(a) & self.flags(b)).intersects(Flags::NO_WRAP | Flags::EXACT | Flags::DISJOINT);
-        let apart = |shared: usize, other: usize| {
-            (left[shared] == right[other] && self.is_stable(left[shared])).then(|| (left[1 - shared], right[1 - other]))
-        };
-        match opcode {
-            Opcode::ZExt | Opcode::SExt => {
-                Some((left[0], right[0])).filter(|&(x, y)| self.function.type_of(x) == self.function.type_of(y))
-            }
-            Opcode::Or if !is_exact => None,
-            Opcode::Add | Opcode::Xor | Opcode::Or => apart(0, 0).or(apart(1, 1)).or(apart(0, 1)).or(apart(1, 0)),
-            Opcode::Sub => apart(0, 0).or(apart(1, 1)),
-            Opcode::Mul if is_exact && self.is_nonzero(left[1]) => apart(1, 1),
-            Opcode::Shl | Opcode::LShr | Opcode::AShr if is_exact => apart(1, 1),
-            _ => None,
         }
     }
 }

@@ -6,12 +6,7 @@ use super::Facts;
 use crate::{Inspect, KnownBits, Range};
 
 impl Facts<'_> {
-    /// The outcome of an integer comparison, where it is always the same.
-    pub fn compare(self, predicate: Predicate, left: Value, right: Value) -> Option<bool> {
-        self.compare_known(predicate, (left, &self.known_bits(left)), (right, &self.known_bits(right)))
-    }
-
-    /// [`Self::compare`], where each operand comes with its known bits.
+    /// The outcome of an integer comparison, where it is always the same. Each operand comes with its known bits.
     pub fn compare_known(
         self,
         predicate: Predicate,

@@ -7,8 +7,7 @@ use sloyd_semantics::fold;
 use crate::combiner::{Combiner, Rewrite};
 
 fn format_of(facts: Facts<'_>, value: Value) -> Option<FloatFormat> {
-    let format = facts.function.cx.scalar_type(facts.function.type_of(value)).float_format();
-    format.filter(|&format| format != FloatFormat::PpcDoubleDouble && facts.keeps_subnormals())
+    facts.format(value).filter(|_| facts.keeps_subnormals())
 }
 
 /// The integer that a value converts, and whether that is signed.

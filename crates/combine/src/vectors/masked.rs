@@ -19,7 +19,7 @@ pub(super) fn is_all(function: Function<'_>, mask: Value, outcome: bool) -> bool
 }
 
 fn alignment(function: Function<'_>, call: Inst, index: usize) -> Option<Align> {
-    Some(function.cx.align_attr(function.call(call)?.info.attrs.param(index)).unwrap_or(Align::ONE))
+    Some(function.call(call)?.stated_align(index))
 }
 
 /// A masked load or gather that may as well read every lane.

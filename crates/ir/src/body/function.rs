@@ -187,6 +187,11 @@ impl<'a> Call<'a> {
         self.param_attrs(index).iter().any(|&set| self.cx.has_attr(set, kind))
     }
 
+    /// The alignment that the call itself promises of an argument.
+    pub fn stated_align(&self, index: usize) -> crate::Align {
+        self.cx.align_attr(self.info.attrs.param(index)).unwrap_or(crate::Align::ONE)
+    }
+
     /// Each operand bundle's tag and inputs.
     pub fn bundles(&self) -> impl Iterator<Item = (Symbol, &'a [Value])> + use<'a> {
         let mut rest = self.bundle_inputs;

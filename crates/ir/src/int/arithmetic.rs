@@ -124,11 +124,6 @@ impl Int {
         (self.mul(other), wrapped || magnitude.is_negative() && !(negative && magnitude.is_signed_min()))
     }
 
-    /// Overflows if a set bit is shifted out, or `amount` is the width or more.
-    pub fn ushl_overflow(&self, amount: u32) -> (Self, bool) {
-        (self.shl(amount), amount >= self.width || amount > self.leading_zeros())
-    }
-
     /// Overflows if the sign would change on the way, or `amount` is the width or more.
     pub fn sshl_overflow(&self, amount: u32) -> (Self, bool) {
         (self.shl(amount), amount >= self.sign_bits())

@@ -169,12 +169,6 @@ impl Int {
         !self.is_zero() && self.trailing_ones() == self.active_bits()
     }
 
-    /// One unbroken run of ones.
-    #[inline]
-    pub fn is_shifted_mask(&self) -> bool {
-        self.trailing_zeros() + self.count_ones() == self.active_bits()
-    }
-
     /// The exponent, if this is a power of two.
     #[inline]
     pub fn exact_log2(&self) -> Option<u32> {
@@ -206,10 +200,6 @@ impl Int {
     pub fn rotate_left(&self, amount: u32) -> Self {
         let amount = amount % self.width;
         self.shl(amount).or(&self.lshr(self.width - amount))
-    }
-
-    pub fn rotate_right(&self, amount: u32) -> Self {
-        self.rotate_left(self.width - amount % self.width)
     }
 
     /// `width` bits of the zero-extended value, starting at bit `low`.

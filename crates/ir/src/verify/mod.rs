@@ -20,7 +20,6 @@ use crate::{Function, GlobalId, Inst, Md, Module, share_jobs};
 /// The part of a module that a message is about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Site {
-    Module,
     Global(GlobalId),
     Inst(GlobalId, Inst),
     Node(Md),

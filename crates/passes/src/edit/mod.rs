@@ -6,6 +6,7 @@ mod copy;
 mod edges;
 mod flow;
 mod motion;
+mod shape;
 mod ssa;
 
 use sloyd_analysis::Effects;
@@ -17,6 +18,7 @@ pub(crate) use copy::*;
 pub(crate) use edges::{can_split, split_predecessors};
 pub(crate) use flow::*;
 pub(crate) use motion::*;
+pub(crate) use shape::*;
 pub(crate) use sloyd_combine::fold_with;
 pub(crate) use ssa::SsaUpdater;
 

@@ -19,7 +19,16 @@ pub(crate) fn remove_dead_globals(module: &mut Module, _: &Settings, report: &mu
 
 /// Removes those of the globals that `may_go` which are not needed, and gives their number.
 pub(crate) fn remove_unused(module: &mut Module, may_go: impl Fn(GlobalId) -> bool) -> usize {
-    let (cx, references) = (&module.cx, GlobalUses::new(module));
+    remove_unused_by(module, &GlobalUses::new(module), may_go)
+}
+
+/// The same, where the uses are at hand.
+pub(super) fn remove_unused_by(
+    module: &mut Module,
+    references: &GlobalUses,
+    may_go: impl Fn(GlobalId) -> bool,
+) -> usize {
+    let cx = &module.cx;
     let mut comdats: FxHashMap<Symbol, Vec<GlobalId>> = FxHashMap::default();
     for &id in cx.globals() {
         cx.global(id).comdat.into_iter().for_each(|comdat| comdats.entry(comdat.name).or_default().push(id));

@@ -62,6 +62,7 @@ pub(crate) fn simplify_variables(module: &mut Module, _: &Settings, report: &mut
     let references = GlobalUses::new(module);
     let found: Vec<(GlobalId, Usage)> =
         module.cx.globals().iter().filter_map(|&id| Some((id, Usage::of(module, &references, id)?))).collect();
+    let mut has_erased = false;
     for (id, usage) in found.into_iter().filter(|(_, usage)| !usage.is_read || !usage.changes) {
         // A checker of leaks finds memory through pointers that are only stored.
         let holds_pointer = |&(holder, write): &(GlobalId, Inst)| {
@@ -75,6 +76,7 @@ pub(crate) fn simplify_variables(module: &mut Module, _: &Settings, report: &mut
         if usage.writes.iter().any(holds_pointer) {
             continue;
         }
+        has_erased |= !usage.writes.is_empty();
         for (holder, write) in usage.writes {
             let mut editor = module.edit(holder).expect("it has instructions");
             if !editor.is_erased(write) {
@@ -88,5 +90,6 @@ pub(crate) fn simplify_variables(module: &mut Module, _: &Settings, report: &mut
         }
         report.count("globalopt", "variables made constant", 1);
     }
-    report.count("globalopt", "globals removed", super::remove_unused(module, |_| true));
+    let references = if has_erased { GlobalUses::new(module) } else { references };
+    report.count("globalopt", "globals removed", super::dead::remove_unused_by(module, &references, |_| true));
 }

@@ -228,7 +228,8 @@ impl Part {
     }
 }
 
-/// Whether what such an attachment says of an access holds for an access of some of its bytes.
+/// Whether what such an attachment says of an access holds for an access of some of its bytes. The combiner
+/// has a list of its own, for accesses whose type changes.
 pub fn is_about_any_part(kind: MdKind) -> bool {
     [MdKind::TBAA, MdKind::ALIAS_SCOPE, MdKind::NOALIAS, MdKind::ACCESS_GROUP].contains(&kind)
 }

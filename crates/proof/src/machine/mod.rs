@@ -309,7 +309,7 @@ impl Machine<'_, '_> {
 
     /// Notes the flags that license rewrites without changing any value.
     fn note_rewrite_flags(&mut self, flags: Flags) {
-        if self.side == Side::Source && flags.intersects(promises::REWRITE_FLAGS) {
+        if self.side == Side::Source && flags.intersects(Flags::REWRITING) {
             self.doubt("`reassoc`, `arcp`, `contract` and `afn` allow results to change in ways that are not modelled");
         }
     }

@@ -2,9 +2,6 @@
 
 use sloyd_ir::{Attr, AttrKind, AttrSet, Call, Capture, Context, Flags, Function, MemoryEffects, ModRef, Opcode};
 
-/// The fast-math flags that license rewrites and change no value.
-pub const REWRITE_FLAGS: Flags = Flags::REASSOC.union(Flags::ARCP).union(Flags::CONTRACT).union(Flags::AFN);
-
 #[rustfmt::skip]
 const UNMODELLED: [AttrKind; 14] = {
     use AttrKind::*;
@@ -165,6 +162,6 @@ pub fn added_promise(from: Function<'_>, to: Function<'_>) -> Option<String> {
     let flags =
         |function: Function<'_>| function.all_insts().fold(Flags::empty(), |all, inst| all | function[inst].flags);
     let added =
-        Flags::SPELLINGS.into_iter().find(|&(flag, _)| ((flags(to) - flags(from)) & REWRITE_FLAGS).contains(flag));
+        Flags::SPELLINGS.into_iter().find(|&(flag, _)| ((flags(to) - flags(from)) & Flags::REWRITING).contains(flag));
     added.map(|(_, name)| format!("`{name}`"))
 }

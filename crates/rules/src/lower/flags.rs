@@ -9,9 +9,6 @@ use crate::lex::Token;
 use crate::parse::Grant;
 use crate::{Literal, NodeId, NodeKind, Op, Primitive};
 
-/// The fast-math flags that license rewrites and say nothing of values.
-const REWRITING: Flags = Flags::REASSOC.union(Flags::ARCP).union(Flags::CONTRACT).union(Flags::AFN);
-
 impl<'a> Lowering<'a, '_> {
     fn flag_of(&self, op: Op, word: Token<'a>) -> Outcome<Flags> {
         match Flags::from_keyword(word.text) {
@@ -70,7 +67,7 @@ impl<'a> Lowering<'a, '_> {
             let flags = match Flags::from_keyword(word.text) {
                 Some(_) if grant.words.len() == 1 => self.flag_set(at, self.flag_of(op, word)?)?,
                 Some(flag) => self.flag_set(at, flag)?,
-                None if word.text == "rewriting" => self.flag_set(at, REWRITING)?,
+                None if word.text == "rewriting" => self.flag_set(at, Flags::REWRITING)?,
                 None => self.flags_of(word.at, word.text)?,
             };
             common = Some(self.combine(at, Opcode::And, common, flags)?);

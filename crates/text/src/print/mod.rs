@@ -124,7 +124,7 @@ pub fn value_to_string(function: Function<'_>, value: Value) -> String {
 }
 
 /// An instruction, without indentation.
-pub fn inst_to_string(function: Function<'_>, inst: Inst) -> String {
+fn inst_to_string(function: Function<'_>, inst: Inst) -> String {
     fragment(function.cx, Some(function), |writer| writer.instruction(inst))
 }
 

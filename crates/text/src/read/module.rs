@@ -65,7 +65,6 @@ impl<'a> Reader<'a> {
         let located = located.or_else(|| match self.wanted? {
             Site::Global(id) | Site::Inst(id, _) => start(&globals, Some(id.index())),
             Site::Node(node) => start(nodes, node.node_index()),
-            Site::Module => None,
         });
         sloyd_ir::upgrade(&mut self.module);
         Ok((self.module, located))

@@ -1,0 +1,70 @@
+//! What the metadata on two accesses says of whether they overlap: their types, and their scopes.
+
+use sloyd_ir::{Context, Function, Inst, Md, MdKind};
+
+/// How far the types of `!tbaa` are followed.
+const MAX_TYPE_DEPTH: usize = 64;
+
+/// A `!tbaa` for an access that stands for two: that of the nearest scalar type of which both their types are kinds.
+pub fn common_access_tag(cx: &Context, a: Md, b: Md) -> Option<Md> {
+    if a == b {
+        return Some(a);
+    }
+    let parent = |ty: Md| match *cx.md_fields(ty) {
+        [name, parent] | [name, parent, _] => name.as_string().map(|_| parent),
+        _ => None,
+    };
+    let kinds =
+        |tag: Md| std::iter::successors(cx.md_fields(tag).get(1).copied(), move |&ty| parent(ty)).take(MAX_TYPE_DEPTH);
+    // The root is no type that can be accessed.
+    let common = kinds(a).find(|&ty| kinds(b).any(|other| other == ty)).filter(|&ty| parent(ty).is_some())?;
+    Some(cx.tuple(&[common, common, cx.zero(sloyd_ir::Type::I64).into()]))
+}
+
+/// Type-based alias analysis: two accesses overlap only if one's path of fields leads through the other's base type.
+pub(crate) fn types_differ(cx: &Context, a: Md, b: Md) -> bool {
+    /// Whether the path from one tag leads through the other's base type, and else the root that it ends in.
+    fn follow(cx: &Context, from: Md, to: Md) -> Option<Result<bool, Md>> {
+        let number = |md: Md| cx.as_u64(md.as_const()?);
+        let (&[mut ty, _, offset, ..], &[target, _, target_offset, ..]) = (cx.md_fields(from), cx.md_fields(to)) else {
+            return None;
+        };
+        let mut offset = number(offset)?;
+        for _ in 0..MAX_TYPE_DEPTH {
+            if ty == target {
+                return Some(Ok(offset == number(target_offset)?));
+            }
+            // A type that does not start with its name is of the newer format, with sizes.
+            let fields = cx.md_fields(ty).split_first().filter(|(name, _)| name.as_string().is_some())?.1;
+            // Fields are in the order of their offsets. A scalar type may name its parent without one.
+            let (pairs, parent) = fields.as_chunks();
+            let before = pairs.partition_point(|&[_, start]| number(start).is_some_and(|start| start <= offset));
+            (ty, offset) = match (pairs[..before].last(), parent) {
+                (_, &[parent]) => (parent, offset),
+                (Some(&[field, start]), _) => (field, offset.checked_sub(number(start)?)?),
+                (None, _) => return fields.is_empty().then_some(Err(ty)),
+            };
+        }
+        None
+    }
+    match (follow(cx, a, b), follow(cx, b, a)) {
+        (Some(Err(one_root)), Some(Err(other_root))) => one_root == other_root,
+        (Some(Ok(false)), Some(Ok(false) | Err(_))) | (Some(Err(_)), Some(Ok(false))) => true,
+        _ => false,
+    }
+}
+
+/// Whether, in some domain, all the scopes that `a` is in are among those that `b` does not alias.
+pub(crate) fn scopes_exclude(function: Function<'_>, a: Inst, b: Inst) -> bool {
+    let cx = function.cx;
+    let Some((scopes, excluded)) =
+        function.attachment(a, MdKind::ALIAS_SCOPE).zip(function.attachment(b, MdKind::NOALIAS))
+    else {
+        return false;
+    };
+    let (scopes, excluded, domain) =
+        (cx.md_fields(scopes), cx.md_fields(excluded), |scope: Md| cx.md_fields(scope).get(1));
+    scopes.iter().any(|&scope| {
+        scopes.iter().filter(|&&other| domain(other) == domain(scope)).all(|other| excluded.contains(other))
+    })
+}
