@@ -15,6 +15,7 @@ fn every_spelling_of_a_pipeline_means_the_same() {
         &["-S", "-p", "module(function(mem2reg),cgscc(function<eager-inv>(instcombine,verify)))", "-j", "3"],
         &["-S", "-p=mem2reg,repeat<2>(instcombine<no-verify-fixpoint>)", "-verify-each", "-disable-verify"],
         &["-S", "-p=require<domtree>,mem2reg,instcombine<max-iterations=2>", "-verify-each=true", "-disable-output=0"],
+        &["-S=TRUE", "-disable-output", "-p=dce", "--p=mem2reg,instcombine", "-disable-output=False", "-j2"],
     ] {
         assert_eq!(opt(arguments, EXAMPLE).ok(), expected, "{arguments:?}");
     }
@@ -32,11 +33,50 @@ fn mistakes_on_the_command_line_are_errors() {
         ("-print-nothing", "unexpected argument '--print-nothing'"),
         ("-data-layout=e-i8:16", "i8 must be aligned to 8 bits"),
         ("-mtriple=pdp11", "names no known architecture"),
+        ("-O2 -O2 -O1", "-O2 and -O1 exclude each other"),
+        ("-stats=perhaps", "unexpected value 'perhaps'"),
+        ("-unroll=3", "not provided:\n  --check"),
+        ("-no-solver", "--check"),
         ("missing.ll", "cannot read missing.ll"),
     ] {
-        let ran = opt(&["-S", argument], EXAMPLE);
+        let ran = opt(&format!("-S {argument}").split(' ').collect::<Vec<_>>(), EXAMPLE);
         assert!(ran.status == Some(1) && ran.err.contains(message) && ran.out.is_empty(), "{argument}: {ran:?}");
     }
+}
+
+#[test]
+fn an_error_has_one_status_in_each_command() {
+    let commands = [("opt", 1), ("as", 1), ("dis", 1), ("frames --report", 1), ("completions", 1), ("check", 2)];
+    for (command, status) in commands.into_iter().chain([("rules prove", 2), ("rules lint", 2), ("chek", 2)]) {
+        for mistake in ["--no-such-option", "missing"] {
+            let words: Vec<_> = command.split(' ').chain([mistake]).collect();
+            assert_eq!(run(SLOYD, &words, "").status, Some(status), "{words:?}");
+        }
+    }
+}
+
+#[test]
+fn an_internal_error_names_the_pass_and_the_function() {
+    // Passes rely on the verifier, which refuses a branch to the entry.
+    let module = "define void @spin() {\ntop:\n  br label %top\n}";
+    let ran = opt(&["-S", "-disable-verify", "-p", "dce,loop-simplify"], module);
+    assert!(ran.status == Some(101) && ran.out.is_empty() && ran.err.contains("in loop-simplify on @spin"), "{ran:?}");
+}
+
+#[test]
+fn the_version_names_llvms() {
+    for words in [&["--version"][..], &["-version"], &["opt", "-version"]] {
+        assert!(run(SLOYD, words, "").ok().ends_with(concat!(env!("CARGO_PKG_VERSION"), " (LLVM 22 IR)\n")));
+    }
+}
+
+#[test]
+fn a_file_can_have_any_name() {
+    let folder = tempfile::tempdir().unwrap();
+    let line = r#"cd "$1" && cat >$'caf\xe9 a.bc' && $0 opt caf* --o=$'\xff b.ll' && $0 opt -S <(cat $'\xff b.ll')"#;
+    let printed = run("bash", &["-c", line, SLOYD, folder.path().to_str().unwrap()], EXAMPLE).ok();
+    let expected = opt(&["-S"], EXAMPLE).ok().replace("<stdin>", "caf\\E9 a.bc");
+    assert_eq!(printed.split_once('\n').unwrap().1, expected.split_once('\n').unwrap().1);
 }
 
 #[test]
@@ -121,6 +161,10 @@ fn rules_as_editors_save_them_read_alike() {
     assert!(expected.contains("is shadowed by `mine`"), "{expected}");
     assert_eq!(lint(b"\xef\xbb\xbf# Z\xe9ro.\r\nmine:\tx + 0 => x"), expected);
     assert!(lint(b"\xff\xfe#\0").contains("is UTF-16 text"));
+    assert!(lint(b"BC\xc0\xde5\x14").contains("is LLVM bitcode, not a file of rules"));
+    assert!(lint(EXAMPLE.as_bytes()).contains("looks like LLVM IR, not a file of rules"));
+    assert!(lint(b"#include <stdio.h>\nint x;").contains("looks like C or C++ source, not a file of rules"));
+    assert!(run(SLOYD, &["rules", "list", "-"], "mine: x + 0 => x").ok().starts_with("mine\t<stdin>:1:1\t"));
 }
 
 #[test]
@@ -135,6 +179,7 @@ fn target_flags_act_as_llvms() {
     for flags in [
         &["-mtriple=aarch64-linux-gnu"][..],
         &["-mtriple=x86_64-unknown-linux-gnu", "-mcpu=znver3", "-mattr=+avx2,-sse4a"],
+        &["-mtriple", "x86_64-unknown-linux-gnu", "-mattr", "-avx2"],
         &["-mtriple=i686-pc-win32"],
         &["-data-layout=E-p:32:32-i32:64"],
     ] {
@@ -161,7 +206,7 @@ fn under_the_name_opt_it_is_that_command() {
 #[test]
 fn remarks_name_the_rule_and_the_place() {
     let source = r#"
-define i32 @"a\22b"(i32 %x) !dbg !2 {
+define i32 @"a\22b\0A\E2\80\A8"(i32 %x) !dbg !2 {
   %twice = mul i32 %x, 2, !dbg !4
   ret i32 %twice
 }
@@ -180,7 +225,7 @@ define i32 @"a\22b"(i32 %x) !dbg !2 {
 Pass:            instcombine
 Name:            "mul_pow2"
 DebugLoc:        { File: "twice.c", Line: 7, Column: 12 }
-Function:        "a\"b"
+Function:        "a\"b\x0a\u2028"
 Args:
   - String:          "mul %twice: rule mul_pow2"
 ...
@@ -199,6 +244,8 @@ fn frames_writes_a_program_that_runs_or_nothing() {
     std::fs::write(profile, "1 other 4 1 other 9 0 7\n").unwrap();
     for (arguments, message) in [
         (&[input, "-o", output, "--profile", profile][..], "profile:1: error: the profile is of some other program"),
+        (&[input, "-o", output, "--profile", source], "looks like C or C++ source, not a profile"),
+        (&[input, "-o", output, "--profile", input], "is an object file or a program, not a profile"),
         (&[profile, "-o", output], "profile: it is not an ELF file"),
         (&[input, "-o", input], "is an input"),
     ] {
@@ -208,6 +255,15 @@ fn frames_writes_a_program_that_runs_or_nothing() {
     let report = run(SLOYD, &["frames", input, "-o", output, "--report"], "").ok();
     assert!(report.lines().any(|line| line.contains(" copied ") && line.contains(" early: ")), "{report}");
     assert_eq!(run(output, &[], "").ok(), run(input, &[], "").ok());
+
+    std::fs::remove_file(output).unwrap();
+    run(SLOYD, &["frames", "-", "-o", output], std::fs::read(input).unwrap()).ok();
+    assert_eq!(run(output, &[], "").ok(), run(input, &[], "").ok());
+
+    let with_profile = |text: &str| run(SLOYD, &["frames", input, "--report=json", "--profile", "-"], text).ok();
+    let expected = with_profile("0 [unknown] 0 1 early 0 0 900\n0 [unknown] 0 1 main 0 0 1\n");
+    assert!(expected.contains(r#""calls": 900"#), "{expected}");
+    assert_eq!(with_profile("\u{feff}0\t[unknown] 0 1 early 0 0 900\r\n\r\n0 [unknown] 0 1 main 0 0\t1"), expected);
 }
 
 #[test]

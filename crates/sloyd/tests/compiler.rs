@@ -242,6 +242,28 @@ fn generated_programs_keep_their_checksums() {
 }
 
 #[test]
+fn an_interrupt_leaves_no_temporary_files_unless_it_is_ignored() {
+    let project = Project::new();
+    project.write("clang", "#!/bin/sh\n[ \"$1\" != '-###' ] || kill -INT $PPID\nexec clang-22 \"$@\"");
+    project.shell("chmod +x clang && mkdir scratch").ok();
+    for (disposition, expected) in [("default", "130\n"), ("ignore", "0\nsquares.o\n")] {
+        let build =
+            format!("TMPDIR=scratch SLOYD_CLANG=./clang env --{disposition}-signal=INT sloyd cc -O2 -c squares.c");
+        let ran = project.shell(&format!("{build}; echo $?; ls -A scratch; find squares.* -name '*.o'"));
+        assert_eq!((ran.out.as_str(), ran.err.as_str()), (expected, ""));
+    }
+}
+
+#[test]
+fn a_link_is_a_compiler_of_one_word() {
+    let project = Project::new();
+    let links = format!("ln -s '{SLOYD}' sloyd-cc && ln -s '{SLOYD}' sloyd-c++");
+    let answers =
+        project.shell(&format!("{links} && ./sloyd-cc -O1 squares.c && ./a.out && ./sloyd-c++ -### squares.c"));
+    assert!(answers.out == "49\n" && answers.err.contains("\"-lstdc++\""), "{answers:?}");
+}
+
+#[test]
 fn the_help_names_both_commands() {
     let help = run(SLOYD, &["--help"], "").ok();
     assert!(help.contains("\n  cc ") && help.contains("\n  c++ "), "{help}");

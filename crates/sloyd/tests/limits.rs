@@ -68,7 +68,7 @@ fn pipelines_and_rules_past_a_limit_are_refused() {
         (format!("r: x{} => x", " + 0".repeat(100_000)), "nested more than 64 deep"),
         (format!("r: x{choices} => x"), "more than 1024 members"),
     ] {
-        assert_refused(capped("$0 rules lint /dev/stdin", rule), 2, cause);
+        assert_refused(capped("$0 rules lint -", rule), 2, cause);
     }
 }
 
@@ -152,6 +152,18 @@ fn a_write_that_fails_or_is_killed_halfway_leaves_the_old_file() {
 fn a_closed_pipe_ends_the_run_quietly() {
     let ran = capped("$0 opt -S | head -1", many_globals());
     assert_eq!((ran.err.clone(), ran.ok()), (String::new(), "; ModuleID = '<stdin>'\n".into()));
+    for command in ["--help", "completions bash", "rules lint -", "opt -O2 -print-pipeline-passes"] {
+        // The reader of descriptor 3 has gone before Sloyd starts.
+        let ran = capped(&format!("exec 3> >(:); wait $!; $0 {command} >&3"), "mine: x + 0 => x");
+        assert_eq!((ran.err.as_str(), ran.status), ("", Some(command.contains("lint").into())), "{command}");
+    }
+}
+
+#[test]
+fn a_full_disk_is_an_error_for_what_is_only_printed() {
+    for (command, status) in [("--version", 2), ("opt -help", 1), ("completions bash", 1)] {
+        assert_refused(capped(&format!("$0 {command} >/dev/full"), ""), status, "No space left");
+    }
 }
 
 #[test]

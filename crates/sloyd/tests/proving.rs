@@ -92,6 +92,7 @@ fn bad_input_is_refused_with_its_place() {
     desk.expect("check types.ll", 2, &["i8 (i8, i8)", "i9 (i9, i9)"]);
     desk.expect("check empty.ll", 2, &["defines no function @src"]);
     desk.expect("check missing.ll", 2, &["cannot read missing.ll"]);
+    desk.expect("check - -", 2, &["only one of the modules"]);
     desk.expect("check --frobnicate empty.ll", 2, &["--frobnicate"]);
 }
 
@@ -103,6 +104,18 @@ fn without_a_solver_only_few_inputs_are_proved() {
     desk.expect("check --no-solver wrong.ll", 1, &["refuted"]);
     desk.expect("check --no-solver large.ll", 3, &["install z3"]);
     desk.expect("check --solver ./absent large.ll", 3, &["could not be started"]);
+}
+
+#[cfg(unix)]
+#[test]
+fn names_do_not_reach_the_solver() {
+    use std::os::unix::fs::PermissionsExt;
+    let pair = right_pair("i32").replace("%x", "%\"odd|) (assert false) (|\"");
+    let desk = Desk::with(&[("pair.ll", &pair), ("logging-z3", "#!/bin/sh\ntee queries | z3 \"$@\"")]);
+    fs::set_permissions(desk.0.path().join("logging-z3"), fs::Permissions::from_mode(0o755)).unwrap();
+    desk.expect("check --solver ./logging-z3 pair.ll", 0, &["@src: proved"]);
+    let queries = desk.read("queries").unwrap();
+    assert!(queries.contains("(declare-const ") && !queries.contains("odd|"), "{queries}");
 }
 
 #[cfg(unix)]

@@ -1,4 +1,4 @@
-//! `sloyd check`, and the same check after each pass of `sloyd opt --check`.
+//! `sloyd check`.
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -6,17 +6,14 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rayon::prelude::*;
 use sloyd_ir::{Function, Module};
-use sloyd_passes::Report;
 use sloyd_proof::check::{self, Options, Verdict};
 use sloyd_proof::solve::SolverPool;
 
-use super::diagnostic::{Error, tell};
+use super::diagnostic::Error;
 use super::input::Input;
-use super::{output, solver};
-
-pub const REFUTED: u8 = 1;
-pub const BAD_INPUT: u8 = 2;
-pub const UNDECIDED: u8 = 3;
+use super::solver;
+use super::status::{REFUTED, UNDECIDED};
+use super::threads::Threads;
 
 /// Prove or refute that a transformation is right
 ///
@@ -36,9 +33,8 @@ pub struct Arguments {
     /// Check only this function of the two modules
     #[arg(long, value_name = "NAME", requires = "after")]
     function: Option<String>,
-    /// How many functions to check at once [default: one for each core]
-    #[arg(short = 'j', long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
-    threads: Option<u16>,
+    #[command(flatten)]
+    threads: Threads,
     #[command(flatten)]
     checking: Checking,
 }
@@ -61,13 +57,16 @@ pub struct Checking {
 }
 
 impl Checking {
-    fn options(&self, is_local: bool) -> Options {
+    pub fn options(&self, is_local: bool) -> Options {
         Options { unroll: self.unroll, max_terms: self.max_terms, undef_inputs: !self.no_undef_inputs, is_local }
     }
 }
 
 pub fn run(arguments: &Arguments) -> Result<ExitCode, Error> {
-    super::use_threads(arguments.threads.map_or(0, usize::from))?;
+    if arguments.before == Path::new("-") && arguments.after.as_ref() == Some(&arguments.before) {
+        return Err(Error::new("only one of the modules can come from standard input"));
+    }
+    arguments.threads.start()?;
     let before = Loaded::new(&arguments.before)?;
     let after = arguments.after.as_deref().map(Loaded::new).transpose()?;
     let pairs = match (&after, &arguments.function) {
@@ -90,7 +89,7 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode, Error> {
     if pairs.len() > 1 {
         text += &format!("{tally}\n");
     }
-    output::write(Path::new("-"), |out| out.write_all(text.as_bytes()))?;
+    super::print(text)?;
     Ok(match tally.counts() {
         [_, (1..), _] => REFUTED.into(),
         [_, _, (1..)] => UNDECIDED.into(),
@@ -152,11 +151,11 @@ fn all_pairs<'a>(before: &'a Loaded, after: &'a Loaded) -> Result<Vec<Pair<'a>>,
     Ok(pairs)
 }
 
-fn name_of(function: Function<'_>) -> String {
+pub fn name_of(function: Function<'_>) -> String {
     format!("@{}", String::from_utf8_lossy(function.cx.global_name(function.id)))
 }
 
-fn describe(subject: &str, verdict: &Verdict) -> String {
+pub fn describe(subject: &str, verdict: &Verdict) -> String {
     match verdict {
         Verdict::Proved => format!("{subject}: proved\n"),
         Verdict::Refuted(example) => format!("{subject}: refuted: {}\n{}\n", example.failure, example.details),
@@ -166,10 +165,10 @@ fn describe(subject: &str, verdict: &Verdict) -> String {
 
 /// How many are proved, refuted and undecided.
 #[derive(Default)]
-struct Tally([AtomicUsize; 3]);
+pub struct Tally([AtomicUsize; 3]);
 
 impl Tally {
-    fn count(&self, verdict: &Verdict) {
+    pub fn count(&self, verdict: &Verdict) {
         let index = match verdict {
             Verdict::Proved => 0,
             Verdict::Refuted(_) => 1,
@@ -178,7 +177,7 @@ impl Tally {
         self.0[index].fetch_add(1, Ordering::Relaxed);
     }
 
-    fn counts(&self) -> [usize; 3] {
+    pub fn counts(&self) -> [usize; 3] {
         self.0.each_ref().map(|count| count.load(Ordering::Relaxed))
     }
 }
@@ -187,50 +186,5 @@ impl std::fmt::Display for Tally {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let [proved, refuted, undecided] = self.counts();
         write!(f, "{proved} proved, {refuted} refuted, {undecided} undecided")
-    }
-}
-
-/// Checks what function passes do, as they do it.
-pub struct PassChecker {
-    options: Options,
-    solvers: SolverPool,
-    tally: Tally,
-}
-
-impl PassChecker {
-    pub fn new(checking: &Checking) -> Self {
-        Self {
-            options: checking.options(true),
-            solvers: SolverPool::new(checking.solver.for_functions()),
-            tally: Tally::default(),
-        }
-    }
-
-    pub fn observer(&self) -> impl Fn(&'static str, Function<'_>, Function<'_>, &mut Report) + Sync {
-        |pass, before, after, report| self.observe(pass, before, after, report)
-    }
-
-    fn observe(&self, pass: &str, before: Function<'_>, after: Function<'_>, report: &mut Report) {
-        let verdict = match sloyd_ir::verify_function(after) {
-            Ok(()) => self.solvers.with(|solver| check::check(before, after, self.options, solver)),
-            Err(error) => Verdict::Undecided(format!("the result is not valid IR: {}", error.message)),
-        };
-        self.tally.count(&verdict);
-        if !matches!(verdict, Verdict::Proved) {
-            report.messages += &describe(&format!("{pass} on {}", name_of(before)), &verdict);
-        }
-        if let Verdict::Refuted(_) = verdict {
-            let [old, new] = [before, after].map(sloyd_text::print_function);
-            report.messages += &format!("before {pass}:\n{}\nafter {pass}:\n{}\n", old.trim(), new.trim());
-        }
-    }
-
-    /// Sums up. It is an error if anything was refuted.
-    pub fn finish(&self) -> Result<(), Error> {
-        tell(&format!("check: {}\n", self.tally));
-        match self.tally.counts() {
-            [_, (1..), _] => Err(Error::new("a pass changed what a function does, so no output was written")),
-            _ => Ok(()),
-        }
     }
 }

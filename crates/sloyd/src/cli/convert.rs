@@ -6,6 +6,7 @@ use std::process::ExitCode;
 use super::diagnostic::Error;
 use super::input::Input;
 use super::output::{self, Format};
+use super::threads::Threads;
 
 #[derive(clap::Args)]
 #[command(args_override_self = true)]
@@ -19,9 +20,8 @@ pub struct Arguments {
     /// Allow binary output on a terminal
     #[arg(short)]
     force: bool,
-    /// How many threads to use [default: one for each core]
-    #[arg(short = 'j', long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
-    threads: Option<u16>,
+    #[command(flatten)]
+    threads: Threads,
     /// Write no module
     #[arg(long)]
     disable_output: bool,
@@ -37,7 +37,7 @@ pub fn run(arguments: &Arguments, format: Format) -> Result<ExitCode, Error> {
         let what = if format == Format::Text { "not bitcode" } else { "bitcode already" };
         return Err(Error::new(format!("{} is {what}: `sloyd opt` reads either format", input.name)));
     }
-    input.start_threads(arguments.threads)?;
+    input.start_threads(arguments.threads.count)?;
     input.options.keep_empty_layout = true;
     let mut module = input.parse()?;
     input.verify(&mut module)?;

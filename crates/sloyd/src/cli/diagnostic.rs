@@ -3,6 +3,10 @@
 use std::io::Write;
 use std::process::ExitCode;
 
+/// Ends the message of an internal error.
+pub const HOW_TO_REPORT: &str =
+    "Please send this message, the command and its input to the maintainers, at the place where you got Sloyd.";
+
 /// A finished message, of one or more lines.
 #[derive(Debug)]
 pub struct Error(String);

@@ -1,13 +1,15 @@
 //! `sloyd frames`.
 
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use sloyd_frames::{Optimized, Outcome};
 
 use super::diagnostic::{Error, tell};
-use super::output;
+use super::threads::Threads;
+use super::{output, text_file};
 
 /// Shrink-wrap and trim the stack frames of a linked x86-64 program
 ///
@@ -17,7 +19,7 @@ use super::output;
   sloyd frames ./server -o ./server.fast
   sloyd frames ./server -o ./server.fast --profile server.fdata --report")]
 pub struct Arguments {
-    /// An ELF executable or shared library
+    /// An ELF executable or shared library; - is standard input
     program: PathBuf,
     /// Where to write the result
     #[arg(short, value_name = "FILE", required_unless_present = "report")]
@@ -28,9 +30,8 @@ pub struct Arguments {
     /// Print each function's frame, and what was done to it
     #[arg(long, value_name = "FORM", num_args = 0..=1, require_equals = true, default_missing_value = "table")]
     report: Option<Form>,
-    /// How many threads to use [default: one for each core]
-    #[arg(short = 'j', long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
-    threads: Option<u16>,
+    #[command(flatten)]
+    threads: Threads,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -49,19 +50,23 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode, Error> {
             return Err(Error::new("the program and the report cannot both go to standard output"));
         }
     }
-    super::use_threads(threads.map_or(0, usize::from))?;
-    let bytes = fs::read(program).map_err(|cause| Error::new(format!("cannot read {}: {cause}", program.display())))?;
-    let counts = profile.as_ref().map(|path| super::text_file::read(path, "a profile")).transpose()?;
-    let Optimized { image, report, warnings } = sloyd_frames::optimize(&bytes, counts.as_ref().map(String::as_bytes))
-        .map_err(|error| match error {
-        sloyd_frames::Error::Program(cause) => Error::new(format!("cannot rewrite {}: {cause}", program.display())),
+    threads.start()?;
+    const EXPECTED: &str = "a profile";
+    let (name, bytes) = (text_file::name_of(program), text_file::read_bytes(program)?);
+    let counts = profile.as_ref().map(|path| text_file::read(path, EXPECTED)).transpose()?;
+    let explain = |error| match error {
+        sloyd_frames::Error::Program(cause) => Error::new(format!("cannot rewrite {name}: {cause}")),
         sloyd_frames::Error::Profile(line, cause) => {
+            let name = text_file::name_of(profile.as_ref().unwrap_or(program));
             let line = line.map_or(String::new(), |line| format!(":{line}"));
-            Error::finished(format!("{}{line}: error: {cause}", profile.as_ref().unwrap_or(program).display()))
+            let error = Error::finished(format!("{name}{line}: error: {cause}"));
+            text_file::with_guess(error, &name, counts.as_deref().unwrap_or_default(), EXPECTED)
         }
-    })?;
+    };
+    let Optimized { image, report, warnings } =
+        sloyd_frames::optimize(&bytes, counts.as_ref().map(String::as_bytes)).map_err(explain)?;
 
-    let warn = |warning: &str| tell(&format!("{}: warning: {warning}\n", program.display()));
+    let warn = |warning: &str| tell(&format!("{name}: warning: {warning}\n"));
     for function in &report.functions {
         if let Outcome::Rejected(obstacle) = function.outcome {
             warn(&format!("{} stays as it was, since the checker refused its copy: {obstacle}", function.name));
@@ -78,7 +83,7 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode, Error> {
             Form::Table => report.table(),
             Form::Json => report.json(),
         };
-        output::write(Path::new("-"), |out| out.write_all(text.as_bytes()))?;
+        super::print(text)?;
     }
     Ok(ExitCode::SUCCESS)
 }
@@ -87,12 +92,13 @@ fn is_same_file(left: &Path, right: &Path) -> bool {
     fs::canonicalize(left).is_ok_and(|left| fs::canonicalize(right).is_ok_and(|right| left == right))
 }
 
-/// Without set-user-id and its like, since the new file may have another owner.
+/// Without set-user-id and its like, since the new file may have another owner. A pipe has no permissions to give, so
+/// then whoever may read the result may run it.
 fn copy_permissions(from: &Path, to: &Path) -> std::io::Result<()> {
-    #[cfg(unix)]
-    if to != Path::new("-") && to.is_file() && from.is_file() {
-        use std::os::unix::fs::PermissionsExt;
-        fs::set_permissions(to, fs::Permissions::from_mode(fs::metadata(from)?.permissions().mode() & 0o777))?;
-    }
-    Ok(())
+    let mode = |path: &Path| {
+        let about = fs::metadata(path).ok().filter(|about| about.is_file() && path != Path::new("-"));
+        about.map(|about| about.permissions().mode() & 0o777)
+    };
+    let Some(own) = mode(to) else { return Ok(()) };
+    fs::set_permissions(to, fs::Permissions::from_mode(mode(from).unwrap_or(own | (own & 0o444) >> 2)))
 }

@@ -9,18 +9,28 @@ mod frames;
 mod input;
 mod opt;
 mod output;
+mod pass_checker;
+mod processor;
+mod proof_cache;
 mod remarks;
 mod rules;
 mod solver;
+mod spelling;
+mod status;
 mod text_file;
+mod threads;
 mod watching;
 
 use std::ffi::OsString;
-use std::io::Write;
+use std::io::ErrorKind;
 use std::path::Path;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+
+use self::diagnostic::Error;
+use self::output::Format;
+use self::threads::use_threads;
 
 /// LLVM's optimizer, rebuilt in Rust. It reads and writes LLVM 22 IR.
 #[derive(Parser)]
@@ -51,106 +61,59 @@ enum Command {
     },
 }
 
-/// Nesting in the input is limited, so recursion is too; this is ample for that limit in any build.
-const STACK_BYTES: usize = 16 << 20;
-
 pub fn main(mut words: Vec<OsString>) -> ExitCode {
     let program = words.first().and_then(|program| Path::new(program).file_stem()?.to_str());
     let own_names = [("opt", "opt"), ("sloyd-cc", "cc"), ("sloyd-c++", "c++")];
     if let Some((_, command)) = own_names.into_iter().find(|&(name, _)| program == Some(name)) {
         words.splice(..1, ["sloyd".into(), command.into()]);
     }
-    for (name, language) in [("cc", cc::Language::C), ("c++", cc::Language::Cxx)] {
-        if words.get(1).is_some_and(|command| command == name) {
-            return cc::run(language, &words[2..]).unwrap_or_else(|error| error.show(1));
-        }
-    }
     let grammar = Arguments::command();
-    let stands_in = words.get(1).is_some_and(|command| ["opt", "as", "dis"].iter().any(|name| command == name));
-    if let Some(command) = words.get(1).and_then(|name| grammar.find_subcommand(name)) {
-        let options = words.iter().position(|word| word == "--").unwrap_or(words.len());
-        words[2..options].iter_mut().for_each(|word| accept_either_dash(command, word));
-        let spelled: Vec<_> = words.drain(2..options).filter_map(|word| accept_truth_value(command, word)).collect();
-        words.splice(2..2, spelled);
-    }
-    match grammar.try_get_matches_from(words).and_then(|matches| Arguments::from_arg_matches(&matches)) {
-        Ok(Arguments { command: Command::Opt(arguments) }) => {
-            opt::run(&arguments).unwrap_or_else(|error| error.show(1))
+    let command = words.get(1).and_then(|name| grammar.find_subcommand(name)).map(clap::Command::get_name);
+    let on_error = status::of_error(command);
+    let outcome = match command {
+        Some("cc") => cc::run(cc::Language::C, &words[2..]),
+        Some("c++") => cc::run(cc::Language::Cxx, &words[2..]),
+        _ => {
+            let words = spelling::for_clap(&grammar, words.get(1..).unwrap_or_default());
+            let matches = grammar.try_get_matches_from(["sloyd".into()].into_iter().chain(words));
+            match matches.and_then(|matches| Arguments::from_arg_matches(&matches)) {
+                Ok(arguments) => run(arguments.command),
+                Err(message) => show_usage(&message, on_error),
+            }
         }
-        Ok(Arguments { command: Command::As(arguments) }) => {
-            convert::run(&arguments, output::Format::Bitcode).unwrap_or_else(|error| error.show(1))
-        }
-        Ok(Arguments { command: Command::Dis(arguments) }) => {
-            convert::run(&arguments, output::Format::Text).unwrap_or_else(|error| error.show(1))
-        }
-        Ok(Arguments { command: Command::Check(arguments) }) => {
-            check::run(&arguments).unwrap_or_else(|error| error.show(check::BAD_INPUT))
-        }
-        Ok(Arguments { command: Command::Rules(arguments) }) => {
-            rules::run(&arguments).unwrap_or_else(|error| error.show(check::BAD_INPUT))
-        }
-        Ok(Arguments { command: Command::Frames(arguments) }) => {
-            frames::run(&arguments).unwrap_or_else(|error| error.show(1))
-        }
-        Ok(Arguments { command: Command::Completions { shell } }) => {
+    };
+    outcome.unwrap_or_else(|error| error.show(on_error))
+}
+
+fn run(command: Command) -> Result<ExitCode, Error> {
+    match command {
+        Command::Opt(arguments) => opt::run(&arguments),
+        Command::As(arguments) => convert::run(&arguments, Format::Bitcode),
+        Command::Dis(arguments) => convert::run(&arguments, Format::Text),
+        Command::Check(arguments) => check::run(&arguments),
+        Command::Rules(arguments) => rules::run(&arguments),
+        Command::Frames(arguments) => frames::run(&arguments),
+        Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "sloyd", &mut script);
-            let written = std::io::stdout().write_all(&script);
-            written.map_or_else(
-                |cause| diagnostic::Error::new(format!("cannot write the script: {cause}")).show(1),
-                |()| ExitCode::SUCCESS,
-            )
+            print(script).map(|()| ExitCode::SUCCESS)
         }
-        Ok(Arguments { command: Command::Cc | Command::Cxx }) => unreachable!("their arguments are not ours to parse"),
-        Err(error) => {
-            // Nothing can be done about a closed pipe here.
-            let _ = error.print();
-            // The tools of LLVM that these stand in for exit with 1 for any mistake.
-            ExitCode::from(if stands_in && error.use_stderr() { 1 } else { error.exit_code() as u8 })
+        Command::Cc | Command::Cxx => unreachable!("their arguments are not ours to parse"),
+    }
+}
+
+/// Shows a mistake on the command line, or the help or the version that it asks for.
+fn show_usage(message: &clap::Error, on_error: u8) -> Result<ExitCode, Error> {
+    match message.print() {
+        _ if message.use_stderr() => Ok(on_error.into()),
+        Err(cause) if cause.kind() != ErrorKind::BrokenPipe => {
+            Err(Error::new(format!("cannot write to standard output: {cause}")))
         }
+        _ => Ok(ExitCode::SUCCESS),
     }
 }
 
-/// LLVM's tools take `-passes` as well as `--passes`, and `--S` as well as `-S`.
-fn accept_either_dash(command: &clap::Command, word: &mut OsString) {
-    let text = word.to_string_lossy();
-    let Some(flag) = text.strip_prefix("--").or_else(|| text.strip_prefix('-')) else { return };
-    let name = flag.split('=').next().unwrap_or_default();
-    let is_short = |letter| command.get_arguments().any(|argument| argument.get_short() == Some(letter));
-    let is_thread_count = name.strip_prefix('j').is_some_and(|digits| digits.bytes().all(|byte| byte.is_ascii_digit()));
-    let is_level = is_short('O') && name.len() == 2 && name.starts_with('O');
-    match (text.starts_with("--"), name.chars().count()) {
-        _ if is_level => *word = format!("-{flag}").into(),
-        (true, 1) if name.chars().all(is_short) => *word = format!("-{flag}").into(),
-        // Also a name that is unknown, so that `-print-foo` is reported whole and not taken for `-p rint-foo`.
-        (false, 2..) if !is_thread_count => *word = [OsString::from("-"), word.clone()].into_iter().collect(),
-        _ => {}
-    }
-}
-
-/// They also take `--flag=true` for `--flag`, and `--flag=false` for its absence.
-fn accept_truth_value(command: &clap::Command, word: OsString) -> Option<OsString> {
-    let is_flag = |name: &str| {
-        command
-            .get_arguments()
-            .any(|flag| flag.get_long() == name.strip_prefix("--") && !flag.get_action().takes_values())
-    };
-    match word
-        .to_str()
-        .and_then(|text| text.split_once('='))
-        .filter(|(name, _)| name.starts_with("--") && is_flag(name))
-    {
-        Some((name, "true" | "1")) => Some(name.into()),
-        Some((_, "false" | "0")) => None,
-        _ => Some(word),
-    }
-}
-
-/// Sets how many threads the parallel parts use; 0 means one for each core.
-fn use_threads(count: usize) -> Result<(), diagnostic::Error> {
-    thread_pool(count).build_global().map_err(|cause| diagnostic::Error::new(format!("cannot start threads: {cause}")))
-}
-
-fn thread_pool(count: usize) -> rayon::ThreadPoolBuilder {
-    rayon::ThreadPoolBuilder::new().num_threads(count).stack_size(STACK_BYTES)
+/// Writes to standard output.
+fn print(text: impl AsRef<[u8]>) -> Result<(), Error> {
+    output::write(Path::new("-"), |out| out.write_all(text.as_ref()))
 }

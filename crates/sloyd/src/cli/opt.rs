@@ -5,23 +5,32 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
-use sloyd_ir::{Arch, Attr, DataLayout, Module, Triple};
+use clap::ArgGroup;
+use sloyd_ir::{Arch, DataLayout, Module, Triple};
 use sloyd_passes::{AfterPass, Failure, Gate, Outcome, PASSES, Pipeline, RunOptions, Settings};
 
-use super::check::{Checking, PassChecker};
-use super::diagnostic::{Error, tell};
+use super::check::Checking;
+use super::diagnostic::{Error, HOW_TO_REPORT, tell};
 use super::input::Input;
 use super::output::Format;
+use super::pass_checker::PassChecker;
+use super::processor::set_processor;
 use super::remarks::Remarks;
+use super::threads::Threads;
 use super::watching::Watching;
 use super::{output, rules};
 
 /// Optimize a module of LLVM IR, as `opt` does
 ///
-/// Reads textual IR or bitcode, verifies it, runs the passes on all cores and writes the result. Options may be written with one
-/// dash or two. The output is the same at any number of threads.
+/// Reads textual IR or bitcode, verifies it, runs the passes on all cores and writes the result. Options may be written
+/// with one dash or two. The output is the same at any number of threads.
 #[derive(clap::Args)]
 #[command(after_help = examples_and_passes(), args_override_self = true)]
+#[command(groups = [
+    ArgGroup::new("for_check").args(["unroll", "max_terms", "no_undef_inputs"]).multiple(true).requires("check"),
+    ArgGroup::new("for_proofs").args(["solver", "no_solver", "effort", "timeout"]).multiple(true).requires("proofs"),
+    ArgGroup::new("proofs").args(["check", "rules"]).multiple(true),
+])]
 pub struct Arguments {
     /// The module to read; - is standard input
     #[arg(default_value = "-")]
@@ -40,10 +49,9 @@ pub struct Arguments {
     passes: String,
     /// Run a whole optimizer: -O2 is -passes='default<O2>'
     #[arg(short = 'O', value_name = "LEVEL", value_parser = ["0", "1", "2", "3", "s", "z"], conflicts_with = "passes")]
-    level: Option<String>,
-    /// How many threads to use [default: one for each core]
-    #[arg(short = 'j', long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
-    threads: Option<u16>,
+    levels: Vec<String>,
+    #[command(flatten)]
+    threads: Threads,
 
     /// Add the rewrite rules of this file to instcombine and instsimplify, once they are proved; may be repeated
     #[arg(long, value_name = "FILE", help_heading = "Your own rules")]
@@ -101,6 +109,16 @@ pub struct Arguments {
     checking: Checking,
 }
 
+impl Arguments {
+    fn pipeline_text(&self) -> Result<String, Error> {
+        let Some(level) = self.levels.first() else { return Ok(self.passes.clone()) };
+        match self.levels.iter().find(|&other| other != level) {
+            Some(other) => Err(Error::new(format!("-O{level} and -O{other} exclude each other"))),
+            None => Ok(format!("default<O{level}>")),
+        }
+    }
+}
+
 fn examples_and_passes() -> String {
     let passes: String = PASSES.iter().map(|pass| format!("  {}\n          {}\n", pass.name, pass.summary)).collect();
     format!(
@@ -130,11 +148,11 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode, Error> {
     let mut settings = Settings::default();
     (settings.print_rules, settings.combine.limit) = (arguments.print_rules, arguments.rewrite_limit);
     settings.combine.trace = arguments.print_rules || arguments.remarks.are_wanted();
-    let passes = arguments.level.as_ref().map_or(arguments.passes.clone(), |level| format!("default<O{level}>"));
+    let passes = arguments.pipeline_text()?;
     let pipeline = Pipeline::parse(&passes, &settings)
         .map_err(|error| Error::at("-passes", passes.as_bytes(), error.offset, &error.message))?;
     if arguments.print_pipeline_passes {
-        return output::write(Path::new("-"), |out| writeln!(out, "{pipeline}")).map(|()| ExitCode::SUCCESS);
+        return super::print(format!("{pipeline}\n")).map(|()| ExitCode::SUCCESS);
     }
     let format = if arguments.text { Format::Text } else { Format::Bitcode };
     if !arguments.disable_output && !arguments.force {
@@ -196,7 +214,7 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode, Error> {
 fn load(arguments: &Arguments, watch: &mut Stopwatch) -> Result<Module, Error> {
     let mut input = Input::open(&arguments.input)?;
     let is_counted = arguments.rewrite_limit.is_some() || arguments.watching.opt_bisect_limit.is_some();
-    input.start_threads(if is_counted { Some(1) } else { arguments.threads })?;
+    input.start_threads(if is_counted { Some(1) } else { arguments.threads.count })?;
     input.options.triple = arguments.mtriple.as_deref().map(Triple::normalized);
     input.options.layout.clone_from(&arguments.data_layout);
     let mut module = input.parse()?;
@@ -219,33 +237,12 @@ fn load(arguments: &Arguments, watch: &mut Stopwatch) -> Result<Module, Error> {
     Ok(module)
 }
 
-fn set_processor(module: &mut Module, cpu: Option<&str>, features: &[String]) {
-    let signed = |feature: &String| {
-        if feature.starts_with(['+', '-']) { feature.to_lowercase() } else { format!("+{}", feature.to_lowercase()) }
-    };
-    let features = features.iter().filter(|feature| !feature.is_empty()).map(signed).collect::<Vec<_>>().join(",");
-    for id in module.cx.globals().to_vec() {
-        let cx = &module.cx;
-        let Some(mut set) = cx.global(id).as_function().map(|header| header.attrs.function) else { continue };
-        let attr = |key: &str, value: &[u8]| Attr::String(cx.symbol(key), cx.symbol(value));
-        if let Some(cpu) = cpu.filter(|_| cx.string_attr(set, "target-cpu").is_none()) {
-            set = cx.with_attr(set, attr("target-cpu", cpu.as_bytes()));
-        }
-        if !features.is_empty() {
-            let own = cx.string_attr(set, "target-features").filter(|own| !own.is_empty());
-            let all = own.into_iter().chain([features.as_bytes()]).collect::<Vec<_>>().join(&b',');
-            set = cx.with_attr(set, attr("target-features", &all));
-        }
-        module.cx.global_mut(id).as_function_mut().into_iter().for_each(|header| header.attrs.function = set);
-    }
-}
-
 pub fn describe(module: &Module, failure: &Failure) -> Error {
     let text = super::input::describe(module, &failure.error);
     match &failure.after[..] {
         [] => Error::new(text),
         passes => Error::new(format!(
-            "invalid IR after {}, {text}\nIf the input was valid, this is a bug in Sloyd: please report it.",
+            "invalid IR after {}, {text}\nIf the input was valid, this is a bug in Sloyd. {HOW_TO_REPORT}",
             passes.join(", ")
         )),
     }

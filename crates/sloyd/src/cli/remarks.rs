@@ -13,7 +13,7 @@ use super::output;
 #[derive(clap::Args)]
 #[command(next_help_heading = "Looking inside")]
 pub struct Remarks {
-    /// Show on standard error each rewrite by the passes that this pattern matches, with its source location
+    /// Show on standard error each rewrite, with its source location, by instcombine or instsimplify if this matches its name
     #[arg(long, value_name = "REGEX")]
     pass_remarks: Option<Regex>,
     /// Write the remarks to this file, in LLVM's YAML
@@ -67,6 +67,8 @@ fn quoted(text: &[u8]) -> String {
     let escape = |character: char| match character {
         '"' | '\\' => format!("\\{character}"),
         _ if character.is_control() => format!("\\x{:02x}", u32::from(character)),
+        // YAML takes the first two for line breaks, and has no room for the others.
+        '\u{2028}' | '\u{2029}' | '\u{fffe}' | '\u{ffff}' => format!("\\u{:04x}", u32::from(character)),
         _ => character.into(),
     };
     format!("\"{}\"", String::from_utf8_lossy(text).chars().map(escape).collect::<String>())

@@ -1,6 +1,6 @@
-//! `sloyd rules`: prove, list and show rewrite rules.
+//! `sloyd rules`: prove, lint, list and show rewrite rules.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use indicatif::{ProgressBar, ProgressStyle};
@@ -9,15 +9,13 @@ use sloyd_combine::RULE_FILES;
 use sloyd_proof::rules::{self, Record, Report, Unproved};
 use sloyd_rules::Rule;
 
-use super::check::{REFUTED, UNDECIDED};
 use super::diagnostic::{Error, tell};
-use super::text_file;
-use super::{output, solver};
+use super::proof_cache::{Cache, known_proofs, proofs_in, read_record};
+use super::status::{REFUTED, UNDECIDED};
+use super::threads::Threads;
+use super::{output, print, solver, text_file};
 
-/// The proofs of the built-in rules, as of this build.
-const BUILT_IN_RECORD: &str = include_str!("../../proofs.txt");
-
-/// Prove, list and show rewrite rules
+/// Prove, lint, list and show rewrite rules
 #[derive(clap::Args)]
 pub struct Arguments {
     #[command(subcommand)]
@@ -62,9 +60,8 @@ struct Prove {
     /// Write the proofs of exactly these rules to this file, to be committed. Those already in it are not redone
     #[arg(long, value_name = "FILE", conflicts_with = "only")]
     record: Option<PathBuf>,
-    /// How many rules to prove at once [default: one for each core]
-    #[arg(short = 'j', long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
-    threads: Option<u16>,
+    #[command(flatten)]
+    threads: Threads,
     #[command(flatten)]
     solver: solver::Arguments,
 }
@@ -93,11 +90,7 @@ fn lint(files: &[PathBuf]) -> Result<ExitCode, Error> {
     let own = if files.is_empty() { Vec::new() } else { load(files)? };
     let rules = [own, load(&[])?].concat();
     let report: String = sloyd_rules::overlaps(&rules).iter().map(|overlap| format!("{overlap}\n")).collect();
-    print(&report).map(|()| ExitCode::from(u8::from(!report.is_empty())))
-}
-
-fn print(text: &str) -> Result<(), Error> {
-    output::write(Path::new("-"), |out| out.write_all(text.as_bytes()))
+    print(&report).map(|()| if report.is_empty() { ExitCode::SUCCESS } else { REFUTED.into() })
 }
 
 fn coverage<'a>(rule: &Rule, record: &'a Record) -> &'a str {
@@ -115,18 +108,22 @@ fn find<'a>(rules: &'a [Rule], name: &str) -> Result<&'a Rule, Error> {
 
 /// The rules of these files, or the built-in ones if there are no files.
 pub fn load(files: &[PathBuf]) -> Result<Vec<Rule>, Error> {
-    let read = |path: &PathBuf| text_file::read(path, "a file of rules").map(|text| (path.display().to_string(), text));
+    const EXPECTED: &str = "a file of rules";
+    let read = |path: &PathBuf| text_file::read(path, EXPECTED).map(|text| (text_file::name_of(path), text));
     let mut sources = files.iter().map(read).collect::<Result<Vec<_>, _>>()?;
     if files.is_empty() {
         sources.extend(RULE_FILES.iter().map(|&(name, text)| (name.to_owned(), text.to_owned())));
     }
-    let parse = |(name, text): &(String, String)| sloyd_rules::parse(name, text).map_err(Error::finished);
+    let parse = |(name, text): &(String, String)| {
+        sloyd_rules::parse(name, text)
+            .map_err(|error| text_file::with_guess(Error::finished(error), name, text, EXPECTED))
+    };
     Ok(sources.iter().map(parse).collect::<Result<Vec<_>, _>>()?.concat())
 }
 
 impl Prove {
     fn run(&self) -> Result<ExitCode, Error> {
-        super::use_threads(self.threads.map_or(0, usize::from))?;
+        self.threads.start()?;
         let mut rules = load(&self.files)?;
         if !self.only.is_empty() {
             rules = self.only.iter().map(|name| find(&rules, name).cloned()).collect::<Result<_, _>>()?;
@@ -142,7 +139,7 @@ impl Prove {
         let proved = reports.iter().filter(|report| report.outcome.is_ok()).count();
         let recorded = reports.iter().filter(|report| report.was_recorded).count();
         let summary = format!("{proved} of {} rules proved, {recorded} of them earlier\n", rules.len());
-        print(&(failures(&rules, &reports) + &summary))?;
+        print(failures(&rules, &reports) + &summary)?;
         let is_wrong = |report: &Report| matches!(report.outcome, Err(Unproved::Refuted(_) | Unproved::NeverFires(_)));
         Ok(match () {
             () if reports.iter().any(is_wrong) => REFUTED.into(),
@@ -178,54 +175,7 @@ fn prove(rules: &[Rule], known: &Record, solver: &solver::Arguments) -> Vec<Repo
     reports
 }
 
-fn proofs_in<'a>(rules: impl IntoIterator<Item = &'a Rule>, reports: impl IntoIterator<Item = &'a Report>) -> Record {
-    let mut record = Record::default();
-    for (rule, report) in rules.into_iter().zip(reports) {
-        report.outcome.iter().for_each(|coverage| record.insert(report.fingerprint, &rule.name, coverage));
-    }
-    record
-}
-
 fn failures(rules: &[Rule], reports: &[Report]) -> String {
     let failed = rules.iter().zip(reports).filter_map(|(rule, report)| Some((rule, report.outcome.as_ref().err()?)));
     failed.map(|(rule, reason)| format!("{}: error: `{}` {reason}\n", rule.place, rule.name)).collect()
-}
-
-fn read_record(path: &Path) -> Result<Record, Error> {
-    let text = text_file::read(path, "a record of proofs")?;
-    Record::parse(&text).map_err(|(line, cause)| Error::finished(format!("{}:{line}: error: {cause}", path.display())))
-}
-
-fn known_proofs() -> Record {
-    let mut record = Record::parse(BUILT_IN_RECORD).unwrap_or_default();
-    record.merge(Cache::open().map(|cache| cache.proofs()).unwrap_or_default());
-    record
-}
-
-/// A folder with a record of one proof in each file, so that runs can share it and an interrupted one loses nothing.
-/// A file that cannot be read or written only costs a proof.
-struct Cache(PathBuf);
-
-impl Cache {
-    fn open() -> Option<Self> {
-        let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-        let caches = variable("XDG_CACHE_HOME").or_else(|| variable("LOCALAPPDATA"));
-        Some(Self(caches.or_else(|| Some(variable("HOME")?.join(".cache")))?.join("sloyd").join("proofs")))
-    }
-
-    fn proofs(&self) -> Record {
-        let mut all = Record::default();
-        let files = std::fs::read_dir(&self.0).into_iter().flatten().flatten();
-        files.filter_map(|file| read_record(&file.path()).ok()).for_each(|record| all.merge(record));
-        all
-    }
-
-    fn remember(&self, rule: &Rule, report: &Report) {
-        let path = self.0.join(report.fingerprint.to_string());
-        if let Err(Unproved::Refuted(_)) = report.outcome {
-            let _ = std::fs::remove_file(path);
-        } else if report.outcome.is_ok() && std::fs::create_dir_all(&self.0).is_ok() {
-            let _ = output::write(&path, |out| write!(out, "{}", proofs_in([rule], [report])));
-        }
-    }
 }

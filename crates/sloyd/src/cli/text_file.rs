@@ -1,14 +1,34 @@
 //! Text as editors save it, and the files that are given for it by mistake.
 
+use std::io::Read;
 use std::path::Path;
 
 use super::diagnostic::Error;
 
-/// The text of a file, without a byte-order mark. Bytes that are not UTF-8, as in a comment, become U+FFFD.
+/// How messages name a file.
+pub fn name_of(path: &Path) -> String {
+    if path == Path::new("-") { "<stdin>".into() } else { path.display().to_string() }
+}
+
+/// `-` is standard input.
+pub fn read_bytes(path: &Path) -> Result<Vec<u8>, Error> {
+    let mut bytes = Vec::new();
+    let read = if path == Path::new("-") {
+        std::io::stdin().read_to_end(&mut bytes).map(|_| bytes)
+    } else {
+        std::fs::read(path)
+    };
+    read.map_err(|cause| Error::new(format!("cannot read {}: {cause}", name_of(path))))
+}
+
+/// The text of a file that is not IR, without a byte-order mark. Bytes that are not UTF-8, as in a comment, become
+/// U+FFFD.
 pub fn read(path: &Path, expected: &str) -> Result<String, Error> {
-    let name = path.display().to_string();
-    let bytes = std::fs::read(path).map_err(|cause| Error::new(format!("cannot read {name}: {cause}")))?;
+    let (name, bytes) = (name_of(path), read_bytes(path)?);
     refuse_foreign(&name, &bytes, expected)?;
+    if sloyd_bitcode::is_bitcode(&bytes) {
+        return Err(Error::new(format!("{name} is LLVM bitcode, not {expected}")));
+    }
     Ok(String::from_utf8_lossy(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes)).into_owned())
 }
 
@@ -32,14 +52,44 @@ pub fn refuse_foreign(name: &str, bytes: &[u8], expected: &str) -> Result<(), Er
     Err(Error::new(format!("{name} is {format}, not {expected}")))
 }
 
-/// For a file that did not parse as IR: how to make IR of it, if its name or its lines say that it is source code.
-pub fn advice_for_source(name: &str, bytes: &[u8]) -> Option<&'static str> {
-    let includes = || bytes.split(|&byte| byte == b'\n').take(200).any(|line| line.starts_with(b"#include"));
+#[derive(Clone, Copy)]
+enum Language {
+    C,
+    Rust,
+    Ir,
+}
+
+/// What a file's name or its lines say that it is. This is only a guess, so it is asked once the file has not parsed.
+fn language(name: &str, bytes: &[u8]) -> Option<Language> {
+    let has_line = |start: &[u8]| bytes.split(|&byte| byte == b'\n').take(200).any(|line| line.starts_with(start));
     match Path::new(name).extension().and_then(|extension| extension.to_str()) {
-        Some("rs") => Some("Rust source, not LLVM IR: `rustc --emit=llvm-bc` makes that"),
-        extension if matches!(extension, Some("c" | "h" | "cc" | "cpp" | "cxx")) || includes() => {
-            Some("C or C++ source, not LLVM IR: compile it with `sloyd cc`, or make IR with `clang -S -emit-llvm`")
+        Some("rs") => Some(Language::Rust),
+        extension if matches!(extension, Some("c" | "h" | "cc" | "cpp" | "cxx")) || has_line(b"#include") => {
+            Some(Language::C)
         }
+        extension if extension == Some("ll") || has_line(b"define ") => Some(Language::Ir),
         _ => None,
     }
+}
+
+/// For a file that did not parse as IR: how to make IR of it, if it is source code.
+pub fn advice_for_source(name: &str, bytes: &[u8]) -> Option<&'static str> {
+    match language(name, bytes)? {
+        Language::C => {
+            Some("C or C++ source, not LLVM IR: compile it with `sloyd cc`, or make IR with `clang -S -emit-llvm`")
+        }
+        Language::Rust => Some("Rust source, not LLVM IR: `rustc --emit=llvm-bc` makes that"),
+        Language::Ir => None,
+    }
+}
+
+/// Adds to the error in a file what that seems to be instead of the `expected` one.
+pub fn with_guess(error: Error, name: &str, text: &str, expected: &str) -> Error {
+    let guess = match language(name, text.as_bytes()) {
+        Some(Language::C) => "C or C++ source",
+        Some(Language::Rust) => "Rust source",
+        Some(Language::Ir) => "LLVM IR",
+        None => return error,
+    };
+    error.with_note(&format!("this looks like {guess}, not {expected}"))
 }

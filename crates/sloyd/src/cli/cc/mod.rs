@@ -4,6 +4,7 @@
 //! everything else runs as it stands. So no flag of the driver needs to be known here.
 
 mod plan;
+mod scratch;
 
 use std::ffi::{OsStr, OsString};
 use std::io::{ErrorKind, Write};
@@ -17,6 +18,7 @@ use super::diagnostic::{Error, tell};
 use super::input::Input;
 use super::output::{self, Format};
 use plan::{Job, Plan};
+use scratch::Scratch;
 
 #[derive(Clone, Copy)]
 pub enum Language {
@@ -41,8 +43,7 @@ pub fn run(language: Language, arguments: &[OsString]) -> Result<ExitCode, Error
         }
         _ => Error::new(format!("cannot run {}: {cause}", clang.display())),
     };
-    let scratch =
-        tempfile::tempdir().map_err(|cause| Error::new(format!("cannot make a temporary directory: {cause}")))?;
+    let scratch = Scratch::new().map_err(|cause| Error::new(format!("cannot make a temporary directory: {cause}")))?;
     let mut asking = Command::new(&clang);
     asking.arg("-###").args(driver().get_args()).env("TMPDIR", scratch.path()).stdin(Stdio::null());
     let answer = asking.output().map_err(cannot_start)?;
@@ -58,12 +59,12 @@ pub fn run(language: Language, arguments: &[OsString]) -> Result<ExitCode, Error
     }
     let is_verbose = has("-v") || has("--verbose");
     _ = std::io::stderr().write_all(&[if is_verbose { &plan.banner[..] } else { &[] }, &plan.diagnostics].concat());
-    let build = Build { scratch: scratch.path(), cores, is_verbose };
+    let build = Build { scratch: &scratch, cores, is_verbose };
     let mut failure = None;
     for job in &plan.jobs {
         // Like clang, this still compiles the other sources after one has failed, but uses no temporary file again.
         let is_from_source =
-            job.is_compiler() && !job.0.last().is_some_and(|input| Path::new(input).starts_with(build.scratch));
+            job.is_compiler() && !job.0.last().is_some_and(|input| Path::new(input).starts_with(scratch.path()));
         if failure.is_some() && !is_from_source {
             continue;
         }
@@ -87,7 +88,7 @@ fn give_notice(job: &Job, reason: &str) {
 }
 
 struct Build<'a> {
-    scratch: &'a Path,
+    scratch: &'a Scratch,
     /// Make's jobserver.
     cores: Option<jobserver::Client>,
     is_verbose: bool,
@@ -113,7 +114,7 @@ impl Build<'_> {
     /// None if the code generator objects. It cannot say where in the source, as it has only bitcode, and the cause may
     /// be a call or an `asm` that LLVM's optimizer would have removed.
     fn in_three_steps(&self, job: &Job, level: &str, messages: &mut Vec<u8>) -> Result<Option<ExitStatus>, Error> {
-        let bitcode = self.scratch.join("module.bc");
+        let bitcode = self.scratch.path().join("module.bc");
         let front = self.run(&job.front_end(bitcode.as_os_str()), Stdio::piped())?;
         messages.extend(&front.stderr);
         if !front.status.success() {
@@ -147,9 +148,9 @@ impl Build<'_> {
             tell(&format!(" \"{}\"{rest}\n", words[0].display()));
         }
         let child = Command::new(&words[0]).args(&words[1..]).stderr(messages).spawn();
-        child
-            .and_then(Child::wait_with_output)
-            .map_err(|cause| Error::new(format!("cannot run {}: {cause}", words[0].display())))
+        let output = child.and_then(Child::wait_with_output);
+        self.scratch.stop_if_interrupted();
+        output.map_err(|cause| Error::new(format!("cannot run {}: {cause}", words[0].display())))
     }
 
     /// Under make, there is one thread for this process and one for each job slot that is free.
@@ -157,8 +158,7 @@ impl Build<'_> {
         let all = std::thread::available_parallelism().map_or(1, usize::from);
         let take = |cores: &jobserver::Client| std::iter::from_fn(|| cores.try_acquire().ok()?).take(all - 1).collect();
         let slots: Option<Vec<jobserver::Acquired>> = self.cores.as_ref().map(take);
-        let pool = super::thread_pool(slots.as_ref().map_or(all, |slots| slots.len() + 1)).build();
-        pool.map_err(|cause| Error::new(format!("cannot start threads: {cause}")))?.install(work)
+        super::threads::pool(slots.as_ref().map_or(all, |slots| slots.len() + 1))?.install(work)
     }
 }
 
