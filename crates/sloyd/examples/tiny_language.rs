@@ -97,7 +97,7 @@ struct Scope<'a> {
 
 impl Scope<'_> {
     fn compile(&self, b: &mut Builder<'_, '_>, expression: &Expression<'_>) -> sloyd::Result<Value> {
-        let undefined = |name: &str| sloyd::Error::Invalid(format!("'{name}' is not defined"));
+        let undefined = |name: &str| sloyd::Error::custom(format!("'{name}' is not defined"));
         match expression {
             Expression::Number(number) => Ok(b.context().i64(*number)),
             Expression::Variable(name) => self.variables.get(name).copied().ok_or_else(|| undefined(name)),

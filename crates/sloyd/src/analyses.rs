@@ -141,3 +141,9 @@ impl<'m> Analyses<'m> {
         first.zip(second).is_none_or(|(first, second)| function.may_alias(first, second))
     }
 }
+
+impl std::fmt::Debug for Analyses<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_tuple("Analyses").field(&self.function).finish()
+    }
+}

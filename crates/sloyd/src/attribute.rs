@@ -25,6 +25,8 @@ pub enum Attribute {
     Type(AttrKind, Type),
     /// `align`, `alignstack`, `dereferenceable` or `dereferenceable_or_null`.
     Bytes(AttrKind, u64),
+    /// Any other, with what textual IR has between its parentheses: `Spelled(AttrKind::Memory, "argmem: read".into())`.
+    Spelled(AttrKind, String),
     /// `"key"="value"`
     String(String, String),
 }
@@ -72,8 +74,11 @@ impl Attribute {
             Self::Bytes(kind @ (Dereferenceable | DereferenceableOrNull), bytes @ 1..) => {
                 ir::Attr::Int(kind.raw(), bytes)
             }
+            Self::Spelled(kind, ref arguments) if !matches!(kind.raw().shape(), AttrShape::Flag | AttrShape::Type) => {
+                read_attribute(cx, kind, arguments)?
+            }
             Self::String(ref key, ref value) => ir::Attr::String(cx.raw.symbol(key), cx.raw.symbol(value)),
-            Self::Flag(kind) | Self::Type(kind, _) | Self::Bytes(kind, _) => {
+            Self::Flag(kind) | Self::Type(kind, _) | Self::Bytes(kind, _) | Self::Spelled(kind, _) => {
                 return Err(Error::invalid(format!("the attribute '{kind}' cannot be given in this form")));
             }
         })
@@ -110,6 +115,26 @@ impl Attribute {
     }
 }
 
+/// The reader of text knows the grammar of every attribute, so this has it read a declaration that holds only this one.
+fn read_attribute(cx: Context<'_>, kind: AttrKind, arguments: &str) -> Result<ir::Attr> {
+    let (spelled, of_function) = (format!("{kind}({arguments})"), kind.raw().places().contains(AttrPlaces::FUNCTION));
+    let text =
+        if of_function { format!("declare void @f() {spelled}") } else { format!("declare void @f(ptr {spelled})") };
+    let refusal = |cause: &str| Error::invalid(format!("'{spelled}' is not an attribute: {cause}"));
+    let holder = sloyd_text::parse(text).map_err(|error| refusal(&error.message))?;
+    let header = match *holder.cx.globals() {
+        [only] => holder.cx.global(only).as_function(),
+        _ => None,
+    };
+    let set = header.map(|header| if of_function { header.attrs.function } else { header.attrs.param(0) });
+    let bound = |bound| cx.raw.int(holder.cx.as_splat_int(bound).expect("the bounds of a range are integers"));
+    match holder.cx.attrs(set.unwrap_or_default()) {
+        &[ir::Attr::Range(low, high)] => Ok(ir::Attr::Range(bound(low), bound(high))),
+        [only @ (ir::Attr::Int(..) | ir::Attr::Initializes(_))] if only.kind() == Some(kind.raw()) => Ok(only.clone()),
+        _ => Err(refusal("it is none, or several")),
+    }
+}
+
 impl Module {
     /// Gives a function or a call an attribute, in place of any of the same kind or key. For a function, it is
     /// [`Module::verify`] that finds attributes which exclude each other.
@@ -141,11 +166,10 @@ impl FunctionMut<'_> {
         place: AttrPlace,
         attribute: impl Into<Attribute>,
     ) -> Result<()> {
-        let (cx, inst) = (self.context(), self.view().raw_inst(call)?);
-        let call = self.editor.function().call(inst).ok_or(Error::WrongKind("a call"))?;
-        let params: Vec<_> = call.args.iter().map(|&argument| self.editor.type_of(argument)).collect();
-        let mut info = call.info.clone();
-        attribute.into().add_to(cx, &mut info.attrs, place, (self.editor[inst].ty, &params))?;
-        self.change_detail(inst, ir::Detail::Call(cx.raw.call_site(info)))
+        let (inst, mut info) = self.call_info(call)?;
+        let arguments = self.editor.function().call(inst).expect("it is a call").args;
+        let params: Vec<_> = arguments.iter().map(|&argument| self.editor.type_of(argument)).collect();
+        attribute.into().add_to(self.context(), &mut info.attrs, place, (self.editor[inst].ty, &params))?;
+        self.change_call(inst, info)
     }
 }

@@ -14,11 +14,19 @@ use crate::{Error, Metadata, MetadataRef, Module, Result, Type, TypeRef, Value, 
 pub(crate) struct Registry {
     pub owner: Owner,
     pub removed: FxHashSet<ir::GlobalId>,
+    /// How many bodies passes have taken from a function that stays. A new body uses the same slots again.
+    pub bodies_lost: FxHashMap<ir::GlobalId, u32>,
+}
+
+impl Registry {
+    pub fn generation(&self, function: ir::GlobalId) -> u32 {
+        self.bodies_lost.get(&function).copied().unwrap_or(0)
+    }
 }
 
 impl Default for Registry {
     fn default() -> Self {
-        Self { owner: Owner::new(), removed: FxHashSet::default() }
+        Self { owner: Owner::new(), removed: FxHashSet::default(), bodies_lost: FxHashMap::default() }
     }
 }
 
@@ -181,5 +189,11 @@ impl<'m> Context<'m> {
             Some(module) => module.numbers().print(self.raw, Some(&module.raw), part),
             None => Numbers::default().print(self.raw, None, part),
         }
+    }
+}
+
+impl std::fmt::Debug for Context<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Context").finish_non_exhaustive()
     }
 }

@@ -4,9 +4,7 @@ use sloyd_ir::{self as ir, Opcode, Position};
 
 use crate::context::Registry;
 use crate::watch::Watchers;
-use crate::{
-    Block, Context, Error, Flags, FunctionRef, Global, Metadata, Ordering, Result, Type, Use, Value, ValueRef,
-};
+use crate::{Block, Context, Error, Flags, FunctionRef, Global, Metadata, Ordering, Result, Type, Value, ValueRef};
 
 /// Exclusive access to one function's body, from [`Module::edit`](crate::Module::edit) or in a pass.
 ///
@@ -38,15 +36,6 @@ pub(crate) fn check_name(name: &str) -> Result<()> {
 pub(crate) fn attachment(cx: Context<'_>, kind: &str, node: Option<Metadata>) -> Result<(ir::MdKind, ir::Md)> {
     let kind = Some(kind).filter(|kind| !kind.is_empty()).ok_or(Error::WrongKind("a name"))?;
     Ok((cx.raw.md_kind(kind.as_bytes(), u64::MAX), node.map_or(Ok(ir::Md::NULL), |node| cx.raw_node(node))?))
-}
-
-/// Keys that fall.
-pub(crate) fn countdown() -> impl FnMut(Use<'_>) -> isize {
-    let mut key = 0;
-    move |_| {
-        key -= 1;
-        key
-    }
 }
 
 impl<'m> FunctionMut<'m> {
@@ -96,6 +85,24 @@ impl<'m> FunctionMut<'m> {
         let block = self.editor.add_block();
         self.editor.set_name(block, name);
         Ok(Block(self.view().view(block).id()))
+    }
+
+    /// The constant `blockaddress` of a block other than the entry. If the text or the bitcode that was read took that
+    /// address already, this is an error: use the constant that is there.
+    pub fn block_address(&mut self, block: Block) -> Result<Value> {
+        let (cx, block) = (self.context(), self.view().raw_block(block)?);
+        // Names hold no NUL, and the readers start the tokens of numbered blocks with only one.
+        let token = ir::BlockToken(cx.raw.symbol(format!("\0\0{}", block.index())));
+        if block == self.editor.entry() {
+            return Err(Error::WrongKind("a block other than the entry"));
+        }
+        // Passes take two such constants for two addresses.
+        if self.editor.is_address_taken(block) && self.editor.block_for_token(token).is_none() {
+            return Err(Error::WrongKind("a block whose address was not taken in the input"));
+        }
+        self.editor.bind_token(token, block);
+        let ty = ir::Type::ptr(cx.raw.global(self.editor.id).address_space);
+        Ok(cx.constant(cx.raw.block_address(ty, self.editor.id, token)).id())
     }
 
     /// Names a value. If the name is taken, a number is appended; an empty one leaves the value numbered.
@@ -193,10 +200,19 @@ impl<'m> FunctionMut<'m> {
     }
 
     /// Unless that makes the instruction invalid.
-    pub(crate) fn change_detail(&mut self, inst: ir::Inst, detail: ir::Detail) -> Result<()> {
+    fn change_detail(&mut self, inst: ir::Inst, detail: ir::Detail) -> Result<()> {
         let old = self.editor[inst].detail;
         self.editor.set_detail(inst, detail);
         self.check(inst).inspect_err(|_| self.editor.set_detail(inst, old))
+    }
+
+    pub(crate) fn call_info(&self, call: impl Into<Value>) -> Result<(ir::Inst, ir::CallInfo)> {
+        let inst = self.view().raw_inst(call)?;
+        Ok((inst, self.editor.function().call(inst).ok_or(Error::WrongKind("a call"))?.info.clone()))
+    }
+
+    pub(crate) fn change_call(&mut self, inst: ir::Inst, info: ir::CallInfo) -> Result<()> {
+        self.change_detail(inst, ir::Detail::Call(self.editor.cx.call_site(info)))
     }
 
     /// Replaces or removes an instruction's attachment of one kind, such as `"dbg"` or `"range"`.
@@ -242,118 +258,16 @@ impl<'m> FunctionMut<'m> {
         Ok(())
     }
 
-    fn replacement(&self, old: impl Into<Value>, new: impl Into<Value>) -> Result<(ir::Value, ir::Value)> {
-        let (old, new) = (self.view().raw_local(old)?, self.view().raw_value(new)?);
-        self.context().same_type(self.editor.type_of(old), self.editor.type_of(new)).map(|()| (old, new))
-    }
-
-    /// Replaces every use of one of the function's values, by metadata too, and tells its watches. The uses of a block
-    /// are the edges to it. A global is replaced through [the module](crate::Module::replace_all_uses).
-    pub fn replace_all_uses(&mut self, old: impl Into<Value>, new: impl Into<Value>) -> Result<()> {
-        let (old, new) = self.replacement(old, new)?;
-        self.editor.replace_uses(old, new);
-        self.watchers.catch_up(&mut self.editor)
-    }
-
-    /// Replaces every use. Metadata and watches keep the old value, here and in the next two.
-    pub fn replace_non_metadata_uses(&mut self, old: impl Into<Value>, new: impl Into<Value>) -> Result<()> {
-        self.replace_uses_if(old, new, |_| true)
-    }
-
-    /// Replaces the uses by instructions that are not in the block.
-    pub fn replace_uses_outside(&mut self, old: impl Into<Value>, new: impl Into<Value>, block: Block) -> Result<()> {
-        self.view().raw_block(block)?;
-        self.replace_uses_if(old, new, |one| one.user().block().is_some_and(|home| home.id() != block))
-    }
-
-    /// Replaces the uses that `choose` picks.
-    pub fn replace_uses_if(
-        &mut self,
-        old: impl Into<Value>,
-        new: impl Into<Value>,
-        choose: impl FnMut(Use<'_>) -> bool,
-    ) -> Result<()> {
-        let (old, new) = self.replacement(old, new)?;
-        self.chosen_uses(old, choose).into_iter().for_each(|slot| self.editor.set_use(slot, new));
-        Ok(())
-    }
-
-    fn chosen_uses(&self, value: ir::Value, mut choose: impl FnMut(Use<'_>) -> bool) -> Vec<ir::Use> {
-        let all = self.editor.uses(value).zip(self.view().view(value).uses());
-        all.filter(|&(_, one)| choose(one)).map(|(slot, _)| slot).collect()
-    }
-
-    /// Drops those of a value's [droppable](Use::is_droppable) uses that `choose` picks: the assumption forgets it.
-    pub fn drop_droppable_uses(
-        &mut self,
-        value: impl Into<Value>,
-        mut choose: impl FnMut(Use<'_>) -> bool,
-    ) -> Result<()> {
-        let chosen = self.chosen_uses(self.view().raw_local(value)?, |one| one.is_droppable() && choose(one));
-        chosen.into_iter().for_each(|slot| self.editor.drop_assumed_use(slot));
-        Ok(())
-    }
-
-    /// Puts a value's uses in the order of their keys.
-    pub fn sort_uses<K: Ord>(&mut self, value: impl Into<Value>, key: impl FnMut(Use<'_>) -> K) -> Result<()> {
-        let value = self.view().raw_local(value)?;
-        let mut keyed: Vec<_> = self.view().view(value).uses().map(key).zip(self.editor.uses(value)).collect();
-        keyed.sort_by(|a, b| a.0.cmp(&b.0));
-        self.editor.set_use_order(&keyed.into_iter().map(|(_, slot)| slot).collect::<Vec<_>>());
-        Ok(())
-    }
-
-    /// Turns the order of a value's uses around.
-    pub fn reverse_uses(&mut self, value: impl Into<Value>) -> Result<()> {
-        self.sort_uses(value, countdown())
-    }
-
     /// Moves an instruction to just before another.
     pub fn move_before(&mut self, inst: impl Into<Value>, next: impl Into<Value>) -> Result<()> {
         let (inst, next) = (self.view().raw_inst(inst)?, self.view().raw_inst(next)?);
         self.editor.move_inst(inst, Position::Before(next));
         Ok(())
     }
+}
 
-    /// Removes an instruction that nothing else uses. Metadata that refers to it gets `poison`.
-    pub fn erase(&mut self, inst: impl Into<Value>) -> Result<()> {
-        let inst = self.view().raw_inst(inst)?;
-        self.check_erasable(inst.into(), |user| user == inst)?;
-        self.editor.erase(inst);
-        self.watchers.catch_up(&mut self.editor)
-    }
-
-    /// Removes a block other than the entry, with its instructions and its entries in phis. Nothing outside it may use
-    /// it or them otherwise.
-    pub fn erase_block(&mut self, block: Block) -> Result<()> {
-        let (block, editor) = (self.view().raw_block(block)?, &self.editor);
-        if block == editor.entry() || editor.is_address_taken(block) {
-            return Err(Error::InUse);
-        }
-        for value in editor.insts(block).map(ir::Value::from).chain([block.into()]) {
-            let goes_too = |slot| editor.block_of(editor.user(slot)) == block || editor.use_block(slot) == block;
-            match self.check_erasable(value, |_| true) {
-                Ok(()) if !editor.uses(value).all(goes_too) => return Err(Error::InUse),
-                checked => checked?,
-            }
-        }
-        // A phi may name a block that no longer branches to it, so all are looked at.
-        for phi in editor.all_insts().filter(|&inst| editor[inst].opcode == Opcode::Phi).collect::<Vec<_>>() {
-            for index in (0..self.editor.operands(phi).len()).rev() {
-                if self.editor.incoming_block(phi, index) == block {
-                    self.editor.remove_incoming(phi, index);
-                }
-            }
-        }
-        self.editor.erase_block(block);
-        self.watchers.catch_up(&mut self.editor)
-    }
-
-    fn check_erasable(&self, value: ir::Value, is_harmless: impl Fn(ir::Inst) -> bool) -> Result<()> {
-        match self.editor.users(value).all(is_harmless) {
-            true if self.watchers.holds_fast(value) => Err(Error::Watched),
-            true => Ok(()),
-            false => Err(Error::InUse),
-        }
+impl std::fmt::Debug for FunctionMut<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_tuple("FunctionMut").field(&self.view()).finish()
     }
 }

@@ -3,8 +3,8 @@
 /// Why something could not be done. An edit that fails changes nothing.
 ///
 /// ```
-/// let error = sloyd::Module::parse("@g = global i8 @h").unwrap_err();
-/// assert!(matches!(error, sloyd::Error::Read { offset: 15, .. }));
+/// let error = sloyd::Module::parse("\n@g = global i8 @h").unwrap_err();
+/// assert!(matches!(error, sloyd::Error::Read { offset: 16, line_and_column: Some((2, 16)), .. }));
 /// ```
 #[derive(Debug)]
 #[non_exhaustive]
@@ -16,11 +16,17 @@ pub enum Error {
     Read {
         /// In bytes from its start.
         offset: usize,
+        /// In textual IR, the line and the column in bytes, both from 1.
+        line_and_column: Option<(usize, usize)>,
         /// What is wrong there.
         message: String,
     },
     /// The IR breaks a rule of the language, or would after the edit.
-    Invalid(String),
+    #[non_exhaustive]
+    Invalid {
+        /// Which rule, and where.
+        message: String,
+    },
     /// A value has another type than its place needs.
     #[non_exhaustive]
     WrongType {
@@ -50,8 +56,11 @@ impl std::fmt::Display for Error {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
             Self::Io(cause) => cause.fmt(f),
-            Self::Read { offset, message } => write!(f, "at byte {offset}: {message}"),
-            Self::Invalid(message) => f.write_str(message),
+            Self::Read { line_and_column: Some((line, column)), message, .. } => {
+                write!(f, "at line {line}, column {column}: {message}")
+            }
+            Self::Read { offset, message, .. } => write!(f, "at byte {offset}: {message}"),
+            Self::Invalid { message } => f.write_str(message),
             Self::WrongType { expected, found } => write!(f, "expected a value of type '{expected}', not '{found}'"),
             Self::WrongKind(wanted) => write!(f, "expected {wanted}"),
             Self::Stale => f.write_str("this handle names something that has been erased"),
@@ -95,15 +104,22 @@ impl Error {
     }
 
     pub(crate) fn invalid(message: impl Into<String>) -> Self {
-        Self::Invalid(message.into())
+        Self::Invalid { message: message.into() }
     }
 
-    pub(crate) fn of_reader(sloyd_ir::ReadError { offset, message }: sloyd_ir::ReadError) -> Self {
-        Self::Read { offset, message }
+    pub(crate) fn of_bitcode(sloyd_ir::ReadError { offset, message }: sloyd_ir::ReadError) -> Self {
+        Self::Read { offset, line_and_column: None, message }
+    }
+
+    pub(crate) fn of_text(text: &[u8], sloyd_ir::ReadError { offset, message }: sloyd_ir::ReadError) -> Self {
+        let before = &text[..offset.min(text.len())];
+        let lines = before.strip_prefix("\u{feff}".as_bytes()).unwrap_or(before).split(|&byte| byte == b'\n');
+        let line_and_column = lines.enumerate().last().map(|(index, line)| (index + 1, line.len() + 1));
+        Self::Read { offset, line_and_column, message }
     }
 
     pub(crate) fn of_function(function: sloyd_ir::Function<'_>, error: &sloyd_ir::VerifyError) -> Self {
-        Self::Invalid(sloyd_text::explain(function.cx, Some(function), error))
+        Self::invalid(sloyd_text::explain(function.cx, Some(function), error))
     }
 }
 

@@ -27,7 +27,7 @@ use crate::{BlockRef, Flags, MetadataRef, Opcode, Ordering, Predicate, TypeRef, 
 /// assert_eq!(cancelled(f.find("back").unwrap()), f.find("b"));
 /// # Ok::<(), sloyd::Error>(())
 /// ```
-#[derive(Clone)]
+#[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "the variants and fields are those of the language reference")]
 pub enum Form<'m> {

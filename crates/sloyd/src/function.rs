@@ -55,9 +55,10 @@ impl<'m> FunctionRef<'m> {
     }
 
     /// The argument, block or instruction with this name, which has no `%`. This looks at the whole body.
-    pub fn find(self, name: &str) -> Option<ValueRef<'m>> {
+    pub fn find(self, name: impl AsRef<[u8]>) -> Option<ValueRef<'m>> {
+        let name = name.as_ref();
         let mut all = self.arguments().chain(self.blocks().map(BlockRef::as_value)).chain(self.instructions());
-        all.find(|value| value.name_bytes() == name.as_bytes()).filter(|_| !name.is_empty())
+        all.find(|value| value.name_bytes() == name).filter(|_| !name.is_empty())
     }
 
     /// A view of one of its values, or of a constant. Panics on a stale or foreign handle.
@@ -73,6 +74,7 @@ impl<'m> FunctionRef<'m> {
         match value.raw.kind() {
             ValueKind::Const(_) => self.cx.raw_constant(value).map(|constant| self.view(constant)),
             _ if value.function != Some(self.raw.id) => Err(Error::Foreign),
+            _ if value.generation != self.cx.registry.generation(self.raw.id) => Err(Error::Stale),
             ValueKind::Inst(inst) if self.raw.is_erased(inst) => Err(Error::Stale),
             ValueKind::Block(block) if self.raw.is_block_erased(block) => Err(Error::Stale),
             _ => Ok(self.view(value.raw)),
@@ -115,6 +117,12 @@ impl<'m> FunctionRef<'m> {
 impl std::fmt::Display for FunctionRef<'_> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str(&self.cx.print(Part::Global(self.raw.id, Some(self.raw))))
+    }
+}
+
+impl std::fmt::Debug for FunctionRef<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.as_value().name_or_number())
     }
 }
 
@@ -171,5 +179,11 @@ impl<'m> BlockRef<'m> {
     /// Once for each edge.
     pub fn predecessors(self) -> impl Iterator<Item = Self> {
         self.function.raw.body.predecessors(self.raw).map(move |raw| Self { raw, ..self })
+    }
+}
+
+impl std::fmt::Debug for BlockRef<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.as_value().name_or_number())
     }
 }

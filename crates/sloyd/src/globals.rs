@@ -1,10 +1,10 @@
 //! Changes to a module outside its bodies.
 
 use rustc_hash::FxHashSet;
-use sloyd_ir::{self as ir, Fate, GlobalKind, Holder};
+use sloyd_ir::{self as ir, GlobalKind};
 
 use crate::edit::check_name;
-use crate::{Context, Error, Global, Linkage, Metadata, Module, Result, Type, Use, Value};
+use crate::{Context, Error, Global, Linkage, Metadata, Module, Result, Type, Value};
 
 /// The declaration of a function. An intrinsic gets its proper name and attributes.
 pub(crate) fn declaration(cx: Context<'_>, name: &str, ty: Type) -> Result<ir::Global> {
@@ -166,113 +166,5 @@ impl Module {
         let id = self.context().raw_global(value)?;
         let is_intrinsic = self.raw.cx.global(id).as_function().is_some_and(|header| header.intrinsic.is_some());
         if is_intrinsic { Err(Error::WrongKind("a global that is no intrinsic")) } else { Ok(id) }
-    }
-
-    /// Replaces every use of a global or a function's value, in metadata too, and tells its watches. A global is
-    /// replaced by a constant, in one pass over the whole module; a `blockaddress` keeps its function.
-    pub fn replace_all_uses(&mut self, old: impl Into<Value>, new: impl Into<Value>) -> Result<()> {
-        let (old, new) = (self.try_value(old)?.id(), new.into());
-        if let Some(function) = old.function {
-            return self.edit_function(function, |function| function.replace_all_uses(old, new));
-        }
-        let (old, new) = self.replacement(old, new)?;
-        if old != new {
-            self.raw_mut().replace_references(old, new, |_| true);
-            self.raw.replace_in_metadata(old, new);
-            self.announce(old, Fate::Replaced(new.into()));
-        }
-        Ok(())
-    }
-
-    /// Replaces the uses that `choose` picks. Metadata and watches keep the old value, so picking all replaces all but
-    /// those. A constant that is a user is replaced in turn wherever it is used.
-    pub fn replace_uses_if(
-        &mut self,
-        old: impl Into<Value>,
-        new: impl Into<Value>,
-        mut choose: impl FnMut(Use<'_>) -> bool,
-    ) -> Result<()> {
-        let (view, new) = (self.try_value(old)?, new.into());
-        let old = view.id();
-        if let Some(function) = old.function {
-            return self.edit_function(function, |function| function.replace_uses_if(old, new, choose));
-        }
-        let (old, new) = self.replacement(old, new)?;
-        let all = self.references().of(old).iter().zip(view.uses());
-        let chosen: FxHashSet<_> = all.filter(|&(_, one)| choose(one)).map(|(&reference, _)| reference).collect();
-        self.raw_mut().replace_references(old, new, |reference| chosen.contains(&reference));
-        Ok(())
-    }
-
-    fn replacement(&self, old: Value, new: Value) -> Result<(ir::Const, ir::Const)> {
-        let cx = self.context();
-        let (old, new) = (cx.raw.address_of(cx.raw_global(old)?), cx.raw_constant(new)?);
-        cx.same_type(cx.raw.const_type(old), cx.raw.const_type(new)).map(|()| (old, new))
-    }
-
-    /// Puts a value's uses in the order of their keys. A constant's keep it until the module next changes.
-    pub fn sort_uses<K: Ord>(&mut self, value: impl Into<Value>, mut key: impl FnMut(Use<'_>) -> K) -> Result<()> {
-        let view = self.try_value(value)?;
-        let value = view.id();
-        let Some(constant) = value.raw.as_const() else {
-            return self.edit_function(view.function.id, |function| function.sort_uses(value, key));
-        };
-        let mut keyed: Vec<_> = view.uses().map(&mut key).zip(self.references().of(constant).iter().copied()).collect();
-        keyed.sort_by(|a, b| a.0.cmp(&b.0));
-        let references = self.references.get_mut().expect("the index was just used").of_mut(constant);
-        references.iter_mut().zip(keyed).for_each(|(slot, (_, reference))| *slot = reference);
-        Ok(())
-    }
-
-    /// Turns the order of a value's uses around.
-    pub fn reverse_uses(&mut self, value: impl Into<Value>) -> Result<()> {
-        self.sort_uses(value, crate::edit::countdown())
-    }
-
-    /// Removes a global that only it itself uses. Metadata that refers to it gets `poison`.
-    pub fn remove_global(&mut self, global: Global) -> Result<()> {
-        let id = self.context().raw_global(global)?;
-        let address = self.raw.cx.address_of(id);
-        let (mut pending, mut seen) = (vec![address], FxHashSet::default());
-        while let Some(constant) = pending.pop() {
-            for &(holder, _) in self.references().of(constant) {
-                match holder {
-                    Holder::Const(outer) => pending.extend(seen.insert(outer).then_some(outer)),
-                    Holder::Inst(user, _) | Holder::Global(user) if user != id => return Err(Error::InUse),
-                    _ => {}
-                }
-            }
-        }
-        if self.is_asserted(id) {
-            return Err(Error::Watched);
-        }
-        let poison = self.raw.cx.poison(self.raw.cx.const_type(address));
-        self.raw_mut().remove_globals(&[id]);
-        self.raw.replace_in_metadata(address, poison);
-        self.note_removal(id)
-    }
-
-    /// Makes the handles of a global that has left the module stale. An error if an asserting watch held any.
-    pub(crate) fn note_removal(&mut self, id: ir::GlobalId) -> Result<()> {
-        let address = self.raw.cx.address_of(id);
-        let was_held = self.is_asserted(id);
-        self.registry.removed.insert(id);
-        self.watchers.get_mut(&Some(id)).into_iter().for_each(crate::watch::Watchers::erase_locals);
-        self.announce(address, Fate::Erased);
-        if was_held { Err(Error::Watched) } else { Ok(()) }
-    }
-
-    /// Whether an asserting watch holds a global, or a value in its body.
-    fn is_asserted(&self, id: ir::GlobalId) -> bool {
-        let address = self.raw.cx.address_of(id);
-        self.watchers.get(&Some(id)).is_some_and(|own| own.asserts(|value| !value.is_const()))
-            || self.watchers.values().any(|watchers| watchers.asserts(|value| value == address))
-    }
-
-    /// Tells the watches on a constant, in module order, since callbacks can tell.
-    fn announce(&mut self, constant: ir::Const, fate: Fate) {
-        let mut all: Vec<_> = self.watchers.iter_mut().collect();
-        all.sort_by_key(|&(function, _)| *function);
-        all.into_iter().for_each(|(_, watchers)| _ = watchers.announce(constant.into(), fate));
     }
 }

@@ -4,6 +4,8 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use sloyd_ir as ir;
 
+use crate::{BlockRef, FunctionRef, MetadataRef, TypeRef, ValueRef};
+
 /// Tells modules apart. No two in a process have the same.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Owner(u64);
@@ -31,6 +33,8 @@ pub struct Value {
     pub(crate) owner: Owner,
     /// `None` for a constant.
     pub(crate) function: Option<ir::GlobalId>,
+    /// Which of that function's bodies it is in; 0 for a constant.
+    pub(crate) generation: u32,
     pub(crate) raw: ir::Value,
 }
 
@@ -98,10 +102,16 @@ impl Type {
         I16 = "i16", ir::Type::I16;
         I32 = "i32", ir::Type::I32;
         I64 = "i64", ir::Type::I64;
+        I128 = "i128", ir::Type::int(128);
         PTR = "ptr", ir::Type::PTR;
         HALF = "half", ir::Type::float(ir::FloatFormat::Half);
+        BFLOAT = "bfloat", ir::Type::float(ir::FloatFormat::BFloat);
         FLOAT = "float", ir::Type::FLOAT;
         DOUBLE = "double", ir::Type::DOUBLE;
+        X86_FP80 = "x86_fp80", ir::Type::float(ir::FloatFormat::X87);
+        FP128 = "fp128", ir::Type::float(ir::FloatFormat::Quad);
+        PPC_FP128 = "ppc_fp128", ir::Type::float(ir::FloatFormat::PpcDoubleDouble);
+        TOKEN = "token", ir::Type::TOKEN;
         METADATA = "metadata", ir::Type::METADATA;
     }
 
@@ -129,4 +139,33 @@ impl Type {
 pub struct Metadata {
     pub(crate) owner: Owner,
     pub(crate) raw: ir::Md,
+}
+
+/// A view compares and hashes as its handle does, and converts into a handle.
+macro_rules! like_handles {
+    ($($view:ident => $handle:ident,)*) => {$(
+        impl From<$view<'_>> for $handle {
+            fn from(view: $view<'_>) -> Self {
+                view.id().into()
+            }
+        }
+
+        impl PartialEq for $view<'_> {
+            fn eq(&self, other: &Self) -> bool {
+                self.id() == other.id()
+            }
+        }
+
+        impl Eq for $view<'_> {}
+
+        impl std::hash::Hash for $view<'_> {
+            fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+                self.id().hash(state);
+            }
+        }
+    )*};
+}
+
+like_handles! {
+    ValueRef => Value, BlockRef => Value, FunctionRef => Value, TypeRef => Type, MetadataRef => Metadata,
 }

@@ -23,7 +23,7 @@ pub struct LazyModule<'a> {
 impl<'a> LazyModule<'a> {
     /// Reads all but the bodies.
     pub fn open(bitcode: &'a [u8]) -> Result<Self> {
-        let raw = sloyd_bitcode::LazyModule::open(bitcode, &ir::ReadOptions::default()).map_err(Error::of_reader)?;
+        let raw = sloyd_bitcode::LazyModule::open(bitcode, &ir::ReadOptions::default()).map_err(Error::of_bitcode)?;
         Ok(Self { raw, registry: Registry::default() })
     }
 
@@ -61,12 +61,18 @@ impl<'a> LazyModule<'a> {
         load: impl FnOnce(&mut sloyd_bitcode::LazyModule<'a>) -> Result<(), ir::ReadError>,
     ) -> Result<()> {
         let was_upgraded = self.raw.is_upgraded();
-        load(&mut self.raw).map_err(Error::of_reader)?;
+        load(&mut self.raw).map_err(Error::of_bitcode)?;
         if !was_upgraded {
             let cx = &self.raw.module().cx;
             self.registry.removed.extend((0..cx.global_slots()).map(ir::GlobalId::from_index));
             cx.globals().iter().for_each(|id| _ = self.registry.removed.remove(id));
         }
         Ok(())
+    }
+}
+
+impl std::fmt::Debug for LazyModule<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "LazyModule({:?})", String::from_utf8_lossy(&self.raw.module().source_filename))
     }
 }

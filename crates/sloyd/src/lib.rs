@@ -37,14 +37,16 @@
 //! The default feature `cli` builds the `sloyd` command, and adds nothing to the library. With
 //! `default-features = false` there is much less to compile.
 
-#![warn(missing_docs)]
+#![warn(missing_docs, missing_debug_implementations)]
 
 mod analyses;
 mod attribute;
 mod builder;
 mod constants;
 mod context;
+mod convention;
 mod edit;
+mod erase;
 mod error;
 mod flags;
 mod form;
@@ -56,6 +58,7 @@ mod metadata;
 mod module;
 mod pipeline;
 mod pointers;
+mod replace;
 mod types;
 mod uses;
 mod value;
@@ -66,6 +69,7 @@ pub use analyses::Analyses;
 pub use attribute::{AttrPlace, Attribute};
 pub use builder::{Assembly, Builder, Call};
 pub use context::Context;
+pub use convention::CallingConv;
 pub use edit::FunctionMut;
 pub use error::{Error, Result};
 pub use flags::Flags;
@@ -80,5 +84,5 @@ pub use pointers::Dereferenceable;
 pub use types::{TypeForm, TypeRef};
 pub use uses::Use;
 pub use value::ValueRef;
-pub use vocabulary::{AttrKind, Linkage, Opcode, Ordering, Predicate, RmwOp, Strip};
+pub use vocabulary::{AttrKind, Linkage, Opcode, Ordering, Predicate, RmwOp, Strip, TailKind};
 pub use watch::{Event, Policy, Watch};

@@ -82,3 +82,9 @@ impl std::fmt::Display for MetadataRef<'_> {
         f.write_str(&self.cx.print(Part::Metadata(self.raw)))
     }
 }
+
+impl std::fmt::Debug for MetadataRef<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        std::fmt::Display::fmt(self, f)
+    }
+}

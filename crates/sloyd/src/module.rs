@@ -60,8 +60,11 @@ impl Module {
 
     fn parse_named(bytes: &[u8], name: Vec<u8>) -> Result<Self> {
         let options = ir::ReadOptions { name, ..Default::default() };
-        let read = if sloyd_bitcode::is_bitcode(bytes) { sloyd_bitcode::read } else { sloyd_text::read };
-        Ok(Self::of(read(bytes, &options).map_err(Error::of_reader)?, Registry::default()))
+        let raw = match sloyd_bitcode::is_bitcode(bytes) {
+            true => sloyd_bitcode::read(bytes, &options).map_err(Error::of_bitcode),
+            false => sloyd_text::read(bytes, &options).map_err(|error| Error::of_text(bytes, error)),
+        };
+        Ok(Self::of(raw?, Registry::default()))
     }
 
     pub(crate) fn of(raw: ir::Module, registry: Registry) -> Self {
@@ -78,7 +81,7 @@ impl Module {
     }
 
     pub(crate) fn explain(&self, error: &ir::VerifyError) -> Error {
-        Error::Invalid(sloyd_text::explain(
+        Error::invalid(sloyd_text::explain(
             &self.raw.cx,
             error.site.global().and_then(|id| self.raw.function(id)),
             error,
@@ -128,7 +131,7 @@ impl Module {
 
     /// Replaces the data layout.
     pub fn set_data_layout(&mut self, layout: &str) -> Result<()> {
-        self.raw_mut().cx.set_layout(ir::DataLayout::parse(layout).map_err(Error::Invalid)?);
+        self.raw_mut().cx.set_layout(ir::DataLayout::parse(layout).map_err(Error::invalid)?);
         Ok(())
     }
 

@@ -5,7 +5,7 @@ use std::panic::resume_unwind;
 use sloyd_ir as ir;
 use sloyd_passes::{RunOptions, Settings};
 
-use crate::watch::Watchers;
+use crate::watch::{Notices, Watchers};
 use crate::{Error, FunctionMut, Module, Result};
 
 type OwnPass<'p> = Box<dyn Fn(&mut FunctionMut<'_>) -> Result<()> + Send + Sync + 'p>;
@@ -48,12 +48,14 @@ impl<'p> Pipeline<'p> {
         Self::new().then(passes)
     }
 
-    /// Appends the passes that a text names.
+    /// Appends the passes that a text names. All but `dot-cfg` can be named.
     pub fn then(mut self, passes: &str) -> Result<Self> {
+        let refusal = |offset, message| Error::Read { offset, line_and_column: None, message };
         let parsed = sloyd_passes::Pipeline::parse(passes, &self.settings);
-        self.stages.push(Stage::BuiltIn(
-            parsed.map_err(|error| Error::Read { offset: error.offset, message: error.message })?,
-        ));
+        self.stages.push(Stage::BuiltIn(parsed.map_err(|error| refusal(error.offset, error.message))?));
+        if let Some(offset) = passes.find("dot-cfg") {
+            return Err(refusal(offset, "'dot-cfg' writes files, which only `sloyd opt` does".into()));
+        }
         Ok(self)
     }
 
@@ -82,17 +84,41 @@ impl<'p> Pipeline<'p> {
             let message = format!("'@{name}' makes or uses a coroutine that is not yet lowered");
             return Err(module.explain(&ir::VerifyError { message, site: ir::Site::Global(id), in_debug_info: false }));
         }
-        let before = module.raw.cx.globals().to_vec();
+        let before: Vec<_> = module.raw.cx.globals().iter().map(|&id| (id, module.raw.body(id).is_some())).collect();
         let outcome =
             passes.run(module.raw_mut(), &self.settings, RunOptions { verify: true, ..RunOptions::default() });
-        let catch_up = |mut editor: ir::Editor<'_>| {
-            module.watchers.get_mut(&Some(editor.id)).map(|watchers| watchers.catch_up(&mut editor))
-        };
-        let mut watched: Vec<_> = module.raw.edit_all().into_iter().filter_map(catch_up).collect();
-        let kept: rustc_hash::FxHashSet<_> = module.raw.cx.globals().iter().copied().collect();
-        watched.extend(before.into_iter().filter(|id| !kept.contains(id)).map(|id| module.note_removal(id)));
-        outcome.failure.map_or_else(|| watched.into_iter().collect(), |failure| Err(module.explain(&failure.error)))
+        let watched = catch_up(module, &before).deliver();
+        outcome.failure.map_or(watched, |failure| Err(module.explain(&failure.error)))
     }
+}
+
+impl std::fmt::Debug for Pipeline<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let stage = |stage: &Stage<'_>| match stage {
+            Stage::BuiltIn(passes) => passes.to_string(),
+            Stage::Own(_) => "..".into(),
+        };
+        write!(f, "Pipeline({})", self.stages.iter().map(stage).collect::<Vec<_>>().join(","))
+    }
+}
+
+/// Brings handles and watches up to date after built-in passes. `before` has each global, and whether it had a body.
+fn catch_up(module: &mut Module, before: &[(ir::GlobalId, bool)]) -> Notices {
+    let mut notices = Notices::default();
+    for mut editor in module.raw.edit_all() {
+        if let Some(watchers) = module.watchers.get_mut(&Some(editor.id)) {
+            watchers.catch_up(&mut editor, &mut notices);
+        }
+    }
+    let kept: rustc_hash::FxHashSet<_> = module.raw.cx.globals().iter().copied().collect();
+    for &(id, had_body) in before {
+        if !kept.contains(&id) {
+            module.note_removal(id, &mut notices);
+        } else if had_body && module.raw.body(id).is_none() {
+            module.note_lost_body(id, &mut notices);
+        }
+    }
+    notices
 }
 
 fn run_own(pass: &OwnPass<'_>, module: &mut Module) -> Result<()> {

@@ -126,3 +126,9 @@ impl std::fmt::Display for TypeRef<'_> {
         f.write_str(&self.cx.print(Part::Type(self.raw)))
     }
 }
+
+impl std::fmt::Debug for TypeRef<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        std::fmt::Display::fmt(self, f)
+    }
+}

@@ -32,11 +32,9 @@ pub struct ValueRef<'m> {
 impl<'m> ValueRef<'m> {
     /// The handle.
     pub fn id(self) -> Value {
-        Value {
-            owner: self.cx.registry.owner,
-            function: (!self.is_constant()).then_some(self.function.id),
-            raw: self.raw,
-        }
+        let (registry, function) = (self.cx.registry, (!self.is_constant()).then_some(self.function.id));
+        let generation = function.map_or(0, |function| registry.generation(function));
+        Value { owner: registry.owner, function, generation, raw: self.raw }
     }
 
     pub(crate) fn beside(self, raw: impl Into<ir::Value>) -> Self {
@@ -47,7 +45,7 @@ impl<'m> ValueRef<'m> {
         self.cx.raw.as_global(self.raw.as_const()?)
     }
 
-    fn header(self) -> Option<&'m ir::Global> {
+    pub(crate) fn header(self) -> Option<&'m ir::Global> {
         self.global_id().map(|id| self.cx.raw.global(id))
     }
 
@@ -256,20 +254,6 @@ impl<'m> ValueRef<'m> {
         self.raw.as_inst().is_some_and(|inst| self.function.has_side_effects(inst))
     }
 }
-
-impl From<ValueRef<'_>> for Value {
-    fn from(view: ValueRef<'_>) -> Self {
-        view.id()
-    }
-}
-
-impl PartialEq for ValueRef<'_> {
-    fn eq(&self, other: &Self) -> bool {
-        self.id() == other.id()
-    }
-}
-
-impl Eq for ValueRef<'_> {}
 
 impl std::fmt::Display for ValueRef<'_> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {

@@ -227,6 +227,27 @@ impl RmwOp {
 }
 
 mirror! {
+    /// What a `call` says about being made in place of a return.
+    ///
+    /// ```
+    /// let module = sloyd::Module::parse("define void @f() {\n  musttail call void @f()\n  ret void\n}")?;
+    /// let call = module.find_function("f").unwrap().instructions().next().unwrap();
+    /// assert_eq!(call.tail_kind(), Some(sloyd::TailKind::MustTail));
+    /// # Ok::<(), sloyd::Error>(())
+    /// ```
+    pub enum TailKind: ir::TailKind {
+        /// Nothing.
+        None,
+        /// `tail`: the callee uses none of the caller's stack slots.
+        Tail,
+        /// `musttail`: the same, and the call must become a jump. A `ret` of its result follows it.
+        MustTail,
+        /// `notail`: it must not become a jump.
+        NoTail,
+    }
+}
+
+mirror! {
     /// How the linker treats a global.
     ///
     /// ```

@@ -1,5 +1,6 @@
 //! Handles that hear what becomes of their value.
 
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
 use rustc_hash::FxHashMap;
@@ -48,8 +49,20 @@ pub enum Policy {
     /// As `Weak`, and erasing the value is an [`Error::Watched`]. A built-in pass erases it all the same, and the
     /// pipeline then ends with that error.
     Asserting,
-    /// As `Weak`, and this is called: right after an edit, or after the built-in passes of a pipeline have run.
+    /// As `Weak`, and this is called: right after an edit, or after the built-in passes of a pipeline have run. If it
+    /// panics, so does the edit or the run, once the change is complete and every other watch has heard of it.
     Callback(Box<dyn FnMut(Event) + Send>),
+}
+
+impl std::fmt::Debug for Policy {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(match self {
+            Self::Weak => "Weak",
+            Self::Tracking => "Tracking",
+            Self::Asserting => "Asserting",
+            Self::Callback(_) => "Callback(..)",
+        })
+    }
 }
 
 /// A handle that follows what edits and passes do to its value, until it is dropped.
@@ -72,7 +85,7 @@ struct State {
     policy: Mutex<Policy>,
 }
 
-/// A callback that panics leaves nothing half done.
+/// Only a callback can panic under a lock, and that leaves nothing of ours half done.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
@@ -81,6 +94,37 @@ impl Watch {
     /// The value, unless it has been erased.
     pub fn get(&self) -> Option<Value> {
         *lock(&self.0.value)
+    }
+}
+
+impl std::fmt::Debug for Watch {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_tuple("Watch").field(&self.get()).finish()
+    }
+}
+
+/// What the watches have to say of a change. It is held back until all of them, and the module, are up to date, since
+/// a callback may panic.
+#[derive(Default)]
+pub(crate) struct Notices {
+    callbacks: Vec<(Arc<State>, Event)>,
+    breaks_assertion: bool,
+}
+
+impl Notices {
+    /// Calls the callbacks. An error if an asserting watch has lost its value.
+    pub fn deliver(self) -> Result<()> {
+        let mut first_panic = None;
+        for (state, event) in self.callbacks {
+            if let Policy::Callback(callback) = &mut *lock(&state.policy) {
+                first_panic = first_panic.or(catch_unwind(AssertUnwindSafe(|| callback(event))).err());
+            }
+        }
+        match first_panic {
+            Some(panic) => resume_unwind(panic),
+            None if self.breaks_assertion => Err(Error::Watched),
+            None => Ok(()),
+        }
     }
 }
 
@@ -107,22 +151,21 @@ impl Watchers {
         self.0.keys().any(|&value| is_among(value) && self.holds_fast(value))
     }
 
-    /// For when the function is removed.
-    pub fn erase_locals(&mut self) {
+    /// For when the body is removed.
+    pub fn erase_locals(&mut self, notices: &mut Notices) {
         let mut locals: Vec<_> = self.0.keys().copied().filter(|value| !value.is_const()).collect();
         locals.sort_by_key(|value| value.raw());
-        locals.into_iter().for_each(|value| _ = self.announce(value, Fate::Erased));
+        locals.into_iter().for_each(|value| self.announce(value, Fate::Erased, notices));
     }
 
-    /// An error if an asserting watch has lost its value.
-    pub fn announce(&mut self, old: ir::Value, fate: Fate) -> Result<()> {
-        let mut outcome = Ok(());
+    pub fn announce(&mut self, old: ir::Value, fate: Fate, notices: &mut Notices) {
         for state in self.0.remove(&old).into_iter().flatten().filter_map(|watch| watch.upgrade()) {
-            let (mut policy, held) = (lock(&state.policy), lock(&state.value).expect("a listed watch has a value"));
+            let (policy, held) = (lock(&state.policy), lock(&state.value).expect("a listed watch has a value"));
             let event = match fate {
-                Fate::Replaced(raw) => {
-                    Event::Replaced(Value { raw, function: held.function.filter(|_| !raw.is_const()), ..held })
+                Fate::Replaced(raw) if raw.is_const() => {
+                    Event::Replaced(Value { raw, function: None, generation: 0, ..held })
                 }
+                Fate::Replaced(raw) => Event::Replaced(Value { raw, ..held }),
                 Fate::Erased => Event::Erased,
             };
             let next = match (event, &*policy) {
@@ -132,20 +175,17 @@ impl Watchers {
             };
             *lock(&state.value) = next;
             next.into_iter().for_each(|next| self.0.entry(next.raw).or_default().push(Arc::downgrade(&state)));
-            match &mut *policy {
-                Policy::Callback(callback) => callback(event),
-                Policy::Asserting if next.is_none() => outcome = Err(Error::Watched),
-                _ => {}
+            match *policy {
+                Policy::Callback(_) => notices.callbacks.push((Arc::clone(&state), event)),
+                Policy::Asserting => notices.breaks_assertion |= next.is_none(),
+                Policy::Weak | Policy::Tracking => {}
             }
         }
-        outcome
     }
 
     /// Tells the watches all that the body has recorded.
-    pub fn catch_up(&mut self, editor: &mut ir::Editor<'_>) -> Result<()> {
-        let outcomes: Vec<_> =
-            editor.take_fates().into_iter().map(|(value, fate)| self.announce(value, fate)).collect();
-        outcomes.into_iter().collect()
+    pub fn catch_up(&mut self, editor: &mut ir::Editor<'_>, notices: &mut Notices) {
+        editor.take_fates().into_iter().for_each(|(value, fate)| self.announce(value, fate, notices));
     }
 }
 
@@ -158,6 +198,13 @@ impl Module {
             None => Ok(self.watchers.entry(None).or_default().add(value, policy)),
         }
     }
+
+    /// Tells the watches on a constant, in module order, since callbacks can tell.
+    pub(crate) fn announce(&mut self, constant: ir::Const, fate: Fate, notices: &mut Notices) {
+        let mut all: Vec<_> = self.watchers.iter_mut().collect();
+        all.sort_by_key(|&(function, _)| *function);
+        all.into_iter().for_each(|(_, watchers)| watchers.announce(constant.into(), fate, notices));
+    }
 }
 
 impl FunctionMut<'_> {
@@ -166,5 +213,12 @@ impl FunctionMut<'_> {
         let value = self.view().try_value(value)?.id();
         self.editor.keep_fates();
         Ok(self.watchers.add(value, policy))
+    }
+
+    /// The last step of an edit that replaces or erases.
+    pub(crate) fn tell_watches(&mut self) -> Result<()> {
+        let mut notices = Notices::default();
+        self.watchers.catch_up(&mut self.editor, &mut notices);
+        notices.deliver()
     }
 }

@@ -260,6 +260,9 @@ fn frames_writes_a_program_that_runs_or_nothing() {
     run(SLOYD, &["frames", "-", "-o", output], std::fs::read(input).unwrap()).ok();
     assert_eq!(run(output, &[], "").ok(), run(input, &[], "").ok());
 
+    run("objcopy", &["--redefine-sym", "early=a\"b\\c\td", input, output], "").ok();
+    assert!(run(SLOYD, &["frames", output, "--report=json"], "").ok().contains(r#""a\u0022b\u005cc\u0009d""#));
+
     let with_profile = |text: &str| run(SLOYD, &["frames", input, "--report=json", "--profile", "-"], text).ok();
     let expected = with_profile("0 [unknown] 0 1 early 0 0 900\n0 [unknown] 0 1 main 0 0 1\n");
     assert!(expected.contains(r#""calls": 900"#), "{expected}");

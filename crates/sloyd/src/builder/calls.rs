@@ -3,19 +3,20 @@
 use sloyd_ir::{self as ir, Detail};
 
 use super::Builder;
-use crate::{AttrPlace, Attribute, Block, Context, Error, Global, Opcode, Result, Type, Value};
+use crate::convention::check_tail_kind;
+use crate::{AttrPlace, Attribute, Block, CallingConv, Context, Error, Global, Opcode, Result, TailKind, Type, Value};
 
 /// All that a call says, for [`Builder::call_with`], [`Builder::invoke`] and [`Builder::callbr`], which check it.
 ///
 /// ```
-/// use sloyd::{AttrKind, AttrPlace, Call};
+/// use sloyd::{AttrKind, AttrPlace, Call, TailKind};
 /// let mut module = sloyd::Module::parse("declare void @f(i32)")?;
 /// let f = module.find("f").unwrap().as_global().unwrap();
 /// module.edit(f, |body| {
 ///     let (entry, arguments) = (body.add_block("")?, body.arguments());
 ///     let call = Call::new(f, &arguments).attribute(AttrPlace::Parameter(0), AttrKind::SExt).bundle("deopt", &arguments);
 ///     let mut b = body.builder(entry);
-///     b.call_with(&call.tail())?;
+///     b.call_with(&call.tail_kind(TailKind::Tail))?;
 ///     b.ret_void()
 /// })?;
 /// assert!(module.to_string().contains(r#"tail call void @f(i32 signext %0) [ "deopt"(i32 %0) ]"#));
@@ -28,7 +29,8 @@ pub struct Call {
     arguments: Vec<Value>,
     bundles: Vec<(String, Vec<Value>)>,
     attributes: Vec<(AttrPlace, Attribute)>,
-    tail: ir::TailKind,
+    convention: Option<CallingConv>,
+    tail_kind: TailKind,
 }
 
 #[derive(Clone, Debug)]
@@ -41,7 +43,7 @@ enum Callee {
 impl Call {
     fn of(callee: Callee, arguments: &[Value]) -> Self {
         let (bundles, attributes) = Default::default();
-        Self { callee, arguments: arguments.into(), bundles, attributes, tail: ir::TailKind::None }
+        Self { callee, arguments: arguments.into(), bundles, attributes, convention: None, tail_kind: TailKind::None }
     }
 
     /// Of a function, with its calling convention.
@@ -71,9 +73,14 @@ impl Call {
         self
     }
 
-    /// Marks it `tail`: the callee uses none of the caller's stack slots.
-    pub fn tail(self) -> Self {
-        Self { tail: ir::TailKind::Tail, ..self }
+    /// Sets the calling convention, which is otherwise the function's, or C's for a pointer.
+    pub fn convention(self, convention: CallingConv) -> Self {
+        Self { convention: Some(convention), ..self }
+    }
+
+    /// Marks a `call`. It is [`verify`](crate::Module::verify) that checks a `musttail`, whose `ret` is yet to come.
+    pub fn tail_kind(self, tail_kind: TailKind) -> Self {
+        Self { tail_kind, ..self }
     }
 }
 
@@ -206,9 +213,7 @@ impl Builder<'_, '_> {
     }
 
     fn emit_call(&mut self, opcode: Opcode, call: &Call, targets: &[Block]) -> Result<Value> {
-        if opcode != Opcode::Call && call.tail != ir::TailKind::None {
-            return Err(Error::invalid(format!("'{opcode}' cannot be marked 'tail'")));
-        }
+        check_tail_kind(opcode.raw(), call.tail_kind)?;
         let (cx, (callee, mut info)) = (self.context(), self.callee(&call.callee)?);
         let result = cx.raw.signature(info.function_type).result;
         let params: Vec<_> = self.list(&call.arguments)?.into_iter().map(|value| self.editor.type_of(value)).collect();
@@ -218,12 +223,19 @@ impl Builder<'_, '_> {
         let bundles = call.bundles.iter();
         info.bundles =
             bundles.map(|(tag, inputs)| ir::Bundle { tag: cx.raw.symbol(tag), inputs: inputs.len() as u32 }).collect();
-        (info.tail, info.targets) = (call.tail, targets.len() as u32);
+        info.convention = call.convention.map_or(info.convention, |convention| convention.0);
+        info.targets = targets.len() as u32;
 
         let mut operands = call.arguments.clone();
         operands.extend(call.bundles.iter().flat_map(|(_, inputs)| inputs));
         self.refuse_blocks(&operands)?;
         operands.extend(targets.iter().copied().map(Value::from).chain([callee]));
-        self.emit(opcode, result, &operands, Detail::Call(cx.raw.call_site(info)))
+        let made = self.emit(opcode, result, &operands, Detail::Call(cx.raw.call_site(info.clone())))?;
+        if call.tail_kind != TailKind::None {
+            // Only now, since the check of a `musttail` would miss its `ret`.
+            let (inst, marked) = (self.view().raw_inst(made)?, ir::CallInfo { tail: call.tail_kind.raw(), ..info });
+            self.editor.set_detail(inst, Detail::Call(cx.raw.call_site(marked)));
+        }
+        Ok(made)
     }
 }

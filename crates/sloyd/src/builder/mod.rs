@@ -62,6 +62,12 @@ impl std::ops::DerefMut for Builder<'_, '_> {
     }
 }
 
+impl std::fmt::Debug for Builder<'_, '_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_tuple("Builder").field(&self.view()).finish()
+    }
+}
+
 macro_rules! binary_operations {
     ($($name:ident = $opcode:ident,)*) => {$(
         #[doc = concat!("`", stringify!($name), "`")]
@@ -266,6 +272,12 @@ impl Builder<'_, '_> {
     pub fn switch(&mut self, value: impl Into<Value>, default: Block, cases: &[(Value, Block)]) -> Result<Value> {
         let pairs = [(value.into(), default)].into_iter().chain(cases.iter().copied());
         self.terminate(Opcode::Switch, &pairs.flat_map(|(value, block)| [value, block.into()]).collect::<Vec<_>>())
+    }
+
+    /// `indirectbr`, to an [address](FunctionMut::block_address) of one of the `targets`.
+    pub fn indirect_branch(&mut self, address: impl Into<Value>, targets: &[Block]) -> Result<Value> {
+        let operands: Vec<_> = [address.into()].into_iter().chain(targets.iter().copied().map(Value::from)).collect();
+        self.terminate(Opcode::IndirectBr, &operands)
     }
 
     /// `unreachable`

@@ -1,7 +1,8 @@
 //! The rarer things that the builder makes, and what LLVM makes of them.
 
 use sloyd::{
-    Assembly, AttrKind, AttrPlace, Attribute, Call, Error, Flags, Form, Global, Module, Opcode, Ordering, Type,
+    Assembly, AttrKind, AttrPlace, Attribute, Call, CallingConv, Error, Flags, Form, Global, Module, Opcode, Ordering,
+    TailKind, Type,
 };
 
 use crate::common::{assert_same_text, output_of, run};
@@ -91,7 +92,7 @@ fn funclets() -> sloyd::Result<()> {
         let [entry, switch, handler, cleanup, done] =
             ["entry", "switch", "handler", "cleanup", "done"].map(|name| body.add_block(name).unwrap());
         let (cx, mut b) = (body.context(), body.builder(entry));
-        assert!(b.invoke(&Call::new(f, &[]).tail(), done, switch).is_err());
+        assert!(b.invoke(&Call::new(f, &[]).tail_kind(TailKind::Tail), done, switch).is_err());
         assert!(b.invoke(&Call::new(f, &[]).bundle("deopt", &[done.into()]), done, switch).is_err());
         b.invoke(&Call::new(f, &[]), done, switch)?;
         b.switch_to(switch);
@@ -216,6 +217,84 @@ fn constant_expressions_that_the_language_lacks() -> sloyd::Result<()> {
     ];
     assert!(refused.iter().all(Result::is_err), "{refused:?}");
     let deep = (0..300).try_fold(address, |inner, _| cx.const_binary(Opcode::Sub, none, address, inner));
-    assert!(matches!(deep, Err(Error::Invalid(message)) if message.contains("nested too deeply")));
+    assert!(matches!(deep, Err(Error::Invalid { message, .. }) if message.contains("nested too deeply")));
+    Ok(())
+}
+
+#[test]
+fn computed_jumps_conventions_and_tail_calls() -> sloyd::Result<()> {
+    let mut module = Module::parse("declare i32 @f(ptr, i1)")?;
+    let f = global(&module, "f");
+    module.set_convention(f, CallingConv::TAIL)?;
+    let ty = module.value(f).value_type().unwrap().id();
+    module.edit(f, |body| {
+        let [entry, near, far] = ["entry", "near", "far"].map(|name| body.add_block(name).unwrap());
+        let (arguments, mut b) = (body.arguments(), body.builder(entry));
+        let (first, second) = (b.block_address(near)?, b.block_address(far)?);
+        assert!(b.block_address(entry).is_err() && b.block_address(near)? == first);
+        let address = b.select(arguments[1], first, second)?;
+        assert!(b.indirect_branch(arguments[1], &[near, far]).is_err());
+        b.indirect_branch(address, &[near, far])?;
+        b.switch_to(near);
+        let again = b.call_with(&Call::new(f, &arguments).tail_kind(TailKind::MustTail))?;
+        b.ret(again)?;
+        assert_eq!(b.value(again).convention(), Some(CallingConv::TAIL));
+        b.switch_to(far);
+        let other = b.call_with(&Call::indirect(ty, arguments[0], &arguments).convention(CallingConv::COLD))?;
+        let last = b.call_indirect(ty, arguments[0], &arguments)?;
+        b.ret(last)?;
+        assert!(b.set_tail_kind(last, TailKind::MustTail).is_err(), "its convention is not the caller's");
+        b.set_convention(last, CallingConv::TAIL)?;
+        b.set_tail_kind(last, TailKind::MustTail)?;
+        b.set_tail_kind(other, TailKind::NoTail)
+    })?;
+    assert_built(
+        &module,
+        "define tailcc i32 @f(ptr %0, i1 %1) {
+entry:
+  %2 = select i1 %1, ptr blockaddress(@f, %near), ptr blockaddress(@f, %far)
+  indirectbr ptr %2, [label %near, label %far]
+
+near:                                             ; preds = %entry
+  %3 = musttail call tailcc i32 @f(ptr %0, i1 %1)
+  ret i32 %3
+
+far:                                              ; preds = %entry
+  %4 = notail call coldcc i32 %0(ptr %0, i1 %1)
+  %5 = musttail call tailcc i32 %0(ptr %0, i1 %1)
+  ret i32 %5
+}",
+    );
+    let mut read = Module::parse(module.to_string())?;
+    let near = read.find_function("f").unwrap().find("near").unwrap().as_block().unwrap().id();
+    assert!(matches!(read.edit(global(&read, "f"), |f| f.block_address(near)), Err(Error::WrongKind(_))));
+    assert_eq!([1023, 1024].map(|number| CallingConv::from_number(number).is_some()), [true, false]);
+    Ok(())
+}
+
+#[test]
+fn attributes_with_arguments_of_their_own() -> sloyd::Result<()> {
+    let mut module = Module::parse("declare i128 @f(ptr, float, i32)")?;
+    let f = global(&module, "f");
+    let mut add = |place, kind, text: &str| module.add_attribute(f, place, Attribute::Spelled(kind, text.into()));
+    add(AttrPlace::Function, AttrKind::Memory, "argmem: write")?;
+    add(AttrPlace::Function, AttrKind::AllocSize, "2")?;
+    add(AttrPlace::Result, AttrKind::Range, "i128 -1, 18446744073709551616")?;
+    add(AttrPlace::Parameter(0), AttrKind::Captures, "address")?;
+    add(AttrPlace::Parameter(0), AttrKind::Initializes, "(0, 4)")?;
+    add(AttrPlace::Parameter(1), AttrKind::NoFPClass, "nan")?;
+    for (place, kind, text) in [
+        (AttrPlace::Function, AttrKind::Memory, "sometimes"),
+        (AttrPlace::Function, AttrKind::Memory, "read) allocsize(2"),
+        (AttrPlace::Function, AttrKind::NoUnwind, ""),
+        (AttrPlace::Parameter(0), AttrKind::ByVal, "i8"),
+        (AttrPlace::Parameter(2), AttrKind::Range, "i8 0, 1"),
+    ] {
+        assert!(add(place, kind, text).is_err(), "{kind}({text})");
+    }
+    let printed = run("opt-22", &["-S"], module.to_bitcode()?).ok();
+    let header = "range(i128 -1, 18446744073709551616) i128 @f(ptr captures(address) initializes((0, 4)), \
+        float nofpclass(nan), i32) #0";
+    assert!(printed.contains(header) && printed.contains("#0 = { allocsize(2) memory(argmem: write) }"), "{printed}");
     Ok(())
 }

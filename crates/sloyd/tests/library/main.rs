@@ -7,3 +7,4 @@ mod examples;
 mod random_edits;
 mod reading;
 mod values;
+mod watches;

@@ -209,7 +209,7 @@ impl Model {
                 assert_eq!(view.is_used_in(block.id()), is_used);
             }
             // Finding a value by its name also shows that no other has it.
-            let found = view.function().map_or_else(|| module.find(view.name_bytes()), |f| f.find(&view.name()));
+            let found = view.function().map_or_else(|| module.find(view.name_bytes()), |f| f.find(view.name_bytes()));
             assert_eq!(found, Some(view).filter(|_| !view.name().is_empty()));
         }
     }

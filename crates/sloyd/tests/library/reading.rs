@@ -87,3 +87,10 @@ fn an_error_in_text_from_a_newer_release_says_so() {
         |release| Module::parse(format!("@g = global b8 0\n!0 = !{{!\"clang version {release}.1.0\"}}")).unwrap_err();
     assert!(error(23).to_string().contains("this file is from LLVM 23") && !error(22).to_string().contains("LLVM"));
 }
+
+#[test]
+fn an_error_in_text_has_its_line_and_column() {
+    let error = |text: &str| Module::parse(text).unwrap_err().to_string();
+    assert!(error("; One.\r\n\r\n@g = global i8 @h").starts_with("at line 3, column 16: "));
+    assert!(error("\u{feff}@g = global i8 @h").starts_with("at line 1, column 16: "));
+}

@@ -2,13 +2,13 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use sloyd::{Error, Event, Flags, Form, Module, Opcode, Pipeline, Policy, Strip, Type, ValueRef};
+use sloyd::{Error, Flags, Form, Module, Opcode, Pipeline, Policy, Strip, Type, ValueRef};
 
-fn local<'m>(module: &'m Module, name: &str) -> ValueRef<'m> {
+pub fn local<'m>(module: &'m Module, name: &str) -> ValueRef<'m> {
     module.find_function("f").unwrap().find(name).unwrap()
 }
 
-fn edit<T>(
+pub fn edit<T>(
     module: &mut Module,
     change: impl FnOnce(&mut sloyd::FunctionMut<'_>) -> sloyd::Result<T>,
 ) -> sloyd::Result<T> {
@@ -139,21 +139,6 @@ fn a_global_is_replaced_inside_constants_and_metadata() {
 }
 
 #[test]
-fn watches_hear_of_what_passes_do() {
-    let mut module = Module::parse("define i8 @f(i8 %x) {\n  %zero = sub i8 %x, %x\n  ret i8 %zero\n}").unwrap();
-    let (zero, (sender, events)) = (local(&module, "zero").id(), std::sync::mpsc::channel());
-    let _callback = module.watch(zero, Policy::Callback(Box::new(move |event| sender.send(event).unwrap()))).unwrap();
-    let (tracking, _asserting) =
-        (module.watch(zero, Policy::Tracking).unwrap(), module.watch(zero, Policy::Asserting).unwrap());
-    assert!(matches!(Pipeline::parse("instsimplify").unwrap().run(&mut module), Err(Error::Watched)));
-    let constant = module.context().int(Type::I8, 0).unwrap();
-    assert_eq!(
-        (events.try_iter().collect::<Vec<_>>(), tracking.get()),
-        (vec![Event::Replaced(constant), Event::Erased], Some(constant))
-    );
-}
-
-#[test]
 fn flags_types_and_attachments_change() {
     let mut module = Module::parse(
         "define i1 @f(ptr %p) {\n  %v = load volatile i8, ptr %p\n  %c = icmp samesign eq i8 %v, 0\n  ret i1 %c\n}",
@@ -255,18 +240,6 @@ fn threads_share_a_module() {
 }
 
 #[test]
-fn the_handles_of_a_global_that_a_pass_removes_are_stale() {
-    for asserts in [false, true] {
-        let mut module = Module::parse("define internal void @unused() {\n  ret void\n}").unwrap();
-        let unused = module.find("unused").unwrap().id();
-        let watch = module.watch(unused, if asserts { Policy::Asserting } else { Policy::Weak }).unwrap();
-        let outcome = Pipeline::parse("globaldce").unwrap().run(&mut module);
-        assert_eq!((outcome.is_ok(), matches!(outcome, Err(Error::Watched))), (!asserts, asserts));
-        assert!(matches!(module.try_value(unused), Err(Error::Stale)) && watch.get().is_none());
-    }
-}
-
-#[test]
 fn a_whole_optimizer_refuses_a_coroutine() {
     let mut module = Module::parse("define void @task() presplitcoroutine {\n  ret void\n}").unwrap();
     let error = Pipeline::parse("default<O2>").unwrap().run(&mut module).unwrap_err();
@@ -305,4 +278,28 @@ fn the_uses_of_a_global_keep_an_order_until_the_module_changes() {
     assert_eq!(users(&module), "ba");
     module.set_name(g, "h").unwrap();
     assert_eq!(users(&module), "ab");
+}
+
+#[test]
+fn a_pass_that_only_writes_files_is_refused() {
+    assert!(matches!(Pipeline::parse("dce,dot-cfg"), Err(Error::Read { offset: 4, .. })));
+}
+
+/// A field could take any of these away unnoticed.
+#[test]
+fn types_keep_their_traits() {
+    fn shared<T: Send + Sync + std::fmt::Debug>() {}
+    fn sent<T: Send + std::fmt::Debug>() {}
+    use sloyd::*;
+    shared::<(Module, LazyModule, Context, Pipeline, Error, Watch, Event, Call, Attribute, CallingConv)>();
+    shared::<(Value, Block, Global, Type, Metadata, Flags, Form, TypeForm, Use)>();
+    shared::<(ValueRef, BlockRef, FunctionRef, TypeRef, MetadataRef)>();
+    sent::<(Policy, Analyses, FunctionMut, Builder)>();
+
+    let module = Module::parse("define i8 @f(i8 %x) {\ntop:\n  br label %out\nout:\n  ret i8 %x\n}").unwrap();
+    let f = module.find_function("f").unwrap();
+    let forms: Vec<_> = f.instructions().map(ValueRef::form).collect();
+    assert_eq!(format!("{f:?} {forms:?}"), "@f [Jump(%out), Return(Some(i8 %x))]");
+    let blocks: std::collections::HashSet<_> = f.blocks().chain(f.blocks().flat_map(BlockRef::successors)).collect();
+    assert_eq!(blocks.len(), 2);
 }
