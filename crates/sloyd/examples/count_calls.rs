@@ -45,7 +45,7 @@ pub fn instrument(module: &mut Module) -> Result<()> {
         let view = f.view();
         let Some(&counter) = counters.get(&view.id()) else { return Ok(()) };
         let start = view.blocks().next().and_then(|entry| entry.first_insertion_point());
-        let (start, one) = (start.ok_or(Error::WrongKind("an entry block"))?.id(), f.context().i64(1));
+        let (start, one) = (start.ok_or_else(|| Error::custom("no place to count"))?.id(), f.context().i64(1));
         let returns = view.instructions().filter(|inst| view.name() == "main" && inst.opcode() == Some(Opcode::Ret));
         let returns: Vec<_> = returns.map(|inst| inst.id()).collect();
         f.builder_before(start)?.atomic_rmw(RmwOp::Add, counter, one, Ordering::Monotonic)?;

@@ -4,6 +4,7 @@ mod building;
 #[path = "../common/mod.rs"]
 mod common;
 mod examples;
+mod questions;
 mod random_edits;
 mod reading;
 mod values;
