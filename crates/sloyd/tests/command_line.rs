@@ -71,6 +71,24 @@ fn the_version_names_llvms() {
 }
 
 #[test]
+fn the_manual_has_every_option_and_pass() {
+    let page =
+        |name: &str| std::fs::read_to_string(format!("{}/../../docs/{name}.md", env!("CARGO_MANIFEST_DIR"))).unwrap();
+    for (command, pages) in
+        [("opt", &["opt"][..]), ("check", &["check"]), ("frames", &["frames"]), ("rules prove", &["proofs", "check"])]
+    {
+        let manual: String = pages.iter().copied().chain(["commands"]).map(page).collect();
+        let help = run(SLOYD, &command.split(' ').chain(["-h"]).collect::<Vec<_>>(), "").ok();
+        let words = help.split(|letter: char| !letter.is_alphanumeric() && letter != '-');
+        let options: Vec<_> = words.filter_map(|word| word.strip_prefix("--")).collect();
+        let missing: Vec<_> = options.iter().filter(|option| !manual.contains(&format!("-{option}"))).collect();
+        assert!(options.len() > 3 && missing.is_empty(), "{command}: {missing:?}");
+    }
+    let manual = page("passes");
+    sloyd_passes::PASSES.iter().for_each(|pass| assert!(manual.contains(&format!("`{}`", pass.name)), "{}", pass.name));
+}
+
+#[test]
 fn a_file_can_have_any_name() {
     let folder = tempfile::tempdir().unwrap();
     let line = r#"cd "$1" && cat >$'caf\xe9 a.bc' && $0 opt caf* --o=$'\xff b.ll' && $0 opt -S <(cat $'\xff b.ll')"#;
