@@ -141,7 +141,7 @@ pub struct Metadata {
     pub(crate) raw: ir::Md,
 }
 
-/// A view compares and hashes as its handle does, and converts into a handle.
+/// A view compares as its handle does, and converts into a handle, which is what serves as a key.
 macro_rules! like_handles {
     ($($view:ident => $handle:ident,)*) => {$(
         impl From<$view<'_>> for $handle {
@@ -157,12 +157,6 @@ macro_rules! like_handles {
         }
 
         impl Eq for $view<'_> {}
-
-        impl std::hash::Hash for $view<'_> {
-            fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
-                self.id().hash(state);
-            }
-        }
     )*};
 }
 

@@ -12,7 +12,7 @@ use crate::{Block, BlockRef, Opcode, ValueRef};
 /// assert_eq!((only.user().as_operand(), only.index()), ("[2 x ptr] [ptr null, ptr @g]".into(), 1));
 /// # Ok::<(), sloyd::Error>(())
 /// ```
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Use<'m> {
     user: ValueRef<'m>,
     index: usize,

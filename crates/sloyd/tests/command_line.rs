@@ -284,7 +284,7 @@ fn frames_writes_a_program_that_runs_or_nothing() {
     let with_profile = |text: &str| run(SLOYD, &["frames", input, "--report=json", "--profile", "-"], text).ok();
     let expected = with_profile("0 [unknown] 0 1 early 0 0 900\n0 [unknown] 0 1 main 0 0 1\n");
     assert!(expected.contains(r#""calls": 900"#), "{expected}");
-    assert_eq!(with_profile("\u{feff}0\t[unknown] 0 1 early 0 0 900\r\n\r\n0 [unknown] 0 1 main 0 0\t1"), expected);
+    assert_eq!(with_profile("\u{feff}0\t[unknown] 0 1 early 0 0 900\r\n  \r0 [unknown] 0 1 main 0 0\t1"), expected);
 }
 
 #[test]

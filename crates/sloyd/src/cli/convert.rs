@@ -44,6 +44,7 @@ pub fn run(arguments: &Arguments, format: Format) -> Result<ExitCode, Error> {
     if !arguments.disable_output {
         output::write_module(&path, &module, format)?;
     }
+    // The process is about to end, and freeing a large module takes as long as printing it.
     std::mem::forget(module);
     Ok(ExitCode::SUCCESS)
 }

@@ -29,6 +29,7 @@ use std::process::ExitCode;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use self::diagnostic::Error;
+pub use self::diagnostic::HOW_TO_REPORT;
 use self::output::Format;
 use self::threads::use_threads;
 

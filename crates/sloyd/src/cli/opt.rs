@@ -10,7 +10,7 @@ use sloyd_ir::{Arch, DataLayout, Module, Triple};
 use sloyd_passes::{AfterPass, Failure, Gate, Outcome, PASSES, Pipeline, RunOptions, Settings};
 
 use super::check::Checking;
-use super::diagnostic::{Error, HOW_TO_REPORT, tell};
+use super::diagnostic::{Error, tell};
 use super::input::Input;
 use super::output::Format;
 use super::pass_checker::PassChecker;
@@ -18,7 +18,7 @@ use super::processor::set_processor;
 use super::remarks::Remarks;
 use super::threads::Threads;
 use super::watching::Watching;
-use super::{output, rules};
+use super::{HOW_TO_REPORT, output, rules};
 
 /// Optimize a module of LLVM IR, as `opt` does
 ///

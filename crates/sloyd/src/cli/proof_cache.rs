@@ -40,8 +40,7 @@ pub struct Cache(PathBuf);
 impl Cache {
     pub fn open() -> Option<Self> {
         let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-        let caches = variable("XDG_CACHE_HOME").or_else(|| variable("LOCALAPPDATA"));
-        Some(Self(caches.or_else(|| Some(variable("HOME")?.join(".cache")))?.join("sloyd").join("proofs")))
+        Some(Self(variable("XDG_CACHE_HOME").or_else(|| Some(variable("HOME")?.join(".cache")))?.join("sloyd/proofs")))
     }
 
     fn proofs(&self) -> Record {

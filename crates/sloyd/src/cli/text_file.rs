@@ -21,15 +21,16 @@ pub fn read_bytes(path: &Path) -> Result<Vec<u8>, Error> {
     read.map_err(|cause| Error::new(format!("cannot read {}: {cause}", name_of(path))))
 }
 
-/// The text of a file that is not IR, without a byte-order mark. Bytes that are not UTF-8, as in a comment, become
-/// U+FFFD.
+/// The text of a file that is not IR, with `\n` to end its lines, no blanks before that, and no byte-order mark. Bytes
+/// that are not UTF-8, as in a comment, become U+FFFD.
 pub fn read(path: &Path, expected: &str) -> Result<String, Error> {
     let (name, bytes) = (name_of(path), read_bytes(path)?);
     refuse_foreign(&name, &bytes, expected)?;
     if sloyd_bitcode::is_bitcode(&bytes) {
         return Err(Error::new(format!("{name} is LLVM bitcode, not {expected}")));
     }
-    Ok(String::from_utf8_lossy(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes)).into_owned())
+    let text = String::from_utf8_lossy(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes));
+    Ok(text.lines().flat_map(|line| line.split('\r')).flat_map(|line| [line.trim_end(), "\n"]).collect())
 }
 
 /// Names the format of a file that plainly is not the `expected` one.

@@ -12,7 +12,7 @@ fn ask(value: ValueRef<'_>) {
     _ = (ty.form(), ty.size(), ty.alignment(), ty.field_offset(0), value.as_int(), value.as_float());
     _ = (value.bundles().count(), value.attachments().count(), value.convention(), value.tail_kind());
     _ = (value.has_attribute(AttrKind::Cold), value.is_swift_error(), value.is_used_by_metadata());
-    _ = (value.has_side_effects(), value.calls().count(), value.uses().map(|one| one.block()).count());
+    _ = (value.has_side_effects(), value.calls().count(), value.uses().filter_map(|one| one.block()).count());
     _ = (value.strip_constant_offsets(Flags::empty()), value.underlying_object(), value.can_be_freed());
     let stripped =
         [Strip::CastsAndAliases, Strip::ForAliasAnalysis, Strip::InBoundsOffsets].map(|how| value.strip(how));
@@ -23,17 +23,18 @@ fn ask(value: ValueRef<'_>) {
     }
 }
 
-fn with_parts<'m>(roots: impl Iterator<Item = ValueRef<'m>>) -> HashSet<ValueRef<'m>> {
-    let (mut pending, mut all): (Vec<_>, _) = (roots.collect(), HashSet::new());
+fn with_parts<'m>(roots: impl Iterator<Item = ValueRef<'m>>) -> Vec<ValueRef<'m>> {
+    let (mut pending, mut seen, mut all) = (Vec::from_iter(roots), HashSet::new(), Vec::new());
     while let Some(value) = pending.pop() {
-        if all.insert(value) {
+        if seen.insert(value.id()) {
+            all.push(value);
             pending.extend(value.operands());
         }
     }
     all
 }
 
-fn values_of(function: FunctionRef<'_>) -> HashSet<ValueRef<'_>> {
+fn values_of(function: FunctionRef<'_>) -> Vec<ValueRef<'_>> {
     with_parts(function.arguments().chain(function.instructions()))
 }
 

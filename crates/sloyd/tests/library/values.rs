@@ -300,6 +300,5 @@ fn types_keep_their_traits() {
     let f = module.find_function("f").unwrap();
     let forms: Vec<_> = f.instructions().map(ValueRef::form).collect();
     assert_eq!(format!("{f:?} {forms:?}"), "@f [Jump(%out), Return(Some(i8 %x))]");
-    let blocks: std::collections::HashSet<_> = f.blocks().chain(f.blocks().flat_map(BlockRef::successors)).collect();
-    assert_eq!(blocks.len(), 2);
+    assert_eq!(f.blocks().next().unwrap().successors().next(), f.blocks().nth(1));
 }
