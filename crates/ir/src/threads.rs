@@ -64,3 +64,8 @@ pub fn share_jobs<T: Send>(count: usize, parallel: bool, work: impl Fn(Jobs<'_>)
     let work = || work(Jobs { next: &next, count });
     if parallel && count > 1 { rayon::broadcast(|_| work()) } else { vec![work()] }
 }
+
+/// Both results, from two threads if `parallel`.
+pub fn both<A: Send, B: Send>(parallel: bool, a: impl FnOnce() -> A + Send, b: impl FnOnce() -> B + Send) -> (A, B) {
+    if parallel { rayon::join(a, b) } else { (a(), b()) }
+}

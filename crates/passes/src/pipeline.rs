@@ -204,15 +204,19 @@ impl fmt::Display for Pipeline {
 }
 
 fn step(element: &Element<'_>, settings: &Settings) -> Result<Step, PipelineError> {
+    /// A name further than this from any is no slip of the hand, but likely a pass that only LLVM has.
+    const MAX_SLIPS: usize = 3;
     let Element { offset, name, .. } = *element;
     let Some(info) = PASSES.iter().find(|info| info.name == name) else {
         let names = PASSES.iter().map(|info| info.name).chain(GROUPS.into_iter().filter(|_| element.inner.is_some()));
         let distance = |known: &&str| strsim::damerau_levenshtein(known, name);
-        let hint =
-            match names.min_by_key(distance).filter(|nearest| 2 * distance(nearest) <= nearest.len().max(name.len())) {
-                Some(nearest) => format!("the nearest name is '{nearest}'"),
-                None => "no pass has a name like it, and --help lists them".into(),
-            };
+        let hint = match names
+            .min_by_key(distance)
+            .filter(|nearest| distance(nearest) <= (nearest.len().max(name.len()) / 2).min(MAX_SLIPS))
+        {
+            Some(nearest) => format!("the nearest name is '{nearest}'"),
+            None => "no pass has a name like it, and --help lists them".into(),
+        };
         return fail(offset, format!("unknown pass '{name}'; {hint}"));
     };
     if element.inner.is_some() {

@@ -191,7 +191,9 @@ impl Run<'_> {
         use rayon::prelude::*;
         if (self.options.verify || self.options.verify_each) && self.outcome.failure.is_none() {
             let module = &*self.module;
-            let check = |verifier: &mut FunctionVerifier, &id: &GlobalId| verifier.verify(module.function(id)?).err();
+            let check = |verifier: &mut FunctionVerifier, &id: &GlobalId| {
+                verifier.verify(module.function(id).inspect(|function| function.prefetch())?).err()
+            };
             let error =
                 ids.par_iter().with_min_len(8).map_init(FunctionVerifier::default, check).find_map_first(|error| error);
             self.outcome.failure = error.map(|error| Failure { after: vec![after], error });
@@ -207,7 +209,7 @@ fn share<'a>(
 ) -> Vec<Batch> {
     // A small wave is cut finer, so that it still reaches every thread.
     let sizes: Vec<_> = editors.iter().map(|editor| editor.inst_slots() + 10).collect();
-    let runs = batches(sizes.iter().copied(), BATCH_INSTS.min(sizes.iter().sum::<usize>() / 32));
+    let runs = batches(sizes.iter().copied(), BATCH_INSTS.min(sizes.iter().sum::<usize>() / 16));
     let mut editors = editors.into_iter();
     let fill = |run: Range<usize>| (sizes[run.clone()].iter().sum(), editors.by_ref().take(run.len()).collect());
     let mut queue: Vec<(usize, (usize, Vec<Editor<'_>>))> = runs.into_iter().map(fill).enumerate().collect();

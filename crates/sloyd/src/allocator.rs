@@ -18,6 +18,8 @@ pub struct BySize;
 pub fn prefer_huge_pages() {
     /// Only what is used of it takes memory.
     const STRETCH: usize = 256 << 20;
+    const FIRST_BLOCK: usize = 256 << 10;
+    const HUGE_PAGE: usize = 2 << 20;
     /// The most that glibc lets come from its heap.
     const LARGEST_BLOCK: i32 = 32 << 20;
     // SAFETY: the options only tune the allocator, and the advice changes no byte of the heap that it is given for.
@@ -26,12 +28,14 @@ pub fn prefer_huge_pages() {
         libc::mallopt(libc::M_ARENA_MAX, 1);
         libc::mallopt(libc::M_MMAP_THRESHOLD, LARGEST_BLOCK);
         libc::mallopt(libc::M_TRIM_THRESHOLD, i32::MAX);
-        // The heap grows by the whole stretch for one block that does not fit it.
+        // The heap grows by the whole stretch for a block that does not fit it. Neither block here is ever touched.
         let start = libc::sbrk(0).map_addr(|address| address.next_multiple_of(4096));
         libc::mallopt(libc::M_TOP_PAD, STRETCH as i32);
-        libc::free(std::hint::black_box(libc::malloc(1 << 20)));
-        libc::mallopt(libc::M_TOP_PAD, 1 << 20);
+        let end = std::hint::black_box(libc::malloc(FIRST_BLOCK)).addr() + FIRST_BLOCK;
+        libc::mallopt(libc::M_TOP_PAD, HUGE_PAGE as i32);
         libc::madvise(start, libc::sbrk(0).addr().saturating_sub(start.addr()), libc::MADV_HUGEPAGE);
+        // What is left of a huge page that has small ones already can only be small pages.
+        std::hint::black_box(libc::malloc(end.next_multiple_of(HUGE_PAGE) - end));
     }
 }
 

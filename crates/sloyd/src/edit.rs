@@ -87,19 +87,16 @@ impl<'m> FunctionMut<'m> {
         Ok(Block(self.view().view(block).id()))
     }
 
-    /// The constant `blockaddress` of a block other than the entry. If the text or the bitcode that was read took that
-    /// address already, this is an error: use the constant that is there.
+    /// The constant `blockaddress` of a block other than the entry.
     pub fn block_address(&mut self, block: Block) -> Result<Value> {
         let (cx, block) = (self.context(), self.view().raw_block(block)?);
-        // Names hold no NUL, and the readers start the tokens of numbered blocks with only one.
-        let token = ir::BlockToken(cx.raw.symbol(format!("\0\0{}", block.index())));
         if block == self.editor.entry() {
             return Err(Error::WrongKind("a block other than the entry"));
         }
-        // Passes take two such constants for two addresses.
-        if self.editor.is_address_taken(block) && self.editor.block_for_token(token).is_none() {
-            return Err(Error::WrongKind("a block whose address was not taken in the input"));
-        }
+        // Names hold no NUL, and the readers start the tokens of numbered blocks with only one.
+        let new_token = || ir::BlockToken(cx.raw.symbol(format!("\0\0{}", block.index())));
+        // Passes take two such constants for two addresses, so a block has one token.
+        let token = self.editor.token_for_block(block).unwrap_or_else(new_token);
         self.editor.bind_token(token, block);
         let ty = ir::Type::ptr(cx.raw.global(self.editor.id).address_space);
         Ok(cx.constant(cx.raw.block_address(ty, self.editor.id, token)).id())

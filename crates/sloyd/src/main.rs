@@ -19,10 +19,7 @@ fn main() -> ExitCode {
     std::panic::set_hook(Box::new(move |panic| {
         describe(panic);
         let place = sloyd_passes::whereabouts().map_or(String::new(), |place| format!(", in {place}"));
-        _ = writeln!(
-            std::io::stderr(),
-            "This is a bug in Sloyd{place}: please report it, with the input and the command."
-        );
+        _ = writeln!(std::io::stderr(), "This is a bug in Sloyd{place}. {}", cli::HOW_TO_REPORT);
         exit(INTERNAL_ERROR)
     }));
     let status = cli::main(std::env::args_os().collect());

@@ -24,6 +24,7 @@ fn every_spelling_of_a_pipeline_means_the_same() {
 #[test]
 fn mistakes_on_the_command_line_are_errors() {
     for (argument, message) in [
+        ("-passes=loop-vectorize", "unknown pass 'loop-vectorize'; no pass has a name like it"),
         ("-passes=dce,mem2rag", "-passes:1:5: error: unknown pass 'mem2rag'; the nearest name is 'mem2reg'"),
         ("-passes=hot-cold-splitting", "no pass has a name like it"),
         ("-passes=require<luck>", "write 'require<analysis>'"),
@@ -219,6 +220,21 @@ fn under_the_name_opt_it_is_that_command() {
     let folder = tempfile::tempdir().unwrap();
     std::os::unix::fs::symlink(SLOYD, folder.path().join("opt")).unwrap();
     assert_eq!(run(folder.path().join("opt"), &["-S"], EXAMPLE).ok(), opt(&["-S"], EXAMPLE).ok());
+}
+
+#[cfg(unix)]
+#[test]
+fn a_link_as_output_stays_and_its_target_is_written() {
+    let folder = tempfile::tempdir().unwrap();
+    let [link, target, ring] = ["link", "target", "ring"].map(|name| folder.path().join(name));
+    std::os::unix::fs::symlink("target", &link).unwrap();
+    std::os::unix::fs::symlink("ring", &ring).unwrap();
+    for passes in ["-p=dce", "-p=mem2reg"] {
+        opt(&["-S", passes, "-o", link.to_str().unwrap()], EXAMPLE).ok();
+        assert_eq!(std::fs::read_to_string(&target).unwrap(), opt(&["-S", passes], EXAMPLE).ok());
+    }
+    assert!(opt(&["-S", "-o", ring.to_str().unwrap()], EXAMPLE).err.contains("links never end"));
+    assert!(link.is_symlink() && ring.is_symlink());
 }
 
 #[test]

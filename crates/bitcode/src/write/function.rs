@@ -268,7 +268,7 @@ impl BodyWriter<'_> {
         let Self { numbering, locals: Locals { fields, .. }, .. } = self;
         fields.clear();
         fields.extend(position);
-        attachments.for_each(|(kind, node)| fields.extend([numbering.kinds.id(&kind), numbering.nodes.id(node)]));
+        attachments.for_each(|(kind, node)| fields.extend([numbering.kind_id(kind), numbering.nodes.id(node)]));
         match fields[..] {
             [] | [_] => {}
             [position, kind, node] => {

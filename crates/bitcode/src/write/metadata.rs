@@ -51,21 +51,21 @@ fn for_each_operand(cx: &Context, node: &Node, mut visit: impl FnMut(Md)) {
 }
 
 impl NodeIds {
-    pub fn new(cx: &Context, roots: impl Iterator<Item = Md>) -> Self {
-        let mut ids = Self { positions: vec![0; cx.node_count()], ..Self::default() };
-        let (mut stack, mut searched) = (Vec::new(), 0);
+    /// Numbers all that these lead to.
+    pub fn add(&mut self, cx: &Context, roots: impl Iterator<Item = Md>) {
+        self.positions.resize(self.positions.len().max(cx.node_count()), 0);
+        let (mut stack, mut searched) = (Vec::new(), self.distinct.len());
         for root in roots {
-            ids.meet(cx, root, &mut stack);
+            self.meet(cx, root, &mut stack);
             loop {
                 while let Some((md, has_operands)) = stack.pop() {
-                    ids.visit_uniqued(cx, md, has_operands, &mut stack);
+                    self.visit_uniqued(cx, md, has_operands, &mut stack);
                 }
-                let Some(node) = ids.distinct.get(searched).and_then(|&md| cx.node(md)) else { break };
-                for_each_operand(cx, node, |operand| ids.meet(cx, operand, &mut stack));
+                let Some(node) = self.distinct.get(searched).and_then(|&md| cx.node(md)) else { break };
+                for_each_operand(cx, node, |operand| self.meet(cx, operand, &mut stack));
                 searched += 1;
             }
         }
-        ids
     }
 
     #[inline]

@@ -8,7 +8,7 @@ use std::hash::Hash;
 use rustc_hash::{FxHashMap, FxHashSet};
 use sloyd_ir::{
     Attr, AttrList, AttrSet, CallSite, Const, ConstKind, Context, Detail, Function, GlobalId, Inst, Md, MdKind, Module,
-    NodeKind, Symbol, SyncScope, Tracked, Type, Value, ValueKind, map_tasks,
+    MostlyDistinct, NodeKind, Symbol, SyncScope, Tracked, Type, Value, ValueKind, both, map_tasks,
 };
 
 use super::constants::{for_each_part, mask_of, post_order};
@@ -94,8 +94,7 @@ struct Mentions {
     calls: Table<CallSite>,
     kinds: Table<MdKind>,
     scopes: Table<SyncScope>,
-    /// Repeats are left out where that is cheap.
-    metadata: Vec<Md>,
+    metadata: MostlyDistinct,
     /// Each function whose block has its address taken, with the one that takes it.
     address_takers: Table<(GlobalId, GlobalId)>,
     /// Of the current function.
@@ -143,7 +142,7 @@ impl Mentions {
             if self.kinds.items.first() != Some(&kind) {
                 self.kinds.add(kind);
             }
-            self.metadata.push(node);
+            self.metadata.add(node);
         }
         for record in function.records(inst).map(|record| function.record(record)) {
             self.metadata.extend([
@@ -240,19 +239,13 @@ pub(super) struct Numbering {
 impl Numbering {
     pub fn new(module: &Module, runs: &[&[GlobalId]]) -> Self {
         let cx = &module.cx;
-        let mentions = map_tasks(runs.to_vec(), |run| {
+        let search = |run: &[GlobalId]| {
             let mut mentions = Mentions::default();
             run.iter().filter_map(|&id| module.function(id)).for_each(|function| mentions.function(function));
             mentions
-        });
-        let mut numbering = Self {
-            global_ids: vec![u32::MAX; cx.global_slots()],
-            global_count: cx.globals().len() as u64,
-            ..Self::default()
         };
-        cx.globals().iter().zip(0..).for_each(|(id, number)| numbering.global_ids[id.index()] = number);
-        numbering.scopes.extend([SyncScope::SINGLE_THREAD, SyncScope::SYSTEM]);
-        COMMON_TYPES.into_iter().for_each(|ty| numbering.add_type(cx, ty));
+        let (mut numbering, mentions) =
+            both(runs.len() > 2, || Self::of_globals(cx), || map_tasks(runs.to_vec(), search));
         for run in &mentions {
             run.types.items.iter().for_each(|&ty| numbering.add_type(cx, ty));
             run.calls.items.iter().for_each(|&site| numbering.add_call(cx, site));
@@ -262,18 +255,33 @@ impl Numbering {
                 .iter()
                 .for_each(|&(target, taker)| numbering.address_takers.entry(target).or_default().push(taker));
         }
-        cx.globals().iter().for_each(|&id| numbering.add_global(cx, id));
 
         let attached = cx.globals().iter().flat_map(|&id| &cx.global(id).attachments);
-        let mut kinds: Vec<_> = attached.clone().map(|&(kind, _)| kind).collect::<FxHashSet<_>>().into_iter().collect();
+        let mut kinds: Vec<_> = attached.map(|&(kind, _)| kind).collect::<FxHashSet<_>>().into_iter().collect();
         kinds.extend(mentions.iter().flat_map(|run| &run.kinds.items));
         kinds.sort_by_key(|&kind| cx.md_kind_order(kind));
         numbering.kinds.extend(kinds);
-        let named = cx.named_metadata.iter().flat_map(|(_, nodes)| nodes);
-        let roots = named.chain(mentions.iter().flat_map(|run| &run.metadata)).chain(attached.map(|(_, node)| node));
-        let nodes = NodeIds::new(cx, roots.copied());
+        let mut nodes = std::mem::take(&mut numbering.nodes);
+        nodes.add(cx, mentions.iter().flat_map(|run| &run.metadata.items).copied());
         nodes.constants.items.iter().for_each(|&constant| numbering.add_constant(cx, constant));
         Self { nodes, ..numbering }
+    }
+
+    /// All that can be numbered without looking into the functions.
+    fn of_globals(cx: &Context) -> Self {
+        let mut numbering = Self {
+            global_ids: vec![u32::MAX; cx.global_slots()],
+            global_count: cx.globals().len() as u64,
+            ..Self::default()
+        };
+        cx.globals().iter().zip(0..).for_each(|(id, number)| numbering.global_ids[id.index()] = number);
+        numbering.scopes.extend([SyncScope::SINGLE_THREAD, SyncScope::SYSTEM]);
+        COMMON_TYPES.into_iter().for_each(|ty| numbering.add_type(cx, ty));
+        cx.globals().iter().for_each(|&id| numbering.add_global(cx, id));
+        let named = cx.named_metadata.iter().flat_map(|(_, nodes)| nodes);
+        let attached = cx.globals().iter().flat_map(|&id| &cx.global(id).attachments).map(|(_, node)| node);
+        numbering.nodes.add(cx, named.chain(attached).copied());
+        numbering
     }
 
     /// Inner types come first. Their depth is limited.
@@ -333,6 +341,13 @@ impl Numbering {
     #[inline]
     pub fn type_id(&self, ty: Type) -> u64 {
         common_id(ty).unwrap_or_else(|| self.types.id(&ty))
+    }
+
+    /// Most attachments are of the first few kinds.
+    #[inline]
+    pub fn kind_id(&self, kind: MdKind) -> u64 {
+        let early = self.kinds.items.iter().take(2).position(|&known| known == kind);
+        early.map_or_else(|| self.kinds.id(&kind), |id| id as u64)
     }
 
     #[inline]

@@ -251,8 +251,13 @@ impl Body {
         self.requests.iter().filter_map(raised).max()
     }
 
+    /// The token by which a `blockaddress` names the block.
+    pub fn token_for_block(&self, block: Block) -> Option<BlockToken> {
+        self.address_taken.iter().find(|&&(_, taken)| taken == block).map(|&(token, _)| token)
+    }
+
     pub fn is_address_taken(&self, block: Block) -> bool {
-        self.address_taken.iter().any(|&(_, taken)| taken == block)
+        self.token_for_block(block).is_some()
     }
 
     #[inline]

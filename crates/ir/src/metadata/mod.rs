@@ -8,10 +8,12 @@ mod bulk;
 #[rustfmt::skip]
 pub mod dwarf;
 pub mod expression;
+mod recent;
 mod remap;
 mod schema;
 
 pub use attachment::MdKind;
+pub use recent::MostlyDistinct;
 pub use schema::{Field, FieldType, NodeKind, Presence};
 use smallvec::SmallVec;
 

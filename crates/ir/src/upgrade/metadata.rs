@@ -1,6 +1,6 @@
 //! Older forms of metadata.
 
-use crate::{Context, Md, MdKind, Module, NodeKind, Type};
+use crate::{Context, GlobalId, Md, MdKind, Module, NodeKind, Type, map_tasks};
 
 const DEBUG_INFO_VERSION: u64 = 3;
 
@@ -26,14 +26,21 @@ pub(super) fn upgrade(module: &mut Module) {
 
 /// Type-based alias tags once named a type alone. Now they give a base type, an access type and an offset.
 fn access_tags(module: &mut Module) {
-    for mut editor in module.edit_all() {
+    /// How many functions are worth a task.
+    const RUN: usize = 128;
+    let is_older =
+        |cx: &Context, tag: Md| !matches!(cx.md_fields(tag), [first, _, _, ..] if first.node_index().is_some());
+    let has_older = |&id: &GlobalId| {
+        module
+            .body(id)
+            .is_some_and(|body| body.any_attachment(|kind, tag| kind == MdKind::TBAA && is_older(&module.cx, tag)))
+    };
+    let search = |run: &[GlobalId]| run.iter().copied().filter(has_older).collect::<Vec<_>>();
+    for id in map_tasks(module.cx.globals().chunks(RUN).collect(), search).concat() {
+        let mut editor = module.edit(id).expect("it has instructions");
         let cx = editor.cx;
-        let is_older = |tag: Md| !matches!(cx.md_fields(tag), [first, _, _, ..] if first.node_index().is_some());
-        if !editor.any_attachment(|kind, tag| kind == MdKind::TBAA && is_older(tag)) {
-            continue;
-        }
         for inst in editor.all_insts().collect::<Vec<_>>() {
-            let Some(tag) = editor.attachment(inst, MdKind::TBAA).filter(|&tag| is_older(tag)) else { continue };
+            let Some(tag) = editor.attachment(inst, MdKind::TBAA).filter(|&tag| is_older(cx, tag)) else { continue };
             let zero = cx.zero(Type::I64).into();
             let upgraded = match *cx.md_fields(tag) {
                 [] => tag,

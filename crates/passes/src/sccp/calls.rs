@@ -3,7 +3,7 @@
 //! In each round the functions that have news are solved side by side, and what they find is passed on in module order.
 
 use rayon::prelude::*;
-use sloyd_ir::{AttrKind, Function, GlobalId, Module};
+use sloyd_ir::{AttrKind, Call, Function, GlobalId, Module};
 
 use super::lattice::State;
 use super::solver::Solver;
@@ -19,12 +19,16 @@ pub(crate) fn across_calls(module: &mut Module, _: &Settings, report: &mut Repor
     };
     let mut results: Vec<Option<State>> = vec![None; module.cx.global_slots()];
     let mut solvers: Vec<Option<Solver>> = results.iter().map(|_| None).collect();
-    for function in module.functions() {
-        let solver = solvers[function.id.index()].insert(Solver::new(function));
+    let mut is_told = vec![false; results.len()];
+    let functions: Vec<_> = module.functions().collect();
+    let fresh: Vec<_> = functions.par_iter().with_min_len(64).map(|&function| Solver::new(function)).collect();
+    for (function, fresh) in functions.into_iter().zip(fresh) {
+        let solver = solvers[function.id.index()].insert(fresh);
         // It may come as an argument or a result, which the solver does not see being joined.
         solver.has_met_undef = true;
         results[function.id.index()] = (is_plain(function) && !function.is_replaceable()).then_some(State::Nothing);
-        if !takes_arguments(function) {
+        is_told[function.id.index()] = takes_arguments(function);
+        if !is_told[function.id.index()] {
             solver.enter(function, super::unknown_arguments(function));
         }
     }
@@ -39,30 +43,18 @@ pub(crate) fn across_calls(module: &mut Module, _: &Settings, report: &mut Repor
         let active: Vec<GlobalId> = told.drain(..).filter(has_work).collect();
         let mut busy: Vec<(GlobalId, Solver)> =
             active.iter().filter_map(|&id| Some((id, solvers[id.index()].take()?))).collect();
-        busy.par_iter_mut().with_min_len(8).for_each(|(id, solver)| {
-            solver.solve(function(*id), &Analyses::without_flow(), &|callee| results.get(callee.index())?.as_ref())
-        });
+        let solve = |(id, solver): &mut (GlobalId, Solver)| {
+            if solver.is_new() {
+                function(*id).prefetch_with_uses();
+            }
+            solver.solve(function(*id), &Analyses::without_flow(), &|callee| results.get(callee.index())?.as_ref());
+            entries(function(*id), solver, &is_told)
+        };
+        let entries: Vec<_> = busy.par_iter_mut().with_min_len(8).map(solve).collect();
         busy.into_iter().for_each(|(id, solver)| solvers[id.index()] = Some(solver));
-        for id in active {
-            let (caller, solver) = (function(id), solvers[id.index()].as_mut().expect("it was put back"));
-            let (calls, returned) = (std::mem::take(&mut solver.calls), solver.returned.clone());
-            let entries: Vec<(GlobalId, Vec<State>)> = calls
-                .into_iter()
-                .filter_map(|inst| caller.call(inst))
-                .filter_map(|call| {
-                    let callee = module.function(call.direct_callee()?).filter(|&callee| takes_arguments(callee))?;
-                    // The callee of such an argument gets the address of a copy.
-                    let is_copied = |index| {
-                        [AttrKind::ByVal, AttrKind::InAlloca, AttrKind::Preallocated, AttrKind::SwiftError]
-                            .into_iter()
-                            .any(|kind| call.has_param_attr(index, kind))
-                    };
-                    let state = |(index, &arg)| {
-                        if is_copied(index) { State::Anything } else { portable(caller, solver.state(caller, arg)) }
-                    };
-                    Some((callee.id, call.args.iter().enumerate().map(state).collect()))
-                })
-                .collect();
+        for (id, entries) in active.into_iter().zip(entries) {
+            let (caller, returned) =
+                (function(id), solvers[id.index()].as_ref().expect("it was put back").returned.clone());
             for (callee, arguments) in entries {
                 solvers[callee.index()].as_mut().expect("it has a body").enter(function(callee), arguments.into_iter());
                 told.push(callee);
@@ -77,12 +69,33 @@ pub(crate) fn across_calls(module: &mut Module, _: &Settings, report: &mut Repor
         }
     }
     let apply = |mut editor: sloyd_ir::Editor<'_>| {
+        editor.prefetch_with_uses();
         let solver = solvers[editor.id.index()]
             .as_ref()
             .filter(|solver| solver.is_live(editor.entry()) && is_plain(editor.function()));
         solver.map_or(0, |solver| super::apply(&mut editor, &Analyses::without_flow(), solver))
     };
     report.count("ipsccp", "values made constant", module.edit_all().into_par_iter().with_min_len(8).map(apply).sum());
+}
+
+/// The arguments of the calls that the solver has visited since it was last asked, for the callees that are told them.
+fn entries(caller: Function<'_>, solver: &mut Solver, is_told: &[bool]) -> Vec<(GlobalId, Vec<State>)> {
+    let calls = std::mem::take(&mut solver.calls).into_iter().filter_map(|inst| caller.call(inst));
+    let entry = |call: Call<'_>| {
+        let callee = call.direct_callee().filter(|callee| is_told.get(callee.index()) == Some(&true))?;
+        // The callee of such an argument gets the address of a copy.
+        let is_copied = |index| {
+            [AttrKind::ByVal, AttrKind::InAlloca, AttrKind::Preallocated, AttrKind::SwiftError]
+                .into_iter()
+                .any(|kind| call.has_param_attr(index, kind))
+        };
+        let state = |(index, &arg)| match portable(caller, solver.state(caller, arg)) {
+            state if state == State::Anything || is_copied(index) => State::Anything,
+            state => state,
+        };
+        Some((callee, call.args.iter().enumerate().map(state).collect()))
+    };
+    calls.filter_map(entry).collect()
 }
 
 /// A state as another function may have it. The address of a thread's own variable is no constant across a call.

@@ -40,6 +40,11 @@ impl Solver {
         self.edges.contains(&(from, to))
     }
 
+    /// Whether it has yet to follow an edge.
+    pub fn is_new(&self) -> bool {
+        self.edges.is_empty()
+    }
+
     pub fn has_work(&self) -> bool {
         !self.blocks.is_empty() || !self.insts.is_empty()
     }
@@ -51,6 +56,15 @@ impl Solver {
             ValueKind::Const(constant) => State::of(function.cx, constant),
             _ => State::Anything,
         }
+    }
+
+    fn has_no_value(&self, value: Value) -> bool {
+        let state = match value.kind() {
+            ValueKind::Inst(inst) => self.values.get(inst.index()),
+            ValueKind::Arg(arg) => self.arguments.get(arg.index()),
+            _ => None,
+        };
+        matches!(state, Some(State::Nothing))
     }
 
     /// The state of an operand at the place of `facts`, with what the conditions that lead there add.
@@ -184,7 +198,7 @@ impl Solver {
                 }
                 _ => of(operands[1]).joined(cx, &of(operands[2])),
             },
-            _ if operands.iter().any(|&operand| of(operand) == State::Nothing) => State::Nothing,
+            _ if operands.iter().any(|&operand| self.has_no_value(operand)) => State::Nothing,
             // Undef is joined with constants, so only one that is written so is known to be no undef.
             Opcode::Freeze if !operands[0].is_const() => State::Anything,
             _ => match fold_with(function, inst, |operand| of(operand).constant(cx, function.type_of(operand))) {

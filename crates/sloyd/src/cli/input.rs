@@ -37,14 +37,16 @@ impl Input {
         Ok(Self { name, bytes, options })
     }
 
-    /// Sets how many threads are to work on it; by default, one for each core.
+    /// Sets how many threads are to work on it. Zero is one for each core, as is the default for all but small input.
     pub fn start_threads(&self, count: Option<u16>) -> Result<(), Error> {
         /// Input this small is done sooner than threads start.
         const SMALL_INPUT: usize = 16 << 10;
-        if count.is_none() && self.bytes.len() <= SMALL_INPUT {
-            return Ok(());
+        const WORTH_A_HUGE_PAGE: usize = 128 << 10;
+        if self.bytes.len() > WORTH_A_HUGE_PAGE {
+            crate::allocator::prefer_huge_pages();
         }
-        super::use_threads(count.map_or(0, usize::from))
+        let by_default = usize::from(self.bytes.len() <= SMALL_INPUT);
+        super::use_threads(count.map_or(by_default, usize::from))
     }
 
     pub fn format(&self) -> Format {

@@ -214,7 +214,9 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode, Error> {
 fn load(arguments: &Arguments, watch: &mut Stopwatch) -> Result<Module, Error> {
     let mut input = Input::open(&arguments.input)?;
     let is_counted = arguments.rewrite_limit.is_some() || arguments.watching.opt_bisect_limit.is_some();
-    input.start_threads(if is_counted { Some(1) } else { arguments.threads.count })?;
+    // A proof is long work however small the input.
+    let for_proofs = (arguments.check || !arguments.rules.is_empty()).then_some(0);
+    input.start_threads(if is_counted { Some(1) } else { arguments.threads.count.or(for_proofs) })?;
     input.options.triple = arguments.mtriple.as_deref().map(Triple::normalized);
     input.options.layout.clone_from(&arguments.data_layout);
     let mut module = input.parse()?;

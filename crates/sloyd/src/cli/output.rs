@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, IsTerminal, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use sloyd_ir::Module;
 
@@ -49,8 +49,16 @@ fn replace(path: &Path, produce: impl FnOnce(&mut (dyn Write + Send)) -> io::Res
         return produce(&mut File::create(path)?);
     }
     // A symbolic link stays, and its target is replaced.
-    let path = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+    let path = final_target(path)?;
     let mut draft = Draft::beside(&path)?;
     produce(&mut draft.file)?;
     draft.finish(&path, existing.map(|existing| existing.permissions()))
+}
+
+/// Where symbolic links lead from a path, whether or not a file is there.
+fn final_target(path: &Path) -> io::Result<PathBuf> {
+    const MOST_LINKS: usize = 40;
+    let follow = |link: &PathBuf| Some(link.parent()?.join(fs::read_link(link).ok()?));
+    let last = std::iter::successors(Some(path.to_owned()), follow).take(MOST_LINKS).last();
+    last.filter(|last| !last.is_symlink()).ok_or_else(|| io::Error::other("its symbolic links never end"))
 }

@@ -17,7 +17,8 @@ impl Threads {
 
 /// Sets how many threads the parallel parts use; 0 means one for each core.
 pub fn use_threads(count: usize) -> Result<(), Error> {
-    builder(count).build_global().map_err(cannot_start)
+    // This thread is one of them, so no work waits for another to wake.
+    builder(count).use_current_thread().build_global().map_err(cannot_start)
 }
 
 /// Threads for one piece of work.

@@ -267,7 +267,8 @@ far:                                              ; preds = %entry
     );
     let mut read = Module::parse(module.to_string())?;
     let near = read.find_function("f").unwrap().find("near").unwrap().as_block().unwrap().id();
-    assert!(matches!(read.edit(global(&read, "f"), |f| f.block_address(near)), Err(Error::WrongKind(_))));
+    let address = read.edit(global(&read, "f"), |f| f.block_address(near))?;
+    assert_eq!(read.find_function("f").unwrap().value(address).uses().count(), 1);
     assert_eq!([1023, 1024].map(|number| CallingConv::from_number(number).is_some()), [true, false]);
     Ok(())
 }

@@ -1,10 +1,9 @@
 //! The numbers and the order of structs, unnamed globals, attribute groups and metadata: that of first mention.
 
-use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 use sloyd_ir::{
-    Attr, AttrList, AttrSet, Const, Context, Detail, Function, GlobalId, Inst, Md, MdKind, Module, NodeKind, Tracked,
-    Type, Value, ValueKind,
+    Attr, AttrList, AttrSet, Const, Context, Detail, Function, GlobalId, Inst, Md, MdKind, Module, MostlyDistinct,
+    NodeKind, Tracked, Type, Value, ValueKind, both, map_tasks,
 };
 use smallvec::SmallVec;
 
@@ -44,7 +43,7 @@ pub(super) fn global_attachments(cx: &Context, id: GlobalId) -> Vec<(MdKind, Md)
 struct Mentions {
     types: Vec<Type>,
     call_groups: Vec<AttrSet>,
-    nodes: Vec<Md>,
+    nodes: MostlyDistinct,
     seen_types: FxHashSet<Type>,
     seen_constants: FxHashSet<Const>,
     seen_calls: FxHashSet<sloyd_ir::CallSite>,
@@ -76,9 +75,7 @@ impl Mentions {
 
     #[inline]
     fn node(&mut self, md: Md) {
-        if md.node_index().is_some() && self.nodes.last() != Some(&md) {
-            self.nodes.push(md);
-        }
+        self.nodes.add(if md.node_index().is_some() { md } else { Md::NULL });
     }
 
     fn attributes(&mut self, cx: &Context, attrs: &AttrList) {
@@ -153,15 +150,18 @@ impl Numbering {
         };
         let (data, functions) = (by_kind[..3].concat(), &by_kind[3]);
         let runs = batches(functions.iter().map(|&id| super::weight(module, id) / 4));
-        let runs: Vec<&[GlobalId]> =
-            [&data[..]].into_iter().chain(runs.into_iter().map(|run| &functions[run])).collect();
-        let mentions: Vec<Mentions> = if runs.len() > 2 {
-            runs.into_par_iter().map(search).collect()
-        } else {
-            runs.into_iter().map(search).collect()
+        let runs: Vec<&[GlobalId]> = runs.into_iter().map(|run| &functions[run]).collect();
+        // What variables and named metadata lead to comes first, so it is numbered while the functions are searched.
+        let number_first = || {
+            let (mut numbering, mut in_metadata) = (Self::default(), Mentions::default());
+            (numbering.node_numbers, numbering.nodes) = (vec![0; cx.node_count()], Vec::with_capacity(cx.node_count()));
+            let (of_data, named) = (search(&data), cx.named_metadata.iter().flat_map(|(_, nodes)| nodes));
+            numbering.number_nodes(cx, of_data.nodes.items.iter().chain(named), &mut in_metadata);
+            (numbering, of_data, in_metadata)
         };
+        let ((mut numbering, of_data, mut in_metadata), mentions) =
+            both(runs.len() > 1, number_first, || map_tasks(runs, search));
 
-        let mut numbering = Self { node_numbers: vec![0; cx.node_count()], ..Self::default() };
         let unnamed = data.iter().chain(functions).filter(|&&id| cx.global(id).name.is_none());
         numbering.global_numbers = unnamed.copied().zip(0..).collect();
 
@@ -174,10 +174,9 @@ impl Numbering {
             }
         }
 
-        let named = cx.named_metadata.iter().flat_map(|(_, nodes)| nodes);
-        let roots = mentions[0].nodes.iter().chain(named).chain(mentions[1..].iter().flat_map(|run| &run.nodes));
-        let in_metadata = numbering.number_nodes(cx, roots.copied());
-        numbering.find_structs(cx, mentions.iter().flat_map(|run| &run.types).chain(&in_metadata.types).copied());
+        numbering.number_nodes(cx, mentions.iter().flat_map(|run| &run.nodes.items), &mut in_metadata);
+        let all = [&of_data].into_iter().chain(&mentions).chain([&in_metadata]);
+        numbering.find_structs(cx, all.flat_map(|run| &run.types).copied());
         numbering
     }
 
@@ -186,11 +185,10 @@ impl Numbering {
         self.node_numbers.get(node.node_index()?)?.checked_sub(1)
     }
 
-    /// Numbers nodes in pre-order, and returns what their constants mention.
-    fn number_nodes(&mut self, cx: &Context, roots: impl Iterator<Item = Md>) -> Mentions {
-        let (mut stack, mut mentions) = (Vec::new(), Mentions::default());
-        self.nodes.reserve(self.node_numbers.len());
-        for root in roots {
+    /// Numbers nodes in pre-order, and notes what their constants mention.
+    fn number_nodes<'r>(&mut self, cx: &Context, roots: impl Iterator<Item = &'r Md>, mentions: &mut Mentions) {
+        let mut stack = Vec::new();
+        for &root in roots {
             stack.push(root);
             while let Some(md) = stack.pop() {
                 md.as_const().into_iter().for_each(|constant| mentions.constant(cx, constant));
@@ -208,7 +206,6 @@ impl Numbering {
                 self.node_numbers[index] = self.nodes.len() as u32;
             }
         }
-        mentions
     }
 
     fn find_structs(&mut self, cx: &Context, roots: impl Iterator<Item = Type>) {

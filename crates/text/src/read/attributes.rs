@@ -16,10 +16,18 @@ impl Parser<'_> {
     /// The attributes of a parameter or a result.
     #[inline]
     pub(super) fn value_attributes(&mut self) -> Result<AttrSet> {
-        if self.peek().is_ascii_lowercase() || self.peek() == b'"' {
-            self.attribute_set(false)
-        } else {
-            Ok(AttrSet::EMPTY)
+        // Shortcuts for a result's type, and for the commonest set by far.
+        match self.source[self.at..] {
+            [b'v', b'o', b'i', b'd', b' ', ..] | [b'p', b't', b'r', b' ', ..] | [b'i', b'0'..=b'9', ..] => {
+                Ok(AttrSet::EMPTY)
+            }
+            [b'n', b'o', b'u', b'n', b'd', b'e', b'f', b' ', b'%' | b'@' | b'0'..=b'9', ..] => {
+                self.advance("noundef".len());
+                let cx = self.cx;
+                Ok(*self.only_noundef.get_or_insert_with(|| cx.attr_set([Attr::Flag(AttrKind::NoUndef)])))
+            }
+            [b'a'..=b'z' | b'"', ..] => self.attribute_set(false),
+            _ => Ok(AttrSet::EMPTY),
         }
     }
 

@@ -298,7 +298,12 @@ impl<'a> Parser<'a> {
             _ if self.source[self.at..end].iter().all(u8::is_ascii_digit) => Name::Number(self.number()?),
             _ => self.text_name()?,
         };
-        self.expect(b':')?;
+        if self.peek() != b':' {
+            return self.expected("':'");
+        }
+        // The comment that lists the predecessors comes after a long run of spaces.
+        let runs = self.source[self.at + 1..].as_chunks().0.iter().take_while(|&run| run == b"        ").count();
+        self.advance(1 + 8 * runs);
         Ok(Some(name))
     }
 

@@ -150,6 +150,7 @@ struct Parser<'a> {
     attr_sets: [FxHashMap<&'a [u8], (AttrSet, usize)>; 2],
     group_sets: FxHashMap<u32, AttrSet>,
     call_sites: FxHashMap<CallInfo, CallSite>,
+    only_noundef: Option<AttrSet>,
 }
 
 impl<'a> Parser<'a> {
@@ -167,6 +168,7 @@ impl<'a> Parser<'a> {
             attr_sets,
             group_sets,
             call_sites,
+            only_noundef: None,
         }
     }
 

@@ -91,7 +91,7 @@ impl Items {
 }
 
 pub(super) fn guess(source: &[u8]) -> Items {
-    const STRETCH: usize = 4 * SMALL_FILE;
+    const STRETCH: usize = SMALL_FILE;
     if source.len() < 2 * STRETCH {
         return guess_from(source, 0);
     }
