@@ -15,7 +15,7 @@ pub(crate) struct Step {
     pub options: Vec<String>,
 }
 
-/// Each function goes through a whole stage before its thread takes another, and the module catches up with what the
+/// A batch of functions goes through a whole stage before its thread takes another, and the module catches up with what the
 /// passes asked of it between stages.
 #[derive(Clone)]
 pub(crate) enum Stage {

@@ -1,4 +1,4 @@
-//! What one thread does: takes functions, each through all the passes of a stage.
+//! What one thread does: takes batches of functions through all the passes of a stage.
 
 use std::time::Instant;
 

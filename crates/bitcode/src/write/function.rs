@@ -198,7 +198,7 @@ impl BodyWriter<'_> {
             match function.location(inst) {
                 Md::NULL => {}
                 location if location == last_location => {
-                    self.stream.record_of(blocks::FUNCTION, inst::SAME_LOCATION, [])
+                    self.stream.record_as(const { blocks::FUNCTION.abbreviation(inst::SAME_LOCATION) }, [])
                 }
                 location => last_location = self.location(location).unwrap_or(last_location),
             }
@@ -214,9 +214,10 @@ impl BodyWriter<'_> {
         let [line, column, is_implicit, group, rank] =
             [0, 1, 4, 5, 6].map(|index| cx.as_md_number(node.field(index)).unwrap_or(0));
         match group | rank {
-            0 => {
-                self.stream.record_of(blocks::FUNCTION, inst::LOCATION, [line, column, scope, inlined_at, is_implicit])
-            }
+            0 => self.stream.record_as(
+                const { blocks::FUNCTION.abbreviation(inst::LOCATION) },
+                [line, column, scope, inlined_at, is_implicit],
+            ),
             _ => self.stream.record(inst::LOCATION, &[line, column, scope, inlined_at, is_implicit, group, rank]),
         }
         Some(location)
@@ -271,9 +272,9 @@ impl BodyWriter<'_> {
         attachments.for_each(|(kind, node)| fields.extend([numbering.kind_id(kind), numbering.nodes.id(node)]));
         match fields[..] {
             [] | [_] => {}
-            [position, kind, node] => {
-                self.stream.record_of(blocks::ATTACHMENTS, record::ATTACHMENT, [position, kind, node])
-            }
+            [position, kind, node] => self
+                .stream
+                .record_as(const { blocks::ATTACHMENTS.abbreviation(record::ATTACHMENT) }, [position, kind, node]),
             _ => self.stream.record(record::ATTACHMENT, fields),
         }
     }

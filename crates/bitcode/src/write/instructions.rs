@@ -77,11 +77,11 @@ impl BodyWriter<'_> {
         match *operands {
             [pointer] => {
                 let fields = [distance(pointer)?, self.type_id(data.ty), align, 0];
-                self.stream.record_of(FUNCTION, inst::LOAD, fields);
+                self.stream.record_as(const { FUNCTION.abbreviation(inst::LOAD) }, fields);
             }
             [value, pointer] => {
                 let fields = [distance(pointer)?, distance(value)?, align, 0];
-                self.stream.record_of(FUNCTION, inst::STORE, fields);
+                self.stream.record_as(const { FUNCTION.abbreviation(inst::STORE) }, fields);
             }
             _ => return None,
         }

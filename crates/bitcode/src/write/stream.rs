@@ -29,6 +29,17 @@ pub(super) enum Tail {
 #[derive(Clone, Copy)]
 pub(super) struct BlockKind(pub u32, pub &'static [Abbreviation]);
 
+impl BlockKind {
+    /// The first for records of this code, and its position.
+    pub const fn abbreviation(self, code: u32) -> (usize, &'static Abbreviation) {
+        let mut index = 0;
+        while self.1[index].code != code {
+            index += 1;
+        }
+        (index, &self.1[index])
+    }
+}
+
 impl Encoding {
     #[inline]
     fn holds(self, value: u64) -> bool {
@@ -88,25 +99,35 @@ impl Stream {
     }
 
     #[inline(always)]
-    pub fn variable(&mut self, mut value: u64, width: u32) {
+    pub fn variable(&mut self, value: u64, width: u32) {
         let (payload, more) = (width - 1, 1 << (width - 1));
-        // Likewise for the length: four chunks are laid out, and as many kept as it has. None is wider than a byte.
-        let chunks =
-            |value: u64| (0..4).fold(0, |all, at| all | (value >> (at * payload) & (more - 1)) << (at * width));
-        let marks = (0..4).fold(0, |all, at| all | more << (at * width));
-        while value >> (4 * payload) != 0 {
-            self.fixed(chunks(value) | marks, 4 * width);
-            value >>= 4 * payload;
+        if value >> (2 * payload) != 0 {
+            return self.long_variable(value, width);
         }
-        let continued = width * (1..4).map(|at| u32::from(value >> (at * payload) != 0)).sum::<u32>();
-        self.fixed(chunks(value) | marks & ((1 << continued) - 1), continued + width);
+        // Likewise for whether it takes one chunk or two.
+        let (high, has_two) = (value >> payload, value >= more);
+        self.fixed(value & (more - 1) | u64::from(has_two) << payload | high << width, width << u32::from(has_two));
+    }
+
+    /// No chunk is wider than a byte, so four are written at once.
+    #[inline(never)]
+    fn long_variable(&mut self, mut value: u64, width: u32) {
+        let (payload, more) = (width - 1, 1 << (width - 1));
+        let (mut chunks, mut length) = (0, 0);
+        while value >= more {
+            (chunks, length, value) =
+                (chunks | (value & (more - 1) | more) << length, length + width, value >> payload);
+            if length == 4 * width {
+                self.fixed(std::mem::take(&mut chunks), std::mem::take(&mut length));
+            }
+        }
+        self.fixed(chunks | value << length, length + width);
     }
 
     #[inline(always)]
     fn field(&mut self, value: u64, encoding: Encoding) {
         match encoding {
             Encoding::Fixed(width) => self.fixed(value, width),
-            Encoding::Variable(6) => self.variable(value, 6),
             Encoding::Variable(width) => self.variable(value, width),
         }
     }
@@ -172,21 +193,22 @@ impl Stream {
         }
     }
 
-    /// The same in a block of this kind. With a constant code, it compiles to the writing of just these fields.
+    /// The same, trying first what [`BlockKind::abbreviation`] gave. With a constant, it compiles to just these fields.
     #[inline(always)]
-    pub fn record_of<const N: usize>(&mut self, kind: BlockKind, code: u32, fields: [u64; N]) {
-        for (index, known) in kind.1.iter().enumerate() {
-            if known.code == code && known.fits(&fields) {
-                return self.abbreviated(index, known, &fields);
-            }
+    pub fn record_as<const N: usize>(&mut self, (index, abbreviation): (usize, &Abbreviation), fields: [u64; N]) {
+        if abbreviation.fits(&fields) {
+            self.abbreviated(index, abbreviation, &fields);
+        } else {
+            self.record(abbreviation.code, &fields);
         }
-        self.record(code, &fields);
     }
 
     #[inline(always)]
     fn abbreviated(&mut self, index: usize, abbreviation: &Abbreviation, fields: &[u64]) {
         self.fixed(u64::from(entry::FIRST_ABBREVIATION) + index as u64, self.entry_width);
-        abbreviation.fields.iter().zip(fields).for_each(|(&encoding, &field)| self.field(field, encoding));
+        for (&encoding, &field) in abbreviation.fields.iter().zip(fields) {
+            self.field(field, encoding);
+        }
         if let Tail::Array(element) = abbreviation.tail {
             self.array(&fields[abbreviation.fields.len()..], element);
         }
@@ -196,6 +218,10 @@ impl Stream {
         self.variable(elements.len() as u64, 6);
         match encoding {
             Encoding::Variable(6) => elements.iter().for_each(|&element| self.variable(element, 6)),
+            Encoding::Fixed(width @ ..=8) => {
+                let pack = |run: &[u64]| run.iter().rev().fold(0, |packed, element| packed << width | element);
+                elements.chunks(4).for_each(|run| self.fixed(pack(run), width * run.len() as u32));
+            }
             _ => elements.iter().for_each(|&element| self.field(element, encoding)),
         }
     }

@@ -60,3 +60,15 @@ impl Queue {
         self.early.remove(&self.next)
     }
 }
+
+#[test]
+fn pieces_come_out_in_order_until_one_fails() {
+    let mut room = [0; 5];
+    let mut rest = &mut room[..];
+    let out = InOrder::new(&mut rest);
+    for (number, text) in [(2, "cd"), (1, "b"), (4, "g"), (0, "a"), (3, "ef")] {
+        assert!(out.put(number, text.into()).is_empty());
+    }
+    assert_eq!(out.finish().unwrap_err().kind(), io::ErrorKind::WriteZero);
+    assert_eq!(&room, b"abcde");
+}

@@ -160,3 +160,37 @@ impl<'a> Line<'_, '_, 'a> {
         Some((ty, self.value(ty)?))
     }
 }
+
+/// Two spaces after the opcode keep an instruction from the shortcut.
+#[test]
+fn reads_what_the_full_grammar_reads() {
+    #[rustfmt::skip]
+    const PARTS: [&str; 32] = [
+        "", " ", ",", "\n  ", "\n  , align 2", " ; note\n", "*", " (i8)", " addrspace(1)", "ptr", "i0", "i1", "i99999999", "%", "%0",
+        "%1", "%9", "%s", "%\"s\"", "%\"\\73\"", "%v", "%n", "null", "3", "300", "-1", "0x", "12345678", "nuw ", "volatile ", "ult",
+        ", !x !{}",
+    ];
+    let lines = [
+        "%r = load |i32|, ptr |%0|, align |4|",
+        "store |i8| |%n|, ptr |%0|, align |1|",
+        "%r = getelementptr |inbounds ||%s|, ptr |%0|, |i64| |1|, |i32| |0|",
+        "%r = alloca |%s|, align |8|",
+        "%r = icmp |eq| |i8| |%n|, |7|",
+        "%r = icmp |ne| |ptr| |%0|, |null|",
+    ];
+    let read = |line: &str| {
+        let source = format!(
+            "%s = type {{ i8 }}\n%v = type <2 x i8>\ndefine void @f(ptr %0, i8 %n) {{\n  {line}\n  ret void\n}}"
+        );
+        crate::parse(source).map(|module| crate::print_to_string(&module)).map_err(|error| error.message)
+    };
+    for pieces in lines.map(|line| line.split('|').collect::<Vec<_>>()) {
+        assert!(read(&pieces.concat()).is_ok());
+        for (place, part) in (1..pieces.len()).flat_map(|place| PARTS.map(|part| (place, part))) {
+            for kept in ["", pieces[place]] {
+                let rest = [&pieces[1..place], &[kept, part], &pieces[place + 1..]].concat().concat();
+                assert_eq!(read(&[pieces[0], &rest].concat()), read(&[pieces[0], " ", &rest].concat()), "{rest}");
+            }
+        }
+    }
+}
