@@ -74,6 +74,11 @@ impl<'a> Reader<'a> {
     }
 
     pub fn read(&mut self, id: GlobalId, span: Span, scope: Scope<'_>) -> Result<Definition> {
+        // A body that is given up leaves handles of its own behind, which must not reach the next.
+        self.read_body(id, span, scope).inspect_err(|_| self.scratch = Scratch::default())
+    }
+
+    fn read_body(&mut self, id: GlobalId, span: Span, scope: Scope<'_>) -> Result<Definition> {
         let Self { stream, cx, tables, ref mut scratch, ref mut draft } = *self;
         let editor = draft.start(cx, id, &cx.signature(cx.global(id).value_type).params);
         scratch.values.clear();

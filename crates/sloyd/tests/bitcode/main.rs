@@ -162,6 +162,28 @@ fn identification(producer: &str) -> Vec<u8> {
     bits.chunks(8).map(|byte| byte.iter().rev().fold(0, |byte, &bit| byte << 1 | bit as u8)).collect()
 }
 
+/// A thread goes on to other functions after one with an error, here with a forward reference left open.
+#[test]
+fn a_damaged_function_leaves_nothing_to_the_next() {
+    let function = |index: usize| {
+        let (before, after) = ("fence acquire\n".repeat(index % 3 * 5), "fence acquire\n".repeat(20));
+        format!(
+            "define void @f{index}(i32 %n) {{\n{before}br label %l\nl:\n%a = add i32 %z, 1\n\
+             {after}%z = add i32 %n, %n\nbr label %l\n}}\n"
+        )
+    };
+    let mut whole = Vec::new();
+    let module = sloyd_text::parse((0..600).map(function).collect::<String>()).unwrap();
+    sloyd_bitcode::write(&module, &mut whole).unwrap();
+    let mut random = fastrand::Rng::with_seed(1);
+    let is_refused = |_: &u32| {
+        let mut damaged = whole.clone();
+        damaged[random.usize(whole.len() / 5..whole.len() / 3)] ^= 1 << random.u32(..8);
+        sloyd_bitcode::read(&damaged, &ReadOptions::default()).is_err()
+    };
+    assert!((0..60).filter(is_refused).count() > 15);
+}
+
 #[test]
 fn a_name_with_a_nul_is_refused() {
     let mut bitcode = product(SLOYD, &["as"], "@marker = global i8 0");
