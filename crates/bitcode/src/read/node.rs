@@ -42,8 +42,10 @@ fn specialized(cx: &Context, scope: Scope<'_>, layout: &Layout, mut record: Reco
         values[index] = match slot {
             Slot::Unused => continue,
             Slot::Number(default) => number(within(schema[index].ty, field)?, default),
-            Slot::Optional(absent) => number(field, absent),
-            Slot::Successor => field.checked_sub(1).map_or(Md::NULL, |value| cx.md_number(value)),
+            Slot::Optional(absent) if field == absent => Md::NULL,
+            Slot::Optional(_) => cx.md_number(within(schema[index].ty, field)?),
+            Slot::Successor if field == 0 => Md::NULL,
+            Slot::Successor => cx.md_number(within(schema[index].ty, field - 1)?),
             Slot::Id => scope.get(field)?,
             Slot::Ref if matches!(schema[index].ty, FieldType::Ref) => scope.optional(field)?,
             Slot::Ref | Slot::Text | Slot::TrailingText => {
@@ -66,7 +68,8 @@ fn specialized(cx: &Context, scope: Scope<'_>, layout: &Layout, mut record: Reco
                 continue;
             }
             Slot::Language => {
-                values[index + usize::from(field >= LANGUAGE_NAME)] = number(field & 0xffff, 0);
+                let index = index + usize::from(field >= LANGUAGE_NAME);
+                values[index] = number(within(schema[index].ty, field & 0xffff)?, 0);
                 continue;
             }
             Slot::Width => {
@@ -89,13 +92,13 @@ fn specialized(cx: &Context, scope: Scope<'_>, layout: &Layout, mut record: Reco
 
 #[inline]
 fn within(ty: FieldType, number: u64) -> Result<u64> {
-    match ty {
-        FieldType::Bool => Ok((number != 0).into()),
-        FieldType::Unsigned(limit) if number > limit => Err("a field of a node is too large".into()),
+    let number = match ty {
+        FieldType::Bool => (number != 0).into(),
         // Some are stored with their sign extended.
-        FieldType::Named(_) | FieldType::Flags(_) => Ok(number & 0xffff_ffff),
-        _ => Ok(number),
-    }
+        FieldType::Named(_) | FieldType::Flags(_) => number & 0xffff_ffff,
+        _ => number,
+    };
+    if ty.holds(number) { Ok(number) } else { Err("a field of a node is too large".into()) }
 }
 
 /// A field holds a signed number, so an unsigned one may need another bit.

@@ -30,6 +30,23 @@ pub enum FieldType {
     Operands,
 }
 
+impl FieldType {
+    /// Whether the field can have this number. All readers ask, so that each reads what is written of another's input.
+    #[inline]
+    pub fn holds(self, number: u64) -> bool {
+        match self {
+            Self::Unsigned(limit) => number <= limit,
+            // The field is as wide as the highest named number needs; one of a few kinds allows only those.
+            Self::Named(names) => match number {
+                0 => true,
+                ..=0xff if names.len() > 4 => true,
+                _ => names.iter().any(|&(_, known)| number == known.into() || known > 0xff && number <= 0xffff),
+            },
+            _ => true,
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Presence {
     /// Printed unless it has its default.

@@ -185,6 +185,31 @@ fn a_damaged_function_leaves_nothing_to_the_next() {
 }
 
 #[test]
+fn a_field_holds_the_same_numbers_in_both_formats() {
+    let fields = [
+        ("DIBasicType(", "encoding", 0xff),
+        ("DICompileUnit(language: DW_LANG_C, file: !{}, ", "nameTableKind", 3),
+        ("DICompositeType(tag: DW_TAG_enumeration_type, ", "enumKind", 1),
+        ("DIDerivedType(tag: DW_TAG_pointer_type, baseType: null, ", "dwarfAddressSpace", u64::from(u32::MAX)),
+    ];
+    for (start, name, most) in fields {
+        let parse = |number: u64| {
+            let version = "!llvm.module.flags = !{!1} !1 = !{i32 2, !\"Debug Info Version\", i32 3}";
+            sloyd_text::parse(format!("!n = !{{!0}} !0 = distinct !{start}{name}: {number}) {version}"))
+        };
+        for (number, fits) in [(most, true), (most + 1, false)] {
+            let (mut module, mut bitcode) = (parse(0).unwrap(), Vec::new());
+            let node = module.cx.named_metadata("n")[0];
+            let index = module.cx.node_kind(node).unwrap().field_index(name).unwrap();
+            module.cx.set_node_field(node, index, module.cx.md_number(number));
+            sloyd_bitcode::write(&module, &mut bitcode).unwrap();
+            let read = sloyd_bitcode::read(&bitcode, &ReadOptions::default());
+            assert_eq!([parse(number).is_ok(), read.is_ok()], [fits; 2], "{name}: {number}");
+        }
+    }
+}
+
+#[test]
 fn a_name_with_a_nul_is_refused() {
     let mut bitcode = product(SLOYD, &["as"], "@marker = global i8 0");
     let name = bitcode.windows(6).position(|bytes| bytes == b"marker").unwrap();

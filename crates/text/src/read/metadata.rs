@@ -275,17 +275,8 @@ impl Parser<'_> {
             },
             FieldType::Bool => self.boolean()?,
             FieldType::Named(names) => {
-                // The field is as wide as the highest named number needs; one of a few kinds allows only those.
                 let number = self.named_number(names)?;
-                let is_named = !is_number || names.iter().any(|&(_, known)| number == known.into());
-                let limit = if names.iter().any(|&(_, known)| known > 0xff) {
-                    0xffff
-                } else if names.len() > 4 {
-                    0xff
-                } else {
-                    0
-                };
-                if !is_named && number > limit {
+                if !field.ty.holds(number) {
                     return self.fail_at(start, format!("this is too large for '{}'", field.name));
                 }
                 number
