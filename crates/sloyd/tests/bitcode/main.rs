@@ -210,6 +210,15 @@ fn a_field_holds_the_same_numbers_in_both_formats() {
 }
 
 #[test]
+fn metadata_forgets_an_outdated_intrinsic() {
+    let source = "declare i32 @llvm.flt.rounds()\n!n = !{!0}\n!0 = !{ptr @llvm.flt.rounds, i8 1}";
+    let mut bitcode = Vec::new();
+    sloyd_bitcode::write(&sloyd_text::parse(source).unwrap(), &mut bitcode).unwrap();
+    let text = sloyd_text::print_to_string(&sloyd_bitcode::read(&bitcode, &ReadOptions::default()).unwrap());
+    assert!(text.ends_with("!{null, i8 1}\n"), "{text}");
+}
+
+#[test]
 fn a_name_with_a_nul_is_refused() {
     let mut bitcode = product(SLOYD, &["as"], "@marker = global i8 0");
     let name = bitcode.windows(6).position(|bytes| bytes == b"marker").unwrap();
