@@ -75,13 +75,16 @@ impl Module {
         }
     }
 
-    /// Takes these constants out of all metadata and debug records, since the globals that they name are to go.
-    pub fn forget_constants(&mut self, is_gone: impl Fn(&Context, crate::Const) -> bool) {
+    /// Removes globals to which only metadata and debug records still refer. Those forget them.
+    pub fn discard_globals(&mut self, ids: &[GlobalId]) {
+        let gone: FxHashSet<GlobalId> = ids.iter().copied().collect();
+        let is_gone = |cx: &Context, constant| cx.globals_in(constant).any(|id| gone.contains(&id));
         for mut editor in self.edit_all() {
             let cx = editor.cx;
             editor.map_tracked_constants(|held| if is_gone(cx, held) { cx.poison(cx.const_type(held)) } else { held });
         }
         self.cx.map_metadata_constants(|cx, held| if is_gone(cx, held) { Md::NULL } else { held.into() });
+        self.remove_globals(ids);
     }
 
     /// Puts the globals in another order. `key` is asked once for each.

@@ -28,15 +28,17 @@ pub fn map_tasks<T: Send, R: Send>(tasks: Vec<T>, work: impl Fn(T) -> R + Send +
     }
 }
 
-/// The same, where each thread keeps a state from task to task.
-pub fn map_tasks_with<T: Clone + Sync, S, R: Send>(
-    tasks: Vec<T>,
+/// The result of each of `count` jobs, in order. They are shared as by [`share_jobs`], and each thread keeps a state
+/// from job to job.
+pub fn map_jobs<S, R: Send>(
+    count: usize,
+    parallel: bool,
     start: impl Fn() -> S + Sync,
-    work: impl Fn(&mut S, T) -> R + Sync,
+    work: impl Fn(&mut S, usize) -> R + Sync,
 ) -> Vec<R> {
-    let done = share_jobs(tasks.len(), tasks.len() > 2, |jobs| {
+    let done = share_jobs(count, parallel, |jobs| {
         let mut state = start();
-        jobs.map(|job| (job, work(&mut state, tasks[job].clone()))).collect::<Vec<_>>()
+        jobs.map(|job| (job, work(&mut state, job))).collect::<Vec<_>>()
     });
     let mut done: Vec<_> = done.into_iter().flatten().collect();
     done.sort_by_key(|&(job, _)| job);

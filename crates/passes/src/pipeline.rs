@@ -15,8 +15,8 @@ pub(crate) struct Step {
     pub options: Vec<String>,
 }
 
-/// A batch of functions goes through a whole stage before its thread takes another, and the module catches up with what the
-/// passes asked of it between stages.
+/// A batch of functions goes through a whole stage before its thread takes another, and the module catches up with
+/// what the passes asked of it between stages.
 #[derive(Clone)]
 pub(crate) enum Stage {
     /// A `function(...)`, or a run of bare passes on functions.

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use rustc_hash::FxHashSet;
-use sloyd_ir::{Editor, Function, FunctionVerifier, GlobalId, Module, VerifyError, batches, share_jobs};
+use sloyd_ir::{Editor, Function, FunctionVerifier, GlobalId, Module, VerifyError, batches, map_jobs};
 
 use crate::inline::{Callee, Profile};
 use crate::module::{GlobalUses, remove_unused};
@@ -216,13 +216,10 @@ fn share<'a>(
     // The largest go first, so that no thread is left alone with one at the end.
     queue.sort_by_key(|(_, (size, _))| *size);
     let (count, queue) = (queue.len(), Mutex::new(queue));
-    let done = share_jobs(count, true, |jobs| {
-        let mut worker = new_worker();
-        let finish = |(position, (_, editors)): (usize, (usize, Vec<Editor<'_>>))| {
-            worker.functions(editors, finished);
-            (position, std::mem::take(&mut worker.batch))
-        };
-        jobs.filter_map(|_| queue.lock().pop()).map(finish).collect::<Vec<_>>()
+    let done = map_jobs(count, true, new_worker, |worker, _| {
+        let (position, (_, editors)) = queue.lock().pop().expect("a batch for each job");
+        worker.functions(editors, finished);
+        (position, std::mem::take(&mut worker.batch))
     });
-    done.into_iter().flatten().collect::<BTreeMap<_, _>>().into_values().collect()
+    BTreeMap::from_iter(done).into_values().collect()
 }

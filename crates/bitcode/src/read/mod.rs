@@ -23,7 +23,7 @@ use record::{Record, lookup_optional};
 use rustc_hash::FxHashMap;
 use sloyd_ir::{
     AttrList, Block, Context, GlobalId, Md, MdKind, Module, ReadError, ReadOptions, Symbol, SyncScope, Type, batches,
-    map_tasks, map_tasks_with,
+    map_jobs, map_tasks,
 };
 use stream::{Span, Stream};
 
@@ -194,12 +194,13 @@ impl<'a> LazyModule<'a> {
     fn load_bodies(&mut self, ids: Vec<GlobalId>) -> std::result::Result<(), ReadError> {
         let unread = |id: GlobalId| self.unread[id.index()].as_ref().expect("an unread body");
         let batches = batches(ids.iter().map(|&id| unread(id).span.bits()), BATCH_BITS);
-        let outcomes = map_tasks_with(
-            batches,
+        let outcomes = map_jobs(
+            batches.len(),
+            batches.len() > 2,
             || function::Reader::new(&self.stream, &self.module.cx, &self.tables),
-            |reader, batch| {
+            |reader, job| {
                 let scope = |id| Scope { outer: &self.metadata, inner: &unread(id).metadata };
-                let bodies = ids[batch].iter().map(|&id| reader.read(id, unread(id).span, scope(id)));
+                let bodies = ids[batches[job].clone()].iter().map(|&id| reader.read(id, unread(id).span, scope(id)));
                 Result::Ok((bodies.collect::<Result<Vec<_>>>()?, reader.take_leftovers()))
             },
         );

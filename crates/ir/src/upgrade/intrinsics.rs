@@ -1,6 +1,6 @@
 //! Intrinsics that have changed their name or their parameters, or are gone.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use crate::{
     Align, Attr, AttrList, CallInfo, Context, DebugRecord, Editor, Flags, FunctionHeader, Global, GlobalId, GlobalKind,
@@ -175,9 +175,7 @@ pub(super) fn upgrade(module: &mut Module) {
     kept.into_iter().for_each(|(id, name)| module.rename(id, name));
     added_markers.retain(|id| !referred.contains(id));
     let gone: Vec<GlobalId> = removed.into_iter().map(|(id, _)| id).chain(added_markers).collect();
-    let is_gone: FxHashSet<GlobalId> = gone.iter().copied().collect();
-    module.forget_constants(|cx, constant| cx.globals_in(constant).any(|id| is_gone.contains(&id)));
-    module.remove_globals(&gone);
+    module.discard_globals(&gone);
 }
 
 /// LLVM 22 leaves an unused `llvm.lifetime.start.i64(i64)` behind when it upgrades a sized marker. It means nothing,

@@ -50,8 +50,7 @@ pub(super) fn remove_unused_by(
     }
     let dead: Vec<GlobalId> = cx.globals().iter().copied().filter(|id| !is_needed[id.index()]).collect();
     if !dead.is_empty() {
-        module.forget_constants(|cx, constant| cx.globals_in(constant).any(|id| !is_needed[id.index()]));
-        module.remove_globals(&dead);
+        module.discard_globals(&dead);
     }
     dead.len()
 }

@@ -21,7 +21,7 @@ pub(super) struct Writer<'a> {
     pub slots: Slots,
     /// Those of other functions, whose blocks a `blockaddress` names.
     pub foreign_slots: FxHashMap<GlobalId, Slots>,
-    /// Text that is needed again and again.
+    /// Text that is needed again and again. A type of under eight bytes is found without hashing.
     pub short_types: ShortTypes,
     pub type_texts: FxHashMap<Type, Box<[u8]>>,
     pub attr_texts: FxHashMap<AttrSet, Box<[u8]>>,

@@ -268,7 +268,7 @@ impl Parser<'_> {
                 return Ok(if operands.is_empty() { Md::NULL } else { self.cx.tuple(&operands) });
             }
             FieldType::Unsigned(limit) => match self.number()? {
-                number if number > limit => {
+                number if !field.ty.holds(number) => {
                     return self.fail_at(start, format!("'{}' can be at most {limit}", field.name));
                 }
                 number => number,

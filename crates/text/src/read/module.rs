@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use sloyd_ir::{
     Block, BlockToken, Const, ConstKind, Context, GlobalId, Holder, Md, Module, Node, NodeKind, References, Site,
-    Symbol, Triple, share_jobs,
+    Symbol, Triple, map_jobs,
 };
 
 use super::function::Scratch;
@@ -103,25 +103,19 @@ impl<'a> Reader<'a> {
         failed: impl Fn(&Context) -> T + Sync,
     ) -> Vec<T> {
         let batches = scan::batches(sizes);
-        let outcomes = share_jobs(batches.len(), self.source.len() >= SMALL_FILE, |jobs| {
-            let mut parser = Parser::new(self.source, &self.module.cx, &self.tables, 0);
-            let (mut state, mut outcomes) = (State::default(), Vec::new());
-            for batch in jobs.map(|job| &batches[job]) {
-                let mut error = None;
-                let results = batch.clone().map(|index| {
-                    parse(&mut parser, &mut state, index).unwrap_or_else(|found| {
-                        error.get_or_insert(found);
-                        failed(parser.cx)
-                    })
-                });
-                outcomes.push((batch.start, results.collect::<Vec<T>>(), std::mem::take(&mut parser.deferred), error));
-            }
-            outcomes
+        let start = || (Parser::new(self.source, &self.module.cx, &self.tables, 0), State::default());
+        let outcomes = map_jobs(batches.len(), self.source.len() >= SMALL_FILE, start, |(parser, state), job| {
+            let mut error = None;
+            let results = batches[job].clone().map(|index| {
+                parse(parser, state, index).unwrap_or_else(|found| {
+                    error.get_or_insert(found);
+                    failed(parser.cx)
+                })
+            });
+            (results.collect::<Vec<T>>(), std::mem::take(&mut parser.deferred), error)
         });
-        let mut outcomes: Vec<_> = outcomes.into_iter().flatten().collect();
-        outcomes.sort_by_key(|&(start, ..)| start);
         let mut all = Vec::with_capacity(batches.last().map_or(0, |batch| batch.end));
-        for (_, mut results, deferred, error) in outcomes {
+        for (mut results, deferred, error) in outcomes {
             all.append(&mut results);
             self.deferred.extend(deferred);
             self.check(error.map_or(Ok(()), Err));
