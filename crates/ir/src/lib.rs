@@ -69,7 +69,7 @@ pub use references::{Holder, Reference, References};
 pub use size::{Align, Size, StructLayout};
 pub use strip::strip_debug_info;
 pub use target::{Arch, DataLayout, PointerSpec, Triple};
-pub use threads::{Jobs, batches, both, map_jobs, map_tasks, share_jobs};
+pub use threads::{Jobs, batches, both, map_batches, map_tasks, share_jobs};
 pub use types::{FunctionType, Lanes, StructType, TargetType, Type, TypeKind};
 pub use upgrade::{
     Expansion, can_upgrade, has_outdated_intrinsics, older_memory_attribute, upgrade, upgrade_layout,

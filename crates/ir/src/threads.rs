@@ -1,5 +1,6 @@
 //! Dividing work among threads.
 
+use std::cmp::Reverse;
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -28,20 +29,23 @@ pub fn map_tasks<T: Send, R: Send>(tasks: Vec<T>, work: impl Fn(T) -> R + Send +
     }
 }
 
-/// The result of each of `count` jobs, in order. They are shared as by [`share_jobs`], and each thread keeps a state
-/// from job to job.
-pub fn map_jobs<S, R: Send>(
-    count: usize,
+/// The result of each of the [`batches`], in order. They are shared as by [`share_jobs`], and each thread keeps a state
+/// from batch to batch. The heaviest start first, so that no thread is left alone with one at the end.
+pub fn map_batches<S, R: Send>(
+    weights: &[usize],
+    budget: usize,
     parallel: bool,
     start: impl Fn() -> S + Sync,
-    work: impl Fn(&mut S, usize) -> R + Sync,
+    work: impl Fn(&mut S, Range<usize>) -> R + Sync,
 ) -> Vec<R> {
-    let done = share_jobs(count, parallel, |jobs| {
+    let mut batches = batches(weights.iter().copied(), budget);
+    batches.sort_by_cached_key(|batch| Reverse(weights[batch.clone()].iter().sum::<usize>()));
+    let done = share_jobs(batches.len(), parallel, |jobs| {
         let mut state = start();
-        jobs.map(|job| (job, work(&mut state, job))).collect::<Vec<_>>()
+        jobs.map(|job| (batches[job].start, work(&mut state, batches[job].clone()))).collect::<Vec<_>>()
     });
     let mut done: Vec<_> = done.into_iter().flatten().collect();
-    done.sort_by_key(|&(job, _)| job);
+    done.sort_by_key(|&(first, _)| first);
     done.into_iter().map(|(_, result)| result).collect()
 }
 

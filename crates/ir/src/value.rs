@@ -70,13 +70,15 @@ impl Value {
 
     #[inline]
     pub fn kind(self) -> ValueKind {
-        let index = self.0 & INDEX_MASK;
-        match self.0 >> INDEX_BITS {
-            0 => ValueKind::Inst(Inst(index)),
-            1 => ValueKind::Arg(Arg(index)),
-            2 => ValueKind::Block(Block(index)),
-            3 => ValueKind::Meta(MetaOperand(index)),
-            _ => ValueKind::Const(Const(self.0)),
+        // The common kinds are tested for one by one, which is foreseen more often than a jump through a table.
+        if let Some(inst) = self.as_inst() {
+            ValueKind::Inst(inst)
+        } else if let Some(constant) = self.as_const() {
+            ValueKind::Const(constant)
+        } else if let Some(arg) = self.as_arg() {
+            ValueKind::Arg(arg)
+        } else {
+            self.as_block().map_or(ValueKind::Meta(MetaOperand(self.0 & INDEX_MASK)), ValueKind::Block)
         }
     }
 
@@ -87,7 +89,7 @@ impl Value {
 }
 
 macro_rules! conversions {
-    ($($handle:ident, $variant:ident, $method:ident, $tag:literal;)*) => {$(
+    ($($handle:ident, $method:ident, $tag:literal, $tags:pat, $own_bits:expr;)*) => {$(
         impl From<$handle> for Value {
             #[inline]
             fn from(handle: $handle) -> Self {
@@ -105,21 +107,18 @@ macro_rules! conversions {
         impl Value {
             #[inline]
             pub fn $method(self) -> Option<$handle> {
-                match self.kind() {
-                    ValueKind::$variant(handle) => Some(handle),
-                    _ => None,
-                }
+                matches!(self.0 >> INDEX_BITS, $tags).then_some($handle(self.0 & $own_bits))
             }
         }
     )*};
 }
 
 conversions! {
-    Inst, Inst, as_inst, 0;
-    Arg, Arg, as_arg, 1;
-    Block, Block, as_block, 2;
-    MetaOperand, Meta, as_meta, 3;
-    Const, Const, as_const, 4;
+    Inst, as_inst, 0, 0, u32::MAX;
+    Arg, as_arg, 1, 1, INDEX_MASK;
+    Block, as_block, 2, 2, INDEX_MASK;
+    MetaOperand, as_meta, 3, 3, INDEX_MASK;
+    Const, as_const, 4, 4.., u32::MAX;
 }
 
 impl std::fmt::Debug for Value {

@@ -1,12 +1,11 @@
 //! Runs a pipeline over a module, the functions in parallel.
 
 use std::collections::BTreeMap;
-use std::ops::Range;
 use std::time::Duration;
 
 use parking_lot::Mutex;
 use rustc_hash::FxHashSet;
-use sloyd_ir::{Editor, Function, FunctionVerifier, GlobalId, Module, VerifyError, batches, map_jobs};
+use sloyd_ir::{Editor, Function, FunctionVerifier, GlobalId, Module, VerifyError, map_batches};
 
 use crate::inline::{Callee, Profile};
 use crate::module::{GlobalUses, remove_unused};
@@ -209,17 +208,11 @@ fn share<'a>(
 ) -> Vec<Batch> {
     // A small wave is cut finer, so that it still reaches every thread.
     let sizes: Vec<_> = editors.iter().map(|editor| editor.inst_slots() + 10).collect();
-    let runs = batches(sizes.iter().copied(), BATCH_INSTS.min(sizes.iter().sum::<usize>() / 16));
-    let mut editors = editors.into_iter();
-    let fill = |run: Range<usize>| (sizes[run.clone()].iter().sum(), editors.by_ref().take(run.len()).collect());
-    let mut queue: Vec<(usize, (usize, Vec<Editor<'_>>))> = runs.into_iter().map(fill).enumerate().collect();
-    // The largest go first, so that no thread is left alone with one at the end.
-    queue.sort_by_key(|(_, (size, _))| *size);
-    let (count, queue) = (queue.len(), Mutex::new(queue));
-    let done = map_jobs(count, true, new_worker, |worker, _| {
-        let (position, (_, editors)) = queue.lock().pop().expect("a batch for each job");
+    let budget = BATCH_INSTS.min(sizes.iter().sum::<usize>() / 16);
+    let waiting = Mutex::new(editors.into_iter().map(Some).collect::<Vec<_>>());
+    map_batches(&sizes, budget, true, new_worker, |worker, batch| {
+        let editors = waiting.lock()[batch].iter_mut().filter_map(Option::take).collect();
         worker.functions(editors, finished);
-        (position, std::mem::take(&mut worker.batch))
-    });
-    BTreeMap::from_iter(done).into_values().collect()
+        std::mem::take(&mut worker.batch)
+    })
 }

@@ -1,7 +1,8 @@
 //! Rules packed into bytes that the matcher reads in place, so that a table made at build time costs nothing to load.
 //!
-//! A table is a header of seven words, the cases, a word with the offset of each case, and six decision trees: for each
-//! [`Goal`], one for operations on truth values and one for the others, which the many rules of logic do not slow down.
+//! A table is a header, the cases, a word with the offset of each case, and the decision trees. Each [`Op`] has six: for
+//! each [`Goal`], one for operations on truth values and one for the others, which the many rules of logic do not slow
+//! down. The header has a word with the offset of each tree, or zero, and then that of the cases' offsets.
 
 use std::borrow::Cow;
 
@@ -14,7 +15,8 @@ use crate::{
     TreeNode, TypeClass, TypeId, TypeVar,
 };
 
-const TREES: usize = 2 * Goal::ALL.len();
+const FORESTS: usize = 2 * Goal::ALL.len();
+const TREES: usize = FORESTS * Op::CODES;
 const HEADER_BYTES: usize = 4 * (TREES + 1);
 const NODE_BYTES: usize = 12;
 const CASE_HEADER_BYTES: usize = 16;
@@ -30,12 +32,12 @@ impl Table {
     pub fn new(rules: &[Rule]) -> Self {
         let (mut bytes, mut offsets) = (vec![0; HEADER_BYTES], Vec::new());
         let mut patterns = FxHashMap::default();
-        let mut tries: [Trie; TREES] = Default::default();
+        let mut tries: [Trie; FORESTS] = Default::default();
         for rule in rules {
             let numbered = (offsets.len()..).zip(&rule.cases);
             for (goal, on_truths) in Goal::ALL.into_iter().flat_map(|goal| [(goal, false), (goal, true)]) {
                 let belongs = |case: &Case| Goal::of(case) == goal && suits(case, on_truths);
-                tries[tree_number(goal, on_truths)].add_rule(numbered.clone().filter(|(_, case)| belongs(case)));
+                tries[forest_number(goal, on_truths)].add_rule(numbered.clone().filter(|(_, case)| belongs(case)));
             }
             for case in &rule.cases {
                 offsets.push(bytes.len() as u32);
@@ -47,7 +49,7 @@ impl Table {
         bytes.resize(bytes.len().next_multiple_of(4), 0);
         let directory = bytes.len();
         bytes.extend(offsets.iter().flat_map(|offset| offset.to_le_bytes()));
-        let header = tries.map(|trie| trie.pack(&mut bytes)).into_iter().chain([directory]);
+        let header = tries.map(|trie| trie.pack_by_op(&mut bytes)).into_iter().flatten().chain([directory]);
         bytes.splice(..HEADER_BYTES, header.flat_map(|word| (word as u32).to_le_bytes()));
         Self(bytes.into())
     }
@@ -66,26 +68,24 @@ impl Table {
         u32::from_le_bytes(self.0.as_chunks().0[index]) as usize
     }
 
-    /// `on_truths` says whether the root's [subject](Op::subject) is an `i1` or a vector of them.
+    /// The tree for the operands of a root. `on_truths` says whether the root's [subject](Op::subject) is an `i1` or a
+    /// vector of them.
     #[inline]
-    pub fn tree(&self, goal: Goal, on_truths: bool) -> TreeNode<'_> {
-        TreeNode { table: &self.0, offset: self.word(tree_number(goal, on_truths)) }
+    pub fn tree(&self, goal: Goal, on_truths: bool, root: Op) -> Option<TreeNode<'_>> {
+        let offset = self.word(forest_number(goal, on_truths) * Op::CODES + usize::from(root.code()));
+        (offset != 0).then(|| TreeNode::at(&self.0, offset / 4))
     }
 
     /// Cases are numbered in order, rule after rule.
     #[inline(always)]
     pub fn case(&self, number: usize) -> PackedCase<'_> {
-        let (header, rest) = self.0[self.word(self.word(TREES) / 4 + number)..].split_at(CASE_HEADER_BYTES);
-        let (nodes, rest) = rest.split_at(header[0] as usize * NODE_BYTES);
-        let (types, rest) = rest.split_at(header[1] as usize * 3);
-        let (relations, rest) = rest.split_at(header[2] as usize * 3);
-        let (conditions, rest) = rest.split_at(header[3] as usize);
+        let bytes = &self.0[self.word(self.word(TREES) / 4 + number)..];
+        let (header, rest) = bytes.split_first_chunk::<CASE_HEADER_BYTES>().expect("a case has a header");
+        let (nodes, lists) = rest.split_at(header[0] as usize * NODE_BYTES);
         PackedCase {
             nodes: nodes.as_chunks().0,
-            types: types.as_chunks().0,
-            relations: relations.as_chunks().0,
-            conditions,
-            name: &rest[..header[4] as usize],
+            lists,
+            counts: [header[1], header[2], header[3], header[4]],
             root: NodeId(header[5]),
             result: NodeId(header[6]),
             may_grow: header[7] != 0,
@@ -95,14 +95,22 @@ impl Table {
     }
 }
 
+/// The parts of a case that follow its nodes, in order.
+#[derive(Clone, Copy)]
+enum List {
+    Types,
+    Relations,
+    Conditions,
+    Name,
+}
+
 /// A [`Case`] in a table. Its `Build` nodes are only those that the result needs.
 #[derive(Clone, Copy)]
 pub struct PackedCase<'a> {
     nodes: &'a [[u8; NODE_BYTES]],
-    types: &'a [[u8; 3]],
-    relations: &'a [[u8; 3]],
-    conditions: &'a [u8],
-    name: &'a [u8],
+    /// Most cases fail early, so a [`List`] is cut from these bytes only when it is asked for.
+    lists: &'a [u8],
+    counts: [u8; 4],
     pub root: NodeId,
     pub result: NodeId,
     pub may_grow: bool,
@@ -113,9 +121,16 @@ pub struct PackedCase<'a> {
 }
 
 impl<'a> PackedCase<'a> {
+    #[inline(always)]
+    fn list(&self, list: List) -> &'a [u8] {
+        const ENTRY_BYTES: [usize; 4] = [3, 3, 1, 1];
+        let bytes = |list: usize| usize::from(self.counts[list]) * ENTRY_BYTES[list];
+        &self.lists[(0..list as usize).map(bytes).sum()..][..bytes(list as usize)]
+    }
+
     /// The name of its rule.
     pub fn name(&self) -> &'a str {
-        std::str::from_utf8(self.name).expect("names are ASCII")
+        std::str::from_utf8(self.list(List::Name)).expect("names are ASCII")
     }
 
     #[inline]
@@ -123,7 +138,7 @@ impl<'a> PackedCase<'a> {
         (0..self.nodes.len() as u8).map(NodeId)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn node(&self, id: NodeId) -> Node {
         unpack_node(&self.nodes[id.index()])
     }
@@ -157,7 +172,7 @@ impl<'a> PackedCase<'a> {
     #[inline]
     pub fn types(&self) -> impl Iterator<Item = TypeVar> + use<'a> {
         const CLASSES: [TypeClass; 4] = [TypeClass::Int, TypeClass::Float, TypeClass::IntOrPointer, TypeClass::Any];
-        self.types.iter().map(|&[class, width, min_width]| TypeVar {
+        self.list(List::Types).as_chunks().0.iter().map(|&[class, width, min_width]| TypeVar {
             class: CLASSES[class as usize],
             width: (width != 0).then_some(width.into()),
             min_width: min_width.into(),
@@ -166,7 +181,7 @@ impl<'a> PackedCase<'a> {
 
     #[inline]
     pub fn relations(&self) -> impl Iterator<Item = Relation> + use<'a> {
-        self.relations.iter().map(|&[kind, a, b]| match kind {
+        self.list(List::Relations).as_chunks().0.iter().map(|&[kind, a, b]| match kind {
             0 => Relation::Narrower(TypeId(a), TypeId(b)),
             1 => Relation::SameWidth(TypeId(a), TypeId(b)),
             2 => Relation::HoldsWidthOf(TypeId(a), TypeId(b)),
@@ -177,12 +192,12 @@ impl<'a> PackedCase<'a> {
     /// The guards and the conditions of profit, those that need no analysis first.
     #[inline]
     pub fn conditions(&self) -> impl Iterator<Item = NodeId> + use<'a> {
-        self.conditions.iter().copied().map(NodeId)
+        self.list(List::Conditions).iter().copied().map(NodeId)
     }
 }
 
 #[inline]
-fn tree_number(goal: Goal, on_truths: bool) -> usize {
+fn forest_number(goal: Goal, on_truths: bool) -> usize {
     2 * goal as usize + usize::from(on_truths)
 }
 

@@ -105,38 +105,43 @@ impl Candidate {
 /// A node of a packed tree: a count, then that many edges and children or, in a leaf, that many candidates.
 #[derive(Clone, Copy)]
 pub struct TreeNode<'a> {
-    pub(crate) table: &'a [u8],
-    pub(crate) offset: usize,
+    table: &'a [[u8; 4]],
+    entries: &'a [[u8; 4]],
 }
 
 impl<'a> TreeNode<'a> {
     #[inline]
-    fn entries(self) -> &'a [[u8; 4]] {
-        let words = self.table[self.offset..].as_chunks().0;
-        &words[1..=u32::from_le_bytes(words[0]) as usize]
+    pub(crate) fn at(table: &'a [u8], word: usize) -> Self {
+        Self { table: table.as_chunks().0, entries: &[] }.other(word)
     }
 
     #[inline]
+    fn other(self, word: usize) -> Self {
+        Self { entries: &self.table[word + 1..][..u32::from_le_bytes(self.table[word]) as usize], ..self }
+    }
+
+    /// Where an edge leads.
+    #[inline]
     fn child(self, entry: [u8; 4]) -> Self {
-        Self { table: self.table, offset: (u32::from_le_bytes(entry) >> 8) as usize * 4 }
+        self.other((u32::from_le_bytes(entry) >> 8) as usize)
     }
 
     /// For a node with positions still to read: its edges in order, and where each leads.
     #[inline]
-    pub fn edges(self) -> impl Iterator<Item = (Edge, Self)> {
-        self.entries().iter().map(move |&entry| (Edge(entry[0]), self.child(entry)))
+    pub fn edges(self) -> impl Iterator<Item = (Edge, impl FnOnce() -> Self)> {
+        self.entries.iter().map(move |&entry| (Edge(entry[0]), move || self.child(entry)))
     }
 
     #[inline]
     pub fn follow(self, edge: Edge) -> Option<Self> {
-        let entries = self.entries();
+        let entries = self.entries;
         entries.binary_search_by_key(&edge.0, |entry| entry[0]).ok().map(|index| self.child(entries[index]))
     }
 
     /// For a node at the end of a path.
     #[inline]
     pub fn candidates(self) -> impl Iterator<Item = Candidate> {
-        self.entries().iter().map(|&entry| Candidate(u32::from_le_bytes(entry)))
+        self.entries.iter().map(|&entry| Candidate(u32::from_le_bytes(entry)))
     }
 }
 
@@ -158,8 +163,14 @@ impl Trie {
         }
     }
 
+    /// Packs the subtree for each operation at the root, and gives their offsets by [`Op::code`]; zero where none is.
+    pub fn pack_by_op(&self, table: &mut Vec<u8>) -> [usize; Op::CODES] {
+        let subtree = |code: usize| self.children.get(&Edge(Edge::FIRST_OP + code as u8));
+        std::array::from_fn(|code| subtree(code).map_or(0, |subtree| subtree.pack(table)))
+    }
+
     /// Appends the tree to `table`, whose length is a multiple of four, and gives the offset of its root.
-    pub fn pack(&self, table: &mut Vec<u8>) -> usize {
+    fn pack(&self, table: &mut Vec<u8>) -> usize {
         let edge = |(edge, child): (&Edge, &Trie)| (child.pack(table) as u32 / 4) << 8 | u32::from(edge.0);
         let mut entries: Vec<u32> = self.children.iter().map(edge).collect();
         entries.extend(self.candidates.iter().map(|candidate| candidate.0));

@@ -1,6 +1,7 @@
 //! A table holds the cases that it was given, and its tree holds each distinct form of them once.
 
-use sloyd_rules::{Goal, Table, TreeNode, parse};
+use sloyd_ir::{Opcode, Predicate};
+use sloyd_rules::{Goal, Op, Table, TreeNode, parse};
 
 fn table(text: &str) -> Table {
     Table::new(&parse("t.rules", text).unwrap())
@@ -8,7 +9,11 @@ fn table(text: &str) -> Table {
 
 /// The candidates at the ends of all paths, which must have this length.
 fn forms(node: TreeNode<'_>, length: usize) -> usize {
-    if length == 0 { node.candidates().count() } else { node.edges().map(|(_, child)| forms(child, length - 1)).sum() }
+    if length == 0 {
+        node.candidates().count()
+    } else {
+        node.edges().map(|(_, child)| forms(child(), length - 1)).sum()
+    }
 }
 
 #[test]
@@ -33,8 +38,12 @@ fn packing_keeps_every_node() {
 
 #[test]
 fn commuted_forms_are_derived_and_symmetric_ones_dropped() {
-    assert_eq!(forms(table("r: x & (x | y) => x").tree(Goal::Simplify, false), 5), 4);
-    assert_eq!(forms(table("r: x + y if disjoint(x, y) => x | y").tree(Goal::Combine, false), 3), 1);
-    assert_eq!(forms(table("r: x | y if subset(y, x) => x").tree(Goal::Simplify, false), 3), 2);
-    assert_eq!(forms(table("r: {p: ICMP}(~x, ~y) => p(y, x)").tree(Goal::Combine, false), 7), 10);
+    let count = |text, goal, root, length| table(text).tree(goal, false, root).map_or(0, |tree| forms(tree, length));
+    assert_eq!(count("r: x & (x | y) => x", Goal::Simplify, Op::Inst(Opcode::And), 4), 4);
+    assert_eq!(count("r: x & (x | y) => x", Goal::Simplify, Op::Inst(Opcode::Or), 4), 0);
+    assert_eq!(count("r: x + y if disjoint(x, y) => x | y", Goal::Combine, Op::Inst(Opcode::Add), 2), 1);
+    assert_eq!(count("r: x | y if subset(y, x) => x", Goal::Simplify, Op::Inst(Opcode::Or), 2), 2);
+    for predicate in Predicate::INT {
+        assert_eq!(count("r: {p: ICMP}(~x, ~y) => p(y, x)", Goal::Combine, Op::Compare(predicate), 6), 1);
+    }
 }

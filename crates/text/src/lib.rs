@@ -6,3 +6,6 @@ mod read;
 
 pub use print::{Numbers, Part, explain, print, print_function, print_to_string, type_to_string, value_to_string};
 pub use read::{locate, parse, read};
+
+/// How much text is worth a task.
+const BATCH_BYTES: usize = 96 << 10;

@@ -55,7 +55,7 @@ impl View<'_> {
 
     /// The constant factor of a formula, and the rest.
     pub fn scale_of(&mut self, formula: Formula) -> (Int, Formula) {
-        match self.node(formula).clone() {
+        match self.node(formula) {
             Node::Product(factors) => match (self.as_constant(factors[0]), &factors[1..]) {
                 (Some(scale), &[only]) => (scale, only),
                 (Some(scale), rest) => (scale, self.intern(Node::Product(rest.into()), self.width(formula))),
@@ -71,9 +71,9 @@ impl View<'_> {
         let mut terms = SmallVec::<[(Int, Formula); 4]>::new();
         let mut recurrences = SmallVec::<[Recurrence; 2]>::new();
         while let Some(operand) = pending.pop() {
-            match self.node(operand).clone() {
-                Node::Constant(int) => constant = constant.add(&int),
-                Node::Sum(inner) if inner.len() < MAX_OPERANDS => pending.extend(inner),
+            match *self.node(operand) {
+                Node::Constant(ref int) => constant = constant.add(int),
+                Node::Sum(ref inner) if inner.len() < MAX_OPERANDS => pending.extend_from_slice(inner),
                 Node::Recurrence(recurrence) => match recurrences.iter().position(|other| other.of == recurrence.of) {
                     Some(index) => {
                         let other = recurrences.swap_remove(index);
@@ -116,6 +116,9 @@ impl View<'_> {
     }
 
     fn scaled(&mut self, formula: Formula, scale: Int) -> Formula {
+        if scale.is_one() && !matches!(self.node(formula), Node::Product(_)) {
+            return formula;
+        }
         let scale = self.constant(scale);
         self.product(&[scale, formula])
     }
@@ -139,6 +142,9 @@ impl View<'_> {
         if !self.may_keep_distance(a, b) {
             return None;
         }
+        if let (Node::Constant(a), Node::Constant(b)) = (self.node(a), self.node(b)) {
+            return Some(a.sub(b));
+        }
         // Comparing formulas asks this of the same pairs again and again, and it builds a product and a sum.
         let difference = self.known.differences.get(&(a, b)).copied().unwrap_or_else(|| self.difference(a, b));
         self.known.differences.insert((a, b), difference);
@@ -146,7 +152,7 @@ impl View<'_> {
     }
 
     pub fn are_equal(&mut self, a: Formula, b: Formula) -> bool {
-        a == b || self.distance(a, b).is_some_and(|distance| distance.is_zero())
+        a == b || self.may_be_equal(a, b) && self.distance(a, b).is_some_and(|distance| distance.is_zero())
     }
 
     pub fn product(&mut self, operands: &[Formula]) -> Formula {

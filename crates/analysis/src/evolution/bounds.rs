@@ -16,6 +16,10 @@ impl From<Range> for Bounds {
 }
 
 impl Bounds {
+    fn full(width: u32) -> Self {
+        Self([Range::full(width), Range::full(width)])
+    }
+
     pub fn of(&self, signed: bool) -> &Range {
         &self.0[usize::from(signed)]
     }
@@ -44,6 +48,9 @@ impl Bounds {
     #[must_use]
     pub fn within(self, range: &Range) -> Self {
         let narrow = |own: &Range, other: &Range, signed| {
+            if other.includes(own) {
+                return own.clone();
+            }
             let (low, high) =
                 own.intersection(other).map_or_else(|| own.bounds(signed), |common| common.bounds(signed));
             Some(Range::new(low, high)).filter(|narrowed| own.includes(narrowed)).unwrap_or_else(|| own.clone())
@@ -69,14 +76,18 @@ impl Bounds {
 impl View<'_> {
     /// What holds wherever the formula has a value.
     pub fn bounds(&mut self, formula: Formula) -> Bounds {
+        if let Node::Constant(int) = self.node(formula) {
+            return Bounds([Range::single(int.clone()), Range::single(int.clone())]);
+        }
         if let Some(known) = self.known.bounds.get(&formula) {
             return known.clone();
         }
-        let full = Bounds::from(Range::full(self.width(formula)));
+        let full = Bounds::full(self.width(formula));
         self.known.bounds.insert(formula, full.clone());
         let found = self.deeper(|view| Some(view.find_bounds(formula))).unwrap_or(full);
         // What was found while a loop's own behaviour was in question may be bettered later.
-        if self.known.deciding.is_empty() || self.known.depth > super::MAX_DEPTH / 2 {
+        let is_final = self.known.deciding.is_empty() || !self.summary(formula).has_recurrence;
+        if is_final || self.known.depth > super::MAX_DEPTH / 2 {
             self.known.bounds.insert(formula, found.clone());
         } else {
             self.known.bounds.remove(&formula);
@@ -126,7 +137,7 @@ impl View<'_> {
 
     fn recurrence_bounds(&mut self, formula: Formula, recurrence: Recurrence, start: &Bounds, step: &Bounds) -> Bounds {
         let width = self.width(formula);
-        let mut found = Bounds::from(Range::full(width));
+        let mut found = Bounds::full(width);
         for signed in [false, true] {
             if let Some(reach) = self.reach(recurrence, signed) {
                 found = found.within(&reach);
@@ -184,7 +195,7 @@ impl View<'_> {
             true => value.fits(Opcode::Add, signed, step),
             false => step.is_negative() && value.fits(Opcode::Sub, false, &step.map(|own, _| own.negated())),
         };
-        let full = Bounds::from(Range::full(self.width(formula)));
+        let full = Bounds::full(self.width(formula));
         if has_room(&self.narrowed(full.clone(), formula, Point::Repeat(recurrence.of))) {
             return true;
         }

@@ -9,9 +9,11 @@ mod bounds;
 mod counts;
 mod order;
 
-use std::collections::hash_map::Entry;
+use std::hash::BuildHasher;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use hashbrown::HashTable;
+use hashbrown::hash_table::Entry;
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use sloyd_ir::{Block, Flags, Inst, Int, Intrinsic, Opcode, Predicate, Type, Value};
 use smallvec::SmallVec;
 
@@ -76,6 +78,7 @@ struct Summary {
     /// Its low 64 bits under two arbitrary choices of all that varies.
     samples: [u64; 2],
     has_pointer: bool,
+    has_recurrence: bool,
 }
 
 /// What has been worked out about one function. It stays true while values are only replaced by equal ones, and no
@@ -84,7 +87,8 @@ struct Summary {
 pub struct Evolution {
     nodes: Vec<(Node, u32)>,
     summaries: Vec<Summary>,
-    numbers: FxHashMap<(Node, u32), Formula>,
+    /// Hashed by their nodes.
+    numbers: HashTable<Formula>,
     of_value: FxHashMap<Value, Formula>,
     /// The values that have each formula, in the order in which they were met.
     values: FxHashMap<Formula, SmallVec<[Value; 2]>>,
@@ -102,6 +106,12 @@ pub struct Evolution {
 
 impl Evolution {
     pub fn view<'a>(&'a mut self, facts: Facts<'a>) -> View<'a> {
+        /// Few loops need fewer formulas.
+        const USUAL: usize = 56;
+        if self.nodes.capacity() == 0 {
+            (self.nodes, self.summaries) = (Vec::with_capacity(USUAL), Vec::with_capacity(USUAL));
+            self.numbers = HashTable::with_capacity(USUAL);
+        }
         View { known: self, loops: facts.loops(), facts }
     }
 
@@ -123,18 +133,21 @@ impl Evolution {
 
     pub fn operands(&self, formula: Formula) -> Formulas {
         match *self.node(formula) {
-            Node::Cast(_, operand) => [operand].into_iter().collect(),
+            Node::Cast(_, operand) => Formulas::from_slice(&[operand]),
             Node::Quotient(a, b) | Node::Recurrence(Recurrence { start: a, step: b, .. }) => {
-                [a, b].into_iter().collect()
+                Formulas::from_slice(&[a, b])
             }
-            Node::Sum(ref all) | Node::Product(ref all) | Node::Extreme(_, ref all) => all.clone(),
+            Node::Sum(ref all) | Node::Product(ref all) | Node::Extreme(_, ref all) => Formulas::from_slice(all),
             Node::Constant(_) | Node::Address(_) | Node::Opaque(_) => Formulas::new(),
         }
     }
 
     /// Whether `holds` of the formula or of any part of it.
     pub fn any_part(&self, formula: Formula, mut holds: impl FnMut(&Node) -> bool) -> bool {
-        let (mut pending, mut seen): (Formulas, Formulas) = ([formula].into_iter().collect(), Formulas::new());
+        if self.summary(formula).size == 1 {
+            return holds(self.node(formula));
+        }
+        let (mut pending, mut seen) = (Formulas::from_slice(&[formula]), SmallVec::<[Formula; 16]>::new());
         while let Some(part) = pending.pop() {
             if !seen.contains(&part) {
                 if holds(self.node(part)) {
@@ -165,6 +178,10 @@ impl Evolution {
     fn may_keep_distance(&self, a: Formula, b: Formula) -> bool {
         let [first, second] = [0, 1].map(|at| self.summary(a).samples[at].wrapping_sub(self.summary(b).samples[at]));
         self.width(a) == self.width(b) && (first ^ second).trailing_zeros() >= self.width(a).min(64)
+    }
+
+    fn may_be_equal(&self, a: Formula, b: Formula) -> bool {
+        (self.summary(a).samples[0] ^ self.summary(b).samples[0]).trailing_zeros() >= self.width(a).min(64)
     }
 
     fn sample(&self, formula: Formula, at: usize) -> u64 {
@@ -200,21 +217,25 @@ impl std::ops::Deref for View<'_> {
 
 impl View<'_> {
     fn intern(&mut self, node: Node, width: u32) -> Formula {
-        let known = &mut *self.known;
-        let entry = match known.numbers.entry((node, width)) {
+        let (known, key) = (&mut *self.known, (node, width));
+        let Evolution { nodes, numbers, .. } = known;
+        let hash = |formula: &Formula| FxBuildHasher.hash_one(&nodes[formula.0 as usize]);
+        let entry = match numbers.entry(FxBuildHasher.hash_one(&key), |formula| nodes[formula.0 as usize] == key, hash)
+        {
             Entry::Occupied(entry) => return *entry.get(),
             Entry::Vacant(entry) => entry,
         };
-        let formula = Formula(known.nodes.len() as u32);
-        known.nodes.push(entry.key().clone());
-        entry.insert(formula);
+        let formula = *entry.insert(Formula(nodes.len() as u32)).get();
+        nodes.push(key);
         let parts = known.operands(formula).into_iter().map(|part| known.summary(part));
         let has_pointer = match *known.node(formula) {
             Node::Opaque(value) => self.facts.function.type_of(value).is_ptr(),
             _ => parts.clone().any(|part| part.has_pointer),
         };
+        let has_recurrence = known.as_recurrence(formula).is_some() || parts.clone().any(|part| part.has_recurrence);
         let size = parts.map(|part| part.size).fold(1, u32::saturating_add);
-        known.summaries.push(Summary { size, samples: [0, 1].map(|at| known.sample(formula, at)), has_pointer });
+        let samples = [0, 1].map(|at| known.sample(formula, at));
+        known.summaries.push(Summary { size, samples, has_pointer, has_recurrence });
         formula
     }
 
@@ -320,7 +341,7 @@ impl View<'_> {
         let is_exact = facts.flags(value).intersects(Flags::DISJOINT | if signed { Flags::NSW } else { Flags::NUW });
         let opcode =
             facts.opcode(value).filter(|opcode| matches!(opcode, Opcode::Add | Opcode::Sub | Opcode::Mul | Opcode::Or));
-        let varies = self.any_part(narrow, |node| matches!(node, Node::Recurrence(_)));
+        let varies = self.summary(narrow).has_recurrence;
         let Some(opcode) = opcode.filter(|_| is_exact && varies && matches!(self.node(whole), Node::Cast(..))) else {
             return Some(whole);
         };

@@ -131,6 +131,9 @@ impl View<'_> {
     }
 
     pub fn bounds_at(&mut self, formula: Formula, point: Point) -> Bounds {
+        if matches!(self.node(formula), Node::Constant(_)) {
+            return self.bounds(formula);
+        }
         let question = (formula, point, self.known.depth);
         self.known.local_bounds.get(&question).cloned().unwrap_or_else(|| {
             let formula = self.as_integer(formula);

@@ -26,6 +26,12 @@ impl Facts<'_> {
         }
     }
 
+    /// False if no branch and no assumption can say anything of the value here.
+    #[inline]
+    pub fn is_tested(self, value: Value) -> bool {
+        self.context.is_some() && self.analyses.tests(self.function).of(value).next().is_some()
+    }
+
     /// The outcome of a condition that a dominating branch or an assumption has tested.
     pub fn settled_outcome(self, condition: Value) -> Option<bool> {
         self.settled(condition, self.context?, 0)

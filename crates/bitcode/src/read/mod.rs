@@ -22,8 +22,8 @@ use metadata::{Ids, Scope};
 use record::{Record, lookup_optional};
 use rustc_hash::FxHashMap;
 use sloyd_ir::{
-    AttrList, Block, Context, GlobalId, Md, MdKind, Module, ReadError, ReadOptions, Symbol, SyncScope, Type, batches,
-    map_jobs, map_tasks,
+    AttrList, Block, Context, GlobalId, Md, MdKind, Module, ReadError, ReadOptions, Symbol, SyncScope, Type,
+    map_batches, map_tasks,
 };
 use stream::{Span, Stream};
 
@@ -193,14 +193,15 @@ impl<'a> LazyModule<'a> {
 
     fn load_bodies(&mut self, ids: Vec<GlobalId>) -> std::result::Result<(), ReadError> {
         let unread = |id: GlobalId| self.unread[id.index()].as_ref().expect("an unread body");
-        let batches = batches(ids.iter().map(|&id| unread(id).span.bits()), BATCH_BITS);
-        let outcomes = map_jobs(
-            batches.len(),
-            batches.len() > 2,
+        let sizes: Vec<_> = ids.iter().map(|&id| unread(id).span.bits()).collect();
+        let outcomes = map_batches(
+            &sizes,
+            BATCH_BITS,
+            sizes.iter().sum::<usize>() > 2 * BATCH_BITS,
             || function::Reader::new(&self.stream, &self.module.cx, &self.tables),
-            |reader, job| {
+            |reader, batch| {
                 let scope = |id| Scope { outer: &self.metadata, inner: &unread(id).metadata };
-                let bodies = ids[batches[job].clone()].iter().map(|&id| reader.read(id, unread(id).span, scope(id)));
+                let bodies = ids[batch].iter().map(|&id| reader.read(id, unread(id).span, scope(id)));
                 Result::Ok((bodies.collect::<Result<Vec<_>>>()?, reader.take_leftovers()))
             },
         );

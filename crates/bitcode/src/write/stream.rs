@@ -4,6 +4,8 @@ use crate::codes::{block, entry, record};
 
 /// The width of the number that starts each entry, in every block but the outermost.
 const ENTRY_WIDTH: u32 = 4;
+/// The most bits that are written in one step.
+const WIDEST: u32 = 56;
 
 #[derive(Clone, Copy)]
 pub(super) enum Encoding {
@@ -45,6 +47,37 @@ impl Encoding {
     fn holds(self, value: u64) -> bool {
         !matches!(self, Self::Fixed(width) if value >> width != 0)
     }
+
+    /// Whether a value fits two chunks, or the fixed width.
+    #[inline(always)]
+    fn is_short(self, value: u64) -> bool {
+        match self {
+            Self::Fixed(width) => value >> width == 0,
+            Self::Variable(width) => value >> (2 * (width - 1)) == 0,
+        }
+    }
+
+    /// The bits of a short value and their number, without a branch on whether it takes one chunk or two.
+    #[inline(always)]
+    fn short_form(self, value: u64) -> (u64, u32) {
+        match self {
+            Self::Fixed(width) => (value, width),
+            Self::Variable(width) => {
+                let (payload, more) = (width - 1, 1 << (width - 1));
+                let (high, has_two) = (value >> payload, value >= more);
+                (value & (more - 1) | u64::from(has_two) << payload | high << width, width << u32::from(has_two))
+            }
+        }
+    }
+
+    /// The most bits that a short value takes.
+    #[inline(always)]
+    fn short_width(self) -> u32 {
+        match self {
+            Self::Fixed(width) => width,
+            Self::Variable(width) => 2 * width,
+        }
+    }
 }
 
 impl Abbreviation {
@@ -62,7 +95,7 @@ impl Abbreviation {
 /// A stretch of the stream. Stretches that threads wrote side by side are joined afterwards.
 pub(super) struct Stream {
     bytes: Vec<u8>,
-    /// The bits that are not in `bytes` yet, and their number, which is below 32.
+    /// The bits that are not in `bytes` yet, and their number, which is below 8.
     pending: u64,
     filled: u32,
     entry_width: u32,
@@ -86,27 +119,33 @@ impl Stream {
         self.bytes
     }
 
-    /// `value` must fit `width`, which is at most 32.
+    /// `value` must fit `width`, which is at most [`WIDEST`].
     #[inline(always)]
     pub fn fixed(&mut self, value: u64, width: u32) {
-        self.pending |= value << self.filled;
-        self.filled += width;
-        // When a word fills up cannot be foreseen, so it is always written, and kept only if it is full.
-        let (kept, full) = (self.bytes.len() + (self.filled / 32 * 4) as usize, self.filled & 32);
-        self.bytes.extend_from_slice(&(self.pending as u32).to_le_bytes());
+        let (pending, filled) = (self.pending | value << self.filled, self.filled + width);
+        // How many bytes fill up cannot be foreseen, so all are written, and only the full ones kept.
+        let kept = self.bytes.len() + (filled / 8) as usize;
+        self.bytes.extend_from_slice(&pending.to_le_bytes());
         self.bytes.truncate(kept);
-        (self.pending, self.filled) = (self.pending >> full, self.filled - full);
+        (self.pending, self.filled) = (pending >> (filled & !7), filled % 8);
     }
 
     #[inline(always)]
     pub fn variable(&mut self, value: u64, width: u32) {
-        let (payload, more) = (width - 1, 1 << (width - 1));
-        if value >> (2 * payload) != 0 {
-            return self.long_variable(value, width);
+        match Encoding::Variable(width).is_short(value) {
+            true => self.short_fields([(value, Encoding::Variable(width))].into_iter()),
+            false => self.long_variable(value, width),
         }
-        // Likewise for whether it takes one chunk or two.
-        let (high, has_two) = (value >> payload, value >= more);
-        self.fixed(value & (more - 1) | u64::from(has_two) << payload | high << width, width << u32::from(has_two));
+    }
+
+    /// Fields that are all short, and that take [`WIDEST`] bits at most.
+    #[inline(always)]
+    fn short_fields(&mut self, fields: impl Iterator<Item = (u64, Encoding)>) {
+        let (bits, length) = fields.fold((0, 0), |(bits, length), (value, encoding)| {
+            let (own, width) = encoding.short_form(value);
+            (bits | own << length, length + width)
+        });
+        self.fixed(bits, length);
     }
 
     /// No chunk is wider than a byte, so four are written at once.
@@ -133,15 +172,15 @@ impl Stream {
     }
 
     fn align(&mut self) {
-        self.fixed(0, (32 - self.filled) % 32);
+        self.fixed(0, (8 * (self.bytes.len() % 4) as u32 + self.filled).wrapping_neg() % 32);
     }
 
     /// Appends a stretch that holds only records without blobs, and so can start at any bit.
     pub fn append(&mut self, other: &Self) {
         self.bytes.reserve(other.bytes.len());
-        for word in other.bytes.as_chunks().0 {
-            self.fixed(u32::from_le_bytes(*word).into(), 32);
-        }
+        let (words, rest) = other.bytes.as_chunks();
+        words.iter().for_each(|&word| self.fixed(u32::from_le_bytes(word).into(), 32));
+        rest.iter().for_each(|&byte| self.fixed(byte.into(), 8));
         self.fixed(other.pending, other.filled);
     }
 
@@ -193,13 +232,19 @@ impl Stream {
         }
     }
 
-    /// The same, trying first what [`BlockKind::abbreviation`] gave. With a constant, it compiles to just these fields.
+    /// The same, trying first what [`BlockKind::abbreviation`] gave, which must have no tail. With a constant, it
+    /// compiles to just these fields.
     #[inline(always)]
     pub fn record_as<const N: usize>(&mut self, (index, abbreviation): (usize, &Abbreviation), fields: [u64; N]) {
-        if abbreviation.fits(&fields) {
-            self.abbreviated(index, abbreviation, &fields);
-        } else {
+        let id = (u64::from(entry::FIRST_ABBREVIATION) + index as u64, Encoding::Fixed(ENTRY_WIDTH));
+        let encoded = || fields.iter().copied().zip(abbreviation.fields.iter().copied());
+        let most = ENTRY_WIDTH + encoded().map(|(_, encoding)| encoding.short_width()).sum::<u32>();
+        if !abbreviation.fits(&fields) {
             self.record(abbreviation.code, &fields);
+        } else if most <= WIDEST && encoded().fold(true, |all, (field, encoding)| all & encoding.is_short(field)) {
+            self.short_fields([id].into_iter().chain(encoded()));
+        } else {
+            self.abbreviated(index, abbreviation, &fields);
         }
     }
 

@@ -32,7 +32,7 @@ pub fn find<'o, T>(
     let only_chooses = only_chooses || expr.op == Op::Inst(sloyd_ir::Opcode::And) && on_truths;
     let facts = if only_chooses { facts.with_consistent_undef() } else { facts };
     options.tables().find_map(|table| {
-        let tree = table.tree(goal, on_truths).follow(Edge::op(expr.op))?;
+        let tree = table.tree(goal, on_truths, expr.op)?;
         let mut walk = Walk::new(facts.function, expr);
         walk.enter(tree, expr, 0, 1);
         let candidates = &mut walk.found[..];
@@ -86,7 +86,7 @@ impl<'a> Walk<'a> {
                 break;
             }
             if self.fits(edge, value) {
-                self.visit(child, rest, position + 1);
+                self.visit(child(), rest, position + 1);
             }
         }
         self.pending[rest] = value;
@@ -94,13 +94,16 @@ impl<'a> Walk<'a> {
 
     #[inline]
     fn fits(&self, edge: Edge, value: Value) -> bool {
+        if edge == Edge::ANY {
+            return true;
+        }
         let cx = self.function.cx;
         let small = value.as_const().and_then(Const::as_small_int).map(|(_, number)| number);
         match (edge, value.as_const()) {
             (Edge::ZERO, _) if small.is_some() => small == Some(0),
             (Edge::ALL_ONES, _) if small.is_some() => small == Some(-1),
             (Edge::POISON | Edge::UNDEF, _) if small.is_some() => false,
-            (Edge::ANY, _) | (Edge::CONSTANT, Some(_)) | (Edge::NOT_CONSTANT, None) => true,
+            (Edge::CONSTANT, Some(_)) | (Edge::NOT_CONSTANT, None) => true,
             (Edge::UNARY, None) => query::is_unary(self.function, value),
             // A vector whose lanes differ is left for the case itself to judge.
             (Edge::SIGNED_MIN, Some(_)) => self.function.int(value).is_none_or(|int| int.is_signed_min()),

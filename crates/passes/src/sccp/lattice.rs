@@ -61,6 +61,10 @@ impl State {
 
     /// Lets it be `other` too, and says whether that is news.
     pub fn raise(&mut self, cx: &Context, other: &Self) -> bool {
+        if matches!(self, Self::Nothing) {
+            self.clone_from(other);
+            return !matches!(other, Self::Nothing);
+        }
         let raised = match (self.joined(cx, other), &*self) {
             (Self::Range(new, _), Self::Range(old, _)) if new == *old => return false,
             (Self::Range(..), Self::Range(_, MAX_WIDENINGS..)) => Self::Anything,

@@ -39,9 +39,7 @@ fn unknown_arguments(function: sloyd_ir::Function<'_>) -> impl Iterator<Item = S
 /// Rewrites a function by what the solver has found, and gives the number of values replaced.
 fn apply(editor: &mut Editor<'_>, analyses: &Analyses, solver: &Solver) -> usize {
     let (blocks, mut replaced): (Vec<Block>, _) = (editor.blocks().filter(|&block| solver.is_live(block)).collect(), 0);
-    let constant = |editor: &Editor<'_>, value: Value| {
-        solver.state(editor.function(), value).constant(editor.cx, editor.type_of(value))
-    };
+    let constant = |editor: &Editor<'_>, value: Value| solver.constant(editor.function(), value);
     for arg in editor.args() {
         constant(editor, arg.into()).into_iter().for_each(|known| editor.replace_uses(arg, known));
     }
@@ -95,12 +93,8 @@ fn drop_untaken_edges(editor: &mut Editor<'_>, solver: &Solver, block: Block) ->
 /// Puts in the constants that conditions show operands to be.
 fn use_settled_operands(editor: &mut Editor<'_>, solver: &Solver, analyses: &Analyses, inst: Inst) {
     for index in 0..if editor[inst].opcode == Opcode::Phi { 0 } else { editor.operands(inst).len() } {
-        let operand = editor.operand(inst, index);
-        if (operand.as_inst().is_some() || operand.as_arg().is_some())
-            && let State::Constant(constant) = solver.state_at(Facts::new(editor.function(), analyses).at(inst), operand)
-            // What is constant anyway, and is still here, is the result of a call that must be returned.
-            && solver.state(editor.function(), operand) != State::Constant(constant)
-        {
+        let facts = Facts::new(editor.function(), analyses).at(inst);
+        if let Some(constant) = solver.settled_constant(facts, editor.operand(inst, index)) {
             editor.set_operand(inst, index, constant);
         }
     }

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 use sloyd_analysis::{Analyses, Facts, Inspect, Range};
-use sloyd_ir::{Block, Function, GlobalId, Inst, Intrinsic, OpClass, Opcode, Value, ValueKind};
+use sloyd_ir::{Block, Const, Function, GlobalId, Inst, Intrinsic, OpClass, Opcode, Value, ValueKind};
 
 use super::lattice::State;
 use crate::edit::{fold_with, target_for};
@@ -49,30 +49,51 @@ impl Solver {
         !self.blocks.is_empty() || !self.insts.is_empty()
     }
 
-    pub fn state(&self, function: Function<'_>, value: Value) -> State {
+    /// That of an instruction or an argument.
+    #[inline]
+    fn stored(&self, value: Value) -> Option<&State> {
         match value.kind() {
-            ValueKind::Inst(inst) => self.values.get(inst.index()).cloned().unwrap_or(State::Anything),
-            ValueKind::Arg(arg) => self.arguments[arg.index()].clone(),
-            ValueKind::Const(constant) => State::of(function.cx, constant),
-            _ => State::Anything,
+            ValueKind::Inst(inst) => self.values.get(inst.index()),
+            ValueKind::Arg(arg) => self.arguments.get(arg.index()),
+            _ => None,
+        }
+    }
+
+    pub fn state(&self, function: Function<'_>, value: Value) -> State {
+        match value.as_const() {
+            Some(constant) => State::of(function.cx, constant),
+            None => self.stored(value).cloned().unwrap_or(State::Anything),
+        }
+    }
+
+    /// The constant that an instruction or an argument is.
+    #[inline]
+    pub fn constant(&self, function: Function<'_>, value: Value) -> Option<Const> {
+        self.stored(value)?.constant(function.cx, function.type_of(value))
+    }
+
+    /// The constant that conditions show an operand to be at the place of `facts`, if it is not one everywhere.
+    #[inline]
+    pub fn settled_constant(&self, facts: Facts<'_>, value: Value) -> Option<Const> {
+        let is_open = facts.function.type_of(value).is_int() && facts.is_tested(value);
+        let is_open = is_open && matches!(self.state(facts.function, value), State::Range(..) | State::Anything);
+        if let State::Constant(constant) = is_open.then(|| self.state_at(facts, value))? {
+            Some(constant)
+        } else {
+            None
         }
     }
 
     fn has_no_value(&self, value: Value) -> bool {
-        let state = match value.kind() {
-            ValueKind::Inst(inst) => self.values.get(inst.index()),
-            ValueKind::Arg(arg) => self.arguments.get(arg.index()),
-            _ => None,
-        };
-        matches!(state, Some(State::Nothing))
+        matches!(self.stored(value), Some(State::Nothing))
     }
 
     /// The state of an operand at the place of `facts`, with what the conditions that lead there add.
     pub fn state_at(&self, facts: Facts<'_>, value: Value) -> State {
         let (cx, state) = (facts.function.cx, self.state(facts.function, value));
         let is_open = matches!(state, State::Range(..) | State::Anything)
-            && facts.knows_flow()
-            && facts.function.type_of(value).is_int();
+            && facts.function.type_of(value).is_int()
+            && facts.is_tested(value);
         let Some(settled) = is_open.then(|| facts.settled_range(value)).flatten() else { return state };
         State::within(cx, state.range(cx).map_or(settled.clone(), |range| range.refined(&settled)))
     }
@@ -117,12 +138,12 @@ impl Solver {
         if data.opcode.is_call() {
             self.calls.push(inst);
         }
-        if data.ty != sloyd_ir::Type::VOID && self.values[inst.index()] != State::Anything {
+        if data.ty != sloyd_ir::Type::VOID && !matches!(self.values[inst.index()], State::Anything) {
             let is_undefined = |&operand: &Value| self.state(function, operand) == State::Undefined;
             self.has_met_undef |=
                 matches!(data.opcode, Opcode::Phi | Opcode::Select) && function.operands(inst).iter().any(is_undefined);
             let state = self.evaluate(facts.at(inst), results, inst);
-            self.has_met_undef |= state == State::Undefined;
+            self.has_met_undef |= matches!(state, State::Undefined);
             if self.values[inst.index()].raise(function.cx, &state) {
                 self.revisit_users(function, inst.into());
             }

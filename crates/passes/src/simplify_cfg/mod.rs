@@ -118,27 +118,32 @@ impl FunctionPass for SimplifyCfg<'_> {
         let (headers, local) = (cycle_headers(editor), Analyses::without_flow());
         let mut graph =
             Graph { editor, options: self.options, settings: self.settings, local, headers, operands_rewritten: 0 };
-        let mut rewrites = 0;
+        let (mut rewrites, mut settled_from) = (0, None);
         for _ in 0..MAX_ROUNDS {
-            let made = graph.round();
+            let made = graph.round(&mut settled_from);
             rewrites += made;
             if made == 0 {
                 break;
             }
+            let version = graph.version();
             remove_unreachable(graph.editor);
+            settled_from = settled_from.filter(|_| graph.version() == version);
         }
         report.count("simplifycfg", "rewrites", rewrites);
     }
 }
 
 impl Graph<'_, '_> {
-    fn round(&mut self) -> usize {
+    /// The blocks from `settled_from` on have been offered since the last change, so a round that gets there may stop.
+    fn round(&mut self, settled_from: &mut Option<Block>) -> usize {
         let (mut next, mut made) = (Some(self.entry()), 0);
-        while let Some(block) = next {
+        while let Some(block) = next.filter(|_| made > 0 || next != *settled_from) {
             next = self.next_block(block);
-            let is_changed = FOR_ANY_BLOCK.iter().any(|rewrite| rewrite(self, block).is_some())
-                || for_terminator(self, block).iter().any(|rewrite| rewrite(self, block).is_some());
-            made += usize::from(is_changed);
+            if FOR_ANY_BLOCK.iter().any(|rewrite| rewrite(self, block).is_some())
+                || for_terminator(self, block).iter().any(|rewrite| rewrite(self, block).is_some())
+            {
+                (made, *settled_from) = (made + 1, next);
+            }
         }
         made
     }

@@ -21,10 +21,12 @@ use std::ops::Range;
 use in_order::InOrder;
 use numbering::Numbering;
 pub use parts::{Numbers, Part};
-use sloyd_ir::{Context, Function, GlobalId, GlobalKind, Inst, Module, Site, Type, Value, VerifyError, share_jobs};
+use sloyd_ir::{
+    Context, Function, GlobalId, GlobalKind, Inst, Module, Site, Type, Value, VerifyError, batches, share_jobs,
+};
 use writer::Writer;
 
-use crate::read::batches;
+use crate::BATCH_BYTES;
 
 /// A part of the output that one thread formats.
 enum Piece<'a> {
@@ -61,11 +63,11 @@ pub fn print(module: &Module, out: &mut (impl Write + Send)) -> io::Result<()> {
     let numbering = Numbering::new(module, &by_kind);
     let mut pieces = vec![Piece::Prelude];
     for ids in &by_kind {
-        let runs = batches(ids.iter().map(|&id| weight(module, id)));
+        let runs = batches(ids.iter().map(|&id| weight(module, id)), BATCH_BYTES);
         pieces.extend(runs.into_iter().map(|run| Piece::Globals(&ids[run.clone()], run.start == 0)));
     }
     pieces.push(Piece::Groups);
-    pieces.extend(batches(numbering.nodes.iter().map(|_| 80)).into_iter().map(Piece::Nodes));
+    pieces.extend(batches(numbering.nodes.iter().map(|_| 80), BATCH_BYTES).into_iter().map(Piece::Nodes));
 
     let out = InOrder::new(out);
     share_jobs(pieces.len(), pieces.len() > 8, |jobs| {

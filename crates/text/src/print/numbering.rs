@@ -3,11 +3,11 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use sloyd_ir::{
     Attr, AttrList, AttrSet, Const, Context, Detail, Function, GlobalId, Inst, Md, MdKind, Module, MostlyDistinct,
-    NodeKind, Tracked, Type, Value, ValueKind, both, map_tasks,
+    NodeKind, Tracked, Type, Value, ValueKind, batches, both, map_tasks,
 };
 use smallvec::SmallVec;
 
-use crate::read::batches;
+use crate::BATCH_BYTES;
 
 #[derive(Default)]
 pub(super) struct Numbering {
@@ -149,7 +149,7 @@ impl Numbering {
             mentions
         };
         let (data, functions) = (by_kind[..3].concat(), &by_kind[3]);
-        let runs = batches(functions.iter().map(|&id| super::weight(module, id) / 4));
+        let runs = batches(functions.iter().map(|&id| super::weight(module, id) / 4), BATCH_BYTES);
         let runs: Vec<&[GlobalId]> = runs.into_iter().map(|run| &functions[run]).collect();
         // What variables and named metadata lead to comes first, so it is numbered while the functions are searched.
         let number_first = || {

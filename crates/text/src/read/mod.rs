@@ -21,7 +21,6 @@ mod types;
 use cursor::Name;
 pub(crate) use cursor::is_plain_run;
 use rustc_hash::FxHashMap;
-pub(crate) use scan::batches;
 use sloyd_ir::{
     Attr, AttrSet, CallInfo, CallSite, Comdat, Context, GlobalId, Md, Module, RELEASE, ReadError, ReadOptions, Site,
     Symbol, Type,

@@ -5,13 +5,14 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use sloyd_ir::{
     Block, BlockToken, Const, ConstKind, Context, GlobalId, Holder, Md, Module, Node, NodeKind, References, Site,
-    Symbol, Triple, map_jobs,
+    Symbol, Triple, map_batches,
 };
 
 use super::function::Scratch;
 use super::globals::Ordered;
 use super::scan::{self, Item, Items, Kind, SMALL_FILE};
 use super::{Deferred, Name, Parser, ReadError, ReadOptions, Result, Tables};
+use crate::BATCH_BYTES;
 
 /// The module, and the offset of `wanted`.
 pub(super) fn read(source: &[u8], options: &ReadOptions, wanted: Option<Site>) -> Result<(Module, Option<usize>)> {
@@ -102,11 +103,11 @@ impl<'a> Reader<'a> {
         parse: impl Fn(&mut Parser<'_>, &mut State, usize) -> Result<T> + Sync,
         failed: impl Fn(&Context) -> T + Sync,
     ) -> Vec<T> {
-        let batches = scan::batches(sizes);
+        let (sizes, parallel): (Vec<_>, _) = (sizes.collect(), self.source.len() >= SMALL_FILE);
         let start = || (Parser::new(self.source, &self.module.cx, &self.tables, 0), State::default());
-        let outcomes = map_jobs(batches.len(), self.source.len() >= SMALL_FILE, start, |(parser, state), job| {
+        let outcomes = map_batches(&sizes, BATCH_BYTES, parallel, start, |(parser, state), batch| {
             let mut error = None;
-            let results = batches[job].clone().map(|index| {
+            let results = batch.map(|index| {
                 parse(parser, state, index).unwrap_or_else(|found| {
                     error.get_or_insert(found);
                     failed(parser.cx)
@@ -114,7 +115,7 @@ impl<'a> Reader<'a> {
             });
             (results.collect::<Vec<T>>(), std::mem::take(&mut parser.deferred), error)
         });
-        let mut all = Vec::with_capacity(batches.last().map_or(0, |batch| batch.end));
+        let mut all = Vec::with_capacity(sizes.len());
         for (mut results, deferred, error) in outcomes {
             all.append(&mut results);
             self.deferred.extend(deferred);

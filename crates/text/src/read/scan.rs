@@ -3,8 +3,6 @@
 //! [`guess`] assumes that items start lines, as printers write them. Strings can hold newlines, so it can be wrong;
 //! but if each guessed item parses and ends where the next begins, the guess was right. Otherwise [`exact`] decides.
 
-use std::ops::Range;
-
 use rayon::prelude::*;
 
 use super::cursor::{name_end, skip_blanks};
@@ -169,10 +167,4 @@ pub(super) fn function_name(source: &[u8], item: Item) -> usize {
 pub(super) fn plain_global_name(source: &[u8], offset: usize) -> Option<&[u8]> {
     let name = source.get(offset..name_end(source, offset + 1))?.strip_prefix(b"@")?;
     name.first().is_some_and(|first| !first.is_ascii_digit()).then_some(name)
-}
-
-/// Splits `0..count` into runs worth a task each, given each entry's size in bytes.
-pub(crate) fn batches(sizes: impl Iterator<Item = usize>) -> Vec<Range<usize>> {
-    const BATCH_BYTES: usize = 96 << 10;
-    sloyd_ir::batches(sizes, BATCH_BYTES)
 }
