@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use sloyd_ir::{Block, Opcode, Predicate, Value};
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::{Bounds, Formula, Node, View};
 use crate::{Inspect, Loop, Range};
@@ -207,17 +207,28 @@ impl View<'_> {
 
     /// Whether `goal` encloses `found`.
     fn follows(&mut self, found: Order, goal: Order, point: Point) -> bool {
-        let mut forms: SmallVec<[Order; 3]> = smallvec![found];
-        if found.strict {
-            forms.push(Order { low: self.plus(found.low, 1), strict: false, ..found });
-            forms.push(Order { high: self.plus(found.high, -1), strict: false, ..found });
+        let holds =
+            |view: &mut Self, low, high, strict| view.is_plain(Order { low, high, strict, ..goal }, Some(point));
+        let below = |view: &mut Self, low, strict| holds(view, goal.low, low, strict);
+        let above = |view: &mut Self, high, strict| holds(view, high, goal.high, strict);
+        let encloses = |view: &mut Self, low, high| !goal.strict || below(view, low, true) || above(view, high, true);
+        // A strict order leaves room to move one end inwards.
+        match (below(self, found.low, false), found.strict) {
+            (true, false) => above(self, found.high, false) && encloses(self, found.low, found.high),
+            (false, false) => false,
+            (true, true) => {
+                above(self, found.high, false) || {
+                    let high = self.plus(found.high, -1);
+                    above(self, high, false) && encloses(self, found.low, high)
+                }
+            }
+            (false, true) => {
+                above(self, found.high, false) && {
+                    let low = self.plus(found.low, 1);
+                    below(self, low, false) && encloses(self, low, found.high)
+                }
+            }
         }
-        forms.into_iter().any(|found| {
-            let sides = [(goal.low, found.low), (found.high, goal.high)];
-            let mut holds = |(low, high), strict| self.is_plain(Order { low, high, strict, ..goal }, Some(point));
-            sides.iter().all(|&side| holds(side, false))
-                && (found.strict || !goal.strict || sides.iter().any(|&side| holds(side, true)))
-        })
     }
 
     fn holds_at(&mut self, goal: Order, point: Point) -> bool {

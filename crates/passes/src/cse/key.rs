@@ -142,7 +142,7 @@ pub fn is_free_of_environment(function: Function<'_>, inst: Inst) -> bool {
     let Some((intrinsic, arguments)) = function.as_intrinsic(inst.into()) else { return false };
     let modes = arguments.iter().filter_map(|&argument| function.cx.md_string(function.operand_md(argument)?));
     let mut modes = modes.peekable();
-    intrinsic.name().contains("experimental.constrained.")
-        && modes.peek().is_some()
+    modes.peek().is_some()
+        && intrinsic.name().contains("experimental.constrained.")
         && modes.all(|mode| mode != b"round.dynamic" && mode != b"fpexcept.strict")
 }

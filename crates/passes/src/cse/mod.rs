@@ -109,7 +109,7 @@ impl EarlyCse<'_> {
             return key.into_iter().for_each(|key| self.values.set(key, (Const::TRUE.into(), 0)));
         }
         let is_free = key::is_free_of_environment(function, inst);
-        let Some(key) = Key::of(function, inst).filter(|_| is_free || !function.may_write_memory(inst)) else {
+        let Some(key) = (is_free || !function.may_write_memory(inst)).then(|| Key::of(function, inst)).flatten() else {
             return self.reused += self.memory.visit(editor, inst);
         };
         let reads = !is_free && function.may_read_memory(inst);

@@ -62,7 +62,7 @@ pub(crate) fn across_calls(module: &mut Module, _: &Settings, report: &mut Repor
             if results[id.index()].as_mut().is_some_and(|result| result.raise(&module.cx, &portable(caller, returned)))
             {
                 for &(caller, call) in references.calls(id) {
-                    solvers[caller.index()].as_mut().expect("it has a body").revisit(function(caller), call);
+                    solvers[caller.index()].as_mut().expect("it has a body").revisit(call);
                     told.push(caller);
                 }
             }

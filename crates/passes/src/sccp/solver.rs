@@ -15,6 +15,8 @@ pub struct Solver {
     values: Vec<State>,
     arguments: Vec<State>,
     is_live: Vec<bool>,
+    /// Whether each instruction has been visited and is not waiting to be visited again.
+    is_current: Vec<bool>,
     edges: FxHashSet<(Block, Block)>,
     blocks: Vec<Block>,
     insts: Vec<Inst>,
@@ -29,7 +31,8 @@ impl Solver {
     pub fn new(function: Function<'_>) -> Self {
         let (values, arguments) =
             (vec![State::Nothing; function.inst_slots()], vec![State::Nothing; function.args().len()]);
-        Self { values, arguments, is_live: vec![false; function.block_slots()], ..Self::default() }
+        let (is_live, is_current) = (vec![false; function.block_slots()], vec![false; function.inst_slots()]);
+        Self { values, arguments, is_live, is_current, ..Self::default() }
     }
 
     pub fn is_live(&self, block: Block) -> bool {
@@ -108,12 +111,14 @@ impl Solver {
         self.reach(function.entry());
     }
 
-    pub fn revisit(&mut self, function: Function<'_>, inst: Inst) {
-        self.insts.extend(self.is_live(function.block_of(inst)).then_some(inst));
+    pub fn revisit(&mut self, inst: Inst) {
+        if std::mem::take(&mut self.is_current[inst.index()]) {
+            self.insts.push(inst);
+        }
     }
 
     fn revisit_users(&mut self, function: Function<'_>, value: Value) {
-        function.users(value).for_each(|user| self.revisit(function, user));
+        function.users(value).for_each(|user| self.revisit(user));
     }
 
     fn reach(&mut self, block: Block) -> bool {
@@ -135,6 +140,7 @@ impl Solver {
 
     fn visit(&mut self, facts: Facts<'_>, results: Results<'_>, inst: Inst) {
         let (function, data) = (facts.function, &facts.function[inst]);
+        self.is_current[inst.index()] = true;
         if data.opcode.is_call() {
             self.calls.push(inst);
         }
@@ -161,7 +167,7 @@ impl Solver {
             if let Some(target) = target.as_block().filter(|&target| solver.edges.insert((block, target)))
                 && !solver.reach(target)
             {
-                solver.insts.extend(function.phis(target));
+                function.phis(target).for_each(|phi| solver.revisit(phi));
             }
         };
         match (function[end].opcode, &state) {
