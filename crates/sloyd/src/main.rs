@@ -23,7 +23,9 @@ fn main() -> ExitCode {
         exit(INTERNAL_ERROR)
     }));
     let status = cli::main(std::env::args_os().collect());
-    if status == ExitCode::SUCCESS && std::io::stdout().flush().is_ok() {
+    // A build that counts what it runs writes its counts in an exit handler.
+    let is_profiled = std::env::var_os("LLVM_PROFILE_FILE").is_some();
+    if status == ExitCode::SUCCESS && !is_profiled && std::io::stdout().flush().is_ok() {
         // The allocator's own exit handler would walk all memory to give back what the system is about to take.
         exit(0)
     }
