@@ -16,6 +16,8 @@ pub(super) fn check(cx: &Context, id: GlobalId, sound: &mut SoundAliases) -> Che
     let (linkage, is_declaration) = (global.linkage, global.is_declaration());
     let is_external = matches!(linkage, Linkage::External | Linkage::ExternWeak);
     require!(!is_declaration || is_external, "a declaration must have external or extern_weak linkage");
+    require!(is_declaration || linkage != Linkage::ExternWeak, "only a declaration can have extern_weak linkage");
+    require!(linkage != Linkage::Common || global.as_variable().is_some(), "only a variable can have common linkage");
     require!(
         linkage != Linkage::Appending || global.value_type.is_array() && global.as_variable().is_some(),
         "only an array can have appending linkage"
@@ -67,9 +69,7 @@ pub(super) fn check(cx: &Context, id: GlobalId, sound: &mut SoundAliases) -> Che
         GlobalKind::Function(header) => function(cx, id, global, header),
         &GlobalKind::Alias(target) | &GlobalKind::IFunc(target) => {
             let is_alias = matches!(global.kind, GlobalKind::Alias(_));
-            let is_invalid = matches!(linkage, Linkage::Common | Linkage::Appending | Linkage::ExternWeak)
-                || !is_alias && linkage == Linkage::AvailableExternally;
-            require!(!is_invalid, "an alias or ifunc cannot have '{linkage}' linkage");
+            require!(is_alias || linkage != Linkage::AvailableExternally, "an ifunc cannot have '{linkage}' linkage");
             indirection(cx, id, target, is_alias, sound)
         }
     }

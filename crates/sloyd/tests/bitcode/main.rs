@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use common::{SLOYD, assert_same_text, files, opt, output_of, product, run};
 use sloyd_bitcode::LazyModule;
-use sloyd_ir::ReadOptions;
+use sloyd_ir::{Linkage, ReadOptions};
 
 const PASSES: &str = "-passes=mem2reg,instcombine,early-cse";
 
@@ -207,6 +207,26 @@ fn a_field_holds_the_same_numbers_in_both_formats() {
             assert_eq!([parse(number).is_ok(), read.is_ok()], [fits; 2], "{name}: {number}");
         }
     }
+}
+
+#[test]
+fn the_verifier_takes_just_the_linkages_that_text_can_give() {
+    let source = "@defined = global [1 x i8] zeroinitializer\n@declared = external global [1 x i8]\n\
+                  @alias = alias i8, ptr @target\n@ifunc = ifunc void (), ptr @target\n\
+                  define void @body() { ret void }\ndeclare void @header()\ndefine ptr @target() { ret ptr null }";
+    let accepted = (0..6).map(|position| {
+        let verifies = |&&linkage: &&Linkage| {
+            let mut module = sloyd_text::parse(source).unwrap();
+            let id = module.cx.globals()[position];
+            module.cx.global_mut(id).set_linkage(linkage);
+            let is_valid = sloyd_ir::verify(&module).is_ok();
+            let again = sloyd_text::parse(sloyd_text::print_to_string(&module));
+            assert!(!is_valid || again.is_ok(), "{linkage} on global {position}");
+            is_valid
+        };
+        Linkage::ALL.iter().filter(verifies).count()
+    });
+    assert_eq!(accepted.collect::<Vec<_>>(), [10, 2, 7, 7, 8, 2]);
 }
 
 #[test]
