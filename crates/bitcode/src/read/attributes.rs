@@ -81,8 +81,12 @@ fn payload(kind: AttrKind, bits: u64) -> Option<u64> {
         AttrKind::Memory => return Some(memory(bits).bits()),
         AttrKind::Align | AttrKind::StackAlignment => Align::new(bits).is_some(),
         AttrKind::UWTable => matches!(bits, 1 | 2),
-        AttrKind::Captures => bits <= Captures::ALL.bits(),
-        AttrKind::AllocKind => bits <= AllocKind::all().bits().into(),
+        AttrKind::Captures => {
+            let Captures { other, result } = Captures::from_bits(bits);
+            bits <= Captures::ALL.bits() && other.has_whole_components() && result.has_whole_components()
+        }
+        AttrKind::AllocKind => (1..=AllocKind::all().bits().into()).contains(&bits),
+        AttrKind::AllocSize => matches!(Attr::unpair(bits), (size, count) if size != count),
         AttrKind::NoFPClass => (1..=FloatClass::all().bits().into()).contains(&bits),
         AttrKind::Dereferenceable | AttrKind::DereferenceableOrNull => bits > 0,
         _ => true,

@@ -123,6 +123,11 @@ impl Capture {
         (Self::PROVENANCE, "provenance"),
         (Self::READ_PROVENANCE, "read_provenance"),
     ];
+
+    /// False for the bit of a component without the bit of one that it includes.
+    pub fn has_whole_components(self) -> bool {
+        Self::SPELLINGS.into_iter().map(|(part, _)| part).filter(|&part| self.contains(part)).collect::<Self>() == self
+    }
 }
 
 /// What a function may capture through its result, and in any other way.

@@ -4,8 +4,8 @@ use rustc_hash::FxHashSet;
 
 use super::{Checked, attachments, attributes, require};
 use crate::{
-    AttrKind, Const, Context, DllStorage, FunctionHeader, Global, GlobalId, GlobalKind, Linkage, MdKind, Type,
-    TypeKind, UnnamedAddr, Variable, Visibility,
+    Attr, AttrKind, AttrPlaces, Const, Context, DllStorage, FunctionHeader, Global, GlobalId, GlobalKind, Linkage,
+    MdKind, Type, TypeKind, UnnamedAddr, Variable, Visibility,
 };
 
 /// The aliases that are known to lead to definitions.
@@ -78,6 +78,9 @@ pub(super) fn check(cx: &Context, id: GlobalId, sound: &mut SoundAliases) -> Che
 fn variable(cx: &Context, id: GlobalId, global: &Global, variable: &Variable) -> Checked {
     let ty = global.value_type;
     require!(cx.alloc_size(ty).is_none_or(|size| !size.scalable), "a variable cannot hold scalable vectors");
+    for kind in cx.attrs(variable.attrs).iter().filter_map(Attr::kind).filter(|&kind| kind != AttrKind::Align) {
+        require!(kind.places().contains(AttrPlaces::FUNCTION), "the attribute '{kind}' does not apply to variables");
+    }
     let Some(initializer) = variable.initializer else { return Ok(()) };
     require!(
         cx.const_type(initializer) == ty && cx.is_sized(ty),

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use common::{SLOYD, assert_same_text, files, opt, output_of, product, run};
 use sloyd_bitcode::LazyModule;
-use sloyd_ir::{Linkage, ReadOptions};
+use sloyd_ir::{Attr, AttrKind, GlobalKind, Linkage, ReadOptions};
 
 const PASSES: &str = "-passes=mem2reg,instcombine,early-cse";
 
@@ -227,6 +227,36 @@ fn the_verifier_takes_just_the_linkages_that_text_can_give() {
         Linkage::ALL.iter().filter(verifies).count()
     });
     assert_eq!(accepted.collect::<Vec<_>>(), [10, 2, 7, 7, 8, 2]);
+}
+
+#[test]
+fn an_attribute_holds_only_what_text_can_spell() {
+    let accepted = |kind: AttrKind, position: usize, numbers: &[u64]| {
+        let is_accepted = |&&number: &&u64| {
+            let mut module = sloyd_text::parse("@g = global i8 0\ndeclare ptr @f(ptr, i64, i64)").unwrap();
+            let (set, id) = (module.cx.attr_set([Attr::Int(kind, number)]), module.cx.globals()[position]);
+            match &mut module.cx.global_mut(id).kind {
+                GlobalKind::Variable(variable) => variable.attrs = set,
+                GlobalKind::Function(header) if kind == AttrKind::Captures => header.attrs.set_param(0, set),
+                GlobalKind::Function(header) => header.attrs.function = set,
+                _ => unreachable!(),
+            }
+            let mut bitcode = Vec::new();
+            sloyd_bitcode::write(&module, &mut bitcode).unwrap();
+            let read = sloyd_bitcode::read(&bitcode, &ReadOptions::default()).ok();
+            let Some(read) = read.filter(|read| sloyd_ir::verify(read).is_ok()) else { return false };
+            let text = sloyd_text::print_to_string(&read);
+            assert!(sloyd_text::parse(&text).is_ok(), "{text}");
+            true
+        };
+        numbers.iter().filter(is_accepted).copied().collect::<Vec<_>>()
+    };
+    let halves: Vec<_> = (0..16).collect();
+    assert_eq!(accepted(AttrKind::Captures, 1, &halves), [0, 1, 3, 4, 5, 7, 12, 13, 15]);
+    assert_eq!(accepted(AttrKind::Captures, 1, &[0x20, 0x30, 0x80, 0x100]), [0x30]);
+    assert_eq!(accepted(AttrKind::AllocSize, 1, &[1 << 32 | 1, 1 << 32 | 2]), [1 << 32 | 2]);
+    assert_eq!(accepted(AttrKind::AllocKind, 0, &[0, 1, 64]), [1]);
+    assert_eq!(accepted(AttrKind::Dereferenceable, 0, &[8]), [0; 0]);
 }
 
 #[test]
