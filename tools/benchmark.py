@@ -40,7 +40,7 @@ def compile_workload(folder: Path) -> list[Path]:
 class Run(NamedTuple):
     seconds: float
     processor_seconds: float
-    peak_memory: int
+    peak_memory: int  # in KiB
 
     def serial_share(self) -> float:
         return (CORES * self.seconds / self.processor_seconds - 1) / max(CORES - 1, 1)

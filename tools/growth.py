@@ -11,10 +11,11 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-from benchmark import ROOT, measure
+from benchmark import ROOT, best_in_turn
 
 Lines = Iterator[str]
 JOBS = {"-S": ["-S"], "instcombine": ["-S", "-passes=mem2reg,instcombine"], "-O2": ["-O2"]}
+REPEAT = 3
 
 
 def instructions(count: int) -> Lines:
@@ -101,9 +102,10 @@ def link_ten(module: Path, linked: Path) -> None:
 
 def compare(sloyd: str, name: str, modules: list[Path], output: Path) -> None:
     for job, flags in JOBS.items():
-        small, large = (measure([sloyd, "opt", *flags, str(module), "-o", str(output)]) for module in modules)
-        growth = f"{large[0] / small[0]:8.1f}x{large[1] / small[1]:8.1f}x"
-        print(f"{name:28}{job:13}{large[0]:7.2f} s{large[1]:7.0f} MiB{growth}", flush=True)
+        commands = [[sloyd, "opt", *flags, str(module), "-o", str(output)] for module in modules]
+        small, large = best_in_turn(commands, REPEAT)
+        growth = f"{large.seconds / small.seconds:8.1f}x{large.peak_memory / small.peak_memory:8.1f}x"
+        print(f"{name:28}{job:13}{large.seconds:7.2f} s{large.peak_memory / 1024:7.0f} MiB{growth}", flush=True)
 
 
 def main() -> None:
