@@ -77,6 +77,9 @@ impl Module {
 
     /// Removes globals to which only metadata and debug records still refer. Those forget them.
     pub fn discard_globals(&mut self, ids: &[GlobalId]) {
+        if ids.is_empty() {
+            return;
+        }
         let gone: FxHashSet<GlobalId> = ids.iter().copied().collect();
         let is_gone = |cx: &Context, constant| cx.globals_in(constant).any(|id| gone.contains(&id));
         for mut editor in self.edit_all() {

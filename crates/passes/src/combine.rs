@@ -5,7 +5,7 @@ use std::fmt::Write;
 use sloyd_combine::Options;
 use sloyd_ir::Editor;
 
-use crate::table::{Made, reject_options};
+use crate::table::{Made, check_options, reject_options};
 use crate::{Analyses, FunctionPass, Remark, Report, Settings};
 
 struct Combine<'a> {
@@ -21,8 +21,7 @@ pub(crate) fn instcombine<'a>(options: &[String], settings: &'a Settings) -> Mad
         Some(count) => count.parse::<u32>().is_ok(),
         None => matches!(option, "verify-fixpoint" | "no-verify-fixpoint" | CHANGES_ONLY),
     };
-    let unknown: Vec<_> = options.iter().filter(|option| !is_known(option)).cloned().collect();
-    reject_options(&unknown)?;
+    check_options(options, is_known)?;
     let run = if options.iter().any(|option| option == CHANGES_ONLY) { combine_changes } else { combine_all };
     Ok(Box::new(Combine { name: "instcombine", run, settings }))
 }

@@ -134,6 +134,11 @@ fn plain<'a, P: FunctionPass + Default + 'static>(options: &[String], _: &'a Set
     reject_options(options).map(|()| Box::new(P::default()) as _)
 }
 
+/// For a pass that has none.
 pub(crate) fn reject_options(options: &[String]) -> Result<(), String> {
-    options.first().map_or(Ok(()), |option| Err(format!("unknown option '{option}'")))
+    check_options(options, |_| false)
+}
+
+pub(crate) fn check_options(options: &[String], is_known: impl Fn(&str) -> bool) -> Result<(), String> {
+    options.iter().find(|option| !is_known(option)).map_or(Ok(()), |option| Err(format!("unknown option '{option}'")))
 }

@@ -38,12 +38,13 @@ fn packing_keeps_every_node() {
 
 #[test]
 fn commuted_forms_are_derived_and_symmetric_ones_dropped() {
-    let count = |text, goal, root, length| table(text).tree(goal, false, root).map_or(0, |tree| forms(tree, length));
-    assert_eq!(count("r: x & (x | y) => x", Goal::Simplify, Op::Inst(Opcode::And), 4), 4);
-    assert_eq!(count("r: x & (x | y) => x", Goal::Simplify, Op::Inst(Opcode::Or), 4), 0);
-    assert_eq!(count("r: x + y if disjoint(x, y) => x | y", Goal::Combine, Op::Inst(Opcode::Add), 2), 1);
-    assert_eq!(count("r: x | y if subset(y, x) => x", Goal::Simplify, Op::Inst(Opcode::Or), 2), 2);
-    for predicate in Predicate::INT {
-        assert_eq!(count("r: {p: ICMP}(~x, ~y) => p(y, x)", Goal::Combine, Op::Compare(predicate), 6), 1);
-    }
+    let count = |text, goal, length| {
+        let table = table(text);
+        let roots = Opcode::ALL.iter().copied().map(Op::Inst).chain(Predicate::INT.map(Op::Compare));
+        roots.filter_map(|root| table.tree(goal, false, root)).map(|tree| forms(tree, length)).sum::<usize>()
+    };
+    assert_eq!(count("r: x & (x | y) => x", Goal::Simplify, 4), 4);
+    assert_eq!(count("r: x + y if disjoint(x, y) => x | y", Goal::Combine, 2), 1);
+    assert_eq!(count("r: x | y if subset(y, x) => x", Goal::Simplify, 2), 2);
+    assert_eq!(count("r: {p: ICMP}(~x, ~y) => p(y, x)", Goal::Combine, 6), 10);
 }

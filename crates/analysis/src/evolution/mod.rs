@@ -176,12 +176,20 @@ impl Evolution {
 
     /// False if the two differ by more than a constant. Most pairs are told apart so, without building their difference.
     fn may_keep_distance(&self, a: Formula, b: Formula) -> bool {
-        let [first, second] = [0, 1].map(|at| self.summary(a).samples[at].wrapping_sub(self.summary(b).samples[at]));
-        self.width(a) == self.width(b) && (first ^ second).trailing_zeros() >= self.width(a).min(64)
+        self.are_alike(a, b, self.sampled_gap(a, b, 0) ^ self.sampled_gap(a, b, 1))
     }
 
     fn may_be_equal(&self, a: Formula, b: Formula) -> bool {
-        (self.summary(a).samples[0] ^ self.summary(b).samples[0]).trailing_zeros() >= self.width(a).min(64)
+        self.are_alike(a, b, self.sampled_gap(a, b, 0))
+    }
+
+    fn sampled_gap(&self, a: Formula, b: Formula, at: usize) -> u64 {
+        self.summary(a).samples[at].wrapping_sub(self.summary(b).samples[at])
+    }
+
+    /// Whether the two have one width, within which `differences` has no bit.
+    fn are_alike(&self, a: Formula, b: Formula, differences: u64) -> bool {
+        self.width(a) == self.width(b) && differences.trailing_zeros() >= self.width(a).min(64)
     }
 
     fn sample(&self, formula: Formula, at: usize) -> u64 {

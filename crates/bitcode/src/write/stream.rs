@@ -45,7 +45,7 @@ impl BlockKind {
 impl Encoding {
     #[inline]
     fn holds(self, value: u64) -> bool {
-        !matches!(self, Self::Fixed(width) if value >> width != 0)
+        matches!(self, Self::Variable(_)) || self.is_short(value)
     }
 
     /// Whether a value fits two chunks, or the fixed width.
@@ -132,10 +132,11 @@ impl Stream {
 
     #[inline(always)]
     pub fn variable(&mut self, value: u64, width: u32) {
-        match Encoding::Variable(width).is_short(value) {
-            true => self.short_fields([(value, Encoding::Variable(width))].into_iter()),
-            false => self.long_variable(value, width),
+        if !Encoding::Variable(width).is_short(value) {
+            return self.long_variable(value, width);
         }
+        let (bits, length) = Encoding::Variable(width).short_form(value);
+        self.fixed(bits, length);
     }
 
     /// Fields that are all short, and that take [`WIDEST`] bits at most.

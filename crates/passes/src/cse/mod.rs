@@ -12,7 +12,7 @@ use sloyd_ir::{AttrKind, Block, Const, Editor, Flags, Inst, Intrinsic, Opcode, V
 
 use crate::combine::CHANGES_ONLY;
 use crate::simplifying::Simplifying;
-use crate::table::{Made, reject_options};
+use crate::table::{Made, check_options};
 use crate::{Analyses, FunctionPass, Report, Settings};
 pub(crate) use key::Key;
 use memory::Memory;
@@ -29,9 +29,7 @@ struct EarlyCse<'a> {
 }
 
 pub(crate) fn make<'a>(options: &[String], settings: &'a Settings) -> Made<'a> {
-    let unknown: Vec<_> =
-        options.iter().filter(|option| !["memssa", CHANGES_ONLY].contains(&&option[..])).cloned().collect();
-    reject_options(&unknown)?;
+    check_options(options, |option| matches!(option, "memssa" | CHANGES_ONLY))?;
     let has = |name| options.iter().any(|option| option == name);
     let (changes_only, memory) = (has(CHANGES_ONLY), Memory::new(has("memssa")));
     Ok(Box::new(EarlyCse { settings, changes_only, values: Scoped::default(), memory, reused: 0 }))

@@ -17,12 +17,8 @@ const MAX_COST: u32 = 16;
 pub(crate) struct Rotate<'a>(&'a Settings);
 
 pub(crate) fn make<'a>(options: &[String], settings: &'a Settings) -> Made<'a> {
-    let unknown: Vec<_> = options
-        .iter()
-        .filter(|option| !matches!(&option[..], "header-duplication" | "no-prepare-for-lto"))
-        .cloned()
-        .collect();
-    crate::table::reject_options(&unknown).map(|()| Box::new(Rotate(settings)) as _)
+    crate::table::check_options(options, |option| matches!(option, "header-duplication" | "no-prepare-for-lto"))?;
+    Ok(Box::new(Rotate(settings)))
 }
 
 struct Shape {

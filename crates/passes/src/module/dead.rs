@@ -49,9 +49,7 @@ pub(super) fn remove_unused_by(
         }
     }
     let dead: Vec<GlobalId> = cx.globals().iter().copied().filter(|id| !is_needed[id.index()]).collect();
-    if !dead.is_empty() {
-        module.discard_globals(&dead);
-    }
+    module.discard_globals(&dead);
     dead.len()
 }
 

@@ -78,13 +78,7 @@ impl Solver {
     /// The constant that conditions show an operand to be at the place of `facts`, if it is not one everywhere.
     #[inline]
     pub fn settled_constant(&self, facts: Facts<'_>, value: Value) -> Option<Const> {
-        let is_open = facts.function.type_of(value).is_int() && facts.is_tested(value);
-        let is_open = is_open && matches!(self.state(facts.function, value), State::Range(..) | State::Anything);
-        if let State::Constant(constant) = is_open.then(|| self.state_at(facts, value))? {
-            Some(constant)
-        } else {
-            None
-        }
+        self.settled_state(facts, value)?.constant(facts.function.cx, facts.function.type_of(value))
     }
 
     fn has_no_value(&self, value: Value) -> bool {
@@ -93,12 +87,17 @@ impl Solver {
 
     /// The state of an operand at the place of `facts`, with what the conditions that lead there add.
     pub fn state_at(&self, facts: Facts<'_>, value: Value) -> State {
-        let (cx, state) = (facts.function.cx, self.state(facts.function, value));
-        let is_open = matches!(state, State::Range(..) | State::Anything)
-            && facts.function.type_of(value).is_int()
-            && facts.is_tested(value);
-        let Some(settled) = is_open.then(|| facts.settled_range(value)).flatten() else { return state };
-        State::within(cx, state.range(cx).map_or(settled.clone(), |range| range.refined(&settled)))
+        self.settled_state(facts, value).unwrap_or_else(|| self.state(facts.function, value))
+    }
+
+    /// None where conditions add nothing.
+    #[inline]
+    fn settled_state(&self, facts: Facts<'_>, value: Value) -> Option<State> {
+        let (function, cx) = (facts.function, facts.function.cx);
+        let is_tested = function.type_of(value).is_int() && facts.is_tested(value);
+        let state = is_tested.then(|| self.state(function, value))?;
+        let settled = matches!(state, State::Range(..) | State::Anything).then(|| facts.settled_range(value))??;
+        Some(State::within(cx, state.range(cx).map_or(settled.clone(), |range| range.refined(&settled))))
     }
 
     /// Lets the function be called with such arguments.

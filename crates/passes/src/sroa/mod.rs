@@ -17,7 +17,7 @@ use sloyd_analysis::Pointers;
 use sloyd_ir::{Body, Detail, Editor, Flags, Inst, Opcode};
 
 use crate::mem2reg::{Mem2Reg, is_promotable};
-use crate::table::{Made, reject_options};
+use crate::table::{Made, check_options};
 use crate::{Analyses, FunctionPass, Report, Settings};
 use slices::Usage;
 
@@ -31,10 +31,9 @@ struct Sroa {
 }
 
 pub(crate) fn make<'a>(options: &[String], _: &'a Settings) -> Made<'a> {
-    let unknown: Vec<_> =
-        options.iter().filter(|option| !matches!(&option[..], "modify-cfg" | "preserve-cfg")).cloned().collect();
+    check_options(options, |option| matches!(option, "modify-cfg" | "preserve-cfg"))?;
     let may_branch = options.last().is_none_or(|option| option == "modify-cfg");
-    reject_options(&unknown).map(|()| Box::new(Sroa { may_branch, promotion: Mem2Reg::default() }) as _)
+    Ok(Box::new(Sroa { may_branch, promotion: Mem2Reg::default() }))
 }
 
 fn slots(body: &Body) -> impl Iterator<Item = Inst> {

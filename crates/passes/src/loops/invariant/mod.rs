@@ -22,12 +22,7 @@ pub(crate) struct Licm<'a> {
 }
 
 pub(crate) fn make<'a>(options: &[String], settings: &'a Settings) -> Made<'a> {
-    let unknown: Vec<_> = options
-        .iter()
-        .filter(|option| !matches!(&option[..], "allowspeculation" | "no-allowspeculation"))
-        .cloned()
-        .collect();
-    crate::table::reject_options(&unknown)?;
+    crate::table::check_options(options, |option| matches!(option, "allowspeculation" | "no-allowspeculation"))?;
     let speculates = options.last().is_none_or(|option| option == "allowspeculation");
     Ok(Box::new(Licm { settings, speculates, promotion: Mem2Reg::default() }))
 }
