@@ -38,7 +38,7 @@ mod whereabouts;
 mod worker;
 
 pub use levels::LEVELS;
-pub use pass::{FunctionPass, Remark, Report, Settings};
+pub use pass::{FunctionPass, InterproceduralObserver, Remark, Report, Settings, Snapshot};
 pub use pipeline::Pipeline;
 pub use schedule::{AfterPass, Failure, Gate, Observer, Outcome, RunOptions};
 pub use sloyd_analysis::Analyses;

@@ -3,12 +3,37 @@
 use std::collections::BTreeMap;
 
 use sloyd_analysis::Analyses;
-use sloyd_ir::{Editor, Function, GlobalId, Inst, Md, Value};
+use sloyd_ir::{Editor, Function, FunctionHeader, GlobalId, Inst, Md, Module, Value};
 
 /// A transformation of one function at a time. Each thread makes its own instance, so fields serve as scratch space;
 /// but the result for a function must not depend on which functions the instance saw before.
 pub trait FunctionPass {
     fn run(&mut self, editor: &mut Editor<'_>, analyses: &mut Analyses, report: &mut Report);
+}
+
+/// A function at one moment of a walk up the call graph.
+#[derive(Clone, Copy)]
+pub struct Snapshot<'a> {
+    pub function: Function<'a>,
+    /// It may be ahead of the module's copy, which changes only at a barrier.
+    pub header: &'a FunctionHeader,
+}
+
+/// Watches the passes that look at more than one function.
+pub trait InterproceduralObserver: Sync {
+    fn before_module_pass(&self, module: &Module);
+
+    fn after_module_pass(&self, pass: &'static str, module: &Module, report: &mut Report);
+
+    /// A pass on the call graph has changed a function's body or header. `callees` gives the bodies that it could see.
+    fn after_call_graph_pass<'a>(
+        &self,
+        pass: &'static str,
+        before: Snapshot<'a>,
+        after: Snapshot<'a>,
+        callees: &dyn Fn(GlobalId) -> Option<Function<'a>>,
+        report: &mut Report,
+    );
 }
 
 /// Options that reach passes from outside the pipeline's text.

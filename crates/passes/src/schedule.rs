@@ -12,7 +12,7 @@ use crate::module::{GlobalUses, remove_unused};
 use crate::pipeline::{Stage, Step};
 use crate::table::Action;
 use crate::worker::{Batch, Finished, Worker, needs_barrier, timed};
-use crate::{Pipeline, Report, Settings, call_graph};
+use crate::{InterproceduralObserver, Pipeline, Report, Settings, call_graph};
 
 /// Called after a pass has changed a function, with the pass's name and the function before and after.
 pub type Observer<'a> = &'a (dyn Fn(&'static str, Function<'_>, Function<'_>, &mut Report) + Sync);
@@ -32,6 +32,8 @@ pub struct RunOptions<'a> {
     pub time_passes: bool,
     /// It sees the passes that look at one function alone, and so not `inline`.
     pub observer: Option<Observer<'a>>,
+    /// It sees all the other passes.
+    pub interprocedural: Option<&'a dyn InterproceduralObserver>,
     pub after_pass: Option<AfterPass<'a>>,
     pub gate: Option<Gate<'a>>,
 }
@@ -155,8 +157,14 @@ impl Run<'_> {
         };
         if self.options.gate.is_none_or(|gate| gate(name, None)) {
             let before = versions(self.module);
+            if let Some(observer) = self.options.interprocedural {
+                observer.before_module_pass(self.module);
+            }
             timed(self.options, &mut self.outcome, name, |report| run(self.module, self.settings, report));
             self.module.apply_requests();
+            if let Some(observer) = self.options.interprocedural {
+                observer.after_module_pass(name, self.module, &mut self.outcome.report);
+            }
             let mut changed = Vec::new();
             for (function, is_changed) in changes(self.module, before) {
                 changed.extend(is_changed.then_some(function.id));

@@ -8,7 +8,9 @@ use crate::combine::CHANGES_ONLY;
 use crate::inline::{Callee, Inliner};
 use crate::pipeline::Step;
 use crate::table::Action;
-use crate::{Analyses, Failure, FunctionPass, Outcome, Report, RunOptions, Settings, attributes, whereabouts};
+use crate::{
+    Analyses, Failure, FunctionPass, Outcome, Report, RunOptions, Settings, Snapshot, attributes, whereabouts,
+};
 
 /// The functions that are finished, and so may be inlined.
 pub(crate) type Finished<'a> = &'a (dyn Fn(GlobalId) -> Option<Callee<'a>> + Sync);
@@ -121,6 +123,12 @@ impl<'a> Worker<'a> {
         let (name, first, ref mut work) = self.steps[index];
         let (version, own) = (editor.version(), || editor.function().header().clone());
         let is_allowed = || options.gate.is_none_or(|gate| gate(name, Some(editor.function())));
+        let watched = match (options.interprocedural, &*work) {
+            (Some(observer), Work::Inline(_) | Work::InferAttributes) => {
+                Some((observer, (**editor).clone(), header.clone().unwrap_or_else(own)))
+            }
+            _ => None,
+        };
         match work {
             Work::Pass(pass) if !*is_exempt && idle_at[first] != Some(version) && is_allowed() => {
                 analyses.start_pass(editor);
@@ -145,6 +153,14 @@ impl<'a> Worker<'a> {
             _ => {}
         }
         let is_changed = editor.version() != version;
+        if let (Some((observer, body, old_header)), Some(header)) = (&watched, &*header)
+            && (is_changed || header != old_header)
+        {
+            let before = Snapshot { function: Function { body, ..editor.function() }, header: old_header };
+            let after = Snapshot { function: editor.function(), header };
+            let callees = |id| Some(finished(id)?.function);
+            observer.after_call_graph_pass(name, before, after, &callees, &mut outcome.report);
+        }
         unverified.extend(is_changed.then_some(name));
         if let Some(after_pass) = options.after_pass {
             after_pass(name, editor.function(), is_changed, &mut outcome.report);
