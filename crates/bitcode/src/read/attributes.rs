@@ -14,6 +14,11 @@ use crate::codes::{FUNCTION_PLACE, MEMORY_WITH_ERRNO, NO_CAPTURE, OLDER_MEMORY_A
 /// Each group's place and attributes, by its id.
 pub(super) type Groups = FxHashMap<u64, (u64, AttrSet)>;
 
+const ABSENT_AT_ZERO: [AttrKind; 6] = {
+    use AttrKind::*;
+    [Align, StackAlignment, Dereferenceable, DereferenceableOrNull, UWTable, NoFPClass]
+};
+
 pub(super) fn read_groups(stream: &Stream<'_>, span: Span, cx: &Context, types: &[Type]) -> Result<Groups> {
     let mut groups = Groups::default();
     stream.records(span, |mut record| {
@@ -28,7 +33,7 @@ pub(super) fn read_groups(stream: &Stream<'_>, span: Span, cx: &Context, types: 
                 .and_then(|(_, word)| older_memory_attribute(word.as_bytes()))
             {
                 Some(allowed) => memory = record.take(2).map(|_| memory & allowed)?,
-                None => attrs.push(one(cx, types, &mut record)?),
+                None => attrs.extend(one(cx, types, &mut record)?),
             }
         }
         attrs.extend((memory != MemoryEffects::UNKNOWN).then(|| Attr::memory(memory)));
@@ -38,23 +43,25 @@ pub(super) fn read_groups(stream: &Stream<'_>, span: Span, cx: &Context, types: 
     Ok(groups)
 }
 
-fn one(cx: &Context, types: &[Type], record: &mut Record<'_>) -> Result<Attr> {
+/// None for one that says nothing, such as the alignment of zero that Zig writes for an unknown one.
+fn one(cx: &Context, types: &[Type], record: &mut Record<'_>) -> Result<Option<Attr>> {
     let form = record.small()?;
     if let attribute::KEY | attribute::KEY_AND_VALUE = form {
         let key = record.terminated_text()?;
         let value = if form == attribute::KEY { Vec::new() } else { record.terminated_text()? };
-        return Ok(Attr::String(cx.symbol(key), cx.symbol(value)));
+        return Ok(Some(Attr::String(cx.symbol(key), cx.symbol(value))));
     }
     let kind: AttrKind = match record.next()? {
-        NO_CAPTURE => return Ok(Attr::captures(Captures::NONE)),
+        NO_CAPTURE => return Ok(Some(Attr::captures(Captures::NONE))),
         code => decode(code)?,
     };
-    Ok(match (form, kind.shape()) {
+    Ok(Some(match (form, kind.shape()) {
         (attribute::FLAG, AttrShape::Flag) => Attr::Flag(kind),
         (attribute::FLAG, _) if kind == AttrKind::UWTable => Attr::Int(kind, 2),
-        (attribute::INT, AttrShape::Int) => {
-            Attr::Int(kind, payload(kind, record.next()?).ok_or_else(|| format!("'{kind}' cannot have this value"))?)
-        }
+        (attribute::INT, AttrShape::Int) => match record.next()? {
+            0 if ABSENT_AT_ZERO.contains(&kind) => return Ok(None),
+            bits => Attr::Int(kind, payload(kind, bits).ok_or_else(|| format!("'{kind}' cannot have this value"))?),
+        },
         (attribute::TYPE, AttrShape::Type) => Attr::Type(kind, record.ty(types)?),
         (attribute::RANGE, AttrShape::Range) => {
             let width = decode_width(record.next()?)?;
@@ -72,7 +79,7 @@ fn one(cx: &Context, types: &[Type], record: &mut Record<'_>) -> Result<Attr> {
             Attr::Initializes(bounds.chunks(2).map(|pair| (pair[0], pair[1])).collect())
         }
         _ => return Err(unknown(&format!("form of '{kind}'"), form)),
-    })
+    }))
 }
 
 /// The number that an attribute holds now, if it is one that it can hold.

@@ -1,6 +1,6 @@
 //! The outermost blocks, and the module's own.
 
-use sloyd_ir::{GlobalId, Module, RELEASE, ReadOptions, Triple};
+use sloyd_ir::{GlobalId, Module, RELEASE, ReadOptions, SyncScope, Triple};
 
 use super::constants::{Constants, Values};
 use super::globals::Globals;
@@ -124,6 +124,7 @@ impl<'a> Reader<'a, '_> {
 
     fn block(&mut self, span: Span) -> Result<()> {
         let (stream, cx, tables) = (&mut self.stream, &mut self.module.cx, &mut self.tables);
+        let span = stream.met_now(span);
         match span.id {
             block::INFO => stream.learn_abbreviations(span)?,
             block::TYPES => tables.types = types::read(stream, span, cx)?,
@@ -159,6 +160,10 @@ impl<'a> Reader<'a, '_> {
     fn finish(mut self, base: usize) -> Result<LazyModule<'a>> {
         self.settle_target()?;
         let Self { stream, mut module, mut tables, mut globals, later, .. } = self;
+        // A file need not name the two scopes that every module has.
+        if tables.sync_scopes.is_empty() {
+            tables.sync_scopes = vec![SyncScope::SINGLE_THREAD, SyncScope::SYSTEM];
+        }
         let blocks = |id: u32| later.iter().copied().filter(move |span| span.id == id);
         let cx = &module.cx;
         tables.globals =

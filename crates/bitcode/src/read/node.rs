@@ -76,7 +76,7 @@ fn specialized(cx: &Context, scope: Scope<'_>, layout: &Layout, mut record: Reco
                 width = decode_width(field)?;
                 continue;
             }
-            Slot::Words => wide(cx, decode_words(width, whole), header & 2 == 0)?,
+            Slot::Words => cx.int(decode_words(width, whole)).into(),
             Slot::WideInt => {
                 const SIGNED_FIXED: u64 = 0x0d;
                 let value = decode_words(decode_width(field & 0xffff_ffff)?, record.take(field >> 32)?);

@@ -107,6 +107,8 @@ enum Tail {
     None,
     Array(Scalar),
     Blob,
+    /// No record can have this shape. Defining it is harmless, and Zig's writer does.
+    Unusable,
 }
 
 #[derive(Clone)]
@@ -121,6 +123,8 @@ struct Abbreviation {
 pub(super) struct Span {
     pub id: u32,
     width: u32,
+    /// How many BLOCKINFO blocks come before it. The last of them holds for it, however late it is read.
+    infos: usize,
     start: usize,
     end: usize,
 }
@@ -145,8 +149,8 @@ pub(super) enum Entry<'r> {
 /// A file's bits, and the abbreviations that all blocks of a kind have.
 pub(super) struct Stream<'a> {
     pub bytes: &'a [u8],
-    /// By block id.
-    shared: Vec<Vec<Abbreviation>>,
+    /// For each BLOCKINFO block so far, by block id.
+    shared: Vec<Vec<Vec<Abbreviation>>>,
 }
 
 impl<'a> Stream<'a> {
@@ -156,7 +160,7 @@ impl<'a> Stream<'a> {
 
     /// The blocks at the top level, after the magic number. Only padding may follow the last.
     pub fn outermost_blocks(&self) -> Result<Vec<Span>> {
-        let mut cursor = self.open(Span { id: u32::MAX, width: 2, start: 32, end: 8 * self.bytes.len() });
+        let mut cursor = self.open(Span { id: u32::MAX, width: 2, infos: 0, start: 32, end: 8 * self.bytes.len() });
         let mut spans = Vec::new();
         while cursor.bits.at + 64 <= cursor.end && cursor.bits.fixed(2) == entry::ENTER_BLOCK.into() {
             let offset = cursor.bits.at / 8;
@@ -166,14 +170,21 @@ impl<'a> Stream<'a> {
         super::require_padding(self.bytes, end).map(|()| spans)
     }
 
+    /// The same block, met after all the abbreviations that have been learnt so far.
+    pub fn met_now(&self, span: Span) -> Span {
+        Span { infos: self.shared.len(), ..span }
+    }
+
     pub fn open(&self, span: Span) -> Cursor<'_> {
-        let shared = self.shared.get(span.id as usize).map_or(&[][..], Vec::as_slice);
+        let info = self.shared[..span.infos].last();
+        let shared = info.and_then(|info| info.get(span.id as usize)).map_or(&[][..], Vec::as_slice);
         let bits = Bits { bytes: self.bytes, at: span.start };
         Cursor {
             bits,
             start: span.start,
             end: span.end,
             width: span.width,
+            infos: span.infos,
             shared,
             own: Vec::new(),
             fields: Vec::new(),
@@ -203,7 +214,7 @@ impl<'a> Stream<'a> {
             let Some(next) = next else { break };
             target = next.map_or(target, |id| id as usize);
         }
-        self.shared = shared;
+        self.shared.push(shared);
         Ok(())
     }
 }
@@ -216,6 +227,7 @@ pub(super) struct Cursor<'a> {
     start: usize,
     end: usize,
     width: u32,
+    infos: usize,
     shared: &'a [Abbreviation],
     own: Vec<Abbreviation>,
     fields: Vec<u64>,
@@ -273,6 +285,7 @@ impl Cursor<'_> {
         let span = Span {
             id: id.min(u32::MAX.into()) as u32,
             width: width as u32,
+            infos: self.infos,
             start: self.bits.at,
             end: self.bits.at + length,
         };
@@ -291,31 +304,41 @@ impl Cursor<'_> {
         /// LLVM's own have a few dozen at most. Literals take no bits, so this bounds what a bit of input can cost.
         const MAX_OPERANDS: u64 = 256;
         let bits = &mut self.bits;
-        let count = Some(bits.variable(5)).filter(|&count| count <= MAX_OPERANDS)?;
+        let count = Some(bits.variable(5)).filter(|count| (1..=MAX_OPERANDS).contains(count))?;
         let (mut scalars, mut tail) = (Vec::new(), Tail::None);
+        let mut is_usable = true;
         for remaining in (0..count).rev() {
             if bits.fixed(1) == 1 {
                 scalars.push(Scalar::Literal(bits.variable(8)));
                 continue;
             }
             match (bits.fixed(3), remaining) {
-                (kind @ (1 | 2), _) => scalars.push(match (kind, bits.variable(5)) {
-                    (_, 0) => Scalar::Literal(0),
-                    (1, width @ ..=32) => Scalar::Fixed(width as u32),
-                    (2, width @ 2..=32) => Scalar::Variable(width as u32),
-                    _ => return None,
-                }),
+                (kind @ (1 | 2), _) => match (kind, bits.variable(5)) {
+                    (_, 0) => scalars.push(Scalar::Literal(0)),
+                    (_, 33..) => return None,
+                    (1, width) => scalars.push(Scalar::Fixed(width as u32)),
+                    (_, 1) => is_usable = false,
+                    (_, width) => scalars.push(Scalar::Variable(width as u32)),
+                },
                 (3, 1) => tail = Tail::Array(Scalar::Char6),
                 (4, _) => scalars.push(Scalar::Char6),
                 (5, 0) if matches!(tail, Tail::None) => tail = Tail::Blob,
+                (3 | 5, _) => is_usable = false,
                 _ => return None,
             }
         }
-        if let Tail::Array(element) = &mut tail {
-            *element = scalars.pop()?;
+        if let Tail::Array(element) = &mut tail
+            && let Some(last) = scalars.pop()
+        {
+            *element = last;
         }
-        let (&code, fields) = scalars.split_first()?;
-        (bits.at <= self.end).then(|| Abbreviation { code, fields: fields.into(), tail })
+        if bits.at > self.end {
+            return None;
+        }
+        Some(match scalars.split_first() {
+            Some((&code, fields)) if is_usable => Abbreviation { code, fields: fields.into(), tail },
+            _ => Abbreviation { code: Scalar::Literal(0), fields: Box::default(), tail: Tail::Unusable },
+        })
     }
 
     /// Reads a record's fields, and returns its code and where its blob lies.
@@ -348,6 +371,7 @@ impl Cursor<'_> {
                 }
                 Tail::Array(Scalar::Literal(_)) if length > 0 => return Err("an array's elements take no bits"),
                 Tail::Array(element) => bits = bits.read_into(fields, elements, |bits, _| bits.scalar(element)),
+                Tail::Unusable => return Err("a record's abbreviation is malformed"),
                 Tail::Blob | Tail::None => {
                     bits.align();
                     blob = bits.at / 8..bits.at / 8 + elements.end;

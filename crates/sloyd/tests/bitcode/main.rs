@@ -2,6 +2,7 @@
 
 #[path = "../common/mod.rs"]
 mod common;
+mod streams;
 
 use std::path::{Path, PathBuf};
 

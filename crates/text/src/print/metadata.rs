@@ -68,8 +68,20 @@ impl Writer<'_> {
         };
         let shown = node.kind.fields().iter().enumerate().filter(is_shown);
         self.text("!").text(node.kind.name()).text("(");
-        self.list(shown, |writer, (index, field)| writer.text(field.name).text(": ").field(field, node.field(index)))
-            .text(")\n");
+        // An enumerator keeps the width that bitcode gives its value, so the highest bit may be no sign.
+        let is_unsigned = node.kind == NodeKind::Enumerator
+            && node.kind.field_index("isUnsigned").is_some_and(|index| !node.field(index).is_null());
+        self.list(shown, |writer, (index, field)| {
+            writer.text(field.name).text(": ");
+            if is_unsigned
+                && matches!(field.ty, FieldType::WideInt)
+                && let Some(value) = writer.cx.md_int(node.field(index))
+            {
+                return writer.text(value.to_unsigned_string());
+            }
+            writer.field(field, node.field(index))
+        });
+        self.text(")\n");
     }
 
     #[inline]
