@@ -2,6 +2,7 @@
 //!
 //! Nothing that the program can address moves. The table of segments must stay behind the file header for GNU `strip`
 //! to keep it, so it grows in place, and the few sections in its way, which only headers refer to, go to the new segment.
+//! If code or data is in its way, the new header takes the place of one that the program can run without.
 
 use std::ops::Range;
 
@@ -20,6 +21,8 @@ const ALIGNMENT: u64 = 64;
 pub struct Layout {
     /// Offsets in the file.
     pub(super) evicted: Range<u64>,
+    /// The index of the segment header that makes way, if the table cannot grow.
+    pub(super) given_up: Option<usize>,
     pub(super) loaded_end: u64,
     pub(super) offset: u64,
     pub(super) address: u64,
@@ -61,13 +64,18 @@ impl Layout {
         if binary.bytes.iter().skip(end as usize).any(|&byte| byte != 0) {
             return Err(Error::program(format!("data that would be lost is appended to it, at offset {end:#x}")));
         }
-        let evicted = evict(binary).filter(|evicted| evicted.end <= loaded_end);
-        let evicted = evicted.ok_or_else(|| Error::program("there is no room for another segment's header"))?;
+        let (evicted, given_up) = match evict(binary).filter(|evicted| evicted.end <= loaded_end) {
+            Some(evicted) => (evicted, None),
+            None => {
+                const NO_ROOM: &str = "there is no room for another segment's header: link it with -Wl,--build-id";
+                (0..0, Some(needless_segment(binary).ok_or_else(|| Error::program(NO_ROOM))?))
+            }
+        };
         let top = loads(binary).map(|segment| segment.p_vaddr(LE) + segment.p_memsz(LE)).max().unwrap_or(0);
         let skew = evicted.start % ALIGNMENT;
         let (offset, address) = (loaded_end.next_multiple_of(PAGE) + skew, top.next_multiple_of(PAGE) + skew);
         let start = (address + evicted.end - evicted.start).next_multiple_of(ALIGNMENT);
-        Ok(Self { evicted, loaded_end, offset, address, start })
+        Ok(Self { evicted, given_up, loaded_end, offset, address, start })
     }
 
     pub(super) fn offset_of(&self, address: u64) -> u64 {
@@ -84,7 +92,10 @@ impl Layout {
 fn evict(binary: &Binary) -> Option<Range<u64>> {
     let table_end = binary.header.e_phoff(LE) + size_of_val(binary.segments) as u64;
     let needed = table_end + size_of::<ProgramHeader64<LE>>() as u64;
-    loads(binary).find(|segment| segment.p_offset(LE) == 0 && segment.p_filesz(LE) >= needed)?;
+    let first = loads(binary).find(|segment| segment.p_offset(LE) == 0)?;
+    if first.p_filesz(LE) < needed && !can_grow(binary, first, needed) {
+        return None;
+    }
     let mut sections: Vec<_> = binary.sections.iter().filter(|section| !section.bytes.is_empty()).collect();
     sections.sort_by_key(|section| file_range(section).start);
     let start = file_range(sections.first()?).start;
@@ -104,4 +115,30 @@ fn evict(binary: &Binary) -> Option<Range<u64>> {
         end = end.max(range.end);
     }
     (start >= table_end).then_some(start..end)
+}
+
+/// Whether only padding follows the first segment up to this size. Without a C library, it is little but the headers.
+fn can_grow(binary: &Binary, first: &ProgramHeader64<LE>, size: u64) -> bool {
+    let addresses = first.p_vaddr(LE)..first.p_vaddr(LE).saturating_add(size);
+    let is_in_the_way = |other: &ProgramHeader64<LE>| {
+        addresses.contains(&other.p_vaddr(LE)) || (other.p_filesz(LE) > 0 && other.p_offset(LE) < size)
+    };
+    first.p_memsz(LE) == first.p_filesz(LE)
+        && !loads(binary).any(|other| !std::ptr::eq(other, first) && is_in_the_way(other))
+}
+
+/// The header of the table itself, where nothing is relocated by it, or else that of a note with only the build id.
+fn needless_segment(binary: &Binary) -> Option<usize> {
+    let position = |kind| binary.segments.iter().position(|segment| segment.p_type(LE) == kind);
+    if let Some(table) = position(elf::PT_PHDR)
+        && position(elf::PT_DYNAMIC).is_none()
+        && binary.header.e_type(LE) == elf::ET_EXEC
+    {
+        return Some(table);
+    }
+    let id = binary.sections.iter().find(|section| section.name == b".note.gnu.build-id")?;
+    binary
+        .segments
+        .iter()
+        .position(|segment| segment.p_type(LE) == elf::PT_NOTE && segment_range(segment) == file_range(id))
 }

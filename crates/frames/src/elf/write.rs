@@ -256,6 +256,9 @@ impl Writer<'_> {
             [segment.p_filesz, segment.p_memsz] = [U64::new(LE, size); 2];
         };
         let mut segments = self.binary.segments.to_vec();
+        if let Some(index) = self.layout.given_up {
+            segments.remove(index);
+        }
         let last_load = segments.iter().rposition(|segment| segment.p_type(LE) == elf::PT_LOAD).unwrap_or(0);
         let mut new = segments[last_load];
         new.p_flags.set(LE, elf::PF_R | elf::PF_X);
@@ -263,6 +266,15 @@ impl Writer<'_> {
         place(&mut new, self.layout.address, end - self.layout.offset);
         segments.insert(last_load + 1, new);
         let table_size = U64::new(LE, size_of_val(segments.as_slice()) as u64);
+        let table_end = self.binary.header.e_phoff(LE) + table_size.get(LE);
+        // Just the first: one that holds only zeros may have the same offset.
+        let first = segments.iter_mut().find(|segment| segment.p_type(LE) == elf::PT_LOAD && segment.p_offset(LE) == 0);
+        if let Some(first) = first
+            && self.layout.given_up.is_none()
+        {
+            first.p_filesz.set(LE, first.p_filesz(LE).max(table_end));
+            first.p_memsz.set(LE, first.p_memsz(LE).max(table_end));
+        }
         for segment in &mut segments {
             match (segment.p_type(LE), self.layout.moved(segment.p_offset(LE))) {
                 (elf::PT_LOAD, _) => {}

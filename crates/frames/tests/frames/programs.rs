@@ -236,3 +236,23 @@ fn generated_programs() {
     println!("{} programs ended, with {} copies", copied.len(), copied.iter().sum::<usize>());
     assert!(copied.iter().sum::<usize>() >= seeds / 2, "{copied:?}");
 }
+
+#[test]
+fn programs_without_the_c_library() {
+    for linking in [
+        "-static",
+        "-static -Wl,--build-id=none",
+        "-static -Wl,-z,noseparate-code",
+        "-static -fuse-ld=lld-22",
+        "-static -fuse-ld=lld-22 -Wl,--build-id=none",
+        "-static -fuse-ld=gold",
+        "-static-pie",
+        "-static-pie -Wl,--build-id=none",
+        "-static-pie -fuse-ld=lld-22",
+    ] {
+        let build = format!(
+            "clang-22 -O2 -mllvm -enable-shrink-wrap=false -nostdlib -Wl,--eh-frame-hdr {linking} $P/freestanding.c"
+        );
+        assert!(is_copied(&survives(&build), "pick"), "{linking}");
+    }
+}
