@@ -140,8 +140,9 @@ pub(super) fn exact(source: &[u8]) -> Items {
         let kind = match source[at] {
             _ if depth > 0 => None,
             _ if source.get(next) == Some(&b'=') && sigil_kind(source, at).is_some() => sigil_kind(source, at),
-            // `target(` starts a type.
-            _ => keyword_kind(&source[at..end]).filter(|_| source.get(next) != Some(&b'(')),
+            // `target(` starts a type, and `module:` is a kind of summary entry.
+            _ if matches!(source.get(next), Some(b'(' | b':')) => None,
+            _ => keyword_kind(&source[at..end]),
         };
         items.begin(kind, at, source);
         match source[at] {

@@ -9,7 +9,7 @@ impl Parser<'_> {
         self.number::<u32>()?;
         self.expect(b'=')?;
         let is_number = self.expect_keyword("a kind of summary entry", |word| match word {
-            b"gv" | b"module" | b"typeid" => Some(false),
+            b"gv" | b"module" | b"typeid" | b"typeidCompatibleVTable" => Some(false),
             b"flags" | b"blockcount" => Some(true),
             _ => None,
         })?;
