@@ -20,6 +20,7 @@ fn main() -> ExitCode {
         describe(panic);
         let place = sloyd_passes::whereabouts().map_or(String::new(), |place| format!(", in {place}"));
         _ = writeln!(std::io::stderr(), "This is a bug in Sloyd{place}. {}", cli::HOW_TO_REPORT);
+        cli::before_exit();
         exit(INTERNAL_ERROR)
     }));
     let status = cli::main(std::env::args_os().collect());

@@ -342,3 +342,32 @@ fn drawings_stay_in_the_directory_and_keep_names_as_text() {
     assert!(drawing.starts_with("digraph \"CFG for '../a\\\"' function\" {\n"), "{drawing}");
     assert!(drawing.contains("b0 -> b1 [label=\"false\"];") && drawing.contains("ret void\\l"), "{drawing}");
 }
+
+#[test]
+fn every_kind_of_summary_entry_is_dropped() {
+    let summary = r#"@table = external global i8
+^0 = module: (path: "a.o", hash: (0, 0, 0, 0, 0))
+^1 = gv: (name: "table")
+^2 = typeidCompatibleVTable: (name: "_ZTS1B", summary: ((offset: 16, ^1)))
+^3 = typeid: (name: "a)", summary: (typeTestRes: (kind: single, sizeM1BitWidth: 0)))
+^4 = flags: 8
+^5 = blockcount: 0
+"#;
+    for text in [summary.to_owned(), summary.replace('\n', " "), summary.replace("= module", "=\nmodule")] {
+        run("llvm-as-22", &["-disable-output"], &text).ok();
+        assert!(opt(&["-S"], &text).ok().ends_with("\n@table = external global i8\n"), "{text}");
+    }
+    let wrong = opt(&["-S"], summary.replace("typeid:", "typo:"));
+    assert!(wrong.err.starts_with("<stdin>:5:6: error: expected a kind of summary entry"), "{wrong:?}");
+}
+
+#[test]
+fn another_hard_link_of_the_output_keeps_the_old_contents() {
+    let folder = tempfile::tempdir().unwrap();
+    let [output, snapshot] = ["output", "snapshot"].map(|name| folder.path().join(name));
+    std::fs::write(&output, "precious").unwrap();
+    std::fs::hard_link(&output, &snapshot).unwrap();
+    opt(&["-S", "-o", output.to_str().unwrap()], EXAMPLE).ok();
+    assert_eq!(std::fs::read_to_string(output).unwrap(), opt(&["-S"], EXAMPLE).ok());
+    assert_eq!(std::fs::read_to_string(snapshot).unwrap(), "precious");
+}

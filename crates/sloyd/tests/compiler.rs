@@ -268,3 +268,184 @@ fn the_help_names_both_commands() {
     let help = run(SLOYD, &["--help"], "").ok();
     assert!(help.contains("\n  cc ") && help.contains("\n  c++ "), "{help}");
 }
+
+impl Project {
+    /// The same in bash, which can name a pipe.
+    fn bash(&self, line: &str) -> Ran {
+        self.write("script", line);
+        self.shell("bash script")
+    }
+
+    /// Makes `./clang`, whose plan is one compilation by `./compiler`, which runs these commands.
+    fn mock_compiler(&self, commands: &str) {
+        let plan = r#" "./compiler" "-cc1" "-O2" "-emit-obj" "-o" "squares.o" "-x" "c" "squares.c""#;
+        self.write("clang.txt", &format!("#!/bin/sh\necho '{plan}' >&2"));
+        let find_output = "for word; do [ \"$last\" != -o ] || output=$word; last=$word; done";
+        self.write("compiler.txt", &format!("#!/bin/sh\n{find_output}\n{commands}"));
+        self.shell("mkdir scratch && install clang.txt clang && install compiler.txt compiler").ok();
+    }
+}
+
+#[test]
+fn a_response_file_may_be_a_pipe() {
+    let project = Project::new();
+    project.write("answer.c", "int main(void) { return sizeof ANSWER - 4; }");
+    project.write("flags", r#"'-DANSWER="a b"'"#);
+    for level in ["-O0", "-O2"] {
+        for line in [
+            "$cc @<(cat flags)",
+            "cat flags | $cc @/dev/stdin",
+            "$cc @/dev/stdin < flags",
+            "echo @/dev/fd/7 > outer; $cc @outer 7< <(cat flags)",
+            "rm -f named; mkfifo named; cat flags > named & timeout 60 $cc @named",
+        ] {
+            let ran = project.bash(&format!("cc='sloyd cc {level} answer.c'; {line} && ./a.out"));
+            assert_eq!((ran.status, ran.err.as_str()), (Some(0), ""), "{level} {line}");
+        }
+    }
+    project.write("ring", "@ring");
+    assert!(project.shell("sloyd cc -O2 answer.c @ring").err.contains("recursive expansion"));
+}
+
+#[test]
+fn a_pipe_that_the_compiler_reads_is_opened_once() {
+    let project = Project::new();
+    project.write("asm.c", "void f(void) { __asm__(TEXT); }");
+    let ran = project.bash(r#"sloyd cc -O2 -c asm.c -include <(echo '#define TEXT "nonsense"')"#);
+    assert!(ran.status == Some(1) && ran.err.contains("'nonsense'"), "{ran:?}");
+    let ran = project.bash(r#"sloyd cc -O2 -c squares.c -ivfsoverlay <(echo '{"version": 0, "roots": []}')"#);
+    assert!(ran.status == Some(0) && ran.err.ends_with("a pipe among its arguments\n"), "{ran:?}");
+}
+
+#[test]
+fn arguments_may_be_too_long_for_a_command_line() {
+    let project = Project::new();
+    project.write("long.c", "int main(void) { return sizeof LONG != 140004; }");
+    let long = "x".repeat(140_000);
+    project.write("flags", &format!(r#"'-DLONG="{long} \\"$"' -Wl,--defsym={long}=0"#));
+    let ran = project.shell("sloyd cc -O2 long.c @flags && ./a.out");
+    assert_eq!((ran.status, ran.err.as_str()), (Some(0), ""));
+}
+
+#[test]
+fn what_the_driver_writes_itself_is_never_lost() {
+    for (line, reason) in [
+        ("$cc -MJ made", "-MJ"),
+        ("echo '-M\"J\" made' > inner; echo @inner > outer; $cc @outer", "-MJ"),
+        ("echo -MJmade | iconv -t utf-16 > wide; $cc @wide", "-MJ"),
+        ("echo -MJmade > a.cfg; $cc --config ./a.cfg", "-MJ"),
+        ("CCC_OVERRIDE_OPTIONS='#+-MJmade' $cc", "-MJ"),
+        ("$cc -gen-cdb-fragment-path made", "-gen-cdb-fragment-path"),
+        ("$cc -fproc-stat-report=made", "-fproc-stat-report"),
+        ("CC_PRINT_PROC_STAT=1 CC_PRINT_PROC_STAT_FILE=made $cc", "CC_PRINT_PROC_STAT"),
+        ("CC_PRINT_OPTIONS=1 CC_PRINT_OPTIONS_FILE=made $cc", "CC_PRINT_OPTIONS"),
+        ("$cc -lm --serialize-diagnostics all && grep -a unused all > made", "--serialize-diagnostics"),
+    ] {
+        let ran =
+            Project::new().shell(&format!("cc='sloyd cc -O2 -c squares.c'; {line} && test -s made -a -s squares.o"));
+        let note = format!("sloyd: note: clang optimizes squares.c itself, because of {reason}\n");
+        assert!(ran.status == Some(0) && ran.err.starts_with(&note), "{line}: {ran:?}");
+    }
+}
+
+#[test]
+fn the_driver_is_obeyed_from_a_response_file_too() {
+    let project = Project::new();
+    for (flags, is_built) in [("'-###'", false), ("-fdriver-only -v", false), ("-v", true)] {
+        let ran = project.shell(&format!("echo {flags} > flags; sloyd cc -O2 -c squares.c @flags && ls"));
+        assert!(ran.err.contains("clang version") && ran.err.contains("-cc1"), "{flags}: {ran:?}");
+        assert_eq!(ran.out.contains("squares.o"), is_built, "{flags}");
+    }
+    let elsewhere = "mkdir away && cd away && sloyd cc -O2 -working-directory \"$OLDPWD\" squares.c && ../a.out";
+    assert_eq!(project.shell(elsewhere).ok(), "49\n");
+}
+
+#[test]
+fn messages_have_colour_on_a_terminal() {
+    let project = Project::new();
+    project.write("wrong.c", "int f( {\n");
+    for (flags, has_colour) in [("", true), ("-fno-color-diagnostics", false)] {
+        let [ours, theirs] = ["sloyd cc", "clang-22"].map(|compiler| {
+            project
+                .shell(&format!("env -u NO_COLOR TERM=xterm script -qc '{compiler} -O2 -c wrong.c {flags}' /dev/null"))
+                .out
+        });
+        assert_eq!((ours.contains('\x1b'), ours), (has_colour, theirs));
+    }
+}
+
+#[test]
+fn work_inside_llvms_pipeline_is_never_lost() {
+    let project = Project::new();
+    project.write("hidden", "-fmerge-functions");
+    for flags in [
+        "-floop-interchange",
+        "-fexperimental-loop-fusion",
+        "-fdevirtualize-speculatively",
+        "-fveclib=libmvec",
+        "-save-stats",
+        "-Xclang -fdebug-pass-manager",
+        "-Xclang -llvm-verify-each",
+        "-Xclang -fverify-debuginfo-preserve",
+        "-Wp,@hidden",
+    ] {
+        let ran = project.shell(&format!("sloyd cc -O2 {flags} -c squares.c"));
+        assert!(ran.status == Some(0) && ran.err.starts_with("sloyd: note: clang optimizes"), "{flags}: {ran:?}");
+    }
+    let unoptimized = project.shell("sloyd cc -O2 -Xclang -disable-llvm-optzns -S -emit-llvm squares.c -o -").ok();
+    assert!(unoptimized.contains("alloca"), "{unoptimized}");
+}
+
+#[test]
+fn the_folder_for_temporary_files_may_be_missing_or_full() {
+    let project = Project::new();
+    for level in ["-O0", "-O2"] {
+        let ran = project.shell(&format!("TMPDIR=absent sloyd cc {level} -c squares.c && rm squares.o"));
+        assert_eq!((ran.status, ran.err.as_str()), (Some(0), ""));
+    }
+    project.mock_compiler(
+        "[ $output != squares.o ] || exec touch $output\n\
+         echo 'fatal error: error in backend: IO failure on output stream: No space left on device' >&2; exit 1",
+    );
+    let ran = project.shell("SLOYD_CLANG=./clang sloyd cc && rm squares.o");
+    assert!(ran.status == Some(0) && ran.err.ends_with("a lack of room for temporary files\n"), "{ran:?}");
+}
+
+#[test]
+fn a_signal_ends_the_running_step_too() {
+    for (signal, status) in [("HUP", 129), ("INT", 130), ("TERM", 143)] {
+        let project = Project::new();
+        project.mock_compiler(&format!("echo $$ > child; kill -{signal} $PPID; exec sleep 600"));
+        let build = "TMPDIR=scratch SLOYD_CLANG=./clang env --default-signal sloyd cc > /dev/null";
+        let ran = project.shell(&format!("{build}; echo $?; ls -A scratch; kill $(cat child) && echo alive"));
+        assert_eq!(ran.out, format!("{status}\n"));
+    }
+}
+
+/// The module is a pipe, so Sloyd waits for it with the slot in hand.
+#[test]
+fn make_gets_its_job_slot_back_however_the_run_ends() {
+    let has_spare_core = std::thread::available_parallelism().unwrap().get() > 1;
+    for (ending, expected) in [("kill -TERM $job", "143 +\n"), ("yes >&4", "1 +\n")] {
+        let project = Project::new();
+        project.mock_compiler("mkfifo $output; echo $output > announced");
+        let ran = project.bash(&format!(
+            "mkfifo slots announced; exec 3<> slots; printf + >&3
+            export TMPDIR=scratch SLOYD_CLANG=./clang MAKEFLAGS=' -j2 --jobserver-auth=fifo:slots'
+            (ulimit -d 500000; exec sloyd cc) & job=$!
+            exec 4> $(cat announced)
+            read -t 0 -u 3 || echo taken
+            {ending}; wait $job; status=$?
+            read -t 1 -n 1 -u 3 slot; echo $status $slot; ls -A scratch"
+        ));
+        assert_eq!(ran.out, format!("{}{expected}", if has_spare_core { "taken\n" } else { "" }), "{ran:?}");
+    }
+}
+
+#[test]
+fn an_interrupted_linker_leaves_no_half_of_a_program() {
+    let project = Project::new();
+    project.write("ld.txt", "#!/bin/sh\necho half > a.out; kill -TERM $PPID; exec sleep 600");
+    let ran = project.shell("install ld.txt ld; sloyd cc -O2 --ld-path=./ld squares.c; echo $?; ls a.out");
+    assert_eq!(ran.out, "143\n");
+}

@@ -185,3 +185,42 @@ fn an_interrupt_ends_the_run_quietly() {
     assert_eq!((ended.status.code(), ended.stderr), (None, Vec::new()));
     assert_untouched(&output);
 }
+
+#[test]
+fn a_write_protected_output_is_refused() {
+    let folder = tempfile::tempdir().unwrap();
+    let output = folder.path().join("out.ll");
+    std::fs::write(&output, "precious").unwrap();
+    // Root may write any file, unless it gives up that right.
+    let user = if rustix::process::geteuid().is_root() { "setpriv --bounding-set -dac_override" } else { "" };
+    let line = format!("chmod a-w {0}; {user} $0 opt -S -o {0}", output.display());
+    assert_refused(capped(&line, ""), 1, "out.ll: Permission denied");
+    assert_untouched(&output);
+}
+
+#[test]
+fn running_out_of_memory_is_an_error_that_leaves_nothing_behind() {
+    let folder = tempfile::tempdir().unwrap();
+    let output = folder.path().join("out.ll");
+    std::fs::write(&output, "precious").unwrap();
+    let endless = "yes '@g = global i8 0' | (ulimit -d 200000; exec $0";
+    let ran = capped(&format!("{endless} opt -j1 -o {})", output.display()), "");
+    assert_refused(ran, 1, "sloyd: error: out of memory\n");
+    assert_untouched(&output);
+    assert_refused(capped(&format!("{endless} check -)"), ""), 2, "sloyd: error: out of memory\n");
+}
+
+#[test]
+fn a_solver_and_its_children_end_with_sloyd() {
+    let pair = "define i64 @src(i64 %x, i64 %y) {\n  %r = add i64 %x, %y\n  %s = sub i64 %r, %y\n  ret i64 %s\n}\n\
+        define i64 @tgt(i64 %x, i64 %y) {\n  %r = xor i64 %x, %y\n  %s = xor i64 %r, %y\n  ret i64 %s\n}";
+    for (signal, status) in [("INT", 130), ("TERM", 143), ("KILL", 137)] {
+        let folder = tempfile::tempdir().unwrap();
+        // The solver and its child hold the pipe open, so `cat` ends when both have.
+        let solver = format!("#!/bin/sh\nsleep 100 & kill -{signal} $PPID; wait");
+        let check = "env --default-signal $0 check --solver ./solver - 3>&1; echo $?";
+        let install = format!("cd {}; echo '{solver}' > solver; chmod +x solver", folder.path().display());
+        let ran = capped(&format!("{install}; ({check}) 2> /dev/null | timeout 60 cat"), pair);
+        assert_eq!(ran.ok(), format!("{status}\n"));
+    }
+}

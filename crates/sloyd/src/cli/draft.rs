@@ -6,11 +6,14 @@ use std::path::{Path, PathBuf};
 
 use tempfile::{Builder, TempPath};
 
+use super::cleanup::Unfinished;
+
 pub struct Draft {
     pub file: File,
     folder: PathBuf,
     /// Where the system allows, a draft has no name, so that none is left behind however the process ends.
     name: Option<TempPath>,
+    _unfinished: Option<Unfinished>,
 }
 
 fn under_spare_name<T>(folder: &Path, make: impl FnMut(&Path) -> io::Result<T>) -> io::Result<(T, TempPath)> {
@@ -20,11 +23,12 @@ fn under_spare_name<T>(folder: &Path, make: impl FnMut(&Path) -> io::Result<T>) 
 impl Draft {
     pub fn beside(path: &Path) -> io::Result<Self> {
         let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new(".")).to_owned();
-        let (file, name) = match system::nameless_file(&folder) {
-            Some(file) => (file, None),
-            None => under_spare_name(&folder, |path| File::create_new(path)).map(|(file, name)| (file, Some(name)))?,
-        };
-        Ok(Self { file, folder, name })
+        if let Some(file) = system::nameless_file(&folder) {
+            return Ok(Self { file, folder, name: None, _unfinished: None });
+        }
+        let make = || under_spare_name(&folder, |path| File::create_new(path));
+        let ((file, name), unfinished) = Unfinished::make(make, |(_, name)| name)?;
+        Ok(Self { file, folder, name: Some(name), _unfinished: Some(unfinished) })
     }
 
     /// Puts the draft at `path` in one step. `replaced` has the permissions of the file that is there, if one is.

@@ -2,6 +2,7 @@
 
 mod cc;
 mod check;
+mod cleanup;
 mod convert;
 mod diagnostic;
 mod draft;
@@ -28,6 +29,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
+pub use self::cleanup::before_exit;
 use self::diagnostic::Error;
 pub use self::diagnostic::HOW_TO_REPORT;
 use self::output::Format;
@@ -71,6 +73,7 @@ pub fn main(mut words: Vec<OsString>) -> ExitCode {
     let grammar = Arguments::command();
     let command = words.get(1).and_then(|name| grammar.find_subcommand(name)).map(clap::Command::get_name);
     let on_error = status::of_error(command);
+    crate::allocator::set_exhausted_status(on_error);
     let outcome = match command {
         Some("cc") => cc::run(cc::Language::C, &words[2..]),
         Some("c++") => cc::run(cc::Language::Cxx, &words[2..]),

@@ -48,11 +48,19 @@ fn replace(path: &Path, produce: impl FnOnce(&mut (dyn Write + Send)) -> io::Res
         // A device or a pipe cannot be replaced.
         return produce(&mut File::create(path)?);
     }
+    if existing.is_some() {
+        require_writable(path)?;
+    }
     // A symbolic link stays, and its target is replaced.
     let path = final_target(path)?;
     let mut draft = Draft::beside(&path)?;
     produce(&mut draft.file)?;
     draft.finish(&path, existing.map(|existing| existing.permissions()))
+}
+
+/// Renaming over a file, or removing it, would ask only for the right to write its folder.
+pub fn require_writable(path: &Path) -> io::Result<()> {
+    Ok(rustix::fs::access(path, rustix::fs::Access::WRITE_OK)?)
 }
 
 /// Where symbolic links lead from a path, whether or not a file is there.

@@ -1,22 +1,26 @@
 //! `sloyd cc` and `sloyd c++`: clang's front end, Sloyd's optimizer, LLVM's code generator.
 //!
 //! Clang's driver reads the arguments and says what it would run. Each compilation in that list is cut in three, and
-//! everything else runs as it stands. So no flag of the driver needs to be known here.
+//! everything else runs as it stands. So only the few flags on which the driver acts itself need to be known here.
 
+mod arguments;
 mod plan;
 mod scratch;
 
 use std::ffi::{OsStr, OsString};
-use std::io::{ErrorKind, Write};
+use std::io::{self, ErrorKind, Write};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::Path;
-use std::process::{Child, Command, ExitCode, ExitStatus, Output, Stdio};
+use std::process::{Command, ExitCode, ExitStatus, Stdio};
 
+use sloyd_ir::Module;
 use sloyd_passes::{Pipeline, RunOptions, Settings};
 
+use super::cleanup::{self, JobSlots, Unfinished};
 use super::diagnostic::{Error, tell};
 use super::input::Input;
 use super::output::{self, Format};
+use arguments::Arguments;
 use plan::{Job, Plan};
 use scratch::Scratch;
 
@@ -26,60 +30,99 @@ pub enum Language {
     Cxx,
 }
 
-pub fn run(language: Language, arguments: &[OsString]) -> Result<ExitCode, Error> {
+const NO_ROOM: &str = "a lack of room for temporary files";
+
+pub fn run(language: Language, given: &[OsString]) -> Result<ExitCode, Error> {
     // SAFETY: this takes the descriptors that make names in the environment. Nothing has been opened yet, so if they
     // are open, they are make's.
     #[allow(unsafe_code)]
     let cores = unsafe { jobserver::Client::from_env() };
-    let clang = std::env::var_os("SLOYD_CLANG").unwrap_or_else(|| "clang-22".into());
-    let driver = || {
-        let mut command = Command::new(&clang);
-        command.args(matches!(language, Language::Cxx).then_some("--driver-mode=g++")).args(arguments);
-        command
+    let driver = Driver { program: std::env::var_os("SLOYD_CLANG").unwrap_or_else(|| "clang-22".into()), language };
+    let Ok(scratch) = Scratch::new() else {
+        tell(&format!("sloyd: note: clang does all the work itself, because of {NO_ROOM}\n"));
+        return Err(driver.replace_this_process(given));
     };
-    let cannot_start = |cause: std::io::Error| match cause.kind() {
-        ErrorKind::NotFound => {
-            Error::new(format!("cannot find {}: install clang 22, or name it in SLOYD_CLANG", clang.display()))
-        }
-        _ => Error::new(format!("cannot run {}: {cause}", clang.display())),
-    };
-    let scratch = Scratch::new().map_err(|cause| Error::new(format!("cannot make a temporary directory: {cause}")))?;
-    let mut asking = Command::new(&clang);
-    asking.arg("-###").args(driver().get_args()).env("TMPDIR", scratch.path()).stdin(Stdio::null());
-    let answer = asking.output().map_err(cannot_start)?;
-    let (plan, has) = (Plan::parse(&answer.stderr), |flag: &str| arguments.iter().any(|word| word == flag));
-    // For these the driver itself writes something, which it does not when it is only asked.
-    let is_for_driver = has("-###") || arguments.iter().any(|word| word.as_encoded_bytes().starts_with(b"-MJ"));
-    if !answer.status.success() || is_for_driver || plan.jobs.iter().all(|job| job.level().is_none()) {
-        if answer.status.success() && is_for_driver && !has("-###") {
-            plan.jobs.iter().filter(|job| job.level().is_some()).for_each(|job| give_notice(job, "-MJ"));
+    let mut arguments = Arguments::read(given, &scratch)
+        .map_err(|cause| Error::new(format!("cannot copy a response file: {cause}")))?;
+    let Some(mut plan) = driver.plan(&mut arguments, &scratch)? else {
+        if arguments.has_copies {
+            let (status, _) = driver.run(&mut driver.command(&[], &arguments.repeatable))?;
+            return Ok(exit_code(status).into());
         }
         drop(scratch);
-        return Err(cannot_start(driver().exec()));
+        return Err(driver.replace_this_process(given));
+    };
+    if arguments.wants_colour() {
+        plan.jobs.iter_mut().for_each(Job::add_colour);
     }
-    let is_verbose = has("-v") || has("--verbose");
-    _ = std::io::stderr().write_all(&[if is_verbose { &plan.banner[..] } else { &[] }, &plan.diagnostics].concat());
-    let build = Build { scratch: &scratch, cores, is_verbose };
-    let mut failure = None;
-    for job in &plan.jobs {
-        // Like clang, this still compiles the other sources after one has failed, but uses no temporary file again.
-        let is_from_source =
-            job.is_compiler() && !job.0.last().is_some_and(|input| Path::new(input).starts_with(scratch.path()));
-        if failure.is_some() && !is_from_source {
-            continue;
+    // The driver moves there, and so the linker starts there.
+    if arguments.moves_driver()
+        && let Some(folder) = plan.jobs.iter().find_map(|job| job.value_of("-working-directory"))
+    {
+        std::env::set_current_dir(folder)
+            .map_err(|cause| Error::new(format!("cannot work in {}: {cause}", folder.display())))?;
+    }
+    let is_verbose = arguments.has("-v") || arguments.has("--verbose");
+    _ = io::stderr().write_all(&[if is_verbose { &plan.banner[..] } else { &[] }, &plan.diagnostics].concat());
+    Build { scratch: &scratch, cores, is_verbose }.all(&plan.jobs)
+}
+
+/// Clang's driver.
+struct Driver {
+    program: OsString,
+    language: Language,
+}
+
+impl Driver {
+    fn command(&self, flags: &[&str], arguments: &[OsString]) -> Command {
+        let mut command = Command::new(&self.program);
+        command.args(flags);
+        if matches!(self.language, Language::Cxx) {
+            command.arg("--driver-mode=g++");
         }
-        let status = build.job(job)?;
-        if !status.success() {
-            let code = status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1);
-            if !job.is_compiler() || status.signal().is_some() {
-                tell(&format!("sloyd: error: {} failed with exit code {code}\n", job.0[0].display()));
+        command.args(arguments);
+        command
+    }
+
+    /// None if the driver is to do it all: it has an error to tell or work of its own, or nothing is optimized.
+    fn plan(&self, arguments: &mut Arguments, scratch: &Scratch) -> Result<Option<Plan>, Error> {
+        let mut asking = self.command(&["-###"], &arguments.repeatable);
+        let (status, answer) =
+            self.run(asking.env("TMPDIR", scratch.path()).stdout(Stdio::null()).stderr(Stdio::piped()))?;
+        let plan = Plan::parse(&answer);
+        plan.configurations().for_each(|path| arguments.add_configuration(path));
+        let optimizing: Vec<&Job> = plan.jobs.iter().filter(|job| job.level().is_some()).collect();
+        if !status.success() || optimizing.is_empty() || arguments.has("-###") || arguments.has("-fdriver-only") {
+            return Ok(None);
+        }
+        let Some(reason) = arguments.needs_driver().or(plan.needs_driver()) else { return Ok(Some(plan)) };
+        optimizing.into_iter().for_each(|job| give_notice(job, reason));
+        Ok(None)
+    }
+
+    fn run(&self, command: &mut Command) -> Result<(ExitStatus, Vec<u8>), Error> {
+        cleanup::run_child(command).map_err(|cause| self.cannot_start(&cause))
+    }
+
+    /// Returns only if it fails.
+    fn replace_this_process(&self, arguments: &[OsString]) -> Error {
+        self.cannot_start(&self.command(&[], arguments).exec())
+    }
+
+    fn cannot_start(&self, cause: &io::Error) -> Error {
+        let clang = self.program.display();
+        match cause.kind() {
+            ErrorKind::NotFound => {
+                Error::new(format!("cannot find {clang}: install clang 22, or name it in SLOYD_CLANG"))
             }
-            // What an earlier build left there must not pass for this one's result.
-            job.value_of("-o").map(Path::new).filter(|output| output.is_file()).map(std::fs::remove_file);
-            failure.get_or_insert(code as u8);
+            _ => Error::new(format!("cannot run {clang}: {cause}")),
         }
     }
-    Ok(failure.map_or(ExitCode::SUCCESS, ExitCode::from))
+}
+
+/// As a shell gives it.
+fn exit_code(status: ExitStatus) -> u8 {
+    status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8
 }
 
 fn give_notice(job: &Job, reason: &str) {
@@ -94,7 +137,44 @@ struct Build<'a> {
     is_verbose: bool,
 }
 
+/// How a compilation in three steps has ended.
+enum Attempt {
+    Finished(ExitStatus),
+    /// Clang is to do it again by itself, for this reason.
+    Abandoned(&'static str),
+}
+
 impl Build<'_> {
+    fn all(&self, jobs: &[Job]) -> Result<ExitCode, Error> {
+        let mut failure = None;
+        for job in jobs {
+            // Like clang, this still compiles the other sources after one has failed, but uses no temporary file again.
+            let is_from_source = job.is_compiler()
+                && !job.0.last().is_some_and(|input| Path::new(input).starts_with(self.scratch.path()));
+            if failure.is_some() && !is_from_source {
+                continue;
+            }
+            let outcome = self.job(job);
+            if outcome.as_ref().is_ok_and(ExitStatus::success) {
+                continue;
+            }
+            // What an earlier build left there must not pass for this one's result.
+            if let Some(output) = job.output()
+                && output.is_file()
+                && output::require_writable(output).is_ok()
+            {
+                _ = std::fs::remove_file(output);
+            }
+            let status = outcome?;
+            let code = exit_code(status);
+            if !job.is_compiler() || status.signal().is_some() {
+                tell(&format!("sloyd: error: {} failed with exit code {code}\n", job.0[0].display()));
+            }
+            failure.get_or_insert(code);
+        }
+        Ok(failure.map_or(ExitCode::SUCCESS, ExitCode::from))
+    }
+
     fn job(&self, job: &Job) -> Result<ExitStatus, Error> {
         let Some(level) = job.level() else { return self.execute(job) };
         if let Some(reason) = job.needs_llvm() {
@@ -102,73 +182,99 @@ impl Build<'_> {
             return self.execute(job);
         }
         let mut messages = Vec::new();
-        let status = self.in_three_steps(job, level, &mut messages);
-        let Some(status) = status.transpose() else {
-            give_notice(job, "a message from the code generator");
-            return self.execute(job);
+        let status = match self.in_three_steps(job, level, &mut messages) {
+            Ok(Attempt::Abandoned(reason)) => {
+                give_notice(job, reason);
+                return self.execute(job);
+            }
+            Ok(Attempt::Finished(status)) => Ok(status),
+            Err(error) => Err(error),
         };
-        _ = std::io::stderr().write_all(&messages);
+        _ = io::stderr().write_all(&messages);
         status
     }
 
-    /// None if the code generator objects. It cannot say where in the source, as it has only bitcode, and the cause may
-    /// be a call or an `asm` that LLVM's optimizer would have removed.
-    fn in_three_steps(&self, job: &Job, level: &str, messages: &mut Vec<u8>) -> Result<Option<ExitStatus>, Error> {
+    fn in_three_steps(&self, job: &Job, level: &str, messages: &mut Vec<u8>) -> Result<Attempt, Error> {
         let bitcode = self.scratch.path().join("module.bc");
-        let front = self.run(&job.front_end(bitcode.as_os_str()), Stdio::piped())?;
-        messages.extend(&front.stderr);
-        if !front.status.success() {
-            return Ok(Some(front.status));
+        let (status, said) = self.run(&job.front_end(bitcode.as_os_str()), Stdio::piped)?;
+        messages.extend(&said);
+        if !status.success() {
+            let is_full = memchr::memmem::find(&said, b"IO failure on output stream").is_some();
+            return Ok(if is_full && job.is_repeatable() {
+                Attempt::Abandoned(NO_ROOM)
+            } else {
+                Attempt::Finished(status)
+            });
         }
-        let is_optimized = self.on_spare_cores(|| optimize(&bitcode, level))?;
+        // Whether the bitcode is optimized now. An error of the inner result is one of writing it.
+        let replaced = self.on_spare_cores(|| {
+            let module = optimize(&bitcode, level)?;
+            Ok(module.map(|module| output::write_module(&bitcode, &module, Format::Bitcode)).transpose())
+        })?;
+        let is_optimized = match replaced {
+            Err(_) if job.is_repeatable() => return Ok(Attempt::Abandoned(NO_ROOM)),
+            replaced => replaced?.is_some(),
+        };
         if !is_optimized {
             give_notice(job, "its coroutines");
         }
-        let back = self.run(&job.back_end(bitcode.as_os_str(), is_optimized), Stdio::piped())?;
+        let (status, said_last) = self.run(&job.back_end(bitcode.as_os_str(), is_optimized), Stdio::piped)?;
         // What is about the flags comes from both ends.
-        let said: Vec<&[u8]> = front.stderr.split_inclusive(|&byte| byte == b'\n').collect();
+        let said: Vec<&[u8]> = said.split_inclusive(|&byte| byte == b'\n').collect();
         let news: Vec<&[u8]> =
-            back.stderr.split_inclusive(|&byte| byte == b'\n').filter(|line| !said.contains(line)).collect();
+            said_last.split_inclusive(|&byte| byte == b'\n').filter(|line| !said.contains(line)).collect();
         let warns = news.iter().any(|line| memchr::memmem::find(line, b"warning: ").is_some());
-        if back.status.code().is_some_and(|code| code != 0 || warns) && job.is_repeatable() {
-            return Ok(None);
+        // The code generator cannot say where in the source, as it has only bitcode, and the cause may be a call or an
+        // `asm` that LLVM's optimizer would have removed.
+        if status.code().is_some_and(|code| code != 0 || warns) && job.is_repeatable() {
+            return Ok(Attempt::Abandoned("a message from the code generator"));
         }
         messages.extend(news.concat());
-        Ok(Some(back.status))
+        Ok(Attempt::Finished(status))
     }
 
     fn execute(&self, job: &Job) -> Result<ExitStatus, Error> {
-        self.run(job, Stdio::inherit()).map(|output| output.status)
+        // Clang removes what it has half written when it is interrupted. A linker or an assembler does not.
+        let _unfinished = match job.output() {
+            Some(output) if !job.is_compiler() => Unfinished::make(|| Ok(output), |output| output).ok(),
+            _ => None,
+        };
+        self.run(job, Stdio::inherit).map(|(status, _)| status)
     }
 
-    fn run(&self, Job(words): &Job, messages: Stdio) -> Result<Output, Error> {
+    fn run(&self, Job(words): &Job, messages: fn() -> Stdio) -> Result<(ExitStatus, Vec<u8>), Error> {
+        let (program, arguments) = (&words[0], &words[1..]);
         if self.is_verbose {
             // Build systems read the linker's line, and expect it as clang writes it.
-            let rest: String = words[1..].iter().map(|word| format!(" {}", word.display())).collect();
-            tell(&format!(" \"{}\"{rest}\n", words[0].display()));
+            let rest: String = arguments.iter().map(|word| format!(" {}", word.display())).collect();
+            tell(&format!(" \"{}\"{rest}\n", program.display()));
         }
-        let child = Command::new(&words[0]).args(&words[1..]).stderr(messages).spawn();
-        let output = child.and_then(Child::wait_with_output);
-        self.scratch.stop_if_interrupted();
-        output.map_err(|cause| Error::new(format!("cannot run {}: {cause}", words[0].display())))
+        let start =
+            |arguments: &[OsString]| cleanup::run_child(Command::new(program).args(arguments).stderr(messages()));
+        let outcome = match start(arguments) {
+            Err(cause) if cause.kind() == ErrorKind::ArgumentListTooLong => {
+                arguments::shortened(arguments, self.scratch).and_then(|arguments| start(&arguments))
+            }
+            outcome => outcome,
+        };
+        outcome.map_err(|cause| Error::new(format!("cannot run {}: {cause}", program.display())))
     }
 
     /// Under make, there is one thread for this process and one for each job slot that is free.
     fn on_spare_cores<T: Send>(&self, work: impl FnOnce() -> Result<T, Error> + Send) -> Result<T, Error> {
         let all = std::thread::available_parallelism().map_or(1, usize::from);
-        let take = |cores: &jobserver::Client| std::iter::from_fn(|| cores.try_acquire().ok()?).take(all - 1).collect();
-        let slots: Option<Vec<jobserver::Acquired>> = self.cores.as_ref().map(take);
-        super::threads::pool(slots.as_ref().map_or(all, |slots| slots.len() + 1))?.install(work)
+        let slots = self.cores.as_ref().map(|make| JobSlots::take(make, all - 1));
+        super::threads::pool(slots.as_ref().map_or(all, |slots| slots.count + 1))?.install(work)
     }
 }
 
-/// Optimizes a file of bitcode in place. False, with the file unchanged, if it needs lowering that only LLVM has.
-fn optimize(bitcode: &Path, level: &str) -> Result<bool, Error> {
+/// None if the module needs lowering that only LLVM has.
+fn optimize(bitcode: &Path, level: &str) -> Result<Option<Module>, Error> {
     let (input, settings) = (Input::open(bitcode)?, Settings::default());
     let pipeline = Pipeline::parse(&format!("default<{level}>"), &settings).expect("a level of the table");
     let mut module = input.parse()?;
     if pipeline.cannot_lower(&module).is_some() {
-        return Ok(false);
+        return Ok(None);
     }
     input.verify(&mut module)?;
     let outcome = pipeline.run(&mut module, &settings, RunOptions { verify: true, ..RunOptions::default() });
@@ -176,5 +282,5 @@ fn optimize(bitcode: &Path, level: &str) -> Result<bool, Error> {
     if let Some(failure) = &outcome.failure {
         return Err(super::opt::describe(&module, failure));
     }
-    output::write_module(bitcode, &module, Format::Bitcode).map(|()| true)
+    Ok(Some(module))
 }

@@ -1,7 +1,8 @@
 //! The commands that clang's driver would run, and which of them Sloyd can take part in.
 
 use std::ffi::{OsStr, OsString};
-use std::os::unix::ffi::OsStringExt;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::os::unix::fs::FileTypeExt;
 use std::path::Path;
 
 /// What `clang -###` says.
@@ -26,10 +27,19 @@ const FLAGS_FOR_LLVM: &[&str] = &[
     "-fpseudo-probe", "-fdebug-info-for-profiling", "-finstrument-function", "-pg",
     "-flto", "-ffat-lto-objects", "-fembed-bitcode", "-fthinlto-index",
     "-fpass-plugin", "-load", "-mllvm", "-Rpass", "-opt-record-", "-fenable-matrix", "-fmerge-functions",
-    "-ftime-trace", "-ftime-report",
+    "-falloc-token", "-fallow-runtime-check", "-funified-lto", "-fwhole-program-vtables", "-fvirtual-function-elimination",
+    "-floop-interchange", "-fexperimental-loop-fusion", "-fdevirtualize-speculatively", "-fveclib=",
+    "-ftime-trace", "-ftime-report", "-stats-file", "-print-stats", "-fdebug-pass-manager",
+    "-llvm-verify-each", "-fverify-debuginfo-preserve", "-fexperimental-assignment-tracking=", "--hipstdpar",
     "-fopenmp-targets", "--offload-targets", "-fopenmp-is-target-device", "-fembed-offload-object",
     "-fcuda-is-device", "-fsycl-is-device", "-mlink-bitcode-file", "-mlink-builtin-bitcode",
 ];
+
+/// Those of them that ask for nothing after all.
+const IDLE_FLAGS: [&str; 2] = ["-fveclib=none", "-fexperimental-assignment-tracking=disabled"];
+
+/// The flags whose file just one of the three steps opens.
+const OPENED_ONCE: [&str; 5] = ["-o", "-include", "-imacros", "-dependency-file", "-header-include-file"];
 
 /// These targets add passes of their own to the pipeline, and need them.
 const TARGETS_FOR_LLVM: [&str; 6] = ["amdgcn", "bpf", "dxil", "nvptx", "r600", "spir"];
@@ -48,7 +58,7 @@ impl Plan {
             let line;
             (line, text) = text.split_at(memchr::memchr(b'\n', text).map_or(text.len(), |end| end + 1));
             let has = |part: &str| memchr::memmem::find(line, part.as_bytes()).is_some();
-            if ["warning: ", "note: ", "remark: ", "error: "].into_iter().any(has) {
+            if ["warning: ", "note: ", "remark: ", "error: "].into_iter().any(has) || line.starts_with(b"### ") {
                 plan.diagnostics.extend(line);
             } else if !has("(in-process)") {
                 plan.banner.extend(line);
@@ -56,6 +66,27 @@ impl Plan {
         }
         plan
     }
+
+    /// The configuration files that the driver has read.
+    pub fn configurations(&self) -> impl Iterator<Item = &Path> {
+        let lines = self.banner.split(|&byte| byte == b'\n');
+        lines.filter_map(|line| line.strip_prefix(b"Configuration file: ")).map(|name| OsStr::from_bytes(name).as_ref())
+    }
+
+    /// The flag for whose sake the driver has to run the jobs itself: it adds its own warnings to their file.
+    pub fn needs_driver(&self) -> Option<&'static str> {
+        let is_serialized = self.jobs.iter().any(|job| job.position("-serialize-diagnostic-file").is_some());
+        (is_serialized && !self.diagnostics.is_empty()).then_some("--serialize-diagnostics")
+    }
+}
+
+/// Whether an argument, or its part after `=`, names a pipe.
+fn names_pipe(word: &OsStr) -> bool {
+    let name = match word.as_bytes() {
+        flag @ [b'-', ..] => memchr::memchr(b'=', flag).map_or(&[][..], |equals| &flag[equals + 1..]),
+        name => name,
+    };
+    std::fs::metadata(OsStr::from_bytes(name)).is_ok_and(|about| about.file_type().is_fifo())
 }
 
 /// Takes a space and a word in quotes, in which a backslash makes the next byte plain.
@@ -77,6 +108,18 @@ impl Job {
         self.0.get(self.position(flag)? + 1).map(OsString::as_os_str)
     }
 
+    /// The file that it writes.
+    pub fn output(&self) -> Option<&Path> {
+        self.value_of("-o").filter(|&name| name != "-").map(Path::new)
+    }
+
+    /// The driver leaves the flag out when it is asked through a pipe.
+    pub fn add_colour(&mut self) {
+        if self.is_compiler() {
+            self.0.insert(2, "-fcolor-diagnostics".into());
+        }
+    }
+
     pub fn is_compiler(&self) -> bool {
         self.0.get(1).is_some_and(|word| word == "-cc1")
     }
@@ -87,6 +130,7 @@ impl Job {
         let generates = self.is_compiler()
             && ACTIONS.into_iter().any(has)
             && !has("-disable-llvm-passes")
+            && !has("-disable-llvm-optzns")
             && has("-o")
             && has("-x");
         let flag = self.0.iter().rev().find_map(|word| word.to_str()?.strip_prefix("-O")).filter(|_| generates)?;
@@ -96,6 +140,7 @@ impl Job {
             "3" | "fast" => Some("O3"),
             "s" => Some("Os"),
             "z" => Some("Oz"),
+            _ if flag.parse::<u32>().is_ok_and(|level| level > 3) => Some("O3"),
             _ => None,
         }
     }
@@ -103,13 +148,26 @@ impl Job {
     /// The flag or the target for whose sake LLVM has to optimize.
     pub fn needs_llvm(&self) -> Option<&str> {
         let starts = |word: &&str, starts: &[&str]| starts.iter().any(|start| word.starts_with(start));
-        let flag = self.0.iter().filter_map(|word| word.to_str()).find(|word| starts(word, FLAGS_FOR_LLVM));
-        flag.or_else(|| self.value_of("-triple")?.to_str().filter(|triple| starts(triple, &TARGETS_FOR_LLVM)))
+        for word in self.0.iter().filter_map(|word| word.to_str()) {
+            // The compiler has response files of its own, which may hold any flag.
+            let is_response_file = word.strip_prefix('@').is_some_and(|name| Path::new(name).exists());
+            if is_response_file || (starts(&word, FLAGS_FOR_LLVM) && !IDLE_FLAGS.contains(&word)) {
+                return Some(word);
+            }
+        }
+        // Both ends would open it. The last word is the source, which only the front end gets.
+        let flags = &self.0[..self.0.len() - 1];
+        if flags.windows(2).any(|pair| !OPENED_ONCE.iter().any(|flag| pair[0] == *flag) && names_pipe(&pair[1])) {
+            return Some("a pipe among its arguments");
+        }
+        self.value_of("-triple")?.to_str().filter(|triple| starts(triple, &TARGETS_FOR_LLVM))
     }
 
     /// Whether it can run twice, which it cannot on a pipe.
     pub fn is_repeatable(&self) -> bool {
-        self.0.last().is_some_and(|input| Path::new(input).is_file()) && self.value_of("-o") != Some(OsStr::new("-"))
+        self.0.last().is_some_and(|input| Path::new(input).is_file())
+            && self.output().is_some()
+            && !self.0.iter().any(|word| names_pipe(word))
     }
 
     /// The same compilation, up to the bitcode that the front end gives.
