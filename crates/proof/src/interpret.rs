@@ -3,7 +3,7 @@
 use sloyd_ir::{Const, Function, Int};
 use sloyd_semantics::Bits;
 
-use crate::machine::{Forbids, MAX_TERMS, Setup, Side, World, execute};
+use crate::machine::{Forbids, MAX_TERMS, Setup, Side, Subject, World, execute};
 use crate::term::Term;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -21,7 +21,9 @@ pub fn interpret(function: Function<'_>, arguments: &[Const]) -> Outcome {
     assert!(types.eq(function.signature().params.iter().copied()), "the arguments must have the parameters' types");
     let setup =
         Setup { side: Side::Source, unroll: 0, max_terms: MAX_TERMS, arguments: Some(arguments), source_calls: &[] };
-    let run = match World::new([function; 2], false, false).and_then(|mut world| execute(&mut world, &setup)) {
+    let run = match World::new([function; 2].map(Subject::new), false, false)
+        .and_then(|mut world| execute(&mut world, &setup))
+    {
         Ok(run) => run,
         Err(obstacle) => return Outcome::Unknown(obstacle.to_string()),
     };

@@ -1,7 +1,8 @@
 //! Running, comparing and proving LLVM IR, by the semantics that constant folding uses.
 //!
 //! - [`interpret`] runs a function on constants.
-//! - [`check::check`] proves or refutes that one function refines another.
+//! - [`check::check`] proves or refutes that one function refines another, and [`check::ModulePair`] does so for
+//!   the functions of two modules.
 //! - [`rules::prove`] does the same for a rewrite rule, at many types.
 //!
 //! [`generate`] writes functions to test with.

@@ -1,7 +1,7 @@
 //! Pairs of functions with known verdicts. In the files, a line `; NAME: VERDICT` speaks of `@NAME.src` and `@NAME.tgt`.
 //! The verdict is `proved`, `refuted` and the kind of failure, or `undecided` and a word of the reason.
 
-use sloyd_proof::check::{Options, Verdict, check};
+use sloyd_proof::check::{Options, Subject, Verdict, check_with_callees};
 use sloyd_proof::solve::{Solver, SolverOptions};
 
 fn judge_all(text: &str) {
@@ -12,7 +12,8 @@ fn judge_all(text: &str) {
     let (mut solver, mut judged, mut wrong) = (Solver::new(options), 0, Vec::new());
     for (name, expected) in text.lines().filter_map(|line| line.strip_prefix("; ")?.split_once(": ")) {
         let (source, target) = function(name, "src").zip(function(name, "tgt")).expect(name);
-        let verdict = check(source, target, Options::default(), &mut solver);
+        let [source, target] = [source, target].map(|side| Subject::new(side).with_callees(|id| module.function(id)));
+        let verdict = check_with_callees(&source, &target, Options::default(), &mut solver);
         let is_expected = match (&verdict, expected.split_once(' ')) {
             (Verdict::Proved, None) => expected == "proved",
             (Verdict::Refuted(example), Some(("refuted", kind))) => format!("{:?}", example.failure) == kind,
@@ -23,7 +24,9 @@ fn judge_all(text: &str) {
         judged += 2;
     }
     assert!(wrong.is_empty(), "{}", wrong.join("\n").replace("\\n", "\n"));
-    assert_eq!(judged, module.functions().count(), "some pair has no verdict");
+    let names = module.functions().map(|function| module.cx.global_name(function.id));
+    let sides = names.filter(|name| name.ends_with(b".src") || name.ends_with(b".tgt"));
+    assert_eq!(judged, sides.count(), "some pair has no verdict");
 }
 
 #[test]
@@ -39,4 +42,19 @@ fn memory() {
 #[test]
 fn calls() {
     judge_all(include_str!("pairs/calls.ll"));
+}
+
+#[test]
+fn aliasing() {
+    judge_all(include_str!("pairs/aliasing.ll"));
+}
+
+#[test]
+fn attributes() {
+    judge_all(include_str!("pairs/attributes.ll"));
+}
+
+#[test]
+fn callees() {
+    judge_all(include_str!("pairs/callees.ll"));
 }

@@ -237,3 +237,94 @@ fn a_loop_that_allocates_without_end_is_given_up() {
     let ran = common::opt(&["--check", "-disable-output", "-passes=instsimplify"], source);
     assert!(ran.status == Some(0) && ran.err.contains("more than 256 objects"), "{ran:?}");
 }
+
+/// A module whose `@clear` stores to `place` under these attributes, and is called with `@counter`.
+fn clearing(place: &str, attributes: &str) -> String {
+    format!(
+        "@counter = global i32 1
+        define internal void @clear(ptr %place) {attributes} {{
+          store i32 0, ptr {place}
+          ret void
+        }}
+        define i32 @main() {{
+          call void @clear(ptr @counter)
+          %status = load i32, ptr @counter
+          ret i32 %status
+        }}"
+    )
+}
+
+#[test]
+fn a_private_function_is_judged_by_its_callers() {
+    let desk = Desk::with(&[
+        ("before.ll", &clearing("%place", "memory(argmem: write)")),
+        ("right.ll", &clearing("@counter", "memory(write)")),
+        ("wrong.ll", &clearing("@counter", "memory(argmem: write)")),
+    ]);
+    desk.expect("check before.ll right.ll", 0, &["@clear: proved\n@main: proved"]);
+    desk.expect("check before.ll wrong.ll", 1, &["when reached from @main", "in @clear: store: undefined behaviour"]);
+    desk.expect("check before.ll wrong.ll --function main", 1, &["@main: refuted"]);
+    desk.expect("check before.ll right.ll --function clear", 1, &["@clear: refuted"]);
+}
+
+#[test]
+fn a_function_whose_address_is_known_is_judged_alone() {
+    let module = |place| clearing(place, "") + "\n@table = global ptr @clear";
+    let desk = Desk::with(&[("before.ll", &module("%place")), ("after.ll", &module("@counter"))]);
+    desk.expect("check before.ll after.ll", 1, &["@clear: refuted"]);
+}
+
+#[test]
+fn opt_checks_the_passes_that_cross_calls() {
+    let desk = Desk::with(&[("in.ll", &clearing("%place", ""))]);
+    for (pass, proved) in [("ipsccp", 1), ("inline", 1), ("function-attrs", 2)] {
+        let tally = format!("check: {proved} proved, 0 refuted, 0 undecided");
+        desk.expect(&format!("opt --check -disable-output -passes={pass} in.ll"), 0, &[&tally]);
+    }
+}
+
+#[test]
+fn tags_of_two_modules_are_compared_by_their_names() {
+    let module = |stored: &str, other: &str, [first, second]: [u32; 2]| {
+        format!(
+            r#"define void @f(ptr %p) {{
+              store i32 0, ptr %p, !tbaa !{{!{first}, !{first}, i64 0}}
+              ret void
+            }}
+            !0 = !{{!"types"}}
+            !{first} = !{{!"{stored}", !0, i64 0}}
+            !{second} = !{{!"{other}", !0, i64 0}}"#
+        )
+    };
+    let desk = Desk::with(&[
+        ("int.ll", &module("int", "float", [1, 2])),
+        ("renumbered.ll", &module("int", "float", [2, 1])),
+        ("float.ll", &module("float", "int", [1, 2])),
+    ]);
+    desk.expect("check int.ll renumbered.ll", 0, &["@f: proved"]);
+    desk.expect("check int.ll float.ll", 1, &["the type of the byte", "source: int", "target: float"]);
+}
+
+#[test]
+fn what_the_default_pipeline_makes_of_tagged_code_is_proved() {
+    let input = r#"
+        define i32 @f(ptr noundef %p, ptr noundef %q) nounwind {
+          %slot = alloca ptr
+          store ptr %p, ptr %slot, !tbaa !{!4, !4, i64 0}
+          %copy = load ptr, ptr %slot, !tbaa !{!4, !4, i64 0}
+          store i32 1, ptr %copy, !tbaa !{!2, !2, i64 0}
+          store float 2.0, ptr %q, !tbaa !{!3, !3, i64 0}
+          %v = load i32, ptr %p, !tbaa !{!2, !2, i64 0}
+          ret i32 %v
+        }
+        !0 = !{!"types"}
+        !1 = !{!"char", !0, i64 0}
+        !2 = !{!"int", !1, i64 0}
+        !3 = !{!"float", !1, i64 0}
+        !4 = !{!"pointer", !1, i64 0}"#;
+    let desk = Desk::with(&[("in.ll", input)]);
+    desk.expect("opt -S -O2 in.ll -o out.ll", 0, &[]);
+    let output = desk.read("out.ll").unwrap();
+    assert!(output.contains("ret i32 1") && output.contains("norecurse"), "{output}");
+    desk.expect("check in.ll out.ll", 0, &["@f: proved"]);
+}

@@ -3,16 +3,23 @@
 //! It does if, for all inputs, everything that the target may do is something that the source may do. A source whose
 //! behaviour is undefined may do anything, and a poison value may become any value.
 
+mod callees;
+mod modules;
 mod refinement;
 mod report;
 
 use sloyd_ir::Function;
 use sloyd_semantics::Bits;
 
-use crate::machine::{Entry, Forbids, MAX_TERMS, Mismatch, Placement, Storage, World, block, lane_types};
+pub use crate::machine::Subject;
+use crate::machine::{
+    Entry, Forbids, MAX_TERMS, Mismatch, OpaqueCallees, Placement, Storage, World, block, lane_types,
+};
 use crate::solve::{Answer, Choice, Game, Openings, Solver};
 use crate::term::{Model, Term};
 use crate::verdict::Failure;
+pub use callees::check_with_callees;
+pub use modules::ModulePair;
 use refinement::Refinement;
 
 #[derive(Clone, Copy, Debug)]
@@ -64,10 +71,15 @@ pub fn have_same_type(source: Function<'_>, target: Function<'_>) -> bool {
     shape(source) == shape(target)
 }
 
-/// Proves or refutes that `target` refines `source`. Both must have passed the verifier.
+/// Proves or refutes that `target` refines `source`. Both must have passed the verifier. No call is followed.
 pub fn check(source: Function<'_>, target: Function<'_>, options: Options, solver: &mut Solver) -> Verdict {
+    compare(&[source, target].map(Subject::new), OpaqueCallees::Trusted, options, solver)
+}
+
+/// Follows all the calls that the subjects have callees for.
+fn compare(sides: &[Subject<'_>; 2], others: OpaqueCallees, options: Options, solver: &mut Solver) -> Verdict {
     // Without undef the formulas are smaller, and a counterexample is easier to understand.
-    let plain = match refine([source, target], options, false) {
+    let plain = match refine(sides, others, options, false) {
         Ok(refinement) => Query::new(&refinement).decide(solver),
         Err(reason) => return Verdict::Undecided(reason),
     };
@@ -76,11 +88,11 @@ pub fn check(source: Function<'_>, target: Function<'_>, options: Options, solve
         Verdict::Undecided(_) => {
             let effort = solver.options.effort;
             let tries = |terms: u64| (effort / terms.max(1)).clamp(FEWEST_TRIES, MOST_TRIES);
-            return sample([source, target], options, solver, tries).map_or(plain, Verdict::Refuted);
+            return sample(sides, options, solver, tries).map_or(plain, Verdict::Refuted);
         }
         _ => return plain,
     }
-    let refinement = match refine([source, target], options, true) {
+    let refinement = match refine(sides, others, options, true) {
         Ok(refinement) => refinement,
         Err(reason) => return Verdict::Undecided(reason),
     };
@@ -101,17 +113,17 @@ pub fn search(
     solver: &mut Solver,
     tries: u64,
 ) -> Option<Counterexample> {
-    sample([source, target], options, solver, |_| tries)
+    sample(&[source, target].map(Subject::new), options, solver, |_| tries)
 }
 
 /// `tries` says how many inputs a formula of so many terms gets.
 fn sample(
-    functions: [Function<'_>; 2],
+    sides: &[Subject<'_>; 2],
     options: Options,
     solver: &mut Solver,
     tries: impl Fn(u64) -> u64,
 ) -> Option<Counterexample> {
-    let refinement = refine(functions, options, options.undef_inputs).ok()?;
+    let refinement = refine(sides, OpaqueCallees::Trusted, options, options.undef_inputs).ok()?;
     let query = Query::new(&refinement);
     let placement = query.placement(&query.certain);
     let failure = Term::all([query.certain.clone(), placement.basic, placement.disjoint]);
@@ -124,17 +136,23 @@ fn sample(
     placement.is_complete.then(|| report::counterexample(&refinement, &model))
 }
 
-fn refine<'a>(functions: [Function<'a>; 2], options: Options, undef_inputs: bool) -> Result<Refinement<'a>, String> {
-    let [source, target] = functions;
+fn refine<'a>(
+    sides: &[Subject<'a>; 2],
+    others: OpaqueCallees,
+    options: Options,
+    undef_inputs: bool,
+) -> Result<Refinement<'a>, String> {
+    let [source, target] = sides.each_ref().map(|side| side.function);
     if !have_same_type(source, target) {
         return Err("the functions have different types".into());
     }
     if source.cx.layout().as_str() != target.cx.layout().as_str() {
         return Err("the modules have different data layouts".into());
     }
-    let refinement =
-        World::new(functions, undef_inputs, options.is_local).and_then(|world| Refinement::new(world, options));
-    refinement.map_err(|obstacle| obstacle.to_string())
+    let mut world =
+        World::new(sides.clone(), undef_inputs, options.is_local).map_err(|obstacle| obstacle.to_string())?;
+    world.opaque_callees = others;
+    Refinement::new(world, options).map_err(|obstacle| obstacle.to_string())
 }
 
 struct Query<'r, 'a> {

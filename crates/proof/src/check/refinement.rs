@@ -5,8 +5,9 @@ use sloyd_semantics::Bits;
 
 use super::Options;
 use crate::machine::{
-    BLOCK_BITS, CallRecord, Caveat, Entry, Execution, Forbids, Lane, Memory, Mismatch, Modelled, Reader, Region, Setup,
-    Side, Storage, Unmodelled, World, added_promise, block, block_number, execute, is_local,
+    BLOCK_BITS, CallRecord, Caveat, Entry, Execution, Forbids, Lane, Memory, MemoryType, Mismatch, Modelled, Reader,
+    Region, Setup, Side, Storage, Unmodelled, World, added_promise, block, block_number, counterpart, execute,
+    is_local, is_wholly_undef,
 };
 use crate::term::Term;
 use crate::verdict::Failure;
@@ -30,7 +31,22 @@ pub struct Refinement<'a> {
     pub probe: [Term; 2],
     /// For each comparison of memory, the condition that it fails and the two bytes.
     pub compared_bytes: Vec<(Term, [Lane; 2])>,
-    looks: FxHashMap<(Side, usize, Term), (Lane, Term)>,
+    /// The same for the types of the two bytes.
+    pub compared_types: Vec<(Term, [Types; 2])>,
+    /// Whether either side writes with a tag. If not, the types of memory cannot differ in a way that counts.
+    has_tags: bool,
+    looks: FxHashMap<(Side, usize, Term), Look>,
+}
+
+/// The types that a byte may have, each with the condition that it does.
+pub type Types = Vec<(Term, MemoryType)>;
+
+/// The probed byte of a block at some moment.
+#[derive(Clone)]
+struct Look {
+    byte: Lane,
+    types: Types,
+    is_alive: Term,
 }
 
 impl<'a> Refinement<'a> {
@@ -45,6 +61,8 @@ impl<'a> Refinement<'a> {
         let probe =
             [Term::variable("probed block", BLOCK_BITS), Term::variable("probed address", written.max().unwrap_or(64))];
         let caveats = [&source.caveats[..], &target.caveats].concat();
+        let mut log = source.memory.log.iter().chain(&target.memory.log);
+        let has_tags = log.any(|entry| matches!(entry, Entry::Write { tags, .. } if !tags.is_empty()));
         let mut refinement = Self {
             world,
             source,
@@ -53,6 +71,8 @@ impl<'a> Refinement<'a> {
             caveats,
             probe,
             compared_bytes: Vec::new(),
+            compared_types: Vec::new(),
+            has_tags,
             looks: FxHashMap::default(),
         };
         refinement.compare()?;
@@ -176,15 +196,18 @@ impl<'a> Refinement<'a> {
         log.any(|entry| matches!(entry, Entry::Write { to, .. } if to.null_is_valid))
     }
 
-    /// The probed byte of a block at some moment, and whether the block is alive.
-    fn look(&mut self, side: Side, time: usize, block: &Term) -> Modelled<(Lane, Term)> {
+    fn look(&mut self, side: Side, time: usize, block: &Term) -> Modelled<Look> {
         let key = (side, time, block.clone());
         if !self.looks.contains_key(&key) {
             let Execution { memory, chooser, .. } =
                 if side == Side::Source { &mut self.source } else { &mut self.target };
             let exists = is_local(block).is_false() || memory.object(block).is_some();
             let mut reader = Reader { memory, chooser, implied: &[], undef_inputs: self.world.undef_inputs, time };
-            let seen = (reader.byte(block, &self.probe[1])?, reader.is_alive(block).and(&Term::truth(exists)));
+            let seen = Look {
+                byte: reader.byte(block, &self.probe[1])?,
+                types: if self.has_tags { reader.types(block, &self.probe[1]) } else { Vec::new() },
+                is_alive: reader.is_alive(block).and(&Term::truth(exists)),
+            };
             self.looks.insert(key.clone(), seen);
         }
         Ok(self.looks[&key].clone())
@@ -192,8 +215,8 @@ impl<'a> Refinement<'a> {
 
     fn compare_block(&mut self, condition: &Term, times: [usize; 2], block: &Term) -> Modelled<Mismatch> {
         let address = self.probe[1].clone();
-        let (old, was_alive) = self.look(Side::Source, times[0], block)?;
-        let (new, is_alive) = self.look(Side::Target, times[1], block)?;
+        let Look { byte: old, types: old_types, is_alive: was_alive } = self.look(Side::Source, times[0], block)?;
+        let Look { byte: new, types: new_types, is_alive } = self.look(Side::Target, times[1], block)?;
         let same_life = Term::truth(was_alive == is_alive);
         let mut parts = vec![old.mismatch(&new, true), Mismatch::certain(is_alive.or(&same_life).not())];
         let [again_old, again_new] = self.second_look(std::slice::from_ref(&old), std::slice::from_ref(&new));
@@ -206,25 +229,51 @@ impl<'a> Refinement<'a> {
             matters = matters.and(&address.zext(old.base.width()).sub(&old.base).ult(&old.size));
         }
         let mismatch = Mismatch::any(parts).when(&matters);
+        // A byte that holds nothing is not worth reading, under any type.
+        let holds_value = || matters.and(&old.poison.not()).and(&is_wholly_undef(&old.bits).not());
+        let is_retyped = types_differ(&old_types, &new_types).and_then(holds_value);
+        self.compared_types.push((is_retyped.clone(), [old_types, new_types]));
         self.compared_bytes.push((mismatch.either(), [old, new]));
         // Whether a heap block that is no longer freed counts as a leak is not for this model to say.
         let lingers =
             condition.and(&self.source.memory.is_heap(block)).and(&was_alive.or(&same_life).not()).and(&is_alive);
-        Ok(Mismatch::any([mismatch, Mismatch { certain: shrinks, doubtful: lingers }]))
+        Ok(Mismatch::any([mismatch, Mismatch { certain: shrinks.or(&is_retyped), doubtful: lingers }]))
     }
 
     /// The caveats that come from seeing both sides.
     fn add_caveats(&mut self) {
-        let [source, target] = self.world.functions;
+        let [source, target] = &self.world.subjects;
         let mut add =
             |forbids, reason: String| self.caveats.push(Caveat { condition: Term::truth(true), forbids, reason });
-        if let Some(promise) = added_promise(source, target) {
+        if let Some(promise) = added_promise((source.function, source.attrs), (target.function, target.attrs)) {
             add(Forbids::Proof, format!("the target changes {promise}, which is not modelled"));
+        }
+        for new in target.functions().skip(1) {
+            let name = String::from_utf8_lossy(new.cx.global_name(new.id));
+            let old = counterpart(new.cx, new.id, source.function.cx).and_then(|id| source.callee(id));
+            // Against a callee that the source does not have, all of its promises are new.
+            let bare = sloyd_ir::AttrList::default();
+            let old = old.map_or((new, &bare), |old| (old, &old.header().attrs));
+            if let Some(promise) = added_promise(old, (new, &new.header().attrs)) {
+                add(Forbids::Proof, format!("the target changes {promise} of @{name}, which is not modelled"));
+            }
+        }
+        if self.world.drops_a_variable() {
+            add(
+                Forbids::Refutation,
+                "what the rest of the module does with a variable that is gone is not modelled".into(),
+            );
+        }
+        if self.world.may_confuse_unnamed_globals() {
+            add(Forbids::Refutation, "globals without names are matched by their order alone".into());
+        }
+        if self.world.has_leaking_callee_object() {
+            add(Forbids::Refutation, "which object stands for a callee's local that escapes is not modelled".into());
         }
         if self.world.changes_a_constant() {
             add(Forbids::Proof, "a constant that the function uses differs between the modules".into());
         }
-        if let Some(promise) = relied_promise(source) {
+        if let Some(promise) = source.functions().find_map(relied_promise) {
             add(Forbids::Refutation, format!("{promise} is not modelled"));
         }
         let names = |side: &Execution| {
@@ -243,6 +292,17 @@ impl<'a> Refinement<'a> {
             );
         }
     }
+}
+
+/// Whether the target's byte has a type under which some read that the source allows is undefined behaviour.
+fn types_differ(source: &Types, target: &Types) -> Term {
+    let mut cases = Vec::new();
+    for (had_it, old) in source {
+        for (has_it, new) in target {
+            cases.push(old.is_not_refined_by(new).and_then(|| had_it.and(has_it)));
+        }
+    }
+    Term::any(cases)
 }
 
 /// An attribute without a model that lets the target leave things undone.

@@ -4,8 +4,8 @@ use sloyd_ir::{Function, Int, Opcode, Type};
 use sloyd_semantics::Bits;
 
 use super::Counterexample;
-use super::refinement::Refinement;
-use crate::machine::{Execution, Lane, block, is_wholly_undef, lane_types, outer_base, outer_end, sort};
+use super::refinement::{Refinement, Types};
+use crate::machine::{Execution, Lane, Subject, block, is_wholly_undef, lane_types, outer_base, outer_end, sort};
 use crate::names::value_name;
 use crate::term::{Model, Term};
 use crate::verdict::{Failure, show_number};
@@ -16,8 +16,9 @@ const MOST_STEPS: usize = 200;
 pub fn counterexample(refinement: &Refinement<'_>, model: &Model) -> Counterexample {
     let Refinement { world, source, target, failures, .. } = refinement;
     let failure = failures.iter().find(|(_, mismatch)| model.holds(&mismatch.certain)).map_or(Failure::Value, |x| x.0);
-    let [old, new] = [(world.functions[0], source), (world.functions[1], target)].map(|(function, run)| Teller {
-        function,
+    let [old, new] = [(&world.subjects[0], source), (&world.subjects[1], target)].map(|(subject, run)| Teller {
+        function: subject.function,
+        subject,
         run,
         model,
     });
@@ -37,11 +38,23 @@ pub fn counterexample(refinement: &Refinement<'_>, model: &Model) -> Counterexam
             vec![format!("source: {}", old.lane(before, Type::I8)), format!("target: {}", new.lane(after, Type::I8))],
         );
     }
+    let retyped = refinement.compared_types.iter().find(|(differs, _)| model.holds(differs));
+    if let Some((_, sides)) = retyped
+        && matches!(failure, Failure::Memory | Failure::Calls)
+    {
+        let title = format!("the type of the byte at address 0x{:X}", model.value(&refinement.probe[1]));
+        let line = |(side, types): (&str, &Types)| {
+            let (_, ty) = types.iter().find(|(has_it, _)| model.holds(has_it)).expect("it has one");
+            format!("{side}: {}", ty.describe())
+        };
+        section(&title, ["source", "target"].into_iter().zip(sides).map(line).collect());
+    }
     Counterexample { failure, details: lines.join("\n") }
 }
 
 struct Teller<'a> {
     function: Function<'a>,
+    subject: &'a Subject<'a>,
     run: &'a Execution,
     model: &'a Model,
 }
@@ -55,24 +68,25 @@ impl Teller<'_> {
     }
 
     fn steps(&self) -> Vec<String> {
-        let function = self.function;
         let conditions: Vec<_> = self.run.trace.iter().flat_map(|step| [&step.reached, &step.fault]).collect();
         let truths = self.model.values(&conditions);
         let taken = self.run.trace.iter().zip(truths.chunks(2)).filter(|(_, truths)| truths[0].is_one());
-        let mut taken: Vec<_> = taken.map(|(step, truths)| (step.inst, &step.value, truths[1].is_one())).collect();
+        let mut taken: Vec<_> = taken.map(|(step, truths)| (step, truths[1].is_one())).collect();
         taken.truncate(taken.iter().position(|&(.., faults)| faults).map_or(taken.len(), |last| last + 1));
         let mut lines = Vec::new();
-        for (position, &(inst, lanes, faults)) in taken.iter().enumerate() {
+        for (position, &(step, faults)) in taken.iter().enumerate() {
             if position >= MOST_STEPS / 2 && position + MOST_STEPS / 2 < taken.len() {
                 lines.extend((position == MOST_STEPS / 2).then(|| "...".to_owned()));
                 continue;
             }
+            let function = self.subject.callee(step.function).unwrap_or(self.function);
+            let (inst, lanes) = (step.inst, &step.value);
             let (data, name) = (&function[inst], value_name(function, inst.into()));
             let what = function
                 .call(inst)
                 .map_or(data.opcode.to_string(), |call| format!("call {}", value_name(function, call.callee)));
             let result = if data.ty == Type::VOID { String::new() } else { format!("{name} = ") };
-            lines.extend(match data.opcode {
+            let line = match data.opcode {
                 _ if faults => Some(format!("{result}{what}: undefined behaviour")),
                 Opcode::Ret if !lanes.is_empty() => {
                     Some(format!("ret {}", self.value(lanes, function.signature().result)))
@@ -80,7 +94,15 @@ impl Teller<'_> {
                 _ if data.ty != Type::VOID => Some(format!("{result}{what}: {}", self.value(lanes, data.ty))),
                 Opcode::Br | Opcode::Switch => None,
                 _ => Some(what),
-            });
+            };
+            match line {
+                Some(line) if function.id == self.function.id => lines.push(line),
+                Some(line) => {
+                    lines
+                        .push(format!("in @{}: {line}", String::from_utf8_lossy(function.cx.global_name(function.id))));
+                }
+                None => {}
+            }
         }
         let has_faulted = taken.last().is_some_and(|&(.., faults)| faults);
         let ending = match () {

@@ -1,17 +1,15 @@
 //! Loads and stores: when they are allowed, and what they do to memory.
 
-use sloyd_ir::{Align, AttrKind, Inst, MemoryLocation, ModRef, Type, Value};
+use sloyd_ir::{Align, AttrKind, Inst, MemoryLocation, Type, Value};
 use sloyd_semantics::Bits;
 
-use super::lane::{Lane, NO_ORIGIN, UNKNOWN_ORIGIN, block, block_number, is_local, origin_number};
+use super::lane::{Lane, block, block_number};
 use super::memory::{Contents, Entry, Pointer};
 use super::{Forbids, Machine, Modelled, shape};
 use crate::term::Term;
 
 /// A copy of at most this many bytes reads them at once.
 const SHORT_COPY: u64 = 32;
-/// `noalias` is checked for each pair of accesses, so for no more than this.
-const MOST_ACCESSES: usize = 64;
 
 /// Some bytes that are read or written where `condition` holds.
 #[derive(Clone)]
@@ -26,7 +24,8 @@ impl Machine<'_, '_> {
     /// A lane of pointer type `ty`, as memory sees it.
     pub(super) fn pointer(&self, lane: &Lane, ty: Type) -> Modelled<Pointer> {
         let space = self.function.cx.scalar_type(ty).address_space().unwrap_or(0);
-        let (address, null_is_valid) = (lane.bits.trunc(self.index_width(space)?), self.function.null_is_valid(space));
+        let address = lane.bits.trunc(self.index_width(space)?);
+        let null_is_valid = space != 0 || self.frame().has_attr(AttrKind::NullPointerIsValid);
         Ok(Pointer { address, block: lane.block.clone(), origin: lane.origin.clone(), null_is_valid })
     }
 
@@ -53,64 +52,36 @@ impl Machine<'_, '_> {
         let is_constant = self.out.memory.is_constant(&pointer.block);
         let is_valid =
             self.is_dereferenceable(condition, pointer, length).and(&self.out.memory.is_aligned(pointer, align));
-        let is_forbidden = self.is_forbidden(pointer, *writes);
-        let is_refused = if *writes { is_constant.or(&is_forbidden) } else { is_forbidden.and(&is_constant.not()) };
+        let is_refused = if *writes {
+            is_constant.or(&self.is_forbidden(pointer, true))
+        } else {
+            self.is_untouchable(pointer).and(&is_constant.not())
+        };
         self.undefined_if(&condition.and(&is_valid.not().or(&is_refused)));
-        self.accesses.push(AccessRecord { condition: self.reached().and(condition), ..access });
-    }
-
-    /// Whether the attributes of the function or of its arguments rule the access out.
-    pub(super) fn is_forbidden(&self, pointer: &Pointer, writes: bool) -> Term {
-        let cx = self.function.cx;
-        let denies = |location| {
-            let access: ModRef = cx.memory_attr(self.function.header().attrs.function).at(location);
-            Term::truth(if writes { !access.writes() } else { !access.reads() })
-        };
-        let (arguments, other) = (denies(MemoryLocation::Arguments), denies(MemoryLocation::Other));
-        let is_from = |origin| pointer.origin.equals(&origin_number(origin));
-        let outer = is_from(UNKNOWN_ORIGIN).select(&arguments.and(&other), &other).and(&is_local(&pointer.block).not());
-        let by_function = is_from(NO_ORIGIN).or(&is_from(UNKNOWN_ORIGIN)).select(&outer, &arguments);
-        let only_other = if writes { AttrKind::ReadOnly } else { AttrKind::WriteOnly };
-        by_function.or(&self.is_from_argument(&pointer.origin, |set| {
-            cx.has_attr(set, AttrKind::ReadNone) || cx.has_attr(set, only_other)
-        }))
-    }
-
-    /// Memory that is written through a `noalias` argument is reached in no other way.
-    pub(super) fn check_no_alias(&mut self) {
-        let cx = self.function.cx;
-        let is_exclusive = |access: &AccessRecord| {
-            self.is_from_argument(&access.pointer.origin, |set| cx.has_attr(set, AttrKind::NoAlias))
-        };
-        let exclusive: Vec<_> = self.accesses.iter().map(is_exclusive).collect();
-        if exclusive.iter().all(Term::is_false) {
-            return;
+        if !*writes {
+            self.check_read_types(&access);
         }
-        self.path.condition = Term::truth(true);
-        self.path.is_running = Term::truth(true);
-        if self.accesses.len() > MOST_ACCESSES {
-            return self.ignore_promise("`noalias` among so many accesses");
-        }
-        if !self.out.calls.is_empty() {
-            self.doubt("what `noalias` says of calls is not modelled");
-        }
-        let accesses = std::mem::take(&mut self.accesses);
-        for (a, is_exclusive) in accesses.iter().zip(exclusive) {
-            for b in accesses.iter().filter(|b| (a.writes || b.writes) && a.length.width() == b.length.width()) {
-                let (p, q) = (&a.pointer, &b.pointer);
-                let is_other = p.origin.differs(&q.origin).and(&q.origin.differs(&origin_number(UNKNOWN_ORIGIN)));
-                let both = Term::all([is_exclusive.clone(), is_other, a.condition.clone(), b.condition.clone()]);
-                self.undefined_if(&both.and_then(|| overlap((p, &a.length), (q, &b.length))));
+        // A call that has a model has attributes too.
+        if let Some(call) = self.current.and_then(|inst| self.function.call(inst)) {
+            let allowed = call.memory_effects().at(MemoryLocation::Arguments);
+            if *writes && !allowed.writes() {
+                self.undefined_if(condition);
+            } else if !*writes && !allowed.reads() {
+                self.caveat(condition, Forbids::Both, "a read that the call's own `memory` forbids is not modelled");
             }
         }
+        self.record_access(AccessRecord { condition: self.reached().and(condition), ..access });
     }
 
-    /// Where pointers that must not be captured have been stored.
+    /// Where, outside its own blocks, the innermost frame has stored pointers that it must not capture.
     pub(super) fn stored_uncapturable_pointers(&self) -> Vec<Pointer> {
-        let places = self.out.memory.log.iter().filter_map(|entry| match entry {
-            Entry::Write { to, contents: Contents::Bytes(bytes), .. } if !is_local(&to.block).is_true() => {
-                let offset = bytes.iter().position(|byte| !self.must_not_capture(&byte.origin, false).is_false())?;
-                Some(to.offset(offset as u64))
+        let frame = self.frame();
+        let is_uncapturable = |byte: &Lane| !self.must_not_capture(frame, &byte.origin, false).is_false();
+        let places = self.out.memory.log[frame.start..].iter().filter_map(|entry| match entry {
+            Entry::Write { to, contents: Contents::Bytes(bytes), .. }
+                if !self.is_own_block(frame, &to.block).is_true() =>
+            {
+                Some(to.offset(bytes.iter().position(is_uncapturable)? as u64))
             }
             _ => None,
         });
@@ -144,12 +115,37 @@ impl Machine<'_, '_> {
             &to.block,
             &[condition, &to.address, length].into_iter().chain(held).chain(data).collect::<Vec<_>>(),
         );
-        self.out.memory.log.push(Entry::Write { guard, to: to.clone(), length: length.clone(), contents });
+        let tags = self.current_tags();
+        self.out.memory.log.push(Entry::Write { guard, to: to.clone(), length: length.clone(), contents, tags });
     }
 
+    /// For each frame that may not look at this memory, the moment at which it started and the condition that it may not.
+    fn frames_denied_reading(&self, from: &Pointer) -> Vec<(usize, Term)> {
+        let mut denied = Vec::new();
+        for frame in &self.frames {
+            let is_outside = self.is_outside_effects(frame, from, false);
+            let condition = is_outside.and_then(|| self.out.memory.is_constant(&from.block).not());
+            if !condition.is_false() {
+                denied.push((frame.start, condition));
+            }
+        }
+        denied
+    }
+
+    /// A function whose attributes do not let it read some memory finds poison there, until it has written it.
     pub(super) fn read(&mut self, from: &Pointer, length: u64) -> Modelled<Vec<Lane>> {
+        let denied = self.frames_denied_reading(from);
         let mut reader = self.reader();
-        (0..length).map(|offset| reader.byte(&from.block, &from.offset(offset).address)).collect()
+        let mut bytes = Vec::new();
+        for offset in 0..length {
+            let address = from.offset(offset).address;
+            let mut byte = reader.byte(&from.block, &address)?;
+            for (start, condition) in &denied {
+                byte = byte.poison_if(&condition.and(&reader.is_written_since(*start, &from.block, &address).not()));
+            }
+            bytes.push(byte);
+        }
+        Ok(bytes)
     }
 
     /// Copies bytes that are known to be accessible.
@@ -157,7 +153,12 @@ impl Machine<'_, '_> {
         let contents = match length.known().map(|length| length.low_u64()) {
             Some(0) => return Ok(()),
             Some(length @ ..=SHORT_COPY) => Contents::Bytes(self.read(from, length)?),
-            _ => Contents::Copy(from.clone()),
+            _ => {
+                let is_denied = Term::any(self.frames_denied_reading(from).into_iter().map(|(_, condition)| condition));
+                let reason = "a long copy of memory that the function may not read is not modelled";
+                self.caveat(&is_denied.and(&length.is_zero().not()), Forbids::Both, reason);
+                Contents::Copy(from.clone())
+            }
         };
         self.write(&Term::truth(true), to, length, contents);
         Ok(())

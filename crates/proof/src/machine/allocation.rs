@@ -3,7 +3,7 @@
 use sloyd_ir::{Align, Detail, Inst, Int, Intrinsic, Type};
 use sloyd_semantics::Bits;
 
-use super::lane::{Lane, block, block_number, is_local};
+use super::lane::{Lane, block, block_number};
 use super::memory::{Entry, Extent, Object, Storage};
 use super::world::{Side, Slot};
 use super::{Machine, Modelled, shape, unmodelled};
@@ -109,7 +109,7 @@ impl Machine<'_, '_> {
         // A size that overflows becomes one that no object can have, and running out of stack is not considered.
         let overflows = count.fits(width, false).not().or(&count.zext(width).mul_overflows(&each, false));
         Ok(vec![self.allocate(Request {
-            slot: self.world.slot(self.side, inst).clone(),
+            slot: self.world.slot(self.side, function, inst).clone(),
             storage: Storage::Stack,
             pointer: function[inst].ty,
             size: overflows.select(&each.like(-1), &count.zext(width).mul(&each)),
@@ -166,27 +166,27 @@ impl Machine<'_, '_> {
         }
     }
 
-    /// The function is about to return `result`, or to unwind.
+    /// The innermost frame is about to return `result`.
     pub(super) fn end_frame(&mut self, result: &[Lane]) -> Modelled<()> {
         let guard = self.path.condition.clone();
+        let is_outermost = self.frames.len() == 1;
         for lane in result {
-            self.out.memory.escape(&guard, &lane.block);
-            self.undefined_if(&self.must_not_capture(&lane.origin, true).and(&lane.poison.not()));
+            self.undefined_if(&self.must_not_capture(self.frame(), &lane.origin, true).and(&lane.poison.not()));
         }
-        self.out.memory.spread_escapes(&guard, &[]);
+        if is_outermost {
+            result.iter().for_each(|lane| self.out.memory.escape(&guard, &lane.block));
+            self.out.memory.spread_escapes(&guard, &[]);
+        }
         for place in self.stored_uncapturable_pointers() {
             let byte = self.reader().byte(&place.block, &place.address)?;
-            let remains = self.must_not_capture(&byte.origin, false).and(&byte.poison.not());
-            self.undefined_if(&is_local(&place.block).not().and(&remains));
+            let remains = self.must_not_capture(self.frame(), &byte.origin, false).and(&byte.poison.not());
+            self.undefined_if(&self.is_own_block(self.frame(), &place.block).not().and(&remains));
         }
-        let frame = self.out.memory.locals().filter(|object| object.storage != Storage::Heap);
-        let deaths = frame.map(|object| Entry::Lifetime {
-            guard: guard.clone(),
-            block: block_number(object.number),
-            alive: false,
-        });
-        let deaths: Vec<_> = deaths.collect();
-        self.out.memory.log.extend(deaths);
+        let objects = self.out.memory.objects[self.frame().first_object..].iter();
+        let stack = objects.filter(|object| matches!(object.storage, Storage::Stack | Storage::Argument));
+        for block in stack.map(|object| block_number(object.number)).collect::<Vec<_>>() {
+            self.set_lifetime(&Term::truth(true), &block, false);
+        }
         Ok(())
     }
 }

@@ -1,9 +1,9 @@
 //! The attributes and metadata that make a value poison, or behaviour undefined.
 
-use sloyd_ir::{Align, Attr, AttrKind, AttrSet, Capture, FloatClass, Inst, Int, MdKind, Type};
+use sloyd_ir::{Align, Attr, AttrKind, AttrSet, FloatClass, Inst, Int, MdKind, Type};
 use sloyd_semantics::{Bits, Sort};
 
-use super::lane::{Lane, origin_number};
+use super::lane::Lane;
 use super::{Machine, Modelled, shape};
 use crate::term::Term;
 
@@ -23,11 +23,7 @@ enum Promise {
 }
 
 /// Metadata that makes some behaviour undefined, and has no model.
-const UNMODELLED: [MdKind; 10] = [
-    MdKind::TBAA,
-    MdKind::TBAA_STRUCT,
-    MdKind::ALIAS_SCOPE,
-    MdKind::NOALIAS,
+const UNMODELLED: [MdKind; 6] = [
     MdKind::INVARIANT_LOAD,
     MdKind::INVARIANT_GROUP,
     MdKind::CALLEES,
@@ -42,20 +38,6 @@ impl Machine<'_, '_> {
         for (kind, _) in function.attachments(inst).filter(|(kind, _)| UNMODELLED.contains(kind)) {
             self.ignore_promise(&format!("`!{}`", String::from_utf8_lossy(function.cx.md_kind_name(kind))));
         }
-    }
-
-    /// Whether a pointer is based on an argument whose attributes pass the test.
-    pub(super) fn is_from_argument(&self, origin: &Term, test: impl Fn(AttrSet) -> bool) -> Term {
-        let params = self.function.header().attrs.params().iter().zip(1..);
-        Term::any(params.filter(|(set, _)| test(**set)).map(|(_, number)| origin.equals(&origin_number(number))))
-    }
-
-    /// Whether a pointer's provenance must not outlive the call, through the result or else in any other way.
-    pub(super) fn must_not_capture(&self, origin: &Term, by_result: bool) -> Term {
-        self.is_from_argument(origin, |set| {
-            let captures = self.function.cx.captures_attr(set);
-            !if by_result { captures.result } else { captures.other }.intersects(Capture::PROVENANCE)
-        })
     }
 
     /// What an argument or a result becomes under these attributes.

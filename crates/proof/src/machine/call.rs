@@ -1,4 +1,5 @@
-//! Calls, and the instructions that are treated as calls. Each that has no model of its own becomes an [`Event`].
+//! Calls, and the instructions that are treated as calls. Each that has no model of its own, and is not followed into
+//! its callee, becomes an [`Event`].
 
 use sloyd_ir::{AttrKind, Call, Detail, Inst, MemoryLocation, Opcode, Type};
 use sloyd_semantics::Bits;
@@ -8,6 +9,7 @@ use super::event::Event;
 use super::lane::{Lane, block, is_local};
 use super::promises::Contract;
 use super::standard_names::is_standard;
+use super::world::OpaqueCallees;
 use super::{Forbids, Machine, Modelled, unmodelled};
 use crate::term::Term;
 
@@ -17,6 +19,7 @@ impl<'a> Machine<'a, '_> {
         let function = self.function;
         let call = function.call(inst).expect("a call");
         if call.intrinsic() == Some(sloyd_ir::Intrinsic::ExperimentalNoaliasScopeDecl) {
+            self.declare_scope(&call)?;
             return Ok(Vec::new());
         }
         let mut arguments = self.typed_operands(call.args)?;
@@ -27,9 +30,15 @@ impl<'a> Machine<'a, '_> {
             Some(intrinsic) => self.intrinsic(inst, intrinsic, &call, &arguments)?,
             None => self.library_call(inst, &call, &arguments)?,
         };
-        let lanes = match known {
-            Some(lanes) => lanes,
-            None => self.unknown_call(inst, call, arguments, unwinds)?,
+        let lanes = if let Some(lanes) = known {
+            lanes
+        } else if let Some(callee) = self.callee_to_enter(&call) {
+            let name = crate::names::value_name(function, call.callee);
+            self.note_builtin(&call, &name);
+            let lanes = self.enter(inst, &call, callee, arguments, unwinds.is_some())?;
+            self.with_fast_math(lanes, function[inst].ty, function[inst].flags)?
+        } else {
+            self.unknown_call(inst, call, arguments, unwinds)?
         };
         let lanes = self.apply_metadata(lanes, inst)?;
         self.apply_attributes(lanes, function[inst].ty, &call.result_attrs())
@@ -119,18 +128,36 @@ impl<'a> Machine<'a, '_> {
         }
     }
 
-    /// An optimizer may know more about a callee than its attributes say.
-    fn note_what_is_known_of(&mut self, call: &Call<'_>, name: &str, contract: &Contract) {
+    /// An optimizer may know a callee by its name, or know that it allocates. True if so.
+    fn note_builtin(&mut self, call: &Call<'_>, name: &str) -> bool {
         use sloyd_ir::Intrinsic::{Debugtrap, Trap, Ubsantrap};
-        let is_defined = call.callee_header().is_some_and(|header| header.defined);
-        let is_local = |callee| self.function.cx.global(callee).linkage.is_local();
+        // A declaration gets the library's attributes even where one call of it is `nobuiltin`.
+        let may_be_known = call.may_be_builtin() || !self.world.has_one_module() || name.starts_with("@llvm.");
         let is_builtin = match call.intrinsic() {
             Some(intrinsic) => !matches!(intrinsic, Trap | Debugtrap | Ubsantrap),
-            None => !call.direct_callee().is_some_and(is_local) && call.may_be_builtin() && is_standard(&name[1..]),
+            None => !self.has_local_callee(call) && may_be_known && is_standard(&name[1..]),
         };
-        if is_builtin || Contract::describes_allocation(self.function.cx, call) {
+        let is_known = is_builtin || Contract::describes_allocation(self.function.cx, call);
+        if is_known {
             self.doubt(format!("what {name} does is not modelled"));
-        } else if is_defined && !self.world.hides_bodies {
+        }
+        is_known
+    }
+
+    fn has_local_callee(&self, call: &Call<'_>) -> bool {
+        call.direct_callee().is_some_and(|callee| self.function.cx.global(callee).linkage.is_local())
+    }
+
+    /// An optimizer may know more about a callee than its attributes say.
+    fn note_what_is_known_of(&mut self, call: &Call<'_>, name: &str, contract: &Contract) {
+        let is_defined = call.callee_header().is_some_and(|header| header.defined);
+        if self.world.opaque_callees == OpaqueCallees::Suspect && self.has_local_callee(call) {
+            self.caveat(&Term::truth(true), Forbids::Proof, format!("the body of {name} is not looked into"));
+        }
+        if self.note_builtin(call, name) {
+            return;
+        }
+        if is_defined && !self.world.hides_bodies {
             self.doubt(format!("the body of {name} is not looked into"));
         } else if call.direct_callee().is_none()
             && self.world.functions[1].all_insts().any(|inst| self.target_knows_callee(inst))
@@ -176,7 +203,7 @@ impl<'a> Machine<'a, '_> {
     /// Throwing an exception on is an event like a call, after which nothing else happens.
     pub(super) fn resume(&mut self, inst: Inst) -> Modelled<()> {
         self.opaque_instruction(inst)?;
-        self.undefined_if(&Term::truth(self.function.has_attr(AttrKind::NoUnwind)));
+        self.unwind_frames(&Term::truth(true));
         self.out.unwinds = self.out.unwinds.or(&self.reached());
         Ok(())
     }

@@ -11,7 +11,7 @@ use sloyd_semantics::Bits;
 
 use super::chooser::INPUT;
 use super::compute::Operand;
-use super::lane::{Lane, Mismatch, UNKNOWN_ORIGIN, is_local, origin_number};
+use super::lane::{Lane, Mismatch, UNKNOWN_ORIGIN, origin_number};
 use super::memory::{Entry, Memory, Region};
 use super::promises::Contract;
 use super::{Exit, Forbids, Machine, Modelled, shape};
@@ -72,6 +72,20 @@ impl Event<'_> {
     fn has_attr(&self, kind: AttrKind) -> bool {
         self.call.map_or(matches!(kind, AttrKind::NoUnwind | AttrKind::NoFree), |call| call.has_attr(kind))
     }
+
+    /// The memory intrinsics are events only where they are volatile.
+    fn may_synchronize(&self) -> bool {
+        let intrinsic = self.call.and_then(|call| call.intrinsic());
+        let has_means = self.contract.memory != sloyd_ir::MemoryEffects::NONE || self.has_attr(AttrKind::Convergent);
+        intrinsic.is_some_and(|intrinsic| intrinsic.name().starts_with("llvm.mem"))
+            || has_means && !self.has_attr(AttrKind::NoSync)
+    }
+
+    /// Whether it may lead to another call of a function that is running.
+    fn may_recurse(&self) -> bool {
+        let excuses = [AttrKind::NoRecurse, AttrKind::NoCallback, AttrKind::Speculatable];
+        self.call.is_some() && !excuses.into_iter().any(|kind| self.has_attr(kind))
+    }
 }
 
 impl<'a> Machine<'a, '_> {
@@ -81,6 +95,9 @@ impl<'a> Machine<'a, '_> {
         let is_speculatable = event.has_attr(AttrKind::Speculatable);
         if !record.has_effects && !is_speculatable {
             self.undefined_if(&Term::function("misbehaves", 1, &[&identity]));
+        }
+        if let Some(inst) = self.current {
+            self.ignore_aliasing_metadata(inst);
         }
         self.check_callee_against_caller(&event, &identity)?;
         if record.has_effects {
@@ -173,21 +190,38 @@ impl<'a> Machine<'a, '_> {
     /// What the callee does, the caller does too, and the caller's attributes may forbid it.
     fn check_callee_against_caller(&mut self, event: &Event<'_>, identity: &Term) -> Modelled<()> {
         let does = |what: String| Term::function(&what, 1, &[identity]);
-        let allowed = self.function.cx.memory_attr(self.function.header().attrs.function);
+        let allowed = self.frames.iter().fold(sloyd_ir::MemoryEffects::UNKNOWN, |all, frame| all & frame.memory());
+        let mut breaches = Vec::new();
         for (verb, test) in [("reads", ModRef::reads as fn(ModRef) -> bool), ("writes", ModRef::writes)] {
             for &at in MemoryLocation::ALL.iter().filter(|&&at| at != MemoryLocation::Arguments) {
-                let is_excess = test(event.contract.memory.at(at)) && !test(allowed.at(at));
-                self.undefined_if(&Term::truth(is_excess).and_then(|| does(format!("{verb} {at:?}"))));
+                if test(event.contract.memory.at(at)) && !test(allowed.at(at)) {
+                    breaches.push(does(format!("{verb} {at:?}")));
+                }
             }
             for (index, lane) in self.argument_blocks(event, test).into_iter().enumerate() {
                 let is_forbidden =
                     self.is_forbidden(&self.pointer(&lane.with_bits(lane.bits.zext(64)), Type::PTR)?, verb == "writes");
-                self.undefined_if(&is_forbidden.and_then(|| does(format!("{verb} argument {index}"))));
+                breaches.push(is_forbidden.and_then(|| does(format!("{verb} argument {index}"))));
             }
         }
+        if self.any_frame_has(AttrKind::NoSync) && event.may_synchronize() {
+            breaches.push(does("synchronizes".into()));
+        }
+        if self.any_frame_has(AttrKind::NoRecurse) && event.may_recurse() {
+            breaches.push(does("calls back".into()));
+        }
+        let is_breach = Term::any(breaches);
+        // What the source's call says of its callee stays true where the target no longer says it.
+        let described_otherwise = self.source_calls.iter().filter(|source| source.contract != event.contract);
+        let is_excused = is_breach.and_then(|| {
+            Term::any(described_otherwise.map(|source| source.identity.equals(identity).and(&source.happens)))
+        });
+        self.caveat(&is_excused, Forbids::Refutation, "the attributes that a call has lost are not modelled");
+        self.undefined_if(&is_breach);
         for (index, ((_, lanes), usage)) in event.arguments.iter().zip(&event.contract.arguments).enumerate() {
             for lane in lanes.iter().filter(|_| usage.captures.intersects(Capture::PROVENANCE)).map(Lane::settled) {
-                let is_forbidden = self.must_not_capture(&lane.origin, false).and(&lane.poison.not());
+                let forbidding = self.frames.iter().map(|frame| self.must_not_capture(frame, &lane.origin, false));
+                let is_forbidden = Term::any(forbidding).and(&lane.poison.not());
                 self.caveat(
                     &is_forbidden,
                     Forbids::Refutation,
@@ -212,10 +246,6 @@ impl<'a> Machine<'a, '_> {
         Ok(())
     }
 
-    pub(super) fn is_in_frame(&self, block: &Term) -> Term {
-        is_local(block).and_then(|| self.out.memory.is_heap(block).not())
-    }
-
     fn escaped_region(&self) -> Region {
         Region { outer: true, blocks: self.out.memory.escaped() }
     }
@@ -231,7 +261,7 @@ impl<'a> Machine<'a, '_> {
         }
         if !freeable.is_empty() && !event.has_attr(AttrKind::NoFree) {
             let frees = Term::function("frees anything", 1, &[call]);
-            self.undefined_if(&Term::truth(self.function.has_attr(AttrKind::NoFree)).and(&frees));
+            self.undefined_if(&Term::truth(self.any_frame_has(AttrKind::NoFree)).and(&frees));
             let kept = Region { outer: false, blocks: self.lasting.clone() };
             self.out.memory.log.push(Entry::Free {
                 guard: guard.and(&frees),
@@ -253,12 +283,11 @@ impl<'a> Machine<'a, '_> {
         let does = |what: &str| Term::function(what, 1, &[&record.identity]);
         let (stops, throws) = (does("stops"), does("stops").not().and(&does("unwinds")));
         let has = |kind| Term::truth(event.has_attr(kind));
-        let caller_has = |kind| Term::truth(self.function.has_attr(kind));
         let escapes = throws.and(&Term::truth(handler.is_none() && !event.has_attr(AttrKind::NoUnwind)));
+        self.unwind_frames(&escapes);
         self.undefined_if(&Term::any([
-            stops.and(&has(AttrKind::WillReturn).or(&caller_has(AttrKind::WillReturn))),
+            stops.and(&has(AttrKind::WillReturn).or(&Term::truth(self.any_frame_has(AttrKind::WillReturn)))),
             throws.and(&has(AttrKind::NoUnwind)),
-            escapes.and(&caller_has(AttrKind::NoUnwind)),
             stops.or(&throws).not().and(&has(AttrKind::NoReturn)),
         ]));
         let leaves = self.reached().and(&escapes);
@@ -272,6 +301,18 @@ impl<'a> Machine<'a, '_> {
         match handler {
             Some(unwinds) => *unwinds = throws.and(&has(AttrKind::NoUnwind).not()),
             None => self.path.is_running = self.path.is_running.and(&has(AttrKind::NoReturn).not()),
+        }
+    }
+
+    /// Where `condition` holds, an exception leaves the innermost frame.
+    pub(super) fn unwind_frames(&mut self, condition: &Term) {
+        let stopping = self.frames.iter().rfind(|frame| frame.has_attr(AttrKind::NoUnwind) || frame.has_handler);
+        match stopping {
+            Some(frame) if frame.has_attr(AttrKind::NoUnwind) => self.undefined_if(condition),
+            Some(_) => {
+                self.caveat(condition, Forbids::Both, "unwinding from a callee's body to an `invoke` is not modelled")
+            }
+            None => {}
         }
     }
 

@@ -19,7 +19,16 @@ const MOST_EVENTS: usize = 4096;
 type Edges = Vec<(Block, Term)>;
 
 impl Machine<'_, '_> {
-    pub(super) fn run(&mut self, unroll: u32) {
+    /// Runs the function of the innermost frame, whose arguments have their values.
+    pub(super) fn run_frame(&mut self) {
+        let entry = self.path.clone();
+        self.run_blocks();
+        self.path = entry;
+        self.check_no_alias_parameters();
+        self.check_alias_scopes();
+    }
+
+    fn run_blocks(&mut self) {
         let tree = DomTree::new(&self.function);
         let order = tree.reverse_postorder();
         let mut rank = vec![0; self.function.block_slots()];
@@ -34,7 +43,7 @@ impl Machine<'_, '_> {
             for (target, condition) in edges {
                 self.path = before.clone();
                 let next = rank[target.index()];
-                if self.take_edge(&condition, next <= position, unroll) {
+                if self.take_edge(&condition, next <= position) {
                     match self.run_phis(order[position], target) {
                         Ok(()) => {
                             let merged =
@@ -54,7 +63,8 @@ impl Machine<'_, '_> {
     }
 
     /// Narrows the path to those that take an edge. False if none is left to follow.
-    fn take_edge(&mut self, condition: &Term, goes_back: bool, unroll: u32) -> bool {
+    fn take_edge(&mut self, condition: &Term, goes_back: bool) -> bool {
+        let unroll = self.unroll;
         let path = &mut self.path;
         if !condition.is_true() {
             path.condition = path.condition.and(condition);
@@ -82,6 +92,7 @@ impl Machine<'_, '_> {
         }
         for (phi, lanes) in incoming {
             self.out.trace.push(Step {
+                function: function.id,
                 inst: phi,
                 reached: self.reached(),
                 value: lanes.clone(),
@@ -111,7 +122,13 @@ impl Machine<'_, '_> {
                 opcode if opcode.class() == OpClass::Terminator => self.terminator(inst, &mut edges)?,
                 _ => self.instruction(inst)?,
             };
-            self.out.trace.push(Step { inst, reached, value: lanes.clone(), fault: self.fault.clone() });
+            self.out.trace.push(Step {
+                function: function.id,
+                inst,
+                reached,
+                value: lanes.clone(),
+                fault: self.fault.clone(),
+            });
             self.define(inst, lanes);
         }
         Ok(edges)
@@ -165,9 +182,14 @@ impl Machine<'_, '_> {
     fn ret(&mut self, value: Option<Value>) -> Modelled<Vec<Lane>> {
         let (function, reached) = (self.function, self.reached());
         let lanes = value.map_or(Ok(Vec::new()), |value| self.operand(value))?;
-        self.undefined_if(&Term::truth(function.has_attr(AttrKind::NoReturn)));
+        self.undefined_if(&Term::truth(self.frame().has_attr(AttrKind::NoReturn)));
         self.end_frame(&lanes)?;
-        let lanes = self.apply_attributes(lanes, function.signature().result, &[function.header().attrs.result])?;
+        if self.frames.len() > 1 {
+            self.return_to_caller(&lanes);
+            return Ok(lanes);
+        }
+        let attrs = self.world.subjects[self.side as usize].attrs.result;
+        let lanes = self.apply_attributes(lanes, function.signature().result, &[attrs])?;
         self.out.result = match &self.out.result[..] {
             [] => lanes.clone(),
             others => lanes.iter().zip(others).map(|(lane, other)| Lane::select(&reached, lane, other)).collect(),
@@ -189,7 +211,7 @@ impl Machine<'_, '_> {
 
 impl Path {
     /// The two never both happen.
-    fn merge(mut self, other: &Self) -> Self {
+    pub(super) fn merge(mut self, other: &Self) -> Self {
         let pick = other.condition.clone();
         for (own, theirs) in self.values.iter_mut().zip(&other.values) {
             *own = match (own.take(), theirs) {

@@ -4,7 +4,7 @@ use sloyd_ir::{AttrKind, Const, Type};
 use sloyd_semantics::Bits;
 
 use super::chooser::ARGUMENT;
-use super::lane::{BLOCK_BITS, Lane, UNKNOWN_ORIGIN, block, block_number, origin_number};
+use super::lane::{BLOCK_BITS, Lane, block, block_number};
 use super::memory::Memory;
 use super::{Forbids, Machine, Modelled, shape, unmodelled};
 use crate::term::{Term, any_number};
@@ -12,26 +12,30 @@ use crate::term::{Term, any_number};
 impl Machine<'_, '_> {
     pub(super) fn receive_arguments(&mut self, given: Option<&[Const]>) -> Modelled<()> {
         let function = self.function;
-        if function.args().len() >= UNKNOWN_ORIGIN as usize {
+        if !self.has_origins_for(&function.signature().params) {
             return unmodelled("a function with so many arguments");
         }
         for (index, arg) in function.args().enumerate() {
-            let (ty, attrs) = (function.type_of(arg), function.header().attrs.param(index));
+            let (ty, attrs) = (function.type_of(arg), self.world.subjects[self.side as usize].attrs.param(index));
             let mut lanes = match (given, function.cx.type_attr(attrs, AttrKind::ByVal)) {
                 (Some(given), _) => self.constant(given[index])?,
                 (None, Some(pointee)) => vec![self.allocate_argument(index, ty, pointee)?],
                 (None, None) => self.unknown_argument(index, ty)?,
             };
             self.out.inputs.push(lanes.clone());
-            if function.cx.scalar_type(ty).is_ptr() {
-                lanes.iter_mut().for_each(|lane| lane.origin = origin_number(index as u32 + 1));
-            }
+            self.give_origin(index, ty, &mut lanes);
             let lanes = self.apply_attributes(lanes, ty, &[attrs])?;
             if function.cx.has_attr(attrs, AttrKind::Dereferenceable) {
                 self.lasting.push((lanes[0].block.clone(), Term::truth(true)));
             }
             self.define(arg, lanes);
         }
+        self.note_flushing();
+        Ok(())
+    }
+
+    pub(super) fn note_flushing(&mut self) {
+        let function = self.function;
         let flushes = |key| {
             function
                 .cx
@@ -47,7 +51,6 @@ impl Machine<'_, '_> {
         if (flushes("denormal-fp-math") || flushes("denormal-fp-math-f32")) && has_floats() {
             self.caveat(&Term::truth(true), Forbids::Both, "flushing subnormal numbers is not modelled");
         }
-        Ok(())
     }
 
     fn unknown_argument(&mut self, index: usize, ty: Type) -> Modelled<Vec<Lane>> {

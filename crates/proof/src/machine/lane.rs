@@ -20,7 +20,7 @@ pub mod block {
     pub const END: u32 = 0x400;
 }
 
-/// The origin of a pointer that is based on no argument. Argument `n` is origin `n + 1`.
+/// The origin of a pointer that is based on no parameter. Those of parameters follow it.
 pub const NO_ORIGIN: u32 = 0;
 /// The origin of a pointer that an unknown function gave, which may or may not be based on an argument.
 pub const UNKNOWN_ORIGIN: u32 = 255;
@@ -31,7 +31,7 @@ pub struct Lane {
     pub bits: Term,
     pub poison: Term,
     pub block: Term,
-    /// The argument that it is based on, for the sake of that argument's attributes.
+    /// The innermost parameter that it is based on, for the sake of that parameter's attributes.
     pub origin: Term,
 }
 

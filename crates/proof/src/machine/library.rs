@@ -5,14 +5,17 @@ use sloyd_semantics::{Bits, Builtin, Operation};
 
 use super::allocation::Request;
 use super::compute::Operand;
-use super::lane::{Lane, block, is_local};
+use super::lane::{Lane, block};
 use super::memory::{Contents, Storage};
 use super::world::{Side, Slot};
-use super::{Machine, Modelled};
+use super::{Forbids, Machine, Modelled};
 use crate::term::Term;
 
 /// The most bytes that `memcmp` and `strlen` are followed through.
 const LONGEST_STRING: u64 = 128;
+
+/// The greatest alignment of a fundamental type on any target, and so the most that an optimizer may expect of `malloc`.
+const MALLOC_ALIGN: Align = Align::from_log2(4);
 
 const HEAP: &str = "heap block";
 
@@ -36,6 +39,14 @@ impl Machine<'_, '_> {
         }
         let types: Vec<_> = arguments.iter().map(|(ty, _)| *ty).collect();
         let is_size = |ty: Type| cx.index_type(PTR) == Some(ty);
+        if matches!(&*name, "malloc" | "calloc" | "free") {
+            if !call.memory_effects().anywhere().writes() {
+                return Ok(None);
+            }
+            if self.side == Side::Target && !call.has_attr(AttrKind::NoSync) && self.adds_attr(AttrKind::NoSync) {
+                self.ignore_promise("whether the allocator synchronizes");
+            }
+        }
         Ok(match (&*name, ty, &types[..]) {
             ("malloc", PTR, &[size]) if is_size(size) => Some(vec![self.malloc(arguments)?]),
             ("calloc", PTR, &[count, size]) if is_size(count) && is_size(size) => Some(vec![self.malloc(arguments)?]),
@@ -54,6 +65,12 @@ impl Machine<'_, '_> {
         })
     }
 
+    /// Whether a running function has an attribute that the source does not.
+    fn adds_attr(&self, kind: AttrKind) -> bool {
+        let source = &self.world.subjects[0];
+        self.any_frame_has(kind) && !source.function.cx.has_attr(source.attrs.function, kind)
+    }
+
     /// With two arguments, `calloc`. Either may fail.
     fn malloc(&mut self, arguments: &[Operand]) -> Modelled<Lane> {
         let factors: Vec<_> =
@@ -70,16 +87,21 @@ impl Machine<'_, '_> {
         }
         let succeeds = Term::any([overflows, size.is_negative(), fails]).not();
         let (slot, storage, pointer) = (Slot::shared(HEAP.into()), Storage::Heap, Type::PTR);
+        // A proof may rely on the least that C promises: the alignment of a pointer, where one would fit.
+        let fitting = size.known().map_or(0, |size| size.low_u64().max(1).ilog2());
+        let align = Align::from_log2(fitting).min(self.function.cx.abi_align(pointer).unwrap_or(Align::ONE));
         let request = Request {
             slot,
             storage,
             pointer,
             size: size.clone(),
-            align: Align::ONE,
+            align,
             succeeds: succeeds.clone(),
             starts_dead: false,
         };
         let lane = self.allocate(request)?;
+        let is_less_aligned = lane.bits.trunc(MALLOC_ALIGN.log2()).is_zero().not();
+        self.caveat(&succeeds.and(&is_less_aligned), Forbids::Refutation, "how `malloc` aligns is not modelled");
         if earlier > 0 {
             self.doubt("heap blocks are matched by their order alone");
         }
@@ -94,12 +116,13 @@ impl Machine<'_, '_> {
         let lane = self.well_defined_if(&Term::truth(true), lane);
         let (pointer, frees) = (self.pointer(&lane, Type::PTR)?, lane.bits.is_zero().not());
         let is_live = self.is_dereferenceable(&frees, &pointer, &pointer.address.like(0));
+        let keepers = self.frames.iter().filter(|frame| frame.has_attr(AttrKind::NoFree));
         let is_allowed = Term::all([
             is_live,
             self.out.memory.is_heap(&pointer.block),
             self.out.memory.is_at_start(&pointer),
             self.is_forbidden(&pointer, true).not(),
-            is_local(&pointer.block).or(&Term::truth(!self.function.has_attr(AttrKind::NoFree))),
+            Term::all(keepers.map(|frame| self.is_own_block(frame, &pointer.block))),
         ]);
         self.undefined_if(&frees.and(&is_allowed.not()));
         self.set_lifetime(&frees, &pointer.block, false);

@@ -15,21 +15,25 @@ mod compute;
 mod constant;
 mod event;
 mod flow;
+mod frame;
 mod inputs;
 mod intrinsic;
 mod lane;
 mod library;
 mod memory;
+mod no_alias;
 mod promises;
 mod shape;
 mod standard_names;
+mod subject;
+mod tbaa;
 mod world;
 
 use std::cell::Cell;
 use std::fmt;
 use std::rc::Rc;
 
-use sloyd_ir::{Flags, Function, Inst, Value, ValueKind};
+use sloyd_ir::{Flags, Function, GlobalId, Inst, Value, ValueKind};
 use sloyd_semantics::{Bits, Effects};
 
 use crate::term::Term;
@@ -39,7 +43,9 @@ pub use lane::{BLOCK_BITS, Lane, Mismatch, block, block_number, is_local};
 pub use memory::{Entry, Extent, Memory, Placement, Reader, Region, Storage, outer_base, outer_end};
 pub use promises::added_promise;
 pub use shape::{lane_types, sort};
-pub use world::{Side, World};
+pub use subject::{Subject, direct_callees};
+pub use tbaa::MemoryType;
+pub use world::{OpaqueCallees, Side, World, counterpart};
 
 /// Names something that has no model, as in "... is not modelled".
 #[derive(Clone, Debug)]
@@ -102,6 +108,7 @@ pub struct Execution {
 
 /// An instruction that may be run.
 pub struct Step {
+    pub function: GlobalId,
     pub inst: Inst,
     /// The condition that it is.
     pub reached: Term,
@@ -145,7 +152,14 @@ struct Path {
 }
 
 struct Machine<'a, 'w> {
+    /// That of the innermost frame.
     function: Function<'a>,
+    frames: Vec<frame::Frame<'a>>,
+    /// For each origin, that of the pointer which was passed for its parameter.
+    parent_origins: Vec<Term>,
+    tags: tbaa::TagReader,
+    /// How often loops may go round when they need not.
+    unroll: u32,
     side: Side,
     world: &'w mut World<'a>,
     /// The source's calls, when this is the target.
@@ -181,7 +195,7 @@ pub struct Setup<'w> {
 }
 
 pub fn execute(world: &mut World<'_>, setup: &Setup<'_>) -> Modelled<Execution> {
-    let function = world.functions[setup.side as usize];
+    let Subject { function, attrs, .. } = world.subjects[setup.side as usize];
     let path = Path {
         condition: Term::truth(true),
         implied: Vec::new(),
@@ -210,6 +224,10 @@ pub fn execute(world: &mut World<'_>, setup: &Setup<'_>) -> Modelled<Execution> 
     let (side, source_calls, fault) = (setup.side, setup.source_calls, Term::truth(false));
     let mut machine = Machine {
         function,
+        frames: Vec::new(),
+        parent_origins: vec![lane::origin_number(lane::NO_ORIGIN)],
+        tags: tbaa::TagReader::default(),
+        unroll: setup.unroll,
         side,
         world,
         source_calls,
@@ -223,10 +241,10 @@ pub fn execute(world: &mut World<'_>, setup: &Setup<'_>) -> Modelled<Execution> 
         allocations,
         lasting,
     };
+    machine.frames.push(machine.new_frame(function, [attrs; 2]));
     machine.create_globals()?;
     machine.receive_arguments(setup.arguments)?;
-    machine.run(setup.unroll);
-    machine.check_no_alias();
+    machine.run_frame();
     Ok(machine.out)
 }
 
@@ -262,8 +280,12 @@ impl Machine<'_, '_> {
 
     /// Notes something that only makes more behaviour undefined, and that is being ignored.
     fn ignore_promise(&mut self, what: &str) {
+        self.ignore_promise_if(&Term::truth(true), what);
+    }
+
+    fn ignore_promise_if(&mut self, condition: &Term, what: &str) {
         let forbids = if self.side == Side::Source { Forbids::Refutation } else { Forbids::Proof };
-        self.caveat(&Term::truth(true), forbids, format!("{what} is not modelled"));
+        self.caveat(condition, forbids, format!("{what} is not modelled"));
     }
 
     fn slot_of(&self, value: Value) -> Option<usize> {

@@ -1,6 +1,10 @@
 //! Promises that are not modelled by their effect. A target may drop them, but may not be proved if it adds one.
 
-use sloyd_ir::{Attr, AttrKind, AttrSet, Call, Capture, Context, Flags, Function, MemoryEffects, ModRef, Opcode};
+use rustc_hash::FxHashSet;
+use sloyd_ir::{
+    Arg, Attr, AttrKind, AttrList, AttrSet, Call, Capture, Context, Flags, Function, MemoryEffects, ModRef, Opcode,
+    Value,
+};
 
 #[rustfmt::skip]
 const UNMODELLED: [AttrKind; 14] = {
@@ -124,25 +128,65 @@ impl Contract {
     }
 }
 
-/// Names a promise without a model that `to` makes and `from` does not.
-pub fn added_promise(from: Function<'_>, to: Function<'_>) -> Option<String> {
-    let sets = |function: Function<'_>| {
-        let attrs = &function.header().attrs;
-        [attrs.function, attrs.result]
-            .into_iter()
-            .chain((0..function.args().len()).map(|index| attrs.param(index)))
-            .collect::<Vec<_>>()
+/// Whether a call that is followed into its callee makes a promise without a model, which the callee does not make.
+pub fn has_unmodelled_site_promise(cx: &Context, call: &Call<'_>) -> bool {
+    use AttrKind::*;
+    let parameters = (0..call.args.len()).map(|index| call.param_attrs(index));
+    let mut all = parameters.chain([call.function_attrs()]);
+    let kinds = || UNMODELLED.iter().chain(&[Returned]).filter(|kind| !matches!(kind, NoAlias | NoRecurse | NoSync));
+    let is_added = |[site, callee]: [AttrSet; 2], kind| cx.has_attr(site, kind) && !cx.has_attr(callee, kind);
+    is_added(call.result_attrs(), NoAlias) || all.any(|sets| kinds().any(|&kind| is_added(sets, kind)))
+}
+
+/// Whether a parameter is only accessed through, and lent to callees that promise to do no more.
+fn is_address_unseen(function: Function<'_>, parameter: Arg) -> bool {
+    let (mut pending, mut seen) = (vec![Value::from(parameter)], FxHashSet::default());
+    while let Some(pointer) = pending.pop() {
+        for slot in function.uses(pointer) {
+            let (user, index) = (function.user(slot), function.operand_index(slot));
+            let is_unseen = match function[user].opcode {
+                Opcode::GetElementPtr | Opcode::Phi | Opcode::Select => {
+                    if seen.insert(user) {
+                        pending.push(user.into());
+                    }
+                    true
+                }
+                Opcode::Load => function.is_simple_access(user),
+                Opcode::Store => function.is_simple_access(user) && index == 1,
+                _ => function.call(user).is_some_and(|call| {
+                    index < call.args.len() && Contract::of(function.cx, &call).arguments[index].captures.is_empty()
+                }),
+            };
+            if !is_unseen {
+                return false;
+            }
+        }
+    }
+    true
+}
+
+/// Names a promise without a model that `to` makes and `from` does not. Each comes with its attributes.
+pub fn added_promise(
+    (from, from_attrs): (Function<'_>, &AttrList),
+    (to, to_attrs): (Function<'_>, &AttrList),
+) -> Option<String> {
+    let sets = |attrs: &AttrList| {
+        let parameters = (0..to.args().len()).map(|index| attrs.param(index));
+        [attrs.function, attrs.result].into_iter().chain(parameters).collect::<Vec<_>>()
     };
     let has_calls = to.all_insts().any(|inst| to.call(inst).is_some() && to.intrinsic(inst).is_none());
     let sees_addresses = to.all_insts().any(|inst| match to[inst].opcode {
         Opcode::ICmp => to.cx.scalar_type(to.type_of(to.operand(inst, 0))).is_ptr(),
         opcode => matches!(opcode, Opcode::PtrToInt | Opcode::PtrToAddr | Opcode::Call | Opcode::Invoke),
     });
-    for (position, (old, new)) in sets(from).into_iter().zip(sets(to)).enumerate() {
+    for (position, (old, new)) in sets(from_attrs).into_iter().zip(sets(to_attrs)).enumerate() {
         let is_parameter = position > 1;
         let matters = |kind: &&AttrKind| match kind {
             AttrKind::NoAlias if is_parameter => has_calls,
             AttrKind::NoFree => is_parameter && has_calls,
+            // Of a function, these have a model.
+            AttrKind::NoRecurse | AttrKind::NoSync => false,
+            AttrKind::MustProgress => !to.cx.has_attr(new, AttrKind::WillReturn),
             _ => true,
         };
         let is_added = |&&kind: &&AttrKind| to.cx.has_attr(new, kind) && !from.cx.has_attr(old, kind);
@@ -155,7 +199,8 @@ pub fn added_promise(from: Function<'_>, to: Function<'_>) -> Option<String> {
         }
         let (old, new) = (from.cx.captures_attr(old), to.cx.captures_attr(new));
         let is_partial = !new.other.is_empty() || !new.result.is_empty();
-        if (sees_addresses || is_partial) && !(new.other.contains(old.other) && new.result.contains(old.result)) {
+        let is_narrowed = !(new.other.contains(old.other) && new.result.contains(old.result));
+        if is_narrowed && (sees_addresses || is_partial) && !is_address_unseen(to, Arg::from_index(position - 2)) {
             return Some("`captures`".into());
         }
     }

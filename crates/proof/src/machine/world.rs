@@ -7,6 +7,7 @@ use sloyd_ir::{
 };
 
 use super::lane::block;
+use super::subject::Subject;
 use super::{Modelled, unmodelled};
 
 /// Leaves numbers for objects that have no name.
@@ -38,15 +39,27 @@ pub struct Slot {
     pub leaks: bool,
 }
 
+/// What is assumed of a function of the module whose calls are not followed.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum OpaqueCallees {
+    /// It is refined too, which a check of its own is to show.
+    Trusted,
+    /// One with local linkage may not be.
+    Suspect,
+}
+
 pub struct World<'a> {
+    pub subjects: [Subject<'a>; 2],
+    /// Those of the subjects.
     pub functions: [Function<'a>; 2],
+    pub opaque_callees: OpaqueCallees,
     /// Whether arguments, memory and the results of calls may be undef.
     pub undef_inputs: bool,
     /// Whether the transformation cannot have looked at the bodies of other functions.
     pub hides_bodies: bool,
     /// The globals that either side mentions, as each side's module has them. The n-th is block `OUTER + n`.
     pub globals: Vec<[Option<GlobalId>; 2]>,
-    slots: [FxHashMap<Inst, Slot>; 2],
+    slots: [FxHashMap<(GlobalId, Inst), Slot>; 2],
     /// Whether some objects that leak were matched by guesswork.
     pub guessed_slots: bool,
     /// The keys of the objects allocated so far. The n-th is block `LOCAL + n`.
@@ -54,17 +67,64 @@ pub struct World<'a> {
 }
 
 impl<'a> World<'a> {
-    pub fn new(functions: [Function<'a>; 2], undef_inputs: bool, hides_bodies: bool) -> Modelled<Self> {
-        let (slots, locals) = Default::default();
-        let mut world =
-            Self { functions, undef_inputs, hides_bodies, globals: Vec::new(), slots, guessed_slots: false, locals };
+    pub fn new(subjects: [Subject<'a>; 2], undef_inputs: bool, hides_bodies: bool) -> Modelled<Self> {
+        let mut world = Self {
+            functions: subjects.each_ref().map(|subject| subject.function),
+            subjects,
+            opaque_callees: OpaqueCallees::Trusted,
+            undef_inputs,
+            hides_bodies,
+            globals: Vec::new(),
+            slots: Default::default(),
+            guessed_slots: false,
+            locals: Vec::new(),
+        };
         world.find_globals()?;
         world.pair_slots();
         Ok(world)
     }
 
-    pub fn slot(&self, side: Side, alloca: Inst) -> &Slot {
-        &self.slots[side as usize][&alloca]
+    pub fn has_one_module(&self) -> bool {
+        std::ptr::eq(self.functions[0].cx, self.functions[1].cx)
+    }
+
+    pub fn slot(&self, side: Side, function: Function<'_>, alloca: Inst) -> &Slot {
+        &self.slots[side as usize][&(function.id, alloca)]
+    }
+
+    /// For the copy that a callee gets of a `byval` argument.
+    pub fn copy_slot(&self, side: Side, callee: Function<'a>, index: usize) -> Slot {
+        Slot {
+            key: format!("{} copy of argument {index} of function {}", side.name(), callee.id.index()),
+            shares_address: false,
+            leaks: leaks(&self.subjects[side as usize], callee, Arg::from_index(index)),
+        }
+    }
+
+    /// Whether a callee has an object whose address matters, and which cannot be matched with one on the other side.
+    pub fn has_leaking_callee_object(&self) -> bool {
+        let has_one = |subject: &Subject<'a>, callee: Function<'a>| {
+            let is_copy = |arg: &Arg| callee.cx.has_attr(callee.header().attrs.param(arg.index()), AttrKind::ByVal);
+            let copies = callee.args().filter(is_copy).map(Value::from);
+            copies.chain(allocas(callee).into_iter().map(Value::from)).any(|object| leaks(subject, callee, object))
+        };
+        self.subjects.iter().any(|subject| subject.callees.iter().any(|&callee| has_one(subject, callee)))
+    }
+
+    /// Whether the target's module has done away with a variable of its own, as it may if none reads or changes it.
+    pub fn drops_a_variable(&self) -> bool {
+        self.globals.iter().any(|ids| {
+            let [Some(id), None] = *ids else { return false };
+            let global = self.functions[0].cx.global(id);
+            global.linkage.is_local() && global.as_variable().is_some_and(|variable| !variable.constant)
+        })
+    }
+
+    /// Whether globals without names, which are matched by number, may have been matched wrongly.
+    pub fn may_confuse_unnamed_globals(&self) -> bool {
+        let [from, to] = self.functions.map(|function| function.cx);
+        self.globals.iter().any(|ids| ids[0].is_some_and(|id| from.global(id).name.is_none()))
+            && unnamed_globals(from).count() != unnamed_globals(to).count()
     }
 
     pub fn global_block(&self, side: Side, global: GlobalId) -> Option<u32> {
@@ -97,12 +157,12 @@ impl<'a> World<'a> {
     }
 
     pub fn argument_leaks(&self, index: usize) -> bool {
-        self.functions.into_iter().any(|function| leaks(function, Arg::from_index(index)))
+        self.subjects.iter().any(|subject| leaks(subject, subject.function, Arg::from_index(index)))
     }
 
     fn find_globals(&mut self) -> Modelled<()> {
         for (side, function) in self.functions.into_iter().enumerate() {
-            for id in mentioned_globals(function) {
+            for id in self.subjects[side].functions().flat_map(mentioned_globals) {
                 let mut ids = [None; 2];
                 ids[side] = Some(id);
                 ids[1 - side] = counterpart(function.cx, id, self.functions[1 - side].cx);
@@ -130,8 +190,8 @@ impl<'a> World<'a> {
     /// Matches allocas by name, and then those that leak by size and order.
     fn pair_slots(&mut self) {
         let [source, target] = self.functions;
-        let allocas =
-            |f: Function<'_>| f.all_insts().filter(|&inst| f[inst].opcode == Opcode::Alloca).collect::<Vec<_>>();
+        let [leaks_in_source, leaks_in_target] =
+            self.subjects.each_ref().map(|subject| |inst: Inst| leaks(subject, subject.function, inst));
         let size = |f: Function<'_>, inst: Inst| match f[inst].detail {
             Detail::Alloca(ty, _) => {
                 f.cx.alloc_size(ty).zip(f.as_u64(f.operand(inst, 0))).map(|(one, n)| one.min.wrapping_mul(n))
@@ -139,14 +199,14 @@ impl<'a> World<'a> {
             _ => None,
         };
         let (mut left, mut right) = (allocas(source), allocas(target));
-        let leak_alike = |a, b| leaks(source, a) == leaks(target, b);
+        let leak_alike = |a, b| leaks_in_source(a) == leaks_in_target(b);
         let same_name = |a: Inst, b: Inst| !source.name(a).is_empty() && source.name(a) == target.name(b);
         // Each with how much of a guess it is. One object of the right size is no guess, but two may be swapped.
         type Test<'t> = &'t dyn Fn(Inst, Inst) -> bool;
         let tests: [(Test<'_>, usize); 4] = [
             (&|a, b| same_name(a, b) && leak_alike(a, b), 0),
             (&|a, b| size(source, a) == size(target, b) && leak_alike(a, b), 1),
-            (&|a, b| leaks(source, a) && leaks(target, b), 2),
+            (&|a, b| leaks_in_source(a) && leaks_in_target(b), 2),
             (&same_name, 0),
         ];
         let mut guesses = 0;
@@ -160,31 +220,43 @@ impl<'a> World<'a> {
                 let slot = Slot {
                     key: format!("slot {}", a.index()),
                     shares_address: align(source, a) <= align(target, b),
-                    leaks: leaks(source, a) || leaks(target, b),
+                    leaks: leaks_in_source(a) || leaks_in_target(b),
                 };
                 guesses += uncertainty * usize::from(slot.leaks);
-                self.slots[0].insert(a, slot.clone());
-                self.slots[1].insert(b, slot);
+                self.slots[0].insert((source.id, a), slot.clone());
+                self.slots[1].insert((target.id, b), slot);
                 false
             });
         }
         for (side, unpaired) in [(Side::Source, left), (Side::Target, right)] {
-            for inst in unpaired {
-                let leaks = leaks(self.functions[side as usize], inst);
+            let subject = &self.subjects[side as usize];
+            let own = unpaired.into_iter().map(|inst| (subject.function, inst));
+            let of_callees =
+                subject.functions().skip(1).flat_map(|f| allocas(f).into_iter().map(move |inst| (f, inst)));
+            for (function, inst) in own.chain(of_callees) {
+                let leaks = leaks(subject, function, inst);
                 guesses += usize::from(leaks);
-                let slot = Slot { key: format!("{} slot {}", side.name(), inst.index()), shares_address: false, leaks };
-                self.slots[side as usize].insert(inst, slot);
+                let key = format!("{} slot {} of function {}", side.name(), inst.index(), function.id.index());
+                self.slots[side as usize].insert((function.id, inst), Slot { key, shares_address: false, leaks });
             }
         }
         self.guessed_slots = guesses > 1;
     }
 }
 
+fn allocas(function: Function<'_>) -> Vec<Inst> {
+    function.all_insts().filter(|&inst| function[inst].opcode == Opcode::Alloca).collect()
+}
+
+fn unnamed_globals(cx: &Context) -> impl Iterator<Item = GlobalId> {
+    cx.globals().iter().copied().filter(|&id| cx.global(id).name.is_none())
+}
+
 /// The same global in another module: the one of the same name or, having none, of the same number.
-fn counterpart(from: &Context, id: GlobalId, to: &Context) -> Option<GlobalId> {
-    fn unnamed(cx: &Context) -> impl Iterator<Item = GlobalId> {
-        cx.globals().iter().copied().filter(|&id| cx.global(id).name.is_none())
-    }
+pub fn counterpart(from: &Context, id: GlobalId, to: &Context) -> Option<GlobalId> {
+    // Functions are numbered apart from variables, which come and go more freely.
+    let is_function = from.global(id).as_function().is_some();
+    let unnamed = |cx| unnamed_globals(cx).filter(move |&id| cx.global(id).as_function().is_some() == is_function);
     match from.global_name(id) {
         _ if std::ptr::eq(from, to) => Some(id),
         b"" => unnamed(to).nth(unnamed(from).position(|known| known == id)?),
@@ -249,15 +321,24 @@ fn mentioned_globals(function: Function<'_>) -> Vec<GlobalId> {
     globals
 }
 
-/// Whether an object is put to any use but being accessed and compared.
-fn leaks(function: Function<'_>, object: impl Into<Value>) -> bool {
+/// Whether an object is put to any use but being accessed and compared, here or in the callees that are followed.
+fn leaks<'a>(subject: &Subject<'a>, function: Function<'a>, object: impl Into<Value>) -> bool {
     use Intrinsic::*;
-    let (mut pending, mut seen) = (vec![object.into()], FxHashSet::default());
-    while let Some(pointer) = pending.pop() {
-        for user in function.users(pointer) {
+    let (mut pending, mut seen) = (vec![(function, object.into())], FxHashSet::default());
+    while let Some((function, pointer)) = pending.pop() {
+        if !seen.insert((function.id, pointer)) {
+            continue;
+        }
+        for slot in function.uses(pointer) {
+            let (user, index) = (function.user(slot), function.operand_index(slot));
+            let followed = function.call(user).and_then(|call| subject.followed_callee(&call));
+            if let Some(callee) = followed.filter(|&callee| !subject.is_recursive(callee)) {
+                pending.push((callee, Arg::from_index(index).into()));
+                continue;
+            }
             let is_contained = match function[user].opcode {
                 Opcode::GetElementPtr | Opcode::Phi | Opcode::Select | Opcode::BitCast => {
-                    pending.extend(seen.insert(user).then_some(Value::from(user)));
+                    pending.push((function, user.into()));
                     true
                 }
                 Opcode::Load => function.is_simple_access(user),

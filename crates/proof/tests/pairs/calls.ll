@@ -172,7 +172,7 @@ define void @invented_nounwind.tgt() {
   ret void
 }
 
-; invented_norecurse: undecided norecurse
+; invented_norecurse: refuted UndefinedBehaviour
 define void @invented_norecurse.src() {
   call void @effect(i32 0)
   ret void

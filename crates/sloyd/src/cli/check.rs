@@ -4,9 +4,8 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use rayon::prelude::*;
 use sloyd_ir::{Function, Module};
-use sloyd_proof::check::{self, Options, Verdict};
+use sloyd_proof::check::{self, ModulePair, Options, Subject, Verdict};
 use sloyd_proof::solve::SolverPool;
 
 use super::diagnostic::Error;
@@ -69,24 +68,33 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode, Error> {
     arguments.threads.start()?;
     let before = Loaded::new(&arguments.before)?;
     let after = arguments.after.as_deref().map(Loaded::new).transpose()?;
-    let pairs = match (&after, &arguments.function) {
-        (None, _) => vec![one_pair(before.function("src")?, before.function("tgt")?)?],
-        (Some(after), Some(name)) => vec![one_pair(before.function(name)?, after.function(name)?)?],
-        (Some(after), None) => all_pairs(&before, after)?,
+    let options = arguments.checking.options(false);
+    let solvers = SolverPool::new(arguments.checking.solver.for_functions());
+    let (sources, verdicts) = match (&after, &arguments.function) {
+        (None, _) => {
+            let pair = [before.function("src")?, before.function("tgt")?];
+            require_same_type(pair)?;
+            let [source, target] = pair.map(|side| Subject::new(side).with_callees(|id| before.module.function(id)));
+            (vec![pair[0]], vec![solvers.with(|solver| check::check_with_callees(&source, &target, options, solver))])
+        }
+        (Some(after), Some(name)) => {
+            let source = before.function(name)?;
+            require_same_type([source, after.function(name)?])?;
+            (vec![source], vec![ModulePair::new(&before.module, &after.module).check_one(source.id, options, &solvers)])
+        }
+        (Some(after), None) => {
+            let modules = ModulePair::new(&before.module, &after.module);
+            let sources = all_sources(&before, after, &modules)?;
+            let ids: Vec<_> = sources.iter().map(|source| source.id).collect();
+            (sources, modules.check(&ids, options, &solvers))
+        }
     };
-    let (options, solvers) =
-        (arguments.checking.options(false), SolverPool::new(arguments.checking.solver.for_functions()));
-    let judge = |&(source, target): &Pair<'_>| match target {
-        Some(target) => solvers.with(|solver| check::check(source, target, options, solver)),
-        None => Verdict::Undecided("the second module does not define it".into()),
-    };
-    let verdicts: Vec<_> = pairs.par_iter().with_max_len(1).map(judge).collect();
 
     let tally = Tally::default();
     verdicts.iter().for_each(|verdict| tally.count(verdict));
     let mut text: String =
-        pairs.iter().zip(&verdicts).map(|((source, _), verdict)| describe(&name_of(*source), verdict)).collect();
-    if pairs.len() > 1 {
+        sources.iter().zip(&verdicts).map(|(source, verdict)| describe(&name_of(*source), verdict)).collect();
+    if sources.len() > 1 {
         text += &format!("{tally}\n");
     }
     super::print(text)?;
@@ -120,35 +128,28 @@ impl Loaded {
     }
 }
 
-/// A source, and its target if there is one.
-type Pair<'a> = (Function<'a>, Option<Function<'a>>);
-
-fn one_pair<'a>(source: Function<'a>, target: Function<'a>) -> Result<Pair<'a>, Error> {
+fn require_same_type([source, target]: [Function<'_>; 2]) -> Result<(), Error> {
     if check::have_same_type(source, target) {
-        return Ok((source, Some(target)));
+        return Ok(());
     }
     let [old, new] =
         [source, target].map(|function| sloyd_text::type_to_string(function.cx, function.global().value_type));
     Err(Error::new(format!("{} has type {old}, but what should replace it has type {new}", name_of(source))))
 }
 
-/// A function that no other module can call may be gone. Those without names are matched in order.
-fn all_pairs<'a>(before: &'a Loaded, after: &'a Loaded) -> Result<Vec<Pair<'a>>, Error> {
-    let mut unnamed = after.module.functions().filter(|function| function.global().name.is_none());
-    let pair = |source: Function<'a>| match source.cx.global_name(source.id) {
-        b"" => (source, unnamed.next()),
-        name => (source, after.find(name)),
-    };
-    let is_needed = |(source, target): &Pair<'_>| {
+/// The functions that are to be checked. One that no other module can call may be gone.
+fn all_sources<'a>(before: &'a Loaded, after: &Loaded, modules: &ModulePair<'_>) -> Result<Vec<Function<'a>>, Error> {
+    let has_target = |source: &Function<'_>| modules.target_of(source.id).is_some();
+    let is_needed = |source: &Function<'_>| {
         use sloyd_ir::Linkage::{AvailableExternally, LinkOnce, LinkOnceOdr};
         let linkage = source.global().linkage;
-        target.is_some() || !(linkage.is_local() || matches!(linkage, AvailableExternally | LinkOnce | LinkOnceOdr))
+        has_target(source) || !(linkage.is_local() || matches!(linkage, AvailableExternally | LinkOnce | LinkOnceOdr))
     };
-    let pairs: Vec<_> = before.module.functions().map(pair).filter(is_needed).collect();
-    if pairs.iter().all(|(_, target)| target.is_none()) {
+    let sources: Vec<_> = before.module.functions().filter(is_needed).collect();
+    if !sources.iter().any(has_target) {
         return Err(Error::new(format!("no function is defined in both {} and {}", before.name, after.name)));
     }
-    Ok(pairs)
+    Ok(sources)
 }
 
 pub fn name_of(function: Function<'_>) -> String {

@@ -187,7 +187,7 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode, Error> {
         verify_each: arguments.verify_each,
         time_passes: arguments.time_passes,
         observer: observer.as_ref().map(|observer| observer as _),
-        interprocedural: None,
+        interprocedural: checker.as_ref().map(|checker| checker as _),
     };
     let outcome = pipeline.run(&mut module, &settings, options);
     watcher.finish();

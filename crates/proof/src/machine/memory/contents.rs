@@ -5,6 +5,7 @@ use sloyd_semantics::Bits;
 use super::{Memory, Object, Pointer, Storage, outer_is_dead};
 use crate::machine::chooser::{Chooser, INPUT};
 use crate::machine::lane::{BLOCK_BITS, Lane, NO_ORIGIN, UNKNOWN_ORIGIN, block, block_number, is_local, origin_number};
+use crate::machine::tbaa::{MemoryType, TaggedPart};
 use crate::machine::{Modelled, unmodelled};
 use crate::term::{Digest, Term};
 
@@ -47,27 +48,15 @@ pub enum Entry {
         to: Pointer,
         length: Term,
         contents: Contents,
+        /// The bytes that none of these covers are left with no type.
+        tags: Vec<TaggedPart>,
     },
     /// The block comes alive with no contents, or dies.
-    Lifetime {
-        guard: Term,
-        block: Term,
-        alive: bool,
-    },
+    Lifetime { guard: Term, block: Term, alive: bool },
     /// The unknown `call` writes anything to `region`, even pointers to the `escaped` blocks.
-    Clobber {
-        guard: Term,
-        call: Term,
-        region: Region,
-        escaped: Region,
-    },
+    Clobber { guard: Term, call: Term, region: Region, escaped: Region },
     /// The unknown `call` may free heap blocks in `region`, other than the `kept` ones.
-    Free {
-        guard: Term,
-        call: Term,
-        region: Region,
-        kept: Region,
-    },
+    Free { guard: Term, call: Term, region: Region, kept: Region },
 }
 
 /// Looks at memory as it was at some moment.
@@ -130,6 +119,71 @@ impl Reader<'_> {
         Ok(candidates.iter().rev().fold(oldest, |older, (hit, byte)| Lane::select(hit, byte, &older)))
     }
 
+    /// Whether the entry gives new contents to some of the block.
+    fn affects(&self, entry: &Entry, block: &Term) -> Term {
+        match entry {
+            Entry::Write { guard, to, .. } => to.block.equals(block).and_then(|| self.holds(guard)),
+            Entry::Lifetime { guard, block: born, alive: true } => born.equals(block).and_then(|| self.holds(guard)),
+            Entry::Clobber { guard, region, .. } => {
+                region.contains(block).and_then(|| self.holds(guard).and(&self.memory.is_constant(block).not()))
+            }
+            Entry::Lifetime { .. } | Entry::Free { .. } => Term::truth(false),
+        }
+    }
+
+    /// Whether the entry gives new contents to the byte.
+    fn overwrites(&self, entry: &Entry, block: &Term, address: &Term) -> Term {
+        self.affects(entry, block).and_then(|| match entry {
+            Entry::Write { to, length, .. } => {
+                let offset = offset_from(to, address);
+                offset.ult(&length.zext(offset.width()))
+            }
+            _ => Term::truth(true),
+        })
+    }
+
+    pub fn is_written_since(&self, start: usize, block: &Term, address: &Term) -> Term {
+        Term::any(self.memory.log[start..self.time].iter().map(|entry| self.overwrites(entry, block, address)))
+    }
+
+    /// The types that a byte may have, each with the condition that it does. Exactly one of those holds.
+    pub fn types(&self, block: &Term, address: &Term) -> Vec<(Term, MemoryType)> {
+        let mut types: Vec<(Term, MemoryType)> = Vec::new();
+        let mut is_older = Term::truth(true);
+        // Gives the type where `condition` holds and no earlier call has given one. False once every case is covered.
+        let mut add = |condition: &Term, ty: MemoryType| {
+            let has_it = is_older.and(condition);
+            is_older = is_older.and(&condition.not());
+            match types.iter_mut().find(|(_, known)| *known == ty) {
+                Some((known, _)) => *known = known.or(&has_it),
+                None if has_it.is_false() => {}
+                None => types.push((has_it, ty)),
+            }
+            !is_older.is_false()
+        };
+        let place = [block.clone(), address.zext(64)];
+        for entry in self.memory.log[..self.time].iter().rev() {
+            let hit = self.overwrites(entry, block, address);
+            let rest = match entry {
+                _ if hit.is_false() => continue,
+                Entry::Write { to, tags, .. } => {
+                    for part in tags {
+                        add(&hit.and(&part.contains(&offset_from(to, address))), MemoryType::Tagged(part.tag.clone()));
+                    }
+                    MemoryType::Untyped
+                }
+                Entry::Clobber { call, .. } => MemoryType::Unknown([std::slice::from_ref(call), &place].concat()),
+                _ => MemoryType::Untyped,
+            };
+            if !add(&hit, rest) {
+                break;
+            }
+        }
+        add(&is_local(block).or(&self.memory.is_constant(block)), MemoryType::Untyped);
+        add(&Term::truth(true), MemoryType::Unknown(place.to_vec()));
+        types
+    }
+
     /// Adds each byte that the entry may have put at the place, with the condition that it did.
     fn add_candidates(
         &mut self,
@@ -139,28 +193,18 @@ impl Reader<'_> {
         candidates: &mut Vec<(Term, Lane)>,
         budget: &mut usize,
     ) -> Modelled<()> {
-        let hit = match entry {
-            Entry::Write { guard, to, .. } => to.block.equals(block).and_then(|| self.holds(guard)),
-            Entry::Lifetime { guard, block: born, alive: true } => born.equals(block).and_then(|| self.holds(guard)),
-            Entry::Clobber { guard, region, .. } => {
-                region.contains(block).and_then(|| self.holds(guard).and(&self.memory.is_constant(block).not()))
-            }
-            _ => return Ok(()),
-        };
+        let hit = self.overwrites(entry, block, address);
         match entry {
             _ if hit.is_false() => {}
-            Entry::Write { to, length, contents, .. } => {
-                let width = address.width().max(to.address.width());
-                let offset = address.zext(width).sub(&to.address.zext(width));
-                let inside = hit.and(&offset.ult(&length.zext(width)));
+            Entry::Write { to, contents, .. } => {
+                let offset = offset_from(to, address);
                 match contents {
-                    _ if inside.is_false() => {}
-                    Contents::Bytes(bytes) => candidates.push((inside, byte_at(bytes, &offset))),
-                    Contents::Fill(byte) => candidates.push((inside, byte.clone())),
+                    Contents::Bytes(bytes) => candidates.push((hit, byte_at(bytes, &offset))),
+                    Contents::Fill(byte) => candidates.push((hit, byte.clone())),
                     Contents::Copy(from) => {
                         spend(budget, READ_BUDGET / 100)?;
                         let source = from.address.add(&offset.zext(from.address.width()));
-                        candidates.push((inside, self.byte_before(moment, &from.block, &source, budget)?));
+                        candidates.push((hit, self.byte_before(moment, &from.block, &source, budget)?));
                     }
                 }
             }
@@ -225,6 +269,11 @@ impl Memory {
         named
             .fold(outer, |otherwise, (block, condition)| condition.and(&number.equals(block)).select(block, &otherwise))
     }
+}
+
+fn offset_from(start: &Pointer, address: &Term) -> Term {
+    let width = address.width().max(start.address.width());
+    address.zext(width).sub(&start.address.zext(width))
 }
 
 /// The byte at an offset that is in range.
