@@ -6,7 +6,7 @@ use sloyd_ir::{AttrKind, Block, Body, DomTree, Function, Inst};
 
 use crate::frequency::profile_counts;
 use crate::test_index::TestIndex;
-use crate::{Frequencies, Loops};
+use crate::{AliasCache, Frequencies, Loops, Reachability};
 
 /// Passes do not declare what they preserve: the editor counts the edits that matter, so none can get it wrong.
 #[derive(Default)]
@@ -16,7 +16,9 @@ pub struct Analyses {
     dominators: OnceCell<DomTree>,
     loops: OnceCell<Loops>,
     frequencies: OnceCell<Frequencies>,
+    reachability: OnceCell<Reachability>,
     tests: OnceCell<TestIndex>,
+    pub(crate) alias_cache: AliasCache,
 }
 
 impl Analyses {
@@ -30,18 +32,29 @@ impl Analyses {
         !self.ignores_flow
     }
 
+    /// Whether dominators and the like may be asked for.
+    #[inline]
+    pub(crate) fn has_current_flow(&self, body: &Body) -> bool {
+        !self.ignores_flow && self.flow_version == body.flow_version()
+    }
+
     /// Drops what a change of the control flow has outdated. It must come between such a change and the next question.
     #[inline]
     pub fn refresh(&mut self, body: &Body) {
         if std::mem::replace(&mut self.flow_version, body.flow_version()) != body.flow_version() {
-            (self.dominators, self.loops, self.frequencies) = Default::default();
+            self.dominators.take();
+            self.loops.take();
+            self.frequencies.take();
+            self.reachability.take();
         }
     }
 
     /// Also drops what edits leave true but incomplete.
     pub fn start_pass(&mut self, body: &Body) {
         self.refresh(body);
-        (self.tests, self.frequencies) = Default::default();
+        self.tests.take();
+        self.frequencies.take();
+        self.alias_cache.start_pass();
     }
 
     #[inline]
@@ -53,6 +66,11 @@ impl Analyses {
     pub fn loops(&self, body: &Body) -> &Loops {
         let dominators = self.dominators(body);
         self.loops.get_or_init(|| Loops::new(body, dominators))
+    }
+
+    pub fn reachability(&self, body: &Body) -> &Reachability {
+        assert_eq!(self.flow_version, body.flow_version(), "the control flow has changed since the last refresh");
+        self.reachability.get_or_init(|| Reachability::new(body))
     }
 
     pub fn frequencies(&self, function: Function<'_>) -> &Frequencies {

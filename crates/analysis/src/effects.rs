@@ -11,6 +11,8 @@ pub trait Effects: Copy {
     fn may_write_memory(self, inst: Inst) -> bool;
     /// Whether it may unwind.
     fn may_throw(self, inst: Inst) -> bool;
+    /// Whether control may pass from it to a handler in this function or in a caller: by unwinding, or by a long jump.
+    fn may_jump_out(self, inst: Inst) -> bool;
     /// Whether it is bound to finish, if only by unwinding.
     fn will_return(self, inst: Inst) -> bool;
     /// Whether control is bound to go on to the next instruction or block, without unwinding, halting or looping.
@@ -56,6 +58,15 @@ impl Effects for Function<'_> {
     fn may_throw(self, inst: Inst) -> bool {
         matches!(self[inst].opcode, Opcode::Resume | Opcode::CleanupRet | Opcode::CatchSwitch | Opcode::CatchPad)
             || self.call(inst).is_some_and(|call| !call.has_attr(AttrKind::NoUnwind))
+    }
+
+    fn may_jump_out(self, inst: Inst) -> bool {
+        // A long jump restores state that no argument need lead to.
+        let may_long_jump = |call: sloyd_ir::Call<'_>| {
+            !call.has_attr(AttrKind::WillReturn)
+                && call.memory_effects().at(sloyd_ir::MemoryLocation::Other) == ModRef::ReadWrite
+        };
+        self.may_throw(inst) || self.call(inst).is_some_and(may_long_jump)
     }
 
     #[inline]
@@ -123,10 +134,12 @@ impl Effects for Function<'_> {
                 divisor().is_some_and(|divisor| !divisor.is_zero() && !divisor.is_all_ones())
             }
             Opcode::Call => self.call(inst).is_some_and(|call| {
-                let is_strict = |index| call.has_param_attr(index, AttrKind::NoUndef);
+                // These make a broken promise undefined behaviour, and not poison.
+                let binding = [AttrKind::NoUndef, AttrKind::Dereferenceable, AttrKind::DereferenceableOrNull];
+                let is_strict = |index| binding.iter().any(|&kind| call.has_param_attr(index, kind));
                 call.has_attr(AttrKind::Speculatable)
                     && self.may_move(inst)
-                    && !call.has_result_attr(AttrKind::NoUndef)
+                    && !binding.iter().any(|&kind| call.has_result_attr(kind))
                     && !(0..call.args.len()).any(is_strict)
             }),
             _ => self.may_move(inst) && !self.may_read_memory(inst),

@@ -14,6 +14,10 @@ pub trait Heap: Copy {
     fn deallocation(self, inst: Inst) -> Option<(Value, Family)>;
     /// The pointer that a call like `realloc` takes, and its allocator's family.
     fn reallocation(self, inst: Inst) -> Option<(Value, Family)>;
+    /// Whether an instruction is any of those three.
+    fn is_heap_operation(self, inst: Inst) -> bool {
+        self.allocation(inst).is_some() || self.deallocation(inst).is_some() || self.reallocation(inst).is_some()
+    }
     /// How many bytes a call asks for, if that is a constant.
     fn allocated_size(self, inst: Inst) -> Option<u64>;
     /// The argument that says how the memory is to be aligned.

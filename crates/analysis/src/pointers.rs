@@ -82,12 +82,13 @@ impl Pointers for Function<'_> {
         let (cx, mut outer) = (self.cx, None);
         let step = |&index: &Value| {
             let layout = outer.filter(|ty: &Type| ty.is_struct()).and_then(|ty| cx.struct_layout(ty));
+            let container = outer;
             outer = outer.map_or(Some(gep.source), |outer| cx.step_into(outer, index));
             let step = match layout.zip(cx.field_number(index)) {
                 // The fields of a scalable struct are all alike.
                 Some((layout, 1..)) if layout.size.scalable => Step::Scalable(layout.offsets[1]),
                 Some((layout, field)) => Step::Field(layout.offsets[field]),
-                None => match outer.and_then(|element| cx.alloc_size(element)) {
+                None => match outer.and_then(|element| cx.element_stride(container, element)) {
                     Some(size) if size.scalable => Step::Scalable(size.min),
                     size => Step::Stride(size.map_or(0, |size| size.min)),
                 },

@@ -2,7 +2,7 @@
 
 use sloyd_ir::{Align, Function, Inst, Intrinsic, Value};
 
-use crate::{Inspect, Place};
+use crate::{Extent, Inspect, MemoryLocation};
 
 #[derive(Clone, Copy)]
 pub struct Transfer {
@@ -29,9 +29,18 @@ impl Transfer {
         if self.kind == Intrinsic::Memset { &[0] } else { &[0, 1] }
     }
 
-    /// The bytes that are accessed through the argument at `index`.
-    pub fn place(&self, function: Function<'_>, inst: Inst, index: usize) -> Place {
-        Place::new(function.operand(inst, index), function.as_u64(self.length), inst)
+    pub fn extent(&self, function: Function<'_>) -> Extent {
+        function.as_u64(self.length).map_or(Extent::Onward, Extent::Bytes)
+    }
+
+    /// The bytes that the call `inst` writes.
+    pub fn written(&self, function: Function<'_>, inst: Inst) -> MemoryLocation {
+        MemoryLocation::new(self.target, self.extent(function)).written_by(function, inst)
+    }
+
+    /// The bytes that the call `inst`, which must be a copy, reads.
+    pub fn read(&self, function: Function<'_>, inst: Inst) -> MemoryLocation {
+        MemoryLocation::new(self.source, self.extent(function)).read_by(function, inst)
     }
 
     /// What the call promises of the argument at `index`.

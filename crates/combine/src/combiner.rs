@@ -5,7 +5,7 @@
 use std::cell::{Cell, OnceCell};
 use std::ops::{Deref, DerefMut};
 
-use sloyd_analysis::{Analyses, Effects, Facts, KnownBits};
+use sloyd_analysis::{AliasAnalysis, Analyses, Effects, Facts, KnownBits};
 use sloyd_ir::{Change, Editor, Inst, MdKind, Opcode, Value};
 use sloyd_rules::Goal;
 
@@ -147,6 +147,15 @@ impl<'e> Combiner<'e, '_> {
     pub fn facts(&self) -> Facts<'_> {
         let facts = Facts::new(self.function(), self.analyses);
         self.current.filter(|&inst| !self.is_erased(inst)).map_or(facts, |inst| facts.at(inst))
+    }
+
+    pub fn aliases(&self) -> AliasAnalysis<'_> {
+        AliasAnalysis::new(self.function(), self.analyses)
+    }
+
+    /// Allows for the rewrites of the instructions that an aggregate is taken apart into.
+    pub fn add_fuel(&mut self, instructions: usize) {
+        self.fuel += FUEL_PER_INSTRUCTION * instructions;
     }
 
     /// Like [`Facts::known_bits`], but shared with the rules for the instruction being visited.

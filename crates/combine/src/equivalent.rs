@@ -60,7 +60,8 @@ pub fn keep_common_promises(editor: &mut Editor<'_>, kept: Inst, gone: Inst) {
     let is_binding = editor.attachment(kept, MdKind::NOUNDEF).is_some();
     let kinds = [MdKind::FPMATH, MdKind::NONTEMPORAL, MdKind::RANGE, MdKind::NONNULL, MdKind::ALIGN];
     for &kind in &kinds[..if is_binding { 2 } else { kinds.len() }] {
-        let (own, other) = (editor.attachment(kept, kind), editor.attachment(gone, kind));
+        let own = editor.attachment(kept, kind);
+        let other = if editor[kept].ty == editor[gone].ty { editor.attachment(gone, kind) } else { None };
         if let Some(own) = own.filter(|&own| Some(own) != other) {
             editor.set_attachment(
                 kept,

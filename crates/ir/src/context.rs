@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::num::NonZeroU32;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::attribute::AttrSetData;
 use crate::constant::ConstEntry;
@@ -39,6 +40,7 @@ pub struct Context {
     pub(crate) metadata: MetadataStore,
     pub(crate) globals: Globals,
     pub(crate) layout: DataLayout,
+    pub(crate) has_type_tags: AtomicBool,
     pub triple: Triple,
     /// `!name = !{...}`, in order of appearance.
     pub named_metadata: Vec<(Symbol, Vec<Md>)>,
@@ -78,6 +80,13 @@ impl Context {
     pub fn set_layout(&mut self, layout: DataLayout) {
         self.layout = layout;
         self.types.items.settle().iter_mut().for_each(TypeData::forget_layout);
+    }
+
+    /// Whether an instruction has ever had a `!tbaa` or a `!tbaa.struct`. Passes only derive these from others, so it does
+    /// not change while they run.
+    #[inline]
+    pub fn has_type_tags(&self) -> bool {
+        self.has_type_tags.load(Ordering::Relaxed)
     }
 
     /// The operands of the named metadata `!name`; none if it is absent.

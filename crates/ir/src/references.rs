@@ -164,11 +164,8 @@ impl Module {
             for inst in editor.all_insts().collect::<Vec<_>>() {
                 for position in 0..editor.operands(inst).len() {
                     if let Some(constant) = editor.operand(inst, position).as_const() {
-                        editor.set_operand(
-                            inst,
-                            position,
-                            remap.operand(editor.cx, constant, Some((Holder::Inst(id, inst), position))),
-                        );
+                        let new = remap.operand(editor.cx, constant, Some((Holder::Inst(id, inst), position)));
+                        editor.set_one_use(editor.operand_use(inst, position), new.into());
                     }
                 }
             }

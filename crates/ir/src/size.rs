@@ -111,6 +111,13 @@ impl Context {
         Some(unpadded.map(|bytes| align.round_up(bytes)))
     }
 
+    /// The distance between elements that a `getelementptr` steps over inside `outer`, which is none for its first index.
+    /// The lanes of a vector lie side by side, however their type is aligned on its own.
+    #[inline]
+    pub fn element_stride(&self, outer: Option<Type>, element: Type) -> Option<Size> {
+        if outer.is_some_and(Type::is_vector) { self.store_size(element) } else { self.alloc_size(element) }
+    }
+
     #[inline]
     pub fn is_sized(&self, ty: Type) -> bool {
         ty.is_ptr() || ty.is_int() || self.abi_align(ty).is_some()

@@ -1,7 +1,7 @@
 //! `function-attrs`: what a function's body shows of it, for its callers to rely on.
 
 use rustc_hash::FxHashSet;
-use sloyd_analysis::{Aliases, Analyses, Effects, Facts, Pointers};
+use sloyd_analysis::{Analyses, Effects, Facts, Pointers, is_identified_object};
 use sloyd_ir::{
     Arg, Attr, AttrKind, AttrList, Call, Captures, Const, Flags, Function, Inst, MemoryEffects, MemoryLocation, ModRef,
     Opcode, Value,
@@ -19,7 +19,15 @@ pub(crate) fn infer(function: Function<'_>, mut attrs: AttrList) -> AttrList {
     {
         return attrs;
     }
-    let memory = memory_effects(function) & cx.memory_attr(attrs.function);
+    // The callee of such an argument owns it, and frees it.
+    let is_popped =
+        |&set: &sloyd_ir::AttrSet| cx.has_attr(set, AttrKind::InAlloca) || cx.has_attr(set, AttrKind::Preallocated);
+    let own = if attrs.params().iter().any(is_popped) {
+        MemoryEffects::only(MemoryLocation::Arguments, ModRef::ReadWrite)
+    } else {
+        MemoryEffects::NONE
+    };
+    let memory = (memory_effects(function) | own) & cx.memory_attr(attrs.function);
     let must_progress = cx.has_attr(attrs.function, AttrKind::MustProgress);
     let added = promises(function, memory, must_progress)
         .into_iter()
@@ -84,7 +92,7 @@ fn through(function: Function<'_>, pointer: Value, access: ModRef) -> MemoryEffe
     match object.as_arg() {
         _ if is_constant || function.as_op(object, Opcode::Alloca).is_some() => MemoryEffects::NONE,
         Some(_) => only(MemoryLocation::Arguments),
-        None if function.is_identified_object(object) => only(MemoryLocation::Other) | only(MemoryLocation::Errno),
+        None if is_identified_object(function, object) => only(MemoryLocation::Other) | only(MemoryLocation::Errno),
         None => only(MemoryLocation::Arguments) | only(MemoryLocation::Other) | only(MemoryLocation::Errno),
     }
 }

@@ -1,13 +1,23 @@
-//! `memcpyopt`: a copy reads the original instead of another copy, and a temporary is built where it is copied to.
+//! `memcpyopt`: copy forwarding and call slot optimization.
+//!
+//! MemorySSA gives the write that a copy reads. If that is a copy too, the original is read instead; if a `memset`, the
+//! copy becomes one. A temporary that a call fills only to be copied is built in the copy's target.
+//!
+//! ```text
+//! memcpy(b, a); memcpy(c, b)    =>    memcpy(b, a); memcpy(c, a)
+//! f(sret t); memcpy(c, t)       =>    f(sret c)
+//! ```
 
-use sloyd_analysis::{Aliases, Effects, Extents, Place, Pointers, Transfer};
-use sloyd_ir::{AttrKind, Captures, Detail, Editor, Function, Inst, Intrinsic, Opcode, Value};
+use sloyd_analysis::{AliasAnalysis, Effects, Extents, MemoryAccess, MemorySsa, Pointers, Transfer};
+use sloyd_ir::{Align, AttrKind, Detail, Editor, Function, Inst, Intrinsic, MdKind, ModRef, Opcode, Use, Value};
 
-use crate::edit::{Insts, advance_inside, build_transfer};
+use crate::edit::{advance_inside, build_transfer};
 use crate::{Analyses, FunctionPass, Report};
 
-/// How many instructions back a copy's source is looked for.
+/// How many instructions may stand between a call and the copy of its result.
 const MAX_DISTANCE: usize = 64;
+/// How many copies of copies are looked through.
+const MAX_CHAIN: usize = 16;
 
 #[derive(Default)]
 pub(crate) struct Copies;
@@ -15,121 +25,154 @@ pub(crate) struct Copies;
 impl FunctionPass for Copies {
     fn run(&mut self, editor: &mut Editor<'_>, analyses: &mut Analyses, report: &mut Report) {
         let function = editor.function();
-        let is_copy = |&inst: &Inst| {
-            Transfer::of(function, inst).is_some_and(|copy| copy.kind != Intrinsic::Memset && !copy.is_volatile)
-        };
-        if !function.all_insts().any(|inst| is_copy(&inst)) {
+        if !function.all_insts().any(|inst| as_copy(function, inst).is_some()) {
             return;
         }
-        // A long jump out of a builder would come back to a target that is half written.
-        let may_write_early = !function.has_second_returns();
         let dominators = analyses.dominators(editor);
-        let copies: Vec<Inst> =
-            dominators.reverse_postorder().iter().flat_map(|&block| function.insts(block)).filter(is_copy).collect();
+        let insts = dominators.reverse_postorder().iter().flat_map(|&block| function.insts(block));
+        let copies: Vec<Inst> = insts.filter(|&inst| as_copy(function, inst).is_some()).collect();
+        let mut memory = MemorySsa::new(function, dominators);
         for mut copy in copies {
-            for _ in 0..MAX_DISTANCE {
-                let Some(simpler) = forward(editor, copy) else { break };
-                report.count("memcpyopt", "copies forwarded", 1);
+            for _ in 0..MAX_CHAIN {
+                let Some(origin) = Origin::of(AliasAnalysis::new(editor.function(), analyses), &memory, copy) else {
+                    break;
+                };
+                let simpler = origin.build(editor, copy);
+                memory.insert_def(editor, simpler, copy);
+                editor.erase(copy);
                 copy = simpler;
+                report.count("memcpyopt", "copies forwarded", 1);
             }
-            if may_write_early && !editor.is_erased(copy) {
-                report.count(
-                    "memcpyopt",
-                    "temporaries built in place",
-                    build_in_place(editor, analyses, copy).is_some().into(),
-                );
+            if let Some(argument) = call_slot(editor.function(), analyses, copy) {
+                let builder = editor.user(argument);
+                editor.set_use(argument, editor.operand(copy, 0));
+                editor.retain_attachments(builder, |kind| kind == MdKind::PROF);
+                editor.erase(copy);
+                report.count("memcpyopt", "temporaries built in place", 1);
             }
         }
     }
 }
 
-/// The instructions that are bound to have run just before `inst`, the last first.
-fn before(function: Function<'_>, inst: Inst) -> impl Iterator<Item = Inst> {
-    let previous = move |&inst: &Inst| {
-        function.previous(inst).or_else(|| function.last_inst(function.single_predecessor(function.block_of(inst))?))
-    };
-    std::iter::successors(previous(&inst), previous).take(MAX_DISTANCE)
+fn as_copy(function: Function<'_>, inst: Inst) -> Option<Transfer> {
+    Transfer::of(function, inst).filter(|copy| copy.kind != Intrinsic::Memset && !copy.is_volatile)
 }
 
-/// A copy of what was copied or set is made from where that came from. Gives the instruction that then stands for it.
-fn forward(editor: &mut Editor<'_>, inst: Inst) -> Option<Inst> {
-    let function = editor.function();
-    let copy = Transfer::of(function, inst).filter(|copy| copy.kind != Intrinsic::Memset)?;
-    let read = copy.place(function, inst, 1).based(function);
-    let (distance, writer) =
-        before(function, inst).enumerate().find(|&(_, earlier)| function.may_clobber(earlier, read))?;
-    let first = Transfer::of(function, writer).filter(|first| !first.is_volatile)?;
-    let written =
-        Some(first.place(function, writer, 0).based(function)).filter(|written| written.pointer == read.pointer)?;
-    let offset = u64::try_from(read.offset.checked_sub(written.offset)?).ok()?;
-    let is_covered = offset == 0 && first.length == copy.length
-        || read.size.zip(written.size).is_some_and(|(size, whole)| offset.saturating_add(size) <= whole);
-    is_covered.then_some(())?;
-    let (mut kind, target) = (first.kind, (copy.target, Transfer::align(function, inst, 0)));
-    let align = Transfer::align(function, writer, 1).at_offset(offset);
-    if kind != Intrinsic::Memset {
-        let original = Place { offset: offset as i64, size: read.size, ..first.place(function, writer, 1) };
-        let is_changed = before(function, inst).take(distance).any(|between| function.may_clobber(between, original));
-        if is_changed || kind == Intrinsic::Memmove || function.displaced(first.source).base == read.pointer {
+/// Where the bytes that a copy reads came from.
+struct Origin {
+    kind: Intrinsic,
+    /// For a `memset`, the byte.
+    source: Value,
+    offset: u64,
+    align: Align,
+}
+
+impl Origin {
+    fn of(aliases: AliasAnalysis<'_>, memory: &MemorySsa, inst: Inst) -> Option<Self> {
+        let function = aliases.function;
+        let copy = as_copy(function, inst)?;
+        let read = copy.read(function, inst);
+        let state = memory.before(function.body, inst);
+        let MemoryAccess::Def(writer) = memory.clobber(aliases, state, &read) else { return None };
+        if function.is_erased(writer) {
             return None;
         }
-        kind = if function.may_alias(copy.place(function, inst, 0), original) {
-            Intrinsic::Memmove
-        } else {
-            Intrinsic::Memcpy
-        };
+        let first = Transfer::of(function, writer).filter(|first| !first.is_volatile)?;
+        let written = first.written(function, writer);
+        let offset = u64::try_from(aliases.distance(&written, &read)?).ok()?;
+        let is_covered = offset == 0 && first.length == copy.length
+            || read.size().zip(written.size()).is_some_and(|(size, whole)| offset.saturating_add(size) <= whole);
+        if !is_covered || first.kind == Intrinsic::Memmove {
+            return None;
+        }
+        let align = Transfer::align(function, writer, 1).at_offset(offset);
+        let origin = Self { kind: first.kind, source: first.source, offset, align };
+        if first.kind == Intrinsic::Memset {
+            return Some(origin);
+        }
+        // The original is now read later, so its type says nothing of the writes that it passes.
+        let original = read.moved_to(first.source, offset as i64, read.extent).without_metadata();
+        if aliases.distance(&original, &read).is_some()
+            || !memory.is_unclobbered(aliases, MemoryAccess::Def(writer), state, &original)
+        {
+            return None;
+        }
+        let may_overlap = aliases.may_alias(&copy.written(function, inst), &original);
+        Some(Self { kind: if may_overlap { Intrinsic::Memmove } else { Intrinsic::Memcpy }, ..origin })
     }
-    editor.build_before(inst);
-    let source = if kind == Intrinsic::Memset { first.source } else { advance_inside(editor, first.source, offset) };
-    let simpler = build_transfer(editor, kind, [target, (source, align)], copy.length);
-    editor.erase(inst);
-    Some(simpler)
+
+    /// Builds what takes the place of `copy`, before it.
+    fn build(&self, editor: &mut Editor<'_>, copy: Inst) -> Inst {
+        let target = (editor.operand(copy, 0), Transfer::align(editor.function(), copy, 0));
+        editor.build_before(copy);
+        let source =
+            if self.kind == Intrinsic::Memset { self.source } else { advance_inside(editor, self.source, self.offset) };
+        build_transfer(editor, self.kind, [target, (source, self.align)], editor.operand(copy, 2))
+    }
 }
 
-/// `f(&temporary); *target = temporary;` becomes `f(target)`.
-fn build_in_place(editor: &mut Editor<'_>, analyses: &Analyses, inst: Inst) -> Option<()> {
-    let (function, cx) = (editor.function(), editor.cx);
-    let copy = Transfer::of(function, inst).filter(|copy| copy.kind == Intrinsic::Memcpy)?;
+/// The `sret` argument by which a call fills the temporary that `inst` copies, if it may as well be the copy's target.
+fn call_slot(function: Function<'_>, analyses: &Analyses, inst: Inst) -> Option<Use> {
+    let copy = as_copy(function, inst).filter(|copy| copy.kind == Intrinsic::Memcpy)?;
     let temporary = function.as_op(copy.source, Opcode::Alloca)?;
     let size = function.as_u64(copy.length).filter(|&size| Some(size) == function.object_size(copy.source))?;
     let is_marker =
         |user: Inst| matches!(function.intrinsic(user), Some(Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd));
     let mut others =
         function.uses(temporary).filter(|&slot| function.user(slot) != inst && !is_marker(function.user(slot)));
-    let slot = others.next().filter(|_| others.next().is_none())?;
-    let (builder, index) = (function.user(slot), function.operand_index(slot));
-    let call = function
-        .call(builder)
-        .filter(|call| index < call.args.len() && function.type_of(copy.target) == function[temporary].ty)?;
-    let between: Insts = before(function, inst).take_while(|&earlier| earlier != builder).collect();
-    before(function, inst).nth(between.len())?;
-    let target = copy.place(function, inst, 0);
-    let touches = |inst: Inst| function.may_clobber(inst, target) || function.may_read(inst, target);
-    let keeps_nothing = call.param_attrs(index).iter().any(|&set| cx.captures_attr(set) == Captures::NONE)
-        && !call.has_param_attr(index, AttrKind::ByVal);
+    let (Some(argument), None) = (others.next(), others.next()) else { return None };
+    let builder = function.user(argument);
+    let index = function.operand_index(argument);
+    let call = function.call(builder)?;
     let Detail::Alloca(_, align) = function[temporary].detail else { return None };
-    // The target is written sooner, so the copy must be bound to follow, or else no one may look afterwards.
-    let goes_on = |&inst: &Inst| function.always_continues(inst) || is_dead_on_unwind(function, copy.target, size);
-    let is_aligned = Transfer::align(function, inst, 0).max(function.known_align(copy.target)) >= align;
-    let is_in_the_way = |&inst: &Inst| {
-        !goes_on(&inst)
-            || function[inst].opcode.is_terminator()
-            || touches(inst)
-            || inst != builder && function.operands(inst).contains(&copy.source)
-    };
+    let aliases = AliasAnalysis::new(function, analyses);
+
     // Only of a result is it known that the builder does not read what was there.
-    if !keeps_nothing
-        || !is_aligned
-        || !call.has_param_attr(index, AttrKind::StructRet)
+    let is_result = call.keeps_no_copy(index) && call.has_param_attr(index, AttrKind::StructRet);
+    // After a `memcpy` of plain bytes the target may be read as any type, but not after the builder's own stores.
+    let keeps_types = !function.cx.has_type_tags()
+        || [MdKind::TBAA, MdKind::TBAA_STRUCT].iter().any(|&kind| function.attachment(inst, kind).is_some());
+    if !is_result
+        || !keeps_types
+        || function.type_of(copy.target) != function[temporary].ty
+        || Transfer::align(function, inst, 0).max(function.known_align(copy.target)) < align
+        || function.block_of(builder) != function.block_of(inst)
+        || !function.comes_before(builder, inst)
         || !analyses.dominators(&function).value_dominates(&function, copy.target, builder)
-        || between.iter().chain([&builder]).any(is_in_the_way)
+        || aliases.has_second_returns()
+        || !is_fresh(function, analyses, temporary, builder)
     {
         return None;
     }
-    editor.set_use(slot, copy.target);
-    editor.retain_attachments(builder, |kind| kind == sloyd_ir::MdKind::PROF);
-    editor.erase(inst);
-    Some(())
+    // The target is written sooner, so the copy must be bound to follow, or else no one may look afterwards.
+    let target = copy.written(function, inst);
+    let is_disposable = is_dead_on_unwind(function, copy.target, size);
+    let mut current = builder;
+    for _ in 0..MAX_DISTANCE {
+        if !function.always_continues(current) && !is_disposable
+            || aliases.mod_ref(current, &target) != ModRef::None
+            || current != builder && function.operands(current).contains(&copy.source)
+        {
+            return None;
+        }
+        current = function.next(current)?;
+        if current == inst {
+            return Some(argument);
+        }
+    }
+    None
+}
+
+/// Whether a temporary holds nothing when `builder` starts. The builder need not fill all of it, and what an earlier
+/// iteration left there would be copied too.
+fn is_fresh(function: Function<'_>, analyses: &Analyses, temporary: Inst, builder: Inst) -> bool {
+    let block = function.block_of(builder);
+    let renews = |user: Inst| {
+        function.intrinsic(user) == Some(Intrinsic::LifetimeStart)
+            && function.block_of(user) == block
+            && function.comes_before(user, builder)
+    };
+    function.users(temporary).any(renews) || !analyses.reachability(&function).is_in_cycle(&function, block)
 }
 
 /// Whether so many bytes can be written at `pointer`, and are never read if the function unwinds.

@@ -37,14 +37,16 @@ const TABLE: &[(&str, &str)] = &[
     (ALL,        ")"),
     (ALL,        "function-attrs"),
     (ALL,    ")"),
-    (ALL,    "globalopt,elim-avail-extern,globaldce"),
+    (ALL,    "globalopt,elim-avail-extern"),
     // Forms that suit the code generator, and would have hindered the passes above.
     (ALL,    "function("),
     (ALL,        "lower-constant-intrinsics"),
     (ALL,        "simplifycfg<forward-switch-cond;switch-range-to-icmp;switch-to-arithmetic;switch-to-lookup;no-keep-loops>"),
     (ALL,        "instcombine<changes-only>"),
+    (ALL,        "simplifycfg<switch-range-to-icmp;no-keep-loops>"),
     ("23sz",     "tailcallelim"),
     (ALL,    ")"),
+    (ALL,    "globaldce"),
 ];
 
 /// The text of the pipeline that `default<level>` stands for.

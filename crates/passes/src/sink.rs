@@ -1,6 +1,6 @@
 //! `sink`: moves instructions down to the blocks that use them, so that other paths do not pay for them.
 
-use sloyd_analysis::{Aliases, Effects};
+use sloyd_analysis::{AliasAnalysis, Effects};
 use sloyd_ir::{Block, Editor, Function, Inst, MdKind, Opcode};
 
 use crate::{Analyses, FunctionPass, Report};
@@ -59,7 +59,10 @@ impl Sink {
         let reads = function.may_read_memory(inst);
         if reads
             && (self.writes.len() > MAX_WRITES
-                || self.writes.iter().any(|&write| function.may_change_result(write, inst)))
+                || self
+                    .writes
+                    .iter()
+                    .any(|&write| AliasAnalysis::new(function, analyses).may_overwrite_input(write, inst)))
         {
             return None;
         }

@@ -101,7 +101,7 @@ pub const PASSES: &[PassInfo] = &[
         "Give each loop a preheader, one latch and exits of its own"),
     row("loop-unroll-full", Action::Transform(configured!(Unroll)),
         "Write out small loops that run a constant number of times"),
-    row("lower-constant-intrinsics", Action::Transform(plain::<LowerQuestions>),
+    row("lower-constant-intrinsics", Action::Transform(configured!(LowerQuestions)),
         "Answer llvm.is.constant and llvm.objectsize for good"),
     row("lower-expect", Action::Transform(plain::<LowerExpect>),
         "Turn llvm.expect into the weights of branches"),

@@ -1,7 +1,10 @@
 //! `tailcallelim`: marks the calls that cannot see the caller's frame, so that code generators may make jumps of them.
+//!
+//! Capture tracking finds the calls that are given an address in the frame. If one is captured, no call is marked.
 
-use sloyd_analysis::{Aliases, Pointers};
-use sloyd_ir::{AttrKind, Editor, Function, Inst, Intrinsic, Opcode, TailKind, Value};
+use rustc_hash::FxHashSet;
+use sloyd_analysis::visit_pointer_uses;
+use sloyd_ir::{AttrKind, Capture, Editor, Function, Inst, Intrinsic, Opcode, TailKind};
 
 use crate::{Analyses, FunctionPass, Report};
 
@@ -11,56 +14,64 @@ pub(crate) struct TailCalls;
 impl FunctionPass for TailCalls {
     fn run(&mut self, editor: &mut Editor<'_>, _: &mut Analyses, report: &mut Report) {
         let function = editor.function();
-        let shows_frame = |inst: Inst| match function.call(inst) {
-            Some(call) => {
-                use Intrinsic::*;
-                matches!(
-                    call.intrinsic(),
-                    Some(
-                        VaStart
-                            | Frameaddress
-                            | Addressofreturnaddress
-                            | Localaddress
-                            | Stacksave
-                            | Sponentry
-                            | Stackaddress
-                    )
-                )
-            }
-            None => function[inst].opcode == Opcode::Alloca && function.may_escape(inst.into()),
-        };
-        let is_in_frame = |arg: sloyd_ir::Arg| {
-            [AttrKind::ByVal, AttrKind::InAlloca, AttrKind::Preallocated]
-                .into_iter()
-                .any(|kind| function.cx.has_attr(function.header().attrs.param(arg.index()), kind))
-        };
-        if function.args().any(is_in_frame)
-            || function.has_second_returns()
-            || function.all_insts().any(shows_frame)
-            || function.cx.string_attr(function.header().attrs.function, "disable-tail-calls") == Some(b"true")
-        {
+        if function.cx.string_attr(function.header().attrs.function, "disable-tail-calls") == Some(b"true") {
             return;
         }
-        let has_slots = function.all_insts().any(|inst| function[inst].opcode == Opcode::Alloca);
+        let Some(frame_users) = frame_users(function) else { return };
         let is_free = |&inst: &Inst| {
-            function.call(inst).is_some_and(|call| {
-                let may_be_local = |&arg: &Value| has_slots && may_point_to_frame(function, arg);
-                function[inst].opcode == Opcode::Call
-                    && call.info.tail == TailKind::None
-                    && call.info.bundles.is_empty()
-                    && !call.args.iter().any(may_be_local)
-            })
+            function[inst].opcode == Opcode::Call
+                && !frame_users.contains(&inst)
+                && function
+                    .call(inst)
+                    .is_some_and(|call| call.info.tail == TailKind::None && call.info.bundles.is_empty())
         };
-        for call in function.all_insts().filter(is_free).collect::<Vec<_>>() {
+        let calls: Vec<Inst> = function.all_insts().filter(is_free).collect();
+        report.count("tailcallelim", "calls marked", calls.len());
+        for call in calls {
             editor.update_call(call, |info| info.tail = TailKind::Tail);
-            report.count("tailcallelim", "calls marked", 1);
         }
     }
 }
 
-/// In a function whose slots do not escape, so that their addresses are never loaded or returned by a call.
-fn may_point_to_frame(function: Function<'_>, value: Value) -> bool {
-    let is_foreign = |object: Inst| function[object].opcode == Opcode::Load || function[object].opcode.is_call();
-    function.cx.scalar_type(function.type_of(value)).is_ptr()
-        && !function.underlying_object(value).as_inst().is_none_or(is_foreign)
+/// The instructions that are given an address in the function's frame; none if any call may reach that.
+fn frame_users(function: Function<'_>) -> Option<FxHashSet<Inst>> {
+    use Intrinsic::*;
+    for arg in function.args() {
+        let attrs = function.header().attrs.param(arg.index());
+        let in_frame = [AttrKind::ByVal, AttrKind::InAlloca, AttrKind::Preallocated];
+        if in_frame.iter().any(|&kind| function.cx.has_attr(attrs, kind)) {
+            return None;
+        }
+    }
+    let mut users = FxHashSet::default();
+    for inst in function.all_insts() {
+        if let Some(call) = function.call(inst) {
+            let shows_frame = matches!(
+                call.intrinsic(),
+                Some(
+                    VaStart
+                        | Frameaddress
+                        | Addressofreturnaddress
+                        | Localaddress
+                        | Stacksave
+                        | Sponentry
+                        | Stackaddress
+                )
+            );
+            if shows_frame || call.returns_twice() {
+                return None;
+            }
+        } else if function[inst].opcode == Opcode::Alloca {
+            let stays_private = visit_pointer_uses(function, inst.into(), 1 << 12, |found| {
+                if function[found.user].opcode == Opcode::Call {
+                    users.insert(found.user);
+                }
+                !found.captures.intersects(Capture::PROVENANCE)
+            });
+            if !stays_private {
+                return None;
+            }
+        }
+    }
+    Some(users)
 }

@@ -25,6 +25,7 @@ impl FunctionPass for JumpThreading<'_> {
         if editor.next_block(editor.entry()).is_none() {
             return;
         }
+        crate::edit::drop_unsafe_progress_hints(editor);
         let local = Analyses::without_flow();
         for _ in 0..MAX_ROUNDS {
             remove_unreachable(editor);

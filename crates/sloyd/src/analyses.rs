@@ -1,6 +1,6 @@
 //! What can be known of a whole function.
 
-use sloyd_analysis::{Aliases, Facts};
+use sloyd_analysis::{AliasAnalysis, Facts, MemoryLocation};
 use sloyd_ir as ir;
 
 use crate::error::or_panic;
@@ -133,12 +133,15 @@ impl<'m> Analyses<'m> {
         facts.is_well_defined(value)
     }
 
-    /// Whether two loads or stores may touch the same memory. True if either is another instruction.
+    /// Whether two loads or stores may touch the same memory. True if either is another instruction. A store may change
+    /// the type of memory, so `!tbaa` plays no part.
     pub fn may_alias(&self, first: impl Into<Value>, second: impl Into<Value>) -> bool {
         let function = self.function.raw;
-        let [first, second] =
-            [first.into(), second.into()].map(|access| function.place(self.function.value(access).raw.as_inst()?));
-        first.zip(second).is_none_or(|(first, second)| function.may_alias(first, second))
+        let [first, second] = [first.into(), second.into()]
+            .map(|access| MemoryLocation::of(function, self.function.value(access).raw.as_inst()?));
+        first
+            .zip(second)
+            .is_none_or(|(first, second)| AliasAnalysis::new(function, &self.cache).may_alias(&first, &second))
     }
 }
 

@@ -129,10 +129,11 @@ impl<'m> FunctionMut<'m> {
             self.context().same_type(self.editor.type_of(old), self.editor.type_of(new))?;
         }
         let was_valid = self.check(inst).is_ok();
-        self.editor.set_operand(inst, index, new);
+        let slot = self.editor.operand_use(inst, index);
+        self.editor.set_one_use(slot, new);
         self.check(inst)
             .or_else(|error| if was_valid { Err(error) } else { Ok(()) })
-            .inspect_err(|_| self.editor.set_operand(inst, index, old))
+            .inspect_err(|_| self.editor.set_one_use(slot, old))
     }
 
     pub(crate) fn check(&self, inst: ir::Inst) -> Result<()> {
@@ -251,7 +252,7 @@ impl<'m> FunctionMut<'m> {
         let phi = self.editor.as_op(view.raw_value(phi)?, Opcode::Phi).ok_or(Error::WrongKind("a phi"))?;
         let (value, from) = (view.raw_value(value)?, view.raw_block(from)?);
         self.context().same_type(self.editor[phi].ty, self.editor.type_of(value))?;
-        self.editor.add_incoming(phi, value, from);
+        self.editor.push_incoming(phi, value, from);
         Ok(())
     }
 

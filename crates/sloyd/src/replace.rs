@@ -39,7 +39,7 @@ impl FunctionMut<'_> {
         choose: impl FnMut(Use<'_>) -> bool,
     ) -> Result<()> {
         let (old, new) = self.replacement(old, new)?;
-        self.chosen_uses(old, choose).into_iter().for_each(|slot| self.editor.set_use(slot, new));
+        self.chosen_uses(old, choose).into_iter().for_each(|slot| self.editor.set_one_use(slot, new));
         Ok(())
     }
 

@@ -239,7 +239,7 @@ impl Facts<'_> {
                     KnownBits::constant(Int::new(width, cx.struct_layout(outer)?.offsets[cx.field_number(index)?]))
                 }
                 None => {
-                    let stride = KnownBits::constant(Int::new(width, cx.alloc_size(inner)?.fixed()?));
+                    let stride = KnownBits::constant(Int::new(width, cx.element_stride(outer, inner)?.fixed()?));
                     self.known_bits(index).sext(width).binary(Opcode::Mul, Flags::empty(), &stride)
                 }
             };

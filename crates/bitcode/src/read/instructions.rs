@@ -157,7 +157,7 @@ impl BodyReader<'_> {
         let phi = self.editor.insert(Position::End(block), Opcode::Phi, ty, &[], flags, Detail::None);
         for pair in pairs {
             let value = self.value_with_id(self.id_at(decode_signed(pair[0]) as u64), ty)?;
-            self.editor.add_incoming(phi, value, self.block(pair[1])?);
+            self.editor.push_incoming(phi, value, self.block(pair[1])?);
         }
         Ok(phi)
     }

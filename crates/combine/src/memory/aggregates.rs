@@ -4,7 +4,7 @@ use sloyd_analysis::Inspect;
 use sloyd_ir::{Flags, Function, Inst, Opcode, Type, Value};
 use sloyd_semantics::fold;
 
-use super::load::describes_access;
+use super::load::{MAX_LEAVES, describes_access};
 use crate::combiner::{Combiner, Rewrite};
 use crate::simplify::Simplifier;
 
@@ -50,9 +50,16 @@ fn extracted_from(function: Function<'_>, part: Value, path: &[u32], ty: Type) -
     Some(function.operand(extract, 0)).filter(|&source| function.type_of(source) == ty)
 }
 
-/// An extraction skips an insertion elsewhere, and reaches into one that holds its part.
+/// An extraction skips the insertions elsewhere, and reaches into one that holds its part.
 pub fn through_insert(combiner: &mut Combiner<'_, '_>, extract: Inst) -> Option<Rewrite> {
-    let insert = combiner.as_op(combiner.operand(extract, 0), Opcode::InsertValue)?;
+    let function = combiner.function();
+    let mut insert = function.as_op(function.operand(extract, 0), Opcode::InsertValue)?;
+    for _ in 0..MAX_LEAVES {
+        match function.as_op(function.operand(insert, 0), Opcode::InsertValue) {
+            Some(earlier) if !overlap(function.indices(insert), function.indices(extract)) => insert = earlier,
+            _ => break,
+        }
+    }
     let [path, inserted] = [extract, insert].map(|inst| combiner.function().indices(inst).to_vec());
     let (whole, part) = (combiner.operand(insert, 0), combiner.operand(insert, 1));
     let result = match (path.strip_prefix(&inserted[..]), inserted.strip_prefix(&path[..])) {

@@ -93,7 +93,11 @@ pub fn trim(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
     let (source, indices) = match &gep.indices[..] {
         [rest @ .., last] if is_scalar_zero(last) => (gep.source, rest),
         [first, rest @ ..] if is_scalar_zero(first) && (gep.source.is_array() || gep.source.is_vector()) => {
-            (cx.step_into(gep.source, rest[0])?, rest)
+            let element = cx.step_into(gep.source, rest[0])?;
+            if cx.element_stride(Some(gep.source), element) != cx.alloc_size(element) {
+                return None;
+            }
+            (element, rest)
         }
         _ => return None,
     };

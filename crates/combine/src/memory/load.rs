@@ -1,6 +1,6 @@
 //! `load`.
 
-use sloyd_analysis::{Aliases, Effects, Inspect, Pointers};
+use sloyd_analysis::{Effects, Inspect, MemoryLocation, Pointers};
 use sloyd_ir::{Align, Context, Flags, Function, Inst, Int, Intrinsic, MdKind, Opcode, Type, Value};
 use sloyd_semantics::fold;
 
@@ -69,8 +69,10 @@ pub fn of_copy(combiner: &mut Combiner<'_, '_>, load: Inst) -> Option<Rewrite> {
     };
     let (distance, inst, copy) =
         before().take(SEARCH_LENGTH).enumerate().find_map(|(distance, inst)| Some((distance, inst, fills(inst)?)))?;
-    let place = function.place(load).filter(|_| function.is_simple_access(load))?;
-    if before().take(distance).any(|between| function.may_clobber(between, place)) {
+    let location = MemoryLocation::of(function, load)?;
+    if !function.is_simple_access(load)
+        || before().take(distance).any(|between| combiner.aliases().may_clobber(between, &location))
+    {
         return None;
     }
     let align = cx.align_attr(function.call(inst)?.info.attrs.param(1)).unwrap_or(Align::ONE);
@@ -142,8 +144,10 @@ pub fn forward(combiner: &mut Combiner<'_, '_>, load: Inst) -> Option<Rewrite> {
         .take(SEARCH_LENGTH)
         .enumerate()
         .find_map(|(distance, earlier)| Some((distance, earlier, content(function, earlier, load)?)))?;
-    let place = function.place(load).filter(|_| function.is_unordered(load))?;
-    if before().take(distance).any(|between| function.may_clobber(between, place)) {
+    let location = MemoryLocation::of(function, load)?;
+    if !function.is_unordered(load)
+        || before().take(distance).any(|between| combiner.aliases().may_clobber(between, &location))
+    {
         return None;
     }
     if value == earlier {
@@ -169,10 +173,28 @@ pub fn retype(combiner: &mut Combiner<'_, '_>, load: Inst) -> Option<Rewrite> {
     Some(Rewrite::Replace(combiner.cx.poison(from).into()))
 }
 
+/// An aggregate with more scalars than this is accessed whole.
+pub(super) const MAX_LEAVES: u64 = 1024;
+
+/// The number of scalars in a type, if that is at most [`MAX_LEAVES`]; otherwise some greater number.
+fn count_leaves(cx: &Context, ty: Type) -> u64 {
+    let count = cx.element_count(ty).filter(|_| ty.is_aggregate()).unwrap_or(0);
+    let mut leaves = 0;
+    for index in 0..count {
+        leaves += cx.element_type(ty, index).map_or(1, |element| count_leaves(cx, element));
+        if leaves > MAX_LEAVES {
+            break;
+        }
+    }
+    leaves.max(1)
+}
+
 /// The offset and type of each element, where an aggregate is small and has no padding that splitting would hide.
 pub(super) fn elements(cx: &Context, ty: Type) -> Option<Vec<(u64, Type)>> {
-    const MAX_ELEMENTS: u64 = 1024;
-    let count = cx.element_count(ty).filter(|count| ty.is_aggregate() && (1..=MAX_ELEMENTS).contains(count))?;
+    let count = cx.element_count(ty).filter(|&count| ty.is_aggregate() && count > 0)?;
+    if count_leaves(cx, ty) > MAX_LEAVES {
+        return None;
+    }
     let mut end = 0;
     let element = |index: u64| {
         let (start, element) = (end, cx.element_type(ty, index)?);
@@ -193,6 +215,7 @@ pub fn unpack(combiner: &mut Combiner<'_, '_>, load: Inst) -> Option<Rewrite> {
         let part = combiner.load(element, address, align.at_offset(offset));
         combiner.copy_attachments(load, part, describes_access);
         whole = combiner.insert_value(whole, part, &[index]).into();
+        combiner.add_fuel(1);
     }
     Some(Rewrite::Replace(whole))
 }
@@ -217,7 +240,7 @@ pub(super) fn past_null_choice(combiner: &mut Combiner<'_, '_>, access: Inst, in
 /// Whether an access just before `load` shows that as much can be read at `pointer`.
 pub fn was_accessed(function: Function<'_>, load: Inst, pointer: Value, align: Align) -> bool {
     let before = std::iter::successors(function.previous(load), |&inst| function.previous(inst));
-    let size = |access: Inst| function.place(access).and_then(|place| place.size);
+    let size = |access: Inst| MemoryLocation::of(function, access)?.size();
     let may_free = |inst: Inst| function.may_write_memory(inst) && !function.is_simple_access(inst);
     before.take(2 * SEARCH_LENGTH).take_while(|&inst| !may_free(inst)).any(|inst| {
         function.accessed_pointer(inst) == Some(pointer)

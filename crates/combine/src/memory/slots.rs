@@ -1,6 +1,6 @@
 //! Stack slots.
 
-use sloyd_analysis::{Effects, Extents, Pointers, points_to_unchanging};
+use sloyd_analysis::{Effects, Extents, Pointers, points_to_constant_memory};
 use sloyd_ir::{Align, AttrKind, Detail, Flags, Function, GlobalId, Inst, Intrinsic, Opcode, Type, Value};
 
 use super::store::erase;
@@ -70,7 +70,7 @@ pub fn copy_of_constant(combiner: &mut Combiner<'_, '_>, alloca: Inst) -> Option
     let is_large_enough = function.is_dereferenceable(source, size, Align::ONE)
         || u64::try_from(from.offset)
             .is_ok_and(|offset| function.promised_bytes(from.base).saturating_sub(offset) >= size);
-    if !points_to_unchanging(function, source) || !is_large_enough {
+    if !points_to_constant_memory(function, source) || !is_large_enough {
         return None;
     }
     let realigned =

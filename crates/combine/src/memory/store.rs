@@ -1,6 +1,6 @@
 //! `store`.
 
-use sloyd_analysis::{Effects, points_to_unchanging};
+use sloyd_analysis::{Effects, keeps_type, points_to_constant_memory};
 use sloyd_ir::{Block, Flags, Function, Inst, Md, Opcode, Position};
 
 use super::load::{SEARCH_LENGTH, describes_access, elements, is_based_on_null, is_stored_alike, past_null_choice};
@@ -42,12 +42,11 @@ pub fn useless(combiner: &mut Combiner<'_, '_>, store: Inst) -> Option<Rewrite> 
         && !is_based_on_null(function, pointer);
     let is_unchanged = || {
         let before = std::iter::successors(function.previous(store), |&inst| function.previous(inst));
-        function
-            .as_op(value, Opcode::Load)
-            .is_some_and(|load| function.operand(load, 0) == pointer && function.is_unordered(load))
-            && before.take(SEARCH_LENGTH).take_while(|&inst| !function.may_write_memory(inst)).any(|inst| value == inst)
+        function.as_op(value, Opcode::Load).is_some_and(|load| {
+            function.operand(load, 0) == pointer && function.is_unordered(load) && keeps_type(function, load, store)
+        }) && before.take(SEARCH_LENGTH).take_while(|&inst| !function.may_write_memory(inst)).any(|inst| value == inst)
     };
-    ((is_poison || pointer.is_const() && points_to_unchanging(function, pointer) || is_unchanged())
+    ((is_poison || pointer.is_const() && points_to_constant_memory(function, pointer) || is_unchanged())
         && function.is_unordered(store))
     .then(|| erase(combiner, store))
 }
@@ -87,6 +86,7 @@ pub fn unpack(combiner: &mut Combiner<'_, '_>, store: Inst) -> Option<Rewrite> {
         let part = combiner.extract_value(whole, &[index]);
         let stored = combiner.store(part, address, align.at_offset(offset));
         combiner.copy_attachments(store, stored, describes_access);
+        combiner.add_fuel(1);
     }
     Some(erase(combiner, store))
 }

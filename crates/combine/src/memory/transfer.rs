@@ -1,6 +1,6 @@
 //! `memcpy`, `memmove` and `memset`.
 
-use sloyd_analysis::{Aliases, Inspect, Place, Transfer, points_to_unchanging};
+use sloyd_analysis::{AliasAnalysis, Inspect, MemoryLocation, Transfer, points_to_constant_memory};
 use sloyd_ir::{Align, Attr, Function, Inst, Int, Intrinsic, MdKind, Opcode, Predicate, Type, Value};
 use sloyd_semantics::fold;
 
@@ -24,7 +24,10 @@ pub fn idle(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
         return Some(erase(combiner, inst));
     }
     let is_poison = kind == Intrinsic::Memset && source.as_const().is_some_and(|byte| cx.is_poison(byte));
-    let is_pointless = source == target || is_poison || target.is_const() && points_to_unchanging(function, target);
+    // A copy onto itself lets memory be read as any type.
+    let is_pointless = source == target && !cx.has_type_tags()
+        || is_poison
+        || target.is_const() && points_to_constant_memory(function, target);
     (function.is_zero(length) || !is_volatile && is_pointless).then(|| erase(combiner, inst))
 }
 
@@ -32,7 +35,7 @@ pub fn idle(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
 pub fn cannot_overlap(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
     let function = combiner.function();
     let transfer = Transfer::of(function, inst).filter(|transfer| transfer.kind == Intrinsic::Memmove)?;
-    if transfer.is_volatile || !points_to_unchanging(function, transfer.source) {
+    if transfer.is_volatile || !points_to_constant_memory(function, transfer.source) {
         return None;
     }
     let params = function.cx.signature(function.call(inst)?.info.function_type).params.to_vec();
@@ -72,10 +75,10 @@ pub fn as_store(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> 
     let value = match (kind, function.as_int(source), source.as_const()) {
         (Intrinsic::Memset, Some(byte), _) => cx.int(Int::new(width, byte.low_u64() * (u64::MAX / 0xff))).into(),
         (Intrinsic::Memset, None, _) => Some(source).filter(|_| bytes == 1)?,
-        (_, _, Some(address)) if points_to_unchanging(function, source) => {
+        (_, _, Some(address)) if points_to_constant_memory(function, source) => {
             fold::load(cx, address, Type::int(width)).filter(|&value| cx.as_int(value).is_some())?.into()
         }
-        _ => just_stored(function, inst, Place::new(source, Some(bytes), inst))?,
+        _ => just_stored(combiner.aliases(), inst, Transfer::of(function, inst)?.read(function, inst))?,
     };
     let store = combiner.store(value, target, align);
     combiner.copy_attachments(inst, store, |kind| {
@@ -84,13 +87,15 @@ pub fn as_store(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> 
     Some(erase(combiner, inst))
 }
 
-/// The value that fills `place` exactly, by a store shortly before `inst`.
-fn just_stored(function: Function<'_>, inst: Inst, place: Place) -> Option<Value> {
+/// The value that fills a location exactly, by a store shortly before `inst`.
+fn just_stored(aliases: AliasAnalysis<'_>, inst: Inst, location: MemoryLocation) -> Option<Value> {
+    let function = aliases.function;
     let before = std::iter::successors(function.previous(inst), |&inst| function.previous(inst));
-    let writer = before.take(2 * SEARCH_LENGTH).find(|&earlier| function.may_clobber(earlier, place))?;
+    let writer = before.take(2 * SEARCH_LENGTH).find(|&earlier| aliases.may_clobber(earlier, &location))?;
     let [value, pointer] =
         function.operands_of(writer.into(), Opcode::Store).filter(|_| function.is_simple_access(writer))?;
-    (pointer == place.pointer && scalar_bytes(function.cx, function.type_of(value)) == place.size).then_some(value)
+    (pointer == location.pointer && scalar_bytes(function.cx, function.type_of(value)) == location.size())
+        .then_some(value)
 }
 
 /// A transfer accesses all the bytes that it names.

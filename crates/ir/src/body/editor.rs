@@ -119,7 +119,7 @@ impl<'a> Editor<'a> {
         let copy = self.insert(at, opcode, ty, if opcode == Opcode::Phi { &[] } else { &operands }, flags, detail);
         if opcode == Opcode::Phi {
             for (index, &value) in operands.iter().enumerate() {
-                self.add_incoming(copy, value, self.incoming_block(original, index));
+                self.push_incoming(copy, value, self.incoming_block(original, index));
             }
         }
         self.set_location(copy, self.location(original));
@@ -158,9 +158,28 @@ impl<'a> Editor<'a> {
         self.set_use(self.operand_use(inst, index), value);
     }
 
+    /// A phi has one value for each block, so where that leads to it by several edges, all their entries change.
     #[inline]
     pub fn set_use(&mut self, slot: Use, value: impl Into<Value>) {
-        let (old, new) = (self.used_value(slot), value.into());
+        let (user, value) = (self.user(slot), value.into());
+        if self[user].opcode == Opcode::Phi && self.used_value(slot) != value {
+            self.set_twin_entries(user, self.use_block(slot), value);
+        }
+        self.set_one_use(slot, value);
+    }
+
+    fn set_twin_entries(&mut self, phi: Inst, from: Block, value: Value) {
+        if self.may_have_twin_edges(from) {
+            for index in self.entries_for(phi, from) {
+                self.set_one_use(self.operand_use(phi, index), value);
+            }
+        }
+    }
+
+    /// Changes this operand alone, even where that leaves a phi with two values for one block.
+    #[inline]
+    pub fn set_one_use(&mut self, slot: Use, new: Value) {
+        let old = self.used_value(slot);
         if old != new {
             self.body.store(slot.index(), new);
             self.body.flow_edits += u64::from(old.as_block().is_some());
@@ -237,12 +256,11 @@ impl<'a> Editor<'a> {
         new: impl Into<Value>,
         mut choose: impl FnMut(&Body, Use) -> bool,
     ) {
-        let (mut next, new) = (self.uses(old).next(), new.into());
-        while let Some(slot) = next {
-            next = self.uses_from(slot.0).nth(1);
-            if choose(self.body, slot) {
-                self.set_use(slot, new);
-            }
+        // Changing one entry of a phi may change others, so the list is not walked while it is edited.
+        let chosen: smallvec::SmallVec<[Use; 8]> = self.uses(old).filter(|&slot| choose(self.body, slot)).collect();
+        let new = new.into();
+        for slot in chosen {
+            self.set_use(slot, new);
         }
     }
 
@@ -265,7 +283,14 @@ impl<'a> Editor<'a> {
         }
     }
 
+    /// Gives a phi an entry for one more edge. If it has one for that block already, the new one takes the same value.
     pub fn add_incoming(&mut self, phi: Inst, value: impl Into<Value>, from: Block) {
+        let twin = if self.may_have_twin_edges(from) { self.incoming_from(phi, from) } else { None };
+        self.push_incoming(phi, twin.unwrap_or(value.into()), from);
+    }
+
+    /// Gives a phi just this entry. It is for IR as someone wrote it, which the verifier is yet to judge.
+    pub fn push_incoming(&mut self, phi: Inst, value: impl Into<Value>, from: Block) {
         let InstData { start, count, room, .. } = self[phi];
         let (start, count) = (start as usize, count as usize);
         if count == 1 << room {

@@ -2,8 +2,8 @@
 
 use super::Body;
 use crate::{
-    AttrKind, AttrSet, CallInfo, Const, Context, Detail, FunctionHeader, FunctionType, Global, GlobalId, Inst, Int,
-    Intrinsic, MemoryEffects, ModRef, Symbol, Type, Value, ValueKind,
+    AttrKind, AttrSet, CallInfo, Const, Context, Detail, FunctionHeader, FunctionType, Global, GlobalId, GlobalKind,
+    Inst, Int, Intrinsic, MemoryEffects, ModRef, Symbol, Type, Value, ValueKind,
 };
 
 /// A function with a body, for reading. It dereferences to the [`Body`].
@@ -48,7 +48,7 @@ impl<'a> Function<'a> {
 
     /// Whether it makes a call like `setjmp`, to which control can come back along no edge.
     pub fn has_second_returns(self) -> bool {
-        self.all_insts().any(|inst| self.call(inst).is_some_and(|call| call.has_attr(AttrKind::ReturnsTwice)))
+        self.all_insts().any(|inst| self.call(inst).is_some_and(|call| call.returns_twice()))
     }
 
     /// Whether the function itself has the attribute.
@@ -174,6 +174,48 @@ impl<'a> Call<'a> {
         self.function_attrs().iter().any(|&set| self.cx.has_attr(set, kind))
     }
 
+    /// Whether control can come back from it a second time, along no edge of the CFG.
+    pub fn returns_twice(&self) -> bool {
+        const MAX_ALIASES: usize = 8;
+        // A front end that is told to know no library leaves the attribute off these.
+        const NAMES: [&[u8]; 7] =
+            [b"setjmp", b"_setjmp", b"sigsetjmp", b"__sigsetjmp", b"savectx", b"getcontext", b"vfork"];
+        if self.cx.has_attr(self.info.attrs.function, AttrKind::ReturnsTwice) {
+            return true;
+        }
+        // The callee counts even if it is called as another type, or by an alias.
+        let mut callee = self.callee.as_const();
+        for _ in 0..MAX_ALIASES {
+            let Some(id) = callee.and_then(|callee| self.cx.as_global(callee)) else { break };
+            match self.cx.global(id).kind {
+                GlobalKind::Alias(target) => callee = Some(target),
+                GlobalKind::Function(FunctionHeader { intrinsic: Some(intrinsic), .. }) => {
+                    return intrinsic == Intrinsic::EhSjljSetjmp;
+                }
+                GlobalKind::Function(ref header) => {
+                    return self.cx.has_attr(header.attrs.function, AttrKind::ReturnsTwice)
+                        || NAMES.contains(&self.cx.global_name(id));
+                }
+                _ => break,
+            }
+        }
+        false
+    }
+
+    /// Whether the callee is named `llvm.*`. One that is not known may still need constant arguments, and has no address.
+    pub fn is_reserved(&self) -> bool {
+        let callee = self.callee.as_const().and_then(|callee| self.cx.as_global(callee));
+        callee.is_some_and(|id| self.cx.global_name(id).starts_with(b"llvm."))
+    }
+
+    /// Whether it takes an argument that its caller has put on the stack, and frees that.
+    #[inline]
+    pub fn pops_arguments(&self) -> bool {
+        let is_popped =
+            |&set: &AttrSet| self.cx.has_attr(set, AttrKind::InAlloca) || self.cx.has_attr(set, AttrKind::Preallocated);
+        self.info.attrs.params().iter().any(is_popped)
+    }
+
     /// Whether its attributes let it be taken for the library function of its callee's name.
     pub fn may_be_builtin(&self) -> bool {
         !self.has_attr(AttrKind::NoBuiltin) || self.has_attr(AttrKind::Builtin)
@@ -215,6 +257,14 @@ impl<'a> Call<'a> {
         }
         // The copy of a `byval` argument is made at the call, whatever the callee does.
         let (stated, arguments) = (site & callee, crate::MemoryLocation::Arguments);
+        if stated == MemoryEffects::UNKNOWN {
+            return stated;
+        }
+        if self.pops_arguments() {
+            // The stack pointer is state that no pointer leads to.
+            let stack = MemoryEffects::only(crate::MemoryLocation::Inaccessible, ModRef::ReadWrite);
+            return stated | stack | MemoryEffects::only(arguments, ModRef::ReadWrite);
+        }
         let copies = || (0..self.args.len()).any(|index| self.has_param_attr(index, AttrKind::ByVal));
         if !stated.at(arguments).reads() && copies() {
             return stated | MemoryEffects::only(arguments, ModRef::Read);
@@ -233,6 +283,9 @@ impl<'a> Call<'a> {
     pub fn access_through(&self, index: usize) -> ModRef {
         let (all, has) =
             (self.memory_effects().at(crate::MemoryLocation::Arguments), |kind| self.has_param_attr(index, kind));
+        if has(AttrKind::InAlloca) || has(AttrKind::Preallocated) {
+            return ModRef::ReadWrite;
+        }
         let is_copied = has(AttrKind::ByVal);
         let reads = is_copied || all.reads() && !has(AttrKind::ReadNone) && !has(AttrKind::WriteOnly);
         match (reads, !is_copied && all.writes() && !has(AttrKind::ReadNone) && !has(AttrKind::ReadOnly)) {

@@ -47,6 +47,23 @@ impl Body {
         Some(skipped + sources[skipped..].iter().position(|&source| source == wanted)?)
     }
 
+    /// The positions of all a phi's entries for a block.
+    pub fn entries_for(&self, phi: Inst, block: Block) -> smallvec::SmallVec<[usize; 2]> {
+        let Some(first) = self.entry_for(phi, block) else { return Default::default() };
+        (first..self.operands(phi).len()).filter(|&index| self.incoming_block(phi, index) == block).collect()
+    }
+
+    /// False if no two edges from the block go to the same place.
+    #[inline]
+    pub(super) fn may_have_twin_edges(&self, block: Block) -> bool {
+        let Some(terminator) = self.terminator(block) else { return true };
+        match (self[terminator].opcode, self.operands(terminator)) {
+            (Opcode::Br, &[_, if_true, if_false]) => if_true == if_false,
+            (Opcode::Br | Opcode::Invoke, _) => false,
+            _ => true,
+        }
+    }
+
     #[inline]
     fn sources(&self, phi: Inst) -> &[Value] {
         &self.operands[self.block_slot(phi, 0)..][..self[phi].count as usize]

@@ -139,6 +139,9 @@ impl Editor<'_> {
 
     #[inline]
     fn push_attachment(&mut self, inst: Inst, kind: MdKind, node: Md) {
+        if (kind == MdKind::TBAA || kind == MdKind::TBAA_STRUCT) && !self.cx.has_type_tags() {
+            self.cx.has_type_tags.store(true, std::sync::atomic::Ordering::Relaxed);
+        }
         let table = &mut self.body.attachments;
         table.cells.push(Cell { kind, node, next: table.first.get(inst.index()) });
         table.first.set(inst.index(), table.cells.len() as u32);

@@ -7,7 +7,7 @@
 mod index;
 mod reunite;
 
-use sloyd_analysis::{Facts, Gep, Pointers, Step, offset_is_free};
+use sloyd_analysis::{Facts, Gep, MemoryLocation, Pointers, Step, offset_is_free};
 use sloyd_ir::{Editor, Flags, Function, Inst, Int, Opcode, Type, Value};
 
 use crate::edit::erase_dead;
@@ -211,9 +211,9 @@ fn scaled(editor: &mut Editor<'_>, index: Value, stride: Int) -> Value {
 
 /// The size of what is loaded or stored at an address, or else of what it points at.
 fn access_size(function: Function<'_>, inst: Inst, gep: &Gep) -> u64 {
-    use sloyd_analysis::Aliases;
-    let accessed =
-        function.users(inst).find_map(|user| function.place(user).filter(|place| place.pointer == inst)?.size);
+    let accessed = function
+        .users(inst)
+        .find_map(|user| MemoryLocation::of(function, user).filter(|location| location.pointer == inst)?.size());
     let element =
         || function.cx.store_size(function.cx.gep_indexed_type(gep.source, gep.indices.iter().copied())?)?.fixed();
     accessed.or_else(element).unwrap_or(1)

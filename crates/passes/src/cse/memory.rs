@@ -1,17 +1,16 @@
 //! What `early-cse` knows of memory: values at addresses, and the last store that nothing has seen.
 
-use rustc_hash::FxHashSet;
-use sloyd_analysis::{Aliases, Effects};
-use sloyd_ir::{Block, Editor, Function, Inst, Intrinsic, MdKind, Opcode, Ordering, Value};
+use std::cell::OnceCell;
+
+use sloyd_analysis::{AliasAnalysis, Analyses, Effects, MemoryLocation, MemorySsa, keeps_type};
+use sloyd_ir::{Editor, Function, Inst, Intrinsic, MdKind, Opcode, Ordering, Value};
 
 use super::scoped::Scoped;
 
-/// How many instructions alias analysis looks at between two accesses.
-const MAX_SEARCH: usize = 200;
-
 #[derive(Default)]
 pub struct Memory {
-    uses_aliases: bool,
+    uses_memory_ssa: bool,
+    memory_ssa: OnceCell<MemorySsa>,
     generation: u32,
     generations: u32,
     /// For an address, the load or store that shows its value, and in which generation.
@@ -33,12 +32,17 @@ fn value_of(function: Function<'_>, access: Inst) -> Value {
 }
 
 fn bytes_of(function: Function<'_>, access: Inst) -> Option<(Value, u64)> {
-    function.place(access).and_then(|place| Some((place.pointer, place.size?)))
+    let location = MemoryLocation::of(function, access)?;
+    Some((location.pointer, location.size()?))
 }
 
 impl Memory {
-    pub fn new(uses_aliases: bool) -> Self {
-        Self { uses_aliases, ..Self::default() }
+    pub fn new(uses_memory_ssa: bool) -> Self {
+        Self { uses_memory_ssa, ..Self::default() }
+    }
+
+    pub fn start_function(&mut self) {
+        self.memory_ssa.take();
     }
 
     pub fn generation(&self) -> u32 {
@@ -62,20 +66,34 @@ impl Memory {
     }
 
     /// Whether what `later` accesses is as it was at `earlier`, which dominates it and ran in `generation`.
-    pub fn is_unchanged_since(&self, function: Function<'_>, earlier: Inst, generation: u32, later: Inst) -> bool {
-        generation == self.generation
-            || bytes_of(function, later)
-                .and_then(|bytes| self.invariants.get(&bytes))
-                .is_some_and(|since| since <= generation)
-            || self.uses_aliases && is_untouched_between(function, earlier, later)
+    pub fn is_unchanged_since(
+        &self,
+        function: Function<'_>,
+        analyses: &Analyses,
+        earlier: Inst,
+        generation: u32,
+        later: Inst,
+    ) -> bool {
+        if generation == self.generation {
+            return true;
+        }
+        let invariant_since = bytes_of(function, later).and_then(|bytes| self.invariants.get(&bytes));
+        if invariant_since.is_some_and(|since| since <= generation) {
+            return true;
+        }
+        if !self.uses_memory_ssa {
+            return false;
+        }
+        let memory = self.memory_ssa.get_or_init(|| MemorySsa::new(function, analyses.dominators(&function)));
+        memory.reads_same_in(AliasAnalysis::new(function, analyses), memory.after(function, earlier), later)
     }
 
     /// Takes note of an instruction, or removes it or a store that it overwrites. Gives how many were removed.
-    pub fn visit(&mut self, editor: &mut Editor<'_>, inst: Inst) -> usize {
+    pub fn visit(&mut self, editor: &mut Editor<'_>, analyses: &Analyses, inst: Inst) -> usize {
         let function = editor.function();
         match (function[inst].opcode, function.intrinsic(inst)) {
-            (Opcode::Load, _) => return self.load(editor, inst),
-            (Opcode::Store, _) => return self.store(editor, inst),
+            (Opcode::Load, _) => return self.load(editor, analyses, inst),
+            (Opcode::Store, _) => return self.store(editor, analyses, inst),
             (_, Some(Intrinsic::Sideeffect | Intrinsic::ExperimentalNoaliasScopeDecl | Intrinsic::Pseudoprobe)) => {}
             (_, Some(Intrinsic::InvariantStart)) => {
                 let size = function.as_u64(function.operand(inst, 0)).filter(|_| function.is_unused(inst));
@@ -99,18 +117,18 @@ impl Memory {
     }
 
     /// The earlier access that shows what is now at the address of `access`, as the same type.
-    fn known(&self, function: Function<'_>, access: Inst) -> Option<Inst> {
+    fn known(&self, function: Function<'_>, analyses: &Analyses, access: Inst) -> Option<Inst> {
         let (earlier, generation) = self.contents.get(&function.accessed_pointer(access)?)?;
         let is_atomic = |access: Inst| function.access(access).is_some_and(|access| access.is_atomic());
         let is_usable = function.is_unordered(access)
             && !function.is_erased(earlier)
             && function.type_of(value_of(function, earlier)) == function.type_of(value_of(function, access))
             && (is_atomic(earlier) || !is_atomic(access))
-            && self.is_unchanged_since(function, earlier, generation, access);
+            && self.is_unchanged_since(function, analyses, earlier, generation, access);
         is_usable.then_some(earlier)
     }
 
-    fn load(&mut self, editor: &mut Editor<'_>, load: Inst) -> usize {
+    fn load(&mut self, editor: &mut Editor<'_>, analyses: &Analyses, load: Inst) -> usize {
         let function = editor.function();
         if !function.is_unordered(load) {
             self.forget();
@@ -120,7 +138,7 @@ impl Memory {
         {
             self.note_invariant(bytes);
         }
-        let Some(earlier) = self.known(function, load) else {
+        let Some(earlier) = self.known(function, analyses, load) else {
             self.contents.set(function.operand(load, 0), (load, self.generation));
             self.unseen_store = None;
             return 0;
@@ -133,10 +151,17 @@ impl Memory {
         1
     }
 
-    fn store(&mut self, editor: &mut Editor<'_>, store: Inst) -> usize {
+    fn store(&mut self, editor: &mut Editor<'_>, analyses: &Analyses, store: Inst) -> usize {
         let function = editor.function();
         let written = |store: Inst| (function.operand(store, 1), function.type_of(function.operand(store, 0)));
-        if self.known(function, store).is_some_and(|earlier| value_of(function, earlier) == value_of(function, store)) {
+        let shows_value = |earlier: Inst| {
+            !function.is_erased(earlier)
+                && value_of(function, earlier) == value_of(function, store)
+                && keeps_type(function, earlier, store)
+        };
+        let candidate = self.contents.get(&function.operand(store, 1));
+        if candidate.is_some_and(|(earlier, _)| shows_value(earlier)) && self.known(function, analyses, store).is_some()
+        {
             editor.erase(store);
             return 1;
         }
@@ -147,25 +172,4 @@ impl Memory {
         self.unseen_store = is_plain.then_some(store);
         overwritten.into_iter().map(|earlier| editor.erase(earlier)).count()
     }
-}
-
-/// Whether nothing on any path from `earlier` to `later` can change what `later` accesses.
-pub fn is_untouched_between(function: Function<'_>, earlier: Inst, later: Inst) -> bool {
-    let (mut pending, mut budget) = (vec![(function.block_of(later), function.previous(later))], MAX_SEARCH);
-    let mut seen: FxHashSet<Block> = FxHashSet::default();
-    'blocks: while let Some((block, last)) = pending.pop() {
-        for inst in std::iter::successors(last, |&inst| function.previous(inst)) {
-            if inst == earlier {
-                continue 'blocks;
-            }
-            if budget == 0 || function.may_change_result(inst, later) {
-                return false;
-            }
-            budget -= 1;
-        }
-        pending.extend(
-            function.predecessors(block).filter(|&from| seen.insert(from)).map(|from| (from, function.last_inst(from))),
-        );
-    }
-    true
 }

@@ -1,7 +1,7 @@
 //! `early-cse`: one walk of the dominator tree that simplifies, and reuses what has already been computed or loaded.
 //!
 //! Memory has a *generation*, which changes at each write and each join. What was read in one generation holds for
-//! all of it. With `<memssa>`, alias analysis may show that it holds for longer.
+//! all of it. With `<memssa>`, MemorySSA may show that it holds for longer.
 
 mod key;
 mod memory;
@@ -16,7 +16,7 @@ use crate::table::{Made, check_options};
 use crate::{Analyses, FunctionPass, Report, Settings};
 pub(crate) use key::Key;
 use memory::Memory;
-pub(crate) use memory::is_untouched_between;
+
 use scoped::Scoped;
 
 struct EarlyCse<'a> {
@@ -38,6 +38,7 @@ pub(crate) fn make<'a>(options: &[String], settings: &'a Settings) -> Made<'a> {
 impl FunctionPass for EarlyCse<'_> {
     fn run(&mut self, editor: &mut Editor<'_>, analyses: &mut Analyses, report: &mut Report) {
         let dominators = analyses.dominators(editor);
+        self.memory.start_function();
         let mut simplifying = Simplifying::new(editor, self.settings, self.changes_only);
         // For each block from the root down to the current one, the state at its end.
         let mut path = vec![(self.values.mark(), self.memory.mark())];
@@ -55,7 +56,7 @@ impl FunctionPass for EarlyCse<'_> {
                 {
                     editor.replace_uses(inst, value);
                 }
-                self.visit(editor, inst);
+                self.visit(editor, analyses, inst);
             }
             path.push((self.values.mark(), self.memory.mark()));
         }
@@ -96,7 +97,7 @@ impl EarlyCse<'_> {
         Key::of(function, inst).filter(|_| is_pure || key::is_free_of_environment(function, inst))
     }
 
-    fn visit(&mut self, editor: &mut Editor<'_>, inst: Inst) {
+    fn visit(&mut self, editor: &mut Editor<'_>, analyses: &Analyses, inst: Inst) {
         let function = editor.function();
         if function.is_unused(inst) && function.is_removable(inst) {
             self.reused += 1;
@@ -108,13 +109,13 @@ impl EarlyCse<'_> {
         }
         let is_free = key::is_free_of_environment(function, inst);
         let Some(key) = (is_free || !function.may_write_memory(inst)).then(|| Key::of(function, inst)).flatten() else {
-            return self.reused += self.memory.visit(editor, inst);
+            return self.reused += self.memory.visit(editor, analyses, inst);
         };
         let reads = !is_free && function.may_read_memory(inst);
         let is_convergent = function.call(inst).is_some_and(|call| call.has_attr(AttrKind::Convergent));
         let is_usable = |&(earlier, generation): &(Value, u32)| match earlier.as_inst() {
             Some(earlier) => {
-                (!reads || self.memory.is_unchanged_since(function, earlier, generation, inst))
+                (!reads || self.memory.is_unchanged_since(function, analyses, earlier, generation, inst))
                     && (!is_convergent || function.block_of(earlier) == function.block_of(inst))
                     && sloyd_combine::may_stand_for(function, earlier, inst)
             }
@@ -129,7 +130,7 @@ impl EarlyCse<'_> {
             None => {
                 self.values.set(key, (inst.into(), self.memory.generation()));
                 if !is_free {
-                    self.memory.visit(editor, inst);
+                    self.memory.visit(editor, analyses, inst);
                 }
             }
         }

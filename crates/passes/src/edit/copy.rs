@@ -64,7 +64,7 @@ impl Copies {
     /// Makes an instruction use the copies of its operands.
     pub fn adapt(&self, editor: &mut Editor<'_>, inst: Inst) {
         for index in 0..editor.operands(inst).len() {
-            editor.set_operand(inst, index, self.get(editor.operand(inst, index)));
+            editor.set_one_use(editor.operand_use(inst, index), self.get(editor.operand(inst, index)));
         }
     }
 
@@ -101,7 +101,7 @@ pub(crate) fn track_like(editor: &mut Editor<'_>, model: Tracked, values: &[Valu
 pub(crate) fn may_copy(function: Function<'_>, inst: Inst) -> bool {
     let is_unique = |call: sloyd_ir::Call<'_>| {
         call.has_attr(AttrKind::NoDuplicate)
-            || call.has_attr(AttrKind::Convergent)
+            || call.has_attr(AttrKind::Convergent) || call.returns_twice()
             // Its scopes would have to be copied too.
             || call.intrinsic() == Some(Intrinsic::ExperimentalNoaliasScopeDecl)
             || call.args.iter().any(|&arg| arg.as_meta().is_some() && function.operand_md(arg).is_none())

@@ -78,6 +78,7 @@ pub(crate) fn are_same_operation(function: Function<'_>, a: Inst, b: Inst) -> bo
     let must_stay_apart = |call: sloyd_ir::Call<'_>| {
         call.has_attr(AttrKind::NoMerge)
             || call.has_attr(AttrKind::Convergent)
+            || call.returns_twice()
             || call.info.tail == sloyd_ir::TailKind::MustTail
     };
     let fixed = sloyd_ir::Flags::VOLATILE | sloyd_ir::Flags::WEAK;

@@ -65,13 +65,23 @@ pub(crate) fn is_husk(body: &Body, block: Block) -> bool {
 
 /// Whether each block is the target of an edge that closes a cycle.
 pub(crate) fn cycle_headers(body: &Body) -> Vec<bool> {
+    let mut is_header = vec![false; body.block_slots()];
+    for (_, header) in back_edges(body) {
+        is_header[header.index()] = true;
+    }
+    is_header
+}
+
+/// The edges that close cycles in a depth-first search. Every cycle has one, whether or not it is a natural loop.
+pub(crate) fn back_edges(body: &Body) -> Vec<(Block, Block)> {
     #[derive(Clone, Copy)]
     enum Visit {
         NotYet,
         Open,
         Done,
     }
-    let (mut is_header, mut visits) = (vec![false; body.block_slots()], vec![Visit::NotYet; body.block_slots()]);
+    let mut edges = Vec::new();
+    let mut visits = vec![Visit::NotYet; body.block_slots()];
     let mut stack = vec![(body.entry(), body.successors(body.entry()))];
     while let Some((block, targets)) = stack.last_mut() {
         let Some(target) = targets.next() else {
@@ -84,9 +94,9 @@ pub(crate) fn cycle_headers(body: &Body) -> Vec<bool> {
                 visits[target.index()] = Visit::Open;
                 stack.push((target, body.successors(target)));
             }
-            Visit::Open => is_header[target.index()] = true,
+            Visit::Open => edges.push((*block, target)),
             Visit::Done => {}
         }
     }
-    is_header
+    edges
 }

@@ -1,7 +1,7 @@
 //! What one instruction shows of the bytes that a later load reads.
 
-use sloyd_analysis::{Aliases, Heap, Place, Pointers, Transfer};
-use sloyd_ir::{Const, Editor, Function, Inst, Intrinsic, Opcode, Value};
+use sloyd_analysis::{AliasAnalysis, Extent, Heap, MemoryLocation, Pointers, Transfer};
+use sloyd_ir::{Const, Editor, Inst, Intrinsic, Opcode, Value};
 use sloyd_semantics::fold;
 
 use crate::edit::{advance_inside, convert, extract, is_convertible, plain_size, repeat};
@@ -18,15 +18,16 @@ pub enum Content {
 }
 
 impl Content {
-    /// `place` is that of a load, as a constant distance from a base.
-    pub fn of(function: Function<'_>, earlier: Inst, place: Place) -> Option<Self> {
-        let (cx, load, ty) = (function.cx, place.inst, function[place.inst].ty);
+    /// `place` is where `load` reads, as that is named at `earlier`.
+    pub fn of(aliases: AliasAnalysis<'_>, earlier: Inst, load: Inst, place: &MemoryLocation) -> Option<Self> {
+        let function = aliases.function;
+        let (cx, ty) = (function.cx, function[load].ty);
         let inside = |pointer: Value, length: u64| {
-            let start = Some(function.displaced(pointer)).filter(|start| start.base == place.pointer)?;
-            u64::try_from(place.offset.checked_sub(start.offset)?)
-                .ok()
-                .filter(|&offset| place.size.is_some_and(|size| offset.saturating_add(size) <= length))
+            let offset =
+                u64::try_from(aliases.distance(&MemoryLocation::new(pointer, Extent::Bytes(length)), place)?).ok()?;
+            (offset.saturating_add(place.size()?) <= length).then_some(offset)
         };
+        let object = || aliases.underlying_object(place.pointer);
         let is_atomic = |access: Inst| function.access(access).is_some_and(|access| access.is_atomic());
         match function[earlier].opcode {
             Opcode::Load | Opcode::Store if is_atomic(load) && !is_atomic(earlier) => None,
@@ -34,7 +35,7 @@ impl Content {
                 // A wider load, or one of fewer lanes, may be poison for the sake of other bytes.
                 let held = function[earlier].ty;
                 let is_alike = held == ty || is_convertible(cx, held, ty) && !ty.is_vector() && !ty.is_ptr();
-                (is_alike && inside(function.operand(earlier, 0), place.size?).is_some())
+                (is_alike && inside(function.operand(earlier, 0), place.size()?).is_some())
                     .then_some(Self::Loaded(earlier))
             }
             Opcode::Store => {
@@ -46,13 +47,13 @@ impl Content {
                 let fits = held == ty || !cx.scalar_type(ty).is_ptr() && (is_convertible(cx, held, ty) || is_part());
                 if held == ty { None } else { folded() }.or(fits.then_some(Self::Stored(earlier, offset)))
             }
-            Opcode::Alloca => (place.pointer == earlier).then(|| Self::Constant(cx.undef(ty))),
-            Opcode::Call | Opcode::Invoke if place.pointer == earlier => function
+
+            Opcode::Call | Opcode::Invoke if object() == earlier => function
                 .starts_zeroed(earlier)
                 .filter(|_| cx.has_zero(ty))
                 .map(|is_zero| Self::Constant(if is_zero { cx.zero(ty) } else { cx.undef(ty) })),
             Opcode::Call if function.intrinsic(earlier) == Some(Intrinsic::LifetimeStart) => {
-                (place.pointer == function.operand(earlier, 0)).then(|| Self::Constant(cx.undef(ty)))
+                (object() == function.operand(earlier, 0)).then(|| Self::Constant(cx.undef(ty)))
             }
             Opcode::Call if !is_atomic(load) => {
                 let transfer = Transfer::of(function, earlier).filter(|transfer| !transfer.is_volatile)?;
@@ -99,12 +100,4 @@ impl Content {
             }
         }
     }
-}
-
-/// Whether nothing before `inst` can show what is at `place` after it.
-pub fn hides(function: Function<'_>, inst: Inst, place: Place) -> bool {
-    // A release keeps earlier stores before it, but lets later loads pass it.
-    let is_release = function[inst].opcode == Opcode::Fence
-        && function.access(inst).is_some_and(|fence| fence.ordering == sloyd_ir::Ordering::Release);
-    !is_release && function.may_clobber(inst, place) && !function.is_unchanging(place)
 }

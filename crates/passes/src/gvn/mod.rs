@@ -7,7 +7,7 @@ mod loads;
 mod partial;
 
 use rustc_hash::FxHashMap;
-use sloyd_analysis::Effects;
+use sloyd_analysis::{AliasAnalysis, Effects};
 use sloyd_ir::{AttrKind, Block, DomTree, Editor, Function, Inst, Opcode, Value};
 use smallvec::SmallVec;
 
@@ -88,9 +88,10 @@ impl FunctionPass for Gvn<'_> {
             }
         }
         analyses.refresh(editor);
+        loads.forget_memory_ssa();
         for (load, ..) in waiting {
             if !editor.is_erased(load) {
-                loads.eliminate(editor, analyses.dominators(editor), load);
+                loads.eliminate(editor, analyses, load);
             }
         }
         let all_loads: Vec<Inst> = editor.all_insts().filter(|&inst| editor[inst].opcode == Opcode::Load).collect();
@@ -122,17 +123,19 @@ impl Gvn<'_> {
             return true;
         }
         if function[inst].opcode == Opcode::Load {
-            return loads.is_original(inst) && loads.eliminate(editor, dominators, inst);
+            return loads.is_original(inst) && loads.eliminate(editor, analyses, inst);
         }
         let Some(key) = key_of(function, inst) else {
             equalities::propagate(editor, dominators, inst);
             return false;
         };
         let reads = function[inst].opcode == Opcode::Call && function.may_read_memory(inst);
-        let is_usable = |&leader: &Inst| {
-            sloyd_combine::may_stand_for(function, leader, inst)
-                && (!reads || cse::is_untouched_between(function, leader, inst))
+        let reads_the_same = |leader: Inst| {
+            let memory = loads.memory_ssa(function, dominators);
+            memory.reads_same_in(AliasAnalysis::new(function, analyses), memory.after(function, leader), inst)
         };
+        let is_usable =
+            |&leader: &Inst| sloyd_combine::may_stand_for(function, leader, inst) && (!reads || reads_the_same(leader));
         let Some(leader) = self.leaders.find(function, dominators, &key, function.block_of(inst)).filter(is_usable)
         else {
             self.leaders.0.entry(key).or_default().push(inst);

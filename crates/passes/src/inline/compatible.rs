@@ -1,5 +1,6 @@
 //! Whether a callee's code means the same inside its caller, and what the caller must then take over from it.
 
+use sloyd_analysis::Heap;
 use sloyd_ir::{Attr, AttrKind, Context, Function, FunctionHeader, Inst, Opcode, TailKind};
 
 /// Both must have each of these, or neither.
@@ -97,7 +98,9 @@ pub fn may_inline_freely(caller: Function<'_>, inst: Inst, callee: Function<'_>)
             || cx.attrs(outer).contains(attr)
     };
     caller.call(inst).is_some_and(|call| !call.has_attr(AttrKind::NoInline))
-        && !caller.has_attr(AttrKind::OptNone)
+        // Were only one of an allocation and its release inlined, the other could be removed alone.
+&& !caller.is_heap_operation(inst)
+&& !caller.has_attr(AttrKind::OptNone)
         && !callee.has_attr(AttrKind::OptNone)
         && (outer == inner
             || ALIKE.into_iter().all(|kind| cx.has_attr(outer, kind) == cx.has_attr(inner, kind))

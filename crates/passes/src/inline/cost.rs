@@ -60,7 +60,7 @@ impl Profile {
                     )
                 );
                 profile.is_inlinable &= !needs_own_frame
-                    && !call.has_attr(AttrKind::ReturnsTwice)
+                    && !call.returns_twice()
                     && call.info.tail != TailKind::MustTail
                     && call.direct_callee() != Some(function.id);
                 profile.has_unique_calls |= call.has_attr(AttrKind::NoDuplicate);
@@ -75,6 +75,7 @@ pub fn pays(caller: Function<'_>, inst: Inst, callee: Callee<'_>, threshold: i64
     let is_recursive =
         || caller.all_insts().any(|inst| caller.call(inst).is_some_and(|call| call.direct_callee() == Some(caller.id)));
     if profile.has_dynamic_frame
+        || max_stack_size(caller).is_some_and(|limit| profile.frame > limit)
         || profile.has_unique_calls && !callee.is_called_once
         || profile.frame > MAX_RECURSIVE_FRAME && is_recursive()
     {
@@ -107,6 +108,12 @@ pub fn pays(caller: Function<'_>, inst: Inst, callee: Callee<'_>, threshold: i64
     // Code with no branch in it melts into the caller's.
     Scales { function: callee.function, known, cost: -saved, slot_accesses: Some(0), taken: FxHashMap::default() }
         .weigh(limit.max(1), limit / 2)
+}
+
+/// The largest frame that the caller will take over from a callee.
+fn max_stack_size(caller: Function<'_>) -> Option<u64> {
+    let limit = caller.cx.string_attr(caller.header().attrs.function, "inline-max-stacksize")?;
+    str::from_utf8(limit).ok()?.parse().ok()
 }
 
 /// Whether the program is bound to stop after this call, so that speed does not matter.

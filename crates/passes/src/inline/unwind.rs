@@ -11,8 +11,11 @@ pub fn redirect(editor: &mut Editor<'_>, insts: &mut [Inst], invoke: Inst, pad_b
     let mut resumes = Vec::new();
     for inst in insts {
         let function = editor.function();
-        let may_be_invoked =
-            || function.intrinsic(*inst).is_none_or(|intrinsic| intrinsic == Intrinsic::ExperimentalGcStatepoint);
+        let may_be_invoked = || {
+            function.call(*inst).is_some_and(|call| {
+                !call.is_reserved() || call.intrinsic() == Some(Intrinsic::ExperimentalGcStatepoint)
+            })
+        };
         let is_quiet_asm = || {
             function
                 .call(*inst)

@@ -43,7 +43,10 @@ fn is_closed(function: Function<'_>, loops: &Loops, of: Loop) -> bool {
 
 /// Whether the loop's metadata has an entry of this name.
 fn has_hint(function: Function<'_>, loops: &Loops, of: Loop, name: &str) -> bool {
-    let (cx, back) = (function.cx, loops.latch(&function, of).and_then(|latch| function.terminator(latch)));
+    let cx = function.cx;
+    // The hints of a branch in an inner loop may be about that.
+    let latch = loops.latch(&function, of).filter(|&latch| loops.innermost(latch) == Some(of));
+    let back = latch.and_then(|latch| function.terminator(latch));
     let hints =
         back.and_then(|back| function.attachment(back, MdKind::LOOP)).map_or(&[][..], |node| cx.md_fields(node));
     hints.iter().any(|&hint| cx.md_fields(hint).first().and_then(|&key| cx.md_string(key)) == Some(name.as_bytes()))

@@ -89,9 +89,7 @@ impl Rotate<'_> {
         copies.merge(editor, header, preheader);
         erase_dead(editor, originals.iter().map(|&inst| copies.get(inst)).collect::<Vec<Value>>());
         let back = end_of(editor, latch);
-        if let Some(hints) = editor.attachment(back, MdKind::LOOP) {
-            editor.set_attachment(test, MdKind::LOOP, hints);
-            editor.set_attachment(back, MdKind::LOOP, Md::NULL);
-        }
+        editor.set_attachment(test, MdKind::LOOP, editor.attachment(back, MdKind::LOOP).unwrap_or(Md::NULL));
+        editor.set_attachment(back, MdKind::LOOP, Md::NULL);
     }
 }

@@ -3,7 +3,9 @@
 //! In each round the functions that have news are solved side by side, and what they find is passed on in module order.
 
 use rayon::prelude::*;
-use sloyd_ir::{AttrKind, Call, Function, GlobalId, Module};
+use sloyd_ir::{
+    Attr, AttrKind, AttrSet, Call, Context, Function, GlobalId, Inst, MemoryEffects, MemoryLocation, Module,
+};
 
 use super::lattice::State;
 use super::solver::Solver;
@@ -15,7 +17,11 @@ pub(crate) fn across_calls(module: &mut Module, _: &Settings, report: &mut Repor
     let is_plain =
         |function: Function<'_>| !function.has_attr(AttrKind::Naked) && !function.has_attr(AttrKind::OptNone);
     let takes_arguments = |function: Function<'_>| {
-        is_plain(function) && function.global().linkage.is_local() && references.is_only_called(function.id)
+        // A call that may be speculated may come to be made with other arguments.
+        is_plain(function)
+            && function.global().linkage.is_local()
+            && references.is_only_called(function.id)
+            && !function.has_attr(AttrKind::Speculatable)
     };
     let mut results: Vec<Option<State>> = vec![None; module.cx.global_slots()];
     let mut solvers: Vec<Option<Solver>> = results.iter().map(|_| None).collect();
@@ -68,6 +74,16 @@ pub(crate) fn across_calls(module: &mut Module, _: &Settings, report: &mut Repor
             }
         }
     }
+    let names_a_global = |function: &Function<'_>| {
+        let solver = solvers[function.id.index()].as_ref().expect("it has a body");
+        function.args().any(|arg| {
+            function.cx.scalar_type(function.type_of(arg)).is_ptr() && solver.constant(*function, arg.into()).is_some()
+        })
+    };
+    let specialized: Vec<GlobalId> = module.functions().filter(names_a_global).map(|function| function.id).collect();
+    for id in specialized {
+        allow_other_memory(module, id, references.calls(id));
+    }
     let apply = |mut editor: sloyd_ir::Editor<'_>| {
         editor.prefetch_with_uses();
         let solver = solvers[editor.id.index()]
@@ -76,6 +92,25 @@ pub(crate) fn across_calls(module: &mut Module, _: &Settings, report: &mut Repor
         solver.map_or(0, |solver| super::apply(&mut editor, &Analyses::without_flow(), solver))
     };
     report.count("ipsccp", "values made constant", module.edit_all().into_par_iter().with_min_len(8).map(apply).sum());
+}
+
+/// Once a constant stands for a pointer parameter, what the function did to argument memory it may do to any.
+fn allow_other_memory(module: &mut Module, id: GlobalId, calls: &[(GlobalId, Inst)]) {
+    let widened = |cx: &Context, attrs: AttrSet| {
+        let stated = cx.memory_attr(attrs);
+        let access = stated.at(MemoryLocation::Arguments);
+        let effects = stated
+            | MemoryEffects::only(MemoryLocation::Other, access)
+            | MemoryEffects::only(MemoryLocation::Errno, access);
+        if effects == stated { attrs } else { cx.with_attr(attrs, Attr::memory(effects)) }
+    };
+    let attrs = widened(&module.cx, module.function(id).expect("it has a body").header().attrs.function);
+    module.cx.global_mut(id).as_function_mut().expect("a function").attrs.function = attrs;
+    for &(caller, call) in calls {
+        let mut editor = module.edit(caller).expect("it has a body");
+        let cx = editor.cx;
+        editor.update_call(call, |info| info.attrs.function = widened(cx, info.attrs.function));
+    }
 }
 
 /// The arguments of the calls that the solver has visited since it was last asked, for the callees that are told them.

@@ -1,7 +1,7 @@
 //! Finds, for one function, which blocks can run and what their values can be. It can go on when it is told more.
 
 use rustc_hash::FxHashSet;
-use sloyd_analysis::{Analyses, Facts, Inspect, Range};
+use sloyd_analysis::{Analyses, Facts, Heap, Inspect, Range};
 use sloyd_ir::{Block, Const, Function, GlobalId, Inst, Intrinsic, OpClass, Opcode, Value, ValueKind};
 
 use super::lattice::State;
@@ -214,6 +214,8 @@ impl Solver {
                 taken.fold(State::Nothing, |all, (value, _)| all.joined(cx, &self.state(function, value)))
             }
             _ if cx.is_token_like(data.ty) || data.opcode.is_pad() || data.opcode == Opcode::Alloca => State::Anything,
+            // An allocation may be removed, but only together with what frees it. So its result must still tie the two.
+            Opcode::Call | Opcode::Invoke if data.ty.is_ptr() && function.is_heap_operation(inst) => State::Anything,
             Opcode::Call | Opcode::Invoke if function.intrinsic(inst).is_none() => {
                 function.call(inst).and_then(|call| results(call.direct_callee()?)).cloned().unwrap_or_else(declared)
             }

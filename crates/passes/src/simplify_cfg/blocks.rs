@@ -77,7 +77,10 @@ pub fn bypass(graph: &mut Graph<'_, '_>, block: Block) -> Option<()> {
     if let Some(hints) = graph.attachment(end, MdKind::LOOP) {
         for &from in &sources {
             let branch = end_of(graph, from);
-            if graph.attachment(branch, MdKind::LOOP).is_none() {
+            // Hints are about every loop that their branch closes.
+            let closes_another =
+                graph.successors(from).any(|other| other != block && other != target && graph.is_header(other));
+            if graph.attachment(branch, MdKind::LOOP).is_none() && !closes_another {
                 graph.set_attachment(branch, MdKind::LOOP, hints);
             }
         }

@@ -94,7 +94,7 @@ fn may_vary(function: Function<'_>, inst: Inst, index: usize, value: Value) -> b
     let is_fixed = match function.call(inst) {
         Some(call) => {
             index >= call.args.len()
-                || call.intrinsic().is_some()
+                || call.is_reserved()
                 || call.callee.as_const().is_some_and(|callee| function.cx.as_inline_asm(callee).is_some())
                 || [AttrKind::SwiftError, AttrKind::InAlloca, AttrKind::Preallocated]
                     .into_iter()

@@ -114,6 +114,7 @@ impl FunctionPass for SimplifyCfg<'_> {
             return;
         }
         remove_unreachable(editor);
+        crate::edit::drop_unsafe_progress_hints(editor);
         blocks::merge_exits(editor);
         let (headers, local) = (cycle_headers(editor), Analyses::without_flow());
         let mut graph =

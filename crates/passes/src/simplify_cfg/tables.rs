@@ -1,8 +1,8 @@
 //! A `switch` that only picks constants for phis becomes a select, arithmetic, or a load from a table.
 
 use sloyd_ir::{
-    Block, Const, ConstKind, Context, Flags, Function, Global, GlobalKind, Inst, Int, Linkage, Md, Opcode, Position,
-    Predicate, Type, UnnamedAddr, Value, Variable,
+    Arch, Block, Const, ConstKind, Context, Flags, Function, Global, GlobalKind, Inst, Int, Linkage, Md, Opcode,
+    Position, Predicate, Type, UnnamedAddr, Value, Variable,
 };
 
 use super::Graph;
@@ -53,6 +53,8 @@ impl Results {
 /// Whether a constant can be written in an initializer.
 fn fits_table(cx: &Context, constant: Const) -> bool {
     match cx.const_kind(constant) {
+        // Arm's code and data may each be position independent with no loader to fix addresses up, which IR does not show.
+        ConstKind::Global(_) if cx.triple.arch() == Arch::Arm => false,
         ConstKind::Global(id) => cx.global(id).thread_local.is_none() && cx.global(id).dll_storage.is_none(),
         ConstKind::Expr(expr) => {
             expr.flags.contains(Flags::INBOUNDS) && expr.operands.iter().all(|&operand| fits_table(cx, operand))

@@ -1,6 +1,6 @@
 //! An access through a choice of addresses becomes a choice of accesses, which leaves the addresses constant.
 
-use sloyd_analysis::{Aliases, Analyses, Effects, Facts, Inspect, Place, Pointers};
+use sloyd_analysis::{AliasAnalysis, Analyses, Effects, Extent, Facts, Inspect, MemoryLocation, Pointers};
 use sloyd_combine::{is_sanitized, was_accessed};
 use sloyd_ir::{Block, Detail, Editor, Flags, Function, Inst, MdKind, Opcode, Position, Type, Value};
 use smallvec::{SmallVec, smallvec};
@@ -77,7 +77,7 @@ fn way(function: Function<'_>, choice: Inst, access: Inst) -> Option<Way> {
         return None;
     }
     let (offset, align) = (offset_of(function, access), function.access(access)?.align);
-    let bytes = function.place(access)?.size?;
+    let bytes = MemoryLocation::of(function, access)?.size()?;
     let is_load = opcode == Opcode::Load && function.is_simple_access(access);
     let may_speculate = is_load && !is_sanitized(function);
     let is_always_readable = |pointer: Value| {
@@ -114,11 +114,10 @@ fn address_from(editor: &mut Editor<'_>, access: Inst, pointer: Value) -> Value 
     advance(editor, pointer, offset as i64, Flags::empty())
 }
 
+/// It has no `!tbaa`: where its value is not chosen, it may read memory of another type.
 fn load_like(editor: &mut Editor<'_>, model: Inst, pointer: Value) -> Value {
     let address = address_from(editor, model, pointer);
-    let load = editor.load(editor[model].ty, address, editor.access(model).expect("a load").align);
-    editor.copy_attachments(model, load, |kind| kind == MdKind::TBAA);
-    load.into()
+    editor.load(editor[model].ty, address, editor.access(model).expect("a load").align).into()
 }
 
 fn through_select(editor: &mut Editor<'_>, select: Inst, load: Inst) -> Inst {
@@ -163,10 +162,11 @@ fn through_branch(editor: &mut Editor<'_>, select: Inst, access: Inst, is_early:
 /// A choice between equal addresses is well defined even on undef, and a branch is not.
 fn branch_condition(editor: &mut Editor<'_>, select: Inst) -> Value {
     let (function, condition) = (editor.function(), editor.operand(select, 0));
-    let [first, second] = [1, 2].map(|index| Place::new(function.operand(select, index), Some(1), select));
-    let may_be_equal =
-        function.may_alias(first, second) && may_share_slot(function, [first.pointer, second.pointer], 0);
-    if may_be_equal && !Facts::new(function, &Analyses::without_flow()).is_not_undef(condition) {
+    let [first, second] = [1, 2].map(|index| MemoryLocation::new(function.operand(select, index), Extent::Bytes(1)));
+    let analyses = Analyses::without_flow();
+    let may_be_equal = may_share_slot(function, [first.pointer, second.pointer], 0)
+        && AliasAnalysis::new(function, &analyses).may_alias(&first, &second);
+    if may_be_equal && !Facts::new(function, &analyses).is_not_undef(condition) {
         return editor.unary(Opcode::Freeze, Flags::empty(), condition).into();
     }
     condition

@@ -49,7 +49,9 @@ fn step(cx: &Context, address: Const) -> Option<(Const, Int)> {
         }
         offset = offset.add(&match cx.struct_layout(outer).filter(|_| position > 0) {
             Some(layout) => Int::new(width, layout.size.fixed().and(Some(layout.offsets[index.low_u64() as usize]))?),
-            None => index.sext(width).mul(&Int::new(width, cx.alloc_size(ty)?.fixed()?)),
+            None => index
+                .sext(width)
+                .mul(&Int::new(width, cx.element_stride((position > 0).then_some(outer), ty)?.fixed()?)),
         });
     }
     Some((expr.operands[0], offset))

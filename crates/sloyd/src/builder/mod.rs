@@ -191,7 +191,11 @@ impl Builder<'_, '_> {
         let (ty, view) = (self.context().constant_type(ty)?, self.view());
         let incoming = incoming.iter().map(|&(value, from)| Ok((view.raw_value(value)?, view.raw_block(from)?)));
         let incoming = incoming.collect::<Result<Vec<_>>>()?;
-        self.build(|editor| editor.phi(ty, &incoming))
+        self.build(|editor| {
+            let phi = editor.phi(ty, &[]);
+            incoming.iter().for_each(|&(value, from)| editor.push_incoming(phi, value, from));
+            phi
+        })
     }
 
     fn check_path(&self, aggregate: ir::Value, indices: &[u32]) -> Result<()> {

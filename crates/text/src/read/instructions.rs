@@ -174,7 +174,7 @@ impl BodyParser<'_, '_> {
             self.expect(b',')?;
             let Some(from) = self.value(Type::LABEL)?.as_block() else { return self.expected("a block") };
             self.expect(b']')?;
-            self.editor.add_incoming(phi, value, from);
+            self.editor.push_incoming(phi, value, from);
             more = self.more();
         }
         Ok(phi)

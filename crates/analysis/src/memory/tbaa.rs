@@ -1,19 +1,41 @@
-//! What the metadata on two accesses says of whether they overlap: their types, and their scopes.
+//! Type-based alias analysis, on the struct-path tags of `!tbaa`. [`super::mod_ref`] says what a tag can show.
 
-use sloyd_ir::{Context, Function, Inst, Md, MdKind};
+use sloyd_ir::{Context, Function, Inst, Md, MdKind, Opcode};
 
 /// How far the types of `!tbaa` are followed.
 const MAX_TYPE_DEPTH: usize = 64;
+
+/// The type of which a scalar type is a kind.
+fn parent_type(cx: &Context, ty: Md) -> Option<Md> {
+    match *cx.md_fields(ty) {
+        [name, parent] | [name, parent, _] if name.as_string().is_some() => Some(parent),
+        _ => None,
+    }
+}
+
+/// Whether `write`, which stores the bytes that are there already, also leaves them with a type that every later read
+/// can do with. `earlier` is the load or the store that shows those bytes.
+pub fn keeps_type(function: Function<'_>, earlier: Inst, write: Inst) -> bool {
+    let cx = function.cx;
+    if !cx.has_type_tags() {
+        return true;
+    }
+    let known = function.attachment(earlier, MdKind::TBAA);
+    let given = function.attachment(write, MdKind::TBAA);
+    if function[earlier].opcode != Opcode::Load {
+        return known.is_none() || known == given;
+    }
+    // A load without a tag can read any type, and so can one of `char`, which lies just below the root.
+    let Some(&accessed) = known.and_then(|tag| cx.md_fields(tag).get(1)) else { return false };
+    known == given && parent_type(cx, accessed).and_then(|parent| parent_type(cx, parent)).is_some()
+}
 
 /// A `!tbaa` for an access that stands for two: that of the nearest scalar type of which both their types are kinds.
 pub fn common_access_tag(cx: &Context, a: Md, b: Md) -> Option<Md> {
     if a == b {
         return Some(a);
     }
-    let parent = |ty: Md| match *cx.md_fields(ty) {
-        [name, parent] | [name, parent, _] => name.as_string().map(|_| parent),
-        _ => None,
-    };
+    let parent = |ty: Md| parent_type(cx, ty);
     let kinds =
         |tag: Md| std::iter::successors(cx.md_fields(tag).get(1).copied(), move |&ty| parent(ty)).take(MAX_TYPE_DEPTH);
     // The root is no type that can be accessed.
@@ -21,8 +43,8 @@ pub fn common_access_tag(cx: &Context, a: Md, b: Md) -> Option<Md> {
     Some(cx.tuple(&[common, common, cx.zero(sloyd_ir::Type::I64).into()]))
 }
 
-/// Type-based alias analysis: two accesses overlap only if one's path of fields leads through the other's base type.
-pub(crate) fn types_differ(cx: &Context, a: Md, b: Md) -> bool {
+/// Two tags are compatible only if one's path of fields leads through the other's base type.
+pub(super) fn types_differ(cx: &Context, a: Md, b: Md) -> bool {
     /// Whether the path from one tag leads through the other's base type, and else the root that it ends in.
     fn follow(cx: &Context, from: Md, to: Md) -> Option<Result<bool, Md>> {
         let number = |md: Md| cx.as_u64(md.as_const()?);
@@ -52,19 +74,4 @@ pub(crate) fn types_differ(cx: &Context, a: Md, b: Md) -> bool {
         (Some(Ok(false)), Some(Ok(false) | Err(_))) | (Some(Err(_)), Some(Ok(false))) => true,
         _ => false,
     }
-}
-
-/// Whether, in some domain, all the scopes that `a` is in are among those that `b` does not alias.
-pub(crate) fn scopes_exclude(function: Function<'_>, a: Inst, b: Inst) -> bool {
-    let cx = function.cx;
-    let Some((scopes, excluded)) =
-        function.attachment(a, MdKind::ALIAS_SCOPE).zip(function.attachment(b, MdKind::NOALIAS))
-    else {
-        return false;
-    };
-    let (scopes, excluded, domain) =
-        (cx.md_fields(scopes), cx.md_fields(excluded), |scope: Md| cx.md_fields(scope).get(1));
-    scopes.iter().any(|&scope| {
-        scopes.iter().filter(|&&other| domain(other) == domain(scope)).all(|other| excluded.contains(other))
-    })
 }
