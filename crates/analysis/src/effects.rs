@@ -64,7 +64,7 @@ impl Effects for Function<'_> {
         // A long jump restores state that no argument need lead to.
         let may_long_jump = |call: sloyd_ir::Call<'_>| {
             !call.has_attr(AttrKind::WillReturn)
-                && call.memory_effects().at(sloyd_ir::MemoryLocation::Other) == ModRef::ReadWrite
+                && call.memory_effects().at(sloyd_ir::MemoryKind::Other) == ModRef::ReadWrite
         };
         self.may_throw(inst) || self.call(inst).is_some_and(may_long_jump)
     }

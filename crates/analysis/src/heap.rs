@@ -1,6 +1,7 @@
 //! Calls that allocate and free memory: the library's, and those that say so with `allockind`.
 
 use sloyd_ir::{AllocKind, Attr, AttrKind, Function, Inst, Value};
+use sloyd_target::LibFunc::{self, *};
 
 use crate::Library;
 
@@ -27,19 +28,21 @@ pub trait Heap: Copy {
 }
 
 /// For C++'s operators: whether it is `new` rather than `delete`, and the family.
-fn operator(name: &str) -> Option<(bool, Family)> {
-    let (is_new, plain, aligned) = match name.get(..4)? {
-        "_Znw" | "_Zdl" => (name.starts_with("_Zn"), "_Znwm", "_ZnwmSt11align_val_t"),
-        "_Zna" | "_Zda" => (name.starts_with("_Zn"), "_Znam", "_ZnamSt11align_val_t"),
-        "??2@" | "??3@" => (name.starts_with("??2"), "??2@YAPAXI@Z", ""),
-        "??_U" | "??_V" => (name.starts_with("??_U"), "??_U@YAPAXI@Z", ""),
+fn operator(function: LibFunc) -> Option<(bool, Family)> {
+    let family = match function {
+        New | Delete => "_Znwm",
+        NewAligned | DeleteAligned => "_ZnwmSt11align_val_t",
+        NewArray | DeleteArray => "_Znam",
+        NewArrayAligned | DeleteArrayAligned => "_ZnamSt11align_val_t",
+        MsvcNew | MsvcDelete => "??2@YAPAXI@Z",
+        MsvcNewArray | MsvcDeleteArray => "??_U@YAPAXI@Z",
         _ => return None,
     };
-    Some((is_new, if name.contains("align_val_t") { aligned } else { plain }.as_bytes().into()))
+    Some((is_new(function), family.as_bytes().into()))
 }
 
-fn is_new(name: &str) -> bool {
-    operator(name).is_some_and(|(is_new, _)| is_new)
+fn is_new(function: LibFunc) -> bool {
+    matches!(function, New | NewAligned | NewArray | NewArrayAligned | MsvcNew | MsvcNewArray)
 }
 
 fn declared_kind(function: Function<'_>, inst: Inst) -> Option<AllocKind> {
@@ -63,7 +66,7 @@ fn argument_with(function: Function<'_>, inst: Inst, kind: AttrKind) -> Option<V
 impl Heap for Function<'_> {
     fn allocation(self, inst: Inst) -> Option<Family> {
         match self.library_function(inst) {
-            Some("malloc" | "calloc" | "strdup" | "strndup") => Some(b"malloc"[..].into()),
+            Some(Malloc | Calloc | Strdup | Strndup) => Some(b"malloc"[..].into()),
             Some(name) if is_new(name) => operator(name).map(|(_, family)| family),
             _ => declared(self, inst, AllocKind::ALLOC),
         }
@@ -71,7 +74,7 @@ impl Heap for Function<'_> {
 
     fn deallocation(self, inst: Inst) -> Option<(Value, Family)> {
         let known = self.library_function(inst).and_then(|name| match name {
-            "free" => Some(b"malloc"[..].into()),
+            Free => Some(b"malloc"[..].into()),
             _ => operator(name).filter(|(is_new, _)| !is_new).map(|(_, family)| family),
         });
         known.map(|family| (self.operand(inst, 0), family)).or_else(|| {
@@ -102,8 +105,8 @@ impl Heap for Function<'_> {
 
     fn requested_align(self, inst: Inst) -> Option<Value> {
         match self.library_function(inst) {
-            Some(name) if is_new(name) && name.contains("align_val_t") => Some(self.operand(inst, 1)),
-            Some("aligned_alloc") => Some(self.operand(inst, 0)),
+            Some(NewAligned | NewArrayAligned) => Some(self.operand(inst, 1)),
+            Some(AlignedAlloc) => Some(self.operand(inst, 0)),
             _ => argument_with(self, inst, AttrKind::AllocAlign),
         }
     }

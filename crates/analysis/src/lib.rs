@@ -1,6 +1,10 @@
 //! Facts about IR. Nothing here changes it.
 
-mod addressing;
+pub mod cfg;
+mod constant_fold;
+mod expression;
+mod global_uses;
+pub mod sccp;
 
 mod cache;
 mod effects;
@@ -15,15 +19,17 @@ mod known_bits;
 mod library;
 mod loops;
 mod math;
+mod mem_intrinsic;
 mod memory;
 mod pointers;
 mod range;
 mod reachability;
 mod strip;
 mod test_index;
-mod transfer;
 
-pub use addressing::offset_is_free;
+pub use constant_fold::{fold_supposing, fold_with, is_float_arithmetic, successor_for};
+pub use expression::{Expression, is_free_of_environment};
+pub use global_uses::GlobalUses;
 
 pub use cache::Analyses;
 pub use effects::Effects;
@@ -34,12 +40,12 @@ pub use frequency::{Frequencies, branch_weights};
 pub use heap::{Family, Heap};
 pub use inspect::{Inspect, uniform_lane};
 pub use known_bits::KnownBits;
-pub use library::{Library, disables_builtin, int_type, library_name, size_type};
+pub use library::{Library, disables_builtin};
 pub use loops::{Loop, Loops};
 pub use math::{Constrained, Exceptions, MathCall, math_symbol};
+pub use mem_intrinsic::MemIntrinsic;
 pub use memory::*;
 pub use pointers::{Displaced, Gep, Pointers, Step, fits_signed};
 pub use range::Range;
 pub use reachability::Reachability;
 pub use strip::{Dereferenceable, Origins, Strip};
-pub use transfer::Transfer;

@@ -4,10 +4,10 @@ use sloyd_ir::{
     Arch, AttrKind, CallingConv, Float, FloatFormat, Function, Inst, Intrinsic, Opcode, Round, TailKind, Type, Value,
 };
 use sloyd_semantics::{Evaluated, Math, fold};
+use sloyd_target::{has_c_library, int_type};
 use smallvec::SmallVec;
 
-use crate::library::may_be_builtin;
-use crate::{Inspect, int_type};
+use crate::{Inspect, disables_builtin};
 
 /// A call of a math function, in the default floating-point environment.
 #[derive(Clone, Debug)]
@@ -93,7 +93,9 @@ fn is_available(function: Function<'_>, math: Math, ty: Type, name: &str) -> boo
         let is_macro = matches!(math, Fabs | Ldexp) || is_c89 && triple.arch() == Arch::X86;
         version.is_some_and(|major: u32| major < 19) && !is_c89 || ty != Type::DOUBLE && (ty != Type::FLOAT || is_macro)
     };
-    may_be_builtin(function, name) && !(triple.is_msvc() && microsoft_lacks())
+    has_c_library(triple)
+        && !disables_builtin(function.cx, function.header().attrs.function, name)
+        && !(triple.is_msvc() && microsoft_lacks())
 }
 
 /// The name and the type of a library function for floats of type `ty`, if `function` may be made to call it.
@@ -117,7 +119,13 @@ pub fn math_symbol(function: Function<'_>, math: Math, ty: Type) -> Option<(Stri
         global.value_type == signature && !global.linkage.is_local() && global.name != function.global().name
     });
     let has_type = suffix(ty)? != "l" || ty.float_format()? == long_double;
-    (is_free && has_type && is_available(function, math, ty, &name)).then_some((name, signature))
+    // What is newer than C99 is called only where the program shows that it exists.
+    let is_new = matches!(math, Math::Exp10 | Math::RoundEven | Math::FmaximumNum | Math::FminimumNum);
+    let exists = !is_new
+        || cx.triple.as_str().is_empty()
+        || cx.find_global(&name).is_some()
+        || math == Math::Exp10 && cx.triple.environment().starts_with("gnu") && cx.triple.is_linux();
+    (is_free && exists && has_type && is_available(function, math, ty, &name)).then_some((name, signature))
 }
 
 /// What a constrained operation promises about floating-point exceptions.

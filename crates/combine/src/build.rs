@@ -3,9 +3,9 @@
 use sloyd_analysis::Inspect;
 use sloyd_ir::{AttrKind, AttrSet, Detail, Flags, Inst, Int, MdKind, Opcode, Predicate, Type, Value};
 use sloyd_rules::{Builtin, Op};
+use sloyd_transform::is_promise;
 
 use crate::combiner::Combiner;
-use crate::equivalent::is_promise;
 use crate::expr::{Expr, intrinsic_of};
 
 impl Combiner<'_, '_> {

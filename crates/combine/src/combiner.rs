@@ -8,6 +8,7 @@ use std::ops::{Deref, DerefMut};
 use sloyd_analysis::{AliasAnalysis, Analyses, Effects, Facts, KnownBits};
 use sloyd_ir::{Change, Editor, Inst, MdKind, Opcode, Value};
 use sloyd_rules::Goal;
+use sloyd_transform::erase_salvaging;
 
 use crate::expr::Expr;
 use crate::flow::DeadEdges;
@@ -17,7 +18,7 @@ use crate::memory::UsedScopes;
 use crate::options::Subject;
 use crate::simplify::Simplifier;
 use crate::worklist::Worklist;
-use crate::{Options, Report, Source, erase_salvaging};
+use crate::{Options, Report, Source};
 
 /// Sound rewrites can still undo each other, so a function gets only this many for each instruction, and a few more.
 const FUEL_PER_INSTRUCTION: usize = 50;

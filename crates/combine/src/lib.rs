@@ -6,7 +6,7 @@
 
 mod build;
 mod combiner;
-mod equivalent;
+
 mod expr;
 mod floats;
 mod flow;
@@ -16,17 +16,16 @@ mod matcher;
 mod memory;
 mod options;
 mod rule_files;
-mod salvage;
+
 mod simplify;
 mod sink;
 mod vectors;
 mod worklist;
 
 pub use combiner::{combine, combine_near};
-pub use equivalent::{keep_common_promises, may_stand_for, shared_attachments};
+
 pub use memory::{is_sanitized, was_accessed};
 pub use options::{Options, Report, Source, Step};
 pub use rule_files::RULE_FILES;
-pub use salvage::erase_salvaging;
-pub use simplify::{fold_with, simplified, simplify};
-pub use sink::move_down;
+
+pub use simplify::{simplified, simplify};

@@ -1,7 +1,8 @@
 //! Moves an instruction into the one block that uses it, so that other paths do not pay for it.
 
 use sloyd_analysis::Effects;
-use sloyd_ir::{Block, DomTree, Editor, Inst, Position};
+use sloyd_ir::{Block, Inst};
+use sloyd_transform::move_down;
 
 use crate::combiner::Combiner;
 
@@ -45,40 +46,5 @@ impl Combiner<'_, '_> {
         let mut later = std::iter::successors(self.next(inst), |&inst| self.next(inst));
         // Even an invariant load stays above a write, which may free what it reads.
         !function.may_read_memory(inst) || follows_directly && !later.any(|other| function.may_write_memory(other))
-    }
-}
-
-/// Moves an instruction to the start of a block that its own dominates. Debug records that it then no longer dominates
-/// lose their value. One that still held at the end of the only block before is said again at the new place.
-pub fn move_down(editor: &mut Editor<'_>, dominators: &DomTree, inst: Inst, target: Block) {
-    let (source, place) =
-        (editor.block_of(inst), editor.first_insertion_point(target).expect("the block can take code"));
-    editor.move_inst(inst, editor.previous(place).map_or(Position::Start(target), Position::After));
-    let mut records: Vec<_> = editor.records_of(inst.into()).collect();
-    records.dedup();
-    for id in records {
-        let Some(block) = editor.record_anchor(id).map(|anchor| editor.block_of(anchor)) else { continue };
-        if dominators.dominates(target, block) {
-            continue;
-        }
-        let (mut record, poison) = (*editor.record(id), editor.cx.poison(editor[inst].ty));
-        let stale = record.value;
-        let still_holds = || {
-            let later =
-                editor.insts(source).flat_map(|inst| editor.records(inst)).skip_while(|&other| other != id).skip(1);
-            editor.predecessors(target).all(|from| from == source)
-                && later.map(|other| editor.record(other).variable).all(|variable| variable != record.variable)
-        };
-        if block == source
-            && still_holds()
-            && record.kind == sloyd_ir::RecordKind::Value
-            && matches!(stale, sloyd_ir::Tracked::Value(_))
-        {
-            record.value = editor.track(inst.into());
-            editor.insert_record(Position::After(inst), record);
-        }
-        while let Some(index) = editor.tracked_values(stale).iter().position(|&value| value == inst) {
-            editor.set_tracked_value(stale, index, poison.into());
-        }
     }
 }

@@ -38,8 +38,8 @@ mod verify;
 mod wellformed;
 
 pub use attribute::{
-    AllocKind, Attr, AttrKind, AttrList, AttrPlaces, AttrSet, AttrShape, Capture, Captures, MemoryEffects,
-    MemoryLocation, ModRef,
+    AllocKind, Attr, AttrKind, AttrList, AttrPlaces, AttrSet, AttrShape, Capture, Captures, MemoryEffects, MemoryKind,
+    ModRef,
 };
 pub use body::{
     Body, Call, Change, DebugRecord, Draft, Editor, Fate, Function, InstData, Position, RecordKind, Tracked,

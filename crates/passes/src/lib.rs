@@ -1,47 +1,12 @@
-//! The passes, the table that names them, and the scheduler that runs a pipeline of them on all cores.
+//! The passes, each in a module that is named as `opt` names it. None knows of another, nor of what runs it.
 
-mod adce;
-mod addresses;
-mod attributes;
-mod call_graph;
-mod combine;
-mod copies;
-mod correlated;
-mod cse;
-mod dce;
-mod dse;
-mod edit;
-mod expect;
-mod graph;
-mod gvn;
-mod inline;
-mod levels;
-mod loops;
-mod mem2reg;
-mod module;
-mod object_size;
+pub mod ipo;
+pub mod loops;
+pub mod options;
 mod pass;
-mod pipeline;
-mod questions;
-mod reassociate;
-mod sccp;
-mod schedule;
-mod simplify_cfg;
+pub mod scalar;
 mod simplifying;
-mod sink;
-mod sroa;
-mod syntax;
-mod table;
-mod tail_calls;
-mod threading;
-mod whereabouts;
-mod worker;
+pub mod utility;
 
-pub use levels::LEVELS;
 pub use pass::{FunctionPass, InterproceduralObserver, Remark, Report, Settings, Snapshot};
-pub use pipeline::Pipeline;
-pub use schedule::{AfterPass, Failure, Gate, Observer, Outcome, RunOptions};
 pub use sloyd_analysis::Analyses;
-pub use syntax::PipelineError;
-pub use table::{PASSES, PassInfo};
-pub use whereabouts::whereabouts;

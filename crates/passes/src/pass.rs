@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use sloyd_analysis::Analyses;
 use sloyd_ir::{Editor, Function, FunctionHeader, GlobalId, Inst, Md, Module, Value};
+use sloyd_transform::Simplify;
 
 /// A transformation of one function at a time. Each thread makes its own instance, so fields serve as scratch space;
 /// but the result for a function must not depend on which functions the instance saw before.
@@ -44,10 +45,9 @@ pub struct Settings {
     pub print_rules: bool,
 }
 
-impl Settings {
-    /// A simpler value for an instruction, for a pass whose analyses are outdated.
-    pub(crate) fn simplified_locally(&self, function: Function<'_>, inst: Inst) -> Option<Value> {
-        sloyd_combine::simplified(function, &Analyses::without_flow(), &self.combine, inst)
+impl Simplify for Settings {
+    fn simplified(&self, function: Function<'_>, analyses: &Analyses, inst: Inst) -> Option<Value> {
+        sloyd_combine::simplified(function, analyses, &self.combine, inst)
     }
 }
 
@@ -82,14 +82,14 @@ impl Report {
         }
     }
 
-    pub(crate) fn append(&mut self, mut later: Self) {
+    pub fn append(&mut self, mut later: Self) {
         self.take_notes(&mut later);
         later.statistics.into_iter().for_each(|(key, amount)| *self.statistics.entry(key).or_default() += amount);
     }
 
     /// Moves over all but the statistics, which have no order.
     #[inline]
-    pub(crate) fn take_notes(&mut self, later: &mut Self) {
+    pub fn take_notes(&mut self, later: &mut Self) {
         if !(later.messages.is_empty() && later.remarks.is_empty() && later.files.is_empty()) {
             self.messages.push_str(&std::mem::take(&mut later.messages));
             self.remarks.append(&mut later.remarks);

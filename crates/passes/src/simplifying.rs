@@ -5,7 +5,7 @@ use sloyd_ir::{Change, Editor, Inst, Opcode, Value};
 use crate::{Analyses, Settings};
 
 /// It serves one run of a pass over one function.
-pub(crate) struct Simplifying<'a> {
+pub struct Simplifying<'a> {
     settings: &'a Settings,
     /// With the option `changes-only`: how much of the journal has been read, or was there before the run.
     read: Option<usize>,

@@ -3,7 +3,7 @@
 use std::panic::resume_unwind;
 
 use sloyd_ir as ir;
-use sloyd_passes::{RunOptions, Settings};
+use sloyd_pipeline::{RunOptions, Settings};
 
 use crate::watch::{Notices, Watchers};
 use crate::{Error, FunctionMut, Module, Result};
@@ -11,7 +11,7 @@ use crate::{Error, FunctionMut, Module, Result};
 type OwnPass<'p> = Box<dyn Fn(&mut FunctionMut<'_>) -> Result<()> + Send + Sync + 'p>;
 
 enum Stage<'p> {
-    BuiltIn(sloyd_passes::Pipeline),
+    BuiltIn(sloyd_pipeline::Pipeline),
     Own(OwnPass<'p>),
 }
 
@@ -51,7 +51,7 @@ impl<'p> Pipeline<'p> {
     /// Appends the passes that a text names. All but `dot-cfg` can be named.
     pub fn then(mut self, passes: &str) -> Result<Self> {
         let refusal = |offset, message| Error::Read { offset, line_and_column: None, message };
-        let parsed = sloyd_passes::Pipeline::parse(passes, &self.settings);
+        let parsed = sloyd_pipeline::Pipeline::parse(passes, &self.settings);
         self.stages.push(Stage::BuiltIn(parsed.map_err(|error| refusal(error.offset, error.message))?));
         if let Some(offset) = passes.find("dot-cfg") {
             return Err(refusal(offset, "'dot-cfg' writes files, which only `sloyd opt` does".into()));
@@ -78,7 +78,7 @@ impl<'p> Pipeline<'p> {
         })
     }
 
-    fn run_built_in(&self, passes: &sloyd_passes::Pipeline, module: &mut Module) -> Result<()> {
+    fn run_built_in(&self, passes: &sloyd_pipeline::Pipeline, module: &mut Module) -> Result<()> {
         if let Some(id) = passes.cannot_lower(&module.raw) {
             let name = String::from_utf8_lossy(module.raw.cx.global_name(id));
             let message = format!("'@{name}' makes or uses a coroutine that is not yet lowered");

@@ -86,7 +86,9 @@ fn the_manual_has_every_option_and_pass() {
         assert!(options.len() > 3 && missing.is_empty(), "{command}: {missing:?}");
     }
     let manual = page("passes");
-    sloyd_passes::PASSES.iter().for_each(|pass| assert!(manual.contains(&format!("`{}`", pass.name)), "{}", pass.name));
+    sloyd_pipeline::PASSES
+        .iter()
+        .for_each(|pass| assert!(manual.contains(&format!("`{}`", pass.name)), "{}", pass.name));
 }
 
 #[test]

@@ -14,98 +14,48 @@ fn reading_and_printing_match_llvm() {
     }
 }
 
-fn check_pass(folder: &str, passes: &str) {
-    check_against(folder, passes, "expected");
+/// The pipelines that a case names. `; passes: P` is held against NAME.expected, and `; passes(X): P` against
+/// NAME.X.expected.
+fn pipelines(source: &str) -> Vec<(String, &str)> {
+    let lines = source.lines().filter_map(|line| line.strip_prefix("; passes")?.split_once(": "));
+    let extension =
+        |label: &str| label.strip_prefix('(').map_or("expected".into(), |label| label.replace(')', ".expected"));
+    lines.map(|(label, passes)| (extension(label), passes)).collect()
 }
 
-fn check_against(folder: &str, passes: &str, extension: &str) {
-    for file in files(&format!("cases/{folder}"), &["ll"]) {
-        let actual = opt(&["-S", "-verify-each", "-p", passes], std::fs::read(&file).unwrap()).ok();
-        run("opt-22", &["-disable-output"], &actual).ok();
-        let expected = file.with_extension(extension);
-        if std::env::var_os("UPDATE_EXPECTED").is_some() {
-            std::fs::write(&expected, &actual).unwrap();
+fn pass_folders() -> Vec<String> {
+    let entries = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cases")).unwrap();
+    let names = entries.map(|entry| entry.unwrap().file_name().into_string().unwrap());
+    names.filter(|name| !matches!(name.as_str(), "errors" | "read")).collect()
+}
+
+/// `CASES=gvn` takes only the files whose path has that in it.
+#[test]
+fn passes_give_what_is_expected() {
+    let wanted = std::env::var("CASES").unwrap_or_default();
+    let mut failures = Vec::new();
+    for file in pass_folders().iter().flat_map(|folder| files(&format!("cases/{folder}"), &["ll"])) {
+        if !file.to_str().unwrap().contains(&wanted) {
+            continue;
         }
-        assert_same_text(&actual, &std::fs::read_to_string(&expected).unwrap(), &file);
+        let source = std::fs::read_to_string(&file).unwrap();
+        assert!(!pipelines(&source).is_empty(), "{file:?} has no `; passes:` line");
+        for (extension, passes) in pipelines(&source) {
+            let ran = opt(&["-S", "-verify-each", "-p", passes], &source);
+            assert_eq!((ran.status, ran.err.as_str()), (Some(0), ""), "{file:?}");
+            run("opt-22", &["-disable-output"], &ran.out).ok();
+            let path = file.with_extension(extension);
+            if std::env::var_os("UPDATE_EXPECTED").is_some() {
+                std::fs::write(&path, &ran.out).unwrap();
+            }
+            let expected = std::fs::read_to_string(&path).unwrap_or_default();
+            if ran.out != expected {
+                failures
+                    .push(format!("{path:?}\n{}", similar::TextDiff::from_lines(&expected, &ran.out).unified_diff()));
+            }
+        }
     }
-}
-
-#[test]
-fn mem2reg() {
-    check_pass("mem2reg", "mem2reg");
-}
-
-#[test]
-fn dce() {
-    check_pass("dce", "dce");
-}
-
-#[test]
-fn instcombine() {
-    check_pass("instcombine", "instcombine");
-}
-
-#[test]
-fn instsimplify() {
-    check_pass("instsimplify", "instsimplify");
-}
-
-#[test]
-fn memory_folds() {
-    check_pass("memory", "instcombine");
-}
-
-#[test]
-fn vector_folds() {
-    check_pass("vectors", "instcombine");
-}
-
-#[test]
-fn float_folds() {
-    check_pass("floats", "instcombine");
-}
-
-#[test]
-fn sink() {
-    check_pass("sink", "sink");
-    check_against("sink", "instcombine", "combined.expected");
-}
-
-#[test]
-fn early_cse() {
-    check_pass("early-cse", "early-cse<memssa>");
-}
-
-#[test]
-fn indvars() {
-    check_pass("indvars", "indvars");
-}
-
-#[test]
-fn scalar_and_loop_passes() {
-    ["sroa", "sccp", "gvn", "dse", "licm"].into_iter().for_each(|pass| check_pass(pass, pass));
-    check_pass("simplifycfg", "simplifycfg<switch-to-lookup;sink-common-insts>");
-    check_pass("threading", "jump-threading");
-}
-
-#[test]
-fn module_passes() {
-    check_pass("inline", "inline");
-    check_pass("globals", "globalopt,ipsccp,function-attrs,globaldce");
-}
-
-#[test]
-fn whole_pipeline() {
-    check_pass("whole", "default<O2>");
-}
-
-#[test]
-fn split_addresses() {
-    check_pass("addresses", "separate-const-offset-from-gep,early-cse");
-    for form in ["lower-gep", "lower-arith"] {
-        let passes = format!("separate-const-offset-from-gep<{form}>,early-cse");
-        check_against("addresses", &passes, &format!("{form}.expected"));
-    }
+    assert!(failures.is_empty(), "{}", failures.join("\n"));
 }
 
 /// Each paragraph of these files is a module whose first line is `; line:column: cause`.
@@ -126,11 +76,11 @@ fn invalid_modules_are_refused_at_their_place() {
 #[test]
 fn damaged_files_never_crash() {
     let mut random = fastrand::Rng::with_seed(22);
-    let settings = sloyd_passes::Settings::default();
+    let settings = sloyd_pipeline::Settings::default();
     let passes = "mem2reg,instsimplify,instcombine,sink,indvars,separate-const-offset-from-gep,early-cse,dce";
-    let pipeline = sloyd_passes::Pipeline::parse(passes, &settings).unwrap();
+    let pipeline = sloyd_pipeline::Pipeline::parse(passes, &settings).unwrap();
     let (mut accepted, mut refused) = (0, 0);
-    for file in ["read", "mem2reg", "memory", "vectors", "indvars"]
+    for file in ["read", "mem2reg", "instcombine-memory", "instcombine-vectors", "indvars"]
         .iter()
         .flat_map(|folder| files(&format!("cases/{folder}"), &["ll"]))
     {
@@ -150,7 +100,7 @@ fn damaged_files_never_crash() {
             let outcome = pipeline.run(
                 &mut module,
                 &settings,
-                sloyd_passes::RunOptions { verify_each: true, ..Default::default() },
+                sloyd_pipeline::RunOptions { verify_each: true, ..Default::default() },
             );
             assert!(outcome.failure.is_none(), "{:?}\n{text}", outcome.failure);
             let printed = sloyd_text::print_to_string(&module);

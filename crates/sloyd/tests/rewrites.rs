@@ -26,7 +26,7 @@ fn combine_and_compare(text: &str, undef_inputs: bool, solvers: &SolverPool) -> 
     let before = module.body(id).expect("a definition").clone();
     let mut options = sloyd_combine::Options::default();
     options.trace = true;
-    let mut analyses = sloyd_passes::Analyses::default();
+    let mut analyses = sloyd_pipeline::Analyses::default();
     analyses.start_pass(&before);
     let report = sloyd_combine::combine(&mut module.edit(id).expect("a definition"), &mut analyses, &options);
     module.apply_requests();

@@ -11,17 +11,14 @@
 //!
 //! A location knows the kind of its access, so no query can use a tag in any other way.
 
-use sloyd_ir::{
-    AttrKind, Call, Inst, Intrinsic, Md, MdKind, MemoryLocation as MemoryKind, ModRef, Opcode, Ordering, TailKind,
-    Value,
-};
+use sloyd_ir::{AttrKind, Call, Inst, Intrinsic, Md, MdKind, MemoryKind, ModRef, Opcode, Ordering, TailKind, Value};
 
 use super::alias::{is_function_local, points_to_constant_memory};
 use super::location::TypeTag;
 use super::scopes::scopes_exclude;
 use super::tbaa::types_differ;
 use super::{AliasAnalysis, AliasResult, Extent, MemoryLocation};
-use crate::{Effects, Transfer};
+use crate::{Effects, MemIntrinsic};
 
 impl AliasAnalysis<'_> {
     /// What `inst` may do to the location, or let another thread do. An access may pass `inst` in either direction only
@@ -240,7 +237,7 @@ impl AliasAnalysis<'_> {
         match call.intrinsic() {
             Some(Intrinsic::MaskedLoad) if index == 0 => size_of(function[inst].ty),
             Some(Intrinsic::MaskedStore) if index == 1 => size_of(function.type_of(call.args[0])),
-            Some(_) => Transfer::of(function, inst).map_or(Extent::Anywhere, |transfer| transfer.extent(function)),
+            Some(_) => MemIntrinsic::of(function, inst).map_or(Extent::Anywhere, |transfer| transfer.extent(function)),
             None => Extent::Anywhere,
         }
     }

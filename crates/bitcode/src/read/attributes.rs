@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 use sloyd_ir::{
     Align, AllocKind, Attr, AttrKind, AttrList, AttrSet, AttrShape, Captures, Context, FloatClass, MemoryEffects,
-    MemoryLocation, Type, older_memory_attribute,
+    MemoryKind, Type, older_memory_attribute,
 };
 
 use super::Result;
@@ -107,8 +107,8 @@ fn memory(bits: u64) -> MemoryEffects {
         return stated;
     }
     // The third location was all the rest, which is also what `memory(read)` in an older `.ll` file says.
-    let kept = [MemoryLocation::Arguments, MemoryLocation::Inaccessible];
-    let rest = MemoryEffects::everywhere(stated.at(MemoryLocation::Errno));
+    let kept = [MemoryKind::Arguments, MemoryKind::Inaccessible];
+    let rest = MemoryEffects::everywhere(stated.at(MemoryKind::Errno));
     kept.into_iter().fold(rest, |effects, location| effects.with(location, stated.at(location)))
 }
 

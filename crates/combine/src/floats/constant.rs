@@ -1,33 +1,11 @@
-//! Calls whose result is a constant or one of their arguments, and constants where subnormals are flushed.
+//! Calls whose result is a constant or one of their arguments.
 
-use sloyd_analysis::{Facts, Inspect, MathCall, int_type};
-use sloyd_ir::{Const, Flags, Float, FloatClass, Inst, Intrinsic, Value};
-use sloyd_semantics::{Math, fold};
+use sloyd_analysis::{Facts, Inspect};
+use sloyd_ir::{Flags, Float, FloatClass, Inst, Intrinsic, Value};
 
 use super::constrained;
 use super::emit::is_number;
 use crate::simplify::Simplifier;
-
-/// What arithmetic takes a constant to be, as its result or as its operand. None if that is not known.
-pub fn flushed(facts: Facts<'_>, constant: Const, is_result: bool) -> Option<Const> {
-    let (cx, ty) = (facts.function.cx, facts.function.cx.const_type(constant));
-    let Some(format) = cx.scalar_type(ty).float_format() else { return Some(constant) };
-    let (results, operands) = facts.subnormals(format);
-    fold::map_lanes(cx, ty, &[constant], &|lane| match cx.as_float(lane[0]) {
-        Some(number) => Some(cx.float(if is_result { results } else { operands }.apply(number)?)),
-        None => Some(lane[0]),
-    })
-}
-
-/// The value of a call of the math library on numbers, unless it is an error.
-pub fn library_value(facts: Facts<'_>, inst: Inst) -> Option<Const> {
-    let (function, call) = (facts.function, MathCall::of(facts.function, inst.into())?);
-    if call.math == Math::Ilogb {
-        let number = function.float(call.arguments[0]).filter(|number| number.is_finite() && !number.is_zero())?;
-        return Some(function.cx.int_of(int_type(function.cx), number.exponent().into()));
-    }
-    call.evaluate(function).filter(|result| !result.is_error).map(|result| function.cx.float(result.value))
-}
 
 pub fn known_result(simplifier: Simplifier<'_, '_>, call: Inst) -> Option<Value> {
     use Intrinsic::*;

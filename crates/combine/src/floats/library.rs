@@ -1,10 +1,11 @@
 //! Calls of the math library, and of the intrinsics that mirror it.
 
-use sloyd_analysis::{Effects, Inspect, MathCall, int_type, math_symbol};
+use sloyd_analysis::{Effects, Inspect, MathCall, math_symbol};
 use sloyd_ir::Opcode::{FAdd, FMul, FNeg, FpExt, FpTrunc};
 use sloyd_ir::{Align, Flags, Float, FloatClass, FloatFormat, Function, Inst, Intrinsic, Opcode, Round, Type, Value};
 use sloyd_rules::Builtin;
 use sloyd_semantics::{Math, fold};
+use sloyd_target::int_type;
 
 use super::emit::{Emitter, is_number, licensed};
 use super::powers;

@@ -15,8 +15,6 @@ mod sums;
 
 use sloyd_ir::{Context, Opcode, Type};
 
-pub use constant::{flushed, library_value};
-
 use crate::folds::{Fold, Simplification, named};
 
 #[inline]

@@ -1,11 +1,12 @@
 //! Powers, exponentials and roots: `pow` by cheaper means, and the laws of exponents where `reassoc` allows them.
 
-use sloyd_analysis::{Effects, Inspect, MathCall, int_type};
+use sloyd_analysis::{Effects, Inspect, MathCall};
 use sloyd_ir::Intrinsic::{Cos, Exp, Exp2, Exp10, Fabs, Log2, Pow, Powi, Sin, Sqrt, Tan};
 use sloyd_ir::Opcode::{Add, FAdd, FDiv, FMul, FSub};
 use sloyd_ir::{Flags, Float, FloatClass, Inst, Int, Intrinsic, Opcode, Predicate, Round, Value};
 use sloyd_rules::Op;
 use sloyd_semantics::Math;
+use sloyd_target::int_type;
 
 use super::emit::{Emitter, convert, is_number, licensed, licensed_call, private};
 use super::library::{absorb, unsigned};

@@ -2,10 +2,10 @@
 
 use sloyd_analysis::{Effects, Inspect};
 use sloyd_ir::{Access, Block, Detail, Flags, Function, Inst, Md, MdKind, Opcode, Position, Value};
+use sloyd_transform::shared_attachments;
 use smallvec::SmallVec;
 
 use crate::combiner::{Combiner, Rewrite};
-use crate::equivalent::shared_attachments;
 use crate::matcher::should_retype;
 
 type Insts = SmallVec<[Inst; 4]>;

@@ -3,6 +3,7 @@
 use sloyd_analysis::{Inspect, Pointers};
 use sloyd_ir::{Align, AttrKind, Flags, Opcode, Predicate, Type, Value};
 use sloyd_semantics::fold;
+use sloyd_target::LibFunc;
 
 use super::Site;
 
@@ -58,7 +59,7 @@ pub fn strings(site: &mut Site<'_, '_, '_>) -> Option<Value> {
         [None, None] => return None,
     };
     let size = site.size(size);
-    site.call_library("memcmp", &[left, right, size])
+    site.call_library(LibFunc::Memcmp, &[left, right, size])
 }
 
 /// Whether so many bytes may be read where the string may be shorter.
@@ -81,7 +82,7 @@ pub fn bytes(site: &mut Site<'_, '_, '_>) -> Option<Value> {
     of_constants(site, false)
         .or_else(|| (site.count(2) == Some(1)).then(|| first_difference(site)))
         .or_else(|| is_equality.then(|| as_integers(site))?)
-        .or_else(|| (is_equality && site.name == "memcmp").then(|| site.call_library("bcmp", &args))?)
+        .or_else(|| (is_equality && site.callee == LibFunc::Memcmp).then(|| site.call_library(LibFunc::Bcmp, &args))?)
 }
 
 /// As many bytes as a register holds are equal if they are as integers.

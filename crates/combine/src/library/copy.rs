@@ -2,22 +2,23 @@
 
 use sloyd_analysis::Inspect;
 use sloyd_ir::{Align, Intrinsic, Predicate, Value};
+use sloyd_target::LibFunc;
 
 use super::{Site, text};
 
 pub fn as_intrinsic(site: &mut Site<'_, '_, '_>) -> Option<Value> {
     let (first, second, size) = (site.args[0], site.args[1], site.args[2]);
-    let (call, shared) = match site.name {
-        "bcopy" => (site.transfer(Intrinsic::Memmove, second, first, size), 0),
-        "memmove" => (site.transfer(Intrinsic::Memmove, first, second, size), 2),
-        "memset" => {
+    let (call, shared) = match site.callee {
+        LibFunc::Bcopy => (site.transfer(Intrinsic::Memmove, second, first, size), 0),
+        LibFunc::Memmove => (site.transfer(Intrinsic::Memmove, first, second, size), 2),
+        LibFunc::Memset => {
             let byte = site.build_character(1);
             (site.transfer(Intrinsic::Memset, first, byte, size), 1)
         }
         _ => (site.transfer(Intrinsic::Memcpy, first, second, size), 2),
     };
     site.pass_on_promises(call, shared);
-    Some(if site.name == "mempcpy" { site.advance_by(first, size) } else { first })
+    Some(if site.callee == LibFunc::Mempcpy { site.advance_by(first, size) } else { first })
 }
 
 pub fn memccpy(site: &mut Site<'_, '_, '_>) -> Option<Value> {
@@ -37,12 +38,12 @@ pub fn memccpy(site: &mut Site<'_, '_, '_>) -> Option<Value> {
 
 /// `strcpy` and `stpcpy`.
 pub fn string(site: &mut Site<'_, '_, '_>) -> Option<Value> {
-    let (target, source, gives_end) = (site.args[0], site.args[1], site.name == "stpcpy");
+    let (target, source, gives_end) = (site.args[0], site.args[1], site.callee == LibFunc::Stpcpy);
     if gives_end && site.is_ignored() {
-        return site.call_library("strcpy", &[target, source]);
+        return site.call_library(LibFunc::Strcpy, &[target, source]);
     }
     if target == source && gives_end {
-        return site.call_library("strlen", &[source]).map(|length| site.advance_by(target, length));
+        return site.call_library(LibFunc::Strlen, &[source]).map(|length| site.advance_by(target, length));
     }
     if target == source {
         return Some(target);
@@ -60,7 +61,8 @@ pub fn string(site: &mut Site<'_, '_, '_>) -> Option<Value> {
 pub fn padded(site: &mut Site<'_, '_, '_>) -> Option<Value> {
     /// No longer constant is made to hold the zeros.
     const MAX_PADDED: u64 = 128;
-    let (target, mut source, size, gives_end) = (site.args[0], site.args[1], site.args[2], site.name == "stpncpy");
+    let (target, mut source, size, gives_end) =
+        (site.args[0], site.args[1], site.args[2], site.callee == LibFunc::Stpncpy);
     site.accesses_unless_empty(&[0, 1], 2);
     match site.count(2) {
         Some(0) => return Some(target),
@@ -117,9 +119,9 @@ pub fn truncated(site: &mut Site<'_, '_, '_>) -> Option<Value> {
             write_truncated(site, source, length, room);
             Some(site.number(length as i64))
         }
-        None if room <= 1 && site.can_call("strlen") => {
+        None if room <= 1 && site.can_call(LibFunc::Strlen) => {
             write_truncated(site, source, 0, room);
-            site.call_library("strlen", &[source])
+            site.call_library(LibFunc::Strlen, &[source])
         }
         None => None,
     }
@@ -129,7 +131,7 @@ pub fn truncated(site: &mut Site<'_, '_, '_>) -> Option<Value> {
 pub fn append(site: &mut Site<'_, '_, '_>) -> Option<Value> {
     let (target, source) = (site.args[0], site.args[1]);
     site.accesses(&[0]);
-    let most = if site.name == "strncat" {
+    let most = if site.callee == LibFunc::Strncat {
         site.accesses_unless_empty(&[1], 2);
         site.count(2)?
     } else {
@@ -141,7 +143,7 @@ pub fn append(site: &mut Site<'_, '_, '_>) -> Option<Value> {
     site.accesses(&[1]);
     let length = site.measure(1).filter(|&length| length <= most)?;
     if length > 0 {
-        let used = site.call_library("strlen", &[target])?;
+        let used = site.call_library(LibFunc::Strlen, &[target])?;
         let end = site.advance_by(target, used);
         site.copy(end, source, length + 1);
     }
@@ -151,10 +153,10 @@ pub fn append(site: &mut Site<'_, '_, '_>) -> Option<Value> {
 pub fn strndup(site: &mut Site<'_, '_, '_>) -> Option<Value> {
     let (source, most) = (site.args[0], site.count(1)?);
     site.measure(0).filter(|&length| length <= most)?;
-    site.call_library("strdup", &[source])
+    site.call_library(LibFunc::Strdup, &[source])
 }
 
 pub fn realloc(site: &mut Site<'_, '_, '_>) -> Option<Value> {
     let size = site.args[1];
-    site.function().is_zero(site.args[0]).then(|| site.call_library("malloc", &[size]))?
+    site.function().is_zero(site.args[0]).then(|| site.call_library(LibFunc::Malloc, &[size]))?
 }

@@ -2,6 +2,7 @@
 
 use sloyd_analysis::Inspect;
 use sloyd_ir::Value;
+use sloyd_target::LibFunc::{self, *};
 
 use super::{Site, copy};
 
@@ -16,35 +17,35 @@ enum Extent {
 }
 
 /// The plain function, the argument that gives the size of the object, and what must fit in that.
-fn parts(name: &str) -> Option<(&'static str, usize, Extent)> {
+fn parts(callee: LibFunc) -> Option<(LibFunc, usize, Extent)> {
     use Extent::*;
-    Some(match name {
-        "__memcpy_chk" => ("memcpy", 3, Count(2)),
-        "__memmove_chk" => ("memmove", 3, Count(2)),
-        "__mempcpy_chk" => ("mempcpy", 3, Count(2)),
-        "__memset_chk" => ("memset", 3, Count(2)),
-        "__memccpy_chk" => ("memccpy", 4, Count(3)),
-        "__strcpy_chk" => ("strcpy", 2, String(1)),
-        "__stpcpy_chk" => ("stpcpy", 2, String(1)),
-        "__strncpy_chk" => ("strncpy", 3, Count(2)),
-        "__stpncpy_chk" => ("stpncpy", 3, Count(2)),
-        "__strlen_chk" => ("strlen", 1, String(0)),
-        "__strcat_chk" => ("strcat", 2, Unknown),
-        "__strncat_chk" => ("strncat", 3, Unknown),
-        "__strlcat_chk" => ("strlcat", 3, Unknown),
-        "__strlcpy_chk" => ("strlcpy", 3, Unknown),
-        "__sprintf_chk" => ("sprintf", 2, Unknown),
-        "__vsprintf_chk" => ("vsprintf", 2, Unknown),
-        "__snprintf_chk" => ("snprintf", 3, Count(1)),
-        "__vsnprintf_chk" => ("vsnprintf", 3, Count(1)),
+    Some(match callee {
+        MemcpyChk => (Memcpy, 3, Count(2)),
+        MemmoveChk => (Memmove, 3, Count(2)),
+        MempcpyChk => (Mempcpy, 3, Count(2)),
+        MemsetChk => (Memset, 3, Count(2)),
+        MemccpyChk => (Memccpy, 4, Count(3)),
+        StrcpyChk => (Strcpy, 2, String(1)),
+        StpcpyChk => (Stpcpy, 2, String(1)),
+        StrncpyChk => (Strncpy, 3, Count(2)),
+        StpncpyChk => (Stpncpy, 3, Count(2)),
+        StrlenChk => (Strlen, 1, String(0)),
+        StrcatChk => (Strcat, 2, Unknown),
+        StrncatChk => (Strncat, 3, Unknown),
+        StrlcatChk => (Strlcat, 3, Unknown),
+        StrlcpyChk => (Strlcpy, 3, Unknown),
+        SprintfChk => (Sprintf, 2, Unknown),
+        VsprintfChk => (Vsprintf, 2, Unknown),
+        SnprintfChk => (Snprintf, 3, Count(1)),
+        VsnprintfChk => (Vsnprintf, 3, Count(1)),
         _ => return None,
     })
 }
 
 pub fn unchecked(site: &mut Site<'_, '_, '_>) -> Option<Value> {
-    let (plain, room, extent) = parts(site.name)?;
+    let (plain, room, extent) = parts(site.callee)?;
     // The printing functions take a flag, before the size, that asks for more checks.
-    let flag = plain.ends_with("printf").then(|| room - 1);
+    let flag = matches!(plain, Sprintf | Vsprintf | Snprintf | Vsnprintf).then(|| room - 1);
     if flag.is_some_and(|flag| site.count(flag) != Some(0)) {
         return None;
     }
@@ -61,8 +62,8 @@ pub fn unchecked(site: &mut Site<'_, '_, '_>) -> Option<Value> {
     }
     let mut args = site.args.clone();
     args.drain(flag.unwrap_or(room)..=room);
-    if matches!(plain, "memcpy" | "memmove" | "mempcpy" | "memset") {
-        site.name = plain;
+    if matches!(plain, Memcpy | Memmove | Mempcpy | Memset) {
+        site.callee = plain;
         copy::as_intrinsic(site)
     } else {
         site.call_library(plain, &args)
@@ -70,9 +71,9 @@ pub fn unchecked(site: &mut Site<'_, '_, '_>) -> Option<Value> {
 }
 
 /// A checked copy of a constant string is a checked copy of so many bytes.
-fn with_known_length(site: &mut Site<'_, '_, '_>, plain: &str) -> Option<Value> {
-    let length = matches!(plain, "strcpy" | "stpcpy").then(|| site.measure(1))??;
+fn with_known_length(site: &mut Site<'_, '_, '_>, plain: LibFunc) -> Option<Value> {
+    let length = matches!(plain, Strcpy | Stpcpy).then(|| site.measure(1))??;
     let args = [site.args[0], site.args[1], site.size(length + 1), site.args[2]];
-    let copy = site.call_library("__memcpy_chk", &args)?;
-    Some(if plain == "stpcpy" { site.advance(args[0], length) } else { copy })
+    let copy = site.call_library(MemcpyChk, &args)?;
+    Some(if plain == Stpcpy { site.advance(args[0], length) } else { copy })
 }

@@ -3,6 +3,7 @@
 use sloyd_analysis::Inspect;
 use sloyd_ir::{AttrKind, Const, Flags, Int, Opcode, Predicate, Value};
 use sloyd_rules::Builtin;
+use sloyd_target::LibFunc;
 
 use super::Site;
 
@@ -15,7 +16,7 @@ pub fn abs(site: &mut Site<'_, '_, '_>) -> Option<Value> {
 pub fn find_bit(site: &mut Site<'_, '_, '_>) -> Option<Value> {
     let (value, ty, zero) = (site.args[0], site.ty, site.zero());
     let width = site.function().int_width(value)?;
-    if site.name.starts_with("fls") {
+    if matches!(site.callee, LibFunc::Fls | LibFunc::Flsl | LibFunc::Flsll) {
         let above = site.build_call(Builtin::Ctlz, &[value, Const::FALSE.into()]);
         let all = site.int_like(value, Int::new(width, width.into()));
         let position = site.build_binary(Opcode::Sub, Flags::empty(), all, above);
@@ -34,9 +35,9 @@ pub fn find_bit(site: &mut Site<'_, '_, '_>) -> Option<Value> {
 /// `isascii`, `isdigit` and `toascii`.
 pub fn character(site: &mut Site<'_, '_, '_>) -> Option<Value> {
     let (value, ty, mask) = (site.args[0], site.ty, site.int(0x7f));
-    let (first, count) = match site.name {
-        "toascii" => return Some(site.build_binary(Opcode::And, Flags::empty(), value, mask)),
-        "isdigit" => (site.int(b'0'), 10),
+    let (first, count) = match site.callee {
+        LibFunc::Toascii => return Some(site.build_binary(Opcode::And, Flags::empty(), value, mask)),
+        LibFunc::Isdigit => (site.int(b'0'), 10),
         _ => (site.int(0), 128),
     };
     let distance = site.build_binary(Opcode::Sub, Flags::empty(), value, first);
@@ -52,7 +53,7 @@ pub fn parse(site: &mut Site<'_, '_, '_>) -> Option<Value> {
         return None;
     }
     let (is_negative, magnitude) = numeral(&text, if site.args.len() == 1 { 10 } else { site.count(2)? })?;
-    let most = if site.name.starts_with("strtou") {
+    let most = if matches!(site.callee, LibFunc::Strtoul | LibFunc::Strtoull) {
         u64::MAX >> (64 - width)
     } else {
         (u64::MAX >> (65 - width)) + u64::from(is_negative)

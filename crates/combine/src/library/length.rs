@@ -3,13 +3,14 @@
 use sloyd_analysis::{Inspect, Pointers, Step};
 use sloyd_ir::{Align, Flags, Opcode, Predicate, Type, Value};
 use sloyd_rules::Builtin;
+use sloyd_target::LibFunc;
 
 use super::{Site, text};
 
 /// `strlen`, `strnlen` and `wcslen`.
 pub fn length(site: &mut Site<'_, '_, '_>) -> Option<Value> {
     let (cx, string, bound) = (site.cx, site.args[0], site.args.get(1).copied());
-    let unit = if site.name == "wcslen" { cx.md_int(cx.module_flag("wchar_size")?)?.to_u64()? } else { 1 };
+    let unit = if site.callee == LibFunc::Wcslen { cx.md_int(cx.module_flag("wchar_size")?)?.to_u64()? } else { 1 };
     let character = Type::int(8 * Some(unit).filter(|unit| matches!(unit, 1 | 2 | 4))? as u32);
     let reads = bound.is_none_or(|bound| site.facts().is_nonzero(bound));
     if site.count(1) == Some(0) {
@@ -61,14 +62,14 @@ fn of_choice(site: &mut Site<'_, '_, '_>, unit: u64) -> Option<Value> {
 
 /// `strspn` and `strcspn`.
 pub fn span(site: &mut Site<'_, '_, '_>) -> Option<Value> {
-    let (inside, string) = (site.name == "strspn", site.args[0]);
+    let (inside, string) = (site.callee == LibFunc::Strspn, site.args[0]);
     match (site.string(0).as_deref(), site.string(1).as_deref()) {
         (Some(text), Some(set)) => {
             Some(site.number(text.iter().take_while(|byte| set.contains(byte) == inside).count() as i64))
         }
         (Some([]), _) => Some(site.zero()),
         (_, Some([])) if inside => Some(site.zero()),
-        (_, Some([])) => site.call_library("strlen", &[string]),
+        (_, Some([])) => site.call_library(LibFunc::Strlen, &[string]),
         _ => None,
     }
 }

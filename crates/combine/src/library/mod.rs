@@ -14,6 +14,7 @@ pub mod text;
 
 use sloyd_analysis::Library;
 use sloyd_ir::{Inst, Value};
+use sloyd_target::LibFunc::{self, *};
 
 use crate::combiner::{Combiner, Rewrite};
 use site::Site;
@@ -21,46 +22,46 @@ use site::Site;
 /// Gives the value of a call that it has made needless. Otherwise it builds nothing, though it may add attributes.
 type Handler = fn(&mut Site<'_, '_, '_>) -> Option<Value>;
 
-fn handler(name: &str) -> Option<Handler> {
-    Some(match name {
-        "strlen" | "strnlen" | "wcslen" => length::length,
-        "strspn" | "strcspn" => length::span,
-        "memchr" => search::memchr,
-        "memrchr" => search::memrchr,
-        "strchr" => search::strchr,
-        "strrchr" => search::strrchr,
-        "strpbrk" => search::strpbrk,
-        "strstr" => search::strstr,
-        "strcmp" | "strncmp" => compare::strings,
-        "memcmp" | "bcmp" => compare::bytes,
-        "memcpy" | "memmove" | "mempcpy" | "memset" | "bcopy" => copy::as_intrinsic,
-        "memccpy" => copy::memccpy,
-        "strcpy" | "stpcpy" => copy::string,
-        "strncpy" | "stpncpy" => copy::padded,
-        "strlcpy" => copy::truncated,
-        "strcat" | "strncat" => copy::append,
-        "strndup" => copy::strndup,
-        "printf" => output::printf,
-        "fprintf" => output::fprintf,
-        "sprintf" => output::sprintf,
-        "snprintf" => output::snprintf,
-        "puts" => output::puts,
-        "fputs" => output::fputs,
-        "fwrite" => output::fwrite,
-        "abs" | "labs" | "llabs" => integers::abs,
-        "ffs" | "ffsl" | "ffsll" | "fls" | "flsl" | "flsll" => integers::find_bit,
-        "isascii" | "isdigit" | "toascii" => integers::character,
-        "atoi" | "atol" | "atoll" | "strtol" | "strtoll" | "strtoul" | "strtoull" => integers::parse,
-        "realloc" => copy::realloc,
-        _ if name.ends_with("_chk") => fortified::unchecked,
+fn handler(callee: LibFunc) -> Option<Handler> {
+    Some(match callee {
+        Strlen | Strnlen | Wcslen => length::length,
+        Strspn | Strcspn => length::span,
+        Memchr => search::memchr,
+        Memrchr => search::memrchr,
+        Strchr => search::strchr,
+        Strrchr => search::strrchr,
+        Strpbrk => search::strpbrk,
+        Strstr => search::strstr,
+        Strcmp | Strncmp => compare::strings,
+        Memcmp | Bcmp => compare::bytes,
+        Memcpy | Memmove | Mempcpy | Memset | Bcopy => copy::as_intrinsic,
+        Memccpy => copy::memccpy,
+        Strcpy | Stpcpy => copy::string,
+        Strncpy | Stpncpy => copy::padded,
+        Strlcpy => copy::truncated,
+        Strcat | Strncat => copy::append,
+        Strndup => copy::strndup,
+        Printf => output::printf,
+        Fprintf => output::fprintf,
+        Sprintf => output::sprintf,
+        Snprintf => output::snprintf,
+        Puts => output::puts,
+        Fputs => output::fputs,
+        Fwrite => output::fwrite,
+        Abs | Labs | Llabs => integers::abs,
+        Ffs | Ffsl | Ffsll | Fls | Flsl | Flsll => integers::find_bit,
+        Isascii | Isdigit | Toascii => integers::character,
+        Atoi | Atol | Atoll | Strtol | Strtoll | Strtoul | Strtoull => integers::parse,
+        Realloc => copy::realloc,
+        _ if callee.name().ends_with("_chk") => fortified::unchecked,
         _ => return None,
     })
 }
 
 pub fn call(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
-    let name = combiner.function().library_function(inst)?;
+    let callee = combiner.function().library_function(inst)?;
     let (before, first_new) = (combiner.version(), combiner.inst_slots());
-    let Some(result) = handler(name)?(&mut Site::new(combiner, inst, name)) else {
+    let Some(result) = handler(callee)?(&mut Site::new(combiner, inst, callee)) else {
         return (combiner.version() != before).then_some(Rewrite::Changed);
     };
     if !combiner.is_unused(inst) {

@@ -1,7 +1,8 @@
 //! The `printf` family with trivial formats, and writes of constant strings.
 
-use sloyd_analysis::{Inspect, int_type};
+use sloyd_analysis::Inspect;
 use sloyd_ir::{Align, Flags, Intrinsic, Opcode, Value};
+use sloyd_target::{LibFunc, int_type};
 
 use super::{Site, copy, text};
 
@@ -32,7 +33,7 @@ fn as_int(site: &mut Site<'_, '_, '_>, value: Value, signed: bool) -> Value {
 
 fn putchar(site: &mut Site<'_, '_, '_>, character: u8) -> Option<Value> {
     let character = site.int(character);
-    site.call_library("putchar", &[character])
+    site.call_library(LibFunc::Putchar, &[character])
 }
 
 pub fn printf(site: &mut Site<'_, '_, '_>) -> Option<Value> {
@@ -48,17 +49,17 @@ pub fn printf(site: &mut Site<'_, '_, '_>) -> Option<Value> {
     }
     let args = site.args.clone();
     match format(site, 0)? {
-        Format::Line(index) => site.call_library("puts", &[args[index]]),
+        Format::Line(index) => site.call_library(LibFunc::Puts, &[args[index]]),
         Format::Character(index) => {
-            let character = site.can_call("putchar").then(|| as_int(site, args[index], false))?;
-            site.call_library("putchar", &[character])
+            let character = site.can_call(LibFunc::Putchar).then(|| as_int(site, args[index], false))?;
+            site.call_library(LibFunc::Putchar, &[character])
         }
         Format::String(index) => match &site.string(index)?[..] {
             [] => Some(site.zero()),
             &[only] => putchar(site, only),
-            [line @ .., b'\n'] if site.can_call("puts") => {
+            [line @ .., b'\n'] if site.can_call(LibFunc::Puts) => {
                 let line = site.new_constant([line, &[0]].concat(), args[0]);
-                site.call_library("puts", &[line])
+                site.call_library(LibFunc::Puts, &[line])
             }
             _ => None,
         },
@@ -69,10 +70,10 @@ pub fn fprintf(site: &mut Site<'_, '_, '_>) -> Option<Value> {
     let args = site.args.clone();
     match format(site, 1).filter(|_| site.is_ignored())? {
         Format::String(1) => write_string(site, args[1], args[0]),
-        Format::String(index) => site.call_library("fputs", &[args[index], args[0]]),
+        Format::String(index) => site.call_library(LibFunc::Fputs, &[args[index], args[0]]),
         Format::Character(index) => {
-            let character = site.can_call("fputc").then(|| as_int(site, args[index], true))?;
-            site.call_library("fputc", &[character, args[0]])
+            let character = site.can_call(LibFunc::Fputc).then(|| as_int(site, args[index], true))?;
+            site.call_library(LibFunc::Fputc, &[character, args[0]])
         }
         Format::Line(_) => None,
     }
@@ -80,7 +81,7 @@ pub fn fprintf(site: &mut Site<'_, '_, '_>) -> Option<Value> {
 
 fn write_string(site: &mut Site<'_, '_, '_>, string: Value, stream: Value) -> Option<Value> {
     let args = [string, site.size(text::length(site.function(), string, 1)?), site.size(1), stream];
-    site.call_library("fwrite", &args)
+    site.call_library(LibFunc::Fwrite, &args)
 }
 
 fn store_character(site: &mut Site<'_, '_, '_>, index: usize) -> Value {
@@ -100,20 +101,20 @@ pub fn sprintf(site: &mut Site<'_, '_, '_>) -> Option<Value> {
     };
     let source = site.args[index];
     if index > 1 && site.is_ignored() {
-        return site.call_library("strcpy", &[target, source]);
+        return site.call_library(LibFunc::Strcpy, &[target, source]);
     }
     if let Some(length) = text::length(site.function(), source, 1) {
         site.copy(target, source, length + 1);
         return Some(site.number(length as i64));
     }
-    let length = if let Some(end) = site.call_library("stpcpy", &[target, source]) {
+    let length = if let Some(end) = site.call_library(LibFunc::Stpcpy, &[target, source]) {
         let index = site.cx.int_ptr_type(site.type_of(target))?;
         let [end, start] = [end, target].map(|pointer| site.build_cast(Opcode::PtrToInt, pointer, index));
         site.build_binary(Opcode::Sub, Flags::empty(), end, start)
     } else if site.prefers_small_code() {
         return None;
     } else {
-        let (length, one) = (site.call_library("strlen", &[source])?, site.size(1));
+        let (length, one) = (site.call_library(LibFunc::Strlen, &[source])?, site.size(1));
         let size = site.build_binary(Opcode::Add, Flags::empty(), length, one);
         site.transfer(Intrinsic::Memcpy, target, source, size);
         length
@@ -153,10 +154,10 @@ pub fn fwrite(site: &mut Site<'_, '_, '_>) -> Option<Value> {
     let (source, stream) = (site.args[0], site.args[3]);
     match site.count(1)?.checked_mul(site.count(2)?)? {
         0 => Some(site.zero()),
-        1 if site.is_ignored() && site.can_call("fputc") => {
+        1 if site.is_ignored() && site.can_call(LibFunc::Fputc) => {
             let byte = site.load_byte(source);
             let character = as_int(site, byte, true);
-            site.call_library("fputc", &[character, stream])
+            site.call_library(LibFunc::Fputc, &[character, stream])
         }
         _ => None,
     }

@@ -1,6 +1,7 @@
 //! Searches for a character or a string.
 
 use sloyd_ir::{Const, Flags, Int, Opcode, Predicate, Type, Value};
+use sloyd_target::LibFunc;
 
 use super::Site;
 
@@ -143,12 +144,12 @@ pub fn strchr(site: &mut Site<'_, '_, '_>) -> Option<Value> {
     match (site.character(1), site.string(0)) {
         (None, _) => {
             let size = site.measure(0).map(|length| site.size(length + 1))?;
-            site.call_library("memchr", &[start, character, size])
+            site.call_library(LibFunc::Memchr, &[start, character, size])
         }
         (Some(0), _) if site.is_only_compared_with(site.zero()) && !site.function().null_is_valid(0) => {
             Some(site.answer_tests(Const::FALSE.into()))
         }
-        (Some(0), None) => site.call_library("strlen", &[start]).map(|length| site.advance_by(start, length)),
+        (Some(0), None) => site.call_library(LibFunc::Strlen, &[start]).map(|length| site.advance_by(start, length)),
         (Some(wanted), text) => Some(at(site, text?.iter().chain([&0]).position(|&byte| byte == wanted))),
     }
 }
@@ -167,16 +168,16 @@ pub fn strrchr(site: &mut Site<'_, '_, '_>) -> Option<Value> {
         }
         (None, Some(text)) => {
             let size = site.size(text.len() as u64 + 1);
-            site.call_library("memrchr", &[start, character, size])
+            site.call_library(LibFunc::Memrchr, &[start, character, size])
         }
-        (Some(0), None) => site.call_library("strchr", &[start, character]),
+        (Some(0), None) => site.call_library(LibFunc::Strchr, &[start, character]),
         _ => None,
     }
 }
 
 fn find_character(site: &mut Site<'_, '_, '_>, wanted: u8) -> Option<Value> {
     let args = [site.args[0], site.int(wanted)];
-    site.call_library("strchr", &args)
+    site.call_library(LibFunc::Strchr, &args)
 }
 
 pub fn strpbrk(site: &mut Site<'_, '_, '_>) -> Option<Value> {
@@ -193,9 +194,9 @@ pub fn strstr(site: &mut Site<'_, '_, '_>) -> Option<Value> {
     if text == needle {
         return Some(text);
     }
-    if site.is_only_compared_with(text) && site.can_call("strncmp") {
-        let length = site.call_library("strlen", &[needle])?;
-        let order = site.call_library("strncmp", &[text, needle, length])?;
+    if site.is_only_compared_with(text) && site.can_call(LibFunc::Strncmp) {
+        let length = site.call_library(LibFunc::Strlen, &[needle])?;
+        let order = site.call_library(LibFunc::Strncmp, &[text, needle, length])?;
         let is_prefix = site.build_is(order, Predicate::Eq, 0);
         return Some(site.answer_tests(is_prefix));
     }

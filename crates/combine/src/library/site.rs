@@ -2,11 +2,12 @@
 
 use std::ops::{Deref, DerefMut};
 
-use sloyd_analysis::{Inspect, Library, int_type, size_type};
+use sloyd_analysis::{Inspect, Library};
 use sloyd_ir::{
     Align, Arch, Attr, AttrKind, AttrList, Const, Flags, FunctionHeader, Global, GlobalKind, Inst, Int, Intrinsic,
     Linkage, Opcode, Predicate, Type, UnnamedAddr, Value, Variable,
 };
+use sloyd_target::{LibFunc, int_type, size_type};
 use smallvec::SmallVec;
 
 use super::text;
@@ -16,7 +17,7 @@ use crate::combiner::Combiner;
 pub struct Site<'s, 'e, 'a> {
     combiner: &'s mut Combiner<'e, 'a>,
     pub inst: Inst,
-    pub name: &'static str,
+    pub callee: LibFunc,
     pub args: SmallVec<[Value; 6]>,
     pub ty: Type,
 }
@@ -36,9 +37,9 @@ impl DerefMut for Site<'_, '_, '_> {
 }
 
 impl<'s, 'e, 'a> Site<'s, 'e, 'a> {
-    pub fn new(combiner: &'s mut Combiner<'e, 'a>, inst: Inst, name: &'static str) -> Self {
+    pub fn new(combiner: &'s mut Combiner<'e, 'a>, inst: Inst, callee: LibFunc) -> Self {
         let (args, ty) = (combiner.function().call(inst).expect("a call").args.into(), combiner[inst].ty);
-        Self { combiner, inst, name, args, ty }
+        Self { combiner, inst, callee, args, ty }
     }
 
     pub fn count(&self, index: usize) -> Option<u64> {
@@ -198,26 +199,26 @@ impl<'s, 'e, 'a> Site<'s, 'e, 'a> {
         self.update_call(call, |info| info.tail = tail);
     }
 
-    fn callable_type(&self, name: &str) -> Option<Type> {
+    fn callable_type(&self, callee: LibFunc) -> Option<Type> {
         let pointer = self.args.iter().map(|&arg| self.type_of(arg)).find(|ty| ty.is_ptr())?;
         let is_uniform = self.args.iter().map(|&arg| self.type_of(arg)).all(|ty| !ty.is_ptr() || ty == pointer);
-        self.function().callable_type(name, pointer).filter(|_| is_uniform)
+        self.function().callable_type(callee, pointer).filter(|_| is_uniform)
     }
 
-    pub fn can_call(&self, name: &str) -> bool {
-        self.callable_type(name).is_some()
+    pub fn can_call(&self, callee: LibFunc) -> bool {
+        self.callable_type(callee).is_some()
     }
 
     /// A call of another library function, if there can be one.
-    pub fn call_library(&mut self, name: &str, args: &[Value]) -> Option<Value> {
-        let (cx, ty) = (self.cx, self.callable_type(name)?);
-        let header = FunctionHeader { attrs: declared_attributes(self, name, ty), ..FunctionHeader::default() };
+    pub fn call_library(&mut self, callee: LibFunc, args: &[Value]) -> Option<Value> {
+        let (cx, ty) = (self.cx, self.callable_type(callee)?);
+        let header = FunctionHeader { attrs: declared_attributes(self, callee, ty), ..FunctionHeader::default() };
         let address_space = self.function().global().address_space;
-        let declaration = Global::new(Some(cx.symbol(name)), ty, GlobalKind::Function(header));
-        let callee = self.add_global(Global { address_space, ..declaration });
-        let call = self.call(callee, args);
+        let declaration = Global::new(Some(cx.symbol(callee.name())), ty, GlobalKind::Function(header));
+        let id = self.add_global(Global { address_space, ..declaration });
+        let call = self.call(id, args);
         self.inherit_tail(call);
-        self.set_name(call, name);
+        self.set_name(call, callee.name());
         Some(call.into())
     }
 
@@ -246,13 +247,14 @@ impl<'s, 'e, 'a> Site<'s, 'e, 'a> {
 }
 
 /// Some targets pass an `int` extended to a whole register, and a declaration must say so.
-fn declared_attributes(site: &Site<'_, '_, '_>, name: &str, ty: Type) -> AttrList {
+fn declared_attributes(site: &Site<'_, '_, '_>, callee: LibFunc, ty: Type) -> AttrList {
     let (cx, mut attrs) = (site.cx, AttrList::default());
     let is_wide = cx.layout().pointer(0).bits == 64;
     let extends = matches!(cx.triple.arch(), Arch::PowerPc | Arch::RiscV) && is_wide
         || cx.triple.arch() == Arch::Mips
         || matches!(cx.triple.arch_name(), "s390x" | "systemz" | "sparcv9" | "sparc64" | "loongarch64");
-    let is_output = name.ends_with("printf") || matches!(name, "putchar" | "puts" | "fputc" | "fputs" | "fwrite");
+    let is_output = callee.name().ends_with("printf")
+        || matches!(callee, LibFunc::Putchar | LibFunc::Puts | LibFunc::Fputc | LibFunc::Fputs | LibFunc::Fwrite);
     let of = |ty: Type| {
         let kinds = [(AttrKind::SExt, extends && ty == Type::I32), (AttrKind::NoUndef, is_output)];
         cx.attr_set(kinds.into_iter().filter(|&(_, holds)| holds).map(|(kind, _)| Attr::Flag(kind)))

@@ -1,13 +1,13 @@
 //! What holds of any call: what its callee and attributes say of its result, and what can be said of its pointers.
 
-use sloyd_analysis::{Heap, Inspect, Library};
+use sloyd_analysis::{Heap, Inspect, Library, MemIntrinsic};
 use sloyd_ir::{Align, Attr, AttrKind, CallingConv, Inst, Opcode, TailKind, Type};
+use sloyd_target::LibFunc;
 use smallvec::SmallVec;
 
 use super::store::erase;
 use crate::combiner::{Combiner, Rewrite};
 use crate::library::text;
-use sloyd_analysis::Transfer;
 
 /// A call of null or undef, or of a definition with another convention, never returns.
 pub fn undefined(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
@@ -47,7 +47,7 @@ pub fn returned_argument(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<
 
 pub fn nonnull_arguments(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
     let (function, cx) = (combiner.function(), combiner.cx);
-    let call = function.call(inst).filter(|_| Transfer::of(function, inst).is_none_or(|copy| !copy.is_volatile))?;
+    let call = function.call(inst).filter(|_| MemIntrinsic::of(function, inst).is_none_or(|copy| !copy.is_volatile))?;
     let is_news = |&index: &usize| {
         function.type_of(call.args[index]).is_ptr()
             && !call.has_param_attr(index, AttrKind::NonNull)
@@ -70,7 +70,7 @@ pub fn allocated_extent(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<R
     let call = function.call(inst).filter(|_| function[inst].ty.is_ptr())?;
     let name = function.library_function(inst);
     let size = match name {
-        Some("strdup" | "strndup") => text::length(function, call.args[0], 1)
+        Some(LibFunc::Strdup | LibFunc::Strndup) => text::length(function, call.args[0], 1)
             .and_then(|length| call.args.get(1).map_or(Some(length), |&most| Some(function.as_u64(most)?.min(length))))
             .map(|length| length + 1),
         None if !call.has_attr(AttrKind::AllocSize) && !call.has_attr(AttrKind::AllocKind) => return None,

@@ -1,12 +1,11 @@
 //! `load`.
 
-use sloyd_analysis::{Effects, Inspect, MemoryLocation, Pointers};
+use sloyd_analysis::{Effects, Inspect, MemIntrinsic, MemoryLocation, Pointers};
 use sloyd_ir::{Align, Context, Flags, Function, Inst, Int, Intrinsic, MdKind, Opcode, Type, Value};
 use sloyd_semantics::fold;
 
 use crate::combiner::{Combiner, Rewrite};
 use crate::simplify::Simplifier;
-use sloyd_analysis::Transfer;
 
 /// How many instructions are searched for an earlier access of the same address.
 pub(super) const SEARCH_LENGTH: usize = 6;
@@ -63,7 +62,7 @@ pub fn of_copy(combiner: &mut Combiner<'_, '_>, load: Inst) -> Option<Rewrite> {
     let (function, cx, ty) = (combiner.function(), combiner.cx, combiner[load].ty);
     let before = || std::iter::successors(function.previous(load), |&inst| function.previous(inst));
     let fills = |inst: Inst| {
-        let copy = Transfer::of(function, inst).filter(|copy| copy.target == function.operand(load, 0))?;
+        let copy = MemIntrinsic::of(function, inst).filter(|copy| copy.target == function.operand(load, 0))?;
         let is_exact = function.as_u64(copy.length).is_some_and(|length| Some(length) == scalar_bytes(cx, ty));
         (is_exact && copy.kind != Intrinsic::Memset && !copy.is_volatile).then_some(copy)
     };
@@ -123,7 +122,7 @@ fn content(function: Function<'_>, earlier: Inst, load: Inst) -> Option<Value> {
 
 /// What a `memset` leaves at `pointer`, as an integer of the size of `ty`, or as null.
 fn filled(function: Function<'_>, inst: Inst, pointer: Value, ty: Type) -> Option<Value> {
-    let (cx, fill) = (function.cx, Transfer::of(function, inst).filter(|fill| fill.kind == Intrinsic::Memset)?);
+    let (cx, fill) = (function.cx, MemIntrinsic::of(function, inst).filter(|fill| fill.kind == Intrinsic::Memset)?);
     let (byte, length) = (function.as_int(fill.source)?, function.as_u64(fill.length)?);
     let (start, place) = (function.displaced(fill.target), function.displaced(pointer));
     let offset = u64::try_from(place.offset.checked_sub(start.offset)?).ok().filter(|_| start.base == place.base)?;
@@ -151,7 +150,7 @@ pub fn forward(combiner: &mut Combiner<'_, '_>, load: Inst) -> Option<Rewrite> {
         return None;
     }
     if value == earlier {
-        crate::keep_common_promises(combiner, earlier, load);
+        sloyd_transform::intersect_flags_and_metadata(combiner, earlier, load);
     }
     Some(Rewrite::Replace(combiner.build_cast(Opcode::BitCast, value, combiner[load].ty)))
 }

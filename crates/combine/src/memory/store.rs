@@ -2,10 +2,10 @@
 
 use sloyd_analysis::{Effects, keeps_type, points_to_constant_memory};
 use sloyd_ir::{Block, Flags, Function, Inst, Md, Opcode, Position};
+use sloyd_transform::shared_attachments;
 
 use super::load::{SEARCH_LENGTH, describes_access, elements, is_based_on_null, is_stored_alike, past_null_choice};
 use crate::combiner::{Combiner, Rewrite};
-use crate::equivalent::shared_attachments;
 
 pub(super) fn erase(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Rewrite {
     combiner.erase(inst);

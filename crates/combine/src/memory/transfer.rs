@@ -1,6 +1,6 @@
 //! `memcpy`, `memmove` and `memset`.
 
-use sloyd_analysis::{AliasAnalysis, Inspect, MemoryLocation, Transfer, points_to_constant_memory};
+use sloyd_analysis::{AliasAnalysis, Inspect, MemIntrinsic, MemoryLocation, points_to_constant_memory};
 use sloyd_ir::{Align, Attr, Function, Inst, Int, Intrinsic, MdKind, Opcode, Predicate, Type, Value};
 use sloyd_semantics::fold;
 
@@ -11,8 +11,8 @@ use crate::combiner::{Combiner, Rewrite};
 /// One that can change nothing, or can only be defined if it is empty.
 pub fn idle(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
     let (function, cx) = (combiner.function(), combiner.cx);
-    let transfer = Transfer::of(function, inst)?;
-    let Transfer { kind, target, source, length, is_volatile } = transfer;
+    let transfer = MemIntrinsic::of(function, inst)?;
+    let MemIntrinsic { kind, target, source, length, is_volatile } = transfer;
     let is_nowhere = |&index: &usize| {
         let pointer = function.operand(inst, index);
         function.is_zero(pointer)
@@ -34,7 +34,7 @@ pub fn idle(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
 /// What is written does not overlap a constant.
 pub fn cannot_overlap(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
     let function = combiner.function();
-    let transfer = Transfer::of(function, inst).filter(|transfer| transfer.kind == Intrinsic::Memmove)?;
+    let transfer = MemIntrinsic::of(function, inst).filter(|transfer| transfer.kind == Intrinsic::Memmove)?;
     if transfer.is_volatile || !points_to_constant_memory(function, transfer.source) {
         return None;
     }
@@ -51,7 +51,7 @@ fn stated_align(function: Function<'_>, inst: Inst, index: usize) -> Option<Alig
 pub fn align(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
     let (function, cx) = (combiner.function(), combiner.cx);
     let known = |index| Align::from_log2(combiner.known_bits(function.operand(inst, index)).trailing_zeros().min(32));
-    let mut found = Transfer::of(function, inst)
+    let mut found = MemIntrinsic::of(function, inst)
         .filter(|transfer| !transfer.is_volatile)?
         .pointers()
         .iter()
@@ -69,7 +69,7 @@ pub fn align(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
 /// others and loses what a copied pointer is based on.
 pub fn as_store(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
     let (function, cx) = (combiner.function(), combiner.cx);
-    let Transfer { kind, target, source, length, is_volatile } = Transfer::of(function, inst)?;
+    let MemIntrinsic { kind, target, source, length, is_volatile } = MemIntrinsic::of(function, inst)?;
     let bytes = function.as_u64(length).filter(|bytes| !is_volatile && matches!(bytes, 1 | 2 | 4 | 8))?;
     let (align, width) = (stated_align(function, inst, 0)?, 8 * bytes as u32);
     let value = match (kind, function.as_int(source), source.as_const()) {
@@ -78,7 +78,7 @@ pub fn as_store(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> 
         (_, _, Some(address)) if points_to_constant_memory(function, source) => {
             fold::load(cx, address, Type::int(width)).filter(|&value| cx.as_int(value).is_some())?.into()
         }
-        _ => just_stored(combiner.aliases(), inst, Transfer::of(function, inst)?.read(function, inst))?,
+        _ => just_stored(combiner.aliases(), inst, MemIntrinsic::of(function, inst)?.read(function, inst))?,
     };
     let store = combiner.store(value, target, align);
     combiner.copy_attachments(inst, store, |kind| {
@@ -100,7 +100,7 @@ fn just_stored(aliases: AliasAnalysis<'_>, inst: Inst, location: MemoryLocation)
 
 /// A transfer accesses all the bytes that it names.
 pub fn accessed_bytes(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
-    let transfer = Transfer::of(combiner.function(), inst).filter(|transfer| !transfer.is_volatile)?;
+    let transfer = MemIntrinsic::of(combiner.function(), inst).filter(|transfer| !transfer.is_volatile)?;
     let before = combiner.version();
     combiner.promise_sized_access(inst, transfer.pointers(), transfer.length);
     (combiner.version() != before).then_some(Rewrite::Changed)

@@ -2,7 +2,7 @@
 
 use sloyd_analysis::{Effects, Family, Heap, Inspect, Pointers};
 use sloyd_ir::{
-    Align, AttrKind, Call, CallInfo, Captures, Const, Detail, Flags, Function, Inst, Intrinsic, MemoryLocation, Opcode,
+    Align, AttrKind, Call, CallInfo, Captures, Const, Detail, Flags, Function, Inst, Intrinsic, MemoryKind, Opcode,
     Predicate, Type, Value,
 };
 use smallvec::SmallVec;
@@ -142,7 +142,7 @@ impl Survey<'_> {
         };
         function.is_unused(inst)
             && function.always_continues(inst)
-            && !call.memory_effects().with(MemoryLocation::Arguments, sloyd_ir::ModRef::None).anywhere().writes()
+            && !call.memory_effects().with(MemoryKind::Arguments, sloyd_ir::ModRef::None).anywhere().writes()
             && (0..call.args.len()).all(is_harmless)
     }
 }

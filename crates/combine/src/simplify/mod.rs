@@ -6,10 +6,9 @@ mod regroup;
 mod substitute;
 mod thread;
 
-use sloyd_analysis::{Analyses, Effects, Facts, Inspect};
-use sloyd_ir::{AttrKind, Const, Editor, Flags, FloatClass, Function, Inst, Intrinsic, Opcode, Predicate, Value};
+use sloyd_analysis::{Analyses, Effects, Facts, Inspect, fold_supposing, is_float_arithmetic};
+use sloyd_ir::{Const, Editor, Flags, FloatClass, Function, Inst, Opcode, Predicate, Value};
 use sloyd_rules::{Goal, Op};
-use sloyd_semantics::fold;
 use smallvec::SmallVec;
 
 pub use phi::common_incoming;
@@ -121,56 +120,10 @@ impl<'o, 'a> Simplifier<'o, 'a> {
     }
 }
 
-fn is_float_arithmetic(facts: Facts<'_>, operand: Value) -> bool {
-    facts.function.cx.scalar_type(facts.function.type_of(operand)).is_float()
-}
-
 /// The value of an instruction whose operands are all constants.
 #[inline]
 pub fn fold_constants(facts: Facts<'_>, inst: Inst) -> Option<Const> {
     facts.function.operands(inst).first()?.is_const().then(|| fold_supposing(facts, inst, &Value::as_const))?
-}
-
-/// The value that an instruction has where its operands are the constants that `known` gives.
-pub fn fold_with(function: Function<'_>, inst: Inst, known: impl Fn(Value) -> Option<Const>) -> Option<Const> {
-    let known = |operand: Value| operand.as_const().or_else(|| known(operand));
-    known(*function.operands(inst).first()?)?;
-    fold_supposing(Facts::new(function, &Analyses::without_flow()), inst, &known)
-}
-
-fn fold_supposing(facts: Facts<'_>, inst: Inst, known: &dyn Fn(Value) -> Option<Const>) -> Option<Const> {
-    let (function, data) = (facts.function, &facts.function[inst]);
-    let operands = function.operands(inst);
-    if matches!(data.opcode, Opcode::Alloca | Opcode::Store | Opcode::Phi) {
-        return None;
-    }
-    let mut constants: SmallVec<[Const; 4]> = operands.iter().map(|&operand| known(operand)).collect::<Option<_>>()?;
-    let flushes =
-        is_float_arithmetic(facts, operands[0]) && !only_moves_bits(function, inst) && !facts.keeps_subnormals();
-    if flushes {
-        constants = constants.iter().map(|&constant| floats::flushed(facts, constant, false)).collect::<Option<_>>()?;
-    }
-    let folded = match function.call(inst) {
-        Some(call) if !call.info.bundles.is_empty() || data.opcode != Opcode::Call => return None,
-        Some(call) if call.has_attr(AttrKind::StrictFP) && !only_moves_bits(function, inst) => return None,
-        Some(call) => {
-            let name = match call.intrinsic() {
-                Some(Intrinsic::Target) => str::from_utf8(function.cx.global_name(call.direct_callee()?)).ok()?,
-                Some(intrinsic) => intrinsic.name(),
-                None => return floats::library_value(facts, inst).filter(|_| !flushes),
-            };
-            fold::intrinsic(function.cx, name.strip_prefix("llvm.")?, data.ty, &constants[..call.args.len()])?
-        }
-        None => fold::instruction(function.cx, data.opcode, data.flags, data.detail, data.ty, &constants)?,
-    };
-    if flushes { floats::flushed(facts, folded, true) } else { Some(folded) }
-}
-
-/// Whether an instruction on floats is no arithmetic, so that the floating-point environment does not touch it.
-fn only_moves_bits(function: Function<'_>, inst: Inst) -> bool {
-    use Opcode::*;
-    matches!(function[inst].opcode, FNeg | BitCast | Freeze | ExtractElement | InsertElement | ShuffleVector)
-        || matches!(function.intrinsic(inst), Some(Intrinsic::Fabs | Intrinsic::Copysign | Intrinsic::IsFpclass))
 }
 
 /// An existing value or a constant that an instruction can be replaced with.
@@ -205,7 +158,7 @@ pub fn simplify(editor: &mut Editor<'_>, analyses: &mut Analyses, options: &Opti
         }
         if editor.is_unused(inst) && editor.function().is_removable(inst) {
             affected.extend(editor.operands(inst).iter().filter_map(|operand| operand.as_inst()));
-            crate::erase_salvaging(editor, inst);
+            sloyd_transform::erase_salvaging(editor, inst);
             report.erased += 1;
         }
         pending.extend(affected.into_iter().filter(|other| !std::mem::replace(&mut is_pending[other.index()], true)));

@@ -51,7 +51,7 @@ impl Simplifier<'_, '_> {
         self.rewrite(value, pair, REACH, &mut |expr, inst| {
             // With `nsz` it may give either zero, but all its uses must see the same one.
             let is_shared_choice = expr.flags.contains(Flags::NSZ)
-                && super::is_float_arithmetic(self.facts, inst.into())
+                && sloyd_analysis::is_float_arithmetic(self.facts, inst.into())
                 && !self.facts.function.has_one_use(inst);
             self.expr(expr).filter(|_| !is_shared_choice)
         })

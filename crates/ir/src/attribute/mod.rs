@@ -4,7 +4,7 @@ mod kind;
 mod payload;
 
 pub use kind::{AttrKind, AttrPlaces, AttrShape};
-pub use payload::{AllocKind, Capture, Captures, MemoryEffects, MemoryLocation, ModRef};
+pub use payload::{AllocKind, Capture, Captures, MemoryEffects, MemoryKind, ModRef};
 use smallvec::SmallVec;
 
 use crate::{Align, Const, Context, Symbol, Type};

@@ -41,7 +41,7 @@ impl BitAnd for ModRef {
 
 keywords! {
     /// The kinds of memory that the `memory` attribute tells apart.
-    pub enum MemoryLocation {
+    pub enum MemoryKind {
         Arguments = "argmem",
         Inaccessible = "inaccessiblemem",
         Errno = "errnomem",
@@ -51,7 +51,7 @@ keywords! {
     }
 }
 
-/// A [`ModRef`] for each [`MemoryLocation`].
+/// A [`ModRef`] for each [`MemoryKind`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct MemoryEffects(u16);
 
@@ -63,22 +63,22 @@ impl MemoryEffects {
         Self(0b01_01_01_01_01_01 * access as u16)
     }
 
-    pub const fn only(location: MemoryLocation, access: ModRef) -> Self {
+    pub const fn only(location: MemoryKind, access: ModRef) -> Self {
         Self::NONE.with(location, access)
     }
 
-    pub const fn with(self, location: MemoryLocation, access: ModRef) -> Self {
+    pub const fn with(self, location: MemoryKind, access: ModRef) -> Self {
         let shift = 2 * location as u16;
         Self(self.0 & !(3 << shift) | (access as u16) << shift)
     }
 
-    pub const fn at(self, location: MemoryLocation) -> ModRef {
+    pub const fn at(self, location: MemoryKind) -> ModRef {
         ModRef::ALL[(self.0 >> (2 * location as u16) & 3) as usize]
     }
 
     /// The union over all locations.
     pub fn anywhere(self) -> ModRef {
-        MemoryLocation::ALL.iter().fold(ModRef::None, |all, &location| all | self.at(location))
+        MemoryKind::ALL.iter().fold(ModRef::None, |all, &location| all | self.at(location))
     }
 
     pub const fn bits(self) -> u64 {

@@ -256,13 +256,13 @@ impl<'a> Call<'a> {
             callee = callee | MemoryEffects::everywhere(access);
         }
         // The copy of a `byval` argument is made at the call, whatever the callee does.
-        let (stated, arguments) = (site & callee, crate::MemoryLocation::Arguments);
+        let (stated, arguments) = (site & callee, crate::MemoryKind::Arguments);
         if stated == MemoryEffects::UNKNOWN {
             return stated;
         }
         if self.pops_arguments() {
             // The stack pointer is state that no pointer leads to.
-            let stack = MemoryEffects::only(crate::MemoryLocation::Inaccessible, ModRef::ReadWrite);
+            let stack = MemoryEffects::only(crate::MemoryKind::Inaccessible, ModRef::ReadWrite);
             return stated | stack | MemoryEffects::only(arguments, ModRef::ReadWrite);
         }
         let copies = || (0..self.args.len()).any(|index| self.has_param_attr(index, AttrKind::ByVal));
@@ -282,7 +282,7 @@ impl<'a> Call<'a> {
     /// What the call may do to memory through a pointer argument.
     pub fn access_through(&self, index: usize) -> ModRef {
         let (all, has) =
-            (self.memory_effects().at(crate::MemoryLocation::Arguments), |kind| self.has_param_attr(index, kind));
+            (self.memory_effects().at(crate::MemoryKind::Arguments), |kind| self.has_param_attr(index, kind));
         if has(AttrKind::InAlloca) || has(AttrKind::Preallocated) {
             return ModRef::ReadWrite;
         }

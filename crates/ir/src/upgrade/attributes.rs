@@ -1,6 +1,6 @@
 //! Attributes that no longer exist.
 
-use crate::{MemoryEffects, MemoryLocation, ModRef};
+use crate::{MemoryEffects, MemoryKind, ModRef};
 
 /// What a function attribute from before `memory(...)` allows.
 pub fn older_memory_attribute(word: &[u8]) -> Option<MemoryEffects> {
@@ -9,9 +9,9 @@ pub fn older_memory_attribute(word: &[u8]) -> Option<MemoryEffects> {
         b"readnone" => MemoryEffects::NONE,
         b"readonly" => MemoryEffects::everywhere(ModRef::Read),
         b"writeonly" => MemoryEffects::everywhere(ModRef::Write),
-        b"argmemonly" => only(MemoryLocation::Arguments),
-        b"inaccessiblememonly" => only(MemoryLocation::Inaccessible),
-        b"inaccessiblemem_or_argmemonly" => only(MemoryLocation::Arguments) | only(MemoryLocation::Inaccessible),
+        b"argmemonly" => only(MemoryKind::Arguments),
+        b"inaccessiblememonly" => only(MemoryKind::Inaccessible),
+        b"inaccessiblemem_or_argmemonly" => only(MemoryKind::Arguments) | only(MemoryKind::Inaccessible),
         _ => return None,
     })
 }

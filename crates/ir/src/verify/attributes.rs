@@ -2,7 +2,7 @@
 
 use super::{Checked, require};
 use crate::AttrKind::{self, *};
-use crate::{Attr, AttrList, AttrPlaces, AttrSet, Context, FunctionType, MemoryLocation, Type};
+use crate::{Attr, AttrList, AttrPlaces, AttrSet, Context, FunctionType, MemoryKind, Type};
 
 const EXCLUSIVE_ON_VALUES: &[&[AttrKind]] = &[
     &[ByVal, InAlloca, Preallocated, Nest, ByRef, StructRet],
@@ -75,7 +75,7 @@ pub(super) fn check_value(cx: &Context, set: AttrSet, ty: Type, place: AttrPlace
 /// The attributes of a function or call of this type. Those of variable arguments are the caller's to check.
 pub(super) fn check_list(cx: &Context, attrs: &AttrList, signature: &FunctionType) -> Checked {
     check_value(cx, attrs.result, signature.result, AttrPlaces::RETURN)?;
-    let writes_arguments = cx.memory_attr(attrs.function).at(MemoryLocation::Arguments).writes();
+    let writes_arguments = cx.memory_attr(attrs.function).at(MemoryKind::Arguments).writes();
     for (index, (&set, &ty)) in
         attrs.params().iter().zip(&signature.params).enumerate().filter(|(_, (set, _))| !set.is_empty())
     {

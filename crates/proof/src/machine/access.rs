@@ -1,6 +1,6 @@
 //! Loads and stores: when they are allowed, and what they do to memory.
 
-use sloyd_ir::{Align, AttrKind, Inst, MemoryLocation, Type, Value};
+use sloyd_ir::{Align, AttrKind, Inst, MemoryKind, Type, Value};
 use sloyd_semantics::Bits;
 
 use super::lane::{Lane, block, block_number};
@@ -63,7 +63,7 @@ impl Machine<'_, '_> {
         }
         // A call that has a model has attributes too.
         if let Some(call) = self.current.and_then(|inst| self.function.call(inst)) {
-            let allowed = call.memory_effects().at(MemoryLocation::Arguments);
+            let allowed = call.memory_effects().at(MemoryKind::Arguments);
             if *writes && !allowed.writes() {
                 self.undefined_if(condition);
             } else if !*writes && !allowed.reads() {

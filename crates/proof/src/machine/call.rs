@@ -1,7 +1,7 @@
 //! Calls, and the instructions that are treated as calls. Each that has no model of its own, and is not followed into
 //! its callee, becomes an [`Event`].
 
-use sloyd_ir::{AttrKind, Call, Detail, Inst, MemoryLocation, Opcode, Type};
+use sloyd_ir::{AttrKind, Call, Detail, Inst, MemoryKind, Opcode, Type};
 use sloyd_semantics::Bits;
 
 use super::compute::Operand;
@@ -120,7 +120,7 @@ impl<'a> Machine<'a, '_> {
             .functions
             .map(|side| side.all_insts().filter(|&inst| side[inst].opcode == Opcode::Alloca).count());
         for ((_, lanes), usage) in arguments.iter().zip(&contract.arguments).filter(|_| after < before) {
-            let writes = (usage.access & contract.memory.at(MemoryLocation::Arguments)).writes();
+            let writes = (usage.access & contract.memory.at(MemoryKind::Arguments)).writes();
             for lane in lanes.iter().filter(|_| !writes && usage.captures.is_empty()) {
                 let reason = "passing another object for a local that is only read is not modelled";
                 self.caveat(&is_local(&lane.settled().block), Forbids::Refutation, reason);

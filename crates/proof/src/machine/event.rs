@@ -6,7 +6,7 @@
 //!
 //! A callee may do anything, and its attributes make some of that undefined behaviour.
 
-use sloyd_ir::{AttrKind, Call, Capture, MemoryLocation, ModRef, TailKind, Type};
+use sloyd_ir::{AttrKind, Call, Capture, MemoryKind, ModRef, TailKind, Type};
 use sloyd_semantics::Bits;
 
 use super::chooser::INPUT;
@@ -112,7 +112,7 @@ impl<'a> Machine<'a, '_> {
 
     /// The blocks of the pointer arguments that the callee may access in the given way.
     fn argument_blocks(&self, event: &Event<'_>, test: fn(ModRef) -> bool) -> Vec<Lane> {
-        let allowed = event.contract.memory.at(MemoryLocation::Arguments);
+        let allowed = event.contract.memory.at(MemoryKind::Arguments);
         let uses = event.arguments.iter().zip(&event.contract.arguments);
         let accessed =
             uses.filter(|(_, usage)| test(if usage.by_value { usage.access } else { usage.access & allowed }));
@@ -122,8 +122,7 @@ impl<'a> Machine<'a, '_> {
 
     /// The memory that the callee may access in the given way.
     fn region(&self, event: &Event<'_>, test: fn(ModRef) -> bool) -> Region {
-        let outer =
-            [MemoryLocation::Other, MemoryLocation::Errno].into_iter().any(|at| test(event.contract.memory.at(at)));
+        let outer = [MemoryKind::Other, MemoryKind::Errno].into_iter().any(|at| test(event.contract.memory.at(at)));
         let mut blocks = if outer { self.out.memory.escaped() } else { Vec::new() };
         blocks.extend(self.argument_blocks(event, test).into_iter().map(|lane| (lane.block, lane.poison.not())));
         Region { outer, blocks }
@@ -193,7 +192,7 @@ impl<'a> Machine<'a, '_> {
         let allowed = self.frames.iter().fold(sloyd_ir::MemoryEffects::UNKNOWN, |all, frame| all & frame.memory());
         let mut breaches = Vec::new();
         for (verb, test) in [("reads", ModRef::reads as fn(ModRef) -> bool), ("writes", ModRef::writes)] {
-            for &at in MemoryLocation::ALL.iter().filter(|&&at| at != MemoryLocation::Arguments) {
+            for &at in MemoryKind::ALL.iter().filter(|&&at| at != MemoryKind::Arguments) {
                 if test(event.contract.memory.at(at)) && !test(allowed.at(at)) {
                     breaches.push(does(format!("{verb} {at:?}")));
                 }
@@ -253,7 +252,7 @@ impl<'a> Machine<'a, '_> {
     fn clobber(&mut self, event: &Event<'_>, call: &Term) {
         let (guard, region) = (self.path.condition.clone(), self.region(event, ModRef::writes));
         // Freeing a block need only write the allocator's own memory.
-        let is_allocator = event.contract.memory.at(MemoryLocation::Inaccessible).writes();
+        let is_allocator = event.contract.memory.at(MemoryKind::Inaccessible).writes();
         let mut freeable = region.clone();
         if is_allocator && !region.outer {
             freeable.outer = true;

@@ -4,7 +4,7 @@
 //! So a pointer is based on a parameter if that parameter's origin is among the ancestors of the pointer's.
 
 use sloyd_ir::{
-    Align, AttrKind, AttrList, AttrSet, Call, Capture, Function, Inst, MemoryEffects, MemoryLocation, ModRef, TailKind,
+    Align, AttrKind, AttrList, AttrSet, Call, Capture, Function, Inst, MemoryEffects, MemoryKind, ModRef, TailKind,
     Type,
 };
 use sloyd_semantics::Bits;
@@ -163,9 +163,9 @@ impl<'a> Machine<'a, '_> {
             let access: ModRef = frame.memory().at(location);
             Term::truth(if writes { !access.writes() } else { !access.reads() })
         };
-        let arguments = denies(MemoryLocation::Arguments);
-        let mut other = denies(MemoryLocation::Other);
-        if denies(MemoryLocation::Errno).is_false() && self.out.memory.object(&pointer.block).is_none() {
+        let arguments = denies(MemoryKind::Arguments);
+        let mut other = denies(MemoryKind::Other);
+        if denies(MemoryKind::Errno).is_false() && self.out.memory.object(&pointer.block).is_none() {
             other = other.and(&Term::function("holds errno", 1, &[&pointer.block]).not());
         }
         let is_unknown = self.origin_in(frame, &pointer.origin).equals(&origin_number(UNKNOWN_ORIGIN));

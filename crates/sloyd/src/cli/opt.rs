@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use clap::ArgGroup;
 use sloyd_ir::{Arch, DataLayout, Module, Triple};
-use sloyd_passes::{AfterPass, Failure, Gate, Outcome, PASSES, Pipeline, RunOptions, Settings};
+use sloyd_pipeline::{AfterPass, Failure, Gate, Outcome, PASSES, Pipeline, RunOptions, Settings};
 
 use super::check::Checking;
 use super::diagnostic::{Error, tell};

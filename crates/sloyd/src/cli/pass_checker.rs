@@ -3,7 +3,7 @@
 use std::sync::{Mutex, PoisonError};
 
 use sloyd_ir::{Attr, AttrList, Function, FunctionHeader, GlobalId, Module};
-use sloyd_passes::{InterproceduralObserver, Report, Snapshot};
+use sloyd_pipeline::{InterproceduralObserver, Report, Snapshot};
 use sloyd_proof::check::{self, ModulePair, Options, Subject, Verdict};
 use sloyd_proof::solve::SolverPool;
 

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use regex_lite::Regex;
 use sloyd_ir::{Context, Md};
-use sloyd_passes::Remark;
+use sloyd_pipeline::Remark;
 
 use super::diagnostic::{Error, tell};
 use super::output;

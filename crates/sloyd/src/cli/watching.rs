@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicI64, Ordering};
 
 use indicatif::{ProgressBar, ProgressStyle};
 use sloyd_ir::{Function, GlobalId, Module};
-use sloyd_passes::{PASSES, Report};
+use sloyd_pipeline::{PASSES, Report};
 use sloyd_text::print_function;
 
 use super::diagnostic::tell;

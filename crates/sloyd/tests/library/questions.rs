@@ -40,7 +40,10 @@ fn values_of(function: FunctionRef<'_>) -> Vec<ValueRef<'_>> {
 
 #[test]
 fn every_value_answers_every_question() {
-    for path in ["cases/read", "cases/vectors", "cases/memory"].into_iter().flat_map(|folder| files(folder, &["ll"])) {
+    for path in ["cases/read", "cases/instcombine-vectors", "cases/instcombine-memory"]
+        .into_iter()
+        .flat_map(|folder| files(folder, &["ll"]))
+    {
         let module = Module::read(&path).unwrap();
         with_parts(module.globals()).into_iter().for_each(ask);
         for function in module.functions() {

@@ -16,7 +16,7 @@ use std::path::Path;
 use fastrand::Rng;
 use rayon::prelude::*;
 use sloyd_ir::{Function, Module};
-use sloyd_passes::{Observer, PASSES, Pipeline, RunOptions, Settings};
+use sloyd_pipeline::{Observer, PASSES, Pipeline, RunOptions, Settings};
 use sloyd_proof::check::{self, Options};
 use sloyd_proof::solve::{SolverOptions, SolverPool};
 use sloyd_proof::{Outcome, interpret};

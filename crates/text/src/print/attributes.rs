@@ -1,8 +1,7 @@
 //! Attributes and calling conventions.
 
 use sloyd_ir::{
-    AllocKind, Attr, AttrKind, AttrSet, CallingConv, Capture, Captures, FloatClass, MemoryEffects, MemoryLocation,
-    ModRef,
+    AllocKind, Attr, AttrKind, AttrSet, CallingConv, Capture, Captures, FloatClass, MemoryEffects, MemoryKind, ModRef,
 };
 
 use super::writer::Writer;
@@ -110,9 +109,9 @@ impl Writer<'_> {
     }
 
     fn memory_effects(&mut self, effects: MemoryEffects) -> &mut Self {
-        let default = effects.at(MemoryLocation::Other);
+        let default = effects.at(MemoryKind::Other);
         let states_default = default != ModRef::None || effects == MemoryEffects::NONE;
-        let exceptions = MemoryLocation::ALL.iter().filter(|&&location| effects.at(location) != default);
+        let exceptions = MemoryKind::ALL.iter().filter(|&&location| effects.at(location) != default);
         let parts = exceptions.map(|&location| format!("{location}: {}", effects.at(location)));
         self.list(states_default.then(|| default.to_string()).into_iter().chain(parts), Self::text)
     }

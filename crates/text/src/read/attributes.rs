@@ -2,7 +2,7 @@
 
 use sloyd_ir::{
     Align, AllocKind, Attr, AttrKind, AttrPlaces, AttrSet, AttrShape, CallingConv, Capture, Captures, FloatClass,
-    MemoryEffects, MemoryLocation, ModRef, older_memory_attribute,
+    MemoryEffects, MemoryKind, ModRef, older_memory_attribute,
 };
 use smallvec::SmallVec;
 
@@ -196,7 +196,7 @@ impl Parser<'_> {
     fn memory_effects(&mut self) -> Result<MemoryEffects> {
         let (mut effects, mut first) = (MemoryEffects::NONE, true);
         while first || self.eat(b',') {
-            effects = match self.keyword(MemoryLocation::from_name) {
+            effects = match self.keyword(MemoryKind::from_name) {
                 Some(location) => {
                     self.expect(b':')?;
                     effects.with(location, self.expect_keyword("a kind of access", ModRef::from_name)?)

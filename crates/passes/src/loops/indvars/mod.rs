@@ -14,18 +14,17 @@ use sloyd_analysis::evolution::{Evolution, Recurrence, View};
 use sloyd_analysis::{Facts, Loop, Loops};
 use sloyd_ir::{Block, Editor, Inst, Value};
 
-use super::{CloseLoops, LoopSimplify};
 use crate::{Analyses, FunctionPass, Report, Settings};
 
-pub(crate) struct Indvars<'a>(pub &'a Settings);
+pub struct Indvars<'a>(pub &'a Settings);
 
 impl FunctionPass for Indvars<'_> {
     fn run(&mut self, editor: &mut Editor<'_>, analyses: &mut Analyses, report: &mut Report) {
         if analyses.loops(editor).inner_first().len() == 0 {
             return;
         }
-        LoopSimplify(self.0).run(editor, analyses, report);
-        CloseLoops.run(editor, analyses, report);
+        sloyd_transform::simplify_loops(editor, analyses, self.0);
+        sloyd_transform::form_lcssa(editor, analyses);
         let loops = analyses.loops(editor);
         for of in loops.in_program_order() {
             let is_dedicated = |&exit: &Block| editor.predecessors(exit).all(|from| loops.contains(of, from));

@@ -2,9 +2,9 @@
 
 use sloyd_analysis::{Effects, Facts};
 use sloyd_ir::{Flags, Inst, Opcode, Position, Value};
+use sloyd_transform::erase_dead;
 
 use super::Rewriter;
-use crate::edit::erase_dead;
 
 impl Rewriter<'_, '_> {
     /// Of two variables that start alike and step alike, one is enough.
@@ -107,7 +107,7 @@ impl Rewriter<'_, '_> {
             let stays_in_loop =
                 self.loops.parent(self.of).is_none_or(|parent| self.loops.innermost(exit) == Some(parent));
             if is_used_after && stays_in_loop && function.may_move(inst) && !function.may_read_memory(inst) {
-                sloyd_combine::move_down(self.editor, dominators, inst, exit);
+                sloyd_transform::move_down(self.editor, dominators, inst, exit);
             }
         }
     }

@@ -14,7 +14,7 @@ use std::path::Path;
 use std::process::{Command, ExitCode, ExitStatus, Stdio};
 
 use sloyd_ir::Module;
-use sloyd_passes::{Pipeline, RunOptions, Settings};
+use sloyd_pipeline::{Pipeline, RunOptions, Settings};
 
 use super::cleanup::{self, JobSlots, Unfinished};
 use super::diagnostic::{Error, tell};

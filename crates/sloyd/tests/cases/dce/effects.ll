@@ -1,3 +1,4 @@
+; passes: dce
 declare i8 @pure() memory(none) nounwind willreturn
 declare i8 @may_loop() memory(none) nounwind
 

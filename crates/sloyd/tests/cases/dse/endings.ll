@@ -1,3 +1,4 @@
+; passes: dse
 ; The first write of the next round may be shorter, so the second stays.
 define void @lengths_differ_by_round() {
 entry:

@@ -1,3 +1,4 @@
+; passes: dse
 declare void @keep(ptr)
 declare void @anything()
 

@@ -1,3 +1,4 @@
+; passes: early-cse<memssa>
 declare void @effect()
 
 define i32 @commuted_with_the_flags_of_both(i32 %a, i32 %b) {

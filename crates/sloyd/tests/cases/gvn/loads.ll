@@ -1,3 +1,4 @@
+; passes: gvn
 define i32 @one_way(ptr %p, i1 %c) {
 entry:
   br i1 %c, label %write, label %skip

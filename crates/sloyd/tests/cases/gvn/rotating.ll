@@ -1,3 +1,4 @@
+; passes: gvn
 ; Around the loop, a load of the copy is a load of the original, which is a copy again.
 define i8 @shifts(i1 %again) {
 entry:

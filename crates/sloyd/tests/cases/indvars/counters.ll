@@ -1,3 +1,4 @@
+; passes: indvars
 target datalayout = "n32:64"
 
 define void @widened_and_counted_to_a_limit(ptr %p, i32 %n) {

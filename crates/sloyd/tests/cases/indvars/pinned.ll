@@ -1,3 +1,4 @@
+; passes: indvars
 target datalayout = "n32:64"
 
 declare i1 @again(ptr)

@@ -1,3 +1,4 @@
+; passes: inline
 define i32 @preemptible() {
   ret i32 1
 }

@@ -1,3 +1,4 @@
+; passes: inline
 declare void @work()
 declare i32 @personality(...)
 

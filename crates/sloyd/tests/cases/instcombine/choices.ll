@@ -1,3 +1,4 @@
+; passes: instcombine
 ; Both factors are one zero, of either sign, so the product is positive. The arm must not become a zero of its own.
 define float @one_zero_for_all_uses(i1 %c, float %x, float %y) {
   %v = select i1 %c, float 2.0, float %x

@@ -1,3 +1,4 @@
+; passes: instcombine
 ; A variable outlives the instructions that computed it.
 define i32 @salvaged(i32 %x) !dbg !3 {
   %less = add i32 %x, -5

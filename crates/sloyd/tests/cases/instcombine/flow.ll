@@ -1,3 +1,4 @@
+; passes: instcombine
 ; Phis, branches, dominating conditions and dead code.
 declare void @effect()
 

@@ -1,3 +1,4 @@
+; passes: instcombine
 ; Folds of no fixed shape.
 target datalayout = "n8:16:32:64"
 

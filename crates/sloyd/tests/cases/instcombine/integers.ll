@@ -1,3 +1,4 @@
+; passes: instcombine
 ; Integer folds of no fixed shape, and cases in which they must hold back.
 target datalayout = "n8:16:32:64"
 

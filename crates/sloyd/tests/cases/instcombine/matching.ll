@@ -1,3 +1,4 @@
+; passes: instcombine
 ; How rules are matched: commuted, lane by lane, and within their budget of instructions.
 declare void @keep(i32)
 

@@ -1,3 +1,4 @@
+; passes: instcombine
 ; What a call promises of an argument or of its result goes when a fold gives it other values.
 
 define float @even_power_of_a_magnitude(float %x) {

@@ -1,3 +1,4 @@
+; passes: instsimplify
 ; Only existing values and constants come out, and nothing is built.
 
 define i8 @regrouped(i8 %x, i8 %y) {

@@ -1,3 +1,4 @@
+; passes: licm
 ; If the integer is never stored, the slot holds floats, which a store after the loop would undo.
 define float @unused_type(i1 %as_integer, i64 %index, i32 %count) {
 entry:

@@ -1,3 +1,4 @@
+; passes: licm
 define void @promoted(ptr noalias %total, i8 %a, i8 %n) {
 entry:
   br label %loop

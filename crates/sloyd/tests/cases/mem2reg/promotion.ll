@@ -1,3 +1,4 @@
+; passes: mem2reg
 declare void @escape(ptr)
 
 define i32 @loop(i32 %n) {

@@ -1,3 +1,4 @@
+; passes: sccp
 define i8 @never_changes(i8 %n) {
 entry:
   br label %loop

@@ -1,3 +1,4 @@
+; passes: simplifycfg<switch-to-lookup;sink-common-insts>
 define i8 @table(i32 %day) {
 entry:
   switch i32 %day, label %end [ i32 1, label %a  i32 2, label %b  i32 3, label %c  i32 4, label %d ]

@@ -1,3 +1,5 @@
+; passes: sink
+; passes(combined): instcombine
 ; The variable is 7 by the time that the sum is computed, so nothing is said of it there.
 define i32 @superseded_record(i32 %a, i1 %c) !dbg !3 {
 entry:

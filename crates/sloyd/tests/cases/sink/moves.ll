@@ -1,3 +1,5 @@
+; passes: sink
+; passes(combined): instcombine
 declare void @effect()
 declare i32 @together(i32) convergent nounwind willreturn memory(none)
 

@@ -1,3 +1,5 @@
+; passes: sink
+; passes(combined): instcombine
 @local = thread_local global i32 0
 
 declare void @free(ptr)

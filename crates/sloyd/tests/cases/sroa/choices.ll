@@ -1,3 +1,4 @@
+; passes: sroa
 define i16 @one_side_may_trap(i1 %c, ptr %p) {
   %limit = alloca [2 x i16]
   store <2 x i16> <i16 3, i16 9>, ptr %limit

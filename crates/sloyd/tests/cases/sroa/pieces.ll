@@ -1,3 +1,4 @@
+; passes: sroa
 declare void @show(ptr readonly captures(none))
 
 define i32 @fields(i32 %a, i1 %c) {

@@ -1,3 +1,4 @@
+; passes: sroa
 ; The address is well defined even if the condition is undef, and so must the branch be.
 define i32 @same_address_twice(i1 %condition) {
   %slot = alloca [2 x i32]

@@ -1,3 +1,4 @@
+; passes: sroa
 define <4 x float> @halves(<2 x float> %low, ptr %high) {
   %slot = alloca <4 x float>
   store <2 x float> %low, ptr %slot

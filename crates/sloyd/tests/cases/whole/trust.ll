@@ -1,3 +1,4 @@
+; passes: default<O2>
 ; The loops of these two may be meant never to end, even inside a caller that must make progress.
 define internal void @waits(i1 %forever) {
 entry:

@@ -1,0 +1,231 @@
+//! Whether inlining pays: the callee's code is weighed as it would be with the call's arguments in place.
+
+use rustc_hash::FxHashMap;
+use sloyd_analysis::cfg::{cycle_headers, phi_translate, terminator_of};
+use sloyd_analysis::{Inspect, Pointers, fold_with, successor_for};
+use sloyd_ir::{AttrKind, Block, CallingConv, Const, Function, Inst, Intrinsic, Opcode, TailKind, Value};
+use sloyd_target::cost;
+
+use super::Callee;
+
+const INSTRUCTION: i64 = 5;
+/// For the registers that a call spoils.
+const CALL: i64 = 25;
+/// A callee that then goes adds nothing to the program.
+const LAST_CALL_BONUS: i64 = 15_000;
+const HINTED: i64 = 325;
+const COLD: i64 = 45;
+const FOR_SIZE: i64 = 50;
+const FOR_LEAST_SIZE: i64 = 5;
+/// A recursive caller would have the callee's frame at every level.
+const MAX_RECURSIVE_FRAME: u64 = 1024;
+
+/// What holds of a callee for every call.
+pub struct CalleeSummary {
+    pub is_inlinable: bool,
+    /// Whether it has a cycle that is allowed never to end.
+    pub may_spin: bool,
+    has_dynamic_frame: bool,
+    has_unique_calls: bool,
+    frame: u64,
+}
+
+impl CalleeSummary {
+    pub fn of(function: Function<'_>) -> Self {
+        let is_plain = !function.has_attr(AttrKind::PresplitCoroutine)
+            && !function.has_attr(AttrKind::Naked)
+            && !function.blocks().any(|block| function.is_address_taken(block));
+        let may_spin = !function.has_attr(AttrKind::MustProgress)
+            && !function.has_attr(AttrKind::WillReturn)
+            && cycle_headers(&function).contains(&true);
+        let mut profile =
+            Self { is_inlinable: is_plain, may_spin, has_dynamic_frame: false, has_unique_calls: false, frame: 0 };
+        for inst in function.all_insts() {
+            let opcode = function[inst].opcode;
+            profile.is_inlinable &= opcode != Opcode::IndirectBr && (!opcode.is_pad() || opcode == Opcode::LandingPad);
+            if opcode == Opcode::Alloca {
+                profile.has_dynamic_frame |= !super::splice::is_static_alloca(function, inst);
+                profile.frame = profile.frame.saturating_add(function.object_size(inst.into()).unwrap_or(0));
+            }
+            if let Some(call) = function.call(inst) {
+                use Intrinsic::*;
+                let needs_own_frame = matches!(
+                    call.intrinsic(),
+                    Some(
+                        VaStart
+                            | Localescape
+                            | IcallBranchFunnel
+                            | ExperimentalDeoptimize
+                            | ExperimentalGuard
+                            | ExperimentalConvergenceEntry
+                    )
+                );
+                profile.is_inlinable &= !needs_own_frame
+                    && !call.returns_twice()
+                    && call.info.tail != TailKind::MustTail
+                    && call.direct_callee() != Some(function.id);
+                profile.has_unique_calls |= call.has_attr(AttrKind::NoDuplicate);
+            }
+        }
+        profile
+    }
+}
+
+pub fn pays(caller: Function<'_>, inst: Inst, callee: Callee<'_>, threshold: i64) -> bool {
+    let (Some(call), profile) = (caller.call(inst), callee.profile) else { return false };
+    let is_recursive =
+        || caller.all_insts().any(|inst| caller.call(inst).is_some_and(|call| call.direct_callee() == Some(caller.id)));
+    if profile.has_dynamic_frame
+        || max_stack_size(caller).is_some_and(|limit| profile.frame > limit)
+        || profile.has_unique_calls && !callee.is_called_once
+        || profile.frame > MAX_RECURSIVE_FRAME && is_recursive()
+    {
+        return false;
+    }
+    let is_cold = call.has_attr(AttrKind::Cold) || call.info.convention == CallingConv::COLD;
+    let limit = match caller.has_attr(AttrKind::OptSize) {
+        _ if leads_nowhere(caller, inst) => 0,
+        _ if caller.has_attr(AttrKind::MinSize) => threshold.min(FOR_LEAST_SIZE),
+        _ if is_cold => threshold.min(COLD),
+        _ if callee.function.has_attr(AttrKind::InlineHint) => threshold.max(HINTED),
+        true => threshold.min(FOR_SIZE),
+        false => threshold,
+    };
+    let saved = CALL
+        + INSTRUCTION * (1 + call.args.len() as i64)
+        + if callee.is_called_once && !is_cold { LAST_CALL_BONUS } else { 0 };
+    let known = |(arg, &value): (sloyd_ir::Arg, &Value)| {
+        let is_slot = || caller.as_op(caller.displaced(value).base, Opcode::Alloca).map(|_| Known::Slot);
+        Some((
+            arg.into(),
+            value
+                .as_const()
+                .filter(|_| !call.has_param_attr(arg.index(), AttrKind::ByVal))
+                .map(Known::Constant)
+                .or_else(is_slot)?,
+        ))
+    };
+    let known = callee.function.args().zip(call.args).filter_map(known).collect();
+    // Code with no branch in it melts into the caller's.
+    InlineCost { function: callee.function, known, cost: -saved, slot_accesses: Some(0), taken: FxHashMap::default() }
+        .weigh(limit.max(1), limit / 2)
+}
+
+/// The largest frame that the caller will take over from a callee.
+fn max_stack_size(caller: Function<'_>) -> Option<u64> {
+    let limit = caller.cx.string_attr(caller.header().attrs.function, "inline-max-stacksize")?;
+    str::from_utf8(limit).ok()?.parse().ok()
+}
+
+/// Whether the program is bound to stop after this call, so that speed does not matter.
+fn leads_nowhere(function: Function<'_>, call: Inst) -> bool {
+    let after =
+        function.call(call).and_then(|call| call.targets.first()?.as_block()).unwrap_or(function.block_of(call));
+    function[terminator_of(&function, after)].opcode == Opcode::Unreachable
+}
+
+#[derive(Clone, Copy)]
+enum Known {
+    Constant(Const),
+    /// An address in one of the caller's slots.
+    Slot,
+}
+
+struct InlineCost<'a> {
+    function: Function<'a>,
+    known: FxHashMap<Value, Known>,
+    cost: i64,
+    /// The accesses of the caller's slots, which cost nothing unless such an address is put to another use.
+    slot_accesses: Option<i64>,
+    /// For each block that was weighed and goes only one way, that way.
+    taken: FxHashMap<Block, Block>,
+}
+
+impl InlineCost<'_> {
+    fn weigh(&mut self, limit: i64, mut bonus: i64) -> bool {
+        let function = self.function;
+        let (mut blocks, mut is_queued, mut done) = (vec![function.entry()], vec![false; function.block_slots()], 0);
+        while let Some(&block) = blocks.get(done) {
+            done += 1;
+            for inst in function.insts(block) {
+                self.cost += self.instruction(inst);
+                if self.cost >= limit + bonus {
+                    return false;
+                }
+            }
+            let only = self.taken.get(&block).copied();
+            if only.is_none() && function.successors(block).nth(1).is_some() {
+                bonus = 0;
+            }
+            let targets = function.successors(block).filter(|&target| only.is_none_or(|only| only == target));
+            blocks.extend(targets.filter(|target| !std::mem::replace(&mut is_queued[target.index()], true)));
+        }
+        self.cost < limit + bonus
+    }
+
+    fn constant(&self, value: Value) -> Option<Const> {
+        value
+            .as_const()
+            .or_else(|| if let Known::Constant(constant) = *self.known.get(&value)? { Some(constant) } else { None })
+    }
+
+    fn is_slot(&self, value: Value) -> bool {
+        matches!(self.known.get(&value), Some(Known::Slot))
+    }
+
+    fn folded(&self, inst: Inst) -> Option<Const> {
+        let function = self.function;
+        if function[inst].opcode == Opcode::Phi {
+            let block = function.block_of(inst);
+            let possible =
+                function.predecessors(block).filter(|from| self.taken.get(from).is_none_or(|&only| only == block));
+            let mut values = possible.map(|from| self.constant(phi_translate(&function, inst.into(), from, block)));
+            return values.next()?.filter(|&first| values.all(|other| other == Some(first)));
+        }
+        if let Some((predicate, pointer, null)) = function.as_icmp(inst.into())
+            && predicate.is_equality()
+            && self.is_slot(pointer)
+            && function.is_zero(null)
+        {
+            return Some(Const::bool(predicate == sloyd_ir::Predicate::Ne));
+        }
+        fold_with(function, inst, |operand| self.constant(operand))
+    }
+
+    fn instruction(&mut self, inst: Inst) -> i64 {
+        let (function, opcode, operands) = (self.function, self.function[inst].opcode, self.function.operands(inst));
+        if !self.known.is_empty() {
+            if let Some(constant) = self.folded(inst) {
+                self.known.insert(inst.into(), Known::Constant(constant));
+                return 0;
+            }
+            if function.is_simple_access(inst)
+                && function.accessed_pointer(inst).is_some_and(|pointer| self.is_slot(pointer))
+                && let Some(count) = &mut self.slot_accesses
+            {
+                *count += 1;
+                return 0;
+            }
+            if opcode == Opcode::GetElementPtr && operands[1..].iter().all(|&index| self.constant(index).is_some()) {
+                self.known.extend(self.is_slot(operands[0]).then_some((inst.into(), Known::Slot)));
+                return 0;
+            }
+            if function.intrinsic(inst).is_none() && operands.iter().any(|&operand| self.is_slot(operand)) {
+                self.cost += INSTRUCTION * self.slot_accesses.take().unwrap_or(0);
+            }
+        }
+        let decided = matches!(opcode, Opcode::Br | Opcode::Switch)
+            .then(|| successor_for(function, inst, self.constant(operands[0])?))
+            .flatten();
+        self.taken.extend(decided.map(|target| (function.block_of(inst), target)));
+        match (opcode, function.call(inst)) {
+            _ if decided.is_some() => 0,
+            (Opcode::Ret | Opcode::Unreachable | Opcode::Alloca, _) => 0,
+            (Opcode::Br, _) => INSTRUCTION * i64::from(operands.len() > 1),
+            // A comparison and a branch for each case, or an entry in a table.
+            (Opcode::Switch, _) => INSTRUCTION * (operands.len() as i64 - 2).min(operands.len() as i64 / 2 + 3),
+            (_, Some(call)) if call.intrinsic().is_none() => CALL + INSTRUCTION * (1 + call.args.len() as i64),
+            _ => INSTRUCTION * i64::from(cost(function, inst).min(1)),
+        }
+    }
+}

@@ -1,0 +1,9 @@
+//! Interprocedural passes.
+
+pub mod elim_avail_extern;
+pub mod function_attrs;
+pub mod globaldce;
+pub mod globalopt;
+pub mod inferattrs;
+pub mod inline;
+pub mod ipsccp;

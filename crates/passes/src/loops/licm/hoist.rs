@@ -1,0 +1,75 @@
+//! Moving to the preheader what is the same in each iteration.
+
+use std::cell::OnceCell;
+
+use sloyd_analysis::cfg::terminator_of;
+use sloyd_analysis::{Effects, MemorySsa, without_domains};
+use sloyd_ir::{Editor, Function, Inst, MdKind, Opcode, Position, Value};
+use sloyd_transform::{may_speculate, speculate, without_line};
+
+use super::CurrentLoop;
+
+impl CurrentLoop<'_> {
+    /// Gives the number of instructions that were moved.
+    pub(super) fn hoist(&self, editor: &mut Editor<'_>, memory: &mut OnceCell<MemorySsa>, speculates: bool) -> usize {
+        let end = terminator_of(editor, self.preheader);
+        let mut hoisted = 0;
+        for block in self.own_blocks() {
+            let mut next = editor.first_non_phi(block);
+            while let Some(inst) = next {
+                next = editor.next(inst);
+                let function = editor.function();
+                if !self.has_invariant_operands(function, inst) || !function.may_move(inst) {
+                    continue;
+                }
+                let is_guaranteed = self.is_guaranteed_to_execute(function, inst);
+                if !(is_guaranteed || speculates && may_speculate(function, inst))
+                    || !self.reads_the_same(function, memory, inst)
+                {
+                    continue;
+                }
+                if is_guaranteed {
+                    editor.move_inst(inst, Position::Before(end));
+                    editor.set_location(inst, without_line(editor.cx, editor.location(inst)));
+                    self.leave_scopes(editor, inst);
+                } else {
+                    speculate(editor, inst, end);
+                }
+                if let Some(memory) = memory.get_mut() {
+                    memory.place(editor, inst);
+                }
+                hoisted += 1;
+            }
+        }
+        hoisted
+    }
+
+    fn has_invariant_operands(&self, function: Function<'_>, inst: Inst) -> bool {
+        function.operands(inst).iter().all(|&operand: &Value| {
+            self.is_invariant(function, operand)
+                && (operand.as_meta().is_none() || function.operand_md(operand).is_some())
+        })
+    }
+
+    /// Whether an instruction reads in each iteration what it would read in the preheader.
+    fn reads_the_same(&self, function: Function<'_>, memory: &OnceCell<MemorySsa>, inst: Inst) -> bool {
+        let aliases = self.aliases(function);
+        if !function.may_read_memory(inst)
+            || self.writers.is_empty()
+            || function[inst].opcode == Opcode::Load && aliases.is_invariant_load(inst)
+        {
+            return true;
+        }
+        let memory = self.memory_ssa(function, memory);
+        memory.at_end(self.preheader).is_some_and(|on_entry| memory.reads_same_in(aliases, on_entry, inst))
+    }
+
+    /// Takes off an instruction that has left the loop the alias scopes that are declared in it.
+    fn leave_scopes(&self, editor: &mut Editor<'_>, inst: Inst) {
+        for kind in [MdKind::ALIAS_SCOPE, MdKind::NOALIAS] {
+            if let Some(list) = editor.attachment(inst, kind) {
+                editor.set_attachment(inst, kind, without_domains(editor.cx, list, &self.declared_scopes));
+            }
+        }
+    }
+}

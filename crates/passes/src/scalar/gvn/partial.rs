@@ -1,0 +1,73 @@
+//! An expression that all the blocks before a join compute, or all but one, becomes a phi.
+
+use sloyd_analysis::cfg::{Blocks, Insts, inner_insts, phi_translate, terminator_of, unconditional_successor};
+use sloyd_analysis::{Effects, Expression};
+use sloyd_ir::{Block, DomTree, Editor, Inst, Md, Opcode, Position, Value};
+use smallvec::SmallVec;
+
+use super::{Leaders, key_of};
+
+const MAX_SOURCES: usize = 8;
+
+pub fn complete(editor: &mut Editor<'_>, dominators: &DomTree, leaders: &mut Leaders, join: Block) {
+    let sources: Blocks = editor.predecessors(join).take(MAX_SOURCES + 1).collect();
+    let is_forward = |&from: &Block| dominators.is_reachable(from) && !dominators.dominates(join, from);
+    if sources.len() > MAX_SOURCES || !sources.iter().all(is_forward) {
+        return;
+    }
+    let mut is_bound_to_run = true;
+    for inst in inner_insts(editor, join).collect::<Insts>() {
+        let goes_on = editor.function().always_continues(inst);
+        complete_one(editor, dominators, leaders, &sources, inst, is_bound_to_run);
+        is_bound_to_run &= goes_on;
+    }
+}
+
+fn complete_one(
+    editor: &mut Editor<'_>,
+    dominators: &DomTree,
+    leaders: &mut Leaders,
+    sources: &[Block],
+    inst: Inst,
+    is_bound_to_run: bool,
+) -> Option<()> {
+    let (function, join, opcode) = (editor.function(), editor.block_of(inst), editor[inst].opcode);
+    // Code generators fold these into their users, which a phi would prevent.
+    let is_cheap = opcode.is_compare() || matches!(opcode, Opcode::GetElementPtr | Opcode::Call | Opcode::Freeze);
+    let is_ready = |operand: &Value| {
+        operand.as_inst().is_none_or(|def| function.block_of(def) != join || function[def].opcode == Opcode::Phi)
+    };
+    if is_cheap || !function.operands(inst).iter().all(is_ready) {
+        return None;
+    }
+    let key = key_of(function, inst).filter(|_| Expression::of_wrapped(function, inst).is_none())?;
+    let key_in = |from: Block| key.with_operands(|value| phi_translate(&function, value, from, join));
+    let found: SmallVec<[Option<Inst>; 4]> =
+        sources.iter().map(|&from| leaders.find(function, dominators, &key_in(from)?, from)).collect();
+    let mut missing = sources.iter().zip(&found).filter(|(_, leader)| leader.is_none()).map(|(&from, _)| from);
+    let mut added = None;
+    if let Some(from) = missing.next() {
+        let key = key_in(from).filter(|_| {
+            missing.next().is_none()
+                && unconditional_successor(&function, from).is_some()
+                && (is_bound_to_run || function.is_speculatable(inst))
+        })?;
+        let copy = editor.duplicate(inst, Position::Before(terminator_of(editor, from)));
+        for index in 0..editor.operands(copy).len() {
+            editor.set_operand(copy, index, phi_translate(editor, editor.operand(copy, index), from, join));
+        }
+        leaders.0.entry(key).or_default().push(copy);
+        added = Some(copy);
+    }
+    found.iter().flatten().for_each(|&leader| sloyd_transform::intersect_flags_and_metadata(editor, leader, inst));
+    let incoming: Vec<(Value, Block)> = found
+        .iter()
+        .zip(sources)
+        .map(|(leader, &from)| Some((leader.or(added)?.into(), from)))
+        .collect::<Option<_>>()?;
+    editor.build_at(Position::Start(join), Md::NULL);
+    let phi = editor.phi(editor[inst].ty, &incoming);
+    editor.take_name(phi, inst);
+    editor.replace(inst, phi);
+    Some(())
+}

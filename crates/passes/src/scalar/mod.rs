@@ -1,0 +1,21 @@
+//! Passes on the instructions and the blocks of one function.
+
+pub mod adce;
+pub mod correlated_propagation;
+pub mod dce;
+pub mod dse;
+pub mod early_cse;
+pub mod gvn;
+pub mod instcombine;
+pub mod jump_threading;
+pub mod lower_constant_intrinsics;
+pub mod lower_expect;
+pub mod mem2reg;
+pub mod memcpyopt;
+pub mod reassociate;
+pub mod sccp;
+pub mod separate_const_offset_from_gep;
+pub mod simplifycfg;
+pub mod sink;
+pub mod sroa;
+pub mod tailcallelim;

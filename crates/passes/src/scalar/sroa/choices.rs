@@ -1,0 +1,205 @@
+//! An access through a choice of addresses becomes a choice of accesses, which leaves the addresses constant.
+
+use sloyd_analysis::cfg::{Insts, terminator_of, unconditional_successor};
+use sloyd_analysis::{AliasAnalysis, Analyses, Effects, Extent, Facts, Inspect, MemoryLocation, Pointers};
+use sloyd_combine::{is_sanitized, was_accessed};
+use sloyd_ir::{Block, Detail, Editor, Flags, Function, Inst, MdKind, Opcode, Position, Type, Value};
+use sloyd_transform::{offset_pointer, split_block};
+use smallvec::{SmallVec, smallvec};
+
+use super::slices::sole_option;
+
+/// The most instructions that are moved to a new block to make room for a branch.
+const MAX_MOVED: usize = 1 << 10;
+
+#[derive(Clone, Copy)]
+enum Way {
+    InPredecessors,
+    /// Both addresses are loaded from.
+    Select,
+    /// Each side says whether its load may be done before the branch.
+    Branch([bool; 2]),
+}
+
+/// Rewrites all of these phis and selects, or none.
+pub fn access_before_choosing(
+    editor: &mut Editor<'_>,
+    choices: &[Inst],
+    may_branch: bool,
+    pending: &mut Vec<Inst>,
+) -> Option<()> {
+    let (function, mut plan) = (editor.function(), SmallVec::<[_; 4]>::new());
+    for &choice in choices {
+        for user in function.users(choice) {
+            let (address, accesses): (Inst, Insts) = match distance(function, user.into()) {
+                Some(_) => (user, function.users(user).collect()),
+                None => (choice, smallvec![user]),
+            };
+            for access in accesses {
+                let is_stored = function[access].opcode == Opcode::Store && function.operand(access, 0) == address;
+                let way = way(function, choice, access).filter(|way| may_branch || !matches!(way, Way::Branch(_)));
+                plan.push((choice, access, way.filter(|_| !is_stored)?));
+            }
+        }
+    }
+    for (choice, access, way) in plan {
+        let chosen = match way {
+            Way::InPredecessors => Some(through_phi(editor, choice, access)),
+            Way::Select => Some(through_select(editor, choice, access)),
+            Way::Branch(is_early) => through_branch(editor, choice, access, is_early),
+        };
+        if let Some(chosen) = chosen {
+            editor.take_name(chosen, access);
+            editor.replace_uses(access, chosen);
+        }
+        editor.erase(access);
+    }
+    for &choice in choices {
+        editor.users(choice).collect::<Insts>().into_iter().for_each(|address| editor.erase(address));
+        editor.operands(choice).iter().for_each(|&pointer| super::revisit(editor, pointer, pending));
+        editor.erase(choice);
+    }
+    Some(())
+}
+
+/// How far an address lies past its base, if that is constant and not negative.
+fn distance(function: Function<'_>, address: Value) -> Option<u64> {
+    let gep = function.as_gep(address).filter(|_| function.type_of(address).is_ptr())?;
+    function.constant_offset(&gep)?.try_into().ok()
+}
+
+fn offset_of(function: Function<'_>, access: Inst) -> u64 {
+    function.accessed_pointer(access).and_then(|address| distance(function, address)).unwrap_or(0)
+}
+
+fn way(function: Function<'_>, choice: Inst, access: Inst) -> Option<Way> {
+    let opcode = function[access].opcode;
+    if !matches!(opcode, Opcode::Load | Opcode::Store) || !function.is_unordered(access) {
+        return None;
+    }
+    let (offset, align) = (offset_of(function, access), function.access(access)?.align);
+    let bytes = MemoryLocation::of(function, access)?.size()?;
+    let is_load = opcode == Opcode::Load && function.is_simple_access(access);
+    let may_speculate = is_load && !is_sanitized(function);
+    let is_always_readable = |pointer: Value| {
+        let source = |&pointer: &Value| function.without_cast(pointer).or_else(|| sole_option(function, pointer));
+        let source = std::iter::successors(Some(pointer), source).take(4).last().unwrap_or(pointer);
+        offset.is_multiple_of(align.bytes()) && function.is_dereferenceable(source, offset.saturating_add(bytes), align)
+    };
+    if function[choice].opcode == Opcode::Select {
+        let is_early = [1, 2].map(|index| function.operand(choice, index)).map(|pointer| {
+            may_speculate
+                && (is_always_readable(pointer) || offset == 0 && was_accessed(function, access, pointer, align))
+        });
+        if is_early == [true; 2] {
+            return Some(Way::Select);
+        }
+        // An alloca that left the entry block would become a dynamic one.
+        let mut rest = std::iter::successors(Some(access), |&inst| function.next(inst)).enumerate();
+        let can_move = rest.all(|(count, inst)| count < MAX_MOVED && function[inst].opcode != Opcode::Alloca);
+        return can_move.then_some(Way::Branch(is_early));
+    }
+    let (block, is_quiet) = (function.block_of(choice), |inst: Inst| !function.has_side_effects(inst));
+    let has_room = |(pointer, from): (Value, Block)| {
+        let forks = matches!(function[terminator_of(&function, from)].opcode, Opcode::Br | Opcode::Switch);
+        unconditional_successor(&function, from).is_some() || forks && may_speculate && is_always_readable(pointer)
+    };
+    let is_first = || function.insts(block).take_while(|&inst| inst != access).all(is_quiet);
+    (is_load && function.block_of(access) == block && is_first() && function.incoming(choice).all(has_room))
+        .then_some(Way::InPredecessors)
+}
+
+/// The address that an access would have if `pointer` were chosen.
+fn address_from(editor: &mut Editor<'_>, access: Inst, pointer: Value) -> Value {
+    let offset = offset_of(editor.function(), access);
+    offset_pointer(editor, pointer, offset as i64, Flags::empty())
+}
+
+/// It has no `!tbaa`: where its value is not chosen, it may read memory of another type.
+fn load_like(editor: &mut Editor<'_>, model: Inst, pointer: Value) -> Value {
+    let address = address_from(editor, model, pointer);
+    editor.load(editor[model].ty, address, editor.access(model).expect("a load").align).into()
+}
+
+fn through_select(editor: &mut Editor<'_>, select: Inst, load: Inst) -> Inst {
+    editor.build_before(load);
+    let [if_true, if_false] = [1, 2].map(|index| load_like(editor, load, editor.operand(select, index)));
+    let chosen = editor.select(editor.operand(select, 0), if_true, if_false);
+    editor.copy_attachments(select, chosen, |kind| kind == MdKind::PROF);
+    chosen
+}
+
+/// Gives the phi that stands for a load. A poison condition made the access undefined, as it now makes the branch.
+fn through_branch(editor: &mut Editor<'_>, select: Inst, access: Inst, is_early: [bool; 2]) -> Option<Inst> {
+    let (head, location, is_load) =
+        (editor.block_of(access), editor.location(access), editor[access].opcode == Opcode::Load);
+    let rest = split_block(editor, access);
+    let (jump, mut last) = (terminator_of(editor, head), head);
+    let incoming = [0, 1].map(|side| {
+        let pointer = editor.operand(select, side + 1);
+        if is_early[side] {
+            editor.build_before(jump);
+            return (load_like(editor, access, pointer), head);
+        }
+        let block = editor.add_block();
+        editor.move_block_after(block, std::mem::replace(&mut last, block));
+        editor.build_at(Position::End(block), location);
+        let address = address_from(editor, access, pointer);
+        let copy = editor.duplicate(access, Position::End(block));
+        editor.set_operand(copy, usize::from(!is_load), address);
+        editor.branch(rest);
+        (copy.into(), block)
+    });
+    let [if_true, if_false] = incoming.map(|(_, from)| if from == head { rest } else { from });
+    editor.erase(jump);
+    editor.build_at(Position::End(head), location);
+    let operands = [branch_condition(editor, select), if_true.into(), if_false.into()];
+    let fork = editor.emit(Opcode::Br, Type::VOID, &operands, Flags::empty(), Detail::None);
+    editor.copy_attachments(select, fork, |kind| kind == MdKind::PROF || kind == MdKind::UNPREDICTABLE);
+    editor.build_at(Position::Start(rest), location);
+    is_load.then(|| editor.phi(editor[access].ty, &incoming))
+}
+
+/// A choice between equal addresses is well defined even on undef, and a branch is not.
+fn branch_condition(editor: &mut Editor<'_>, select: Inst) -> Value {
+    let (function, condition) = (editor.function(), editor.operand(select, 0));
+    let [first, second] = [1, 2].map(|index| MemoryLocation::new(function.operand(select, index), Extent::Bytes(1)));
+    let analyses = Analyses::without_flow();
+    let may_be_equal = may_share_slot(function, [first.pointer, second.pointer], 0)
+        && AliasAnalysis::new(function, &analyses).may_alias(&first, &second);
+    if may_be_equal && !Facts::new(function, &analyses).is_not_undef(condition) {
+        return editor.unary(Opcode::Freeze, Flags::empty(), condition).into();
+    }
+    condition
+}
+
+/// For a slot that does not escape, so that no address from memory or from a call is in it.
+fn may_share_slot(function: Function<'_>, pointers: [Value; 2], depth: u32) -> bool {
+    const MAX_DEPTH: u32 = 4;
+    let [a, b] = pointers.map(|pointer| function.underlying_object(pointer));
+    let through_options = |(choice, other)| {
+        let [_, options @ ..]: [Value; 3] = function.operands_of(choice, Opcode::Select)?;
+        Some(
+            depth == MAX_DEPTH
+                || options.into_iter().any(|option| may_share_slot(function, [option, other], depth + 1)),
+        )
+    };
+    let is_derived = |object| {
+        matches!(
+            function.opcode(object),
+            Some(Opcode::Phi | Opcode::GetElementPtr | Opcode::BitCast | Opcode::AddrSpaceCast)
+        )
+    };
+    [(a, b), (b, a)].into_iter().find_map(through_options).unwrap_or(a == b || is_derived(a) || is_derived(b))
+}
+
+fn through_phi(editor: &mut Editor<'_>, phi: Inst, load: Inst) -> Inst {
+    editor.build_before(phi);
+    let chosen = editor.phi(editor[load].ty, &[]);
+    for (pointer, from) in editor.incoming(phi).collect::<Vec<_>>() {
+        editor.build_before(terminator_of(editor, from));
+        let value = editor.incoming_from(chosen, from).unwrap_or_else(|| load_like(editor, load, pointer));
+        editor.add_incoming(chosen, value, from);
+    }
+    chosen
+}

@@ -1,0 +1,3 @@
+//! Passes that show or check IR, and do not optimize it.
+
+pub mod dot_cfg;

@@ -1,0 +1,18 @@
+//! The registry that names the passes, the syntax of `-passes=`, the levels, and the scheduler.
+
+mod call_graph;
+mod crash_context;
+mod levels;
+mod pipeline;
+mod registry;
+mod schedule;
+mod syntax;
+mod worker;
+
+pub use crash_context::crash_context;
+pub use levels::LEVELS;
+pub use pipeline::Pipeline;
+pub use registry::{PASSES, PassInfo};
+pub use schedule::{AfterPass, Failure, Gate, Observer, Outcome, RunOptions};
+pub use sloyd_passes::{Analyses, FunctionPass, InterproceduralObserver, Remark, Report, Settings, Snapshot};
+pub use syntax::PipelineError;

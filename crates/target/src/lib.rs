@@ -1,0 +1,9 @@
+//! What depends on the processor or the system that a module is for. Nothing here changes IR.
+
+mod addressing;
+mod cost;
+mod library;
+
+pub use addressing::offset_is_free;
+pub use cost::{cost, is_marker};
+pub use library::{LibFunc, has_c_library, int_type, size_type};

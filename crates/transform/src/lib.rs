@@ -1,0 +1,29 @@
+//! The edits that passes share. Nothing here knows of any one pass.
+
+mod bytes;
+mod cfg;
+mod clone;
+mod dead_code;
+mod dead_globals;
+mod loops;
+mod merge;
+mod motion;
+mod promote;
+mod range_rewriter;
+mod salvage;
+mod simplify;
+mod ssa_updater;
+
+pub use bytes::*;
+pub use cfg::*;
+pub use clone::*;
+pub use dead_code::*;
+pub use dead_globals::*;
+pub use loops::*;
+pub use merge::*;
+pub use motion::*;
+pub use promote::*;
+pub use range_rewriter::*;
+pub use salvage::*;
+pub use simplify::*;
+pub use ssa_updater::*;

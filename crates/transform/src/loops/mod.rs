@@ -1,0 +1,29 @@
+//! The canonical forms of loops, and their metadata.
+
+mod hints;
+mod lcssa;
+mod simplify;
+
+use sloyd_analysis::Analyses;
+use sloyd_ir::Editor;
+
+pub use hints::*;
+pub use lcssa::*;
+pub use simplify::*;
+
+use crate::Simplify;
+
+pub fn has_loops(editor: &Editor<'_>, analyses: &Analyses) -> bool {
+    editor.next_block(editor.entry()).is_some() && analyses.loops(editor).inner_first().next().is_some()
+}
+
+/// Brings the loops to the form of `loop-simplify` and `lcssa`. False if there are none.
+pub fn canonicalize_loops(editor: &mut Editor<'_>, analyses: &mut Analyses, simplify: &dyn Simplify) -> bool {
+    analyses.refresh(editor);
+    if !has_loops(editor, analyses) {
+        return false;
+    }
+    simplify_loops(editor, analyses, simplify);
+    form_lcssa(editor, analyses);
+    true
+}
