@@ -1,0 +1,1 @@
+"""Differential testing with generated C and C++ of the kinds that Csmith does not write."""
