@@ -10,16 +10,21 @@ use sloyd_semantics::{Binary, Bits};
 
 use super::lane::Lane;
 use crate::solve::Choice;
-use crate::term::{Op, Term};
+use crate::term::{Digest, Op, Term};
 
 /// Each use doubles the variables of a value that is used twice, so a limit is needed.
 const MOST_CHOICES: usize = 4000;
+
+/// Variables by kind and width.
+type Groups<'a> = FxHashMap<(&'a str, u32), Vec<&'a Term>>;
 
 pub struct Chooser {
     side: &'static str,
     /// Each variable, in order of creation, with the kind of thing that it chooses.
     made: Vec<(Term, Rc<str>)>,
     kinds: FxHashMap<Term, Rc<str>>,
+    /// For each kind of `undef` that stands for a byte of memory, the terms that tell which.
+    places: Vec<(Rc<str>, Vec<Term>)>,
     /// Whether some value has been frozen.
     pub has_frozen: bool,
     /// Whether some `undef` has been fixed at one value, by `freeze` or otherwise.
@@ -34,6 +39,7 @@ impl Chooser {
             side,
             made: Vec::new(),
             kinds: FxHashMap::default(),
+            places: Vec::new(),
             has_frozen: false,
             has_pinned: false,
             has_tested_undef: false,
@@ -59,6 +65,33 @@ impl Chooser {
     /// Bits that are chosen anew at each use.
     pub fn undef(&mut self, kind: &str, width: u32) -> Term {
         self.make(kind.into(), width, Term::undef)
+    }
+
+    /// The value of an undef byte that other code has left at a place.
+    pub fn undef_byte(&mut self, place: &[&Term]) -> Term {
+        let kind: Rc<str> = format!("{INPUT} byte {:x}", Digest::of(place)).into();
+        if self.place_of(&kind).is_none() {
+            self.places.push((kind.clone(), place.iter().copied().cloned().collect()));
+        }
+        self.make(kind, 8, Term::undef)
+    }
+
+    fn place_of(&self, kind: &str) -> Option<&[Term]> {
+        self.places.iter().find(|(known, _)| **known == *kind).map(|(_, place)| &place[..])
+    }
+
+    /// The n-th use of whichever of this side's undef bytes lies at the place, which it may spell in another way.
+    fn byte_at(&self, place: &[Term], position: usize, groups: &Groups<'_>) -> Option<Term> {
+        const MOST_BYTES: usize = 64;
+        let candidates = self.places.iter().filter(|(_, own)| own.len() == place.len());
+        let candidates = candidates.filter_map(|(kind, own)| Some((groups.get(&(&**kind, 8))?, own)));
+        let mut byte = None;
+        for (uses, own) in candidates.take(MOST_BYTES).collect::<Vec<_>>().into_iter().rev() {
+            let is_there = Term::all(own.iter().zip(place).map(|(own, theirs)| own.equals(theirs)));
+            let variable = uses[position % uses.len()];
+            byte = Some(byte.map_or(variable.clone(), |other| is_there.select(variable, &other)));
+        }
+        byte
     }
 
     fn rename(&mut self, lanes: &[Lane], make: fn(&str, u32) -> Term) -> Vec<Lane> {
@@ -91,8 +124,8 @@ impl Chooser {
         lane.poison.or(&varies)
     }
 
-    /// The variables that occur in `live`, by kind and width.
-    fn groups(&self, live: &FxHashSet<Term>) -> FxHashMap<(&str, u32), Vec<&Term>> {
+    /// The variables that occur in `live`.
+    fn groups(&self, live: &FxHashSet<Term>) -> Groups<'_> {
         let mut groups = FxHashMap::<_, Vec<_>>::default();
         for (variable, kind) in self.made.iter().filter(|(variable, _)| live.contains(variable)) {
             groups.entry((&**kind, variable.width())).or_default().push(variable);
@@ -108,7 +141,7 @@ impl Chooser {
     }
 
     /// This side's choices among `live`. The n-th of a kind is guessed to be the other side's n-th, or else any of
-    /// that kind, or else one of the `outputs`.
+    /// that kind or its byte at the same address, or else one of the `outputs`.
     pub fn choices(&self, other: &Self, live: &FxHashSet<Term>, outputs: &[Term]) -> Vec<Choice> {
         const MOST_HINTS: usize = 6;
         let (own, theirs) = (self.groups(live), other.groups(live));
@@ -118,10 +151,11 @@ impl Chooser {
             let alike = theirs.get(&key).map_or(&[][..], Vec::as_slice);
             let in_turn = (0..alike.len().min(MOST_HINTS)).map(|step| alike[(position + step) % alike.len()]);
             let outputs = outputs.iter().filter(|output| output.width() == variable.width()).take(2);
+            let same_byte = self.place_of(kind).and_then(|place| other.byte_at(place, position, &theirs));
             let fallback = [variable.like(0), variable.like(-1)];
             Some(Choice {
                 variable: variable.clone(),
-                hints: in_turn.chain(outputs).cloned().chain(fallback).collect(),
+                hints: in_turn.cloned().chain(same_byte).chain(outputs.cloned()).chain(fallback).collect(),
             })
         };
         self.made.iter().filter_map(choice).collect()

@@ -323,6 +323,13 @@ fn equality(left: &Term, right: &Term) -> Option<Term> {
         (Op::Select, [condition, a @ Term::Known(_), b @ Term::Known(_)]) => {
             Some(condition.select(&a.equals(right), &b.equals(right)))
         }
+        // The block of a pointer from outside has this shape, and so is seen at once to be no local one.
+        (Op::Select, [condition, a @ Term::Known(_), b]) => match b.parts()? {
+            (Op::Concat, [Term::Known(top), _]) if top.is_one() && top.width() > 1 => {
+                Some(condition.select(&a.equals(right), &b.equals(right)))
+            }
+            _ => None,
+        },
         (Op::Concat, [top, bottom]) if top.known().is_some() || bottom.known().is_some() => {
             let same_top = top.equals(&Term::Known(constant.extract(bottom.width(), top.width())));
             Some(same_top.and(&bottom.equals(&right.trunc(bottom.width()))))

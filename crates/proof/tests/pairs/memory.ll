@@ -384,3 +384,19 @@ define x86_fp80 @a_malformed_long_double.src() {
 define x86_fp80 @a_malformed_long_double.tgt() {
   ret x86_fp80 0xK40000000000000000005
 }
+
+; undef_bytes_through_a_spilled_pointer: proved
+define i32 @undef_bytes_through_a_spilled_pointer.src(ptr noundef %p) {
+  %slot = alloca ptr
+  store ptr %p, ptr %slot
+  %copy = load ptr, ptr %slot
+  %a = load i32, ptr %copy
+  %b = load i32, ptr %copy
+  %sum = add nsw i32 %a, %b
+  ret i32 %sum
+}
+define i32 @undef_bytes_through_a_spilled_pointer.tgt(ptr noundef %p) {
+  %a = load i32, ptr %p
+  %sum = shl nsw i32 %a, 1
+  ret i32 %sum
+}

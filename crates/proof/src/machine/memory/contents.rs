@@ -3,11 +3,11 @@
 use sloyd_semantics::Bits;
 
 use super::{Memory, Object, Pointer, Storage, outer_is_dead};
-use crate::machine::chooser::{Chooser, INPUT};
+use crate::machine::chooser::Chooser;
 use crate::machine::lane::{BLOCK_BITS, Lane, NO_ORIGIN, UNKNOWN_ORIGIN, block, block_number, is_local, origin_number};
 use crate::machine::tbaa::{MemoryType, TaggedPart};
 use crate::machine::{Modelled, unmodelled};
-use crate::term::{Digest, Term};
+use crate::term::Term;
 
 /// How many terms one read may look at.
 const READ_BUDGET: usize = 20_000;
@@ -249,7 +249,7 @@ impl Reader<'_> {
         let (number, state) = (cell.extract(8, BLOCK_BITS), cell.extract(8 + BLOCK_BITS, 2));
         let mut bits = cell.trunc(8);
         if self.undef_inputs {
-            let undef = self.chooser.undef(&format!("{INPUT} byte {:x}", Digest::of(&cell)), 8);
+            let undef = self.chooser.undef_byte(&arguments);
             bits = state.equals(&state.like(1)).select(&undef, &bits);
         }
         Lane {
