@@ -1,9 +1,9 @@
 //! Facts about IR. Nothing here changes it.
 
+mod call_graph;
 pub mod cfg;
 mod constant_fold;
 mod expression;
-mod global_uses;
 pub mod sccp;
 
 mod cache;
@@ -27,9 +27,9 @@ mod reachability;
 mod strip;
 mod test_index;
 
+pub use call_graph::CallGraph;
 pub use constant_fold::{fold_supposing, fold_with, is_float_arithmetic, successor_for};
 pub use expression::{Expression, is_free_of_environment};
-pub use global_uses::GlobalUses;
 
 pub use cache::Analyses;
 pub use effects::Effects;

@@ -1,5 +1,7 @@
 //! The headers of functions, variables, aliases and ifuncs, and the module's symbol table.
 
+use std::sync::OnceLock;
+
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
@@ -248,6 +250,8 @@ pub(crate) struct Globals {
     pub by_name: FxHashMap<Symbol, GlobalId>,
     /// Declarations that function passes have asked for and that have not joined the module yet.
     pub proposed: Mutex<FxHashMap<Symbol, Vec<GlobalId>>>,
+    /// By global id, the attributes that finished functions get at the next barrier.
+    pub published: Vec<OnceLock<AttrList>>,
 }
 
 impl Context {
@@ -278,6 +282,22 @@ impl Context {
     /// Looks a name up in the module. Declarations that passes are adding stay unseen until the next barrier.
     pub fn find_global(&self, name: impl AsRef<[u8]>) -> Option<GlobalId> {
         self.globals.by_name.get(&self.find_symbol(name)?).copied()
+    }
+
+    /// Makes room for [`Self::publish_attrs`], until the next barrier.
+    pub fn allow_publishing(&mut self) {
+        self.globals.published.resize_with(self.globals.all.len(), OnceLock::new);
+    }
+
+    /// Lets calls of a function show these attributes from now on, on every thread. It may be done once for each function.
+    /// The caller sees to it that no thread which could tell the difference is running.
+    pub fn publish_attrs(&self, id: GlobalId, attrs: AttrList) {
+        assert!(self.globals.published[id.index()].set(attrs).is_ok(), "attributes are published once");
+    }
+
+    #[inline]
+    pub(crate) fn published_attrs(&self, id: GlobalId) -> Option<&AttrList> {
+        self.globals.published.get(id.index())?.get()
     }
 
     /// An id for a global that is not in the module yet. Equal declarations share one.

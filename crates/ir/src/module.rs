@@ -1,6 +1,6 @@
 //! A module: the shared context, and the function bodies.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
 use crate::{Align, Body, Context, Editor, Function, Global, GlobalId, Md, Symbol};
 
@@ -118,15 +118,6 @@ impl Module {
         self.cx.globals().iter().filter_map(|&id| self.function(id))
     }
 
-    /// The globals that instructions and other globals refer to, directly or inside constants.
-    pub fn referenced_globals(&self) -> FxHashSet<GlobalId> {
-        let in_headers = self.cx.globals().iter().flat_map(|&id| self.cx.global(id).operands());
-        let in_bodies = self.functions().flat_map(|f| f.body.all_insts().flat_map(|inst| f.body.operands(inst)));
-        let roots = in_headers.chain(in_bodies.filter_map(|operand| operand.as_const()));
-        let roots: FxHashSet<_> = roots.filter(|root| root.as_small_int().is_none()).collect();
-        roots.into_iter().flat_map(|root| self.cx.globals_in(root)).collect()
-    }
-
     /// An editor for one function. Call [`Module::apply_requests`] after it has declared anything.
     pub fn edit(&mut self, id: GlobalId) -> Option<Editor<'_>> {
         Some(Editor::new(&self.cx, id, self.bodies.get_mut(id.index())?.as_deref_mut()?))
@@ -139,62 +130,40 @@ impl Module {
         self.cx.globals().iter().filter_map(editor).collect()
     }
 
-    /// An editor for each of these functions, and a way to read any other. The cost does not grow with the module.
-    pub fn edit_some<'a>(
-        &'a mut self,
-        ids: &[GlobalId],
-    ) -> (Vec<Editor<'a>>, impl Fn(GlobalId) -> Option<Function<'a>> + Sync + use<'a>) {
-        let mut sorted: Vec<_> = ids.iter().copied().enumerate().collect();
-        sorted.sort_unstable_by_key(|(_, id)| id.index());
-        let (cx, mut rest, mut start) = (&self.cx, &mut self.bodies[..], 0);
-        // The stretches between the edited bodies, each with the index at which it starts.
-        let (mut editors, mut stretches) = (Vec::new(), Vec::new());
-        for (place, id) in sorted {
-            let (stretch, tail) = rest.split_at_mut(id.index() - start);
-            let (body, tail) = tail.split_first_mut().expect("it is a function with a body");
-            editors.extend(body.as_deref_mut().map(|body| (place, Editor::new(cx, id, body))));
-            stretches.push((start, &*stretch));
-            (rest, start) = (tail, id.index() + 1);
-        }
-        stretches.push((start, &*rest));
-        editors.sort_unstable_by_key(|&(place, _)| place);
-        let read = move |id: GlobalId| {
-            let (start, stretch) = stretches[stretches.partition_point(|&(start, _)| start <= id.index()) - 1];
-            Some(Function { cx, id, body: stretch.get(id.index() - start)?.as_deref()? })
-        };
-        (editors.into_iter().map(|(_, editor)| editor).collect(), read)
-    }
-
     /// The barrier after function passes: does what their editors asked of the module.
     pub fn apply_requests(&mut self) {
-        let all = self.cx.globals().to_vec();
-        self.apply_requests_of(&all);
-    }
-
-    /// The same, where only these functions have been edited.
-    pub fn apply_requests_of(&mut self, edited: &[GlobalId]) {
         let mut requests = Vec::new();
-        for &id in edited {
-            if let Some(Some(body)) = self.bodies.get_mut(id.index()) {
-                requests.extend(body.requests.drain(..).map(|request| (id, request)));
+        for id in self.cx.globals().to_vec() {
+            let Some(Some(body)) = self.bodies.get_mut(id.index()) else { continue };
+            requests.append(&mut body.requests);
+            if let (Some(new), Some(header)) = (body.header.take(), self.cx.global_mut(id).as_function_mut()) {
+                *header = *new;
+            }
+        }
+        for (index, attrs) in std::mem::take(&mut self.cx.globals.published).into_iter().enumerate() {
+            if let (Some(attrs), Some(header)) =
+                (attrs.into_inner(), self.cx.global_mut(GlobalId::from_index(index)).as_function_mut())
+            {
+                header.attrs = attrs;
             }
         }
         self.cx.globals.proposed.get_mut().clear();
-        // Each proposed global, and the one that stands for it: a declaration yields to an earlier one of its name.
-        let mut added: FxHashMap<GlobalId, GlobalId> = FxHashMap::default();
-        for (function, request) in requests {
+        let mut added = FxHashSet::default();
+        for request in requests {
             match request {
                 Request::RaiseAlign(id, align) => {
                     let global = self.cx.global_mut(id);
                     global.align = global.align.max(Some(align));
                 }
-                Request::Add(id) => {
-                    let winner = *added.entry(id).or_insert_with(|| self.admit(id));
+                Request::Add(id) if added.insert(id) => {
+                    // A declaration yields to an earlier one of its name. Inlining may have taken it into any function.
+                    let winner = self.admit(id);
                     if winner != id {
                         let (old, new) = (self.cx.address_of(id), self.cx.address_of(winner));
-                        self.edit(function).expect("it made the request").replace_constant(old, new);
+                        self.edit_all().iter_mut().for_each(|editor| editor.replace_constant(old, new));
                     }
                 }
+                Request::Add(_) => {}
             }
         }
         self.cx.globals.all.settle();

@@ -20,28 +20,71 @@ pub type Reference = (Holder, usize);
 /// Where each constant of a module is used, in module order. Metadata is no use, and neither is a constant that only
 /// metadata reaches. Any edit outdates it.
 #[derive(Default)]
-pub struct References(FxHashMap<Const, Vec<Reference>>);
+pub struct References {
+    uses: FxHashMap<Const, Vec<Reference>>,
+    /// By global id: the globals that its header and its body name, with repeats.
+    named: Vec<Vec<GlobalId>>,
+}
 
 impl References {
     pub fn new(module: &Module) -> Self {
-        let (cx, mut index, mut stack) = (&module.cx, Self::default(), Vec::new());
-        let mut add = |root: Const, reference: Reference| {
-            stack.push((root, reference));
-            while let Some((constant, reference)) = stack.pop() {
-                let uses = index.0.entry(constant).or_default();
-                uses.push(reference);
-                if uses.len() == 1 {
-                    let parts = cx.const_parts(constant).enumerate();
-                    stack.extend(parts.map(|(position, part)| (part, (Holder::Const(constant), position))));
+        Self::of_some(module, |_| true)
+    }
+
+    /// Only the uses of globals, and of the constants that may hold one. They are far fewer than those of numbers.
+    pub fn of_globals(module: &Module) -> Self {
+        let cx = &module.cx;
+        Self::of_some(module, |constant| {
+            cx.as_global(constant).is_some() || !constant.is_inline() && cx.const_parts(constant).next().is_some()
+        })
+    }
+
+    fn of_some(module: &Module, is_wanted: impl Fn(Const) -> bool + Sync) -> Self {
+        const BATCH_INSTS: usize = 8000;
+        let cx = &module.cx;
+        let roots_of = |id: GlobalId| {
+            let in_header = cx.global(id).operands().enumerate().filter(|&(_, root)| is_wanted(root));
+            let mut roots: Vec<(Const, Reference)> =
+                in_header.map(|(position, root)| (root, (Holder::Global(id), position))).collect();
+            let Some(body) = module.body(id) else { return roots };
+            body.prefetch();
+            for block in body.blocks() {
+                for inst in body.insts(block) {
+                    for (position, operand) in body.operands(inst).iter().enumerate() {
+                        if let Some(root) = operand.as_const()
+                            && is_wanted(root)
+                        {
+                            roots.push((root, (Holder::Inst(id, inst), position)));
+                        }
+                    }
                 }
             }
+            roots
         };
-        for &id in cx.globals() {
-            cx.global(id).operands().enumerate().for_each(|(position, root)| add(root, (Holder::Global(id), position)));
-            let Some(body) = module.body(id) else { continue };
-            for inst in body.all_insts() {
-                for (position, operand) in body.operands(inst).iter().enumerate() {
-                    operand.as_const().into_iter().for_each(|root| add(root, (Holder::Inst(id, inst), position)));
+        let ids = cx.globals();
+        let batches =
+            crate::batches(ids.iter().map(|&id| module.body(id).map_or(1, |body| body.inst_slots())), BATCH_INSTS);
+        let found = crate::map_tasks(batches, |batch| ids[batch].iter().map(|&id| roots_of(id)).collect::<Vec<_>>());
+
+        let mut index = Self { uses: FxHashMap::default(), named: vec![Vec::new(); cx.global_slots()] };
+        index.uses.reserve(ids.len());
+        let mut pending = Vec::new();
+        for (id, roots) in ids.iter().zip(found.into_iter().flatten()) {
+            index.named[id.index()].reserve(roots.len());
+            for (root, reference) in roots {
+                match cx.as_global(root) {
+                    Some(named) => index.named[id.index()].push(named),
+                    None if root.is_inline() => {}
+                    None => index.named[id.index()].extend(cx.globals_in(root)),
+                }
+                pending.push((root, reference));
+                while let Some((constant, reference)) = pending.pop() {
+                    let uses = index.uses.entry(constant).or_default();
+                    uses.push(reference);
+                    if uses.len() == 1 && !constant.is_inline() {
+                        let parts = cx.const_parts(constant).enumerate().filter(|&(_, part)| is_wanted(part));
+                        pending.extend(parts.map(|(position, part)| (part, (Holder::Const(constant), position))));
+                    }
                 }
             }
         }
@@ -49,12 +92,17 @@ impl References {
     }
 
     pub fn of(&self, constant: Const) -> &[Reference] {
-        self.0.get(&constant).map_or(&[], Vec::as_slice)
+        self.uses.get(&constant).map_or(&[], Vec::as_slice)
+    }
+
+    /// The globals that a global's header and body name, at any depth and with repeats.
+    pub fn named_by(&self, id: GlobalId) -> &[GlobalId] {
+        self.named.get(id.index()).map_or(&[], Vec::as_slice)
     }
 
     /// For changing their order.
     pub fn of_mut(&mut self, constant: Const) -> &mut [Reference] {
-        self.0.get_mut(&constant).map_or(&mut [], Vec::as_mut_slice)
+        self.uses.get_mut(&constant).map_or(&mut [], Vec::as_mut_slice)
     }
 }
 

@@ -8,5 +8,8 @@ pub mod scalar;
 mod simplifying;
 pub mod utility;
 
-pub use pass::{FunctionPass, InterproceduralObserver, Remark, Report, Settings, Snapshot};
+pub use pass::{
+    CallGraphPass, Callees, Finished, FunctionPass, InterproceduralObserver, ModulePass, Remark, Report, SccPass,
+    Settings,
+};
 pub use sloyd_analysis::Analyses;

@@ -1,11 +1,13 @@
 //! What stands between the `<` and `>` of a pass.
 
-use crate::FunctionPass;
+use crate::{CallGraphPass, FunctionPass};
 
 /// A pass for one thread, or what is wrong with its options.
 pub type Made<'a> = Result<Box<dyn FunctionPass + 'a>, String>;
 
-/// In a stage that has this option, the editor keeps a journal, and each `instcombine` empties it.
+pub type MadeForCallGraph<'a> = Result<Box<dyn CallGraphPass + 'a>, String>;
+
+/// With this option a pass starts from the editor's journal, which each `instcombine` empties.
 pub const CHANGES_ONLY: &str = "changes-only";
 
 /// For a pass that has none.

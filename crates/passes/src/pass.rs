@@ -1,24 +1,53 @@
 //! What a pass is, and what it is given.
 
 use std::collections::BTreeMap;
+use std::sync::OnceLock;
 
-use sloyd_analysis::Analyses;
-use sloyd_ir::{Editor, Function, FunctionHeader, GlobalId, Inst, Md, Module, Value};
+use sloyd_analysis::{Analyses, CallGraph};
+use sloyd_ir::{AttrList, Editor, Function, GlobalId, Inst, Md, Module, Value};
+use sloyd_transform::CalleeSummary;
 use sloyd_transform::Simplify;
 
 /// A transformation of one function at a time. Each thread makes its own instance, so fields serve as scratch space;
 /// but the result for a function must not depend on which functions the instance saw before.
 pub trait FunctionPass {
     fn run(&mut self, editor: &mut Editor<'_>, analyses: &mut Analyses, report: &mut Report);
+
+    /// Whether it wants the editor to keep a journal of changes throughout its stage.
+    fn reads_journal(&self) -> bool {
+        false
+    }
+
+    /// Whether it runs even on a function that is `optnone`, and whatever a bisection says.
+    fn is_required(&self) -> bool {
+        false
+    }
 }
 
-/// A function at one moment of a walk up the call graph.
-#[derive(Clone, Copy)]
-pub struct Snapshot<'a> {
-    pub function: Function<'a>,
-    /// It may be ahead of the module's copy, which changes only at a barrier.
-    pub header: &'a FunctionHeader,
+/// A transformation of one function that looks into its callees, which are finished first.
+pub trait CallGraphPass {
+    fn run(&mut self, editor: &mut Editor<'_>, callees: Callees<'_, '_>, report: &mut Report);
+
+    /// Runs once, when every function is finished. `graph` is of the module as it was before.
+    fn finish(&mut self, module: &mut Module, graph: &CallGraph, report: &mut Report);
 }
+
+/// Works out the attributes of the functions of one SCC, from their finished bodies and the attributes that they have.
+pub type SccPass = fn(&[Function<'_>], &mut [AttrList]);
+
+pub type ModulePass = fn(&mut Module, &Settings, &mut Report);
+
+/// A function that no pass of the stage will change again.
+pub struct Finished<'a> {
+    pub function: Function<'a>,
+    /// Whether the module had only one use of it, a call, and it goes once that does.
+    pub is_called_once: bool,
+    /// Made by the first pass that needs it.
+    pub summary: OnceLock<CalleeSummary>,
+}
+
+/// The finished functions that one function may look into. They are the same at any number of threads.
+pub type Callees<'c, 'a> = &'c dyn Fn(GlobalId) -> Option<&'a Finished<'a>>;
 
 /// Watches the passes that look at more than one function.
 pub trait InterproceduralObserver: Sync {
@@ -30,8 +59,8 @@ pub trait InterproceduralObserver: Sync {
     fn after_call_graph_pass<'a>(
         &self,
         pass: &'static str,
-        before: Snapshot<'a>,
-        after: Snapshot<'a>,
+        before: Function<'a>,
+        after: Function<'a>,
         callees: &dyn Fn(GlobalId) -> Option<Function<'a>>,
         report: &mut Report,
     );
@@ -73,6 +102,8 @@ pub struct Report {
     pub remarks: Vec<Remark>,
     /// Files for the caller to write, each a name and the contents.
     pub files: Vec<(String, String)>,
+    /// Asks for the function to be verified now.
+    pub wants_verification: bool,
 }
 
 impl Report {
@@ -87,10 +118,16 @@ impl Report {
         later.statistics.into_iter().for_each(|(key, amount)| *self.statistics.entry(key).or_default() += amount);
     }
 
+    /// Whether it has anything but statistics.
+    #[inline]
+    pub fn has_notes(&self) -> bool {
+        !(self.messages.is_empty() && self.remarks.is_empty() && self.files.is_empty())
+    }
+
     /// Moves over all but the statistics, which have no order.
     #[inline]
     pub fn take_notes(&mut self, later: &mut Self) {
-        if !(later.messages.is_empty() && later.remarks.is_empty() && later.files.is_empty()) {
+        if later.has_notes() {
             self.messages.push_str(&std::mem::take(&mut later.messages));
             self.remarks.append(&mut later.remarks);
             self.files.append(&mut later.files);

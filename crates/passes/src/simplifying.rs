@@ -1,8 +1,9 @@
-//! Simplification on the way, for passes whose own job is another.
+//! The combiner as passes use it: to simplify on the way while their own job is another, and to report what it did.
 
 use sloyd_ir::{Change, Editor, Inst, Opcode, Value};
 
-use crate::{Analyses, Settings};
+use crate::{Analyses, Remark, Report, Settings};
+use std::fmt::Write;
 
 /// It serves one run of a pass over one function.
 pub struct Simplifying<'a> {
@@ -35,5 +36,36 @@ impl<'a> Simplifying<'a> {
             || editor[inst].opcode == Opcode::Phi
             || editor.operands(inst).first().is_some_and(|first| first.is_const());
         is_due.then(|| sloyd_combine::simplified(editor.function(), analyses, &self.settings.combine, inst))?
+    }
+}
+
+/// Tells the user what a run of the combiner did.
+pub fn report_rewrites(
+    pass: &'static str,
+    editor: &Editor<'_>,
+    settings: &Settings,
+    done: sloyd_combine::Report,
+    report: &mut Report,
+) {
+    for (what, count) in [
+        ("rewrites by proved rules", done.by_rules),
+        ("rewrites by other folds", done.by_folds),
+        ("constants folded", done.constants_folded),
+        ("dead instructions erased", done.erased),
+        ("instructions sunk", done.sunk),
+    ] {
+        report.count(pass, what, count as usize);
+    }
+    let function = || String::from_utf8_lossy(editor.cx.global_name(editor.id));
+    for step in done.trace {
+        if settings.print_rules {
+            _ = writeln!(report.messages, "@{}: {step}", function());
+        }
+        let (location, message) = (step.location(), step.to_string());
+        report.remarks.push(Remark { pass, name: step.name, function: editor.id, location, message });
+    }
+    if let Some(cycle) = done.cycle {
+        let function = function();
+        _ = writeln!(report.messages, "warning: {} ran out of fuel in '@{function}', after: {cycle}", pass);
     }
 }

@@ -1,6 +1,6 @@
 //! The registry that names the passes, the syntax of `-passes=`, the levels, and the scheduler.
 
-mod call_graph;
+mod bottom_up;
 mod crash_context;
 mod levels;
 mod pipeline;
@@ -14,5 +14,5 @@ pub use levels::LEVELS;
 pub use pipeline::Pipeline;
 pub use registry::{PASSES, PassInfo};
 pub use schedule::{AfterPass, Failure, Gate, Observer, Outcome, RunOptions};
-pub use sloyd_passes::{Analyses, FunctionPass, InterproceduralObserver, Remark, Report, Settings, Snapshot};
+pub use sloyd_passes::{Analyses, FunctionPass, InterproceduralObserver, Remark, Report, Settings};
 pub use syntax::PipelineError;

@@ -100,7 +100,7 @@ impl Pipeline {
 
     fn push(&mut self, step: Step, scope: Scope, offset: usize) -> Result<(), PipelineError> {
         let (name, action) = (step.info.name, &step.info.action);
-        let needs_callees = matches!(action, Action::Inline(_) | Action::InferAttributes);
+        let needs_callees = matches!(action, Action::CallGraph(_) | Action::Scc(_));
         match (self.stages.last_mut(), scope) {
             (_, Scope::Module) if matches!(action, Action::Module(_)) => self.stages.push(Stage::Module(step)),
             (_, Scope::Module) if needs_callees => self.stages.push(Stage::CallGraph(vec![step])),
@@ -225,9 +225,9 @@ fn step(element: &Element<'_>, settings: &Settings) -> Result<Step, PipelineErro
     }
     let options: Vec<String> = element.options.iter().map(|&option| option.into()).collect();
     let checked = match info.action {
-        Action::Verify | Action::InferAttributes | Action::Module(_) => reject_options(&options),
-        Action::Inline(make) => make(&options).map(drop),
-        Action::Transform(make) => make(&options, settings).map(drop),
+        Action::Scc(_) | Action::Module(_) => reject_options(&options),
+        Action::CallGraph(make) => make(&options, settings).map(drop),
+        Action::Function(make) => make(&options, settings).map(drop),
     };
     checked.map(|()| Step { info, options }).or_else(|cause| fail(offset, format!("{cause} of the pass '{name}'")))
 }

@@ -4,16 +4,13 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use rustc_hash::FxHashSet;
-use sloyd_analysis::GlobalUses;
-use sloyd_ir::{Editor, Function, FunctionVerifier, GlobalId, Module, VerifyError, map_batches};
-use sloyd_passes::ipo::inline::{Callee, CalleeSummary};
-use sloyd_transform::remove_unused;
+use sloyd_analysis::CallGraph;
+use sloyd_ir::{Function, FunctionVerifier, GlobalId, Module, VerifyError, map_batches};
 
 use crate::pipeline::{Stage, Step};
 use crate::registry::Action;
-use crate::worker::{Batch, Finished, Worker, needs_barrier, timed};
-use crate::{InterproceduralObserver, Pipeline, Report, Settings, call_graph};
+use crate::worker::{BATCH_INSTS, Worker, timed, work_of};
+use crate::{InterproceduralObserver, Pipeline, Report, Settings, bottom_up};
 
 /// Called after a pass has changed a function, with the pass's name and the function before and after.
 pub type Observer<'a> = &'a (dyn Fn(&'static str, Function<'_>, Function<'_>, &mut Report) + Sync);
@@ -58,15 +55,16 @@ pub struct Outcome {
 }
 
 impl Outcome {
+    pub(crate) fn is_empty(&self) -> bool {
+        self.failure.is_none() && !self.report.has_notes()
+    }
+
     pub(crate) fn append(&mut self, later: Self) {
         self.report.append(later.report);
         later.times.into_iter().for_each(|(pass, time)| *self.times.entry(pass).or_default() += time);
         self.failure = self.failure.take().or(later.failure);
     }
 }
-
-/// Most functions are tiny, so they are handed out in runs of about this many instructions.
-const BATCH_INSTS: usize = 2000;
 
 impl Pipeline {
     /// `settings` must be those with which the pipeline was parsed.
@@ -116,39 +114,33 @@ struct Run<'a> {
 
 impl Run<'_> {
     fn functions(&mut self, steps: &[Step]) {
-        let batches = share(self.module.edit_all(), &|_| None, || Worker::new(steps, self.settings, self.options));
-        let all = self.module.cx.globals().to_vec();
-        self.barrier(&all, batches);
+        let editors = self.module.edit_all();
+        let sizes: Vec<usize> = editors.iter().map(|editor| work_of(editor)).collect();
+        // A small module is cut finer, so that it still reaches every thread.
+        let budget = BATCH_INSTS.min(sizes.iter().sum::<usize>() / 16);
+        let waiting = Mutex::new(editors.into_iter().map(Some).collect::<Vec<_>>());
+        let new_worker = || Worker::new(steps, self.settings, self.options);
+        let batches = map_batches(&sizes, budget, true, new_worker, |worker, batch| {
+            let editors = waiting.lock()[batch].iter_mut().filter_map(|editor| Some((editor.take()?, true))).collect();
+            let done = worker.run(editors, &|_, _| None);
+            let mut outcome = std::mem::take(&mut worker.totals);
+            done.into_iter().for_each(|(_, own)| outcome.append(own));
+            outcome
+        });
+        drop(waiting);
+        batches.into_iter().for_each(|outcome| self.outcome.append(outcome));
+        self.module.apply_requests();
     }
 
     fn bottom_up(&mut self, steps: &[Step]) {
-        let references = GlobalUses::new(self.module);
-        let profiles: Vec<_> = (0..self.module.cx.global_slots()).map(|_| std::sync::OnceLock::new()).collect();
-        let (mut is_finished, mut inlined) = (vec![false; profiles.len()], FxHashSet::default());
-        for wave in call_graph::waves(self.module, &references) {
-            let (editors, others) = self.module.edit_some(&wave);
-            let finished = |id: GlobalId| {
-                let function = others(id).filter(|_| is_finished[id.index()])?;
-                let is_called_once = function.global().linkage.is_local()
-                    && references.is_only_called(id)
-                    && references.calls(id).len() == 1;
-                Some(Callee {
-                    function,
-                    profile: profiles[id.index()].get_or_init(|| CalleeSummary::of(function)),
-                    is_called_once,
-                })
-            };
-            let batches = share(editors, &finished, || Worker::new(steps, self.settings, self.options));
-            drop(others);
-            inlined.extend(self.barrier(&wave, batches));
-            wave.iter().for_each(|id| is_finished[id.index()] = true);
-            if self.outcome.failure.is_some() {
-                return;
-            }
-        }
-        if !inlined.is_empty() {
-            let removed = remove_unused(self.module, |id| inlined.contains(&id));
-            self.outcome.report.count("inline", "functions removed", removed);
+        let graph = CallGraph::new(self.module);
+        let new_worker = || Worker::new(steps, self.settings, self.options);
+        self.outcome.append(bottom_up::run(self.module, &graph, &new_worker));
+        self.module.apply_requests();
+        if self.outcome.failure.is_none() {
+            let mut worker = new_worker();
+            worker.finish(self.module, &graph);
+            self.outcome.append(worker.totals);
         }
     }
 
@@ -168,31 +160,15 @@ impl Run<'_> {
             }
             let mut changed = Vec::new();
             for (function, is_changed) in changes(self.module, before) {
-                changed.extend(is_changed.then_some(function.id));
-                self.options
-                    .after_pass
-                    .into_iter()
-                    .for_each(|after| after(name, function, is_changed, &mut self.outcome.report));
+                if is_changed {
+                    changed.push(function.id);
+                }
+                if let Some(after_pass) = self.options.after_pass {
+                    after_pass(name, function, is_changed, &mut self.outcome.report);
+                }
             }
             self.verify(name, &changed);
         }
-    }
-
-    /// Lets the module catch up with a stage or a wave, and gives the functions that were inlined.
-    fn barrier(&mut self, edited: &[GlobalId], batches: Vec<Batch>) -> Vec<GlobalId> {
-        let (mut inlined, mut unverified) = (Vec::new(), Vec::new());
-        for batch in batches {
-            self.outcome.append(batch.outcome);
-            inlined.extend(batch.inlined);
-            for (id, header) in batch.headers {
-                let own = self.module.cx.global_mut(id).as_function_mut().expect("it has a body");
-                unverified.extend(needs_barrier(own, &header).then_some(id));
-                *own = header;
-            }
-        }
-        self.module.apply_requests_of(edited);
-        self.verify("inline", &unverified);
-        inlined
     }
 
     fn verify(&mut self, after: &'static str, ids: &[GlobalId]) {
@@ -207,21 +183,4 @@ impl Run<'_> {
             self.outcome.failure = error.map(|error| Failure { after: vec![after], error });
         }
     }
-}
-
-/// Shares functions among the threads, and returns the batches in the order of the functions.
-fn share<'a>(
-    editors: Vec<Editor<'_>>,
-    finished: Finished<'_>,
-    new_worker: impl Fn() -> Worker<'a> + Sync,
-) -> Vec<Batch> {
-    // A small wave is cut finer, so that it still reaches every thread.
-    let sizes: Vec<_> = editors.iter().map(|editor| editor.inst_slots() + 10).collect();
-    let budget = BATCH_INSTS.min(sizes.iter().sum::<usize>() / 16);
-    let waiting = Mutex::new(editors.into_iter().map(Some).collect::<Vec<_>>());
-    map_batches(&sizes, budget, true, new_worker, |worker, batch| {
-        let editors = waiting.lock()[batch].iter_mut().filter_map(Option::take).collect();
-        worker.functions(editors, finished);
-        std::mem::take(&mut worker.batch)
-    })
 }

@@ -2,41 +2,46 @@
 
 use std::time::Instant;
 
-use sloyd_ir::{AttrKind, Editor, Function, FunctionHeader, FunctionVerifier, GlobalId};
-use sloyd_passes::ipo::inline::{Callee, Inliner};
-use sloyd_passes::options::CHANGES_ONLY;
+use sloyd_ir::{AttrKind, AttrList, Body, Editor, Function, FunctionHeader, FunctionVerifier, GlobalId, Inst, Module};
+use sloyd_passes::{CallGraphPass, Finished, SccPass};
 
 use crate::pipeline::Step;
 use crate::registry::Action;
-use crate::{Analyses, Failure, FunctionPass, Outcome, Report, RunOptions, Settings, Snapshot, crash_context};
+use crate::{Analyses, Failure, FunctionPass, Outcome, Report, RunOptions, Settings, crash_context};
 
-/// The functions that are finished, and so may be inlined.
-pub(crate) type Finished<'a> = &'a (dyn Fn(GlobalId) -> Option<Callee<'a>> + Sync);
+/// Most functions are tiny, so they are handed out in runs of about this many instructions.
+pub(crate) const BATCH_INSTS: usize = 2000;
+/// How often a function goes through its passes again because a call in it has become direct.
+const MAX_DEVIRTUALIZATION_ROUNDS: usize = 4;
 
-enum Work<'a> {
-    Verify,
-    Pass(Box<dyn FunctionPass + 'a>),
-    Inline(Inliner),
-    InferAttributes,
+/// About how long a function takes, in instructions.
+pub(crate) fn work_of(body: &Body) -> usize {
+    body.inst_slots() + 10
 }
 
-/// What a batch of functions leaves for the barrier.
-#[derive(Default)]
-pub(crate) struct Batch {
-    pub outcome: Outcome,
-    /// Other threads read headers, so they change only at the barrier.
-    pub headers: Vec<(GlobalId, FunctionHeader)>,
-    pub inlined: Vec<GlobalId>,
+/// For a caller and a callee: the callee, if the caller may look into it.
+pub(crate) type CalleeOf<'c, 'a> = &'c dyn Fn(GlobalId, GlobalId) -> Option<&'a Finished<'a>>;
+
+enum Pass<'a> {
+    Function(Box<dyn FunctionPass + 'a>),
+    CallGraph(Box<dyn CallGraphPass + 'a>),
+    Scc(SccPass),
+}
+
+struct Instance<'a> {
+    name: &'static str,
+    /// The position of the first step that is the same pass with the same options.
+    first_like_it: usize,
+    pass: Pass<'a>,
 }
 
 pub(crate) struct Worker<'a> {
-    /// Each with its name, and the position of the first step that is the same pass with the same options.
-    steps: Vec<(&'static str, usize, Work<'a>)>,
-    settings: &'a Settings,
+    steps: Vec<Instance<'a>>,
     options: RunOptions<'a>,
     keeps_journal: bool,
     verifier: FunctionVerifier,
-    pub batch: Batch,
+    /// What has no order: times and statistics.
+    pub totals: Outcome,
 }
 
 /// A function on its way through the steps.
@@ -44,13 +49,16 @@ struct Task<'e> {
     editor: Editor<'e>,
     /// Its position in the batch.
     index: usize,
-    is_exempt: bool,
+    is_optnone: bool,
+    /// Whether it is an SCC by itself, so that a pass on SCCs need not wait for other functions.
+    is_whole_scc: bool,
     /// For each step, the version of the function in which it last found nothing to do.
     idle_at: Vec<Option<u64>>,
     analyses: Analyses,
+    /// The calls whose callee was not known when a pass last looked into callees.
+    indirect_calls: Vec<Inst>,
     /// The passes that have changed it since it was last verified.
     unverified: Vec<&'static str>,
-    header: Option<FunctionHeader>,
     /// What is told in the order of the functions.
     outcome: Outcome,
 }
@@ -58,126 +66,236 @@ struct Task<'e> {
 impl<'a> Worker<'a> {
     pub fn new(steps: &[Step], settings: &'a Settings, options: RunOptions<'a>) -> Self {
         const CHECKED: &str = "parsing checked the options";
-        let work = |step: &Step| match step.info.action {
-            Action::Verify => Work::Verify,
-            Action::Transform(make) => Work::Pass(make(&step.options, settings).expect(CHECKED)),
-            Action::Inline(make) => Work::Inline(make(&step.options).expect(CHECKED)),
-            Action::InferAttributes => Work::InferAttributes,
-            Action::Module(_) => unreachable!("a pass on the module is a stage of its own"),
-        };
-        let keeps_journal = steps.iter().flat_map(|step| &step.options).any(|option| option == CHANGES_ONLY);
         let mut firsts = rustc_hash::FxHashMap::default();
-        let steps = steps.iter().enumerate();
-        let steps = steps.map(|(index, step)| {
-            (step.info.name, *firsts.entry((step.info.name, &step.options)).or_insert(index), work(step))
-        });
+        let mut instances = Vec::with_capacity(steps.len());
+        for (index, step) in steps.iter().enumerate() {
+            let pass = match step.info.action {
+                Action::Function(make) => Pass::Function(make(&step.options, settings).expect(CHECKED)),
+                Action::CallGraph(make) => Pass::CallGraph(make(&step.options, settings).expect(CHECKED)),
+                Action::Scc(pass) => Pass::Scc(pass),
+                Action::Module(_) => unreachable!("a pass on the module is a stage of its own"),
+            };
+            let first_like_it = *firsts.entry((step.info.name, &step.options)).or_insert(index);
+            instances.push(Instance { name: step.info.name, first_like_it, pass });
+        }
+        let keeps_journal =
+            instances.iter().any(|step| matches!(&step.pass, Pass::Function(pass) if pass.reads_journal()));
         Self {
-            steps: steps.collect(),
-            settings,
+            steps: instances,
             options,
             keeps_journal,
             verifier: FunctionVerifier::default(),
-            batch: Batch::default(),
+            totals: Outcome::default(),
         }
     }
 
+    /// Each function comes with whether it is an SCC by itself.
+    ///
     /// Each pass takes all the functions before the next pass starts. Their bodies fit the cache together, where the
     /// code of all passes does not.
-    pub fn functions(&mut self, editors: Vec<Editor<'_>>, finished: Finished<'_>) {
+    pub fn run<'e>(
+        &mut self,
+        editors: Vec<(Editor<'e>, bool)>,
+        callee_of: CalleeOf<'_, '_>,
+    ) -> Vec<(Editor<'e>, Outcome)> {
         let RunOptions { gate, after_pass, observer, .. } = self.options;
         // Whoever watches sees one function at a time.
-        let together = if gate.is_some() || after_pass.is_some() || observer.is_some() { 1 } else { editors.len() };
-        crash_context::set_functions(editors.iter().map(Editor::function));
-        let mut tasks: Vec<_> = editors.into_iter().zip(0..).map(|(editor, index)| self.start(editor, index)).collect();
+        let is_watched = gate.is_some() || after_pass.is_some() || observer.is_some();
+        let together = if is_watched { 1 } else { editors.len().max(1) };
+        crash_context::set_functions(editors.iter().map(|(editor, _)| editor.function()));
+        let mut tasks: Vec<Task<'e>> =
+            editors.into_iter().enumerate().map(|(index, entry)| self.start(entry, index)).collect();
         for group in tasks.chunks_mut(together) {
             for step in 0..self.steps.len() {
-                for task in group.iter_mut().filter(|task| task.outcome.failure.is_none()) {
-                    crash_context::choose_function(task.index);
-                    self.step(step, task, finished);
-                    task.outcome.report.take_notes(&mut self.batch.outcome.report);
+                for task in group.iter_mut() {
+                    self.step(step, task, callee_of);
+                }
+            }
+            for task in group {
+                self.repeat_while_calls_become_direct(task, callee_of);
+                if self.options.verify && !task.unverified.is_empty() && task.outcome.failure.is_none() {
+                    self.verify(task);
                 }
             }
         }
         crash_context::set_functions([].into_iter());
-        for Task { editor, header, outcome, .. } in tasks {
-            let header = header.filter(|header| outcome.failure.is_none() && header != editor.function().header());
-            self.batch.headers.extend(header.map(|header| (editor.id, header)));
-            self.batch.outcome.append(outcome);
-        }
+        tasks.into_iter().map(|task| (task.editor, task.outcome)).collect()
     }
 
-    fn start<'e>(&self, mut editor: Editor<'e>, index: usize) -> Task<'e> {
+    fn start<'e>(&self, (mut editor, is_whole_scc): (Editor<'e>, bool), index: usize) -> Task<'e> {
         editor.prefetch_with_uses();
         editor.journal = self.keeps_journal.then(Vec::new);
-        let (is_exempt, idle_at) = (editor.function().has_attr(AttrKind::OptNone), vec![None; self.steps.len()]);
-        let (analyses, unverified, header, outcome) = Default::default();
-        Task { editor, index, is_exempt, idle_at, analyses, unverified, header, outcome }
+        Task {
+            is_optnone: editor.function().has_attr(AttrKind::OptNone),
+            editor,
+            index,
+            is_whole_scc,
+            idle_at: vec![None; self.steps.len()],
+            analyses: Analyses::default(),
+            indirect_calls: Vec::new(),
+            unverified: Vec::new(),
+            outcome: Outcome::default(),
+        }
     }
 
-    fn step(&mut self, index: usize, task: &mut Task<'_>, finished: Finished<'_>) {
-        let (options, Batch { outcome, inlined, .. }) = (self.options, &mut self.batch);
-        let Task { editor, is_exempt, idle_at, analyses, unverified, header, .. } = task;
-        let is_last = index + 1 == self.steps.len();
-        let (name, first, ref mut work) = self.steps[index];
-        let (version, own) = (editor.version(), || editor.function().header().clone());
-        let is_allowed = || options.gate.is_none_or(|gate| gate(name, Some(editor.function())));
-        let watched = match (options.interprocedural, &*work) {
-            (Some(observer), Work::Inline(_) | Work::InferAttributes) => {
-                Some((observer, (**editor).clone(), header.clone().unwrap_or_else(own)))
+    fn repeat_while_calls_become_direct(&mut self, task: &mut Task<'_>, callee_of: CalleeOf<'_, '_>) {
+        let Some(first) = self.steps.iter().position(|step| matches!(step.pass, Pass::CallGraph(_))) else { return };
+        for _ in 0..MAX_DEVIRTUALIZATION_ROUNDS {
+            let function = task.editor.function();
+            let has_finished_callee = |&inst: &Inst| {
+                let callee = if function.is_erased(inst) {
+                    None
+                } else {
+                    function.call(inst).and_then(|call| call.direct_callee())
+                };
+                callee.is_some_and(|callee| callee_of(function.id, callee).is_some())
+            };
+            if !task.indirect_calls.iter().any(has_finished_callee) {
+                return;
             }
-            _ => None,
-        };
-        match work {
-            Work::Pass(pass) if !*is_exempt && idle_at[first] != Some(version) && is_allowed() => {
-                analyses.start_pass(editor);
-                let before = options.observer.map(|observer| (observer, (**editor).clone()));
-                timed(options, outcome, name, |report| pass.run(editor, analyses, report));
-                if editor.version() == version {
-                    idle_at[first] = Some(version);
-                } else if let Some((observer, body)) = &before {
-                    observer(name, Function { body, ..editor.function() }, editor.function(), &mut outcome.report);
+            task.indirect_calls.clear();
+            for step in first..self.steps.len() {
+                self.step(step, task, callee_of);
+            }
+        }
+    }
+
+    fn step(&mut self, index: usize, task: &mut Task<'_>, callee_of: CalleeOf<'_, '_>) {
+        if task.outcome.failure.is_some() {
+            return;
+        }
+        crash_context::choose_function(task.index);
+        let options = self.options;
+        let Instance { name, first_like_it, ref mut pass } = self.steps[index];
+        let editor = &mut task.editor;
+        let version = editor.version();
+        let caller = editor.id;
+        let is_allowed = |editor: &Editor<'_>| options.gate.is_none_or(|gate| gate(name, Some(editor.function())));
+        match pass {
+            Pass::Function(pass) => {
+                let is_idle = task.is_optnone || task.idle_at[first_like_it] == Some(version);
+                if pass.is_required() || !is_idle && is_allowed(editor) {
+                    task.analyses.start_pass(editor);
+                    let before = options.observer.map(|observer| (observer, (**editor).clone()));
+                    timed(options, &mut self.totals, name, |report| pass.run(editor, &mut task.analyses, report));
+                    if editor.version() == version {
+                        task.idle_at[first_like_it] = Some(version);
+                    } else if let Some((observer, body)) = &before {
+                        observer(
+                            name,
+                            Function { body, ..editor.function() },
+                            editor.function(),
+                            &mut self.totals.report,
+                        );
+                    }
                 }
             }
-            Work::Inline(inliner) if is_allowed() => {
-                let header = header.get_or_insert_with(own);
-                *is_exempt |= timed(options, outcome, name, |report| {
-                    inliner.run(editor, header, finished, (self.settings, report), inlined)
+            Pass::Scc(_) if !task.is_whole_scc => return,
+            _ if !is_allowed(editor) => {}
+            _ => {
+                let before = options.interprocedural.map(|observer| (observer, (**editor).clone()));
+                timed(options, &mut self.totals, name, |report| match pass {
+                    Pass::CallGraph(pass) => {
+                        pass.run(editor, &|callee| callee_of(caller, callee), report);
+                        task.indirect_calls = indirect_calls(editor.function());
+                    }
+                    Pass::Scc(pass) => {
+                        let mut header = editor.function().header().clone();
+                        pass(&[editor.function()], std::slice::from_mut(&mut header.attrs));
+                        editor.set_header(header);
+                    }
+                    Pass::Function(_) => unreachable!("it was matched above"),
                 });
+                if let Some((observer, body)) = before.as_ref().filter(|_| editor.version() != version) {
+                    let (old, new) = (Function { body, ..editor.function() }, editor.function());
+                    let bodies = |callee| Some(callee_of(caller, callee)?.function);
+                    observer.after_call_graph_pass(name, old, new, &bodies, &mut self.totals.report);
+                }
             }
-            Work::InferAttributes if !*is_exempt && is_allowed() => {
-                let attrs = &mut header.get_or_insert_with(own).attrs;
-                *attrs = timed(options, outcome, name, |_| {
-                    sloyd_passes::ipo::function_attrs::infer(editor.function(), attrs.clone())
-                });
-            }
-            _ => {}
         }
         let is_changed = editor.version() != version;
-        if let (Some((observer, body, old_header)), Some(header)) = (&watched, &*header)
-            && (is_changed || header != old_header)
-        {
-            let before = Snapshot { function: Function { body, ..editor.function() }, header: old_header };
-            let after = Snapshot { function: editor.function(), header };
-            let callees = |id| Some(finished(id)?.function);
-            observer.after_call_graph_pass(name, before, after, &callees, &mut outcome.report);
+        if is_changed {
+            task.unverified.push(name);
         }
-        unverified.extend(is_changed.then_some(name));
         if let Some(after_pass) = options.after_pass {
-            after_pass(name, editor.function(), is_changed, &mut outcome.report);
+            after_pass(name, editor.function(), is_changed, &mut self.totals.report);
         }
-        let is_due = matches!(work, Work::Verify)
-            || !unverified.is_empty() && (options.verify_each || options.verify && is_last);
-        if is_due && header.as_ref().is_none_or(|header| !needs_barrier(editor.function().header(), header)) {
-            let after = std::mem::take(unverified);
-            let verdict = timed(options, outcome, "verify", |_| self.verifier.verify(editor.function()));
-            task.outcome.failure = verdict.err().map(|error| Failure { after, error });
+        if std::mem::take(&mut self.totals.report.wants_verification) || is_changed && options.verify_each {
+            self.verify(task);
+        }
+        task.outcome.report.take_notes(&mut self.totals.report);
+    }
+
+    fn verify(&mut self, task: &mut Task<'_>) {
+        let after = std::mem::take(&mut task.unverified);
+        let verdict = timed(self.options, &mut self.totals, "verify", |_| self.verifier.verify(task.editor.function()));
+        task.outcome.failure = verdict.err().map(|error| Failure { after, error });
+    }
+
+    pub fn has_scc_passes(&self) -> bool {
+        self.steps.iter().any(|step| matches!(step.pass, Pass::Scc(_)))
+    }
+
+    /// Runs the passes on SCCs that had to wait for all of one. Gives the attributes that its functions then have.
+    pub fn run_on_scc<'f>(
+        &mut self,
+        scc: &[Function<'f>],
+        bodies: &dyn Fn(GlobalId) -> Option<Function<'f>>,
+    ) -> (Vec<AttrList>, Report) {
+        let options = self.options;
+        let mut attrs: Vec<AttrList> = scc.iter().map(|function| function.header().attrs.clone()).collect();
+        let mut notes = Report::default();
+        for step in &self.steps {
+            let Pass::Scc(pass) = step.pass else { continue };
+            if options.gate.is_some_and(|gate| !gate(step.name, Some(scc[0]))) {
+                continue;
+            }
+            let before = attrs.clone();
+            timed(options, &mut self.totals, step.name, |_| pass(scc, &mut attrs));
+            for ((&function, old), new) in scc.iter().zip(&before).zip(&attrs) {
+                if options.after_pass.is_none() && options.interprocedural.is_none() {
+                    break;
+                }
+                let [old_body, new_body] = [old, new].map(|attrs| with_attrs(function, attrs));
+                let after = Function { body: &new_body, ..function };
+                if let Some(observer) = options.interprocedural.filter(|_| old != new) {
+                    let before = Function { body: &old_body, ..function };
+                    observer.after_call_graph_pass(step.name, before, after, &|id| bodies(id), &mut notes);
+                }
+                if let Some(after_pass) = options.after_pass {
+                    after_pass(step.name, after, old != new, &mut notes);
+                }
+            }
+        }
+        (attrs, notes)
+    }
+
+    /// Lets the passes on the call graph do what they have left for the end of the stage.
+    pub fn finish(&mut self, module: &mut Module, graph: &sloyd_analysis::CallGraph) {
+        for (index, step) in self.steps.iter_mut().enumerate() {
+            if let Pass::CallGraph(pass) = &mut step.pass
+                && step.first_like_it == index
+            {
+                timed(self.options, &mut self.totals, step.name, |report| pass.finish(module, graph, report));
+            }
         }
     }
 }
 
-/// Whether code was inlined that is well formed only under the new header.
-pub(crate) fn needs_barrier(old: &FunctionHeader, new: &FunctionHeader) -> bool {
-    (old.personality, old.gc) != (new.personality, new.gc)
+/// The calls that may come to have a known callee.
+fn indirect_calls(function: Function<'_>) -> Vec<Inst> {
+    let is_indirect = |&inst: &Inst| {
+        function[inst].opcode.is_call() && function.operands(inst).last().is_some_and(|callee| !callee.is_const())
+    };
+    function.all_insts().filter(is_indirect).collect()
+}
+
+/// A copy of a function's body, to show what it is with other attributes.
+fn with_attrs(function: Function<'_>, attrs: &AttrList) -> Body {
+    let mut body = function.body.clone();
+    Editor::new(function.cx, function.id, &mut body)
+        .set_header(FunctionHeader { attrs: attrs.clone(), ..function.header().clone() });
+    body
 }
 
 pub(crate) fn timed<T>(
@@ -188,6 +306,8 @@ pub(crate) fn timed<T>(
 ) -> T {
     let start = options.time_passes.then(Instant::now);
     let result = crash_context::in_pass(name, || work(&mut outcome.report));
-    start.into_iter().for_each(|start| *outcome.times.entry(name).or_default() += start.elapsed());
+    if let Some(start) = start {
+        *outcome.times.entry(name).or_default() += start.elapsed();
+    }
     result
 }

@@ -1,8 +1,8 @@
 //! Removing the globals that nothing needs, by marking from those that must stay.
 
 use rustc_hash::FxHashMap;
-use sloyd_analysis::GlobalUses;
-use sloyd_ir::{Global, GlobalId, Linkage, MdKind, Module, Symbol};
+
+use sloyd_ir::{Global, GlobalId, Linkage, MdKind, Module, References, Symbol};
 
 /// Whether a global may go if nothing in the module refers to it.
 fn is_discardable(global: &Global) -> bool {
@@ -13,11 +13,11 @@ fn is_discardable(global: &Global) -> bool {
 
 /// Removes those of the globals that `may_go` which are not needed, and gives their number.
 pub fn remove_unused(module: &mut Module, may_go: impl Fn(GlobalId) -> bool) -> usize {
-    remove_unused_by(module, &GlobalUses::new(module), may_go)
+    remove_unused_by(module, &References::of_globals(module), may_go)
 }
 
 /// The same, where the uses are at hand.
-pub fn remove_unused_by(module: &mut Module, references: &GlobalUses, may_go: impl Fn(GlobalId) -> bool) -> usize {
+pub fn remove_unused_by(module: &mut Module, references: &References, may_go: impl Fn(GlobalId) -> bool) -> usize {
     let cx = &module.cx;
     let mut comdats: FxHashMap<Symbol, Vec<GlobalId>> = FxHashMap::default();
     for &id in cx.globals() {

@@ -1,6 +1,7 @@
 //! The edits that passes share. Nothing here knows of any one pass.
 
 mod bytes;
+mod callee_summary;
 mod cfg;
 mod clone;
 mod dead_code;
@@ -8,6 +9,7 @@ mod dead_globals;
 mod loops;
 mod merge;
 mod motion;
+mod noalias_summary;
 mod promote;
 mod range_rewriter;
 mod salvage;
@@ -15,6 +17,7 @@ mod simplify;
 mod ssa_updater;
 
 pub use bytes::*;
+pub use callee_summary::*;
 pub use cfg::*;
 pub use clone::*;
 pub use dead_code::*;
@@ -22,6 +25,7 @@ pub use dead_globals::*;
 pub use loops::*;
 pub use merge::*;
 pub use motion::*;
+pub use noalias_summary::*;
 pub use promote::*;
 pub use range_rewriter::*;
 pub use salvage::*;

@@ -62,6 +62,7 @@ impl Draft {
             debug: draft.debug.take_fitted(),
             address_taken: std::mem::take(&mut draft.address_taken),
             requests: std::mem::take(&mut draft.requests),
+            header: None,
             fates: draft.fates.take(),
             edits,
             flow_edits,

@@ -53,6 +53,19 @@ impl<'a> Editor<'a> {
         Function { cx: self.cx, id: self.id, body: self.body }
     }
 
+    /// Ends the editing, and leaves the function to be read for as long as it could have been changed.
+    pub fn into_function(self) -> Function<'a> {
+        Function { cx: self.cx, id: self.id, body: self.body }
+    }
+
+    /// Changes the function's attributes, personality or garbage collector. Its callers see that after the next barrier.
+    pub fn set_header(&mut self, header: crate::FunctionHeader) {
+        if header != *self.function().header() {
+            self.body.header = Some(Box::new(header));
+            self.body.edits += 1;
+        }
+    }
+
     #[inline]
     pub fn type_of(&self, value: impl Into<Value>) -> Type {
         self.function().type_of(value)
@@ -272,8 +285,10 @@ impl<'a> Editor<'a> {
 
     /// Replaces a constant wherever it is itself an operand. This looks at the whole body.
     pub fn replace_constant(&mut self, old: Const, new: Const) {
-        self.body.operands.iter_mut().filter(|operand| **operand == old).for_each(|operand| *operand = new.into());
-        self.body.edits += 1;
+        for operand in self.body.operands.iter_mut().filter(|operand| **operand == old) {
+            *operand = new.into();
+            self.body.edits += 1;
+        }
     }
 
     /// Relinks a value's uses in this order, which must hold each of them once.

@@ -2,8 +2,8 @@
 
 use super::Body;
 use crate::{
-    AttrKind, AttrSet, CallInfo, Const, Context, Detail, FunctionHeader, FunctionType, Global, GlobalId, GlobalKind,
-    Inst, Int, Intrinsic, MemoryEffects, ModRef, Symbol, Type, Value, ValueKind,
+    AttrKind, AttrList, AttrSet, CallInfo, Const, Context, Detail, FunctionHeader, FunctionType, Global, GlobalId,
+    GlobalKind, Inst, Int, Intrinsic, MemoryEffects, ModRef, Symbol, Type, Value, ValueKind,
 };
 
 /// A function with a body, for reading. It dereferences to the [`Body`].
@@ -28,8 +28,10 @@ impl<'a> Function<'a> {
         self.cx.global(self.id)
     }
 
+    /// With the changes that passes have made to it, which [`Self::global`] shows only after the next barrier.
+    #[inline]
     pub fn header(self) -> &'a FunctionHeader {
-        self.global().as_function().expect("only functions have bodies")
+        self.body.header.as_deref().unwrap_or_else(|| self.global().as_function().expect("only functions have bodies"))
     }
 
     pub fn signature(self) -> &'a FunctionType {
@@ -155,19 +157,28 @@ impl<'a> Call<'a> {
         self.callee_header()?.intrinsic
     }
 
+    #[inline]
+    fn callee_attrs(&self) -> Option<&'a AttrList> {
+        let id = self.cx.as_global(self.callee.as_const()?)?;
+        let global = self.cx.global(id);
+        let header = global.as_function().filter(|_| global.value_type == self.info.function_type)?;
+        Some(self.cx.published_attrs(id).unwrap_or(&header.attrs))
+    }
+
     /// The function attributes of the call and of its callee.
+    #[inline]
     pub fn function_attrs(&self) -> [AttrSet; 2] {
-        [self.info.attrs.function, self.callee_header().map_or(AttrSet::EMPTY, |header| header.attrs.function)]
+        [self.info.attrs.function, self.callee_attrs().map_or(AttrSet::EMPTY, |attrs| attrs.function)]
     }
 
     /// The result's attributes on the call and on its callee.
     pub fn result_attrs(&self) -> [AttrSet; 2] {
-        [self.info.attrs.result, self.callee_header().map_or(AttrSet::EMPTY, |header| header.attrs.result)]
+        [self.info.attrs.result, self.callee_attrs().map_or(AttrSet::EMPTY, |attrs| attrs.result)]
     }
 
     /// An argument's attributes on the call and on its callee.
     pub fn param_attrs(&self, index: usize) -> [AttrSet; 2] {
-        [self.info.attrs.param(index), self.callee_header().map_or(AttrSet::EMPTY, |header| header.attrs.param(index))]
+        [self.info.attrs.param(index), self.callee_attrs().map_or(AttrSet::EMPTY, |attrs| attrs.param(index))]
     }
 
     pub fn has_attr(&self, kind: AttrKind) -> bool {

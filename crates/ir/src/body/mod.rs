@@ -85,6 +85,8 @@ pub struct Body {
     debug: debug::DebugTables,
     address_taken: Vec<(BlockToken, Block)>,
     pub(crate) requests: Vec<Request>,
+    /// What a pass has made of the function's header. The module gets it at the next barrier.
+    pub(crate) header: Option<Box<crate::FunctionHeader>>,
     /// `None` unless someone watches.
     fates: Option<Vec<(Value, Fate)>>,
     edits: u64,
@@ -122,6 +124,7 @@ impl Body {
             debug: Default::default(),
             address_taken: Vec::new(),
             requests: Vec::new(),
+            header: None,
             fates: None,
             edits: 0,
             flow_edits: 0,

@@ -170,10 +170,11 @@ pub(super) fn upgrade(module: &mut Module) {
     }
     module.apply_requests();
     // One that is still referred to was misused. It stays, for the verifier to report.
-    let referred = module.referenced_globals();
-    let (kept, removed): (Vec<_>, Vec<_>) = old_names.into_iter().partition(|(id, _)| referred.contains(id));
+    let references = crate::References::of_globals(module);
+    let is_referred = |module: &Module, id: GlobalId| !references.of(module.cx.address_of(id)).is_empty();
+    let (kept, removed): (Vec<_>, Vec<_>) = old_names.into_iter().partition(|&(id, _)| is_referred(module, id));
     kept.into_iter().for_each(|(id, name)| module.rename(id, name));
-    added_markers.retain(|id| !referred.contains(id));
+    added_markers.retain(|&id| !is_referred(module, id));
     let gone: Vec<GlobalId> = removed.into_iter().map(|(id, _)| id).chain(added_markers).collect();
     module.discard_globals(&gone);
 }

@@ -1,14 +1,16 @@
 //! `globalopt`: a variable of the module's own that never changes is a constant, and one that is never read needs no
-//! stores.
+//! stores. Each use of its address is followed by the capture tracker. Globals that nothing needs then go.
 
-use sloyd_analysis::{GlobalUses, MemIntrinsic, Pointers};
-use sloyd_ir::{AttrKind, Const, Function, GlobalId, GlobalKind, Inst, Module, Opcode};
-use sloyd_transform::erase_dead;
+use sloyd_analysis::{MemIntrinsic, PointerUse, visit_pointer_uses};
+use sloyd_ir::{AttrKind, Const, Function, GlobalId, GlobalKind, Holder, Inst, Module, Opcode, References};
+use sloyd_transform::{erase_dead, remove_unused_by};
 
 use crate::{Report, Settings};
 
-#[derive(Default)]
+/// What is done with a variable.
 struct Usage {
+    address: Const,
+    initializer: Const,
     is_read: bool,
     writes: Vec<(GlobalId, Inst)>,
     /// Whether a write may store something other than the initializer.
@@ -16,68 +18,89 @@ struct Usage {
 }
 
 impl Usage {
-    /// Notes a use of an address in the variable; nothing if the address may be kept or compared.
-    fn add(&mut self, function: Function<'_>, user: Inst, index: usize, whole: (Const, Const)) -> Option<()> {
-        let mut pending = vec![(user, index)];
-        while let Some((user, index)) = pending.pop() {
-            let writes = match function[user].opcode {
-                Opcode::GetElementPtr if index == 0 => {
-                    pending.extend(function.uses(user).map(|slot| (function.user(slot), function.operand_index(slot))));
-                    continue;
-                }
-                Opcode::Load => function.is_simple_access(user).then_some(false)?,
-                Opcode::Store => (index == 1 && function.is_simple_access(user)).then_some(true)?,
-                _ => MemIntrinsic::of(function, user)
-                    .filter(|transfer| !transfer.is_volatile && index < 2)
-                    .map(|_| index == 0)?,
-            };
-            self.is_read |= !writes;
-            self.changes |=
-                writes && function.operands(user) != [whole.1.into(), whole.0.into()] as [sloyd_ir::Value; 2];
-            self.writes.extend(writes.then_some((function.id, user)));
+    /// None if it is not the module's alone, or if its address may be kept or compared.
+    fn of(module: &Module, references: &References, id: GlobalId) -> Option<Self> {
+        let cx = &module.cx;
+        let global = cx.global(id);
+        let variable = global.as_variable()?;
+        if !global.linkage.is_local()
+            || variable.constant
+            || variable.externally_initialized
+            || global.section.is_some()
+        {
+            return None;
         }
-        Some(())
-    }
-
-    fn of(module: &Module, references: &GlobalUses, id: GlobalId) -> Option<Self> {
-        let (cx, global, mut usage) = (&module.cx, module.cx.global(id), Self::default());
-        let variable = global.as_variable().filter(|variable| {
-            global.linkage.is_local()
-                && !variable.constant
-                && !variable.externally_initialized
-                && global.section.is_none()
-        })?;
-        let whole = (cx.address_in(id, global.address_space), variable.initializer?);
-        for &(holder, user, index) in references.operands(id)? {
-            let function = module.function(holder).filter(|function| !function.has_attr(AttrKind::OptNone))?;
-            (function.underlying_object(function.operand(user, index)) == whole.0)
-                .then(|| usage.add(function, user, index, whole))??;
+        let address = cx.address_of(id);
+        let mut usage =
+            Self { address, initializer: variable.initializer?, is_read: false, writes: Vec::new(), changes: false };
+        let mut pending = vec![address];
+        while let Some(pointer) = pending.pop() {
+            for &(holder, position) in references.of(pointer) {
+                match holder {
+                    Holder::Const(step) if position == 0 && cx.as_expr(step)?.source.is_some() => pending.push(step),
+                    Holder::Inst(owner, inst) => {
+                        let function =
+                            module.function(owner).filter(|function| !function.has_attr(AttrKind::OptNone))?;
+                        let first = PointerUse::of(function, inst, position);
+                        let mut add = |found: &PointerUse| usage.add(function, found);
+                        if !add(&first) || first.derives && !visit_pointer_uses(function, inst.into(), usize::MAX, add)
+                        {
+                            return None;
+                        }
+                    }
+                    _ => return None,
+                }
+            }
         }
         Some(usage)
     }
-}
 
-pub fn run(module: &mut Module, _: &Settings, report: &mut Report) {
-    let references = GlobalUses::new(module);
-    let found: Vec<(GlobalId, Usage)> =
-        module.cx.globals().iter().filter_map(|&id| Some((id, Usage::of(module, &references, id)?))).collect();
-    let mut has_erased = false;
-    for (id, usage) in found.into_iter().filter(|(_, usage)| !usage.is_read || !usage.changes) {
-        // A checker of leaks finds memory through pointers that are only stored.
-        let holds_pointer = |&(holder, write): &(GlobalId, Inst)| {
-            module.function(holder).is_some_and(|function| {
+    /// Notes a use of an address in the variable. False unless it is a step, or a plain access that reaches nothing else.
+    fn add(&mut self, function: Function<'_>, found: &PointerUse) -> bool {
+        let user = found.user;
+        if found.derives {
+            return function[user].opcode == Opcode::GetElementPtr;
+        }
+        let is_plain = match MemIntrinsic::of(function, user) {
+            Some(intrinsic) => !intrinsic.is_volatile,
+            None => function.is_simple_access(user),
+        };
+        if !is_plain || !found.captures.is_empty() {
+            return false;
+        }
+        self.is_read |= found.access.reads();
+        if found.access.writes() {
+            self.changes |= function.operands(user) != [self.initializer, self.address].map(sloyd_ir::Value::from);
+            self.writes.push((function.id, user));
+        }
+        true
+    }
+
+    /// A checker of leaks finds memory through pointers that are only stored.
+    fn keeps_memory_reachable(&self, module: &Module) -> bool {
+        self.writes.iter().any(|&(owner, write)| {
+            module.function(owner).is_some_and(|function| {
                 !function.is_erased(write)
                     && function[write].opcode == Opcode::Store
                     && function.type_of(function.operand(write, 0)).is_ptr()
                     && !function.operand(write, 0).is_const()
             })
-        };
-        if usage.writes.iter().any(holds_pointer) {
+        })
+    }
+}
+
+pub fn run(module: &mut Module, _: &Settings, report: &mut Report) {
+    let mut references = References::of_globals(module);
+    let found: Vec<(GlobalId, Usage)> =
+        module.cx.globals().iter().filter_map(|&id| Some((id, Usage::of(module, &references, id)?))).collect();
+    let mut has_erased = false;
+    for (id, usage) in found {
+        if usage.is_read && usage.changes || usage.keeps_memory_reachable(module) {
             continue;
         }
         has_erased |= !usage.writes.is_empty();
-        for (holder, write) in usage.writes {
-            let mut editor = module.edit(holder).expect("it has instructions");
+        for (owner, write) in usage.writes {
+            let mut editor = module.edit(owner).expect("it has instructions");
             if !editor.is_erased(write) {
                 let operands = editor.operands(write).to_vec();
                 editor.erase(write);
@@ -89,6 +112,8 @@ pub fn run(module: &mut Module, _: &Settings, report: &mut Report) {
         }
         report.count("globalopt", "variables made constant", 1);
     }
-    let references = if has_erased { GlobalUses::new(module) } else { references };
-    report.count("globalopt", "globals removed", sloyd_transform::remove_unused_by(module, &references, |_| true));
+    if has_erased {
+        references = References::of_globals(module);
+    }
+    report.count("globalopt", "globals removed", remove_unused_by(module, &references, |_| true));
 }

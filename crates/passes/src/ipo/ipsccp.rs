@@ -3,21 +3,21 @@
 //! In each round the functions that have news are solved side by side, and what they find is passed on in module order.
 
 use rayon::prelude::*;
-use sloyd_analysis::GlobalUses;
+use sloyd_analysis::CallGraph;
 use sloyd_analysis::sccp::{Solver, State, unknown_arguments};
 use sloyd_ir::{Attr, AttrKind, AttrSet, Call, Context, Function, GlobalId, Inst, MemoryEffects, MemoryKind, Module};
 
 use crate::{Analyses, Report, Settings};
 
 pub fn run(module: &mut Module, _: &Settings, report: &mut Report) {
-    let references = GlobalUses::new(module);
+    let graph = CallGraph::new(module);
     let is_plain =
         |function: Function<'_>| !function.has_attr(AttrKind::Naked) && !function.has_attr(AttrKind::OptNone);
     let takes_arguments = |function: Function<'_>| {
         // A call that may be speculated may come to be made with other arguments.
         is_plain(function)
             && function.global().linkage.is_local()
-            && references.is_only_called(function.id)
+            && graph.is_only_called(function.id)
             && !function.has_attr(AttrKind::Speculatable)
     };
     let mut results: Vec<Option<State>> = vec![None; module.cx.global_slots()];
@@ -64,7 +64,7 @@ pub fn run(module: &mut Module, _: &Settings, report: &mut Report) {
             }
             if results[id.index()].as_mut().is_some_and(|result| result.raise(&module.cx, &portable(caller, returned)))
             {
-                for &(caller, call) in references.calls(id) {
+                for &(caller, call) in graph.calls_of(id) {
                     solvers[caller.index()].as_mut().expect("it has a body").revisit(call);
                     told.push(caller);
                 }
@@ -79,7 +79,7 @@ pub fn run(module: &mut Module, _: &Settings, report: &mut Report) {
     };
     let specialized: Vec<GlobalId> = module.functions().filter(names_a_global).map(|function| function.id).collect();
     for id in specialized {
-        allow_other_memory(module, id, references.calls(id));
+        allow_other_memory(module, id, graph.calls_of(id));
     }
     let apply = |mut editor: sloyd_ir::Editor<'_>| {
         editor.prefetch_with_uses();

@@ -7,6 +7,7 @@ pub mod dse;
 pub mod early_cse;
 pub mod gvn;
 pub mod instcombine;
+pub mod instsimplify;
 pub mod jump_threading;
 pub mod lower_constant_intrinsics;
 pub mod lower_expect;

@@ -3,7 +3,7 @@
 use std::sync::{Mutex, PoisonError};
 
 use sloyd_ir::{Attr, AttrList, Function, FunctionHeader, GlobalId, Module};
-use sloyd_pipeline::{InterproceduralObserver, Report, Snapshot};
+use sloyd_pipeline::{InterproceduralObserver, Report};
 use sloyd_proof::check::{self, ModulePair, Options, Subject, Verdict};
 use sloyd_proof::solve::SolverPool;
 
@@ -104,24 +104,22 @@ impl InterproceduralObserver for PassChecker {
     fn after_call_graph_pass<'a>(
         &self,
         pass: &'static str,
-        before: Snapshot<'a>,
-        after: Snapshot<'a>,
+        before: Function<'a>,
+        after: Function<'a>,
         callees: &dyn Fn(GlobalId) -> Option<Function<'a>>,
         report: &mut Report,
     ) {
-        let [source, target] = [before, after]
-            .map(|side| Subject::new(side.function).with_attrs(&side.header.attrs).with_callees(callees));
-        let verdict = match sloyd_ir::verify_function(after.function) {
+        let [source, target] =
+            [before, after].map(|side| Subject::new(side).with_attrs(&side.header().attrs).with_callees(callees));
+        let verdict = match sloyd_ir::verify_function(after) {
             Ok(()) => self.solvers.with(|solver| check::check_with_callees(&source, &target, self.options, solver)),
-            Err(_) if after.header.personality != after.function.header().personality => {
-                Verdict::Undecided("a new personality is not modelled".into())
-            }
+
             Err(error) => invalid(&error),
         };
-        self.record(pass, [before.function, after.function], &verdict, report);
+        self.record(pass, [before, after], &verdict, report);
         // The module, and so what is printed, does not have the new header yet.
-        if matches!(verdict, Verdict::Refuted(_)) && before.header.attrs != after.header.attrs {
-            let names = changed_attributes(after.function, &before.header.attrs, &after.header.attrs);
+        if matches!(verdict, Verdict::Refuted(_)) && before.header().attrs != after.header().attrs {
+            let names = changed_attributes(after, &before.header().attrs, &after.header().attrs);
             report.messages += &format!("{pass} also sets: {}\n", names.join(", "));
         }
     }

@@ -1,7 +1,10 @@
 //! Whether a callee's code means the same inside its caller, and what the caller must then take over from it.
 
 use sloyd_analysis::Heap;
-use sloyd_ir::{Attr, AttrKind, Context, Function, FunctionHeader, Inst, Opcode, TailKind};
+use sloyd_ir::{Attr, AttrKind, Context, Function, FunctionHeader, Inst, Opcode};
+
+use super::cost::Callee;
+use super::funclets::enclosing_pad;
 
 /// Both must have each of these, or neither.
 #[rustfmt::skip]
@@ -12,6 +15,9 @@ const ALIKE: [AttrKind; 11] = {
         SanitizeNumericalStability, SanitizeAllocToken, SafeStack, ShadowCallStack, NoProfile,
     ]
 };
+
+const ALIKE_KEYS: [&str; 5] =
+    ["target-cpu", "denormal-fp-math", "denormal-fp-math-f32", "use-soft-float", "sign-return-address"];
 
 /// A caller gets each of these that its callee has.
 const CATCHING: [AttrKind; 3] =
@@ -30,32 +36,37 @@ const FRAGILE_KEYS: [&str; 6] = [
 const PROTECTORS: [AttrKind; 3] = [AttrKind::StackProtect, AttrKind::StackProtectStrong, AttrKind::StackProtectReq];
 
 /// What holds even for `alwaysinline`.
-pub fn may_inline(caller: Function<'_>, header: &FunctionHeader, inst: Inst, callee: Function<'_>) -> bool {
-    let (Some(call), own) = (caller.call(inst), callee.header()) else { return false };
-    let is_special = |index| {
-        [AttrKind::InAlloca, AttrKind::Preallocated, AttrKind::SwiftError]
-            .into_iter()
-            .any(|kind| call.has_param_attr(index, kind))
+pub fn may_inline(caller: Function<'_>, inst: Inst, callee: Callee<'_>) -> bool {
+    let Some(call) = caller.call(inst) else { return false };
+    let (outer, inner) = (caller.header(), callee.function.header());
+    let is_copied_off_the_stack = |index: usize| {
+        call.has_param_attr(index, AttrKind::ByVal)
+            && caller.type_of(call.args[index]).address_space() != Some(caller.cx.layout().alloca_address_space)
     };
-    let is_on_stack = |index: usize| {
-        caller.type_of(call.args[index]).address_space() == Some(caller.cx.layout().alloca_address_space)
-    };
-    let unwinds_to_funclet = caller
-        .unwind_target(inst)
-        .and_then(|pad| caller.first_non_phi(pad))
-        .is_some_and(|pad| caller[pad].opcode != Opcode::LandingPad);
-    caller[inst].opcode != Opcode::CallBr
-        && call.info.bundles.is_empty()
-        && call.info.tail != TailKind::MustTail
-        && call.info.convention == own.convention
-        && !unwinds_to_funclet
-        && !(0..call.args.len())
-            .any(|index| is_special(index) || call.has_param_attr(index, AttrKind::ByVal) && !is_on_stack(index))
-        && header.personality.zip(own.personality).is_none_or(|(a, b)| a == b)
-        && header.gc.zip(own.gc).is_none_or(|(a, b)| a == b)
-        && caller.has_attr(AttrKind::StrictFP) == callee.has_attr(AttrKind::StrictFP)
-        && !callee.is_interposable()
-        && share_modes(caller, callee)
+    callee.summary.is_inlinable
+        && caller[inst].opcode != Opcode::CallBr
+        && call.bundles().all(|(tag, _)| caller.cx.bytes(tag) == b"funclet")
+        && call.info.convention == inner.convention
+        && !(0..call.args.len()).any(is_copied_off_the_stack)
+        && outer.personality.zip(inner.personality).is_none_or(|(a, b)| a == b)
+        && outer.gc.zip(inner.gc).is_none_or(|(a, b)| a == b)
+        && (caller.has_attr(AttrKind::StrictFP) || !callee.function.has_attr(AttrKind::StrictFP))
+        && !(callee.summary.has_funclets && cannot_hold_handlers(caller, inst, callee.function))
+        && share_modes(caller, callee.function)
+}
+
+/// Microsoft's runtimes have no tables for a handler inside a cleanup, nor for any funclet inside one of SEH.
+fn cannot_hold_handlers(caller: Function<'_>, inst: Inst, callee: Function<'_>) -> bool {
+    let Some(pad) = enclosing_pad(caller, inst) else { return false };
+    let personality = caller.header().personality.and_then(|routine| caller.cx.as_global(routine));
+    match personality.map(|id| caller.cx.global_name(id)) {
+        Some(b"__CxxFrameHandler3") => {
+            caller[pad].opcode == Opcode::CleanupPad
+                && callee.all_insts().any(|inst| callee[inst].opcode == Opcode::CatchSwitch)
+        }
+        Some(b"__C_specific_handler" | b"_except_handler3" | b"_except_handler4") => true,
+        _ => false,
+    }
 }
 
 /// The starts of the attributes that set modes of the processor, such as streaming or the treatment of NaNs.
@@ -75,40 +86,49 @@ fn share_modes(caller: Function<'_>, callee: Function<'_>) -> bool {
 
 /// What holds where the choice is the inliner's.
 pub fn may_inline_freely(caller: Function<'_>, inst: Inst, callee: Function<'_>) -> bool {
-    let (cx, [outer, inner]) = (caller.cx, [caller, callee].map(|function| function.header().attrs.function));
-    let is_same = |key: &str| cx.string_attr(outer, key) == cx.string_attr(inner, key);
-    let features = |set| {
-        cx.string_attr(set, "target-features")
-            .unwrap_or_default()
-            .split(|&byte| byte == b',')
-            .filter(|feature| !feature.is_empty())
-    };
-    let has_features = || {
-        let all_have = |needed: &[u8], set| features(set).any(|feature| feature == needed);
-        // What the caller turns off may be on by default in the callee. Two of ARM's features are not abilities.
-        let restricts =
-            |feature: &&[u8]| feature.starts_with(b"-") || [&b"+thumb-mode"[..], b"+execute-only"].contains(feature);
-        is_same("target-features")
-            || features(inner).all(|needed| all_have(needed, outer))
-                && features(outer).filter(restricts).all(|limit| all_have(limit, inner))
-                && !passes_vectors(callee)
-    };
+    let Some(call) = caller.call(inst) else { return false };
+    !call.has_attr(AttrKind::NoInline)
+    && !call.pops_arguments()
+    && !callee.is_interposable()
+    // Were only one of an allocation and its release inlined, the other could be removed alone.
+    && !caller.is_heap_operation(inst)
+    && !caller.has_attr(AttrKind::OptNone)
+    && !callee.has_attr(AttrKind::OptNone)
+    && !callee.has_attr(AttrKind::ReturnsTwice)
+    && are_compiled_alike(caller, callee)
+}
+
+fn are_compiled_alike(caller: Function<'_>, callee: Function<'_>) -> bool {
+    let cx = caller.cx;
+    let (outer, inner) = (caller.header().attrs.function, callee.header().attrs.function);
+    if outer == inner {
+        return true;
+    }
     let keeps_builtins = |attr: &Attr| {
         !matches!(*attr, Attr::String(key, _) if cx.bytes(key).starts_with(b"no-builtin"))
             || cx.attrs(outer).contains(attr)
     };
-    caller.call(inst).is_some_and(|call| !call.has_attr(AttrKind::NoInline))
-        // Were only one of an allocation and its release inlined, the other could be removed alone.
-&& !caller.is_heap_operation(inst)
-&& !caller.has_attr(AttrKind::OptNone)
-        && !callee.has_attr(AttrKind::OptNone)
-        && (outer == inner
-            || ALIKE.into_iter().all(|kind| cx.has_attr(outer, kind) == cx.has_attr(inner, kind))
-                && ["target-cpu", "denormal-fp-math", "denormal-fp-math-f32", "use-soft-float", "sign-return-address"]
-                    .into_iter()
-                    .all(is_same)
-                && has_features()
-                && cx.attrs(inner).iter().all(keeps_builtins))
+    ALIKE.into_iter().all(|kind| cx.has_attr(outer, kind) == cx.has_attr(inner, kind))
+        && ALIKE_KEYS.into_iter().all(|key| cx.string_attr(outer, key) == cx.string_attr(inner, key))
+        && (caller.has_attr(AttrKind::NullPointerIsValid) || !callee.has_attr(AttrKind::NullPointerIsValid))
+        && has_features_of(caller, callee)
+        && cx.attrs(inner).iter().all(keeps_builtins)
+}
+
+fn has_features_of(caller: Function<'_>, callee: Function<'_>) -> bool {
+    let [outer, inner] = [caller, callee]
+        .map(|function| caller.cx.string_attr(function.header().attrs.function, "target-features").unwrap_or_default());
+    fn features(list: &[u8]) -> impl Iterator<Item = &[u8]> {
+        list.split(|&byte| byte == b',').filter(|feature| !feature.is_empty())
+    }
+    let has = |list: &[u8], needed: &[u8]| features(list).any(|feature| feature == needed);
+    // What the caller turns off may be on by default in the callee. Two of ARM's features are not abilities.
+    let restricts =
+        |feature: &&[u8]| feature.starts_with(b"-") || [&b"+thumb-mode"[..], b"+execute-only"].contains(feature);
+    outer == inner
+        || features(inner).all(|needed| has(outer, needed))
+            && features(outer).filter(restricts).all(|limit| has(inner, limit))
+            && !passes_vectors(callee)
 }
 
 /// More features in the caller would change the registers in which the callee's own calls pass vectors.

@@ -61,7 +61,10 @@ impl<'c> Copier<'c> {
             self.complete_phis(editor, original);
         }
         let copies: Vec<Block> = callee.blocks().filter_map(|block| self.blocks[block.index()]).collect();
-        copies.iter().for_each(|&block| editor.move_block_after(block, std::mem::replace(&mut after, block)));
+        for &block in &copies {
+            editor.move_block_after(block, after);
+            after = block;
+        }
         copies
     }
 
@@ -94,18 +97,19 @@ impl<'c> Copier<'c> {
     fn copy(&mut self, editor: &mut Editor<'_>, inst: Inst, at: Position, found: &mut Vec<Block>) {
         let (callee, data) = (self.callee, &self.callee.body[inst]);
         let known = |operand: Value| self.value(operand).as_const();
-        if let Some(constant) = (data.opcode != Opcode::Phi)
-            .then(|| fold_with(callee, inst, known))
-            .flatten()
-            .filter(|_| callee.is_removable(inst))
+        if data.opcode != Opcode::Phi
+            && let Some(constant) = fold_with(callee, inst, known)
+            && callee.is_removable(inst)
         {
             self.values[inst.index()] = Some(constant.into());
             return;
         }
-        let decided = matches!(data.opcode, Opcode::Br | Opcode::Switch)
-            .then(|| successor_for(callee, inst, known(callee.operand(inst, 0))?))
-            .flatten()
-            .map(Value::from);
+        let decided = match data.opcode {
+            Opcode::Br | Opcode::Switch => known(callee.operand(inst, 0))
+                .and_then(|condition| successor_for(callee, inst, condition))
+                .map(Value::from),
+            _ => None,
+        };
         let originals = if data.opcode == Opcode::Phi {
             &[]
         } else if decided.is_some() {
@@ -136,8 +140,10 @@ impl<'c> Copier<'c> {
         if data.opcode != Opcode::Phi && data.opcode != Opcode::Alloca {
             editor.set_location(copy, self.translation.location_of(inst));
         }
-        for (kind, node) in callee.attachments(inst).filter(|_| decided.is_none()) {
-            editor.set_attachment(copy, kind, self.translation.attachment(kind, node));
+        if decided.is_none() {
+            for (kind, node) in callee.attachments(inst) {
+                editor.set_attachment(copy, kind, self.translation.attachment(kind, node));
+            }
         }
         self.values[inst.index()] = Some(copy.into());
         self.insts.push(copy);

@@ -1,12 +1,11 @@
 //! Whether inlining pays: the callee's code is weighed as it would be with the call's arguments in place.
 
 use rustc_hash::FxHashMap;
-use sloyd_analysis::cfg::{cycle_headers, phi_translate, terminator_of};
+use sloyd_analysis::cfg::{phi_translate, terminator_of};
 use sloyd_analysis::{Inspect, Pointers, fold_with, successor_for};
-use sloyd_ir::{AttrKind, Block, CallingConv, Const, Function, Inst, Intrinsic, Opcode, TailKind, Value};
+use sloyd_ir::{AttrKind, Block, CallingConv, Const, Function, Inst, Opcode, Value};
 use sloyd_target::cost;
-
-use super::Callee;
+use sloyd_transform::CalleeSummary;
 
 const INSTRUCTION: i64 = 5;
 /// For the registers that a call spoils.
@@ -20,65 +19,23 @@ const FOR_LEAST_SIZE: i64 = 5;
 /// A recursive caller would have the callee's frame at every level.
 const MAX_RECURSIVE_FRAME: u64 = 1024;
 
-/// What holds of a callee for every call.
-pub struct CalleeSummary {
-    pub is_inlinable: bool,
-    /// Whether it has a cycle that is allowed never to end.
-    pub may_spin: bool,
-    has_dynamic_frame: bool,
-    has_unique_calls: bool,
-    frame: u64,
-}
-
-impl CalleeSummary {
-    pub fn of(function: Function<'_>) -> Self {
-        let is_plain = !function.has_attr(AttrKind::PresplitCoroutine)
-            && !function.has_attr(AttrKind::Naked)
-            && !function.blocks().any(|block| function.is_address_taken(block));
-        let may_spin = !function.has_attr(AttrKind::MustProgress)
-            && !function.has_attr(AttrKind::WillReturn)
-            && cycle_headers(&function).contains(&true);
-        let mut profile =
-            Self { is_inlinable: is_plain, may_spin, has_dynamic_frame: false, has_unique_calls: false, frame: 0 };
-        for inst in function.all_insts() {
-            let opcode = function[inst].opcode;
-            profile.is_inlinable &= opcode != Opcode::IndirectBr && (!opcode.is_pad() || opcode == Opcode::LandingPad);
-            if opcode == Opcode::Alloca {
-                profile.has_dynamic_frame |= !super::splice::is_static_alloca(function, inst);
-                profile.frame = profile.frame.saturating_add(function.object_size(inst.into()).unwrap_or(0));
-            }
-            if let Some(call) = function.call(inst) {
-                use Intrinsic::*;
-                let needs_own_frame = matches!(
-                    call.intrinsic(),
-                    Some(
-                        VaStart
-                            | Localescape
-                            | IcallBranchFunnel
-                            | ExperimentalDeoptimize
-                            | ExperimentalGuard
-                            | ExperimentalConvergenceEntry
-                    )
-                );
-                profile.is_inlinable &= !needs_own_frame
-                    && !call.returns_twice()
-                    && call.info.tail != TailKind::MustTail
-                    && call.direct_callee() != Some(function.id);
-                profile.has_unique_calls |= call.has_attr(AttrKind::NoDuplicate);
-            }
-        }
-        profile
-    }
+#[derive(Clone, Copy)]
+pub struct Callee<'a> {
+    pub function: Function<'a>,
+    pub summary: &'a CalleeSummary,
+    /// Whether it goes once this call is inlined.
+    pub is_called_once: bool,
 }
 
 pub fn pays(caller: Function<'_>, inst: Inst, callee: Callee<'_>, threshold: i64) -> bool {
-    let (Some(call), profile) = (caller.call(inst), callee.profile) else { return false };
+    let summary = callee.summary;
+    let Some(call) = caller.call(inst) else { return false };
     let is_recursive =
         || caller.all_insts().any(|inst| caller.call(inst).is_some_and(|call| call.direct_callee() == Some(caller.id)));
-    if profile.has_dynamic_frame
-        || max_stack_size(caller).is_some_and(|limit| profile.frame > limit)
-        || profile.has_unique_calls && !callee.is_called_once
-        || profile.frame > MAX_RECURSIVE_FRAME && is_recursive()
+    if summary.has_dynamic_frame
+        || max_stack_size(caller).is_some_and(|limit| summary.frame > limit)
+        || summary.has_unique_calls && !callee.is_called_once
+        || summary.frame > MAX_RECURSIVE_FRAME && is_recursive()
     {
         return false;
     }
@@ -94,18 +51,16 @@ pub fn pays(caller: Function<'_>, inst: Inst, callee: Callee<'_>, threshold: i64
     let saved = CALL
         + INSTRUCTION * (1 + call.args.len() as i64)
         + if callee.is_called_once && !is_cold { LAST_CALL_BONUS } else { 0 };
-    let known = |(arg, &value): (sloyd_ir::Arg, &Value)| {
-        let is_slot = || caller.as_op(caller.displaced(value).base, Opcode::Alloca).map(|_| Known::Slot);
-        Some((
-            arg.into(),
-            value
-                .as_const()
-                .filter(|_| !call.has_param_attr(arg.index(), AttrKind::ByVal))
-                .map(Known::Constant)
-                .or_else(is_slot)?,
-        ))
-    };
-    let known = callee.function.args().zip(call.args).filter_map(known).collect();
+    let mut known = FxHashMap::default();
+    for (arg, &value) in callee.function.args().zip(call.args) {
+        if let Some(constant) = value.as_const()
+            && !call.has_param_attr(arg.index(), AttrKind::ByVal)
+        {
+            known.insert(arg.into(), Known::Constant(constant));
+        } else if caller.as_op(caller.displaced(value).base, Opcode::Alloca).is_some() {
+            known.insert(arg.into(), Known::Slot);
+        }
+    }
     // Code with no branch in it melts into the caller's.
     InlineCost { function: callee.function, known, cost: -saved, slot_accesses: Some(0), taken: FxHashMap::default() }
         .weigh(limit.max(1), limit / 2)
@@ -207,19 +162,23 @@ impl InlineCost<'_> {
                 return 0;
             }
             if opcode == Opcode::GetElementPtr && operands[1..].iter().all(|&index| self.constant(index).is_some()) {
-                self.known.extend(self.is_slot(operands[0]).then_some((inst.into(), Known::Slot)));
+                if self.is_slot(operands[0]) {
+                    self.known.insert(inst.into(), Known::Slot);
+                }
                 return 0;
             }
             if function.intrinsic(inst).is_none() && operands.iter().any(|&operand| self.is_slot(operand)) {
                 self.cost += INSTRUCTION * self.slot_accesses.take().unwrap_or(0);
             }
         }
-        let decided = matches!(opcode, Opcode::Br | Opcode::Switch)
-            .then(|| successor_for(function, inst, self.constant(operands[0])?))
-            .flatten();
-        self.taken.extend(decided.map(|target| (function.block_of(inst), target)));
+        if matches!(opcode, Opcode::Br | Opcode::Switch)
+            && let Some(condition) = self.constant(operands[0])
+            && let Some(target) = successor_for(function, inst, condition)
+        {
+            self.taken.insert(function.block_of(inst), target);
+            return 0;
+        }
         match (opcode, function.call(inst)) {
-            _ if decided.is_some() => 0,
             (Opcode::Ret | Opcode::Unreachable | Opcode::Alloca, _) => 0,
             (Opcode::Br, _) => INSTRUCTION * i64::from(operands.len() > 1),
             // A comparison and a branch for each case, or an entry in a table.

@@ -25,10 +25,10 @@ impl<'c> Translation<'c> {
             .global()
             .attachment(MdKind::DBG)
             .map_or(Md::NULL, |own| caller.location(call).non_null().unwrap_or_else(|| nowhere(own)));
-        let site = cx
-            .node(call)
-            .filter(|_| callee.has_locations())
-            .map_or(Md::NULL, |node| cx.add_node(Node::new(NodeKind::Location, true, node.fields())));
+        let site = match cx.node(call) {
+            Some(node) if callee.has_locations() => cx.add_node(Node::new(NodeKind::Location, true, node.fields())),
+            _ => Md::NULL,
+        };
         Self { callee, call, site, copies: FxHashMap::default() }
     }
 
@@ -93,15 +93,13 @@ impl<'c> Translation<'c> {
 
     /// What does not alias within one run of the callee may alias across two.
     fn scopes(&mut self, list: Md) -> Md {
-        let domain = |translation: &mut Self, field: Md| {
-            Some(if translation.cx().node(field).is_some() {
-                translation.renewed(field, |_, name| Some(name))
-            } else {
-                field
-            })
-        };
-        let scopes: Vec<Md> = self.cx().md_fields(list).iter().map(|&scope| self.renewed(scope, domain)).collect();
+        let scopes: Vec<Md> = self.cx().md_fields(list).iter().map(|&scope| self.scope(scope)).collect();
         self.cx().tuple(&scopes)
+    }
+
+    pub fn scope(&mut self, scope: Md) -> Md {
+        // Its fields are its domain, and maybe a name, which is no node.
+        self.renewed(scope, |translation, field| Some(translation.renewed(field, |_, name| Some(name))))
     }
 
     /// The one distinct copy of a node. A first field, which gives it its identity, is the copy itself.

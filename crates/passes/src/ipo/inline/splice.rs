@@ -12,58 +12,86 @@ use sloyd_transform::{
 };
 use smallvec::SmallVec;
 
+use super::compatible::merge_headers;
 use super::copy::Copier;
+use super::cost::Callee;
 use super::metadata::Translation;
+use super::{funclets, noalias, strict_fp, unwind};
 use crate::Settings;
-
-pub fn is_static_alloca(function: Function<'_>, inst: Inst) -> bool {
-    function[inst].opcode == Opcode::Alloca
-        && function.block_of(inst) == function.entry()
-        && function.as_int(function.operand(inst, 0)).is_some()
-        && !function[inst].flags.contains(Flags::INALLOCA)
-}
+use sloyd_transform::is_static_alloca;
 
 /// Gives the calls that the copy makes.
-pub fn inline(editor: &mut Editor<'_>, settings: &Settings, call: Inst, callee: Function<'_>) -> Vec<Inst> {
-    let (block, unwind) = (editor.block_of(call), editor.unwind_target(call));
+pub fn inline(
+    editor: &mut Editor<'_>,
+    settings: &Settings,
+    call: Inst,
+    Callee { function: callee, summary, .. }: Callee<'_>,
+) -> Vec<Inst> {
+    let block = editor.block_of(call);
+    let unwind = editor.unwind_target(call);
+    let mut header = editor.function().header().clone();
+    merge_headers(editor.cx, &mut header, callee.header());
+    editor.set_header(header);
+
     let mut slots = Insts::new();
     let arguments = pass_arguments(editor, call, callee, &mut slots);
     let has_copies = !slots.is_empty();
-    let mut copier = Copier::new(callee, arguments, Translation::new(editor.function(), call, callee));
-    let last = terminator_of(&callee, callee.entry());
-    let has_dynamic_slots =
-        callee.all_insts().any(|inst| callee[inst].opcode == Opcode::Alloca && !is_static_alloca(callee, inst));
+    let mut translation = Translation::new(editor.function(), call, callee);
     editor.build_before(call);
+    // The entry block runs once. Elsewhere, what held for one run of the callee must not be taken to hold for all.
+    if block != editor.entry() {
+        for &scope in &summary.undeclared_scopes {
+            noalias::declare(editor, translation.scope(scope));
+        }
+    }
+    let scopes = noalias::declare_scopes(editor, summary.noalias(callee), &arguments);
     let stack_type = Type::ptr(editor.cx.layout().alloca_address_space);
-    let saved = has_dynamic_slots.then(|| editor.call_intrinsic(Intrinsic::Stacksave, stack_type, &[]));
-    let start = editor.previous(call);
+    let saved_stack = summary.has_dynamic_frame.then(|| editor.call_intrinsic(Intrinsic::Stacksave, stack_type, &[]));
+    let start = editor.previous(call).map_or(Position::Start(block), Position::After);
+
+    let mut copier = Copier::new(callee, arguments, translation);
+    let last = terminator_of(&callee, callee.entry());
     let is_straight = callee[last].opcode == Opcode::Ret && unwind.is_none();
-    let blocks = if is_straight {
-        copier.copy_straight(editor, call);
-        Vec::new()
-    } else {
-        copier.copy_blocks(editor, block)
-    };
-    slots.extend(
-        callee
-            .insts(callee.entry())
-            .filter(|&inst| is_static_alloca(callee, inst))
-            .filter_map(|slot| copier.value(slot.into()).as_inst()),
-    );
-    let ends: Insts = if is_straight {
-        [call].into_iter().collect()
-    } else {
-        copier.insts.iter().copied().filter(|&inst| editor[inst].opcode == Opcode::Ret).collect()
-    };
-    settle_frame(editor, &slots[..], (start, call), &ends, saved);
-    adapt_calls(editor, &copier.insts, call, has_copies);
-    let returned = callee.operands(last).first().map(|&value| copier.value(value));
-    let mut insts = copier.insts;
+    let mut blocks = Vec::new();
     if is_straight {
-        returned.into_iter().for_each(|value| editor.replace_uses(call, value));
+        copier.copy_straight(editor, call);
+    } else {
+        blocks = copier.copy_blocks(editor, block);
+    }
+    if !scopes.is_empty() {
+        noalias::mark_accesses(editor, summary.noalias(callee), &scopes, &copier);
+    }
+    adapt_calls(editor, &copier.insts, call, has_copies);
+
+    // Where the copy's run ends. After a `musttail` call that stays one, the caller's own ends too.
+    let mut ends = Insts::new();
+    if is_straight {
+        ends.push(call);
+    } else {
+        ends.extend(copier.insts.iter().copied().filter(|&inst| editor[inst].opcode == Opcode::Ret));
+    }
+    ends.retain(|&mut end| !follows_musttail_call(editor.function(), end));
+    let static_allocas = callee.insts(callee.entry()).filter(|&inst| is_static_alloca(callee, inst));
+    slots.extend(static_allocas.filter_map(|slot| copier.value(slot.into()).as_inst()));
+    editor.build_at(start, editor.location(call));
+    settle_frame(editor, &slots, &ends, saved_stack);
+
+    if is_straight && let Some(&returned) = callee.operands(last).first() {
+        editor.replace_uses(call, copier.value(returned));
+    }
+    let mut insts = copier.insts;
+    if editor.function().has_attr(AttrKind::StrictFP) && !callee.has_attr(AttrKind::StrictFP) {
+        strict_fp::constrain(editor, &mut insts);
+    }
+    if let Some(pad) = unwind {
+        unwind::redirect(editor, &mut insts, call, pad);
+    }
+    if let Some(pad) = funclets::enclosing_pad(editor.function(), call) {
+        funclets::enclose(editor, &mut insts, pad);
+    }
+    if is_straight {
         editor.erase(call);
     } else {
-        unwind.into_iter().for_each(|pad| super::unwind::redirect(editor, &mut insts, call, pad));
         connect(editor, call, &blocks, &ends);
     }
     simplify(editor, settings, &insts);
@@ -71,6 +99,12 @@ pub fn inline(editor: &mut Editor<'_>, settings: &Settings, call: Inst, callee: 
         !editor.is_erased(inst) && editor[inst].opcode.is_call() && editor.function().intrinsic(inst).is_none()
     });
     insts
+}
+
+fn follows_musttail_call(function: Function<'_>, end: Inst) -> bool {
+    let mut before = std::iter::successors(function.previous(end), |&inst| function.previous(inst));
+    let call = before.find(|&inst| function[inst].opcode != Opcode::BitCast).and_then(|inst| function.call(inst));
+    call.is_some_and(|call| call.info.tail == TailKind::MustTail)
 }
 
 /// The callee's arguments. One that is passed by value is copied to a new slot, which is added to `slots`.
@@ -107,53 +141,56 @@ fn pass_arguments(
     passed.into_iter().map(pass).collect()
 }
 
-/// Makes the callee's slots a part of the caller's frame, which live from just after `start` to each of `ends`.
-fn settle_frame(
-    editor: &mut Editor<'_>,
-    slots: &[Inst],
-    (start, call): (Option<Inst>, Inst),
-    ends: &[Inst],
-    saved: Option<Inst>,
-) {
-    let (block, location) = (editor.block_of(call), editor.location(call));
-    let marks = |editor: &Editor<'_>, slot: Inst, marker| {
-        editor.users(slot).any(|user| editor.function().intrinsic(user) == Some(marker))
-    };
+/// Makes the callee's slots a part of the caller's frame, which live from the builder's position to each of `ends`.
+fn settle_frame(editor: &mut Editor<'_>, slots: &[Inst], ends: &[Inst], saved_stack: Option<Inst>) {
     let [unstarted, unended] = [Intrinsic::LifetimeStart, Intrinsic::LifetimeEnd].map(|marker| {
-        let lacks_it = |&slot: &Inst| !marks(editor, slot, marker) && !editor[slot].flags.contains(Flags::SWIFTERROR);
-        slots.iter().copied().filter(lacks_it).collect::<Insts>()
+        let is_marked = |slot: Inst| editor.users(slot).any(|user| editor.function().intrinsic(user) == Some(marker));
+        slots
+            .iter()
+            .copied()
+            .filter(|&slot| !is_marked(slot) && !editor[slot].flags.contains(Flags::SWIFTERROR))
+            .collect::<Insts>()
     });
-    editor.build_at(start.map_or(Position::Start(block), Position::After), location);
     for slot in unstarted {
         editor.call_intrinsic(Intrinsic::LifetimeStart, Type::VOID, &[slot.into()]);
     }
-    slots.iter().rev().for_each(|&slot| editor.move_inst(slot, Position::Start(editor.entry())));
+    for &slot in slots.iter().rev() {
+        editor.move_inst(slot, Position::Start(editor.entry()));
+    }
     for &end in ends {
         editor.build_before(end);
-        unended.iter().for_each(|&slot| _ = editor.call_intrinsic(Intrinsic::LifetimeEnd, Type::VOID, &[slot.into()]));
-        saved
-            .into_iter()
-            .for_each(|saved| _ = editor.call_intrinsic(Intrinsic::Stackrestore, Type::VOID, &[saved.into()]));
+        for &slot in &unended {
+            editor.call_intrinsic(Intrinsic::LifetimeEnd, Type::VOID, &[slot.into()]);
+        }
+        if let Some(saved) = saved_stack {
+            editor.call_intrinsic(Intrinsic::Stackrestore, Type::VOID, &[saved.into()]);
+        }
     }
 }
 
-/// A call of the callee's can see the caller's frame unless the callee could not, and cannot unwind if that could not.
+/// A call of the callee's is no more of a tail call than the callee was, and cannot unwind if that could not.
 fn adapt_calls(editor: &mut Editor<'_>, insts: &[Inst], site: Inst, has_copies: bool) {
-    let (cx, call) = (editor.cx, editor.function().call(site).expect("a call"));
-    let keeps_tail = call.info.tail == TailKind::Tail && !has_copies;
-    let never_unwinds = call.has_attr(AttrKind::NoUnwind);
-    for &inst in insts.iter().filter(|&&inst| editor[inst].opcode == Opcode::Call).collect::<Vec<_>>() {
-        let function = editor.function();
-        let loses_tail = !keeps_tail && function.call(inst).is_some_and(|call| call.info.tail == TailKind::Tail);
-        let gains_promise = never_unwinds && function.may_throw(inst);
-        if loses_tail || gains_promise {
+    let cx = editor.cx;
+    let site = editor.function().call(site).expect("a call");
+    let site_tail = site.info.tail;
+    let never_unwinds = site.has_attr(AttrKind::NoUnwind);
+    for &inst in insts {
+        if editor[inst].opcode != Opcode::Call {
+            continue;
+        }
+        let old = editor.function().call(inst).expect("a call").info.tail;
+        let new = match (old, site_tail) {
+            (TailKind::MustTail, TailKind::MustTail) => old,
+            (TailKind::Tail | TailKind::MustTail, TailKind::Tail | TailKind::MustTail) if !has_copies => TailKind::Tail,
+            (TailKind::Tail | TailKind::MustTail, _) => TailKind::None,
+            _ => old,
+        };
+        if new != old {
+            editor.update_call(inst, |info| info.tail = new);
+        }
+        if never_unwinds && editor.function().may_throw(inst) {
             editor.update_call(inst, |info| {
-                info.tail = if loses_tail { TailKind::None } else { info.tail };
-                info.attrs.function = if gains_promise {
-                    cx.with_attr(info.attrs.function, Attr::Flag(AttrKind::NoUnwind))
-                } else {
-                    info.attrs.function
-                };
+                info.attrs.function = cx.with_attr(info.attrs.function, Attr::Flag(AttrKind::NoUnwind))
             });
         }
     }
@@ -189,7 +226,9 @@ fn connect(editor: &mut Editor<'_>, call: Inst, blocks: &[Block], returns: &[Ins
     }
     editor.erase(call);
     remove_trivial_phis(editor, after);
-    blocks.iter().chain([&after]).for_each(|&block| _ = merge_into_predecessor(editor, block));
+    for &block in blocks.iter().chain([&after]) {
+        merge_into_predecessor(editor, block);
+    }
 }
 
 /// What the arguments make trivial.
@@ -201,7 +240,7 @@ fn simplify(editor: &mut Editor<'_>, settings: &Settings, insts: &[Inst]) {
             && !editor.is_unused(inst)
             && editor[inst].opcode != Opcode::Load
             && (editor[inst].opcode == Opcode::Phi || editor.operands(inst).iter().all(is_from_caller));
-        if let Some(value) = is_candidate.then(|| settings.simplified_locally(editor.function(), inst)).flatten() {
+        if is_candidate && let Some(value) = settings.simplified_locally(editor.function(), inst) {
             editor.replace_uses(inst, value);
             if editor.function().is_removable(inst) {
                 editor.erase(inst);

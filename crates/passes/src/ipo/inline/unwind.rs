@@ -2,26 +2,18 @@
 
 use sloyd_analysis::Effects;
 use sloyd_analysis::cfg::Insts;
-use sloyd_ir::{Block, Editor, Flags, Inst, Intrinsic, Md, Opcode, Position, Value};
+use sloyd_ir::{Block, Editor, Flags, Function, Inst, Intrinsic, Md, Opcode, Position, Value};
 use sloyd_transform::{add_phi_entries, call_to_invoke, split_block};
 
 /// The entries that the phis of `pad_block` have for the `invoke` hold for the inlined code.
 pub fn redirect(editor: &mut Editor<'_>, insts: &mut [Inst], invoke: Inst, pad_block: Block) {
-    let pad = editor.first_non_phi(pad_block).expect("a landing pad");
+    let pad = editor.first_non_phi(pad_block).expect("a pad");
+    if editor[pad].opcode != Opcode::LandingPad {
+        return super::funclets::redirect(editor, insts, invoke, pad_block);
+    }
     let mut resumes = Vec::new();
     for inst in insts {
         let function = editor.function();
-        let may_be_invoked = || {
-            function.call(*inst).is_some_and(|call| {
-                !call.is_reserved() || call.intrinsic() == Some(Intrinsic::ExperimentalGcStatepoint)
-            })
-        };
-        let is_quiet_asm = || {
-            function
-                .call(*inst)
-                .and_then(|call| function.cx.as_inline_asm(call.callee.as_const()?))
-                .is_some_and(|asm| !asm.can_unwind)
-        };
         match function[*inst].opcode {
             // The unwinder must stop there for whatever the caller would have caught.
             Opcode::LandingPad => {
@@ -29,7 +21,7 @@ pub fn redirect(editor: &mut Editor<'_>, insts: &mut [Inst], invoke: Inst, pad_b
                 editor.set_operands(*inst, &clauses);
                 editor.set_flags(*inst, editor[*inst].flags | editor[pad].flags & Flags::CLEANUP);
             }
-            Opcode::Call if function.may_throw(*inst) && may_be_invoked() && !is_quiet_asm() => {
+            Opcode::Call if needs_invoke(function, *inst) => {
                 *inst = call_to_invoke(editor, *inst, pad_block);
                 add_phi_entries(editor, editor.block_of(*inst), pad_block, editor.block_of(invoke), |value| value);
             }
@@ -40,6 +32,15 @@ pub fn redirect(editor: &mut Editor<'_>, insts: &mut [Inst], invoke: Inst, pad_b
     if !resumes.is_empty() {
         resume_in_caller(editor, &resumes, invoke, pad);
     }
+}
+
+/// Whether a call may throw, and can be written as an `invoke`.
+pub fn needs_invoke(function: Function<'_>, inst: Inst) -> bool {
+    let Some(call) = function.call(inst) else { return false };
+    let asm = call.callee.as_const().and_then(|callee| function.cx.as_inline_asm(callee));
+    function.may_throw(inst)
+        && asm.is_none_or(|asm| asm.can_unwind)
+        && (!call.is_reserved() || call.intrinsic() == Some(Intrinsic::ExperimentalGcStatepoint))
 }
 
 /// An exception that the callee lets go on is taken up just after the caller's `landingpad`.

@@ -32,6 +32,10 @@ pub fn make<'a>(options: &[String], settings: &'a Settings) -> Made<'a> {
 }
 
 impl FunctionPass for EarlyCse<'_> {
+    fn reads_journal(&self) -> bool {
+        self.changes_only
+    }
+
     fn run(&mut self, editor: &mut Editor<'_>, analyses: &mut Analyses, report: &mut Report) {
         let dominators = analyses.dominators(editor);
         self.memory.start_function();

@@ -56,6 +56,10 @@ pub fn make<'a>(options: &[String], settings: &'a Settings) -> Made<'a> {
 }
 
 impl FunctionPass for Gvn<'_> {
+    fn reads_journal(&self) -> bool {
+        self.changes_only
+    }
+
     fn run(&mut self, editor: &mut Editor<'_>, analyses: &mut Analyses, report: &mut Report) {
         editor.blocks().collect::<Vec<_>>().into_iter().for_each(|block| _ = merge_into_predecessor(editor, block));
         analyses.start_pass(editor);
