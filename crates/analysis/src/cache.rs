@@ -1,12 +1,13 @@
 //! What is known of one whole function, computed on demand and kept from pass to pass for as long as it holds.
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 
 use sloyd_ir::{AttrKind, Block, Body, DomTree, Function, Inst};
 
 use crate::frequency::profile_counts;
+use crate::scev::{ScalarEvolution, ScevCache};
 use crate::test_index::TestIndex;
-use crate::{AliasCache, Frequencies, Loops, Reachability};
+use crate::{AliasCache, BranchProbabilities, Frequencies, Loops, Reachability};
 
 /// Passes do not declare what they preserve: the editor counts the edits that matter, so none can get it wrong.
 #[derive(Default)]
@@ -15,9 +16,11 @@ pub struct Analyses {
     ignores_flow: bool,
     dominators: OnceCell<DomTree>,
     loops: OnceCell<Loops>,
+    probabilities: OnceCell<BranchProbabilities>,
     frequencies: OnceCell<Frequencies>,
     reachability: OnceCell<Reachability>,
     tests: OnceCell<TestIndex>,
+    scev: Cell<Option<Box<ScevCache>>>,
     pub(crate) alias_cache: AliasCache,
 }
 
@@ -44,6 +47,8 @@ impl Analyses {
         if std::mem::replace(&mut self.flow_version, body.flow_version()) != body.flow_version() {
             self.dominators.take();
             self.loops.take();
+            self.scev.take();
+            self.probabilities.take();
             self.frequencies.take();
             self.reachability.take();
         }
@@ -53,6 +58,7 @@ impl Analyses {
     pub fn start_pass(&mut self, body: &Body) {
         self.refresh(body);
         self.tests.take();
+        self.probabilities.take();
         self.frequencies.take();
         self.alias_cache.start_pass();
     }
@@ -73,8 +79,68 @@ impl Analyses {
         self.reachability.get_or_init(|| Reachability::new(body))
     }
 
+    pub fn probabilities(&self, function: Function<'_>) -> &BranchProbabilities {
+        let (dominators, loops) = (self.dominators(&function), self.loops(&function));
+        self.probabilities.get_or_init(|| BranchProbabilities::new(function, dominators, loops))
+    }
+
     pub fn frequencies(&self, function: Function<'_>) -> &Frequencies {
-        self.frequencies.get_or_init(|| Frequencies::new(function, self.dominators(&function), self.loops(&function)))
+        let (dominators, loops) = (self.dominators(&function), self.loops(&function));
+        self.frequencies.get_or_init(|| Frequencies::new(&function, dominators, loops, self.probabilities(function)))
+    }
+
+    /// Puts questions to scalar evolution, whose answers are kept until the function changes in any way.
+    pub fn with_scev<T>(&self, function: Function<'_>, ask: impl FnOnce(&mut ScalarEvolution<'_>) -> T) -> T {
+        let mut cache = self.take_scev(&function);
+        let answer = ask(&mut cache.scev(crate::Facts::new(function, self)));
+        self.restore_scev(cache);
+        answer
+    }
+
+    /// Hands out what scalar evolution knows, for a pass that edits between its questions.
+    pub fn take_scev(&self, body: &Body) -> Box<ScevCache> {
+        if let Some(cache) = self.scev.take()
+            && cache.version == body.version()
+        {
+            return cache;
+        }
+        let mut cache = Box::<ScevCache>::default();
+        cache.version = body.version();
+        cache
+    }
+
+    /// This is always safe: a cache that has seen an edit is never handed out again.
+    pub fn restore_scev(&self, cache: Box<ScevCache>) {
+        self.scev.set(Some(cache));
+    }
+
+    /// Hands out the dominators and the loops, to be updated along with the CFG.
+    pub fn take_cfg(&mut self, body: &Body) -> (DomTree, Loops) {
+        self.refresh(body);
+        self.loops(body);
+        (self.dominators.take().expect("loops need them"), self.loops.take().expect("they were just asked for"))
+    }
+
+    /// Takes back dominators and loops that are true of the body as it now is.
+    pub fn restore_cfg(&mut self, body: &Body, mut dominators: DomTree, mut loops: Loops) {
+        if self.flow_version != body.flow_version() {
+            dominators.renumber(body);
+            loops.renumber(&dominators);
+        }
+        self.refresh(body);
+        self.dominators = dominators.into();
+        self.loops = loops.into();
+    }
+
+    /// Panics if the dominators or the loops that are kept differ from fresh ones.
+    pub fn verify(&mut self, body: &Body) {
+        self.refresh(body);
+        let Some(dominators) = self.dominators.get() else { return };
+        let fresh = DomTree::new(body);
+        assert_eq!(dominators.first_difference(&fresh), None, "the dominator tree is stale at this block");
+        if let Some(loops) = self.loops.get() {
+            assert_eq!(loops.first_difference(&Loops::new(body, &fresh)), None, "the loops are stale at this block");
+        }
     }
 
     /// Whether code here should be small rather than fast: because the function says so, or the profile finds it cold.

@@ -10,10 +10,10 @@ mod const_expr;
 mod constant;
 mod context;
 mod convention;
-mod dominance;
 mod flags;
 mod float;
 mod global;
+mod graph;
 mod inst;
 mod int;
 mod intern;
@@ -49,13 +49,13 @@ pub use const_expr::ConstExpr;
 pub use constant::{BlockToken, Const, ConstKind, InlineAsm};
 pub use context::{Context, Symbol};
 pub use convention::CallingConv;
-pub use dominance::DomTree;
 pub use flags::Flags;
 pub use float::{Float, FloatClass, FloatFormat, Round};
 pub use global::{
     CodeModel, Comdat, ComdatKind, DllStorage, FunctionHeader, Global, GlobalKind, Linkage, Sanitizer, TlsModel,
     UnnamedAddr, Variable, Visibility,
 };
+pub use graph::{DomTree, Graph, GraphNode, Loop, Loops, PostDomTree};
 pub use inst::{
     Access, Bundle, CallInfo, CallSite, Detail, IndexList, Ordering, POISON_LANE, RmwOp, SyncScope, TailKind,
 };

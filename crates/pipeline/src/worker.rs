@@ -222,6 +222,9 @@ impl<'a> Worker<'a> {
         }
         if std::mem::take(&mut self.totals.report.wants_verification) || is_changed && options.verify_each {
             self.verify(task);
+            if options.verify_each && task.outcome.failure.is_none() {
+                task.analyses.verify(&task.editor);
+            }
         }
         task.outcome.report.take_notes(&mut self.totals.report);
     }

@@ -2,8 +2,10 @@
 
 use rustc_hash::FxHashMap;
 use sloyd_analysis::cfg::{Insts, inner_insts, terminator_of};
+use sloyd_analysis::{declared_scopes, without_domains};
 use sloyd_ir::{
-    AttrKind, Block, Body, DebugRecord, Editor, Function, Inst, Intrinsic, Opcode, Position, Tracked, Use, Value,
+    AttrKind, Block, Body, Context, DebugRecord, Editor, Function, Inst, Intrinsic, Loop, Loops, Md, MdKind, Opcode,
+    Position, Tracked, Use, Value,
 };
 use smallvec::SmallVec;
 
@@ -11,28 +13,38 @@ use crate::{Simplify, SsaUpdater, add_phi_entries, each_phi, erase_dead, redirec
 
 /// What stands for each original value in a copy.
 #[derive(Default)]
-pub struct ValueMap(FxHashMap<Value, Value>);
+pub struct ValueMap {
+    values: FxHashMap<Value, Value>,
+    /// The alias scopes that the copy has of its own.
+    scopes: FreshScopes,
+}
 
 impl ValueMap {
     pub fn get(&self, original: impl Into<Value>) -> Value {
         let original = original.into();
-        if original.is_const() { original } else { self.0.get(&original).copied().unwrap_or(original) }
+        if original.is_const() { original } else { self.values.get(&original).copied().unwrap_or(original) }
     }
 
     pub fn set(&mut self, original: impl Into<Value>, copy: impl Into<Value>) {
-        self.0.insert(original.into(), copy.into());
+        self.values.insert(original.into(), copy.into());
     }
 
     /// For a copy of `block` that is entered only from `from`.
     pub fn entering(body: &Body, block: Block, from: Block) -> Self {
         let incoming = |phi: Inst| (phi.into(), body.incoming_from(phi, from).expect("an entry for each edge"));
-        Self(body.phis(block).map(incoming).collect())
+        Self { values: body.phis(block).map(incoming).collect(), ..Self::default() }
+    }
+
+    /// Gives the copies their own versions of these alias scopes.
+    pub fn renew_scopes(&mut self, cx: &Context, declared: &[Md]) {
+        self.scopes = FreshScopes::new(cx, declared);
     }
 
     /// Copies an instruction, and the debug records before it.
     pub fn copy(&mut self, editor: &mut Editor<'_>, original: Inst, at: Position) -> Inst {
         let copy = editor.duplicate(original, at);
         self.adapt(editor, copy);
+        self.scopes.apply(editor, copy);
         for id in editor.records(original).collect::<SmallVec<[_; 2]>>() {
             let record = *editor.record(id);
             let [value, address] = [record.value, record.address].map(|tracked| {
@@ -70,22 +82,115 @@ impl ValueMap {
 
     /// Lets the uses, outside `block`, of its values take those of its copy where they are reached from `twin`.
     pub fn merge(&self, editor: &mut Editor<'_>, block: Block, twin: Block) {
-        let is_outside = |body: &Body, slot: Use| body.use_block(slot) != block;
-        let escaping: Insts =
-            editor.insts(block).filter(|&inst| editor.uses(inst).any(|slot| is_outside(editor, slot))).collect();
-        let uses = |&inst: &Inst| (inst, editor.uses(inst).filter(|&slot| is_outside(editor, slot)).collect());
-        for (inst, slots) in escaping.iter().map(uses).collect::<Vec<(Inst, SmallVec<[Use; 4]>)>>() {
+        let mut escaping: Vec<(Inst, SmallVec<[Use; 4]>)> = Vec::new();
+        for inst in editor.insts(block) {
+            let slots: SmallVec<[Use; 4]> = editor.uses(inst).filter(|&slot| editor.use_block(slot) != block).collect();
+            if !slots.is_empty() || editor.has_records() && editor.is_tracked(inst.into()) {
+                escaping.push((inst, slots));
+            }
+        }
+        for (inst, slots) in escaping {
             let mut updater = SsaUpdater::new(editor[inst].ty);
             updater.define(block, inst.into());
             updater.define(twin, self.get(inst));
             for slot in slots {
                 updater.rewrite(editor, slot);
             }
+            update_records(editor, &mut updater, inst, twin);
             if !editor.name(inst).is_empty() {
                 updater.phis.into_iter().for_each(|phi| editor.set_name_after(phi, inst, ""));
             }
         }
     }
+}
+
+/// Debug records in other blocks follow the uses, but get no phi of their own: `-g` must not change the code.
+fn update_records(editor: &mut Editor<'_>, updater: &mut SsaUpdater, inst: Inst, twin: Block) {
+    for id in editor.records_of(inst.into()).collect::<SmallVec<[_; 4]>>() {
+        let Some(block) = editor.record_anchor(id).map(|anchor| editor.block_of(anchor)) else { continue };
+        if block == editor.block_of(inst) || block == twin {
+            continue;
+        }
+        let value = updater.existing_value_in(editor, block).unwrap_or(editor.cx.poison(editor[inst].ty).into());
+        let record = *editor.record(id);
+        for tracked in [record.value, record.address] {
+            for index in 0..editor.tracked_values(tracked).len() {
+                if editor.tracked_values(tracked)[index] == inst {
+                    editor.set_tracked_value(tracked, index, value);
+                }
+            }
+        }
+    }
+}
+
+/// New alias scopes for one copy of some code, in place of those that the code declares.
+///
+/// A scope speaks of one run of its declaration. If two copies shared it, it would seem to speak of both together.
+#[derive(Default)]
+pub struct FreshScopes(FxHashMap<Md, Md>);
+
+impl FreshScopes {
+    pub fn new(cx: &Context, declared: &[Md]) -> Self {
+        // A scope's first field is its identity; its domain and its name follow.
+        let fresh = |scope: Md| cx.self_referential_tuple(cx.md_fields(scope).get(1..).unwrap_or_default());
+        Self(declared.iter().map(|&scope| (scope, fresh(scope))).collect())
+    }
+
+    /// Makes an access or a declaration name the new scopes.
+    pub fn apply(&self, editor: &mut Editor<'_>, inst: Inst) {
+        if self.0.is_empty() {
+            return;
+        }
+        let cx = editor.cx;
+        let renewed = |scopes: &[Md]| {
+            let scopes: Vec<Md> = scopes.iter().map(|scope| *self.0.get(scope).unwrap_or(scope)).collect();
+            cx.tuple(&scopes)
+        };
+        for kind in [MdKind::ALIAS_SCOPE, MdKind::NOALIAS] {
+            if let Some(list) = editor.attachment(inst, kind) {
+                editor.set_attachment(inst, kind, renewed(cx.md_fields(list)));
+            }
+        }
+        let declared = declared_scopes(editor.function(), inst);
+        if !declared.is_empty() {
+            let list = renewed(declared);
+            let operand = editor.add_meta_operand(Tracked::Md(list));
+            editor.set_operand(inst, 0, operand);
+        }
+    }
+}
+
+/// The alias scopes that these blocks declare.
+pub fn scopes_declared_in(function: Function<'_>, blocks: &[Block]) -> Vec<Md> {
+    let insts = blocks.iter().flat_map(|&block| function.body.insts(block));
+    insts.flat_map(|inst| declared_scopes(function, inst)).copied().collect()
+}
+
+/// Takes each scope off the accesses outside the loop that comes with it. This must come before the loop is cloned: such
+/// an access may then follow any of the copies, and so belongs with none.
+pub fn confine_scopes(editor: &mut Editor<'_>, loops: &Loops, scopes: impl Iterator<Item = (Md, Loop)>) {
+    let mut homes: FxHashMap<Md, SmallVec<[Loop; 1]>> = FxHashMap::default();
+    scopes.for_each(|(scope, home)| homes.entry(scope).or_default().push(home));
+    if homes.is_empty() {
+        return;
+    }
+    for inst in editor.all_insts().collect::<Vec<Inst>>() {
+        let block = editor.block_of(inst);
+        let is_astray =
+            |scope: &Md| homes.get(scope).is_some_and(|homes| homes.iter().any(|&home| !loops.contains(home, block)));
+        for kind in [MdKind::ALIAS_SCOPE, MdKind::NOALIAS] {
+            let Some(list) = editor.attachment(inst, kind) else { continue };
+            let astray: Vec<Md> = editor.cx.md_fields(list).iter().copied().filter(is_astray).collect();
+            if !astray.is_empty() {
+                editor.set_attachment(inst, kind, without_domains(editor.cx, list, &astray));
+            }
+        }
+    }
+}
+
+/// As [`may_duplicate`], for a caller that gives each copy [fresh scopes](FreshScopes).
+pub fn may_duplicate_with_scopes(function: Function<'_>, inst: Inst) -> bool {
+    may_duplicate(function, inst) || !declared_scopes(function, inst).is_empty()
 }
 
 /// A reference of the same form as `model` to these values.
@@ -137,7 +242,7 @@ pub fn thread_edge(
     erase_dead(editor, inner_insts(editor, twin).map(Value::from).collect::<SmallVec<[Value; 8]>>());
     each_phi(editor, block, |editor, phi| {
         if editor.is_unused(phi) {
-            editor.erase(phi);
+            crate::erase_salvaging(editor, phi);
         }
     });
     twin

@@ -13,6 +13,7 @@ mod noalias_summary;
 mod promote;
 mod range_rewriter;
 mod salvage;
+mod scev_expander;
 mod simplify;
 mod ssa_updater;
 
@@ -29,5 +30,6 @@ pub use noalias_summary::*;
 pub use promote::*;
 pub use range_rewriter::*;
 pub use salvage::*;
+pub use scev_expander::*;
 pub use simplify::*;
 pub use ssa_updater::*;

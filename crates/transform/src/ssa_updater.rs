@@ -1,7 +1,14 @@
 //! Rewriting uses of a value that has been given several definitions, with the phis that this takes.
+//!
+//! From a use, it walks back to the definitions. Over the blocks in between it then solves an optimistic data-flow
+//! problem: a block passes on what its predecessors agree on, and gets a phi only once they are found to differ. So it
+//! makes no redundant phi, and needs no dominator tree.
 
-use rustc_hash::FxHashMap;
-use sloyd_ir::{Block, Editor, Inst, Md, Opcode, Position, Type, Use, Value};
+use rustc_hash::{FxHashMap, FxHashSet};
+use sloyd_ir::{Block, Editor, Inst, Md, Position, Type, Use, Value};
+
+/// How many blocks are searched for the sake of a debug record.
+const MAX_DEBUG_REGION: usize = 64;
 
 /// What reaches the end of a block.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -33,44 +40,41 @@ impl SsaUpdater {
         editor.set_use(slot, value);
     }
 
-    pub fn value_in(&mut self, editor: &mut Editor<'_>, block: Block) -> Value {
-        let poison = Source::Value(editor.cx.poison(self.ty).into());
-        let region = self.unresolved_ancestors(editor, block);
-        // Each block is supposed to pass on what its predecessors agree on, until they are found to differ.
-        let mut is_settled = false;
-        while !std::mem::replace(&mut is_settled, true) {
-            for &current in &region {
-                let own = Source::Merge(current);
-                if current == editor.entry() {
-                    // No definition reaches here, which differs from a block that nothing reaches.
-                    self.at_end.insert(current, poison);
-                    continue;
-                }
-                let mut sources = editor
-                    .predecessors(current)
-                    .filter_map(|from| self.at_end.get(&from))
-                    .filter(|&&source| source != own);
-                let found = sources.next().map(|&first| if sources.all(|&other| other == first) { first } else { own });
-                if let Some(found) = found.filter(|_| self.at_end.get(&current) != Some(&own)) {
-                    is_settled &= self.at_end.insert(current, found) == Some(found);
-                }
-            }
+    pub fn is_defined_in(&self, block: Block) -> bool {
+        self.at_end.contains_key(&block)
+    }
+
+    /// The value in a block, if that takes no new phi.
+    pub fn existing_value_in(&mut self, editor: &Editor<'_>, block: Block) -> Option<Value> {
+        let region = self.unresolved_ancestors(editor, block, MAX_DEBUG_REGION)?;
+        self.solve(editor, &region);
+        let found = self.at_end.get(&block).copied();
+        for current in region {
+            self.at_end.remove(&current);
         }
+        if let Some(Source::Value(value)) = found { Some(value) } else { None }
+    }
+
+    pub fn value_in(&mut self, editor: &mut Editor<'_>, block: Block) -> Value {
+        let region = self.unresolved_ancestors(editor, block, usize::MAX).expect("there is no limit");
+        self.solve(editor, &region);
         let first_new = self.phis.len();
+        let mut made: FxHashMap<Block, Inst> = FxHashMap::default();
         for &current in &region {
             if self.at_end.get(&current) == Some(&Source::Merge(current)) {
                 editor.build_at(Position::Start(current), Md::NULL);
-                self.phis.push(editor.phi(self.ty, &[]));
+                let phi = editor.phi(self.ty, &[]);
+                self.phis.push(phi);
+                made.insert(current, phi);
             }
         }
-        let made: FxHashMap<Block, Inst> =
-            self.phis[first_new..].iter().map(|&phi| (editor.block_of(phi), phi)).collect();
-        let resolve = |source: Option<&Source>| match *source.unwrap_or(&poison) {
-            Source::Value(value) => value,
-            Source::Merge(block) => made[&block].into(),
+        let poison = Value::from(editor.cx.poison(self.ty));
+        let resolve = |source: Option<&Source>| match source {
+            Some(&Source::Value(value)) => value,
+            Some(Source::Merge(block)) => made[block].into(),
+            None => poison,
         };
         for &phi in &self.phis[first_new..] {
-            debug_assert_eq!(editor[phi].opcode, Opcode::Phi);
             for from in editor.predecessors(editor.block_of(phi)).collect::<Vec<_>>() {
                 editor.add_incoming(phi, resolve(self.at_end.get(&from)), from);
             }
@@ -81,17 +85,47 @@ impl SsaUpdater {
         resolve(self.at_end.get(&block))
     }
 
-    /// The blocks that lead to `block` past no definition, each after its predecessors as far as cycles allow.
-    fn unresolved_ancestors(&self, editor: &Editor<'_>, block: Block) -> Vec<Block> {
-        let (mut region, mut pending, mut seen) = (Vec::new(), vec![(block, false)], rustc_hash::FxHashSet::default());
+    /// Finds the source of each block of the region that anything reaches.
+    fn solve(&mut self, editor: &Editor<'_>, region: &[Block]) {
+        let mut is_changed = true;
+        while std::mem::take(&mut is_changed) {
+            for &current in region {
+                let own = Source::Merge(current);
+                if current == editor.entry() {
+                    // No definition reaches here, which differs from a block that nothing reaches.
+                    self.at_end.insert(current, Source::Value(editor.cx.poison(self.ty).into()));
+                    continue;
+                }
+                if self.at_end.get(&current) == Some(&own) {
+                    continue;
+                }
+                let sources = editor.predecessors(current).filter_map(|from| self.at_end.get(&from).copied());
+                let mut others = sources.filter(|&source| source != own);
+                let Some(first) = others.next() else { continue };
+                let found = if others.all(|other| other == first) { first } else { own };
+                drop(others);
+                is_changed |= self.at_end.insert(current, found) != Some(found);
+            }
+        }
+    }
+
+    /// The blocks that lead to `block` past no definition, each after its predecessors as far as cycles allow. None if
+    /// they are more than `limit`.
+    fn unresolved_ancestors(&self, editor: &Editor<'_>, block: Block, limit: usize) -> Option<Vec<Block>> {
+        let mut region = Vec::new();
+        let mut pending = vec![(block, false)];
+        let mut seen = FxHashSet::default();
         while let Some((current, is_finished)) = pending.pop() {
             if is_finished {
                 region.push(current);
             } else if !self.at_end.contains_key(&current) && seen.insert(current) {
+                if seen.len() > limit {
+                    return None;
+                }
                 pending.push((current, true));
                 pending.extend(editor.predecessors(current).map(|from| (from, false)));
             }
         }
-        region
+        Some(region)
     }
 }

@@ -1,62 +1,126 @@
-//! `loop-deletion`: a loop that ends, has no effect and gives nothing is skipped.
+//! `loop-deletion`: removes a loop that is bound to end, has no effect, and gives the code after it nothing that varies.
+//!
+//! ```text
+//! for (i = 0; i < n; i++) x = f_pure(i);
+//! return n;                                  =>    return n;
+//! ```
+//!
+//! In LCSSA form, the phis of the exit block show all that the loop gives. That it ends is known from `mustprogress`, or
+//! from a bound on the backedge-taken count of each loop in it. Outer loops are tried first.
 
+use rustc_hash::FxHashSet;
+use sloyd_analysis::Effects;
 use sloyd_analysis::cfg::cycle_headers;
-use sloyd_analysis::evolution::Evolution;
-use sloyd_analysis::{Effects, Facts, Loop};
-use sloyd_ir::{AttrKind, Block, Editor, Opcode};
-use sloyd_transform::{remove_unreachable, set_terminator};
+use sloyd_ir::{AttrKind, Block, DebugRecord, Editor, Function, Inst, Loop, Loops, Position, RecordKind, Value};
+use sloyd_transform::{CfgUpdater, canonicalize_loops, has_hint, is_lcssa, track_like};
 
 use crate::{Analyses, FunctionPass, Report, Settings};
 
 pub struct LoopDeletion<'a>(pub &'a Settings);
 
+struct Plan {
+    of: Loop,
+    preheader: Block,
+    /// One of the edges out of the loop, which all lead to the same block.
+    exit: (Block, Block),
+}
+
 impl FunctionPass for LoopDeletion<'_> {
     fn run(&mut self, editor: &mut Editor<'_>, analyses: &mut Analyses, report: &mut Report) {
-        if !sloyd_transform::canonicalize_loops(editor, analyses, self.0) {
+        if !canonicalize_loops(editor, analyses, self.0) {
             return;
         }
-        let facts = Facts::new(editor.function(), analyses);
-        let skips: Vec<_> = facts.loops().inner_first().filter_map(|of| skip(facts, of)).collect();
-        // The outer ones go last, and take with them what was done inside.
-        for &(preheader, exiting, exit) in &skips {
-            set_terminator(editor, preheader, Opcode::Br, &[exit.into()], exiting);
+        let plans = plans(editor.function(), analyses);
+        let mut cfg = CfgUpdater::new(editor, analyses);
+        for plan in &plans {
+            end_debug_values(editor, cfg.loops().blocks(plan.of), plan.exit.1);
+            cfg.delete_loop(editor, plan.of, plan.preheader, plan.exit);
         }
-        if !skips.is_empty() {
-            remove_unreachable(editor);
-        }
-        report.count("loop-deletion", "loops deleted", skips.len());
+        cfg.finish(editor, analyses);
+        report.count("loop-deletion", "loops deleted", plans.len());
     }
 }
 
-/// The preheader of an idle loop, a block that leaves it, and where that goes.
-fn skip(facts: Facts<'_>, of: Loop) -> Option<(Block, Block, Block)> {
-    let (function, loops) = (facts.function, facts.loops());
-    let (preheader, (exiting, exit)) = (loops.preheader(&function, of)?, loops.exits(&function, of).next()?);
-    let gives_nothing = |phi| {
-        function
-            .operands(phi)
-            .iter()
-            .all(|&value| value == function.operand(phi, 0) && loops.is_invariant(&function, of, value))
-    };
-    let is_idle =
-        loops.blocks(of).iter().flat_map(|&block| function.insts(block)).all(|inst| !function.has_side_effects(inst))
-            && loops.exits(&function, of).all(|(_, to)| to == exit)
-            && function.first_non_phi(exit).is_some_and(|first| !function[first].opcode.is_pad())
-            && function.phis(exit).all(gives_nothing)
-            && sloyd_transform::is_lcssa(function, loops, of);
-    (is_idle && ends(facts, of)).then_some((preheader, exiting, exit))
+fn plans(function: Function<'_>, analyses: &Analyses) -> Vec<Plan> {
+    let loops = analyses.loops(&function);
+    let needed = loops_with_effects(function, loops);
+    let mut cycles: Option<Vec<bool>> = None;
+    let mut deleted = FxHashSet::default();
+    let mut plans = Vec::new();
+    for of in loops.inner_first().rev() {
+        if loops.parent(of).is_some_and(|parent| deleted.contains(&parent)) {
+            deleted.insert(of);
+        } else if !needed.contains(&of)
+            && let Some(plan) = plan(function, loops, of)
+            && ends(function, analyses, of, cycles.get_or_insert_with(|| cycle_headers(&function)))
+        {
+            deleted.insert(of);
+            plans.push(plan);
+        }
+    }
+    plans
 }
 
-fn ends(facts: Facts<'_>, of: Loop) -> bool {
-    let (function, loops) = (facts.function, facts.loops());
+fn loops_with_effects(function: Function<'_>, loops: &Loops) -> FxHashSet<Loop> {
+    let mut found = FxHashSet::default();
+    for of in loops.inner_first() {
+        let mut own = loops.blocks(of).iter().filter(|&&block| loops.innermost(block) == Some(of));
+        if found.contains(&of) || own.any(|&block| function.insts(block).any(|inst| function.has_side_effects(inst))) {
+            found.insert(of);
+            found.extend(loops.parent(of));
+        }
+    }
+    found
+}
+
+fn plan(function: Function<'_>, loops: &Loops, of: Loop) -> Option<Plan> {
+    let preheader = loops.preheader(&function, of)?;
+    let (exiting, exit) = loops.exits(&function, of).next()?;
+    let is_fixed = |phi: Inst| {
+        let first = function.operand(phi, 0);
+        loops.is_invariant(&function, of, first) && function.operands(phi).iter().all(|&value| value == first)
+    };
+    if loops.exits(&function, of).any(|(_, to)| to != exit)
+        || function[function.first_non_phi(exit)?].opcode.is_pad()
+        || !function.phis(exit).all(is_fixed)
+        || !is_lcssa(function, loops, of)
+    {
+        return None;
+    }
+    Some(Plan { of, preheader, exit: (exiting, exit) })
+}
+
+/// `is_cycle_header` covers cycles with several entries too, of which nothing is known.
+fn ends(function: Function<'_>, analyses: &Analyses, of: Loop, is_cycle_header: &[bool]) -> bool {
     if function.has_attr(AttrKind::MustProgress) || function.has_attr(AttrKind::WillReturn) {
         return true;
     }
-    let headers = cycle_headers(&function);
-    loops.blocks(of).iter().filter(|block| headers[block.index()]).all(|&header| {
-        loops.innermost(header).filter(|&inner| loops.header(inner) == header).is_some_and(|inner| {
-            sloyd_transform::has_hint(function, loops, inner, "llvm.loop.mustprogress")
-                || Evolution::default().view(facts).repeats_at_most(inner).is_some()
-        })
+    let loops = analyses.loops(&function);
+    loops.blocks(of).iter().filter(|block| is_cycle_header[block.index()]).all(|&header| {
+        let Some(inner) = loops.headed_by(header) else { return false };
+        has_hint(function, loops, inner, "llvm.loop.mustprogress")
+            || analyses.with_scev(function, |scev| scev.max_backedge_taken_count(inner).is_some())
     })
+}
+
+/// A variable that the loop assigns must not seem to keep the value that it had before.
+fn end_debug_values(editor: &mut Editor<'_>, blocks: &[Block], exit: Block) {
+    if !editor.has_records() {
+        return;
+    }
+    let insts = blocks.iter().flat_map(|&block| editor.insts(block));
+    let mut records: Vec<DebugRecord> =
+        insts.flat_map(|inst| editor.records(inst)).map(|id| *editor.record(id)).collect();
+    let mut seen = FxHashSet::default();
+    records.retain(|record| {
+        record.kind == RecordKind::Value && seen.insert((record.variable, record.expression, record.location))
+    });
+    let first = editor.first_non_phi(exit).expect("a block has a terminator");
+    let start = editor.previous(first).map_or(Position::Start(exit), Position::After);
+    for record in records {
+        let poison = |&value: &Value| Value::from(editor.cx.poison(editor.type_of(value)));
+        let values: Vec<Value> = editor.tracked_values(record.value).iter().map(poison).collect();
+        let value = track_like(editor, record.value, &values);
+        editor.insert_record(start, DebugRecord { value, ..record });
+    }
 }

@@ -1,5 +1,11 @@
 //! `loop-simplify`: gives each loop a preheader, one latch and dedicated exits. The work is [`simplify_loops`]'s, which
 //! every loop pass calls for itself.
+//!
+//! ```text
+//! a, b -> header                 a, b -> preheader -> header
+//! c, d -> header (back)    =>    c, d -> latch -> header
+//! a, c -> exit                   a -> exit; c -> loop exit -> exit
+//! ```
 
 use sloyd_ir::Editor;
 use sloyd_transform::simplify_loops;

@@ -1,4 +1,4 @@
-//! Loops with two counters, up to two exits and a sum. The counters are narrow, so that they wrap within few rounds.
+//! Loops with counters, exits and sums. The counters are narrow, so that they wrap within few rounds.
 
 use fastrand::Rng;
 
@@ -24,10 +24,16 @@ impl Writer<'_> {
         let (ty, start, flags) = (self.ty, self.invariant(), self.flags());
         let operation = pick(self.random, &["add", "add", "add", "sub"]);
         let step = pick(self.random, &["1", "1", "1", "1", "-1", "-1", "2", "3", "-2", "%b"]);
-        (
-            format!("  %{name} = phi {ty} [ {start}, %before ], [ %{name}.next, %latch ]\n"),
-            format!("  %{name}.next = {operation} {flags} {ty} %{name}, {step}\n"),
-        )
+        let next = if self.random.u8(..10) == 0 {
+            let (sign, pair) = (pick(self.random, &["s", "u"]), format!("{{ {ty}, i1 }}"));
+            format!(
+                "  %{name}.pair = call {pair} @llvm.{sign}{operation}.with.overflow.{ty}({ty} %{name}, {ty} {step})
+  %{name}.next = extractvalue {pair} %{name}.pair, 0\n"
+            )
+        } else {
+            format!("  %{name}.next = {operation} {flags} {ty} %{name}, {step}\n")
+        };
+        (format!("  %{name} = phi {ty} [ {start}, %before ], [ %{name}.next, %latch ]\n"), next)
     }
 
     fn varying(&mut self) -> &'static str {
@@ -53,7 +59,15 @@ impl Writer<'_> {
     fn branch(&mut self, name: &str, stay: &str, leave: &str) -> String {
         let subject = if name == "guard" { self.invariant() } else { self.varying().into() };
         let (first, second) = if self.random.bool() { (stay, leave) } else { (leave, stay) };
-        self.test(name, &subject) + &format!("  br i1 %{name}, label %{first}, label %{second}\n")
+        let test = if name != "guard" && self.random.u8(..6) == 0 {
+            let other = self.varying();
+            let join = pick(self.random, &["and i1 A, B", "or i1 A, B", "select i1 A, i1 B, i1 false", "select i1 A, i1 true, i1 B"]);
+            let join = join.replace('A', &format!("%{name}.a")).replace('B', &format!("%{name}.b"));
+            self.test(&format!("{name}.a"), &subject) + &self.test(&format!("{name}.b"), other) + &format!("  %{name} = {join}\n")
+        } else {
+            self.test(name, &subject)
+        };
+        test + &format!("  br i1 %{name}, label %{first}, label %{second}\n")
     }
 
     fn exit(&mut self, name: &str, error: &str) -> String {
@@ -71,6 +85,11 @@ impl Writer<'_> {
     }
 }
 
+fn with_mistake(text: &str) -> Case {
+    Case { text: text.replace("ERROR", "0"), mistaken: text.replace("ERROR", "1") }
+}
+
+/// Two counters, up to two exits and a sum.
 pub(crate) fn case(random: &mut Rng) -> Case {
     let ty = pick(random, &["i3", "i3", "i4"]);
     let mut writer = Writer { random, ty };
@@ -97,5 +116,76 @@ pub(crate) fn case(random: &mut Rng) -> Case {
   br label %header\nheader:\n{i}{j}  %sum = phi i8 [ 0, %before ], [ %sum.next, %latch ]\n{i_next}{j_next}{derived}{early}latch:
 {body}  %chosen = select i1 %inner, i8 %wide, i8 5\n  %sum.next = add i8 %sum, {addend}\n{latch}{exits}}}\n"
     );
-    Case { text: text.replace("ERROR", "0"), mistaken: text.replace("ERROR", "1") }
+    with_mistake(&text)
+}
+
+/// Sums of sums and of products of a counter, in a loop that does nothing else.
+pub(crate) fn polynomial(random: &mut Rng) -> Case {
+    let ty = pick(random, &["i3", "i3", "i4"]);
+    let mut writer = Writer { random, ty };
+    let (mut phis, mut body) = writer.counter("i");
+    let wide = pick(writer.random, &[ty, ty, "i2", "i8"]);
+    let cast = match wide {
+        "i2" => "trunc",
+        "i8" => pick(writer.random, &["sext", "zext"]),
+        _ => "bitcast",
+    };
+    let mut terms = vec![if wide == ty { "%i" } else { "%x" }.to_string()];
+    body += &format!("  %x = {cast} {ty} %i to {wide}\n");
+    let sums = writer.random.usize(1..4);
+    for index in 0..sums {
+        let mut amount = terms[writer.random.usize(terms.len().saturating_sub(2)..terms.len())].clone();
+        if writer.random.u8(..3) == 0 {
+            let factor = pick(writer.random, &[&terms[0], &terms[0], "-2", "%k"]);
+            body += &format!("  %m{index} = mul {} {wide} {amount}, {factor}\n", writer.flags());
+            amount = format!("%m{index}");
+        }
+        let start = pick(writer.random, &["0", "0", "1", "%k"]);
+        let operation = pick(writer.random, &["add", "add", "sub"]);
+        let flags = pick(writer.random, &["", "", "", "nsw", "nuw"]);
+        let own = format!("%s{index}");
+        let (a, b) = if operation == "add" && writer.random.bool() { (&amount, &own) } else { (&own, &amount) };
+        phis += &format!("  {own} = phi {wide} [ {start}, %before ], [ {own}.next, %latch ]\n");
+        body += &format!("  {own}.next = {operation} {flags} {wide} {a}, {b}\n");
+        terms.push(if writer.random.bool() { own + ".next" } else { own });
+    }
+    let predicate = pick(writer.random, &["ne", "ne", "ult", "slt", "sle", "ule", "sgt", "ugt"]);
+    let (tested, bound) = (pick(writer.random, &["%i", "%i.next"]), writer.invariant());
+    let (last, defined) = (&terms[sums], pick(writer.random, &["", "noundef"]));
+    with_mistake(&format!(
+        "target datalayout = \"n3:4:8\"\ndefine {wide} @f({ty} {defined} %a, {ty} {defined} %b, {wide} %k) {{
+before:\n  br label %latch\nlatch:\n{phis}{body}  %go = icmp {predicate} {ty} {tested}, {bound}
+  br i1 %go, label %latch, label %exit\nexit:\n  %result = add {wide} {last}, ERROR\n  ret {wide} %result\n}}\n"
+    ))
+}
+
+/// A counter that runs to an end, and a bounds check of an offset from it.
+pub(crate) fn range_check(random: &mut Rng) -> Case {
+    let mut writer = Writer { random, ty: "i3" };
+    let (phi, next) = writer.counter("i");
+    let (end, bound, offset) = (writer.invariant(), writer.invariant(), writer.random.i8(-2..3));
+    let (first, second) = (pick(writer.random, &["ne", "ne", "ugt", "sgt", "ult", "slt"]), pick(writer.random, &PREDICATES[2..]));
+    let (index, counter) = (writer.extended("index", "%offset"), writer.extended("counter", "%i"));
+    with_mistake(&format!(
+        "target datalayout = \"n3:8\"\ndefine i8 @f(i3 %a, i3 %b, i8 %stop) {{\nbefore:\n  br label %header\nheader:\n{phi}  \
+%sum = phi i8 [ 0, %before ], [ %sum.next, %latch ]\n  %more = icmp {first} i3 %i, {end}
+  br i1 %more, label %check, label %done\ncheck:\n  %offset = add i3 %i, {offset}\n  %ok = icmp {second} i3 %offset, {bound}
+  br i1 %ok, label %latch, label %failed\nlatch:\n{index}{counter}{next}  %term = mul i8 %index, %counter
+  %sum.next = xor i8 %sum, %term\n  %again = icmp ne i8 %sum.next, %stop\n  br i1 %again, label %header, label %done
+done:\n  %result = add i8 %sum, ERROR\n  ret i8 %result\nfailed:\n  %code = sub i8 ERROR, %sum\n  ret i8 %code\n}}\n"
+    ))
+}
+
+/// A `half` that counts, at times up to 2048, where it stops being exact.
+pub(crate) fn float_counter(random: &mut Rng) -> Case {
+    let base = pick(random, &[0, 0, 0, 2040, -2040]);
+    let (start, step) = (base + random.i32(-6..7), pick(random, &[1, 1, 2, 3, -1, -1, -2]));
+    let bound = (start + step * random.i32(-1..6) + pick(random, &[0, 0, 1])).clamp(-2048, 2048);
+    let predicate = pick(random, &["olt", "ole", "ugt", "uge", "une", "oeq"]);
+    let (first, second) = if random.bool() { ("loop", "exit") } else { ("exit", "loop") };
+    with_mistake(&format!(
+        "define i16 @f() {{\nentry:\n  br label %loop\nloop:\n  %x = phi half [ {start}.0, %entry ], [ %next, %loop ]
+  %next = fadd half %x, {step}.0\n  %test = fcmp {predicate} half %next, {bound}.0\n  br i1 %test, label %{first}, label %{second}
+exit:\n  %bits = bitcast half %x to i16\n  %result = add i16 %bits, ERROR\n  ret i16 %result\n}}\n"
+    ))
 }

@@ -132,6 +132,21 @@ fn loops_compute_the_same() {
 }
 
 #[test]
+fn loops_of_sums_have_the_same_closed_forms() {
+    keep_their_meaning(loops::polynomial, searched, 400, &["indvars,loop-deletion"]);
+}
+
+#[test]
+fn loops_fail_the_same_range_checks() {
+    keep_their_meaning(loops::range_check, searched, 400, &["indvars", "loop-rotate,indvars,loop-unroll-full,adce"]);
+}
+
+#[test]
+fn loops_count_the_same_in_integers_as_in_floats() {
+    keep_their_meaning(loops::float_counter, searched, 150, &["indvars"]);
+}
+
+#[test]
 fn branches_and_memory_behave_the_same() {
     let everything =
         "simplifycfg<switch-to-lookup;switch-range-to-icmp;forward-switch-cond;hoist-common-insts;sink-common-insts>";

@@ -3,7 +3,9 @@
 mod edit;
 mod split;
 mod switch;
+mod updater;
 
 pub use edit::*;
 pub use split::*;
 pub use switch::*;
+pub use updater::*;

@@ -20,13 +20,26 @@ pub fn split_predecessors(
     sources: &[Block],
     suffix: &str,
 ) -> (Block, Option<Block>) {
-    let first = editor.first_non_phi(target).expect("a block has a terminator");
-    let between = redirect(editor, target, sources, suffix);
-    if editor[first].opcode != Opcode::LandingPad {
-        return (between, None);
+    if editor.first_non_phi(target).is_none_or(|first| editor[first].opcode != Opcode::LandingPad) {
+        return (redirect(editor, target, sources, suffix), None);
     }
+    split_landing_pad(editor, target, sources, suffix, |editor, sources, suffix| {
+        redirect(editor, target, sources, suffix)
+    })
+}
+
+/// Each new block gets a copy of the pad.
+pub(super) fn split_landing_pad(
+    editor: &mut Editor<'_>,
+    target: Block,
+    sources: &[Block],
+    suffix: &str,
+    mut redirect: impl FnMut(&mut Editor<'_>, &[Block], &str) -> Block,
+) -> (Block, Option<Block>) {
+    let first = editor.first_non_phi(target).expect("it holds the pad");
+    let between = redirect(editor, sources, suffix);
     let others: Vec<Block> = editor.predecessors(target).filter(|&from| from != between).collect();
-    let rest = (!others.is_empty()).then(|| redirect(editor, target, &others, &format!("{suffix}.split-lp")));
+    let rest = (!others.is_empty()).then(|| redirect(editor, &others, &format!("{suffix}.split-lp")));
     let copy_into = |block: Block| {
         let branch = editor.terminator(block).expect("it has just been given one");
         (Value::from(editor.duplicate(first, Position::Before(branch))), block)
@@ -42,7 +55,8 @@ pub fn split_predecessors(
     (between, rest)
 }
 
-fn redirect(editor: &mut Editor<'_>, target: Block, sources: &[Block], suffix: &str) -> Block {
+/// Leads the edges through a block that only branches, and holds phis where the sources disagree.
+pub(super) fn redirect(editor: &mut Editor<'_>, target: Block, sources: &[Block], suffix: &str) -> Block {
     let between = editor.add_block();
     editor.set_name_after(between, target, suffix);
     if let Some(previous) = editor.previous_block(target) {
@@ -57,12 +71,15 @@ fn redirect(editor: &mut Editor<'_>, target: Block, sources: &[Block], suffix: &
             editor.set_operand(terminator, index, between);
         }
     }
-    let mut is_source = vec![false; if editor.phis(target).next().is_some() { editor.block_slots() } else { 0 }];
-    for phi in editor.phis(target).collect::<Vec<Inst>>() {
-        sources.iter().for_each(|from| is_source[from.index()] = true);
+    let phis: Vec<Inst> = editor.phis(target).collect();
+    if phis.is_empty() {
+        return between;
+    }
+    let sources: rustc_hash::FxHashSet<Block> = sources.iter().copied().collect();
+    for phi in phis {
         let mut moved = Vec::new();
         for index in (0..editor.operands(phi).len()).rev() {
-            if is_source[editor.incoming_block(phi, index).index()] {
+            if sources.contains(&editor.incoming_block(phi, index)) {
                 moved.push((editor.operand(phi, index), editor.incoming_block(phi, index)));
                 editor.remove_incoming(phi, index);
             }

@@ -1,67 +1,129 @@
 //! Loop-closed SSA form: a value that is used outside its loop leaves the loop through a phi in an exit block.
+//!
+//! ```text
+//! loop:  %x = ...                loop:  %x = ...
+//! exit:  ...               =>    exit:  %x.lcssa = phi [ %x, %loop ]
+//! later: use %x                  later: use %x.lcssa
+//! ```
+//!
+//! A use is traced up the dominator tree to its gate: the last block before it meets the loop. If that is an exit block, one phi
+//! there serves. Otherwise several exits meet in it, and the SSA updater joins their phis.
 
-use sloyd_analysis::{Analyses, Loop, Loops};
-use sloyd_ir::{Block, DomTree, Editor, Flags, Function, Inst, Intrinsic, Md, Opcode, Position, Use};
+use rustc_hash::{FxHashMap, FxHashSet};
+use sloyd_analysis::Analyses;
+use sloyd_ir::{Block, DomTree, Editor, Flags, Function, Inst, Intrinsic, Loop, Loops, Md, Opcode, Position, Use};
 
 use crate::SsaUpdater;
 
 /// Gives the number of phis that it took.
 pub fn form_lcssa(editor: &mut Editor<'_>, analyses: &Analyses) -> usize {
-    let (dominators, loops) = (analyses.dominators(editor), analyses.loops(editor));
+    let loops = analyses.loops(editor);
     let mut added = 0;
     for current in loops.inner_first() {
         let own = loops.blocks(current).iter().filter(|&&block| loops.innermost(block) == Some(current));
-        let mut insts: Vec<Inst> = own.rev().flat_map(|&block| editor.insts(block)).collect();
-        added += close(editor, dominators, loops, &mut insts);
+        let insts: Vec<Inst> = own.rev().flat_map(|&block| editor.insts(block)).collect();
+        added += form_lcssa_for(editor, analyses, insts);
     }
     added
 }
 
-/// Closes these instructions' loops over them, the last first, and gives the number of phis that this took.
-fn close(editor: &mut Editor<'_>, dominators: &DomTree, loops: &Loops, pending: &mut Vec<Inst>) -> usize {
-    let (mut added, mut exits): (_, Option<(Loop, Vec<Block>)>) = (0, None);
+/// Closes these instructions' innermost loops over them, the last first, and gives the number of phis that this took.
+pub fn form_lcssa_for(editor: &mut Editor<'_>, analyses: &Analyses, mut pending: Vec<Inst>) -> usize {
+    let (dominators, loops) = (analyses.dominators(editor), analyses.loops(editor));
+    let mut borders: FxHashMap<Loop, Border<'_>> = FxHashMap::default();
+    let mut added = 0;
     while let Some(inst) = pending.pop() {
-        let Some(home) = loops.innermost(editor.block_of(inst)).filter(|_| may_pass_phi(editor.function(), inst))
-        else {
-            continue;
-        };
+        let Some(home) = loops.innermost(editor.block_of(inst)) else { continue };
         let is_outside = |&slot: &Use| {
             !loops.contains(home, editor.use_block(slot)) && !needs_the_alloca(editor.function(), editor.user(slot))
         };
-        let mut outside: Vec<Use> = editor.uses(inst).filter(is_outside).collect();
-        if outside.is_empty() {
+        let outside: Vec<Use> = editor.uses(inst).filter(is_outside).collect();
+        if outside.is_empty() || !may_pass_phi(editor.function(), inst) {
             continue;
         }
-        exits.take_if(|(known, _)| *known != home);
-        let (_, exits) = exits.get_or_insert_with(|| (home, loops.exit_blocks(editor, home)));
-        let (mut updater, mut phis) = (SsaUpdater::new(editor[inst].ty), Vec::new());
-        for &exit in exits.iter() {
-            if editor.first_non_phi(exit).is_none_or(|first| !dominators.value_dominates(editor, inst.into(), first)) {
-                continue;
-            }
-            let incoming: Vec<_> = editor.predecessors(exit).map(|from| (inst.into(), from)).collect();
-            editor.build_at(Position::Start(exit), Md::NULL);
-            let phi = editor.phi(editor[inst].ty, &incoming);
-            editor.set_name_after(phi, inst, ".lcssa");
-            let from_outside = (0..incoming.len()).filter(|&index| !loops.contains(home, incoming[index].1));
-            outside.extend(from_outside.map(|index| editor.operand_use(phi, index)));
-            updater.define(exit, phi.into());
-            phis.push(phi);
-        }
-        outside.into_iter().for_each(|slot| updater.rewrite(editor, slot));
-        for phi in phis.into_iter().chain(updater.phis) {
+        let border = borders.entry(home).or_insert_with(|| Border::new(editor, dominators, loops, home));
+        for phi in border.close(editor, inst, outside) {
             if editor.is_unused(phi) {
                 editor.erase(phi);
-            } else {
-                // One that lies in another loop may be used outside that.
-                let is_elsewhere =
-                    loops.innermost(editor.block_of(phi)).is_some_and(|other| !loops.encloses(other, home));
-                pending.extend(is_elsewhere.then_some(phi));
-                added += 1;
+                continue;
+            }
+            added += 1;
+            // One that lies in another loop may be used outside that.
+            if loops.innermost(editor.block_of(phi)).is_some_and(|other| !loops.encloses(other, home)) {
+                pending.push(phi);
             }
         }
     }
     added
+}
+
+/// The blocks just outside a loop.
+struct Border<'a> {
+    dominators: &'a DomTree,
+    loops: &'a Loops,
+    of: Loop,
+    exits: Vec<Block>,
+    is_exit: FxHashSet<Block>,
+    /// Those that a block of the loop immediately dominates.
+    gates: Vec<Block>,
+}
+
+impl<'a> Border<'a> {
+    fn new(editor: &Editor<'_>, dominators: &'a DomTree, loops: &'a Loops, of: Loop) -> Self {
+        let exits = loops.exit_blocks(editor, of);
+        let children = loops.blocks(of).iter().flat_map(|&block| dominators.children(block));
+        let gates = children.filter(|&child| !loops.contains(of, child)).collect();
+        Self { dominators, loops, of, is_exit: exits.iter().copied().collect(), exits, gates }
+    }
+
+    fn gate_above(&self, block: Block) -> Option<Block> {
+        if self.loops.contains(self.of, self.dominators.idom(block)?) {
+            return Some(block);
+        }
+        self.gates.iter().copied().find(|&gate| self.dominators.dominates(gate, block))
+    }
+
+    /// Leads these uses through phis, and gives the phis. Some may be unused.
+    fn close(&self, editor: &mut Editor<'_>, inst: Inst, mut outside: Vec<Use>) -> Vec<Inst> {
+        let mut updater = SsaUpdater::new(editor[inst].ty);
+        let mut phis = Vec::new();
+        let mut has_all_phis = false;
+        while let Some(slot) = outside.pop() {
+            let Some(gate) = self.gate_above(editor.use_block(slot)) else {
+                // The use is unreachable.
+                editor.set_use(slot, editor.cx.poison(editor[inst].ty));
+                continue;
+            };
+            let needed = if self.is_exit.contains(&gate) {
+                std::slice::from_ref(&gate)
+            } else if std::mem::replace(&mut has_all_phis, true) {
+                &[]
+            } else {
+                &self.exits[..]
+            };
+            for &exit in needed {
+                let first = editor.first_non_phi(exit).expect("a block has a terminator");
+                if updater.is_defined_in(exit) || !self.dominators.value_dominates(editor, inst.into(), first) {
+                    continue;
+                }
+                let incoming: Vec<_> = editor.predecessors(exit).map(|from| (inst.into(), from)).collect();
+                editor.build_at(Position::Start(exit), Md::NULL);
+                let phi = editor.phi(editor[inst].ty, &incoming);
+                editor.set_name_after(phi, inst, ".lcssa");
+                for (index, &(_, from)) in incoming.iter().enumerate() {
+                    if !self.loops.contains(self.of, from) {
+                        outside.push(editor.operand_use(phi, index));
+                    }
+                }
+                updater.define(exit, phi.into());
+                phis.push(phi);
+            }
+            let value = updater.value_in(editor, gate);
+            editor.set_use(slot, value);
+        }
+        phis.extend(updater.phis);
+        phis
+    }
 }
 
 fn may_pass_phi(function: Function<'_>, inst: Inst) -> bool {

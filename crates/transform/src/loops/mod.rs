@@ -14,7 +14,7 @@ pub use simplify::*;
 use crate::Simplify;
 
 pub fn has_loops(editor: &Editor<'_>, analyses: &Analyses) -> bool {
-    editor.next_block(editor.entry()).is_some() && analyses.loops(editor).inner_first().next().is_some()
+    editor.next_block(editor.entry()).is_some() && !analyses.loops(editor).is_empty()
 }
 
 /// Brings the loops to the form of `loop-simplify` and `lcssa`. False if there are none.

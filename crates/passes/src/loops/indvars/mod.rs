@@ -1,18 +1,34 @@
-//! `indvars`: simplifies and widens induction variables, and rewrites exits in terms of trip counts.
+//! `indvars`: induction variable simplification, on top of scalar evolution.
 //!
-//! Loops are first put in simple and closed form, and are then taken inner ones first. No edge changes after that.
-//! Nothing is erased until a loop is finished, since its formulas name instructions.
+//! ```text
+//! for (int i = 0; i < n; i++) {        for (long i = 0; i != (long)n; i++)
+//!     p[i] = 0; s += 3;          =>        p[i] = 0;
+//! }                                    s += 3 * n;
+//! ```
+//!
+//! Loops are put in simplify and LCSSA form, and are then taken inner ones first. For each, in this order:
+//!
+//! 1. A [float counter](float_counters) becomes an integer.
+//! 2. The [users of each IV are simplified](simplify), and an IV that is extended is [widened](widen).
+//! 3. [Exit values are rewritten](exit_values) in terms of the backedge-taken count.
+//! 4. [Exits](exits) are decided or made invariant, and the rest get [linear function test replacement](lftr).
+//! 5. [What is dead goes](cleanup). Nothing is erased before, since SCEVs name instructions.
+//!
+//! No edge changes: other passes fold the branches that have become constant, and delete the loops that are left empty.
 
+mod cleanup;
 mod exit_values;
 mod exits;
-mod expand;
-mod tidy;
-mod uses;
+mod float_counters;
+mod lftr;
+mod simplify;
 mod widen;
 
-use sloyd_analysis::evolution::{Evolution, Recurrence, View};
-use sloyd_analysis::{Facts, Loop, Loops};
-use sloyd_ir::{Block, Editor, Inst, Value};
+use sloyd_analysis::Facts;
+use sloyd_analysis::cfg::terminator_of;
+use sloyd_analysis::scev::{AddRec, Point, ScalarEvolution, Scev, ScevCache};
+use sloyd_ir::{Block, DomTree, Editor, Inst, Loop, Loops, Value};
+use sloyd_transform::{ScevExpander, Simplify, canonicalize_loops};
 
 use crate::{Analyses, FunctionPass, Report, Settings};
 
@@ -20,33 +36,37 @@ pub struct Indvars<'a>(pub &'a Settings);
 
 impl FunctionPass for Indvars<'_> {
     fn run(&mut self, editor: &mut Editor<'_>, analyses: &mut Analyses, report: &mut Report) {
-        if analyses.loops(editor).inner_first().len() == 0 {
+        if !canonicalize_loops(editor, analyses, self.0) {
             return;
         }
-        sloyd_transform::simplify_loops(editor, analyses, self.0);
-        sloyd_transform::form_lcssa(editor, analyses);
-        let loops = analyses.loops(editor);
+        let (dominators, loops) = (analyses.dominators(editor), analyses.loops(editor));
         for of in loops.in_program_order() {
-            let is_dedicated = |&exit: &Block| editor.predecessors(exit).all(|from| loops.contains(of, from));
-            let ends = loops.preheader(editor, of).zip(loops.latch(editor, of));
-            let Some((preheader, latch)) = ends.filter(|_| loops.exit_blocks(editor, of).iter().all(is_dedicated))
-            else {
+            let (Some(preheader), Some(latch)) = (loops.preheader(editor, of), loops.latch(editor, of)) else {
                 continue;
             };
-            let (version, header, evolution) = (editor.version(), loops.header(of), Evolution::default());
-            Rewriter {
+            let exit_blocks = loops.exit_blocks(editor, of);
+            if !exit_blocks.iter().all(|&exit| editor.predecessors(exit).all(|from| loops.contains(of, from))) {
+                continue;
+            }
+            let (version, header) = (editor.version(), loops.header(of));
+            float_counters::make_integers(editor, dominators, loops, of);
+            let mut rewriter = Rewriter {
+                cache: analyses.take_scev(editor),
                 editor,
                 analyses,
                 settings: self.0,
+                dominators,
                 loops,
                 of,
                 preheader,
                 header,
                 latch,
-                evolution,
-                replaced: Vec::new(),
-            }
-            .run();
+                exit_blocks,
+                maybe_dead: Vec::new(),
+                widened: Vec::new(),
+            };
+            rewriter.run();
+            analyses.restore_scev(rewriter.cache);
             report.count("indvars", "loops changed", usize::from(editor.version() != version));
         }
     }
@@ -57,45 +77,92 @@ struct Rewriter<'r, 'a> {
     editor: &'r mut Editor<'a>,
     analyses: &'r Analyses,
     settings: &'r Settings,
+    dominators: &'r DomTree,
     loops: &'r Loops,
     of: Loop,
     preheader: Block,
     header: Block,
     latch: Block,
-    evolution: Evolution,
-    /// What may have become unused.
-    replaced: Vec<Value>,
+    exit_blocks: Vec<Block>,
+    cache: Box<ScevCache>,
+    maybe_dead: Vec<Value>,
+    /// Each narrow IV, with the wide one that has replaced it.
+    widened: Vec<(Inst, Inst)>,
 }
 
-impl Rewriter<'_, '_> {
+impl<'a> Rewriter<'_, 'a> {
     fn run(&mut self) {
         // The exits are counted while their tests are still as they were written.
         let of = self.of;
-        self.view().repeats(of);
+        self.scev().backedge_taken_count(of);
         let mut variables: Vec<Inst> = self.editor.phis(self.header).collect();
         while !variables.is_empty() {
-            let extensions: Vec<_> =
-                variables.drain(..).rev().filter_map(|phi| Some((phi, self.simplify_uses(phi)?))).collect();
-            variables.extend(extensions.into_iter().rev().filter_map(|(phi, extension)| self.widen(phi, extension)));
+            let mut extended = Vec::new();
+            while let Some(phi) = variables.pop() {
+                if let Some(extension) = self.simplify_users(phi) {
+                    extended.push((phi, extension));
+                }
+            }
+            for (phi, extension) in extended.into_iter().rev() {
+                variables.extend(self.widen(phi, extension));
+            }
         }
-        self.replace_exit_values();
+        self.rewrite_exit_values();
         self.merge_congruent_variables();
         self.narrow_tests();
         self.decide_exits();
         self.predicate_exits();
-        self.count_to_limits();
-        self.replace_first_iteration_values();
-        self.tidy();
+        self.replace_linear_function_tests();
+        self.rewrite_first_iteration_exit_values();
+        self.clean_up();
     }
 
-    fn view(&mut self) -> View<'_> {
-        self.evolution.view(Facts::new(self.editor.function(), self.analyses))
+    fn facts(&self) -> Facts<'_> {
+        Facts::new(self.editor.function(), self.analyses)
     }
 
-    /// A value's formula, if that is a recurrence of this loop.
-    fn recurrence_of(&mut self, value: Value) -> Option<Recurrence> {
-        let formula = self.view().of(value)?;
-        self.evolution.as_recurrence(formula).filter(|recurrence| recurrence.of == self.of)
+    fn scev(&mut self) -> ScalarEvolution<'_> {
+        self.cache.scev(Facts::new(self.editor.function(), self.analyses))
+    }
+
+    fn expander(&mut self) -> ScevExpander<'_, 'a> {
+        ScevExpander {
+            editor: self.editor,
+            analyses: self.analyses,
+            cache: &mut self.cache,
+            simplify: self.settings,
+            inserted: &mut self.maybe_dead,
+        }
+    }
+
+    /// Where what is computed once for the loop goes.
+    fn preheader_end(&self) -> Inst {
+        terminator_of(self.editor, self.preheader)
+    }
+
+    fn can_expand(&mut self, expr: Scev) -> bool {
+        let at = self.preheader_end();
+        self.expander().can_expand(expr, at)
+    }
+
+    fn is_cheap(&mut self, expr: Scev) -> bool {
+        let at = self.preheader_end();
+        self.expander().is_cheap(expr, at)
+    }
+
+    fn expand(&mut self, expr: Scev) -> Value {
+        let at = self.preheader_end();
+        self.expander().expand(expr, at)
+    }
+
+    /// A value's SCEV, if that is an affine AddRec of this loop.
+    fn affine_of(&mut self, value: Value) -> Option<AddRec> {
+        let expr = self.scev().of(value)?;
+        self.cache.as_affine_in(expr, self.of)
+    }
+
+    fn simplified(&self, inst: Inst) -> Option<Value> {
+        self.settings.simplified(self.editor.function(), self.analyses, inst)
     }
 
     fn contains(&self, inst: Inst) -> bool {
@@ -106,11 +173,25 @@ impl Rewriter<'_, '_> {
         self.loops.is_invariant(self.editor, self.of, value)
     }
 
-    fn terminator(&self, block: Block) -> Inst {
-        self.editor.terminator(block).expect("every block has one")
+    fn dominates(&self, above: Inst, below: Inst) -> bool {
+        self.dominators.value_dominates(self.editor, above.into(), below)
     }
 
-    /// What a phi of the header takes when the loop goes round.
+    fn point_of(&self, inst: Inst) -> Point {
+        Point::In(self.editor.block_of(inst))
+    }
+
+    /// The latest place in the loop that comes before all uses of an instruction, which need only be right there.
+    fn point_of_uses(&self, inst: Inst) -> Point {
+        let blocks = self.editor.uses(inst).map(|slot| self.editor.use_block(slot));
+        let reachable = blocks.filter(|&block| self.dominators.is_reachable(block));
+        match reachable.reduce(|a, b| self.dominators.common_dominator(a, b)) {
+            Some(block) if self.loops.contains(self.of, block) => Point::In(block),
+            _ => self.point_of(inst),
+        }
+    }
+
+    /// What a phi of the header takes from the latch.
     fn next_value(&self, phi: Inst) -> Value {
         self.editor.incoming_from(phi, self.latch).expect("the latch leads to the header")
     }
@@ -121,6 +202,6 @@ impl Rewriter<'_, '_> {
 
     fn replace(&mut self, inst: Inst, value: impl Into<Value>) {
         self.editor.replace_uses(inst, value);
-        self.replaced.push(inst.into());
+        self.maybe_dead.push(inst.into());
     }
 }

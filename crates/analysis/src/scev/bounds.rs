@@ -1,8 +1,11 @@
-//! The ranges of formulas, and whether recurrences wrap.
+//! The ranges of SCEVs, by interval arithmetic, and whether AddRecs wrap.
+//!
+//! An AddRec does not wrap if it has the flag, if its loop's greatest backedge-taken count keeps it in range, or if the
+//! conditions on the back edge leave room for another step.
 
 use sloyd_ir::{Flags, Int, Opcode, Predicate};
 
-use super::{Formula, Node, Point, Recurrence, View};
+use super::{AddRec, Point, ScalarEvolution, Scev, ScevKind};
 use crate::Range;
 
 /// The least and the greatest value, both unsigned and signed.
@@ -18,6 +21,10 @@ impl From<Range> for Bounds {
 impl Bounds {
     fn full(width: u32) -> Self {
         Self([Range::full(width), Range::full(width)])
+    }
+
+    pub fn of_constant(int: Int) -> Self {
+        Self([Range::single(int.clone()), Range::single(int)])
     }
 
     pub fn of(&self, signed: bool) -> &Range {
@@ -53,7 +60,8 @@ impl Bounds {
             }
             let (low, high) =
                 own.intersection(other).map_or_else(|| own.bounds(signed), |common| common.bounds(signed));
-            Some(Range::new(low, high)).filter(|narrowed| own.includes(narrowed)).unwrap_or_else(|| own.clone())
+            let narrowed = Range::new(low, high);
+            if own.includes(&narrowed) { narrowed } else { own.clone() }
         };
         let (unsigned, signed) = (narrow(&self.0[0], range, false), narrow(&self.0[1], range, true));
         Self([narrow(&unsigned, &signed, false), narrow(&signed, &unsigned, true)])
@@ -73,39 +81,43 @@ impl Bounds {
     }
 }
 
-impl View<'_> {
-    /// What holds wherever the formula has a value.
-    pub fn bounds(&mut self, formula: Formula) -> Bounds {
-        if let Node::Constant(int) = self.node(formula) {
-            return Bounds([Range::single(int.clone()), Range::single(int.clone())]);
+impl ScalarEvolution<'_> {
+    /// What holds wherever the SCEV has a value.
+    pub fn bounds(&mut self, expr: Scev) -> Bounds {
+        if let ScevKind::Constant(int) = self.kind(expr) {
+            return Bounds::of_constant(int.clone());
         }
-        if let Some(known) = self.known.bounds.get(&formula) {
+        if let Some(known) = self.cache.bounds.get(&expr) {
             return known.clone();
         }
-        let full = Bounds::full(self.width(formula));
-        self.known.bounds.insert(formula, full.clone());
-        let found = self.deeper(|view| Some(view.find_bounds(formula))).unwrap_or(full);
+        let full = Bounds::full(self.width(expr));
+        self.cache.bounds.insert(expr, full.clone());
+        let found = self.deeper(|scev| Some(scev.find_bounds(expr))).unwrap_or(full);
         // What was found while a loop's own behaviour was in question may be bettered later.
-        let is_final = self.known.deciding.is_empty() || !self.summary(formula).has_recurrence;
-        if is_final || self.known.depth > super::MAX_DEPTH / 2 {
-            self.known.bounds.insert(formula, found.clone());
+        let is_final = self.cache.deciding.is_empty() || !self.summary(expr).has_add_rec;
+        if is_final || self.cache.depth > super::MAX_DEPTH / 2 {
+            self.cache.bounds.insert(expr, found.clone());
         } else {
-            self.known.bounds.remove(&formula);
+            self.cache.bounds.remove(&expr);
         }
         found
     }
 
-    fn find_bounds(&mut self, formula: Formula) -> Bounds {
-        let (width, node) = (self.width(formula), self.node(formula).clone());
+    fn find_bounds(&mut self, expr: Scev) -> Bounds {
+        let width = self.width(expr);
+        let node = self.kind(expr).clone();
+        if matches!(node, ScevKind::AddRec(_)) && self.as_affine(expr).is_none() {
+            return Bounds::full(width);
+        }
         let parts: smallvec::SmallVec<[Bounds; 2]> =
-            self.operands(formula).into_iter().map(|part| self.bounds(part)).collect();
+            self.operands(expr).into_iter().map(|part| self.bounds(part)).collect();
         let fold = |join: &dyn Fn(&Range, &Range) -> Range| {
             parts.iter().cloned().reduce(|a, b| a.map(|own, signed| join(own, b.of(signed)))).expect("it has operands")
         };
         let by = |opcode| fold(&|a, b| a.binary(opcode, Flags::empty(), b));
         match node {
-            Node::Constant(int) => Range::single(int).into(),
-            Node::Opaque(value) | Node::Address(value) => {
+            ScevKind::Constant(int) => Range::single(int).into(),
+            ScevKind::Unknown(value) | ScevKind::PtrToInt(value) => {
                 let known = self.facts.known_bits(value);
                 let by_bits =
                     Bounds::from(Range::from_known_bits(&known, false)).within(&Range::from_known_bits(&known, true));
@@ -115,34 +127,34 @@ impl View<'_> {
                     by_bits
                 }
             }
-            Node::Cast(opcode, _) => parts[0].map(|own, _| own.resize(width, opcode == Opcode::SExt)),
-            Node::Sum(_) => by(Opcode::Add),
-            Node::Product(_)
-                if self.as_constant(self.operands(formula)[0]).is_some_and(|scale| scale.is_all_ones())
+            ScevKind::Cast(opcode, _) => parts[0].map(|own, _| own.resize(width, opcode == Opcode::SExt)),
+            ScevKind::Add(_) => by(Opcode::Add),
+            ScevKind::Mul(_)
+                if self.as_constant(self.operands(expr)[0]).is_some_and(|scale| scale.is_all_ones())
                     && parts.len() == 2 =>
             {
                 parts[1].map(|own, _| own.negated())
             }
-            Node::Product(_) => by(Opcode::Mul),
-            Node::Quotient(..) => by(Opcode::UDiv),
-            Node::Extreme(kind, _) => {
+            ScevKind::Mul(_) => by(Opcode::Mul),
+            ScevKind::UDiv(..) => by(Opcode::UDiv),
+            ScevKind::MinMax(kind, _) => {
                 let pick = [[Int::umin, Int::umax], [Int::smin, Int::smax]][usize::from(kind.is_signed())]
                     [usize::from(kind.is_max())];
                 let ranges = parts.iter().map(|part| part.of(kind.is_signed()).clone());
                 ranges.reduce(|a, b| a.corners(&b, kind.is_signed(), pick)).expect("it has operands").into()
             }
-            Node::Recurrence(recurrence) => self.recurrence_bounds(formula, recurrence, &parts[0], &parts[1]),
+            ScevKind::AddRec(rec) => self.add_rec_bounds(expr, rec, &parts[0], &parts[1]),
         }
     }
 
-    fn recurrence_bounds(&mut self, formula: Formula, recurrence: Recurrence, start: &Bounds, step: &Bounds) -> Bounds {
-        let width = self.width(formula);
+    fn add_rec_bounds(&mut self, expr: Scev, rec: AddRec, start: &Bounds, step: &Bounds) -> Bounds {
+        let width = self.width(expr);
         let mut found = Bounds::full(width);
         for signed in [false, true] {
-            if let Some(reach) = self.reach(recurrence, signed) {
+            if let Some(reach) = self.reach(rec, signed) {
                 found = found.within(&reach);
             }
-            let Some(step_is_signed) = self.keeps_to_range(formula, signed) else { continue };
+            let Some(step_is_signed) = self.no_wrap(expr, signed) else { continue };
             let (least, greatest) = Range::full(width).bounds(signed);
             if !step_is_signed || step.is_non_negative() {
                 found = found.within(&Range::new(start.least(signed), greatest));
@@ -153,55 +165,53 @@ impl View<'_> {
         found
     }
 
-    /// The values that a recurrence takes within its loop's greatest trip count, if that keeps it from wrapping.
-    fn reach(&mut self, recurrence: Recurrence, signed: bool) -> Option<Range> {
-        let (most, width) = (self.most_repeats(recurrence.of)?, self.width(recurrence.start));
-        let (start, step, wide) =
-            (self.bounds(recurrence.start), self.bounds(recurrence.step), width + most.width() + 2);
+    /// The values that an AddRec takes within its loop's greatest trip count, if that keeps it from wrapping.
+    fn reach(&mut self, rec: AddRec, signed: bool) -> Option<Range> {
+        let most = self.max_backedge_taken_count(rec.of)?;
+        let width = self.width(rec.start);
+        let wide = width + most.width() + 2;
+        let (start, step) = (self.bounds(rec.start), self.bounds(rec.step));
         let widen = |int: &Int| if signed { int.sext(wide) } else { int.zext(wide) };
         let travel = |step: &Int| step.sext(wide).mul(&most.zext(wide));
         let low = widen(&start.least(signed)).add(&travel(&step.least(true)).smin(&Int::zero(wide)));
         let high = widen(&start.greatest(signed)).add(&travel(&step.greatest(true)).smax(&Int::zero(wide)));
-        [&low, &high]
-            .iter()
-            .all(|end| widen(&end.trunc(width)) == **end)
-            .then(|| Range::new(low.trunc(width), high.trunc(width)))
+        let fits = |end: &Int| widen(&end.trunc(width)) == *end;
+        (fits(&low) && fits(&high)).then(|| Range::new(low.trunc(width), high.trunc(width)))
     }
 
-    /// If a recurrence, read as signed or as unsigned, never passes either end: whether its step is then to be read as
+    /// If an AddRec, read as signed or as unsigned, never passes either end: whether its step is then to be read as
     /// signed. An unsigned one that counts down has a negative step.
-    pub fn keeps_to_range(&mut self, formula: Formula, signed: bool) -> Option<bool> {
-        let recurrence = self.as_recurrence(formula)?;
-        if recurrence.flags.contains(if signed { Flags::NSW } else { Flags::NUW }) {
+    pub fn no_wrap(&mut self, expr: Scev, signed: bool) -> Option<bool> {
+        let rec = self.as_affine(expr)?;
+        if rec.flags.contains(if signed { Flags::NSW } else { Flags::NUW }) {
             return Some(signed);
         }
-        if !self.known.deciding.insert(formula) {
+        if !self.cache.deciding.insert(expr) {
             return None;
         }
-        let step = self.bounds(recurrence.step);
-        let rises_from_zero = recurrence.flags.contains(Flags::NSW)
-            && step.is_non_negative()
-            && self.bounds(recurrence.start).is_non_negative();
-        let keeps = rises_from_zero
-            || self.reach(recurrence, signed).is_some()
-            || self.is_guarded(formula, recurrence, &step, signed);
-        self.known.deciding.remove(&formula);
+        let step = self.bounds(rec.step);
+        let rises_from_zero =
+            rec.flags.contains(Flags::NSW) && step.is_non_negative() && self.bounds(rec.start).is_non_negative();
+        let keeps = rises_from_zero || self.reach(rec, signed).is_some() || self.is_guarded(expr, rec, &step, signed);
+        self.cache.deciding.remove(&expr);
         keeps.then(|| signed || !step.is_non_negative())
     }
 
     /// Whether the loop goes round only while there is room for another step.
-    fn is_guarded(&mut self, formula: Formula, recurrence: Recurrence, step: &Bounds, signed: bool) -> bool {
-        let has_room = |value: &Bounds| match signed || step.is_non_negative() {
-            true => value.fits(Opcode::Add, signed, step),
-            false => step.is_negative() && value.fits(Opcode::Sub, false, &step.map(|own, _| own.negated())),
+    fn is_guarded(&mut self, expr: Scev, rec: AddRec, step: &Bounds, signed: bool) -> bool {
+        let has_room = |value: &Bounds| {
+            if signed || step.is_non_negative() {
+                return value.fits(Opcode::Add, signed, step);
+            }
+            step.is_negative() && value.fits(Opcode::Sub, false, &step.map(|own, _| own.negated()))
         };
-        let full = Bounds::full(self.width(formula));
-        if has_room(&self.narrowed(full.clone(), formula, Point::Repeat(recurrence.of))) {
+        let full = Bounds::full(self.width(expr));
+        if has_room(&self.narrowed(full.clone(), expr, Point::Backedge(rec.of))) {
             return true;
         }
         // Or it has room at the start, and again after each step that the loop goes on from.
-        let next = self.sum(&[formula, recurrence.step]);
-        has_room(&self.narrowed(full, next, Point::Repeat(recurrence.of)))
-            && self.entry(recurrence.of).is_some_and(|entry| has_room(&self.bounds_at(recurrence.start, entry)))
+        let next = self.add(&[expr, rec.step]);
+        has_room(&self.narrowed(full, next, Point::Backedge(rec.of)))
+            && self.entry(rec.of).is_some_and(|entry| has_room(&self.bounds_at(rec.start, entry)))
     }
 }
