@@ -7,6 +7,8 @@ use sloyd_transform::move_down;
 use crate::combiner::Combiner;
 
 const MAX_USES: usize = 32;
+/// How many instructions a run may sink, besides one for every eight that the function has.
+const FREE_MOVES: usize = 256;
 
 impl Combiner<'_, '_> {
     #[inline]
@@ -14,6 +16,10 @@ impl Combiner<'_, '_> {
         let Some(target) = self.only_using_block(inst).filter(|&target| self.may_sink(inst, target)) else {
             return false;
         };
+        // A chain of values through a chain of blocks moves down one block at a time, which is quadratic.
+        if self.report.sunk as usize >= FREE_MOVES + self.inst_slots() / 8 {
+            return false;
+        }
         let dominators = self.analyses.dominators(self.editor);
         move_down(self.editor, dominators, inst, target);
         for index in 0..self.operands(inst).len() {

@@ -2,11 +2,18 @@
 //!
 //! This is the construction of Cytron et al., pruned by liveness: phis go where the stores to a slot meet and a load
 //! can still see them, and then one walk of the control flow replaces every load of every slot.
+//!
+//! ```text
+//! a: store 1, %x; br %c
+//! b: store 2, %x; br %c
+//! c: %v = load %x          =>    c: %v = phi [1, a], [2, b]
+//! ```
 
 mod debug;
 mod placement;
 mod rename;
 
+use rustc_hash::FxHashSet;
 use sloyd_ir::{Body, Detail, DomTree, Editor, Flags, Function, Inst, Intrinsic, Opcode, Type, Value};
 
 pub use debug::variable_bits;
@@ -61,15 +68,23 @@ impl Promoter {
         if self.slots.is_empty() {
             return (0, 0);
         }
+        self.phis.clear();
+        analyses.refresh(editor);
+        self.placement.place_phis(editor, analyses, &mut self.slots, &mut self.phis);
+        if self.slots.is_empty() {
+            return (0, 0);
+        }
         for slot in &mut self.slots {
             remove_markers(editor, slot.alloca);
             slot.variables = debug::take_variables(editor, slot.alloca, slot.ty);
         }
-        self.phis.clear();
-        analyses.refresh(editor);
-        self.placement.place_phis(editor, analyses, &self.slots, &mut self.phis);
         self.renaming.run(editor, &self.slots, &self.phis);
-        self.slots.iter().for_each(|slot| erase_slot(editor, slot));
+        for slot in &self.slots {
+            erase_slot(editor, slot);
+        }
+        if self.placement.may_have_dead_phis {
+            self.remove_dead_phis(editor);
+        }
         if !self.phis.is_empty() {
             let dominators = analyses.dominators(editor);
             while self.remove_trivial_phis(editor, dominators) {}
@@ -77,11 +92,32 @@ impl Promoter {
         (self.slots.len(), self.phis.len())
     }
 
+    /// Removes the new phis that only feed one another.
+    fn remove_dead_phis(&mut self, editor: &mut Editor<'_>) {
+        let mut dead: FxHashSet<Inst> = self.phis.iter().map(|&(phi, _)| phi).collect();
+        let all = self.phis.iter().map(|&(phi, _)| phi);
+        let mut live: Vec<Inst> = all.filter(|&phi| editor.users(phi).any(|user| !dead.contains(&user))).collect();
+        while let Some(phi) = live.pop() {
+            if dead.remove(&phi) {
+                live.extend(editor.operands(phi).iter().filter_map(|value| value.as_inst()));
+            }
+        }
+        self.phis.retain(|&(phi, _)| {
+            let is_dead = dead.contains(&phi);
+            if is_dead {
+                crate::erase_with_poison(editor, phi);
+            }
+            !is_dead
+        });
+    }
+
     /// Returns whether it removed any.
     fn remove_trivial_phis(&mut self, editor: &mut Editor<'_>, dominators: &DomTree) -> bool {
         let before = self.phis.len();
         self.phis.retain(|&(phi, _)| {
-            sole_value(editor.function(), dominators, phi).map(|value| editor.replace(phi, value)).is_none()
+            let Some(value) = sole_value(editor.function(), dominators, phi) else { return true };
+            editor.replace(phi, value);
+            false
         });
         self.phis.len() < before
     }
@@ -89,8 +125,10 @@ impl Promoter {
 
 /// The one value that a phi can stand for.
 fn sole_value(function: Function<'_>, dominators: &DomTree, phi: Inst) -> Option<Value> {
-    let (cx, ty) = (function.cx, function[phi].ty);
-    let (mut sole, mut has_undef) = (None, false);
+    let cx = function.cx;
+    let ty = function[phi].ty;
+    let mut sole = None;
+    let mut has_undef = false;
     for &value in function.operands(phi).iter().filter(|&&value| value != phi) {
         match value.as_const() {
             Some(constant) if cx.is_undef_or_poison(constant) => has_undef |= !cx.is_poison(constant),

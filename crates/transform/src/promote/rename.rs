@@ -31,11 +31,13 @@ impl Renaming {
 
         self.block(editor, slots, editor.entry());
         while let Some((from, to, depth)) = self.edges.pop() {
-            self.undo.drain(depth..).rev().for_each(|(slot, value)| self.current[slot as usize] = value);
+            for (slot, value) in self.undo.drain(depth..).rev() {
+                self.current[slot as usize] = value;
+            }
             // The new phis stand first.
             let mut next = editor.first_inst(to).filter(|&first| editor[first].opcode == Opcode::Phi);
             while let Some((phi, slot)) = next.and_then(|phi| Some((phi, self.slot_of[phi.index()]?))) {
-                editor.add_incoming(phi, self.current[slot as usize], from);
+                editor.push_incoming(phi, self.current[slot as usize], from);
                 next = editor.next(phi);
             }
             if !self.visited[to.index()] {
@@ -86,9 +88,9 @@ impl Renaming {
         for &(phi, slot) in phis {
             let unreached: Vec<Block> =
                 editor.predecessors(editor.block_of(phi)).filter(|block| !self.visited[block.index()]).collect();
-            unreached
-                .into_iter()
-                .for_each(|from| editor.add_incoming(phi, editor.cx.poison(slots[slot as usize].ty), from));
+            for from in unreached {
+                editor.push_incoming(phi, editor.cx.poison(slots[slot as usize].ty), from);
+            }
         }
     }
 }
