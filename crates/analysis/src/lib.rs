@@ -3,6 +3,7 @@
 mod call_graph;
 pub mod cfg;
 mod constant_fold;
+mod constrained_fold;
 mod expression;
 pub mod sccp;
 
@@ -26,6 +27,7 @@ mod reachability;
 pub mod scev;
 mod strip;
 mod test_index;
+mod value_ranges;
 
 pub use call_graph::CallGraph;
 pub use constant_fold::{fold_supposing, fold_with, is_float_arithmetic, successor_for};
@@ -34,6 +36,7 @@ pub use expression::{Expression, is_free_of_environment};
 pub use cache::Analyses;
 pub use effects::Effects;
 
+pub use constrained_fold::fold_constrained;
 pub use extent::Extents;
 pub use facts::{Facts, KnownFloat, Subnormals};
 pub use frequency::Frequencies;
@@ -50,3 +53,4 @@ pub use range::Range;
 pub use reachability::Reachability;
 pub use sloyd_ir::{Loop, Loops};
 pub use strip::{Dereferenceable, Origins, Strip};
+pub use value_ranges::{LazyRanges, constant_on_edge};

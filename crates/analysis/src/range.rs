@@ -1,4 +1,6 @@
-//! Ranges of integers, which may wrap around.
+//! Constant ranges: intervals of integers that may wrap around, and interval arithmetic on them.
+//!
+//! In 8 bits, `250..=3` is the ten numbers from -6 to 3. One interval so serves signed and unsigned questions.
 
 use sloyd_ir::{Flags, Int, Opcode, Predicate};
 
@@ -82,6 +84,15 @@ impl Range {
         self.first.is_zero() && self.last.is_all_ones()
     }
 
+    /// Whether it has no more members than this.
+    pub fn has_at_most(&self, count: u64) -> bool {
+        self.span().to_u64().is_some_and(|span| span < count)
+    }
+
+    pub fn is_non_negative(&self) -> bool {
+        !self.first.is_negative() && self.first.sle(&self.last)
+    }
+
     pub fn as_single(&self) -> Option<&Int> {
         (self.first == self.last).then_some(&self.first)
     }
@@ -123,13 +134,16 @@ impl Range {
     /// The outcome of a comparison, if it is the same for all members of the two.
     pub fn compare(&self, predicate: Predicate, other: &Self) -> Option<bool> {
         if predicate.is_equality() {
-            let are_equal =
-                if self.overlaps(other) { (self == other && self.first == self.last).then_some(true)? } else { false };
+            let are_equal = self.overlaps(other);
+            if are_equal && (self != other || self.first != self.last) {
+                return None;
+            }
             return Some(are_equal == (predicate == Predicate::Eq));
         }
         // An ordering is decided if the two extreme pairs agree.
         let ((low, high), (least, most)) = (self.bounds(predicate.is_signed()), other.bounds(predicate.is_signed()));
-        Some(low.compare(predicate, &most)).filter(|&outcome| outcome == high.compare(predicate, &least))
+        let outcome = low.compare(predicate, &most);
+        (outcome == high.compare(predicate, &least)).then_some(outcome)
     }
 
     /// The union, if it is a range.
@@ -173,6 +187,15 @@ impl Range {
         self.intersection(other).unwrap_or(self)
     }
 
+    /// What two facts about one value say together. None stands for any number.
+    #[inline]
+    pub fn both(first: Option<Self>, second: Option<Self>) -> Option<Self> {
+        match (first, second) {
+            (Some(first), Some(second)) => Some(first.refined(&second)),
+            (first, second) => first.or(second),
+        }
+    }
+
     pub fn offset(&self, by: &Int) -> Self {
         Self::new(self.first.add(by), self.last.add(by))
     }
@@ -184,7 +207,8 @@ impl Range {
     /// Truncates, or extends.
     pub fn resize(&self, width: u32, signed: bool) -> Self {
         if width >= self.width() {
-            let ((low, high), extend) = (self.bounds(signed), if signed { Int::sext } else { Int::zext });
+            let (low, high) = self.bounds(signed);
+            let extend = if signed { Int::sext } else { Int::zext };
             Self::new(extend(&low, width), extend(&high, width))
         } else if self.span().active_bits() <= width {
             Self::new(self.first.trunc(width), self.last.trunc(width))
@@ -221,15 +245,16 @@ impl Range {
     /// Includes every result of an integer binary operation that is not poison.
     pub fn binary(&self, opcode: Opcode, flags: Flags, other: &Self) -> Self {
         let width = self.width();
-        let ((low, high), (other_low, other_high)) = (self.bounds(false), other.bounds(false));
-        let (zero, most) = (Int::zero(width), Int::all_ones(width));
+        let high = self.bounds(false).1;
+        let (other_low, other_high) = other.bounds(false);
+        let zero = Int::zero(width);
         let amount = |by: &Int| by.clamp_to(width - 1);
         let amounts =
             || Self::new(Int::new(width, amount(&other_low).into()), Int::new(width, amount(&other_high).into()));
         match opcode {
             Opcode::Add => self.sum(other).without_wrap(flags, self, other, [Int::uadd_sat, Int::sadd_sat]),
             Opcode::Sub => self.sum(&other.negated()).without_wrap(flags, self, other, [Int::usub_sat, Int::ssub_sat]),
-            Opcode::Mul => Self::full(width).without_wrap(flags, self, other, [Int::umul_sat, Int::smul_sat]),
+            Opcode::Mul => self.product(other).without_wrap(flags, self, other, [Int::umul_sat, Int::smul_sat]),
             Opcode::Shl if flags.contains(Flags::NUW) || high.leading_zeros() >= amount(&other_high) => {
                 self.corners(&amounts(), false, |value, by| value.umul_sat(&Int::one_bit(width, amount(by))))
             }
@@ -243,15 +268,59 @@ impl Range {
             Opcode::URem => Self::new(zero, high.umin(&other_high.add_i64(-1))),
             Opcode::SDiv => self.signed_quotient(other),
             Opcode::SRem => {
-                let ((low, high), limit) =
-                    (self.bounds(true), other.abs(false).bounds(false).1.usub_sat(&Int::one(width)));
+                let (low, high) = self.bounds(true);
+                let limit = other.abs(false).bounds(false).1.usub_sat(&Int::one(width));
                 Self::new(low.smax(&limit.neg()).smin(&zero), high.smin(&limit).smax(&zero))
             }
-            Opcode::And => Self::new(zero, high.umin(&other_high)),
-            Opcode::Or => Self::new(low.umax(&other_low), most),
-            Opcode::Xor if other_low.is_all_ones() => Self::new(self.last.not(), self.first.not()),
+            Opcode::And => self.and(other),
+            Opcode::Or => self.not().and(&other.not()).not(),
+            Opcode::Xor => self.xor(other),
             _ => Self::full(width),
         }
+    }
+
+    fn not(&self) -> Self {
+        Self::new(self.last.not(), self.first.not())
+    }
+
+    fn and(&self, other: &Self) -> Self {
+        let high = self.bounds(false).1.umin(&other.bounds(false).1);
+        if self.is_full() || other.is_full() {
+            return Self::new(Int::zero(self.width()), high);
+        }
+        let [own, theirs] = [self, other].map(Self::known_bits);
+        // In the leading bits that are fixed in one operand or set in the other, the result rises with the former.
+        let least = |range: &Self, bits: &KnownBits, mask: &KnownBits| {
+            let leading = Int::high_mask(range.width(), bits.mask().or(&mask.ones).not().leading_zeros());
+            range.bounds(false).0.and(&mask.ones).and(&leading)
+        };
+        let low = least(self, &own, &theirs).umax(&least(other, &theirs, &own));
+        Self::new(low, high.umin(&own.umax().and(&theirs.umax())))
+    }
+
+    fn xor(&self, other: &Self) -> Self {
+        if self.is_full() || other.is_full() {
+            return Self::full(self.width());
+        }
+        let [own, theirs] = [self, other].map(Self::known_bits);
+        // Where only set bits of a constant are flipped, it is a subtraction from that.
+        if let Some(constant) = other.as_single()
+            && own.umax().and_not(constant).is_zero()
+        {
+            return self.negated().offset(constant);
+        }
+        Self::from_known_bits(&own.binary(Opcode::Xor, Flags::empty(), &theirs), false)
+    }
+
+    fn product(&self, other: &Self) -> Self {
+        if !self.is_full() && !other.is_full() {
+            for signed in [false, true] {
+                if self.overflows(Opcode::Mul, signed, other) == Some(false) {
+                    return self.corners(other, signed, Int::mul);
+                }
+            }
+        }
+        Self::full(self.width())
     }
 
     fn sum(&self, other: &Self) -> Self {

@@ -14,6 +14,7 @@ mod promote;
 mod range_rewriter;
 mod salvage;
 mod scev_expander;
+mod sccp_solution;
 mod simplify;
 mod ssa_updater;
 
@@ -31,5 +32,6 @@ pub use promote::*;
 pub use range_rewriter::*;
 pub use salvage::*;
 pub use scev_expander::*;
+pub use sccp_solution::*;
 pub use simplify::*;
 pub use ssa_updater::*;

@@ -31,7 +31,8 @@ pub fn shared_attachments(function: Function<'_>, insts: &[Inst]) -> Vec<(MdKind
     let shared = |(kind, first): (MdKind, Md)| {
         let join = |so_far: Md, &inst: &Inst| match function.attachment(inst, kind)? {
             node if kind == MdKind::TBAA => common_access_tag(function.cx, so_far, node),
-            node => (node == so_far).then_some(node),
+            node if node == so_far => Some(node),
+            node => weaker(function.cx, kind, [so_far, node]),
         };
         Some((kind, insts[1..].iter().try_fold(first, join)?))
     };
@@ -74,6 +75,10 @@ pub fn intersect_flags_and_metadata(editor: &mut Editor<'_>, kept: Inst, gone: I
 
 /// An attachment that is true wherever one of these two is, and still says something.
 fn weaker(cx: &Context, kind: MdKind, nodes: [Md; 2]) -> Option<Md> {
+    if [MdKind::ALIGN, MdKind::DEREFERENCEABLE, MdKind::DEREFERENCEABLE_OR_NULL].contains(&kind) {
+        let [first, second] = nodes.map(|node| cx.md_int(*cx.md_fields(node).first()?)?.to_u64());
+        return Some(if first? <= second? { nodes[0] } else { nodes[1] });
+    }
     let range = |ends: &[Md]| Some(Range::half_open(cx.md_int(ends[0])?, &cx.md_int(*ends.get(1)?)?));
     let mut ranges =
         nodes.into_iter().filter(|_| kind == MdKind::RANGE).flat_map(|node| cx.md_fields(node).chunks(2)).map(range);

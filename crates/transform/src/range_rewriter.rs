@@ -1,138 +1,172 @@
-//! Rewrites a function by the constants and the ranges that are known of its values.
+//! Rewrites an instruction by the ranges of its operands, whichever analysis found them.
+//!
+//! ```text
+//! x in 0..=99:    sdiv i64 %x, 10     =>  udiv, and then in 8 bits
+//!                 add %x, 1           =>  add nuw nsw %x, 1
+//!                 icmp ult %x, 100    =>  true
+//! ```
+//!
+//! Each function takes the range of an operand just before the instruction, which must hold for every value of undef,
+//! and gives a [`RangeRewrite`] to apply.
 
-use sloyd_analysis::cfg::terminator_of;
-use sloyd_analysis::sccp::Solver;
-use sloyd_analysis::{Analyses, Effects, Facts, Range};
-use sloyd_ir::{Block, Detail, Editor, Flags, Inst, Opcode, TailKind, Value};
+use sloyd_analysis::{Inspect, Range};
+use sloyd_ir::{Const, Detail, Editor, Flags, Function, Inst, Intrinsic, Opcode, Predicate, Type, Value};
 
-use crate::{SwitchCases, change_to_unreachable, remove_unreachable, set_branch};
+/// The range of an integer operand.
+pub type OperandRange<'a> = &'a dyn Fn(Value) -> Range;
 
-/// Rewrites a function by what the solver has found, and gives the number of values replaced.
-pub fn apply_solution(editor: &mut Editor<'_>, analyses: &Analyses, solver: &Solver) -> usize {
-    let (blocks, mut replaced): (Vec<Block>, _) = (editor.blocks().filter(|&block| solver.is_live(block)).collect(), 0);
-    let constant = |editor: &Editor<'_>, value: Value| solver.constant(editor.function(), value);
-    for arg in editor.args() {
-        constant(editor, arg.into()).into_iter().for_each(|known| editor.replace_uses(arg, known));
-    }
-    for &block in &blocks {
-        let mut next = editor.first_inst(block);
-        while let Some(inst) = next {
-            next = editor.next(inst);
-            let must_be_returned = || {
-                editor
-                    .function()
-                    .call(inst)
-                    .is_some_and(|call| call.info.tail == TailKind::MustTail || !call.info.bundles.is_empty())
-            };
-            let Some(known) = constant(editor, inst.into()).filter(|_| !must_be_returned()) else {
-                use_settled_operands(editor, solver, analyses, inst);
-                strengthen(editor, solver, analyses, inst);
-                continue;
-            };
-            editor.replace_uses(inst, known);
-            if editor.function().is_removable(inst) {
-                editor.erase(inst);
+pub enum RangeRewrite {
+    Replace(Value),
+    AddFlags(Flags),
+    SetPredicate(Predicate),
+    /// The same operands under another opcode, with these flags.
+    Convert(Opcode, Flags),
+    /// An unsigned division, in so many bits.
+    Narrow(u32),
+}
+
+impl RangeRewrite {
+    /// The `nuw`, `nsw` and `nneg` that an instruction lacks and may have.
+    pub fn infer_flags(function: Function<'_>, inst: Inst, range_of: OperandRange<'_>) -> Option<Self> {
+        use Opcode::*;
+        let data = &function[inst];
+        let operands = function.operands(inst);
+        let may_wrap = !data.flags.contains(Flags::NO_WRAP);
+        let flags = match data.opcode {
+            Add | Sub | Mul if may_wrap => {
+                let [left, right] = [0, 1].map(|index| range_of(operands[index]));
+                if left.is_full() && (data.opcode == Add || right.is_full()) {
+                    return None;
+                }
+                let fits = |signed: bool| left.overflows(data.opcode, signed, &right) == Some(false);
+                no_wrap_flags(fits(false), fits(true))
             }
-            replaced += 1;
-        }
-    }
-    blocks.iter().for_each(|&block| _ = drop_untaken_edges(editor, solver, block));
-    if blocks.len() < editor.blocks().count() {
-        remove_unreachable(editor);
-    }
-    replaced
-}
-
-fn drop_untaken_edges(editor: &mut Editor<'_>, solver: &Solver, block: Block) -> Option<()> {
-    editor.successors(block).find(|&target| !solver.is_taken(block, target))?;
-    let taken =
-        sloyd_analysis::cfg::distinct(editor.successors(block).filter(|&target| solver.is_taken(block, target)));
-    match taken[..] {
-        [] => change_to_unreachable(editor, terminator_of(editor, block)),
-        [only] => set_branch(editor, block, only),
-        _ => {
-            let mut switch = SwitchCases::of(editor.function(), block)?;
-            switch.retain(|case| taken.contains(&case.target));
-            if !taken.contains(&switch.default) {
-                switch.default = crate::new_unreachable(editor, switch.default, "default.unreachable");
+            Shl if may_wrap => {
+                let value = range_of(operands[0]);
+                let amount = range_of(operands[1]).bounds(false).1.clamp_to(value.width());
+                flags_for_fitting(&value, value.width() - amount)
             }
-            switch.write(editor, block, block);
-        }
+            Trunc if may_wrap => flags_for_fitting(&range_of(operands[0]), function.int_width(inst.into())?),
+            ZExt | UiToFp if !data.flags.contains(Flags::NNEG) && range_of(operands[0]).is_non_negative() => {
+                Flags::NNEG
+            }
+            GetElementPtr
+                if data.flags.contains(Flags::NUSW)
+                    && !data.flags.contains(Flags::NUW)
+                    && operands[1..].iter().all(|&index| range_of(index).is_non_negative()) =>
+            {
+                Flags::NUW
+            }
+            _ => return None,
+        };
+        (!data.flags.contains(flags)).then_some(Self::AddFlags(flags))
     }
-    Some(())
-}
 
-/// Puts in the constants that conditions show operands to be.
-fn use_settled_operands(editor: &mut Editor<'_>, solver: &Solver, analyses: &Analyses, inst: Inst) {
-    for index in 0..if editor[inst].opcode == Opcode::Phi { 0 } else { editor.operands(inst).len() } {
-        let facts = Facts::new(editor.function(), analyses).at(inst);
-        if let Some(constant) = solver.settled_constant(facts, editor.operand(inst, index)) {
-            editor.set_operand(inst, index, constant);
-        }
+    /// A signed operation on numbers that are not negative is the unsigned one.
+    pub fn make_unsigned(function: Function<'_>, inst: Inst, range_of: OperandRange<'_>) -> Option<Self> {
+        use Opcode::*;
+        let flags = function[inst].flags;
+        let (rewrite, signed_operands) = match function[inst].opcode {
+            SExt => (Self::Convert(ZExt, Flags::NNEG), 1),
+            SiToFp => (Self::Convert(UiToFp, Flags::NNEG), 1),
+            AShr => (Self::Convert(LShr, flags), 1),
+            SDiv => (Self::Convert(UDiv, flags), 2),
+            SRem => (Self::Convert(URem, flags), 2),
+            _ => return None,
+        };
+        let operands = &function.operands(inst)[..signed_operands];
+        operands.iter().all(|&operand| range_of(operand).is_non_negative()).then_some(rewrite)
     }
-}
 
-/// Gives an instruction the flags, or the unsigned form, that its operands' ranges allow.
-fn strengthen(editor: &mut Editor<'_>, solver: &Solver, analyses: &Analyses, inst: Inst) -> Option<()> {
-    use Opcode::*;
-    let (function, opcode, flags) = (editor.function(), editor[inst].opcode, editor[inst].flags);
-    let facts = Facts::new(function, analyses).at(inst);
-    let of = |index: usize| {
-        let operand = function.operand(inst, index);
-        let range = solver
-            .state_at(facts, operand)
-            .range(function.cx)
-            .filter(|_| !solver.has_met_undef || facts.is_not_undef(operand));
-        range.or_else(|| function.type_of(operand).int_width().map(Range::full))
-    };
-    let is_non_negative = |index: usize| of(index).is_some_and(|range| !range.bounds(true).0.is_negative());
-    let (unsigned, added) = match opcode {
-        Add | Sub | Mul => {
-            let (a, b) = (of(0)?, of(1)?);
-            let fits = |(signed, flag): (bool, Flags)| (a.overflows(opcode, signed, &b) == Some(false)).then_some(flag);
-            (opcode, [(false, Flags::NUW), (true, Flags::NSW)].into_iter().filter_map(fits).collect())
+    /// An `and` that keeps all the bits that its operand can have is that operand.
+    pub fn remove_mask(function: Function<'_>, inst: Inst, range_of: OperandRange<'_>) -> Option<Self> {
+        let (value, mask) = function.with_constant(inst.into(), Opcode::And)?;
+        let kept_bits = mask.not().trailing_zeros();
+        (range_of(value).bounds(false).1.active_bits() <= kept_bits).then_some(Self::Replace(value))
+    }
+
+    /// Decides a comparison of scalar integers, or else makes it unsigned.
+    pub fn simplify_compare(function: Function<'_>, inst: Inst, range_of: OperandRange<'_>) -> Option<Self> {
+        let (predicate, left, right) = function.as_icmp(inst.into())?;
+        let left = range_of(left);
+        if left.is_full() {
+            return None;
         }
-        Shl => {
-            let (range, most) = (of(0)?, of(1)?.bounds(false).1.to_u64()?);
-            let (low, high) = range.bounds(true);
-            let needed = [
-                (range.bounds(false).1.active_bits(), Flags::NUW),
-                (low.significant_bits().max(high.significant_bits()), Flags::NSW),
-            ];
-            let fits = |&(bits, _): &(u32, Flags)| u64::from(bits).saturating_add(most) <= range.width().into();
-            (opcode, needed.into_iter().filter(fits).map(|(_, flag)| flag).collect())
+        let right = range_of(right);
+        if let Some(outcome) = left.compare(predicate, &right) {
+            return Some(Self::Replace(Const::bool(outcome).into()));
         }
-        GetElementPtr if flags.contains(Flags::NUSW) && (1..function.operands(inst).len()).all(is_non_negative) => {
-            (opcode, Flags::NUW)
+        let is_same_unsigned = predicate.is_signed() && left.is_non_negative() && right.is_non_negative();
+        is_same_unsigned.then(|| Self::SetPredicate(predicate.to_unsigned()))
+    }
+
+    /// Removes a scalar `udiv` or `urem` whose dividend is the smaller, or else does it in fewer bits.
+    pub fn simplify_division(function: Function<'_>, inst: Inst, range_of: OperandRange<'_>) -> Option<Self> {
+        let data = &function[inst];
+        let (Opcode::UDiv | Opcode::URem, &[left, right]) = (data.opcode, function.operands(inst)) else { return None };
+        let [dividend, divisor] = [left, right].map(range_of);
+        if dividend.compare(Predicate::Ult, &divisor) == Some(true) {
+            return Some(Self::Replace(if data.opcode == Opcode::URem {
+                left
+            } else {
+                function.cx.zero(data.ty).into()
+            }));
         }
-        And => {
-            let mask = function.as_int(function.operand(inst, 1))?;
-            let is_kept = of(0)?.bounds(false).1.active_bits() <= mask.not().trailing_zeros();
-            return is_kept.then(|| editor.replace(inst, editor.operand(inst, 0)));
+        let needed = dividend.bounds(false).1.umax(&divisor.bounds(false).1).active_bits().next_power_of_two().max(8);
+        (needed < dividend.width()).then_some(Self::Narrow(needed))
+    }
+
+    /// A minimum or a maximum of operands whose order is known is one of them.
+    pub fn simplify_min_max(function: Function<'_>, inst: Inst, range_of: OperandRange<'_>) -> Option<Self> {
+        let (intrinsic, &[left, right]) = function.as_intrinsic(inst.into())? else { return None };
+        let picks_left = match intrinsic {
+            Intrinsic::Umin => Predicate::Ule,
+            Intrinsic::Umax => Predicate::Uge,
+            Intrinsic::Smin => Predicate::Sle,
+            Intrinsic::Smax => Predicate::Sge,
+            _ => return None,
+        };
+        let [first, second] = [left, right].map(range_of);
+        if first.compare(picks_left, &second) == Some(true) {
+            return Some(Self::Replace(left));
         }
-        Trunc => {
-            let (range, width) = (of(0)?, editor[inst].ty.int_width()?);
-            let (low, high) = range.bounds(true);
-            let fits = [
-                (range.bounds(false).1.active_bits(), Flags::NUW),
-                (low.significant_bits().max(high.significant_bits()), Flags::NSW),
-            ];
-            (opcode, fits.into_iter().filter(|&(needed, _)| needed <= width).map(|(_, flag)| flag).collect())
-        }
-        SExt | ZExt if is_non_negative(0) => (ZExt, Flags::NNEG),
-        SiToFp | UiToFp if is_non_negative(0) => (UiToFp, Flags::NNEG),
-        AShr if is_non_negative(0) => (LShr, flags),
-        SDiv | SRem if is_non_negative(0) && is_non_negative(1) => (if opcode == SDiv { UDiv } else { URem }, flags),
-        _ => return None,
-    };
-    if unsigned == opcode {
-        editor.set_flags(inst, flags | added);
-    } else {
-        let (ty, operands): (_, smallvec::SmallVec<[Value; 2]>) = (editor[inst].ty, editor.operands(inst).into());
-        editor.build_before(inst);
-        let built = editor.emit(unsigned, ty, &operands, added, Detail::None);
+        (second.compare(picks_left, &first) == Some(true)).then_some(Self::Replace(right))
+    }
+
+    pub fn apply(self, editor: &mut Editor<'_>, inst: Inst) {
+        let ty = editor[inst].ty;
+        let flags = editor[inst].flags;
+        let operands: smallvec::SmallVec<[Value; 4]> = editor.operands(inst).into();
+        let built = match self {
+            Self::Replace(value) => return editor.replace(inst, value),
+            Self::AddFlags(added) => return editor.set_flags(inst, flags | added),
+            Self::SetPredicate(predicate) => return editor.set_detail(inst, Detail::Compare(predicate)),
+            Self::Convert(opcode, flags) => {
+                editor.build_before(inst);
+                editor.emit(opcode, ty, &operands, flags, Detail::None)
+            }
+            Self::Narrow(width) => {
+                editor.build_before(inst);
+                let [left, right] = [0, 1].map(|index| editor.cast(Opcode::Trunc, operands[index], Type::int(width)));
+                let narrow = editor.binary(editor[inst].opcode, flags, left, right);
+                editor.cast(Opcode::ZExt, narrow, ty)
+            }
+        };
         editor.take_name(built, inst);
         editor.replace(inst, built);
     }
-    Some(())
+}
+
+fn no_wrap_flags(unsigned: bool, signed: bool) -> Flags {
+    let flag_if = |holds: bool, flag: Flags| if holds { flag } else { Flags::empty() };
+    flag_if(unsigned, Flags::NUW) | flag_if(signed, Flags::NSW)
+}
+
+/// `nuw` if all members fit in so many bits as unsigned numbers, and `nsw` if they do as signed ones.
+fn flags_for_fitting(range: &Range, bits: u32) -> Flags {
+    let (low, high) = range.bounds(true);
+    no_wrap_flags(
+        range.bounds(false).1.active_bits() <= bits,
+        low.significant_bits().max(high.significant_bits()) <= bits,
+    )
 }

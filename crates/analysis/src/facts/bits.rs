@@ -106,15 +106,7 @@ impl Facts<'_> {
     /// For a call of `*.with.overflow`: the operation, whether it is signed, and the operands.
     pub fn checked_arithmetic(self, value: Value) -> Option<(Opcode, bool, Value, Value)> {
         let (intrinsic, arguments) = self.as_intrinsic(value)?;
-        let (opcode, signed) = match intrinsic {
-            Intrinsic::UaddWithOverflow => (Opcode::Add, false),
-            Intrinsic::SaddWithOverflow => (Opcode::Add, true),
-            Intrinsic::UsubWithOverflow => (Opcode::Sub, false),
-            Intrinsic::SsubWithOverflow => (Opcode::Sub, true),
-            Intrinsic::UmulWithOverflow => (Opcode::Mul, false),
-            Intrinsic::SmulWithOverflow => (Opcode::Mul, true),
-            _ => return None,
-        };
+        let (opcode, signed) = crate::value_ranges::checked_operation(intrinsic)?;
         Some((opcode, signed, arguments[0], arguments[1]))
     }
 
@@ -295,7 +287,7 @@ impl Facts<'_> {
             UaddSat | UsubSat | SaddSat | SsubSat => {
                 let signed = matches!(intrinsic, SaddSat | SsubSat);
                 let range = |index| Range::from_known_bits(&of(index), signed);
-                range(0).corners(&range(1), signed, super::ranges::monotonic(intrinsic)?).known_bits()
+                range(0).corners(&range(1), signed, crate::value_ranges::monotonic(intrinsic)?).known_bits()
             }
             // Bits above the width of an index are kept.
             Ptrmask => of(0).binary(Opcode::And, Flags::empty(), &of(1).not().zext(width).not()),

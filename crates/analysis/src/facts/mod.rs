@@ -57,7 +57,7 @@ impl<'a> Facts<'a> {
     #[inline]
     #[must_use]
     pub fn at(self, inst: Inst) -> Self {
-        Self { context: Some(inst).filter(|_| self.knows_flow()), ..self }
+        Self { context: self.knows_flow().then_some(inst), ..self }
     }
 
     /// Lets facts suppose that an undef value is the same at each use, as in `x + 1 != x`. That is one way for the
@@ -108,14 +108,14 @@ impl<'a> Facts<'a> {
     /// The facts for what a phi takes from a block. They look only one step further, since phis fan out and loop.
     fn leaving(self, block: Block) -> Self {
         Self {
-            context: self.function.terminator(block).filter(|_| self.knows_flow()),
+            context: if self.knows_flow() { self.function.terminator(block) } else { None },
             depth: self.depth.max(MAX_DEPTH - 1),
             ..self
         }
     }
 
     /// Whether two uses of the value may be taken to agree.
-    fn is_stable(self, value: Value) -> bool {
+    pub(crate) fn is_stable(self, value: Value) -> bool {
         self.consistent_undef || self.is_not_undef(value)
     }
 

@@ -1,43 +1,34 @@
 //! The range of an integer, and whether arithmetic overflows.
 
-use sloyd_ir::{Attr, AttrKind, ConstKind, Float, Inst, Int, Intrinsic, MdKind, OpClass, Opcode, Value};
+use sloyd_ir::{Attr, AttrKind, Inst, Int, Intrinsic, MdKind, Opcode, Value};
 
 use super::Facts;
+use crate::value_ranges::{constant_range, implied_range, transfer};
 use crate::{Inspect, KnownBits, Range};
-
-/// The function of an intrinsic that is monotonic in each of its two operands.
-pub(super) fn monotonic(intrinsic: Intrinsic) -> Option<fn(&Int, &Int) -> Int> {
-    Some(match intrinsic {
-        Intrinsic::Umin => Int::umin,
-        Intrinsic::Umax => Int::umax,
-        Intrinsic::Smin => Int::smin,
-        Intrinsic::Smax => Int::smax,
-        Intrinsic::UaddSat => Int::uadd_sat,
-        Intrinsic::SaddSat => Int::sadd_sat,
-        Intrinsic::UsubSat => Int::usub_sat,
-        Intrinsic::SsubSat => Int::ssub_sat,
-        _ => return None,
-    })
-}
 
 impl Facts<'_> {
     /// The range that an integer's own instruction and its attributes give it. This is cheap, and
     /// finds what known bits cannot say; [`Self::bounds`] combines the two.
     pub fn range(self, value: Value) -> Range {
-        let (cx, full) = (self.function.cx, || Range::full(self.width(value)));
+        self.local_range(value).unwrap_or_else(|| Range::full(self.width(value)))
+    }
+
+    fn local_range(self, value: Value) -> Option<Range> {
         if let Some(constant) = value.as_const() {
-            let ConstKind::Aggregate(lanes) = cx.const_kind(constant) else {
-                return self.int(value).map_or_else(full, Range::single);
+            return constant_range(self.function.cx, constant);
+        }
+        let mut computed = None;
+        if let Some(inst) = value.as_inst()
+            && let Some(facts) = self.deeper()
+        {
+            computed = match self.function[inst].opcode {
+                Opcode::Select | Opcode::Call => transfer(facts, inst, &|operand| facts.local_range(operand)),
+                // Known bits say as much.
+                Opcode::ZExt | Opcode::Trunc | Opcode::ICmp | Opcode::ExtractValue => None,
+                _ => transfer(facts, inst, &|operand| self.int(operand).map(Range::single)),
             };
-            let defined = lanes.iter().filter(|&&lane| !cx.is_poison(lane));
-            return defined.map(|&lane| self.range(lane.into())).reduce(|a, b| a.union(&b)).unwrap_or_else(full);
         }
-        let defined = value.as_inst().zip(self.deeper()).and_then(|(inst, facts)| facts.instruction_range(inst));
-        let mut range = defined.unwrap_or_else(full);
-        if let Some(declared) = self.declared_range(value) {
-            range = range.refined(&declared);
-        }
-        range
+        Range::both(computed, self.declared_range(value))
     }
 
     /// The least and the greatest value, given the value's known bits.
@@ -53,15 +44,14 @@ impl Facts<'_> {
 
     /// The range to which dominating branches and assumptions confine an integer, if they say anything.
     pub fn settled_range(self, value: Value) -> Option<Range> {
-        let mut found: Option<Range> = None;
+        self.conditional_range(value, &|_| None)
+    }
+
+    /// Like [`Self::settled_range`], given the ranges of what the value is compared with.
+    pub(crate) fn conditional_range(self, value: Value, bound_range: &dyn Fn(Value) -> Option<Range>) -> Option<Range> {
+        let mut found = None;
         self.for_each_condition(value, |test, outcome| {
-            let range =
-                self.as_icmp(test).filter(|&(_, subject, _)| subject == value).and_then(|(predicate, _, bound)| {
-                    Range::satisfying(if outcome { predicate } else { predicate.inverse() }, &self.int(bound)?)
-                });
-            if let Some(range) = range {
-                found = Some(found.take().map_or(range.clone(), |found| found.refined(&range)));
-            }
+            found = Range::both(found.take(), implied_range(self.function, value, test, outcome, bound_range));
         });
         found
     }
@@ -78,7 +68,7 @@ impl Facts<'_> {
         pieces.try_fold(first, |all, piece| Some(all.union(&piece?)))
     }
 
-    pub(super) fn vscale_range(self, width: u32) -> Option<Range> {
+    pub(crate) fn vscale_range(self, width: u32) -> Option<Range> {
         let packed = self.function.cx.int_attr(self.function.header().attrs.function, AttrKind::VScaleRange);
         let (least, most) = packed.map_or((1, 0), Attr::unpair);
         let fits = |number: u32| width >= 32 || number >> width == 0;
@@ -89,7 +79,8 @@ impl Facts<'_> {
     /// The range of a `ctpop`, `ctlz` or `cttz`, from the known bits of its operand.
     pub fn count_range(self, call: Value) -> Option<Range> {
         let (intrinsic, arguments) = self.as_intrinsic(call)?;
-        let (known, width) = (self.known_bits(arguments[0]), self.width(call));
+        let known = self.known_bits(arguments[0]);
+        let width = self.width(call);
         let limit = || width - u32::from(self.is_all_ones(arguments[1]));
         let (least, most) = match intrinsic {
             Intrinsic::Ctpop => (known.ones.count_ones(), known.umax().count_ones()),
@@ -111,53 +102,6 @@ impl Facts<'_> {
         };
         info.attrs.params().iter().any(|&attrs| self.function.cx.has_attr(attrs, AttrKind::Range))
             || self.int_width(call.into()).is_some() && !self.declared_range(call.into()).is_none_or(admits_all)
-    }
-
-    /// The range of an arm of a select, which may be the value that the condition tests, or its negation.
-    fn arm_range(self, condition: Value, outcome: bool, arm: Value) -> Range {
-        let tested = self.as_icmp(condition).and_then(|(predicate, subject, bound)| {
-            let is_negated = self.as_neg(arm) == Some(subject);
-            let bound = self.int(bound).filter(|_| (is_negated || arm == subject) && self.is_stable(subject))?;
-            let range = Range::satisfying(if outcome { predicate } else { predicate.inverse() }, &bound)?;
-            let negated = || Range::single(Int::zero(bound.width())).binary(Opcode::Sub, self.flags(arm), &range);
-            Some(if is_negated { negated() } else { range })
-        });
-        tested.map_or_else(|| self.range(arm), |tested| tested.refined(&self.range(arm)))
-    }
-
-    fn instruction_range(self, inst: Inst) -> Option<Range> {
-        use Intrinsic::*;
-        let (data, operands) = (&self.function[inst], self.function.body.operands(inst));
-        let width = self.int_width(inst.into())?;
-        let plain = |index: usize| self.int(operands[index]).map_or_else(|| Range::full(width), Range::single);
-        match data.opcode {
-            opcode if opcode.class() == OpClass::IntBinary && operands.iter().any(|operand| operand.is_const()) => {
-                Some(plain(0).binary(opcode, data.flags, &plain(1)))
-            }
-            Opcode::SExt => Some(Range::full(self.width(operands[0])).resize(width, true)),
-            opcode @ (Opcode::FpToSi | Opcode::FpToUi) => {
-                let format = self.function.cx.scalar_type(self.function.type_of(operands[0])).float_format()?;
-                let greatest = Float::largest(format).to_int(width, opcode == Opcode::FpToSi)?;
-                Some(Range::new(if opcode == Opcode::FpToSi { greatest.neg() } else { Int::zero(width) }, greatest))
-            }
-            Opcode::Select => Some(self.arm_range(operands[0], true, operands[1]).union(&self.arm_range(
-                operands[0],
-                false,
-                operands[2],
-            ))),
-            Opcode::Call => match self.function.intrinsic(inst)? {
-                Abs => Some(Range::full(width).abs(self.is_all_ones(operands[1]))),
-                Ctpop | Ctlz | Cttz => self.count_range(inst.into()),
-                Scmp | Ucmp => Some(Range::new(Int::all_ones(width), Int::one(width))),
-                Vscale => self.vscale_range(width),
-                intrinsic => {
-                    let (operation, signed) =
-                        (monotonic(intrinsic)?, matches!(intrinsic, Smin | Smax | SaddSat | SsubSat));
-                    Some(self.range(operands[0]).corners(&self.range(operands[1]), signed, operation))
-                }
-            },
-            _ => None,
-        }
     }
 
     /// Whether `add`, `sub` or `mul` overflows always, or never. Each operand comes with its known bits.

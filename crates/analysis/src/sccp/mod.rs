@@ -3,17 +3,15 @@
 mod lattice;
 mod solver;
 
-pub use lattice::State;
+pub use lattice::Lattice;
 pub use solver::Solver;
 
 use crate::{Analyses, Facts};
 
 /// What the parameters' attributes allow.
-pub fn unknown_arguments(function: sloyd_ir::Function<'_>) -> impl Iterator<Item = State> {
-    let local = Analyses::without_flow();
+pub fn unknown_arguments(function: sloyd_ir::Function<'_>) -> impl Iterator<Item = Lattice> {
+    let analyses = Analyses::without_flow();
     function.args().map(move |arg| {
-        let declared =
-            function.type_of(arg).is_int().then(|| Facts::new(function, &local).declared_range(arg.into())).flatten();
-        declared.map_or(State::Anything, |range| State::within(function.cx, range))
+        Lattice::within(function.cx, function.type_of(arg), Facts::new(function, &analyses).declared_range(arg.into()))
     })
 }

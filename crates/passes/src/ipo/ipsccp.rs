@@ -4,7 +4,7 @@
 
 use rayon::prelude::*;
 use sloyd_analysis::CallGraph;
-use sloyd_analysis::sccp::{Solver, State, unknown_arguments};
+use sloyd_analysis::sccp::{Lattice, Solver, unknown_arguments};
 use sloyd_ir::{Attr, AttrKind, AttrSet, Call, Context, Function, GlobalId, Inst, MemoryEffects, MemoryKind, Module};
 
 use crate::{Analyses, Report, Settings};
@@ -20,7 +20,7 @@ pub fn run(module: &mut Module, _: &Settings, report: &mut Report) {
             && graph.is_only_called(function.id)
             && !function.has_attr(AttrKind::Speculatable)
     };
-    let mut results: Vec<Option<State>> = vec![None; module.cx.global_slots()];
+    let mut results: Vec<Option<Lattice>> = vec![None; module.cx.global_slots()];
     let mut solvers: Vec<Option<Solver>> = results.iter().map(|_| None).collect();
     let mut is_told = vec![false; results.len()];
     let functions: Vec<_> = module.functions().collect();
@@ -29,7 +29,7 @@ pub fn run(module: &mut Module, _: &Settings, report: &mut Report) {
         let solver = solvers[function.id.index()].insert(fresh);
         // It may come as an argument or a result, which the solver does not see being joined.
         solver.has_met_undef = true;
-        results[function.id.index()] = (is_plain(function) && !function.is_replaceable()).then_some(State::Nothing);
+        results[function.id.index()] = (is_plain(function) && !function.is_replaceable()).then_some(Lattice::Unknown);
         is_told[function.id.index()] = takes_arguments(function);
         if !is_told[function.id.index()] {
             solver.enter(function, unknown_arguments(function));
@@ -110,7 +110,7 @@ fn allow_other_memory(module: &mut Module, id: GlobalId, calls: &[(GlobalId, Ins
 }
 
 /// The arguments of the calls that the solver has visited since it was last asked, for the callees that are told them.
-fn entries(caller: Function<'_>, solver: &mut Solver, is_told: &[bool]) -> Vec<(GlobalId, Vec<State>)> {
+fn entries(caller: Function<'_>, solver: &mut Solver, is_told: &[bool]) -> Vec<(GlobalId, Vec<Lattice>)> {
     let calls = std::mem::take(&mut solver.calls).into_iter().filter_map(|inst| caller.call(inst));
     let entry = |call: Call<'_>| {
         let callee = call.direct_callee().filter(|callee| is_told.get(callee.index()) == Some(&true))?;
@@ -121,7 +121,7 @@ fn entries(caller: Function<'_>, solver: &mut Solver, is_told: &[bool]) -> Vec<(
                 .any(|kind| call.has_param_attr(index, kind))
         };
         let state = |(index, &arg)| match portable(caller, solver.state(caller, arg)) {
-            state if state == State::Anything || is_copied(index) => State::Anything,
+            state if state == Lattice::Overdefined || is_copied(index) => Lattice::Overdefined,
             state => state,
         };
         Some((callee, call.args.iter().enumerate().map(state).collect()))
@@ -130,12 +130,12 @@ fn entries(caller: Function<'_>, solver: &mut Solver, is_told: &[bool]) -> Vec<(
 }
 
 /// A state as another function may have it. The address of a thread's own variable is no constant across a call.
-fn portable(function: Function<'_>, state: State) -> State {
+fn portable(function: Function<'_>, state: Lattice) -> Lattice {
     match state {
-        State::Constant(constant)
+        Lattice::Constant(constant)
             if function.cx.globals_in(constant).any(|id| function.cx.global(id).thread_local.is_some()) =>
         {
-            State::Anything
+            Lattice::Overdefined
         }
         state => state,
     }

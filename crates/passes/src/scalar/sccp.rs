@@ -1,5 +1,9 @@
 //! `sccp`: sparse conditional constant propagation. Constants and ranges flow along only the edges that they leave
 //! possible.
+//!
+//! ```text
+//! x = 1; do { if (x != 1) x = 2; } while (f()); return x;    =>    do {} while (f()); return 1;
+//! ```
 
 use sloyd_analysis::sccp::{Solver, unknown_arguments};
 use sloyd_ir::Editor;

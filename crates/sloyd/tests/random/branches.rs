@@ -49,7 +49,7 @@ impl Program<'_> {
     }
 
     fn expression(&mut self, depth: u32) -> String {
-        match self.random.u8(..if depth == 0 { 6 } else { 12 }) {
+        match self.random.u8(..if depth == 0 { 6 } else { 15 }) {
             0 | 1 => pick(self.random, &[0, 1, 2, 3, 7, -1, 127, -128]).to_string(),
             2..=4 => self.variable(),
             5 => {
@@ -60,6 +60,28 @@ impl Program<'_> {
                 let (test, [if_true, if_false]) = (self.test(), [(); 2].map(|()| self.address(1)));
                 let address = self.value(format!("select i1 {test}, ptr {if_true}, ptr {if_false}"));
                 self.value(format!("load i8, ptr {address}"))
+            }
+            7 => {
+                let name = pick(self.random, &["umin", "umax", "smin", "smax", "uadd.sat", "ssub.sat"]);
+                let [left, right] = [(); 2].map(|()| self.expression(depth - 1));
+                self.value(format!("call i8 @llvm.{name}.i8(i8 {left}, i8 {right})"))
+            }
+            8 => {
+                let name = pick(self.random, &["uadd", "sadd", "usub", "ssub", "umul", "smul"]);
+                let [left, right] = [(); 2].map(|()| self.expression(depth - 1));
+                let pair =
+                    self.value(format!("call {{ i8, i1 }} @llvm.{name}.with.overflow.i8(i8 {left}, i8 {right})"));
+                let [result, overflow] =
+                    [0, 1].map(|field| self.value(format!("extractvalue {{ i8, i1 }} {pair}, {field}")));
+                self.value(format!("select i1 {overflow}, i8 9, i8 {result}"))
+            }
+            9 => {
+                let narrow = self.expression(depth - 1);
+                let extension = pick(self.random, &["sext", "zext"]);
+                let wide = self.value(format!("{extension} i8 {narrow} to i32"));
+                let operation = pick(self.random, &["sdiv", "urem", "ashr", "shl", "mul"]);
+                let result = self.value(format!("{operation} i32 {wide}, 3"));
+                self.value(format!("trunc i32 {result} to i8"))
             }
             _ => {
                 let operations = ["add", "add", "sub", "mul", "and", "or", "xor", "add nsw", "add nuw", "udiv", "srem"];
@@ -73,16 +95,29 @@ impl Program<'_> {
     }
 
     fn test(&mut self) -> String {
+        let first = self.comparison();
+        if self.random.u8(..4) > 0 {
+            return first;
+        }
+        let second = self.comparison();
+        let forms = [
+            format!("and i1 {first}, {second}"),
+            format!("select i1 {first}, i1 true, i1 {second}"),
+            format!("xor i1 {first}, true"),
+        ];
+        let form = forms[self.random.usize(..forms.len())].clone();
+        self.value(form)
+    }
+
+    fn comparison(&mut self) -> String {
         let predicate = pick(self.random, &["eq", "ne", "ult", "ugt", "slt", "sgt"]);
         self.tests.push((pick(self.random, &VARIABLES), predicate, self.random.i8(-1..5)));
         let (variable, predicate, bound) = pick(self.random, &self.tests[self.tests.len().saturating_sub(2)..]);
-        let (left, right) = (
-            self.value(format!("load i8, ptr {variable}")),
-            match self.random.u8(..4) {
-                0 => self.variable(),
-                _ => bound.to_string(),
-            },
-        );
+        let mut left = self.value(format!("load i8, ptr {variable}"));
+        if self.random.u8(..5) == 0 {
+            left = self.value(format!("add i8 {left}, -2"));
+        }
+        let right = if self.random.u8(..4) == 0 { self.variable() } else { bound.to_string() };
         self.value(format!("icmp {predicate} i8 {left}, {right}"))
     }
 
@@ -131,7 +166,12 @@ impl Program<'_> {
         let (test, [then, otherwise, end]) = (self.test(), ["then", "else", "end"].map(|word| self.name(word)));
         self.line(format!("br i1 {test}, label %{then}, label %{otherwise}"));
         let after = pick(self.random, &[&end[..], &end, &end, &end, &otherwise, "return"]).to_owned();
+        // With the same seed the two arms come out alike, or nearly.
+        let seed = self.random.get_seed();
         self.arm(&then, depth, &after);
+        if self.random.u8(..4) == 0 {
+            self.random.seed(seed);
+        }
         self.arm(&otherwise, depth, &end);
         self.enter(&end);
     }
@@ -141,7 +181,7 @@ impl Program<'_> {
         let labels: Vec<String> = (0..self.random.u8(3..7)).map(|_| self.name("case")).collect();
         let (end, arms) = labels.split_last().unwrap();
         let case = |value: i8| format!(" i8 {value}, label %{}", labels[self.random.usize(..labels.len())]);
-        let cases: String = (first..).take(arms.len()).map(case).collect();
+        let cases: String = (first..).step_by(1 + usize::from(first == 0)).take(arms.len()).map(case).collect();
         self.line(format!("switch i8 {subject}, label %{} [{cases} ]", arms[0]));
         let chosen = self.random.bool().then(|| pick(self.random, &VARIABLES));
         for label in arms {
@@ -149,7 +189,7 @@ impl Program<'_> {
                 self.arm(label, depth, end);
                 continue;
             };
-            let constant = self.random.i8(..);
+            let constant = if first < 0 { self.random.i8(..) } else { self.random.i8(4..6) };
             self.enter(label);
             self.line(format!("store i8 {constant}, ptr {variable}\n  br label %{end}"));
         }

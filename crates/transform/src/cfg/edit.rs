@@ -34,12 +34,18 @@ pub fn add_phi_entries(editor: &mut Editor<'_>, from: Block, to: Block, model: B
 
 /// Tells the phis of the successors of `new` that its edges are those that `old` had.
 pub fn rename_phi_predecessor(editor: &mut Editor<'_>, old: Block, new: Block) {
-    for target in distinct(editor.successors(new)) {
+    let targets = distinct(editor.successors(new));
+    let may_repeat_targets = editor.successors(new).count() > targets.len();
+    for target in targets {
         each_phi(editor, target, |editor, phi| {
-            for index in 0..editor.operands(phi).len() {
-                if editor.incoming_block(phi, index) == old {
+            if !may_repeat_targets {
+                if let Some(index) = editor.entry_for(phi, old) {
                     editor.set_incoming_block(phi, index, new);
                 }
+                return;
+            }
+            for index in editor.entries_for(phi, old) {
+                editor.set_incoming_block(phi, index, new);
             }
         });
     }
@@ -50,7 +56,9 @@ pub fn redirect_edges(editor: &mut Editor<'_>, from: Block, old: Block, new: Blo
     let end = terminator_of(editor, from);
     let edges: SmallVec<[usize; 2]> =
         (0..editor.operands(end).len()).filter(|&index| editor.operand(end, index) == old).collect();
-    edges.iter().for_each(|&index| editor.set_operand(end, index, new));
+    for &index in &edges {
+        editor.set_operand(end, index, new);
+    }
     edges.len()
 }
 
@@ -68,11 +76,22 @@ pub fn set_terminator(editor: &mut Editor<'_>, block: Block, opcode: Opcode, ope
         editor.replace_uses(old, editor.cx.poison(editor[old].ty));
     }
     editor.erase(old);
-    let has_phis = |target: &Block| editor.phis(*target).next().is_some();
-    let targets = |values: &[Value]| values.iter().filter_map(|value| value.as_block()).filter(has_phis).collect();
-    let (lost, gained): (Blocks, Blocks) = (targets(&before), targets(operands));
+    update_phis_for_edges(editor, block, &before, operands, model);
+    erase_dead(editor, before);
+    new
+}
+
+/// Adds and removes phi entries, where the terminator of `block` had the operands `before` and now has `after`.
+fn update_phis_for_edges(editor: &mut Editor<'_>, block: Block, before: &[Value], after: &[Value], model: Block) {
+    let targets_with_phis = |operands: &[Value]| -> Blocks {
+        let targets = operands.iter().filter_map(|operand| operand.as_block());
+        targets.filter(|&target| editor.phis(target).next().is_some()).collect()
+    };
+    let [lost, gained] = [before, after].map(targets_with_phis);
     let mut spare: FxHashMap<Block, usize> = FxHashMap::default();
-    lost.iter().for_each(|&target| *spare.entry(target).or_default() += 1);
+    for &target in &lost {
+        *spare.entry(target).or_default() += 1;
+    }
     for target in gained {
         match spare.get_mut(&target) {
             Some(count @ 1..) => *count -= 1,
@@ -81,10 +100,18 @@ pub fn set_terminator(editor: &mut Editor<'_>, block: Block, opcode: Opcode, ope
         }
     }
     for target in lost {
-        (0..spare.remove(&target).unwrap_or(0)).for_each(|_| remove_phi_entries(editor, block, target));
+        for _ in 0..spare.remove(&target).unwrap_or(0) {
+            remove_phi_entries(editor, block, target);
+        }
     }
-    erase_dead(editor, before);
-    new
+}
+
+/// Takes all the edges from a block out of the phis of its successors.
+fn detach_from_successors(editor: &mut Editor<'_>, block: Block) {
+    let targets: Blocks = editor.successors(block).collect();
+    for target in targets {
+        remove_phi_entries(editor, block, target);
+    }
 }
 
 /// Ends a block with a branch to one of its successors.
@@ -103,12 +130,9 @@ pub fn erase_with_poison(editor: &mut Editor<'_>, inst: Inst) {
 
 /// Puts `unreachable` in the place of `first` and all that follows it in its block.
 pub fn change_to_unreachable(editor: &mut Editor<'_>, first: Inst) {
-    let (block, location) = (editor.block_of(first), editor.location(first));
-    editor
-        .successors(block)
-        .collect::<Blocks>()
-        .into_iter()
-        .for_each(|target| remove_phi_entries(editor, block, target));
+    let block = editor.block_of(first);
+    let location = editor.location(first);
+    detach_from_successors(editor, block);
     while !editor.is_erased(first) {
         erase_with_poison(editor, editor.last_inst(block).expect("it holds the first"));
     }
@@ -119,11 +143,7 @@ pub fn change_to_unreachable(editor: &mut Editor<'_>, first: Inst) {
 /// Removes blocks that no other leads to. One whose address is taken stays, with nothing in it.
 pub fn remove_blocks(editor: &mut Editor<'_>, blocks: &[Block]) {
     for &block in blocks {
-        editor
-            .successors(block)
-            .collect::<Blocks>()
-            .into_iter()
-            .for_each(|target| remove_phi_entries(editor, block, target));
+        detach_from_successors(editor, block);
         erase_with_poison(editor, terminator_of(editor, block));
     }
     for &block in blocks {
@@ -153,10 +173,15 @@ pub fn new_unreachable(editor: &mut Editor<'_>, model: Block, name: &str) -> Blo
 
 /// Removes the blocks that cannot be reached, and says whether there were any.
 pub fn remove_unreachable(editor: &mut Editor<'_>) -> bool {
-    let (mut is_reached, mut pending) = (vec![false; editor.block_slots()], vec![editor.entry()]);
+    let mut is_reached: SmallVec<[bool; 256]> = SmallVec::from_elem(false, editor.block_slots());
+    let mut pending: SmallVec<[Block; 32]> = smallvec::smallvec![editor.entry()];
     is_reached[editor.entry().index()] = true;
     while let Some(block) = pending.pop() {
-        pending.extend(editor.successors(block).filter(|to| !std::mem::replace(&mut is_reached[to.index()], true)));
+        for target in editor.successors(block) {
+            if !std::mem::replace(&mut is_reached[target.index()], true) {
+                pending.push(target);
+            }
+        }
     }
     let dead: Vec<Block> =
         editor.blocks().filter(|&block| !is_reached[block.index()] && !is_address_only(editor, block)).collect();
@@ -182,8 +207,10 @@ pub fn remove_trivial_phis(editor: &mut Editor<'_>, block: Block) -> bool {
 
 /// Appends a block to the only one before it, if that leads nowhere else, and gives that one.
 pub fn merge_into_predecessor(editor: &mut Editor<'_>, block: Block) -> Option<Block> {
-    let above = editor.single_predecessor(block).filter(|&above| above != block && !editor.is_address_taken(block))?;
-    unconditional_successor(editor, above)?;
+    let above = editor.single_predecessor(block)?;
+    if unconditional_successor(editor, above).is_none() || above == block || editor.is_address_taken(block) {
+        return None;
+    }
     remove_trivial_phis(editor, block);
     if editor.phis(block).next().is_some() {
         return None;
@@ -202,7 +229,9 @@ pub fn merge_into_predecessor(editor: &mut Editor<'_>, block: Block) -> Option<B
 
 /// Moves `first` and all that follows it to a new block, to which the old one then branches.
 pub fn split_block(editor: &mut Editor<'_>, first: Inst) -> Block {
-    let (block, rest, location) = (editor.block_of(first), editor.add_block(), editor.location(first));
+    let block = editor.block_of(first);
+    let location = editor.location(first);
+    let rest = editor.add_block();
     editor.move_block_after(rest, block);
     let mut next = Some(first);
     while let Some(inst) = next {
@@ -233,7 +262,8 @@ fn with_targets(editor: &mut Editor<'_>, old: Inst, targets: &[Value]) -> Inst {
 
 /// Makes an `invoke` a `call` and a branch.
 pub fn invoke_to_call(editor: &mut Editor<'_>, invoke: Inst) -> Inst {
-    let (block, call) = (editor.block_of(invoke), with_targets(editor, invoke, &[]));
+    let block = editor.block_of(invoke);
+    let call = with_targets(editor, invoke, &[]);
     let [.., normal, unwind, _] = *editor.operands(invoke) else { unreachable!("an invoke has two targets") };
     let branch = editor.branch(normal.as_block().expect("a block"));
     editor.copy_attachments(invoke, branch, |kind| kind == MdKind::LOOP);
@@ -244,7 +274,8 @@ pub fn invoke_to_call(editor: &mut Editor<'_>, invoke: Inst) -> Inst {
 
 /// Makes a `call` an `invoke`, which ends its block. The phis of `unwind` are left to the caller.
 pub fn call_to_invoke(editor: &mut Editor<'_>, call: Inst, unwind: Block) -> Inst {
-    let (block, rest) = (editor.block_of(call), split_block(editor, editor.next(call).expect("a call is not last")));
+    let block = editor.block_of(call);
+    let rest = split_block(editor, editor.next(call).expect("a call is not last"));
     editor.erase(terminator_of(editor, block));
     let invoke = with_targets(editor, call, &[rest.into(), unwind.into()]);
     editor.erase(call);

@@ -8,11 +8,14 @@ use crate::{set_branch, set_terminator};
 
 /// Gives a branch, a switch or a select these weights, scaled down if they do not fit.
 pub fn set_weights(editor: &mut Editor<'_>, inst: Inst, weights: &[u64]) {
-    let (cx, shift) = (editor.cx, weights.iter().max().map_or(0, |most| 32_u32.saturating_sub(most.leading_zeros())));
+    if weights.iter().all(|&weight| weight == 0) {
+        return editor.set_attachment(inst, MdKind::PROF, Md::NULL);
+    }
+    let cx = editor.cx;
+    let shift = weights.iter().max().map_or(0, |most| 32_u32.saturating_sub(most.leading_zeros()));
     let numbers = weights.iter().map(|weight| cx.int_of(Type::I32, (weight >> shift) as i64).into());
     let fields: Vec<Md> = [Md::string(cx.symbol("branch_weights"))].into_iter().chain(numbers).collect();
-    let is_telling = weights.iter().any(|&weight| weight > 0);
-    editor.set_attachment(inst, MdKind::PROF, if is_telling { cx.tuple(&fields) } else { Md::NULL });
+    editor.set_attachment(inst, MdKind::PROF, cx.tuple(&fields));
 }
 
 #[derive(Clone, Copy)]
@@ -44,7 +47,8 @@ impl SwitchCases {
     }
 
     pub fn of(function: Function<'_>, block: Block) -> Option<Self> {
-        let (value, end) = (Self::subject(function, block)?, terminator_of(&function, block));
+        let value = Self::subject(function, block)?;
+        let end = terminator_of(&function, block);
         let weights = branch_weights(function, end).unwrap_or_default();
         let weight = |edge: usize| weights.get(edge).copied().unwrap_or(0);
         if let Some((test, targets)) = conditional_branch(&function, block) {
@@ -66,7 +70,8 @@ impl SwitchCases {
 
     /// Removes the cases that `keep` refuses, each by putting the last in its place, and says whether there were any.
     pub fn retain(&mut self, mut keep: impl FnMut(&Case) -> bool) -> bool {
-        let (count, mut index) = (self.cases.len(), 0);
+        let count = self.cases.len();
+        let mut index = 0;
         while let Some(case) = self.cases.get(index) {
             if keep(case) { index += 1 } else { _ = self.cases.swap_remove(index) }
         }
@@ -86,12 +91,17 @@ impl SwitchCases {
 
 /// Makes a block that can only go one way branch there, and says whether it did.
 pub fn fold_terminator(editor: &mut Editor<'_>, block: Block) -> bool {
-    let (function, end) = (editor.function(), terminator_of(editor, block));
+    let function = editor.function();
+    let end = terminator_of(editor, block);
     let (Opcode::Br | Opcode::Switch, [condition, first, rest @ ..]) = (function[end].opcode, function.operands(end))
     else {
         return false;
     };
-    let only = || first.as_block().filter(|_| rest.iter().all(|other| other.is_const() || other == first));
-    let target = condition.as_const().and_then(|condition| successor_for(function, end, condition)).or_else(only);
-    target.map(|target| set_branch(editor, block, target)).is_some()
+    let mut target = condition.as_const().and_then(|condition| successor_for(function, end, condition));
+    if target.is_none() && rest.iter().all(|other| other.is_const() || other == first) {
+        target = first.as_block();
+    }
+    let Some(target) = target else { return false };
+    set_branch(editor, block, target);
+    true
 }
