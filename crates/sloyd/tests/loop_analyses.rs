@@ -55,8 +55,13 @@ fn predict(text: &str, question: Question) -> usize {
     let answer = question(&mut scev, of, index.into(), &mut predicates).unwrap_or_else(|| panic!("no answer:\n{text}"));
     let answer = scev.resize(answer, 8, false);
     let simplify = &sloyd_pipeline::Settings::default();
-    let mut expander =
-        ScevExpander { editor: &mut editor, analyses: &analyses, cache: &mut cache, simplify, inserted: &mut Vec::new() };
+    let mut expander = ScevExpander {
+        editor: &mut editor,
+        analyses: &analyses,
+        cache: &mut cache,
+        simplify,
+        inserted: &mut Vec::new(),
+    };
     let check = expander.expand_check(&predicates, with_check).unwrap();
     let prediction = expander.expand(answer, with_check);
     editor.set_operand(with_check, 1, check);
@@ -78,7 +83,17 @@ const COUNT: Question = |scev, of, _, predicates| scev.predicated_backedge_taken
 #[test]
 fn predicated_counts_are_right_wherever_their_checks_pass() {
     // With the number of inputs for which the counter neither wraps nor steps over its end.
-    let cases = [(1, "ult", 64), (1, "ule", 56), (1, "sle", 56), (-1, "uge", 56), (2, "ult", 56), (3, "sle", 40), (2, "ne", 32), (-3, "ne", 24), (-2, "sgt", 56)];
+    let cases = [
+        (1, "ult", 64),
+        (1, "ule", 56),
+        (1, "sle", 56),
+        (-1, "uge", 56),
+        (2, "ult", 56),
+        (3, "sle", 40),
+        (2, "ne", 32),
+        (-3, "ne", 24),
+        (-2, "sgt", 56),
+    ];
     for (step, test, passing) in cases {
         assert_eq!(predict(&counting_loop(step, test, "zext", "%n"), COUNT), passing, "{step} {test}");
     }

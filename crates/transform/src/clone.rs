@@ -1,14 +1,15 @@
 //! Copying instructions within a function, and giving the values that are then defined twice their phis.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use sloyd_analysis::cfg::{Insts, inner_insts, terminator_of};
 use sloyd_analysis::{declared_scopes, without_domains};
 use sloyd_ir::{
     AttrKind, Block, Body, Context, DebugRecord, Editor, Function, Inst, Intrinsic, Loop, Loops, Md, MdKind, Opcode,
-    Position, Tracked, Use, Value,
+    Position, RecordKind, Tracked, Use, Value,
 };
 use smallvec::SmallVec;
 
+use crate::ssa_updater::Funnel;
 use crate::{Simplify, SsaUpdater, add_phi_entries, each_phi, erase_dead, redirect_edges, remove_phi_entries};
 
 /// What stands for each original value in a copy.
@@ -82,6 +83,12 @@ impl ValueMap {
 
     /// Lets the uses, outside `block`, of its values take those of its copy where they are reached from `twin`.
     pub fn merge(&self, editor: &mut Editor<'_>, block: Block, twin: Block) {
+        let funnel = Funnel::below(editor, [block, twin]);
+        self.merge_with(editor, block, twin, |user| funnel.as_ref().map_or(user, |funnel| funnel.stand_in(user)));
+    }
+
+    /// The same, given for each block one nearer to the two that is bound to see the same values.
+    pub fn merge_with(&self, editor: &mut Editor<'_>, block: Block, twin: Block, stand_in: impl Fn(Block) -> Block) {
         let mut escaping: Vec<(Inst, SmallVec<[Use; 4]>)> = Vec::new();
         for inst in editor.insts(block) {
             let slots: SmallVec<[Use; 4]> = editor.uses(inst).filter(|&slot| editor.use_block(slot) != block).collect();
@@ -89,29 +96,44 @@ impl ValueMap {
                 escaping.push((inst, slots));
             }
         }
+
+        let assignments = last_assignments(editor, block);
         for (inst, slots) in escaping {
             let mut updater = SsaUpdater::new(editor[inst].ty);
             updater.define(block, inst.into());
             updater.define(twin, self.get(inst));
             for slot in slots {
-                updater.rewrite(editor, slot);
+                let value = updater.value_in(editor, stand_in(editor.use_block(slot)));
+                editor.set_use(slot, value);
             }
-            update_records(editor, &mut updater, inst, twin);
-            if !editor.name(inst).is_empty() {
-                updater.phis.into_iter().for_each(|phi| editor.set_name_after(phi, inst, ""));
+            update_records(editor, &mut updater, inst, twin, &stand_in);
+            for phi in updater.phis {
+                if !editor.name(inst).is_empty() {
+                    editor.set_name_after(phi, inst, "");
+                }
+                if editor.predecessors(editor.block_of(phi)).all(|from| from == block || from == twin) {
+                    describe_phi(editor, &assignments, inst, phi);
+                }
             }
         }
     }
 }
 
 /// Debug records in other blocks follow the uses, but get no phi of their own: `-g` must not change the code.
-fn update_records(editor: &mut Editor<'_>, updater: &mut SsaUpdater, inst: Inst, twin: Block) {
+fn update_records(
+    editor: &mut Editor<'_>,
+    updater: &mut SsaUpdater,
+    inst: Inst,
+    twin: Block,
+    stand_in: impl Fn(Block) -> Block,
+) {
     for id in editor.records_of(inst.into()).collect::<SmallVec<[_; 4]>>() {
         let Some(block) = editor.record_anchor(id).map(|anchor| editor.block_of(anchor)) else { continue };
         if block == editor.block_of(inst) || block == twin {
             continue;
         }
-        let value = updater.existing_value_in(editor, block).unwrap_or(editor.cx.poison(editor[inst].ty).into());
+        let value =
+            updater.existing_value_in(editor, stand_in(block)).unwrap_or(editor.cx.poison(editor[inst].ty).into());
         let record = *editor.record(id);
         for tracked in [record.value, record.address] {
             for index in 0..editor.tracked_values(tracked).len() {
@@ -119,6 +141,34 @@ fn update_records(editor: &mut Editor<'_>, updater: &mut SsaUpdater, inst: Inst,
                     editor.set_tracked_value(tracked, index, value);
                 }
             }
+        }
+    }
+}
+
+/// For each variable that a block assigns, the record that holds at its end.
+fn last_assignments(editor: &Editor<'_>, block: Block) -> Vec<DebugRecord> {
+    if !editor.has_records() {
+        return Vec::new();
+    }
+    let records = editor.insts(block).flat_map(|inst| editor.records(inst));
+    let mut records: Vec<DebugRecord> = records.map(|id| *editor.record(id)).collect();
+    let inlined_at = |record: &DebugRecord| editor.cx.node(record.location).map(|location| location.get("inlinedAt"));
+    let mut seen = FxHashSet::default();
+    records.reverse();
+    records.retain(|record| seen.insert((record.variable, inlined_at(record))) && record.kind == RecordKind::Value);
+    records.reverse();
+    records
+}
+
+/// The variables that were `inst` are the phi that joins it with its copy.
+fn describe_phi(editor: &mut Editor<'_>, assignments: &[DebugRecord], inst: Inst, phi: Inst) {
+    for record in assignments {
+        if editor.tracked_values(record.value) == [Value::from(inst)]
+            && let Some(last_leader) =
+                editor.first_insertion_point(editor.block_of(phi)).and_then(|first| editor.previous(first))
+        {
+            let value = track_like(editor, record.value, &[phi.into()]);
+            editor.insert_record(Position::After(last_leader), DebugRecord { value, ..*record });
         }
     }
 }

@@ -13,8 +13,8 @@ mod noalias_summary;
 mod promote;
 mod range_rewriter;
 mod salvage;
-mod scev_expander;
 mod sccp_solution;
+mod scev_expander;
 mod simplify;
 mod ssa_updater;
 
@@ -31,7 +31,7 @@ pub use noalias_summary::*;
 pub use promote::*;
 pub use range_rewriter::*;
 pub use salvage::*;
-pub use scev_expander::*;
 pub use sccp_solution::*;
+pub use scev_expander::*;
 pub use simplify::*;
 pub use ssa_updater::*;

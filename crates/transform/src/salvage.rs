@@ -31,7 +31,7 @@ const LE: u64 = 0x2c;
 const LT: u64 = 0x2d;
 const NE: u64 = 0x2e;
 const SIGNED: u64 = 0x05;
-const UNSIGNED: u64 = 0x08;
+const UNSIGNED: u64 = 0x07;
 
 /// A longer expression, or one of more values, costs more than its variable is worth.
 const MAX_LENGTH: usize = 128;
@@ -46,7 +46,7 @@ pub fn erase_salvaging(editor: &mut Editor<'_>, inst: Inst) {
     editor.erase(inst);
 }
 
-/// Erases instructions, given in the order of the function, that only each other use.
+/// Erases instructions, given with definitions before uses, that only each other use.
 pub fn erase_all_salvaging(editor: &mut Editor<'_>, insts: &[Inst]) {
     // All are salvaged before any loses an operand, users first.
     insts.iter().rev().for_each(|&inst| salvage(editor, inst));
@@ -55,7 +55,7 @@ pub fn erase_all_salvaging(editor: &mut Editor<'_>, insts: &[Inst]) {
 
 /// Lets the debug records that name an instruction name its operands instead, where they can.
 #[inline]
-pub fn salvage(editor: &mut Editor<'_>, inst: Inst) {
+fn salvage(editor: &mut Editor<'_>, inst: Inst) {
     if editor.has_records()
         && editor.is_tracked(inst.into())
         && let Some(recipe) = Recipe::of(editor.function(), inst)

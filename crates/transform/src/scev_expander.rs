@@ -16,6 +16,8 @@ const CHEAP: u32 = 4;
 /// What would take more is not built at all.
 const MAX_COST: u32 = 64;
 const DIVISION_COST: u32 = 4;
+/// Out of how many loops a part is moved. The rest is left to `licm`.
+const MAX_HOISTS: usize = 8;
 /// How many instructions of an existing value are searched for poison.
 const MAX_REUSED_PARTS: usize = 16;
 
@@ -151,12 +153,14 @@ impl<'r> ScevExpander<'r, '_> {
 
     /// The SCEV must be one that [can be expanded](Self::can_expand).
     pub fn expand(&mut self, expr: Scev, mut at: Inst) -> Value {
-        while let Some(around) = self.loops().innermost(self.editor.block_of(at))
-            && self.scev().is_invariant(expr, around)
-            && let Some(preheader) = self.loops().preheader(self.editor, around)
-            && self.can_expand(expr, terminator_of(self.editor, preheader))
-        {
-            at = terminator_of(self.editor, preheader);
+        for _ in 0..MAX_HOISTS {
+            let Some(around) = self.loops().innermost(self.editor.block_of(at)) else { break };
+            let Some(preheader) = self.loops().preheader(self.editor, around) else { break };
+            let above = terminator_of(self.editor, preheader);
+            if !self.scev().is_invariant(expr, around) || !self.can_expand(expr, above) {
+                break;
+            }
+            at = above;
         }
         if let Some((value, parts)) = self.existing(expr, at) {
             for part in parts {

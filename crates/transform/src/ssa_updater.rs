@@ -5,7 +5,8 @@
 //! makes no redundant phi, and needs no dominator tree.
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use sloyd_ir::{Block, Editor, Inst, Md, Position, Type, Use, Value};
+use sloyd_ir::{Block, Body, Editor, Inst, Md, Position, Type, Use, Value};
+use smallvec::SmallVec;
 
 /// How many blocks are searched for the sake of a debug record.
 const MAX_DEBUG_REGION: usize = 64;
@@ -127,5 +128,52 @@ impl SsaUpdater {
             }
         }
         Some(region)
+    }
+}
+
+/// A block near some definitions that every long path from them passes. Whatever lies beyond it sees the value that it
+/// sees, so the SSA updater need not walk back from there.
+pub(crate) struct Funnel {
+    neck: Block,
+    /// The blocks that the definitions reach without passing it.
+    mouth: SmallVec<[Block; Self::MAX_BLOCKS]>,
+}
+
+impl Funnel {
+    const MAX_BLOCKS: usize = 16;
+
+    pub fn below(body: &Body, definitions: [Block; 2]) -> Option<Self> {
+        // In a small function no walk is long.
+        if body.block_slots() < 8 * Self::MAX_BLOCKS {
+            return None;
+        }
+        let (nearby, _) = Self::reached(body, definitions, None);
+        nearby[2..].iter().find_map(|&neck| {
+            let (mouth, is_complete) = Self::reached(body, definitions, Some(neck));
+            is_complete.then_some(Self { neck, mouth })
+        })
+    }
+
+    /// The first blocks of a breadth-first search, and whether they are all.
+    fn reached(body: &Body, starts: [Block; 2], barrier: Option<Block>) -> (SmallVec<[Block; Self::MAX_BLOCKS]>, bool) {
+        let mut found = SmallVec::from_slice(&starts);
+        let mut visited = 0;
+        while let Some(&block) = found.get(visited) {
+            for next in body.successors(block) {
+                if Some(next) == barrier || found.contains(&next) {
+                    continue;
+                }
+                if found.len() == Self::MAX_BLOCKS {
+                    return (found, false);
+                }
+                found.push(next);
+            }
+            visited += 1;
+        }
+        (found, true)
+    }
+
+    pub fn stand_in(&self, block: Block) -> Block {
+        if self.mouth.contains(&block) { block } else { self.neck }
     }
 }

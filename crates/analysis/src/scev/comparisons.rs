@@ -146,10 +146,9 @@ impl ScalarEvolution<'_> {
         for (predicate, subject, bound) in tests {
             if self.as_constant(subject).is_none()
                 && let Some(distance) = self.distance(expr, subject)
+                && let Some(allowed) = Range::allowed_by(predicate, self.bounds(bound).of(predicate.is_signed()))
             {
-                if let Some(allowed) = Range::allowed_by(predicate, self.bounds(bound).of(predicate.is_signed())) {
-                    bounds = bounds.within(&allowed.offset(&distance));
-                }
+                bounds = bounds.within(&allowed.offset(&distance));
             }
         }
         bounds

@@ -58,7 +58,7 @@ impl FunctionPass for Rotate<'_> {
 
         let mut cfg = CfgUpdater::new(editor, analyses);
         for plan in &plans {
-            cfg.rotate_loop(editor, plan.of, plan.new_header, |editor| self.rotate(editor, plan));
+            cfg.rotate_loop(editor, plan.of, plan.new_header, |editor, loops| self.rotate(editor, loops, plan));
         }
         let flow_version = editor.flow_version();
         for plan in &plans {
@@ -115,7 +115,7 @@ fn tests_at_bottom(function: Function<'_>, loops: &Loops, of: Loop, latch: Block
 }
 
 impl Rotate<'_> {
-    fn rotate(&self, editor: &mut Editor<'_>, plan: &Plan) {
+    fn rotate(&self, editor: &mut Editor<'_>, loops: &Loops, plan: &Plan) {
         let &Plan { preheader, header, latch, .. } = plan;
         let entry = terminator_of(editor, preheader);
         let test = terminator_of(editor, header);
@@ -135,7 +135,8 @@ impl Rotate<'_> {
             add_phi_entries(editor, preheader, target, header, |value| copies.get(value));
         }
         remove_phi_entries(editor, preheader, header);
-        copies.merge(editor, header, preheader);
+        let stand_in = |user: Block| if loops.contains(plan.of, user) { plan.new_header } else { user };
+        copies.merge_with(editor, header, preheader, stand_in);
         erase_dead(editor, originals.iter().map(|&inst| copies.get(inst)).collect::<Vec<Value>>());
 
         let back = terminator_of(editor, latch);

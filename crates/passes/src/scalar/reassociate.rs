@@ -102,7 +102,7 @@ impl Reassociate {
         }
         editor.take_name(chain, root);
         editor.replace(root, chain);
-        links.into_iter().for_each(|link| editor.erase(link));
+        links.into_iter().for_each(|link| sloyd_transform::erase_salvaging(editor, link));
         Some(())
     }
 }

@@ -61,9 +61,14 @@ impl Writer<'_> {
         let (first, second) = if self.random.bool() { (stay, leave) } else { (leave, stay) };
         let test = if name != "guard" && self.random.u8(..6) == 0 {
             let other = self.varying();
-            let join = pick(self.random, &["and i1 A, B", "or i1 A, B", "select i1 A, i1 B, i1 false", "select i1 A, i1 true, i1 B"]);
+            let join = pick(
+                self.random,
+                &["and i1 A, B", "or i1 A, B", "select i1 A, i1 B, i1 false", "select i1 A, i1 true, i1 B"],
+            );
             let join = join.replace('A', &format!("%{name}.a")).replace('B', &format!("%{name}.b"));
-            self.test(&format!("{name}.a"), &subject) + &self.test(&format!("{name}.b"), other) + &format!("  %{name} = {join}\n")
+            self.test(&format!("{name}.a"), &subject)
+                + &self.test(&format!("{name}.b"), other)
+                + &format!("  %{name} = {join}\n")
         } else {
             self.test(name, &subject)
         };
@@ -164,7 +169,8 @@ pub(crate) fn range_check(random: &mut Rng) -> Case {
     let mut writer = Writer { random, ty: "i3" };
     let (phi, next) = writer.counter("i");
     let (end, bound, offset) = (writer.invariant(), writer.invariant(), writer.random.i8(-2..3));
-    let (first, second) = (pick(writer.random, &["ne", "ne", "ugt", "sgt", "ult", "slt"]), pick(writer.random, &PREDICATES[2..]));
+    let (first, second) =
+        (pick(writer.random, &["ne", "ne", "ugt", "sgt", "ult", "slt"]), pick(writer.random, &PREDICATES[2..]));
     let (index, counter) = (writer.extended("index", "%offset"), writer.extended("counter", "%i"));
     with_mistake(&format!(
         "target datalayout = \"n3:8\"\ndefine i8 @f(i3 %a, i3 %b, i8 %stop) {{\nbefore:\n  br label %header\nheader:\n{phi}  \

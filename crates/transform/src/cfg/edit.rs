@@ -230,17 +230,17 @@ pub fn merge_into_predecessor(editor: &mut Editor<'_>, block: Block) -> Option<B
 /// Moves `first` and all that follows it to a new block, to which the old one then branches.
 pub fn split_block(editor: &mut Editor<'_>, first: Inst) -> Block {
     let block = editor.block_of(first);
-    let location = editor.location(first);
     let rest = editor.add_block();
     editor.move_block_after(rest, block);
+    // The debug records before `first` stay with this branch, ahead of whatever comes to stand between the halves.
+    editor.build_before(first);
+    editor.branch(rest);
     let mut next = Some(first);
     while let Some(inst) = next {
         next = editor.next(inst);
         editor.move_with_records(inst, rest);
     }
     rename_phi_predecessor(editor, block, rest);
-    editor.build_at(Position::End(block), location);
-    editor.branch(rest);
     rest
 }
 

@@ -128,14 +128,17 @@ impl CfgUpdater {
         editor: &mut Editor<'_>,
         of: Loop,
         new_header: Block,
-        edit: impl FnOnce(&mut Editor<'_>),
+        edit: impl FnOnce(&mut Editor<'_>, &Loops),
     ) {
-        let header = self.loops.header(of);
-        self.apply(editor, edit, |updater, body, ()| {
-            let latch = body.single_predecessor(header).expect("only the latch still leads to the old header");
-            updater.dominators.rotate_loop(body, header, latch);
-            updater.loops.set_header(of, new_header);
-        });
+        let was_current = self.is_current(editor);
+        edit(editor, &self.loops);
+        if was_current {
+            let header = self.loops.header(of);
+            let latch = editor.single_predecessor(header).expect("only the latch still leads to the old header");
+            self.dominators.rotate_loop(editor, header, latch);
+            self.loops.set_header(of, new_header);
+            self.flow_version = editor.flow_version();
+        }
     }
 
     /// Leads the preheader straight to the loop's only exit block, whose phis take what they took from `exiting`, and

@@ -2,8 +2,9 @@
 
 use rustc_hash::FxHashMap;
 use sloyd_analysis::Effects;
+use sloyd_analysis::scev::ScevCache;
 use sloyd_ir::{Inst, Opcode, Position, Value};
-use sloyd_transform::{erase_dead, erase_with_poison, move_down, salvage, salvage_as_truncation};
+use sloyd_transform::{erase_all_salvaging, erase_dead, move_down};
 
 use super::Rewriter;
 
@@ -21,8 +22,8 @@ impl Rewriter<'_, '_> {
                 self.replace(phi, value);
                 continue;
             }
-            let Some(rec) = self.affine_of(phi.into()) else { continue };
-            let alike = kept.entry((self.first_value(phi), rec.step)).or_default();
+            let (Some(_), Some(next)) = (self.affine_of(phi.into()), self.next_value(phi).as_inst()) else { continue };
+            let alike = kept.entry((self.first_value(phi), self.editor.operands(next)[1..].to_vec())).or_default();
             if !alike.iter().any(|&other| self.merge(other, phi)) {
                 alike.push(phi);
             }
@@ -42,8 +43,13 @@ impl Rewriter<'_, '_> {
         if !steps_alike {
             return false;
         }
-        if !(self.dominates(next, twin) && self.facts().is_undefined_if_poison(next)) {
-            self.editor.set_flags(next, self.editor[next].flags & self.editor[twin].flags);
+        let shared = self.editor[next].flags & self.editor[twin].flags;
+        if shared != self.editor[next].flags
+            && !(self.dominates(next, twin) && self.facts().is_undefined_if_poison(next))
+        {
+            self.editor.set_flags(next, shared);
+            // What rests on the flags is not true of the other variable's users.
+            *self.cache = ScevCache::default();
         }
         self.replace(gone, kept);
         let is_beside = self.editor.block_of(next) == self.editor.block_of(twin)
@@ -59,31 +65,18 @@ impl Rewriter<'_, '_> {
 
     pub(super) fn clean_up(&mut self) {
         erase_dead(self.editor, std::mem::take(&mut self.maybe_dead));
-        // Narrow variables go first, so that their debug values can pass to the wide ones.
-        for (narrow, wide) in std::mem::take(&mut self.widened) {
-            self.erase_if_dead(narrow, Some(wide));
-        }
+
         for phi in self.editor.phis(self.header).collect::<Vec<_>>() {
-            self.erase_if_dead(phi, None);
+            self.erase_if_dead(phi);
         }
         self.sink_unused_invariants();
     }
 
     /// Erases a phi whose value only goes round the loop.
-    fn erase_if_dead(&mut self, phi: Inst, wide: Option<Inst>) {
+    fn erase_if_dead(&mut self, phi: Inst) {
         let Some(cycle) = self.dead_cycle(phi) else { return };
-        for &inst in cycle[1..].iter().rev() {
-            salvage(self.editor, inst);
-        }
-        if let Some(wide) = wide
-            && !self.editor.is_erased(wide)
-        {
-            salvage_as_truncation(self.editor, phi, wide.into());
-        }
         let operands: Vec<Value> = cycle.iter().flat_map(|&inst| self.editor.operands(inst)).copied().collect();
-        for inst in cycle {
-            erase_with_poison(self.editor, inst);
-        }
+        erase_all_salvaging(self.editor, &cycle);
         erase_dead(self.editor, operands);
     }
 

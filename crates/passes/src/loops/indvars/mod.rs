@@ -63,7 +63,6 @@ impl FunctionPass for Indvars<'_> {
                 latch,
                 exit_blocks,
                 maybe_dead: Vec::new(),
-                widened: Vec::new(),
             };
             rewriter.run();
             analyses.restore_scev(rewriter.cache);
@@ -86,8 +85,6 @@ struct Rewriter<'r, 'a> {
     exit_blocks: Vec<Block>,
     cache: Box<ScevCache>,
     maybe_dead: Vec<Value>,
-    /// Each narrow IV, with the wide one that has replaced it.
-    widened: Vec<(Inst, Inst)>,
 }
 
 impl<'a> Rewriter<'_, 'a> {

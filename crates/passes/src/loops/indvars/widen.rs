@@ -16,7 +16,7 @@ use sloyd_analysis::Inspect;
 use sloyd_analysis::cfg::terminator_of;
 use sloyd_analysis::scev::Bounds;
 use sloyd_ir::{Flags, Function, Inst, Md, Opcode, Position, Type, Value};
-use sloyd_transform::no_wrap_flags;
+use sloyd_transform::{no_wrap_flags, salvage_as_truncation};
 
 use super::Rewriter;
 
@@ -86,7 +86,6 @@ impl Rewriter<'_, '_> {
         for from in self.editor.predecessors(self.header).collect::<Vec<_>>() {
             self.editor.add_incoming(wide, if from == self.latch { next.into() } else { start }, from);
         }
-        self.widened.push((narrow, wide));
 
         let mut pending = Vec::new();
         let mut seen = FxHashSet::from_iter([narrow]);
@@ -96,6 +95,7 @@ impl Rewriter<'_, '_> {
                 let users = self.editor.users(definition.narrow).filter(|&user| seen.insert(user));
                 pending.extend(users.map(|user| (definition, user)));
                 self.maybe_dead.push(definition.narrow.into());
+                salvage_as_truncation(self.editor, definition.narrow, definition.wide.into());
             }
             let Some((definition, user)) = pending.pop() else { return Some(wide) };
             latest = self.widen_user(definition, user, next);

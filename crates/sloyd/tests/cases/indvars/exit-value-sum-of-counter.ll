@@ -1,0 +1,16 @@
+; passes: indvars,loop-deletion
+; The sum has a closed form, and the loop goes.
+
+define i32 @f(i32 %n) {
+entry:
+  br label %loop
+loop:
+  %i = phi i32 [ 0, %entry ], [ %next, %loop ]
+  %s = phi i32 [ 0, %entry ], [ %s.next, %loop ]
+  %s.next = add i32 %s, %i
+  %next = add i32 %i, 1
+  %go = icmp ne i32 %next, %n
+  br i1 %go, label %loop, label %exit
+exit:
+  ret i32 %s.next
+}

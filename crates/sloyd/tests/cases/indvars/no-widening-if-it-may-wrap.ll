@@ -1,0 +1,22 @@
+; passes: indvars
+; Nothing bounds the counter.
+
+target datalayout = "n8:16:32:64"
+
+define void @f(i32 %n) {
+entry:
+  br label %loop
+loop:
+  %i = phi i32 [ 0, %entry ], [ %next, %loop ]
+  %x = sext i32 %i to i64
+  call void @use64(i64 %x)
+  %next = add i32 %i, 1
+  %go = call i1 @more()
+  br i1 %go, label %loop, label %exit
+exit:
+  ret void
+}
+
+declare void @use64(i64)
+
+declare i1 @more()

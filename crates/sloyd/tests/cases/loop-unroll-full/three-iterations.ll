@@ -1,0 +1,17 @@
+; passes: loop-unroll-full
+; Each copy has its own constant.
+
+define void @f(i32 %n) {
+entry:
+  br label %loop
+loop:
+  %i = phi i32 [ 0, %entry ], [ %next, %loop ]
+  call void @use(i32 %i)
+  %next = add nsw i32 %i, 1
+  %go = icmp slt i32 %next, 3
+  br i1 %go, label %loop, label %exit
+exit:
+  ret void
+}
+
+declare void @use(i32)
