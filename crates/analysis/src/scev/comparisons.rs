@@ -3,7 +3,7 @@
 //! Three means are tried in turn: the two ranges; the conditions of the branches that dominate the place; and induction,
 //! by which an order that holds on entry to a loop, and again whenever its back edge is taken, holds throughout.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use sloyd_ir::{Block, Opcode, Predicate, Value};
 use smallvec::SmallVec;
@@ -62,7 +62,7 @@ impl ScalarEvolution<'_> {
         self.loops.preheader(&self.facts.function, of).map(Point::In)
     }
 
-    fn conditions(&mut self, point: Point) -> Rc<[Condition]> {
+    fn conditions(&mut self, point: Point) -> Arc<[Condition]> {
         if let Some(known) = self.cache.conditions.get(&point) {
             return known.clone();
         }
@@ -83,7 +83,7 @@ impl ScalarEvolution<'_> {
             }
         }
         found.truncate(MAX_CONDITIONS);
-        let found: Rc<[Condition]> = found.into();
+        let found: Arc<[Condition]> = found.into();
         self.cache.conditions.insert(point, found.clone());
         found
     }
@@ -122,14 +122,14 @@ impl ScalarEvolution<'_> {
         Some((predicate, self.as_integer(a), self.as_integer(b)))
     }
 
-    fn comparisons_at(&mut self, point: Point, width: u32) -> Rc<[Comparison]> {
+    fn comparisons_at(&mut self, point: Point, width: u32) -> Arc<[Comparison]> {
         if let Some(known) = self.cache.comparisons.get(&(point, width)) {
             return known.clone();
         }
         let conditions = self.conditions(point);
-        let found: Option<Rc<[Comparison]>> =
+        let found: Option<Arc<[Comparison]>> =
             self.deeper(|scev| Some(conditions.iter().filter_map(|&each| scev.comparison_of(each, width)).collect()));
-        let Some(found) = found else { return Rc::default() };
+        let Some(found) = found else { return Arc::default() };
         self.cache.comparisons.insert((point, width), found.clone());
         found
     }

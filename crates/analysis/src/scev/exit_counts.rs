@@ -3,7 +3,7 @@
 //! An exit's count comes from solving its test for the number of the iteration: `{a,+,s} != b` as a linear congruence,
 //! `{a,+,s} < b` as a division, and a test of constants by running it. The backedge-taken count is the least of them.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 use sloyd_ir::{AttrKind, Block, Flags, Int, Loop, Opcode, Predicate, Value};
@@ -50,7 +50,7 @@ impl ScalarEvolution<'_> {
     }
 
     /// The blocks that lead out of a loop, each once and before those that it dominates.
-    pub fn exiting_blocks(&mut self, of: Loop) -> Rc<[Block]> {
+    pub fn exiting_blocks(&mut self, of: Loop) -> Arc<[Block]> {
         let find = || self.loops.exiting_blocks(&self.facts.function, of).into();
         self.cache.exiting_blocks.entry(of).or_insert_with(find).clone()
     }

@@ -21,7 +21,7 @@ mod predicates;
 mod values;
 
 use std::hash::BuildHasher;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
@@ -112,9 +112,9 @@ pub struct ScevCache {
     /// By the depth of the question too, since a deep one looks less far.
     local_bounds: FxHashMap<(Scev, Point, u32), Bounds>,
     differences: FxHashMap<(Scev, Scev), Scev>,
-    conditions: FxHashMap<Point, Rc<[comparisons::Condition]>>,
-    comparisons: FxHashMap<(Point, u32), Rc<[comparisons::Comparison]>>,
-    exiting_blocks: FxHashMap<Loop, Rc<[Block]>>,
+    conditions: FxHashMap<Point, Arc<[comparisons::Condition]>>,
+    comparisons: FxHashMap<(Point, u32), Arc<[comparisons::Comparison]>>,
+    exiting_blocks: FxHashMap<Loop, Arc<[Block]>>,
     exit_counts: FxHashMap<(Loop, Block), Option<ExitCount>>,
     /// The AddRecs whose wrapping is being decided, so that the question does not ask itself.
     deciding: FxHashSet<Scev>,
