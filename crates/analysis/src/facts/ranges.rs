@@ -13,7 +13,7 @@ impl Facts<'_> {
         self.local_range(value).unwrap_or_else(|| Range::full(self.width(value)))
     }
 
-    fn local_range(self, value: Value) -> Option<Range> {
+    pub(crate) fn local_range(self, value: Value) -> Option<Range> {
         if let Some(constant) = value.as_const() {
             return constant_range(self.function.cx, constant);
         }

@@ -24,6 +24,8 @@ use crate::{Facts, Range};
 
 /// How many instructions back a question looks before it reaches a phi or a cached range.
 const MAX_DEPTH: u32 = 3;
+/// There it asks [`Facts::range`], as if that had already walked this far.
+const LOCAL_START_DEPTH: u32 = 4;
 /// How many phis may be waiting for one another.
 const MAX_OPEN_PHIS: u32 = 4;
 /// Without dominators: how many blocks up conditions are looked for, and how many instructions back assumptions.
@@ -107,7 +109,7 @@ impl LazyRanges {
             return known.clone();
         }
         if depth >= MAX_DEPTH {
-            return facts.declared_range(value);
+            return facts.below(LOCAL_START_DEPTH).local_range(value);
         }
         if function[inst].opcode == Opcode::Phi {
             return self.phi_range(facts, inst);

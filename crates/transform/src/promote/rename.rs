@@ -1,6 +1,7 @@
 //! One depth-first walk that carries each slot's current value, replacing loads and feeding phis.
 
-use sloyd_ir::{Block, Editor, Inst, Opcode, Position, Value};
+use sloyd_analysis::{Analyses, Facts};
+use sloyd_ir::{Block, Editor, Inst, Intrinsic, MdKind, Opcode, Position, Predicate, Type, Value};
 
 use super::{Slot, debug};
 
@@ -61,7 +62,9 @@ impl Renaming {
             match editor[inst].opcode {
                 Opcode::Load => {
                     let Some(slot) = slot_at(editor.operand(inst, 0)) else { continue };
-                    editor.replace(inst, self.current[slot as usize]);
+                    let value = self.current[slot as usize];
+                    keep_nonnull_as_assumption(editor, inst, value);
+                    editor.replace(inst, value);
                 }
                 Opcode::Store => {
                     let Some(slot) = slot_at(editor.operand(inst, 1)) else { continue };
@@ -93,4 +96,19 @@ impl Renaming {
             }
         }
     }
+}
+
+/// What a load promised by `!nonnull` and `!noundef` would be lost with it, unless `value` shows it too.
+fn keep_nonnull_as_assumption(editor: &mut Editor<'_>, load: Inst, value: Value) {
+    let promises = |kind: MdKind| editor.attachment(load, kind).is_some();
+    if !editor[load].ty.is_ptr() || !promises(MdKind::NONNULL) || !promises(MdKind::NOUNDEF) || value.is_const() {
+        return;
+    }
+    // Only its attributes are asked, since the new phis have yet to get their operands.
+    if Facts::new(editor.function(), &Analyses::without_flow()).below(u32::MAX).is_nonzero(value) {
+        return;
+    }
+    editor.build_before(load);
+    let is_nonnull = editor.compare(Predicate::Ne, value, editor.cx.zero(editor[load].ty));
+    editor.call_intrinsic(Intrinsic::Assume, Type::VOID, &[is_nonnull.into()]);
 }

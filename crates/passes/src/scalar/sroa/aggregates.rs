@@ -1,4 +1,8 @@
-//! A struct or an array is loaded and stored element by element.
+//! Splits loads and stores of first-class aggregates into one for each scalar element.
+//!
+//! ```text
+//! store {i32, ptr} %v, %s    =>    store (extractvalue %v, 0), %s; store (extractvalue %v, 1), %s + 8
+//! ```
 
 use sloyd_ir::{Context, Editor, Flags, Inst, Opcode, Type, Value};
 use smallvec::SmallVec;
@@ -14,47 +18,60 @@ struct Leaf {
     ty: Type,
 }
 
-fn add_leaves(cx: &Context, whole: Leaf, leaves: &mut Vec<Leaf>) -> Option<()> {
-    if !whole.ty.is_aggregate() {
-        leaves.push(whole);
-        return (leaves.len() <= MAX_LEAVES).then_some(());
-    }
-    (0..cx.element_count(whole.ty).filter(|&count| count <= MAX_LEAVES as u64)?).try_for_each(|index| {
-        let ty = cx.element_type(whole.ty, index)?;
-        let offset = if whole.ty.is_struct() {
-            cx.struct_layout(whole.ty)?.offsets[index as usize]
-        } else {
-            index * cx.alloc_size(ty)?.fixed()?
-        };
-        let path = whole.path.iter().copied().chain([index as u32]).collect();
-        add_leaves(cx, Leaf { path, offset: whole.offset + offset, ty }, leaves)
-    })
-}
-
-/// Whether any of these slices was such an access.
-pub fn take_apart(editor: &mut Editor<'_>, slices: &[Slice], pending: &mut Vec<Inst>) -> bool {
-    let version = editor.version();
-    for slice in slices.iter().filter(|slice| !slice.is_fixed) {
-        let (Some(ty), mut leaves) = (slice.ty().filter(|ty| ty.is_aggregate()), Vec::new()) else { continue };
-        if !editor.is_erased(slice.inst)
-            && add_leaves(editor.cx, Leaf { path: SmallVec::new(), offset: 0, ty }, &mut leaves).is_some()
-        {
-            access_leaves(editor, slice.inst, ty, &leaves, pending);
+/// The scalars that a type is made of, in order, unless they are too many.
+fn leaves_of(cx: &Context, ty: Type) -> Option<Vec<Leaf>> {
+    let mut leaves = Vec::new();
+    let mut pending = vec![Leaf { path: SmallVec::new(), offset: 0, ty }];
+    while let Some(whole) = pending.pop() {
+        if !whole.ty.is_aggregate() {
+            leaves.push(whole);
+            continue;
+        }
+        let count = cx.element_count(whole.ty)?;
+        if count > MAX_LEAVES.saturating_sub(leaves.len() + pending.len()) as u64 {
+            return None;
+        }
+        for index in (0..count).rev() {
+            let ty = cx.element_type(whole.ty, index)?;
+            let offset = if whole.ty.is_struct() {
+                cx.struct_layout(whole.ty)?.offsets[index as usize]
+            } else {
+                index * cx.alloc_size(ty)?.fixed()?
+            };
+            let path = whole.path.iter().copied().chain([index as u32]).collect();
+            pending.push(Leaf { path, offset: whole.offset + offset, ty });
         }
     }
-    editor.version() != version
+    Some(leaves)
 }
 
-fn access_leaves(editor: &mut Editor<'_>, access: Inst, ty: Type, leaves: &[Leaf], pending: &mut Vec<Inst>) {
-    let (pointer, align) =
-        editor.accessed_pointer(access).zip(editor.access(access).map(|access| access.align)).expect("an access");
+/// Says whether any of these slices was such an access.
+pub fn split_aggregate_accesses(editor: &mut Editor<'_>, slices: &[Slice], worklist: &mut Vec<Inst>) -> bool {
+    let mut changed = false;
+    for slice in slices {
+        if let Some(ty) = slice.ty
+            && ty.is_aggregate()
+            && !slice.is_fixed
+            && !editor.is_erased(slice.inst)
+            && let Some(leaves) = leaves_of(editor.cx, ty)
+        {
+            access_leaves(editor, slice.inst, ty, &leaves, worklist);
+            changed = true;
+        }
+    }
+    changed
+}
+
+fn access_leaves(editor: &mut Editor<'_>, access: Inst, ty: Type, leaves: &[Leaf], worklist: &mut Vec<Inst>) {
+    let pointer = editor.accessed_pointer(access).expect("a load or a store");
+    let align = editor.access(access).expect("a load or a store").align;
     let is_load = editor[access].opcode == Opcode::Load;
     let mut whole = if is_load { editor.cx.poison(ty).into() } else { editor.operand(access, 0) };
     editor.build_before(access);
     for leaf in leaves {
         let indices = [0].iter().chain(&leaf.path).map(|&index| editor.cx.int_of(Type::I32, index.into()).into());
-        let (operands, align): (SmallVec<[Value; 6]>, _) =
-            ([pointer].into_iter().chain(indices).collect(), align.at_offset(leaf.offset));
+        let operands: SmallVec<[Value; 6]> = [pointer].into_iter().chain(indices).collect();
+        let align = align.at_offset(leaf.offset);
         let address = |editor: &mut Editor<'_>| editor.gep(ty, Flags::INBOUNDS | Flags::NUSW, &operands);
         if is_load {
             let address = address(editor);
@@ -74,9 +91,8 @@ fn access_leaves(editor: &mut Editor<'_>, access: Inst, ty: Type, leaves: &[Leaf
         editor.replace(access, whole);
     } else {
         editor.erase(access);
-        editor
-            .as_op(whole, Opcode::Load)
-            .into_iter()
-            .for_each(|load| super::revisit(editor, editor.operand(load, 0), pending));
+        if let Some(load) = editor.as_op(whole, Opcode::Load) {
+            super::revisit(editor, editor.operand(load, 0), worklist);
+        }
     }
 }

@@ -1,4 +1,6 @@
-//! Giving each piece a slot, and making each access of the old slot one of its pieces.
+//! The slice rewriter: gives each partition an alloca, and makes each access of the old alloca accesses of those.
+//!
+//! A partition that is to become a value is only loaded and stored whole, with casts, shifts and lane moves around that.
 
 use std::ops::Range;
 
@@ -10,97 +12,137 @@ use sloyd_transform::{
 };
 use smallvec::SmallVec;
 
-use super::holding::lanes_at;
-use super::pieces::{Fate, Piece};
+use super::partitions::{Partition, Storage, overlapping};
 use super::scalable::convert;
-use super::slices::{Kind, Slice, Usage};
+use super::slices::{AllocaSlices, Slice, SliceKind};
+use super::value_type::lanes_at;
 
-/// The bytes that a slice has in one piece.
+/// The bytes that a slice has in one partition.
 struct Part {
-    /// None for a piece that comes to nothing.
+    /// None for a partition that comes to nothing.
     slot: Option<(Value, Align)>,
     value_type: Option<Type>,
-    in_piece: u64,
+    in_partition: u64,
     in_slice: u64,
     size: u64,
-    is_whole_piece: bool,
+    is_whole_partition: bool,
 }
 
-pub fn rewrite(editor: &mut Editor<'_>, alloca: Inst, usage: &Usage, pieces: &[Piece], pending: &mut Vec<Inst>) {
-    let (cx, Detail::Alloca(_, align)) = (editor.cx, editor[alloca].detail) else { unreachable!("an alloca") };
-    let new_slot = |piece: &Piece| {
-        let ty = match piece.fate {
-            Fate::Value(ty) => ty,
-            Fate::Memory => {
-                piece.natural_type.unwrap_or_else(|| cx.array_type(Type::I8, piece.bytes.end - piece.bytes.start))
-            }
-            Fate::Nothing => return None,
-        };
-        let mut align = align.at_offset(piece.bytes.start);
-        if cx.abi_align(ty).is_some_and(|usual| align <= usual) && piece.natural_type.is_some() {
-            align = align.max(cx.preferred_align(ty)?);
-        }
-        let slot = build_alloca(editor, Position::Before(alloca), editor[alloca].ty, ty, align);
-        if !editor.name(alloca).is_empty() {
-            editor.set_name_after(slot, alloca, &format!(".sroa.{}", piece.bytes.start));
-        }
-        for &marker in usage.markers.iter().filter(|_| piece.fate == Fate::Memory) {
-            let copy = editor.duplicate(marker, Position::Before(marker));
-            editor.set_operand(copy, 0, slot);
-        }
-        Some((Value::from(slot), align))
-    };
-    let slots: Vec<Option<(Value, Align)>> = pieces.iter().map(new_slot).collect();
-    let placed = pieces.iter().zip(&slots).filter_map(|(piece, slot)| Some((piece.bytes.clone(), slot.as_ref()?.0)));
-    super::debug::describe_pieces(editor, alloca, &placed.collect::<Vec<(Range<u64>, Value)>>());
-    for slice in &usage.slices {
-        let first = pieces.partition_point(|piece| piece.bytes.end <= slice.bytes.start);
-        let touched =
-            pieces[first..].iter().zip(&slots[first..]).take_while(|(piece, _)| piece.bytes.start < slice.bytes.end);
-        let part = |(piece, &slot): (&Piece, &Option<(Value, Align)>)| {
-            let bytes = piece.bytes.start.max(slice.bytes.start)..piece.bytes.end.min(slice.bytes.end);
-            let value_type = if let Fate::Value(ty) = piece.fate { Some(ty) } else { None };
-            let (in_piece, in_slice) = (bytes.start - piece.bytes.start, bytes.start - slice.bytes.start);
-            Part {
-                slot,
-                value_type,
-                in_piece,
-                in_slice,
-                size: bytes.end - bytes.start,
-                is_whole_piece: bytes == piece.bytes,
-            }
-        };
-        rewrite_slice(editor, slice, &touched.map(part).collect::<SmallVec<[Part; 4]>>(), pending);
+pub fn rewrite(
+    editor: &mut Editor<'_>,
+    alloca: Inst,
+    uses: &AllocaSlices,
+    partitions: &[Partition],
+    worklist: &mut Vec<Inst>,
+) {
+    let allocas: Vec<Option<(Value, Align)>> =
+        partitions.iter().map(|partition| build_partition(editor, alloca, partition, &uses.lifetime_markers)).collect();
+    if editor.is_tracked(alloca.into()) {
+        let placed = partitions
+            .iter()
+            .zip(&allocas)
+            .filter_map(|(partition, new)| Some((partition.bytes.clone(), new.as_ref()?.0)));
+        super::debug::describe_partitions(editor, alloca, &placed.collect::<Vec<(Range<u64>, Value)>>());
     }
-    usage.assumptions.iter().for_each(|&slot| editor.drop_assumed_use(slot));
-    usage
-        .idle
-        .iter()
-        .chain(&usage.markers)
-        .chain(usage.addresses.iter().rev())
-        .chain([&alloca])
-        .for_each(|&inst| erase_with_poison(editor, inst));
+    for slice in &uses.slices {
+        let part = |index: usize| Part::of(slice, &partitions[index], allocas[index]);
+        let parts: SmallVec<[Part; 4]> = overlapping(partitions, &slice.bytes).map(part).collect();
+        // A phi's operand must be computed before the phi's block.
+        editor.build_before(if matches!(slice.kind, SliceKind::Choice(_)) { alloca } else { slice.inst });
+        rewrite_slice(editor, slice, &parts, worklist);
+    }
+    for &slot in &uses.assumptions {
+        editor.drop_assumed_use(slot);
+    }
+    for &inst in uses.dead_accesses.iter().chain(&uses.lifetime_markers).chain(uses.addresses.iter().rev()) {
+        erase_with_poison(editor, inst);
+    }
+    erase_with_poison(editor, alloca);
 }
 
-fn rewrite_slice(editor: &mut Editor<'_>, slice: &Slice, parts: &[Part], pending: &mut Vec<Inst>) {
+/// The alloca for a partition of `old`, unless it needs none.
+fn build_partition(
+    editor: &mut Editor<'_>,
+    old: Inst,
+    partition: &Partition,
+    markers: &[Inst],
+) -> Option<(Value, Align)> {
+    let cx = editor.cx;
+    let Range { start, end } = partition.bytes;
+    let ty = match partition.storage {
+        Storage::Value(ty) => ty,
+        Storage::Memory => partition.natural_type.unwrap_or_else(|| cx.array_type(Type::I8, end - start)),
+        Storage::Unused => return None,
+    };
+    let mut align = alloca_align(editor, old).at_offset(start);
+    if cx.abi_align(ty).is_some_and(|usual| align <= usual) && partition.natural_type.is_some() {
+        align = align.max(cx.preferred_align(ty)?);
+    }
+    let new = build_alloca(editor, Position::Before(old), editor[old].ty, ty, align);
+    if editor.is_named(old) {
+        editor.set_name_after(new, old, &format!(".sroa.{start}"));
+    }
+    if partition.storage == Storage::Memory {
+        for &marker in markers {
+            let copy = editor.duplicate(marker, Position::Before(marker));
+            editor.set_operand(copy, 0, new);
+        }
+    }
+    Some((new.into(), align))
+}
+
+fn alloca_align(editor: &Editor<'_>, alloca: Inst) -> Align {
+    let Detail::Alloca(_, align) = editor[alloca].detail else { unreachable!("an alloca") };
+    align
+}
+
+/// Gives the accesses of an alloca that stays whole the alignment that their offsets have.
+pub fn realign(editor: &mut Editor<'_>, alloca: Inst, slices: &[Slice]) {
+    for slice in slices {
+        set_alignment(editor, slice, alloca_align(editor, alloca).at_offset(slice.bytes.start));
+    }
+}
+
+fn set_alignment(editor: &mut Editor<'_>, slice: &Slice, align: Align) {
+    let cx = editor.cx;
+    let index = slice.pointer_operand();
+    if let Some(access) = editor.access(slice.inst) {
+        // An atomic access that is less aligned becomes a call.
+        if !access.is_atomic() && access.align != align {
+            editor.set_detail(slice.inst, Detail::Access(Access { align, ..access }));
+        }
+    } else if editor[slice.inst].opcode.is_call() && MemIntrinsic::align(editor.function(), slice.inst, index) != align
+    {
+        editor.update_call(slice.inst, |info| {
+            info.attrs.set_param(index, cx.with_attr(info.attrs.param(index), Attr::align(align)))
+        });
+    }
+}
+
+fn rewrite_slice(editor: &mut Editor<'_>, slice: &Slice, parts: &[Part], worklist: &mut Vec<Inst>) {
     let inst = slice.inst;
-    editor.build_before(inst);
     match (slice.kind, parts) {
-        (_, [part @ Part { slot: Some(_), value_type: None, .. }]) if slice.is_fixed || slice.ty().is_some() => {
+        (_, [part @ Part { slot: Some(_), value_type: None, .. }]) if slice.is_fixed || slice.ty.is_some() => {
             return part.redirect(editor, slice);
         }
-        (Kind::Load(ty), [part]) => {
+        (SliceKind::Load(ty), [part]) => {
             let value = part.read(editor, ty);
+            if part.is_whole_partition
+                && part.value_type == Some(ty)
+                && let Some(load) = value.as_inst()
+            {
+                editor.copy_attachments(inst, load, |kind| kind == MdKind::NONNULL || kind == MdKind::NOUNDEF);
+            }
             editor.replace_uses(inst, value);
         }
-        (Kind::Load(_), _) => {
+        (SliceKind::Load(_), _) => {
             let read = |part: &Part| (part.in_slice, part.read(editor, int_of_size(part.size)));
             let values: SmallVec<[_; 4]> = parts.iter().map(read).collect();
             let value = assemble(editor, slice.bytes.end - slice.bytes.start, &values);
             editor.replace_uses(inst, value);
         }
-        (Kind::Store(_), [part]) => part.write(editor, editor.operand(inst, 0)),
-        (Kind::Store(_), _) => {
+        (SliceKind::Store(_), [part]) => part.write(editor, editor.operand(inst, 0)),
+        (SliceKind::Store(_), _) => {
             for part in parts.iter().filter(|part| part.slot.is_some()) {
                 let value = extract(editor, editor.operand(inst, 0), part.in_slice, int_of_size(part.size));
                 part.write(editor, value);
@@ -108,9 +150,11 @@ fn rewrite_slice(editor: &mut Editor<'_>, slice: &Slice, parts: &[Part], pending
         }
         _ => {
             let transfer = MemIntrinsic::of(editor.function(), inst).expect("a transfer");
-            parts.iter().for_each(|part| part.transfer(editor, slice, &transfer));
-            if slice.kind != Kind::Fill {
-                super::revisit(editor, if slice.writes() { transfer.source } else { transfer.target }, pending);
+            for part in parts {
+                part.transfer(editor, slice, &transfer);
+            }
+            if slice.kind != SliceKind::Memset {
+                super::revisit(editor, if slice.writes() { transfer.source } else { transfer.target }, worklist);
             }
         }
     }
@@ -118,31 +162,47 @@ fn rewrite_slice(editor: &mut Editor<'_>, slice: &Slice, parts: &[Part], pending
 }
 
 impl Part {
-    fn address(&self, editor: &mut Editor<'_>) -> (Value, Align) {
-        let (slot, align) = self.slot.expect("the piece is kept");
-        (offset_in_bounds(editor, slot, self.in_piece), align.at_offset(self.in_piece))
+    fn of(slice: &Slice, partition: &Partition, slot: Option<(Value, Align)>) -> Self {
+        let bytes = partition.bytes.start.max(slice.bytes.start)..partition.bytes.end.min(slice.bytes.end);
+        Self {
+            slot,
+            value_type: if let Storage::Value(ty) = partition.storage { Some(ty) } else { None },
+            in_partition: bytes.start - partition.bytes.start,
+            in_slice: bytes.start - slice.bytes.start,
+            size: bytes.end - bytes.start,
+            is_whole_partition: bytes == partition.bytes,
+        }
     }
 
-    /// Makes an access, which is all in this part, use the new slot.
+    fn address(&self, editor: &mut Editor<'_>) -> (Value, Align) {
+        let (slot, align) = self.slot.expect("the partition is kept");
+        (offset_in_bounds(editor, slot, self.in_partition), align.at_offset(self.in_partition))
+    }
+
+    /// Makes an access, which is all in this part, use the new alloca.
     fn redirect(&self, editor: &mut Editor<'_>, slice: &Slice) {
-        let (cx, inst, (mut address, align)) = (editor.cx, slice.inst, self.address(editor));
-        let index = usize::from(matches!(slice.kind, Kind::Store(_) | Kind::CopyOut));
+        let inst = slice.inst;
+        let index = slice.pointer_operand();
+        let (mut address, align) = self.address(editor);
         let space = editor.type_of(editor.operand(inst, index));
         if slice.is_fixed && editor.type_of(address) != space {
             address = editor.cast(Opcode::AddrSpaceCast, address, space).into();
         }
         editor.set_operand(inst, index, address);
-        match editor.access(inst) {
-            // An atomic access that is less aligned becomes a call.
-            Some(access) if access.is_atomic() => {}
-            Some(access) => editor.set_detail(inst, Detail::Access(Access { align, ..access })),
-            None => editor.update_call(inst, |info| info.attrs.set_param(index, cx.attr_set([Attr::align(align)]))),
+        if editor[inst].opcode.is_call() {
+            // What else was promised of the old address, such as how far it is dereferenceable, may no longer hold.
+            let attrs = editor.cx.attr_set([Attr::align(align)]);
+            editor.update_call(inst, |info| info.attrs.set_param(index, attrs));
         }
+        set_alignment(editor, slice, align);
     }
 
     /// For a part of a vector, the number of its first lane and its type.
     fn lanes(&self, editor: &Editor<'_>) -> Option<(u32, Type)> {
-        lanes_at(editor.cx, self.value_type.filter(|_| !self.is_whole_piece)?, self.in_piece, self.size)
+        if self.is_whole_partition {
+            return None;
+        }
+        lanes_at(editor.cx, self.value_type?, self.in_partition, self.size)
     }
 
     fn read(&self, editor: &mut Editor<'_>, ty: Type) -> Value {
@@ -154,8 +214,8 @@ impl Part {
         let whole = editor.load(held, slot, align).into();
         let part = match self.lanes(editor) {
             Some((first, lanes)) => extract_lanes(editor, whole, first, lanes),
-            None if self.is_whole_piece => whole,
-            None => extract(editor, whole, self.in_piece, int_of_size(self.size)),
+            None if self.is_whole_partition => whole,
+            None => extract(editor, whole, self.in_partition, int_of_size(self.size)),
         };
         convert(editor, part, ty)
     }
@@ -164,7 +224,8 @@ impl Part {
         let Some(mut place) = self.slot else { return };
         match (self.value_type, self.lanes(editor)) {
             (Some(held), Some((first, lanes))) => {
-                let (part, whole) = (convert(editor, value, lanes), editor.load(held, place.0, place.1));
+                let part = convert(editor, value, lanes);
+                let whole = editor.load(held, place.0, place.1);
                 value = insert_lanes(editor, whole.into(), first, part);
             }
             (Some(held), None) => value = convert(editor, value, held),
@@ -178,7 +239,7 @@ impl Part {
         let length = cx.int_of(editor.type_of(transfer.length), self.size as i64).into();
         let ty = self.value_type.map(|held| match self.lanes(editor) {
             Some((_, lanes)) => lanes,
-            None if self.is_whole_piece => held,
+            None if self.is_whole_partition => held,
             None => int_of_size(self.size),
         });
         let other_end = |editor: &mut Editor<'_>| {
@@ -187,22 +248,23 @@ impl Part {
             (offset_in_bounds(editor, editor.operand(slice.inst, index), self.in_slice), align)
         };
         let access = match (slice.kind, ty) {
-            (Kind::Fill | Kind::CopyIn, _) if self.slot.is_none() => return,
-            (Kind::Fill, Some(ty)) => {
+            (SliceKind::Memset | SliceKind::CopyIn, _) if self.slot.is_none() => return,
+            (SliceKind::Memset, Some(ty)) => {
                 let value = repeat(editor, transfer.source, ty);
                 return self.write(editor, value);
             }
-            (Kind::CopyIn, Some(ty)) => {
+            (SliceKind::CopyIn, Some(ty)) => {
                 let (source, align) = other_end(editor);
                 let load = editor.load(ty, source, align);
                 self.write(editor, load.into());
                 load
             }
             (_, Some(ty)) => {
-                let (value, (target, align)) = (self.read(editor, ty), other_end(editor));
+                let (target, align) = other_end(editor);
+                let value = self.read(editor, ty);
                 editor.store(value, target, align)
             }
-            (Kind::Fill, None) => {
+            (SliceKind::Memset, None) => {
                 let ends = [self.address(editor), (transfer.source, Align::ONE)];
                 build_mem_intrinsic(editor, Intrinsic::Memset, ends, length)
             }
@@ -216,15 +278,22 @@ impl Part {
                 build_mem_intrinsic(
                     editor,
                     Intrinsic::Memcpy,
-                    if kind == Kind::CopyIn { [own, other] } else { [other, own] },
+                    if kind == SliceKind::CopyIn { [own, other] } else { [other, own] },
                     length,
                 )
             }
         };
-        editor.copy_attachments(slice.inst, access, is_about_any_part);
-        if let Some(tag) = field_tag(editor, slice.inst, self.in_slice, self.size).filter(|_| ty.is_some()) {
-            editor.set_attachment(access, MdKind::TBAA, tag);
-        }
+        copy_access_metadata(editor, slice.inst, access, &(self.in_slice..self.in_slice + self.size));
+    }
+}
+
+/// Gives `part`, which accesses these bytes of what `whole` did, the alias information that is true of them.
+pub fn copy_access_metadata(editor: &mut Editor<'_>, whole: Inst, part: Inst, bytes: &Range<u64>) {
+    editor.copy_attachments(whole, part, is_about_any_part);
+    if editor.access(part).is_some()
+        && let Some(tag) = field_tag(editor, whole, bytes.start, bytes.end - bytes.start)
+    {
+        editor.set_attachment(part, MdKind::TBAA, tag);
     }
 }
 
@@ -236,7 +305,8 @@ pub fn is_about_any_part(kind: MdKind) -> bool {
 
 /// The `!tbaa` of the field of a copied struct that has exactly these bytes.
 fn field_tag(editor: &Editor<'_>, copy: Inst, offset: u64, size: u64) -> Option<sloyd_ir::Md> {
-    let (cx, fields) = (editor.cx, editor.cx.md_fields(editor.attachment(copy, MdKind::TBAA_STRUCT)?));
+    let cx = editor.cx;
+    let fields = cx.md_fields(editor.attachment(copy, MdKind::TBAA_STRUCT)?);
     let is_it = |&&[start, length, _]: &&[sloyd_ir::Md; 3]| {
         [start, length].map(|number| cx.md_int(number)?.to_u64()) == [Some(offset), Some(size)]
     };

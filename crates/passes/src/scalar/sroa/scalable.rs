@@ -8,7 +8,10 @@ pub fn fixed_form(function: Function<'_>, ty: Type) -> Option<Type> {
     let cx = function.cx;
     let Some((element, lanes)) = cx.as_vector(ty).filter(|(_, lanes)| lanes.scalable) else { return Some(ty) };
     let (least, most) = Attr::unpair(cx.int_attr(function.header().attrs.function, AttrKind::VScaleRange)?);
-    let count = lanes.count.checked_mul(least).filter(|_| least == most)?;
+    if least != most {
+        return None;
+    }
+    let count = lanes.count.checked_mul(least)?;
     Some(cx.vector_type(element, Lanes::fixed(count)))
 }
 
@@ -31,7 +34,8 @@ pub fn is_convertible(function: Function<'_>, scalable: Type, fixed: Type) -> bo
 
 /// Like [`sloyd_transform::convert`], where one of the types may be scalable.
 pub fn convert(editor: &mut Editor<'_>, mut value: Value, to: Type) -> Value {
-    let (cx, from) = (editor.cx, editor.type_of(value));
+    let cx = editor.cx;
+    let from = editor.type_of(value);
     let start = cx.int_of(Type::I64, 0).into();
     if from.is_scalable_vector() {
         let (scalable, fixed) = alike(cx, from, to).expect("convertible");

@@ -1,4 +1,4 @@
-//! The type of the value that holds a piece, such that each access sees exactly what it would see in memory.
+//! The type of the value that holds a partition, such that each access sees exactly what it would see in memory.
 
 use std::ops::Range;
 
@@ -7,7 +7,7 @@ use sloyd_transform::{int_of_size, is_convertible, plain_size};
 use smallvec::SmallVec;
 
 use super::scalable;
-use super::slices::{Kind, Slice};
+use super::slices::{Slice, SliceKind};
 
 /// The most bytes of a value that is made up or accessed in parts.
 const MAX_SIZE: u64 = 1 << 10;
@@ -15,8 +15,8 @@ const MAX_CANDIDATES: usize = 8;
 
 type Types = SmallVec<[Type; MAX_CANDIDATES]>;
 
-/// These bytes of a slot, and the slices that have any of them.
-pub struct Stretch<'a> {
+/// These bytes of an alloca, and the slices that have any of them.
+pub struct PartitionSlices<'a> {
     pub function: Function<'a>,
     pub bytes: &'a Range<u64>,
     pub slices: &'a [&'a Slice],
@@ -40,7 +40,7 @@ fn distinct(types: impl Iterator<Item = Type>) -> Types {
     found
 }
 
-impl Stretch<'_> {
+impl PartitionSlices<'_> {
     pub fn value_type(&self) -> Option<Type> {
         self.candidates().into_iter().find(|&held| {
             !held.is_aggregate()
@@ -62,16 +62,19 @@ impl Stretch<'_> {
 
     /// The best first: pointers, vectors from the fewest lanes up, floats, integers.
     fn candidates(&self) -> Types {
-        let (cx, size) = (self.function.cx, self.size());
-        let whole = || self.slices.iter().filter(|slice| slice.bytes == *self.bytes).filter_map(|slice| slice.ty());
+        let cx = self.function.cx;
+        let size = self.size();
+        let whole = || self.slices.iter().filter(|slice| slice.bytes == *self.bytes).filter_map(|slice| slice.ty);
         let mut types = distinct(whole().filter(|ty| !ty.is_scalable_vector()));
         let pointers: Types = types.iter().copied().filter(|&ty| cx.scalar_type(ty).is_ptr()).collect();
         self.add_other_lanes(&mut types);
         types.sort_by_key(|ty| {
             (!pointers.contains(ty), cx.lanes(*ty).map_or(u32::MAX, |lanes| lanes.count), ty.is_int())
         });
-        types.extend(whole().find(|ty| ty.is_scalable_vector()).and_then(|ty| scalable::fixed_form(self.function, ty)));
-        if types.is_empty() && size <= MAX_SIZE && (size == 1 || self.slices.iter().any(|slice| slice.ty().is_some())) {
+        if let Some(scalable) = whole().find(|ty| ty.is_scalable_vector()) {
+            types.extend(scalable::fixed_form(self.function, scalable));
+        }
+        if types.is_empty() && size <= MAX_SIZE && (size == 1 || self.slices.iter().any(|slice| slice.ty.is_some())) {
             types.push(int_of_size(size));
         }
         types
@@ -79,9 +82,10 @@ impl Stretch<'_> {
 
     /// A vector may also be seen as one of the scalars that are accessed in it. Lanes of mixed kinds become integers.
     fn add_other_lanes(&self, types: &mut Types) {
-        let (cx, size) = (self.function.cx, self.size());
+        let cx = self.function.cx;
+        let size = self.size();
         let Some(element) = types.iter().find_map(|&ty| Some(cx.as_vector(ty)?.0)) else { return };
-        let scalars = self.slices.iter().filter_map(|slice| slice.ty()).filter(|ty| !ty.is_vector());
+        let scalars = self.slices.iter().filter_map(|slice| slice.ty).filter(|ty| !ty.is_vector());
         types.extend(distinct(scalars).into_iter().filter_map(|scalar| {
             let lane = plain_size(cx, scalar).filter(|&lane| lane < size && size.is_multiple_of(lane))?;
             let is_new = scalar != element && (scalar.is_ptr() || Some(lane) != plain_size(cx, element));
@@ -96,21 +100,27 @@ impl Stretch<'_> {
 
     /// Whether there are instructions that do to a value what the slice does to memory.
     fn can_reach(&self, held: Type, slice: &Slice) -> bool {
-        let (cx, (offset, size)) = (self.function.cx, self.overlap(slice));
+        let cx = self.function.cx;
+        let (offset, size) = self.overlap(slice);
         let part = if size == self.size() {
             Some(held)
         } else if held.is_vector() {
-            lanes_at(cx, held, offset, size).filter(|_| self.size() <= MAX_SIZE).map(|(_, ty)| ty)
-        } else {
+            if self.size() > MAX_SIZE {
+                return false;
+            }
+            lanes_at(cx, held, offset, size).map(|(_, ty)| ty)
+        } else if slice.writes() {
             // To write a part would mix its poison with the rest.
-            plain_size(cx, held).filter(|_| !slice.writes()).map(|_| int_of_size(size))
+            None
+        } else {
+            plain_size(cx, held).map(|_| int_of_size(size))
         };
         part.is_some_and(|part| match slice.kind {
-            Kind::CopyIn | Kind::CopyOut => true,
-            Kind::Load(own) | Kind::Store(own) if own.is_scalable_vector() => {
+            SliceKind::CopyIn | SliceKind::CopyOut => true,
+            SliceKind::Load(own) | SliceKind::Store(own) if own.is_scalable_vector() => {
                 scalable::is_convertible(self.function, own, part)
             }
-            Kind::Load(own) | Kind::Store(own) if size == slice.bytes.end - slice.bytes.start => {
+            SliceKind::Load(own) | SliceKind::Store(own) if size == slice.bytes.end - slice.bytes.start => {
                 is_convertible(cx, own, part)
             }
             _ => plain_size(cx, part).is_some(),
@@ -124,8 +134,8 @@ impl Stretch<'_> {
         let lane_bits = |ty: Type| cx.bit_size(cx.as_vector(ty)?.0)?.fixed();
         let lane = lane_bits(held).unwrap_or(8 * self.size());
         let has_whole_lanes = |slice: &&Slice| {
-            let is_copy = matches!(slice.kind, Kind::CopyIn | Kind::CopyOut);
-            let unit = slice.ty().and_then(lane_bits).unwrap_or(if is_copy { 8 } else { 8 * self.overlap(slice).1 });
+            let is_copy = matches!(slice.kind, SliceKind::CopyIn | SliceKind::CopyOut);
+            let unit = slice.ty.and_then(lane_bits).unwrap_or(if is_copy { 8 } else { 8 * self.overlap(slice).1 });
             unit.is_multiple_of(lane)
         };
         [true, false]
@@ -137,9 +147,9 @@ impl Stretch<'_> {
     fn keeps_provenance(&self, held: Type) -> bool {
         let cx = self.function.cx;
         let has = |kind| self.slices.iter().any(|slice| slice.kind == kind);
-        let (is_copied_in, is_copied_out) = (has(Kind::CopyIn), has(Kind::CopyOut));
+        let (is_copied_in, is_copied_out) = (has(SliceKind::CopyIn), has(SliceKind::CopyOut));
         let others = |writes: bool| {
-            let types = self.slices.iter().filter(|slice| slice.writes() == writes).filter_map(|slice| slice.ty());
+            let types = self.slices.iter().filter(|slice| slice.writes() == writes).filter_map(|slice| slice.ty);
             distinct(types.map(|ty| cx.scalar_type(ty)).filter(|&ty| ty.is_ptr() && ty != cx.scalar_type(held)))
         };
         let (stored, loaded) = (others(true), others(false));

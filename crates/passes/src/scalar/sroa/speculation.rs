@@ -1,11 +1,17 @@
-//! An access through a choice of addresses becomes a choice of accesses, which leaves the addresses constant.
+//! Speculation through phis and selects: an access through a choice of addresses becomes a choice of accesses, which
+//! leaves the addresses constant.
+//!
+//! ```text
+//! load (select %c, %a, %b)        =>    select %c, (load %a), (load %b)      or a branch, if either may trap
+//! load (phi [%a, x], [%b, y])     =>    phi of a load in x and one in y
+//! ```
 
-use sloyd_analysis::cfg::{Insts, terminator_of, unconditional_successor};
+use sloyd_analysis::cfg::{terminator_of, unconditional_successor};
 use sloyd_analysis::{AliasAnalysis, Analyses, Effects, Extent, Facts, Inspect, MemoryLocation, Pointers};
 use sloyd_combine::{is_sanitized, was_accessed};
 use sloyd_ir::{Block, Detail, Editor, Flags, Function, Inst, MdKind, Opcode, Position, Type, Value};
-use sloyd_transform::{offset_pointer, split_block};
-use smallvec::{SmallVec, smallvec};
+use sloyd_transform::split_block;
+use smallvec::SmallVec;
 
 use super::slices::sole_option;
 
@@ -21,24 +27,20 @@ enum Way {
     Branch([bool; 2]),
 }
 
-/// Rewrites all of these phis and selects, or none.
-pub fn access_before_choosing(
+/// Rewrites the accesses through all of these phis and selects, or through none. Says which.
+pub fn speculate_accesses(
     editor: &mut Editor<'_>,
     choices: &[Inst],
     may_branch: bool,
-    pending: &mut Vec<Inst>,
-) -> Option<()> {
-    let (function, mut plan) = (editor.function(), SmallVec::<[_; 4]>::new());
+    worklist: &mut Vec<Inst>,
+) -> bool {
+    let function = editor.function();
+    let mut plan = SmallVec::<[_; 4]>::new();
     for &choice in choices {
-        for user in function.users(choice) {
-            let (address, accesses): (Inst, Insts) = match distance(function, user.into()) {
-                Some(_) => (user, function.users(user).collect()),
-                None => (choice, smallvec![user]),
-            };
-            for access in accesses {
-                let is_stored = function[access].opcode == Opcode::Store && function.operand(access, 0) == address;
-                let way = way(function, choice, access).filter(|way| may_branch || !matches!(way, Way::Branch(_)));
-                plan.push((choice, access, way.filter(|_| !is_stored)?));
+        for access in function.users(choice) {
+            match way(function, choice, access) {
+                Some(way) if may_branch || !matches!(way, Way::Branch(_)) => plan.push((choice, access, way)),
+                _ => return false,
             }
         }
     }
@@ -55,41 +57,32 @@ pub fn access_before_choosing(
         editor.erase(access);
     }
     for &choice in choices {
-        editor.users(choice).collect::<Insts>().into_iter().for_each(|address| editor.erase(address));
-        editor.operands(choice).iter().for_each(|&pointer| super::revisit(editor, pointer, pending));
+        for &pointer in editor.operands(choice) {
+            super::revisit(editor, pointer, worklist);
+        }
         editor.erase(choice);
     }
-    Some(())
-}
-
-/// How far an address lies past its base, if that is constant and not negative.
-fn distance(function: Function<'_>, address: Value) -> Option<u64> {
-    let gep = function.as_gep(address).filter(|_| function.type_of(address).is_ptr())?;
-    function.constant_offset(&gep)?.try_into().ok()
-}
-
-fn offset_of(function: Function<'_>, access: Inst) -> u64 {
-    function.accessed_pointer(access).and_then(|address| distance(function, address)).unwrap_or(0)
+    true
 }
 
 fn way(function: Function<'_>, choice: Inst, access: Inst) -> Option<Way> {
     let opcode = function[access].opcode;
-    if !matches!(opcode, Opcode::Load | Opcode::Store) || !function.is_unordered(access) {
+    let is_address = opcode == Opcode::Load || opcode == Opcode::Store && function.operand(access, 0) != choice;
+    if !is_address || !function.is_unordered(access) {
         return None;
     }
-    let (offset, align) = (offset_of(function, access), function.access(access)?.align);
+    let align = function.access(access)?.align;
     let bytes = MemoryLocation::of(function, access)?.size()?;
     let is_load = opcode == Opcode::Load && function.is_simple_access(access);
     let may_speculate = is_load && !is_sanitized(function);
     let is_always_readable = |pointer: Value| {
         let source = |&pointer: &Value| function.without_cast(pointer).or_else(|| sole_option(function, pointer));
         let source = std::iter::successors(Some(pointer), source).take(4).last().unwrap_or(pointer);
-        offset.is_multiple_of(align.bytes()) && function.is_dereferenceable(source, offset.saturating_add(bytes), align)
+        function.is_dereferenceable(source, bytes, align)
     };
     if function[choice].opcode == Opcode::Select {
         let is_early = [1, 2].map(|index| function.operand(choice, index)).map(|pointer| {
-            may_speculate
-                && (is_always_readable(pointer) || offset == 0 && was_accessed(function, access, pointer, align))
+            may_speculate && (is_always_readable(pointer) || was_accessed(function, access, pointer, align))
         });
         if is_early == [true; 2] {
             return Some(Way::Select);
@@ -99,26 +92,20 @@ fn way(function: Function<'_>, choice: Inst, access: Inst) -> Option<Way> {
         let can_move = rest.all(|(count, inst)| count < MAX_MOVED && function[inst].opcode != Opcode::Alloca);
         return can_move.then_some(Way::Branch(is_early));
     }
-    let (block, is_quiet) = (function.block_of(choice), |inst: Inst| !function.has_side_effects(inst));
+    let block = function.block_of(choice);
     let has_room = |(pointer, from): (Value, Block)| {
         let forks = matches!(function[terminator_of(&function, from)].opcode, Opcode::Br | Opcode::Switch);
         unconditional_successor(&function, from).is_some() || forks && may_speculate && is_always_readable(pointer)
     };
-    let is_first = || function.insts(block).take_while(|&inst| inst != access).all(is_quiet);
+    let is_first =
+        || function.insts(block).take_while(|&inst| inst != access).all(|inst| !function.has_side_effects(inst));
     (is_load && function.block_of(access) == block && is_first() && function.incoming(choice).all(has_room))
         .then_some(Way::InPredecessors)
 }
 
-/// The address that an access would have if `pointer` were chosen.
-fn address_from(editor: &mut Editor<'_>, access: Inst, pointer: Value) -> Value {
-    let offset = offset_of(editor.function(), access);
-    offset_pointer(editor, pointer, offset as i64, Flags::empty())
-}
-
 /// It has no `!tbaa`: where its value is not chosen, it may read memory of another type.
 fn load_like(editor: &mut Editor<'_>, model: Inst, pointer: Value) -> Value {
-    let address = address_from(editor, model, pointer);
-    editor.load(editor[model].ty, address, editor.access(model).expect("a load").align).into()
+    editor.load(editor[model].ty, pointer, editor.access(model).expect("a load").align).into()
 }
 
 fn through_select(editor: &mut Editor<'_>, select: Inst, load: Inst) -> Inst {
@@ -131,10 +118,12 @@ fn through_select(editor: &mut Editor<'_>, select: Inst, load: Inst) -> Inst {
 
 /// Gives the phi that stands for a load. A poison condition made the access undefined, as it now makes the branch.
 fn through_branch(editor: &mut Editor<'_>, select: Inst, access: Inst, is_early: [bool; 2]) -> Option<Inst> {
-    let (head, location, is_load) =
-        (editor.block_of(access), editor.location(access), editor[access].opcode == Opcode::Load);
+    let head = editor.block_of(access);
+    let location = editor.location(access);
+    let is_load = editor[access].opcode == Opcode::Load;
     let rest = split_block(editor, access);
-    let (jump, mut last) = (terminator_of(editor, head), head);
+    let jump = terminator_of(editor, head);
+    let mut last = head;
     let incoming = [0, 1].map(|side| {
         let pointer = editor.operand(select, side + 1);
         if is_early[side] {
@@ -144,9 +133,9 @@ fn through_branch(editor: &mut Editor<'_>, select: Inst, access: Inst, is_early:
         let block = editor.add_block();
         editor.move_block_after(block, std::mem::replace(&mut last, block));
         editor.build_at(Position::End(block), location);
-        let address = address_from(editor, access, pointer);
+
         let copy = editor.duplicate(access, Position::End(block));
-        editor.set_operand(copy, usize::from(!is_load), address);
+        editor.set_operand(copy, usize::from(!is_load), pointer);
         editor.branch(rest);
         (copy.into(), block)
     });
@@ -162,7 +151,8 @@ fn through_branch(editor: &mut Editor<'_>, select: Inst, access: Inst, is_early:
 
 /// A choice between equal addresses is well defined even on undef, and a branch is not.
 fn branch_condition(editor: &mut Editor<'_>, select: Inst) -> Value {
-    let (function, condition) = (editor.function(), editor.operand(select, 0));
+    let function = editor.function();
+    let condition = editor.operand(select, 0);
     let [first, second] = [1, 2].map(|index| MemoryLocation::new(function.operand(select, index), Extent::Bytes(1)));
     let analyses = Analyses::without_flow();
     let may_be_equal = may_share_slot(function, [first.pointer, second.pointer], 0)
@@ -173,7 +163,7 @@ fn branch_condition(editor: &mut Editor<'_>, select: Inst) -> Value {
     condition
 }
 
-/// For a slot that does not escape, so that no address from memory or from a call is in it.
+/// For an alloca that does not escape, so that no address from memory or from a call is in it.
 fn may_share_slot(function: Function<'_>, pointers: [Value; 2], depth: u32) -> bool {
     const MAX_DEPTH: u32 = 4;
     let [a, b] = pointers.map(|pointer| function.underlying_object(pointer));

@@ -1,0 +1,34 @@
+; passes: mem2reg
+define ptr @nonnull_is_assumed(ptr %p) {
+  %s = alloca ptr
+  store ptr %p, ptr %s
+  %r = load ptr, ptr %s, !nonnull !{}, !noundef !{}
+  ret ptr %r
+}
+
+define ptr @not_if_it_only_poisons(ptr %p) {
+  %s = alloca ptr
+  store ptr %p, ptr %s
+  %r = load ptr, ptr %s, !nonnull !{}
+  ret ptr %r
+}
+
+define ptr @not_if_it_is_known(ptr nonnull %p) {
+  %s = alloca ptr
+  store ptr %p, ptr %s
+  %r = load ptr, ptr %s, !nonnull !{}, !noundef !{}
+  ret ptr %r
+}
+
+define float @unsigned_zeros(i1 %c, float %x, float %y) "no-signed-zeros-fp-math"="true" {
+entry:
+  %s = alloca float
+  store float %x, ptr %s
+  br i1 %c, label %then, label %join
+then:
+  store float %y, ptr %s
+  br label %join
+join:
+  %r = load float, ptr %s
+  ret float %r
+}
