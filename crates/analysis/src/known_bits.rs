@@ -161,7 +161,8 @@ impl KnownBits {
             Opcode::And => Self { zeros: self.zeros.or(&other.zeros), ones: self.ones.and(&other.ones) },
             Opcode::Or => Self { zeros: self.zeros.and(&other.zeros), ones: self.ones.or(&other.ones) },
             Opcode::Xor => {
-                let (known, value) = (self.mask().and(&other.mask()), self.ones.xor(&other.ones));
+                let known = self.mask().and(&other.mask());
+                let value = self.ones.xor(&other.ones);
                 Self { zeros: known.and_not(&value), ones: known.and(&value) }
             }
             Opcode::Add | Opcode::Sub | Opcode::Mul if self.is_unknown() && other.is_unknown() => self.clone(),
@@ -177,7 +178,8 @@ impl KnownBits {
     /// A carry into a position is known where the least and the greatest sums agree on it.
     fn add_with_carry(&self, other: &Self, carry: bool) -> Self {
         let carries = |a: &Int, b: &Int| a.add(b).add_i64(carry.into()).xor(a).xor(b);
-        let (least, greatest) = (carries(&self.ones, &other.ones), carries(&self.umax(), &other.umax()));
+        let least = carries(&self.ones, &other.ones);
+        let greatest = carries(&self.umax(), &other.umax());
         let known = self.mask().and(&other.mask()).and_not(&least.xor(&greatest));
         let value = self.ones.xor(&other.ones).xor(&least);
         Self { zeros: known.and_not(&value), ones: known.and(&value) }
@@ -211,7 +213,8 @@ impl KnownBits {
         let width = self.width();
         let significant = |factor: &Self| factor.mask().trailing_ones() - factor.trailing_zeros();
         let low = self.trailing_zeros() + other.trailing_zeros() + significant(self).min(significant(other));
-        let (mask, value) = (Int::low_mask(width, low.min(width)), self.ones.mul(&other.ones));
+        let mask = Int::low_mask(width, low.min(width));
+        let value = self.ones.mul(&other.ones);
         let known = Self { zeros: mask.and_not(&value), ones: mask.and(&value) };
         let known = known.with_high_zeros(self.umax().umul_sat(&other.umax()).leading_zeros());
         let is_positive = |factor: &Self| factor.is_non_negative() && !factor.ones.is_zero();
@@ -249,7 +252,8 @@ impl KnownBits {
 
     fn shifted(&self, opcode: Opcode, flags: Flags, amount: &Self) -> Self {
         let width = self.width();
-        let (least, mut most) = (amount.ones.clamp_to(width), amount.umax().clamp_to(width - 1));
+        let least = amount.ones.clamp_to(width);
+        let mut most = amount.umax().clamp_to(width - 1);
         if flags.contains(Flags::NUW) {
             most = most.min(self.ones.leading_zeros());
         }

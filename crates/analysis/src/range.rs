@@ -42,7 +42,8 @@ impl Range {
     /// The numbers `x` for which `x predicate y` holds with some `y` in `other`; `None` if there are none.
     pub fn allowed_by(predicate: Predicate, other: &Self) -> Option<Self> {
         use Predicate::*;
-        let (signed, full) = (predicate.is_signed(), Self::full(other.width()));
+        let signed = predicate.is_signed();
+        let full = Self::full(other.width());
         let ((least, greatest), (low, high)) = (full.bounds(signed), other.bounds(signed));
         match predicate {
             Eq => Some(other.clone()),
@@ -222,7 +223,8 @@ impl Range {
         let ((a, b), (c, d)) = (self.bounds(signed), other.bounds(signed));
         let results = [operation(&a, &c), operation(&a, &d), operation(&b, &c), operation(&b, &d)];
         let order = |a: &&Int, b: &&Int| if signed { a.cmp_signed(b) } else { a.cmp_unsigned(b) };
-        let (least, greatest) = (results.iter().min_by(order), results.iter().max_by(order));
+        let least = results.iter().min_by(order);
+        let greatest = results.iter().max_by(order);
         Self::new(least.expect("four results").clone(), greatest.expect("four results").clone())
     }
 
@@ -359,7 +361,8 @@ impl Range {
 
     /// A test for membership, `x + offset predicate constant`, in canonical form. The range must not be full.
     pub fn as_comparison(&self) -> (Predicate, Int, Int) {
-        let (zero, end) = (Int::zero(self.width()), self.last.add_i64(1));
+        let zero = Int::zero(self.width());
+        let end = self.last.add_i64(1);
         let (predicate, constant) = match (&self.first, &self.last) {
             (first, last) if first == last => (Predicate::Eq, first.clone()),
             (first, _) if end.add_i64(1) == *first => (Predicate::Ne, end),

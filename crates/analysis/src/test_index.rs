@@ -1,4 +1,5 @@
-//! For each value, the comparisons and assumptions that may say something of it.
+//! A cache of conditions and assumptions: for each value, the comparisons and the calls of `llvm.assume` that may say
+//! something of it.
 //!
 //! The index only suggests where to look. An entry may since have been erased or changed, and one may be missing, so
 //! no edit can make it lead to a false fact.
@@ -21,7 +22,9 @@ pub(crate) struct TestIndex {
 impl TestIndex {
     pub fn new(function: Function<'_>) -> Self {
         let mut index = Self { arguments: function.args().len(), latest: Vec::new(), entries: Vec::new() };
-        function.all_insts().for_each(|inst| index.add(function, inst));
+        for inst in function.all_insts() {
+            index.add(function, inst);
+        }
         index
     }
 
@@ -65,14 +68,21 @@ impl TestIndex {
         };
         for &operand in function.operands(test) {
             self.link(function, operand, test);
-            if let Some(inner) = operand.as_inst().filter(is_simple).filter(|_| function[test].opcode.is_compare()) {
-                function.operands(inner).iter().for_each(|&value| self.link(function, value, test));
+            if function[test].opcode.is_compare()
+                && let Some(inner) = operand.as_inst().filter(is_simple)
+            {
+                for &value in function.operands(inner) {
+                    self.link(function, value, test);
+                }
             }
         }
     }
 
     fn link(&mut self, function: Function<'_>, value: Value, test: Inst) {
-        let Some(slot) = self.slot(value).filter(|_| self.of(value).all(|known| known != test)) else { return };
+        let Some(slot) = self.slot(value) else { return };
+        if self.of(value).any(|known| known == test) {
+            return;
+        }
         if slot >= self.latest.len() {
             self.latest.resize(self.arguments + function.inst_slots(), END);
         }

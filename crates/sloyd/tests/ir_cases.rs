@@ -109,3 +109,36 @@ fn damaged_files_never_crash() {
     }
     assert!(accepted > 500 && refused > 500, "{accepted} accepted, {refused} refused");
 }
+
+/// `count` variables are each set once, in a row of ten times as many steps that may all leave for a block that reads them.
+fn variables_live_over_many_exits(count: usize) -> String {
+    let mut text = String::from("declare i1 @fails()\ndeclare void @use(i32)\ndefine void @f(i32 %x) {\n");
+    for index in 0..count {
+        text += &format!("  %v{index} = alloca i32\n  store i32 0, ptr %v{index}\n");
+    }
+    text += "  br label %step0\n";
+    for step in 0..10 * count {
+        text += &format!("step{step}:\n  %c{step} = call i1 @fails()\n");
+        if step % 10 == 5 {
+            text += &format!("  store i32 %x, ptr %v{}\n", step / 10);
+        }
+        text += &format!("  br i1 %c{step}, label %exit, label %step{}\n", step + 1);
+    }
+    text += &format!("step{}:\n  br label %end\nexit:\n", 10 * count);
+    for index in 0..count {
+        text += &format!("  %l{index} = load i32, ptr %v{index}\n  call void @use(i32 %l{index})\n");
+    }
+    text + "  br label %end\nend:\n  ret void\n}\n"
+}
+
+#[test]
+fn promotion_stops_short_of_quadratic_ssa_form() {
+    let allocas_and_phis = |count: usize| {
+        let ran = opt(&["-S", "-verify-each", "-p", "mem2reg"], &variables_live_over_many_exits(count));
+        assert_eq!(ran.status, Some(0), "{}", ran.err);
+        (ran.out.matches("= alloca").count(), ran.out.matches("= phi").count())
+    };
+    // Liveness is given up here, and the phis that this puts in the last block must go again.
+    assert_eq!(allocas_and_phis(60), (0, 60));
+    assert_eq!(allocas_and_phis(120), (120, 0));
+}

@@ -1,4 +1,6 @@
-//! Known bits of integers and pointers.
+//! Known bits of integers and pointers: a bounded walk up the operands, joined with what dominating conditions say.
+//!
+//! In `(x << 4) | 3` the low four bits are `0011`.
 
 use sloyd_ir::{
     Const, ConstKind, Detail, Flags, Float, FloatClass, Inst, Int, Intrinsic, OpClass, Opcode, POISON_LANE, Predicate,
@@ -72,7 +74,8 @@ impl Facts<'_> {
     }
 
     fn instruction_bits(self, inst: Inst, width: u32) -> Option<KnownBits> {
-        let (data, operands) = (&self.function[inst], self.function.body.operands(inst));
+        let data = &self.function[inst];
+        let operands = self.function.body.operands(inst);
         let of = |index: usize| self.known_bits(operands[index]);
         Some(match data.opcode {
             opcode if opcode.class() == OpClass::IntBinary => self.binary_bits(inst, &of(0), &of(1)),
@@ -112,7 +115,9 @@ impl Facts<'_> {
 
     /// The known bits of a binary instruction, given those of its operands.
     pub fn binary_bits(self, inst: Inst, left: &KnownBits, right: &KnownBits) -> KnownBits {
-        let (data, a, b) = (&self.function[inst], self.function.operand(inst, 0), self.function.operand(inst, 1));
+        let data = &self.function[inst];
+        let a = self.function.operand(inst, 0);
+        let b = self.function.operand(inst, 1);
         let known = left.binary(data.opcode, data.flags, right);
         let is_odd_step = |sum: Value, base: Value| {
             self.with_constant(sum, Opcode::Add).is_some_and(|(from, step)| from == base && step.bit(0))
@@ -193,7 +198,8 @@ impl Facts<'_> {
     /// What every step of a recurrence preserves.
     fn recurrence_bits(self, phi: Inst, width: u32) -> Option<KnownBits> {
         let (start, from, step, amount) = self.recurrence(phi)?;
-        let (opcode, unknown) = (self.function[step].opcode, KnownBits::unknown(width));
+        let opcode = self.function[step].opcode;
+        let unknown = KnownBits::unknown(width);
         let start = self.leaving(from).known_bits(start);
         Some(match opcode {
             _ if start.is_unknown() => return None,
@@ -218,9 +224,11 @@ impl Facts<'_> {
 
     /// Only the low bits, which no difference between the widths of pointers and indices can upset.
     fn address_bits(self, gep: Inst, width: u32) -> Option<KnownBits> {
-        let (cx, operands) = (self.function.cx, self.function.body.operands(gep));
+        let cx = self.function.cx;
+        let operands = self.function.body.operands(gep);
         let Detail::Gep(source) = self.function[gep].detail else { return None };
-        let (mut known, mut outer) = (self.known_bits(operands[0]), None::<Type>);
+        let mut known = self.known_bits(operands[0]);
+        let mut outer = None::<Type>;
         for &index in &operands[1..] {
             if known.is_unknown() {
                 return None;
@@ -255,7 +263,8 @@ impl Facts<'_> {
     }
 
     fn shuffle_bits(self, shuffle: Inst) -> Option<KnownBits> {
-        let (mask, left) = (self.function.indices(shuffle), self.function.operand(shuffle, 0));
+        let mask = self.function.indices(shuffle);
+        let left = self.function.operand(shuffle, 0);
         let count = self.function.cx.lanes(self.function.type_of(left))?.count;
         let side = |index: u32| {
             let mut lanes = mask.iter().filter(|&&lane| lane != POISON_LANE && lane / count == index);
@@ -280,7 +289,9 @@ impl Facts<'_> {
             }
             Fshl | Fshr => {
                 let amount = self.int(arguments[2])?.urem(&Int::new(width, width.into())).clamp_to(width);
-                let (high, low, skipped) = (of(0), of(1), if intrinsic == Fshl { width - amount } else { amount });
+                let high = of(0);
+                let low = of(1);
+                let skipped = if intrinsic == Fshl { width - amount } else { amount };
                 let window = |high: &Int, low: &Int| high.concat(low).extract(skipped, width);
                 KnownBits { zeros: window(&high.zeros, &low.zeros), ones: window(&high.ones, &low.ones) }
             }
@@ -306,7 +317,9 @@ impl Facts<'_> {
                 Some(constant) => self.bits_from_comparison(value, predicate, left, constant),
                 None => self.bits_from_bound(value, predicate, left, right),
             };
-            learned.into_iter().for_each(|learned| *known = known.both(&learned));
+            if let Some(learned) = learned {
+                *known = known.both(&learned);
+            }
         } else if self.operands_of(condition, Opcode::Trunc) == Some([value]) {
             let bit = KnownBits::constant(Int::from_bool(outcome));
             let exact = self.flags(condition).contains(Flags::NUW);
@@ -342,16 +355,19 @@ impl Facts<'_> {
         if subject == value {
             return Some(range.known_bits());
         }
-        let (opcode, zero) = (self.opcode(subject)?, Int::zero(constant.width()));
+        let opcode = self.opcode(subject)?;
+        let zero = Int::zero(constant.width());
         if self.operands_of(subject, Opcode::Trunc) == Some([value]) {
-            let (low, width) = (range.known_bits(), self.width(value));
+            let low = range.known_bits();
+            let width = self.width(value);
             return Some(match self.flags(subject) {
                 flags if flags.contains(Flags::NUW) => low.zext(width),
                 flags if flags.contains(Flags::NSW) => low.sext(width),
                 _ => low.map(|bits| bits.zext(width)),
             });
         }
-        let (operand, result) = (self.int(self.other_operand(subject, opcode, value)?), range.known_bits());
+        let operand = self.int(self.other_operand(subject, opcode, value)?);
+        let result = range.known_bits();
         Some(match (opcode, operand) {
             (Opcode::And, Some(mask)) if predicate == Predicate::Ne && constant.is_zero() && mask.is_power_of_two() => {
                 KnownBits { zeros: zero, ones: mask }

@@ -1,4 +1,7 @@
-//! Finds the conditions on a value that dominating branches and assumptions have settled.
+//! Dominating conditions: finds the tests of a value whose outcome a branch or an assumption has settled.
+//!
+//! The walk goes from the value to its tests, and from each test to the branches on it, so it does not depend on the
+//! depth of the dominator tree.
 
 use sloyd_ir::{Block, Inst, Intrinsic, Opcode, Value};
 
@@ -20,7 +23,7 @@ impl Facts<'_> {
             // What acts on a test comes after it, so most tests are ruled out by their place alone.
             let is_above =
                 !body.is_erased(test) && self.dominators().dominates(body.block_of(test), body.block_of(context));
-            if let Some(outcome) = is_above.then(|| self.settled(test.into(), context, 0)).flatten() {
+            if is_above && let Some(outcome) = self.settled(test.into(), context, 0) {
                 visit(test.into(), outcome);
             }
         }
@@ -103,11 +106,11 @@ impl Facts<'_> {
         for user in self.analyses.tests(function).of(value).filter(|&test| !function.is_erased(test)) {
             if function.intrinsic(user) == Some(Intrinsic::Assume) && self.assumption_holds(user, context) {
                 let bundles = function.call(user).into_iter().flat_map(|call| call.bundles());
-                bundles
-                    .filter(|&(name, inputs)| {
-                        function.cx.bytes(name) == tag.as_bytes() && inputs.first() == Some(&value)
-                    })
-                    .for_each(|(_, inputs)| visit(inputs));
+                for (name, inputs) in bundles {
+                    if function.cx.bytes(name) == tag.as_bytes() && inputs.first() == Some(&value) {
+                        visit(inputs);
+                    }
+                }
             }
         }
     }

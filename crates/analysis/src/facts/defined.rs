@@ -87,7 +87,8 @@ impl Facts<'_> {
     fn is_required_defined(self, value: Value) -> bool {
         let (Some(context), function) = (self.context, self.function) else { return false };
         function.uses(value).take(8).any(|slot| {
-            let (user, index) = (function.user(slot), function.operand_index(slot));
+            let user = function.user(slot);
+            let index = function.operand_index(slot);
             let is_promised = || {
                 function
                     .call(user)
@@ -141,7 +142,8 @@ impl Facts<'_> {
 
     /// Whether a computation can give poison for operands that are not, even without its annotations.
     pub fn can_make_poison(self, inst: Inst) -> bool {
-        let (cx, operands) = (self.function.cx, self.function.body.operands(inst));
+        let cx = self.function.cx;
+        let operands = self.function.body.operands(inst);
         let is_below = |index: usize, limit: u64| {
             let greatest = operands[index].is_const().then(|| self.range(operands[index]).bounds(false).1);
             greatest.and_then(|greatest| greatest.to_u64()).is_some_and(|greatest| greatest < limit)

@@ -1,4 +1,4 @@
-//! Whether two values differ.
+//! Whether two values are known not to be equal, as `x` and `x + 1` are.
 
 use sloyd_ir::{Flags, Int, Opcode, Predicate, Value};
 
@@ -31,8 +31,8 @@ impl Facts<'_> {
             || facts.moves_away(b, a)
             || facts.through_injection(a, b).is_some_and(|(a, b)| facts.differ(a, b))
             || [(a, b), (b, a)].into_iter().any(|(choice, other)| {
-                let arms = self.operands_of(choice, Opcode::Select).filter(|_| self.depth < 2);
-                arms.is_some_and(|[_, x, y]| facts.differ(x, other) && facts.differ(y, other))
+                let arms = self.operands_of(choice, Opcode::Select);
+                self.depth < 2 && arms.is_some_and(|[_, x, y]| facts.differ(x, other) && facts.differ(y, other))
             })
     }
 

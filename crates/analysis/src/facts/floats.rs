@@ -1,4 +1,4 @@
-//! The classes that a float may be in.
+//! Known floating-point classes: which of NaN, infinity, zero and the rest a float may be, and its sign.
 
 use sloyd_ir::{
     Attr, AttrKind, ConstKind, Flags, Float, FloatClass, FloatFormat, Inst, Intrinsic, Opcode, Predicate, Value,
@@ -30,7 +30,7 @@ impl KnownFloat {
     }
 
     fn either(self, other: Self) -> Self {
-        Self { classes: self.classes | other.classes, sign: self.sign.filter(|_| self.sign == other.sign) }
+        Self { classes: self.classes | other.classes, sign: if self.sign == other.sign { self.sign } else { None } }
     }
 
     fn negated(self) -> Self {
@@ -57,7 +57,9 @@ impl KnownFloat {
 
 /// The least and the greatest number in each class but the NaNs.
 fn class_limits(format: FloatFormat) -> impl Iterator<Item = (Class, Float, Float)> {
-    let (zero, normal, infinity) = (Float::zero(format), Float::smallest_normal(format), Float::infinity(format));
+    let zero = Float::zero(format);
+    let normal = Float::smallest_normal(format);
+    let infinity = Float::infinity(format);
     let positive = [
         (Class::POSITIVE_ZERO, zero, zero),
         (Class::POSITIVE_SUBNORMAL, zero.next_up(), normal.negate().next_up().negate()),
@@ -94,7 +96,8 @@ impl Facts<'_> {
             };
         }
         let defined = value.as_inst().zip(self.deeper()).and_then(|(inst, facts)| facts.instruction_float(inst));
-        let (mut known, flags) = (defined.unwrap_or(KnownFloat::UNKNOWN), self.flags(value));
+        let mut known = defined.unwrap_or(KnownFloat::UNKNOWN);
+        let flags = self.flags(value);
         if flags.contains(Flags::NSZ) && !known.never(Class::ZERO) {
             known = KnownFloat::of(known.classes | Class::ZERO);
         }
@@ -167,7 +170,8 @@ impl Facts<'_> {
     }
 
     fn instruction_float(self, inst: Inst) -> Option<KnownFloat> {
-        let (opcode, operands) = (self.function[inst].opcode, self.function.body.operands(inst));
+        let opcode = self.function[inst].opcode;
+        let operands = self.function.body.operands(inst);
         let of = |index: usize| self.known_float(operands[index]);
         let arm = |index: usize| {
             let tested = self.classes_where(operands[index], operands[0], index == 1);
@@ -216,8 +220,10 @@ impl Facts<'_> {
 
     fn arithmetic_float(self, inst: Inst) -> Option<KnownFloat> {
         use Intrinsic::*;
-        let (opcode, operands) = (self.function[inst].opcode, self.function.body.operands(inst));
-        let (of, any) = (|index: usize| self.known_float(operands[index]), KnownFloat::UNKNOWN);
+        let opcode = self.function[inst].opcode;
+        let operands = self.function.body.operands(inst);
+        let of = |index: usize| self.known_float(operands[index]);
+        let any = KnownFloat::UNKNOWN;
         let is_square = || operands[0] == operands[1] && self.is_stable(operands[0]);
         Some(match (opcode, self.function.intrinsic(inst)) {
             (Opcode::FAdd, _) => sum(of(0), of(1)),

@@ -1,4 +1,6 @@
-//! Whether the outcome of one condition decides another.
+//! Implied conditions: whether the outcome of one condition decides another.
+//!
+//! `x < 5` implies `x < 9` by ranges, and `a < b` implies `a != b` by the predicates alone.
 
 use sloyd_ir::{Flags, Opcode, Predicate, Value};
 
@@ -47,8 +49,8 @@ impl Facts<'_> {
             return Some(outcome);
         }
         if let Some((opcode, left, right)) = self.as_logical(consequence) {
-            let (decisive, outcomes) =
-                (opcode == Opcode::Or, [left, right].map(|side| facts.implies(premise, holds, side)));
+            let decisive = opcode == Opcode::Or;
+            let outcomes = [left, right].map(|side| facts.implies(premise, holds, side));
             return if outcomes.contains(&Some(decisive)) { Some(decisive) } else { outcomes[0].and(outcomes[1]) };
         }
         facts.implies_comparison(premise, holds, self.as_test(consequence)?)
@@ -57,9 +59,10 @@ impl Facts<'_> {
     /// A condition as a comparison, in its plainest form.
     fn as_test(self, condition: Value) -> Option<Comparison> {
         let Some((predicate, left, right)) = self.as_compare(condition) else {
-            let [source] = self
-                .operands_of(condition, Opcode::Trunc)
-                .filter(|_| self.flags(condition).intersects(Flags::NO_WRAP))?;
+            let [source] = self.operands_of(condition, Opcode::Trunc)?;
+            if !self.flags(condition).intersects(Flags::NO_WRAP) {
+                return None;
+            }
             return Some((Predicate::Ne, source, self.function.cx.zero(self.function.type_of(source)).into()));
         };
         Some((predicate, left, right))
@@ -67,8 +70,8 @@ impl Facts<'_> {
 
     /// `x - y == 0` as `x == y`.
     fn without_difference(self, (predicate, left, right): Comparison) -> Option<Comparison> {
-        let [a, b] = self.operands_of(left, Opcode::Sub).filter(|_| predicate.is_equality() && self.is_zero(right))?;
-        Some((predicate, a, b))
+        let [a, b] = self.operands_of(left, Opcode::Sub)?;
+        (predicate.is_equality() && self.is_zero(right)).then_some((predicate, a, b))
     }
 
     /// Like [`Self::implies`], for a premise that is itself a comparison.
@@ -121,7 +124,9 @@ impl Facts<'_> {
             return None;
         }
         let mut range = Range::allowed_by(known.0, &self.range(known.2))?;
-        if let Some(offset) = known_offset.filter(|_| base == other) {
+        if let Some(offset) = known_offset
+            && base == other
+        {
             let reachable =
                 Range::full(offset.width()).binary(Opcode::Add, self.flags(known.1), &Range::single(offset.clone()));
             range = range.refined(&reachable).offset(&offset.neg());

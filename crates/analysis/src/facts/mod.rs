@@ -1,4 +1,5 @@
-//! What can be known of a value at a point in a function, from its definition and from the conditions that lead there.
+//! Value tracking: what can be known of a value at a point in a function, from its definition and from the conditions
+//! that lead there.
 //!
 //! Each question walks a few instructions back and keeps nothing, so no edit can make an answer stale. A fact about
 //! a vector is true of every lane. Unless it is about poison, a fact promises nothing of a value that is poison.

@@ -1,4 +1,5 @@
-//! Whether a value is zero.
+//! Whether an integer is known not to be zero, or a pointer not to be null: by its definition, its attributes, or a
+//! dominating condition.
 
 use sloyd_ir::{
     AttrKind, Const, ConstKind, Flags, GlobalKind, Inst, Int, Intrinsic, Linkage, MdKind, Opcode, Predicate, Value,
@@ -47,7 +48,8 @@ impl Facts<'_> {
         if self.int_width(value).is_some() {
             return self.declared_range(value).is_some_and(|range| !range.contains(&Int::zero(range.width())));
         }
-        let (cx, sets) = (self.function.cx, self.attrs(value));
+        let cx = self.function.cx;
+        let sets = self.attrs(value);
         let has = |kind| sets.iter().any(|&set| cx.has_attr(set, kind));
         let is_attached = |kind| value.as_inst().is_some_and(|inst| self.function.attachment(inst, kind).is_some());
         let points_at_object = || {
@@ -103,7 +105,8 @@ impl Facts<'_> {
     }
 
     fn is_nonzero_instruction(self, inst: Inst) -> bool {
-        let (data, operands) = (&self.function[inst], self.function.body.operands(inst));
+        let data = &self.function[inst];
+        let operands = self.function.body.operands(inst);
         let of = |index: usize| self.is_nonzero(operands[index]);
         let keeps_bits = data.flags.intersects(Flags::NO_WRAP | Flags::EXACT);
         let by_structure = match data.opcode {
@@ -200,7 +203,8 @@ impl Facts<'_> {
         if let Some((start, _, step, amount)) = self.recurrence(phi)
             && let Some(start) = self.int(start).filter(|start| !start.is_zero())
         {
-            let (flags, amount) = (self.function[step].flags, self.int(amount));
+            let flags = self.function[step].flags;
+            let amount = self.int(amount);
             let stays = match self.function[step].opcode {
                 Opcode::Add if flags.contains(Flags::NUW) => true,
                 Opcode::Add => {

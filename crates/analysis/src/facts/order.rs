@@ -1,4 +1,5 @@
-//! Deciding integer comparisons.
+//! Decides integer comparisons: by ranges and known bits, by the structure of the operands (`x & y <=u x`), and by
+//! dominating conditions.
 
 use sloyd_ir::{Flags, Inst, Int, Intrinsic, Opcode, Predicate, Value};
 
@@ -81,15 +82,18 @@ impl Facts<'_> {
         let is_remote =
             |test: Inst| self.context.is_some_and(|at| self.function.block_of(at) != self.function.block_of(test));
         self.settled_outcome(condition).or_else(|| {
-            let (predicate, left, right) =
-                self.as_icmp(condition).filter(|_| condition.as_inst().is_some_and(is_remote))?;
+            let (predicate, left, right) = self.as_icmp(condition)?;
+            if !condition.as_inst().is_some_and(is_remote) {
+                return None;
+            }
             self.settled_comparison(predicate, left, right)
         })
     }
 
     pub(super) fn is_ordered(self, predicate: Predicate, left: Value, right: Value) -> bool {
         use Predicate::*;
-        let (signed, strict) = (predicate.is_signed(), matches!(predicate, Ult | Slt | Ugt | Sgt));
+        let signed = predicate.is_signed();
+        let strict = matches!(predicate, Ult | Slt | Ugt | Sgt);
         match predicate {
             Ult | Ule | Slt | Sle => self.is_less(left, right, signed, strict),
             Ugt | Uge | Sgt | Sge => self.is_less(right, left, signed, strict),
@@ -121,7 +125,10 @@ impl Facts<'_> {
         let split = |value| {
             let no_wrap = self.flags(value).intersects(Flags::DISJOINT | if signed { Flags::NSW } else { Flags::NUW });
             let parts = self.with_constant(value, Opcode::Add).or_else(|| self.with_constant(value, Opcode::Or));
-            parts.filter(|_| no_wrap).unwrap_or_else(|| (value, Int::zero(self.width(value))))
+            match parts {
+                Some(parts) if no_wrap => parts,
+                _ => (value, Int::zero(self.width(value))),
+            }
         };
         let ((base, a), (other, b)) = (split(a), split(b));
         (base == other).then(|| (base, if signed { a.cmp_signed(&b) } else { a.cmp_unsigned(&b) }))
@@ -130,7 +137,8 @@ impl Facts<'_> {
     /// Whether `holds` of an operand that is no less than `value`. It is also told if that one is strictly greater.
     fn any_upper_bound(self, value: Value, signed: bool, holds: impl Fn(Value, bool) -> bool) -> bool {
         let Some(inst) = value.as_inst() else { return false };
-        let (data, operands) = (&self.function[inst], self.function.body.operands(inst));
+        let data = &self.function[inst];
+        let operands = self.function.body.operands(inst);
         let (first, second) = (|| holds(operands[0], false), || holds(operands[1], false));
         match (data.opcode, self.function.intrinsic(inst), signed) {
             (Opcode::And, _, false) | (_, Some(Intrinsic::Umin), false) | (_, Some(Intrinsic::Smin), true) => {
@@ -153,7 +161,8 @@ impl Facts<'_> {
 
     fn any_lower_bound(self, value: Value, signed: bool, holds: impl Fn(Value, bool) -> bool) -> bool {
         let Some(inst) = value.as_inst() else { return false };
-        let (data, operands) = (&self.function[inst], self.function.body.operands(inst));
+        let data = &self.function[inst];
+        let operands = self.function.body.operands(inst);
         let either = || holds(operands[0], false) || holds(operands[1], false);
         let raised = |base: usize| holds(operands[base], false) && self.is_non_negative(operands[1 - base]);
         match (data.opcode, self.function.intrinsic(inst), signed) {

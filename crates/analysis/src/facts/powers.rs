@@ -40,7 +40,8 @@ impl Facts<'_> {
     }
 
     fn is_pow2_instruction(self, inst: Inst, or_zero: bool) -> bool {
-        let (data, operands) = (&self.function[inst], self.function.body.operands(inst));
+        let data = &self.function[inst];
+        let operands = self.function.body.operands(inst);
         let of = |index: usize| self.is_pow2(operands[index], or_zero);
         let keeps_bit = or_zero || data.flags.intersects(Flags::NO_WRAP | Flags::EXACT);
         let first_is = |test: fn(&Int) -> bool| self.int(operands[0]).is_some_and(|first| test(&first));

@@ -1,4 +1,6 @@
-//! The range of an integer, and whether arithmetic overflows.
+//! The range of an integer from a few instructions back, with no cache, and whether arithmetic overflows.
+//!
+//! See [`crate::value_ranges`] for the transfer functions, and for the analyses that look further.
 
 use sloyd_ir::{Attr, AttrKind, Inst, Int, Intrinsic, MdKind, Opcode, Value};
 

@@ -1,4 +1,4 @@
-//! How many leading bits of an integer are copies of its sign.
+//! Sign bits: how many leading bits of an integer are copies of its sign. `sext i8 %x to i32` has at least 25.
 
 use sloyd_ir::{ConstKind, Inst, Intrinsic, Opcode, Value};
 
@@ -29,7 +29,8 @@ impl Facts<'_> {
     }
 
     fn instruction_sign_bits(self, inst: Inst) -> Option<u32> {
-        let (operands, width) = (self.function.body.operands(inst), self.int_width(inst.into())?);
+        let operands = self.function.body.operands(inst);
+        let width = self.int_width(inst.into())?;
         let of = |index: usize| self.sign_bits(operands[index]);
         let least = |a: usize, b: usize| Some(of(b)).filter(|&bits| bits > 1).map(|bits| bits.min(of(a)));
         let amount = || self.int(operands[1]).map(|amount| amount.clamp_to(width));

@@ -41,7 +41,7 @@ impl Facts<'_> {
     /// The treatment of results, and that of operands.
     pub fn subnormals(self, format: FloatFormat) -> (Subnormals, Subnormals) {
         let attr = |key| self.function.cx.string_attr(self.function.header().attrs.function, key);
-        let own = attr("denormal-fp-math-f32").filter(|_| format == FloatFormat::Single);
+        let own = if format == FloatFormat::Single { attr("denormal-fp-math-f32") } else { None };
         let mut modes =
             own.or(attr("denormal-fp-math")).unwrap_or_default().split(|&byte| byte == b',').map(Subnormals::parse);
         let results = modes.next().unwrap_or(Subnormals::Kept);

@@ -23,15 +23,19 @@ impl Facts<'_> {
         let mut poisoned: SmallVec<[Value; 8]> = smallvec::smallvec![inst.into()];
         std::iter::successors(following(&inst), following).take(MAX_DISTANCE).any(|current| {
             let is_poison = |value: Value| poisoned.contains(&value);
-            let (fails, spreads) = (self.is_undefined_on(current, is_poison), self.is_poisoned_by(current, is_poison));
-            poisoned.extend(spreads.then_some(Value::from(current)));
+            let fails = self.is_undefined_on(current, is_poison);
+            let spreads = self.is_poisoned_by(current, is_poison);
+            if spreads {
+                poisoned.push(Value::from(current));
+            }
             fails
         })
     }
 
     /// Whether running `inst` is undefined, given which values are poison.
     pub fn is_undefined_on(self, inst: Inst, is_poison: impl Fn(Value) -> bool) -> bool {
-        let (function, operands) = (self.function, self.function.body.operands(inst));
+        let function = self.function;
+        let operands = self.function.body.operands(inst);
         match function[inst].opcode {
             Opcode::Br | Opcode::Switch => is_poison(operands[0]),
             Opcode::Ret => operands.iter().any(|&value| is_poison(value)) && returns_no_undef(function),
@@ -49,7 +53,8 @@ impl Facts<'_> {
 
     /// Whether the scalar `inst` is poison, given which values are.
     pub fn is_poisoned_by(self, inst: Inst, is_poison: impl Fn(Value) -> bool) -> bool {
-        let (data, operands) = (&self.function[inst], self.function.body.operands(inst));
+        let data = &self.function[inst];
+        let operands = self.function.body.operands(inst);
         let strict = match data.opcode {
             Opcode::Select => &operands[..1],
             Opcode::GetElementPtr => operands,

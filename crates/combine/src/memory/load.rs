@@ -240,7 +240,11 @@ pub(super) fn past_null_choice(combiner: &mut Combiner<'_, '_>, access: Inst, in
 pub fn was_accessed(function: Function<'_>, load: Inst, pointer: Value, align: Align) -> bool {
     let before = std::iter::successors(function.previous(load), |&inst| function.previous(inst));
     let size = |access: Inst| MemoryLocation::of(function, access)?.size();
-    let may_free = |inst: Inst| function.may_write_memory(inst) && !function.is_simple_access(inst);
+    let may_free = |inst: Inst| {
+        function.may_write_memory(inst)
+            && !function.is_simple_access(inst)
+            && function.intrinsic(inst) != Some(sloyd_ir::Intrinsic::LifetimeStart)
+    };
     before.take(2 * SEARCH_LENGTH).take_while(|&inst| !may_free(inst)).any(|inst| {
         function.accessed_pointer(inst) == Some(pointer)
             && function.access(inst).is_some_and(|access| access.align >= align)

@@ -1,6 +1,12 @@
-//! `ipsccp`: arguments flow into the functions that are only called directly, and results flow back to the calls.
+//! `ipsccp`: interprocedural sparse conditional constant propagation. Arguments flow into the functions that are only
+//! called directly, and results flow back to the calls.
 //!
-//! In each round the functions that have news are solved side by side, and what they find is passed on in module order.
+//! ```text
+//! static int f(int x) { return x + 1; }  ... f(1) ...    =>    static int f(int x) { return 2; }  ... (f(1), 2) ...
+//! ```
+//!
+//! Each function has a [`Solver`] of its own. In each round those that have work are run side by side, and what they
+//! find is passed on in module order.
 
 use rayon::prelude::*;
 use sloyd_analysis::CallGraph;
@@ -11,84 +17,125 @@ use crate::{Analyses, Report, Settings};
 
 pub fn run(module: &mut Module, _: &Settings, report: &mut Report) {
     let graph = CallGraph::new(module);
-    let is_plain =
-        |function: Function<'_>| !function.has_attr(AttrKind::Naked) && !function.has_attr(AttrKind::OptNone);
-    let takes_arguments = |function: Function<'_>| {
-        // A call that may be speculated may come to be made with other arguments.
-        is_plain(function)
-            && function.global().linkage.is_local()
-            && graph.is_only_called(function.id)
-            && !function.has_attr(AttrKind::Speculatable)
-    };
-    let mut results: Vec<Option<Lattice>> = vec![None; module.cx.global_slots()];
-    let mut solvers: Vec<Option<Solver>> = results.iter().map(|_| None).collect();
-    let mut is_told = vec![false; results.len()];
-    let functions: Vec<_> = module.functions().collect();
-    let fresh: Vec<_> = functions.par_iter().with_min_len(64).map(|&function| Solver::new(function)).collect();
-    for (function, fresh) in functions.into_iter().zip(fresh) {
-        let solver = solvers[function.id.index()].insert(fresh);
-        // It may come as an argument or a result, which the solver does not see being joined.
-        solver.has_met_undef = true;
-        results[function.id.index()] = (is_plain(function) && !function.is_replaceable()).then_some(Lattice::Unknown);
-        is_told[function.id.index()] = takes_arguments(function);
-        if !is_told[function.id.index()] {
-            solver.enter(function, unknown_arguments(function));
-        }
-    }
-    let function = |id: GlobalId| module.function(id).expect("it has a solver");
-    let mut told = module.cx.globals().to_vec();
-    let mut places = vec![0; results.len()];
-    told.iter().enumerate().for_each(|(place, id)| places[id.index()] = place);
-    while !told.is_empty() {
-        told.sort_unstable_by_key(|id| places[id.index()]);
-        told.dedup();
-        let has_work = |id: &GlobalId| solvers[id.index()].as_ref().is_some_and(Solver::has_work);
-        let active: Vec<GlobalId> = told.drain(..).filter(has_work).collect();
-        let mut busy: Vec<(GlobalId, Solver)> =
-            active.iter().filter_map(|&id| Some((id, solvers[id.index()].take()?))).collect();
-        let solve = |(id, solver): &mut (GlobalId, Solver)| {
-            if solver.is_new() {
-                function(*id).prefetch_with_uses();
-            }
-            solver.solve(function(*id), &Analyses::without_flow(), &|callee| results.get(callee.index())?.as_ref());
-            entries(function(*id), solver, &is_told)
-        };
-        let entries: Vec<_> = busy.par_iter_mut().with_min_len(8).map(solve).collect();
-        busy.into_iter().for_each(|(id, solver)| solvers[id.index()] = Some(solver));
-        for (id, entries) in active.into_iter().zip(entries) {
-            let (caller, returned) =
-                (function(id), solvers[id.index()].as_ref().expect("it was put back").returned.clone());
-            for (callee, arguments) in entries {
-                solvers[callee.index()].as_mut().expect("it has a body").enter(function(callee), arguments.into_iter());
-                told.push(callee);
-            }
-            if results[id.index()].as_mut().is_some_and(|result| result.raise(&module.cx, &portable(caller, returned)))
-            {
-                for &(caller, call) in graph.calls_of(id) {
-                    solvers[caller.index()].as_mut().expect("it has a body").revisit(call);
-                    told.push(caller);
-                }
-            }
-        }
-    }
-    let names_a_global = |function: &Function<'_>| {
-        let solver = solvers[function.id.index()].as_ref().expect("it has a body");
+    let mut solvers = ModuleSolver::new(module, &graph);
+    solvers.solve(module, &graph);
+    let has_constant_pointer = |function: &Function<'_>| {
+        let solver = solvers.of(function.id);
         function.args().any(|arg| {
             function.cx.scalar_type(function.type_of(arg)).is_ptr() && solver.constant(*function, arg.into()).is_some()
         })
     };
-    let specialized: Vec<GlobalId> = module.functions().filter(names_a_global).map(|function| function.id).collect();
+    let specialized: Vec<GlobalId> =
+        module.functions().filter(has_constant_pointer).map(|function| function.id).collect();
     for id in specialized {
         allow_other_memory(module, id, graph.calls_of(id));
     }
     let apply = |mut editor: sloyd_ir::Editor<'_>| {
+        let solver = solvers.of(editor.id);
+        if !solver.is_live(editor.entry()) || !may_optimize(editor.function()) {
+            return 0;
+        }
         editor.prefetch_with_uses();
-        let solver = solvers[editor.id.index()]
-            .as_ref()
-            .filter(|solver| solver.is_live(editor.entry()) && is_plain(editor.function()));
-        solver.map_or(0, |solver| sloyd_transform::apply_solution(&mut editor, &Analyses::without_flow(), solver))
+        sloyd_transform::apply_solution(&mut editor, &Analyses::without_flow(), solver)
     };
     report.count("ipsccp", "values made constant", module.edit_all().into_par_iter().with_min_len(8).map(apply).sum());
+}
+
+fn may_optimize(function: Function<'_>) -> bool {
+    !function.has_attr(AttrKind::Naked) && !function.has_attr(AttrKind::OptNone)
+}
+
+/// Each table is indexed by global.
+struct ModuleSolver {
+    /// One for each function with a body, except while it runs.
+    solvers: Vec<Option<Solver>>,
+    /// What each function returns, where its calls can rely on that.
+    results: Vec<Option<Lattice>>,
+    /// Whether all the calls of a function are known, so that its arguments are theirs.
+    tracks_arguments: Vec<bool>,
+}
+
+impl ModuleSolver {
+    fn new(module: &Module, graph: &CallGraph) -> Self {
+        let globals = module.cx.global_slots();
+        let mut all = Self {
+            solvers: std::iter::repeat_with(|| None).take(globals).collect(),
+            results: vec![None; globals],
+            tracks_arguments: vec![false; globals],
+        };
+        let functions: Vec<_> = module.functions().collect();
+        let solvers: Vec<_> = functions.par_iter().with_min_len(64).map(|&function| Solver::new(function)).collect();
+        for (function, mut solver) in functions.into_iter().zip(solvers) {
+            let index = function.id.index();
+            // It may come as an argument or a result, which the solver does not see being joined.
+            solver.has_met_undef = true;
+            if may_optimize(function) && !function.is_replaceable() {
+                all.results[index] = Some(Lattice::Unknown);
+            }
+            // A call that may be speculated may come to be made with other arguments.
+            all.tracks_arguments[index] = may_optimize(function)
+                && function.global().linkage.is_local()
+                && graph.is_only_called(function.id)
+                && !function.has_attr(AttrKind::Speculatable);
+            if !all.tracks_arguments[index] {
+                solver.enter(function, unknown_arguments(function));
+            }
+            all.solvers[index] = Some(solver);
+        }
+        all
+    }
+
+    fn of(&self, id: GlobalId) -> &Solver {
+        self.solvers[id.index()].as_ref().expect("it has a body")
+    }
+
+    fn of_mut(&mut self, id: GlobalId) -> &mut Solver {
+        self.solvers[id.index()].as_mut().expect("it has a body")
+    }
+
+    fn solve(&mut self, module: &Module, graph: &CallGraph) {
+        let function = |id: GlobalId| module.function(id).expect("it has a solver");
+        let mut worklist = module.cx.globals().to_vec();
+        let mut positions = vec![0; self.results.len()];
+        for (position, id) in worklist.iter().enumerate() {
+            positions[id.index()] = position;
+        }
+        while !worklist.is_empty() {
+            worklist.sort_unstable_by_key(|id| positions[id.index()]);
+            let mut running: Vec<(GlobalId, Solver)> = Vec::new();
+            for id in worklist.drain(..) {
+                if let Some(solver) = self.solvers[id.index()].take_if(|solver| solver.has_work()) {
+                    running.push((id, solver));
+                }
+            }
+            let solve = |(id, solver): &mut (GlobalId, Solver)| {
+                if solver.is_new() {
+                    function(*id).prefetch_with_uses();
+                }
+                solver.solve(function(*id), &Analyses::without_flow(), &|callee| {
+                    self.results.get(callee.index())?.as_ref()
+                });
+                (*id, tracked_calls(function(*id), solver, &self.tracks_arguments))
+            };
+            let found: Vec<_> = running.par_iter_mut().with_min_len(8).map(solve).collect();
+            for (id, solver) in running {
+                self.solvers[id.index()] = Some(solver);
+            }
+            for (id, calls) in found {
+                for (callee, arguments) in calls {
+                    self.of_mut(callee).enter(function(callee), arguments.into_iter());
+                    worklist.push(callee);
+                }
+                let returned = portable(function(id), self.of(id).returned.clone());
+                if self.results[id.index()].as_mut().is_some_and(|result| result.raise(&module.cx, &returned)) {
+                    for &(caller, call) in graph.calls_of(id) {
+                        self.of_mut(caller).revisit(call);
+                        worklist.push(caller);
+                    }
+                }
+            }
+        }
+    }
 }
 
 /// Once a constant stands for a pointer parameter, what the function did to argument memory it may do to any.
@@ -109,11 +156,15 @@ fn allow_other_memory(module: &mut Module, id: GlobalId, calls: &[(GlobalId, Ins
     }
 }
 
-/// The arguments of the calls that the solver has visited since it was last asked, for the callees that are told them.
-fn entries(caller: Function<'_>, solver: &mut Solver, is_told: &[bool]) -> Vec<(GlobalId, Vec<Lattice>)> {
+/// The arguments of the calls that the solver has visited since it was last asked, where their callees track them.
+fn tracked_calls(
+    caller: Function<'_>,
+    solver: &mut Solver,
+    tracks_arguments: &[bool],
+) -> Vec<(GlobalId, Vec<Lattice>)> {
     let calls = std::mem::take(&mut solver.calls).into_iter().filter_map(|inst| caller.call(inst));
     let entry = |call: Call<'_>| {
-        let callee = call.direct_callee().filter(|callee| is_told.get(callee.index()) == Some(&true))?;
+        let callee = call.direct_callee().filter(|callee| tracks_arguments.get(callee.index()) == Some(&true))?;
         // The callee of such an argument gets the address of a copy.
         let is_copied = |index| {
             [AttrKind::ByVal, AttrKind::InAlloca, AttrKind::Preallocated, AttrKind::SwiftError]

@@ -29,8 +29,22 @@ fn access(random: &mut Rng, n: usize, writes: bool) -> String {
     let mut text = format!("  %a{n} = getelementptr i8, ptr %slot, i64 {}\n", offset(random));
     text += &format!("  %o{n} = getelementptr i8, ptr %out, i64 {}\n", SIZE * n as u64);
     let (is_typed, mut place) = (random.u8(..4) > 0, format!("%a{n}"));
-    if is_typed && random.u8(..6) == 0 {
-        text += &format!("  %s{n} = select i1 %c, ptr {place}, ptr {}\n", pick(random, &["%slot", "%in"]));
+    if is_typed && random.u8(..3) == 0 {
+        let other = pick(random, &["%slot", "%in"]);
+        let [first, second] = [(); 2].map(|()| offset(random));
+        text += &match random.u8(..4) {
+            0 => format!("  %s{n} = select i1 %c, ptr {place}, ptr {other}\n"),
+            1 => format!(
+                "  %b{n} = select i1 %c, ptr %slot, ptr {other}\n  %s{n} = getelementptr i8, ptr %b{n}, i64 {first}\n"
+            ),
+            2 => format!(
+                "  %i{n} = select i1 %c, i64 {first}, i64 {second}\n  %s{n} = getelementptr i8, ptr %slot, i64 %i{n}\n"
+            ),
+            _ => format!(
+                "  br label %head{n}\nhead{n}:\n  br i1 %c, label %arm{n}, label %join{n}\narm{n}:\n  br label %join{n}\n\
+                 join{n}:\n  %s{n} = phi ptr [ {place}, %head{n} ], [ {other}, %arm{n} ]\n"
+            ),
+        };
         place = format!("%s{n}");
     }
     let copy = |to: &str, from: &str| {
@@ -39,6 +53,9 @@ fn access(random: &mut Rng, n: usize, writes: bool) -> String {
     text + &match (writes, is_typed, random.u8(..4)) {
         (true, true, _) => format!("  %v{n} = load {ty}, ptr %in, align 1\n  store {ty} %v{n}, ptr {place}, align 1\n"),
         (true, false, 0) => format!("  call void @llvm.memset.p0.i64(ptr {place}, i8 %x, i64 {size}, i1 false)\n"),
+        (true, false, 3) => format!(
+            "  %n{n} = select i1 %c, i64 {size}, i64 1\n  call void @llvm.memset.p0.i64(ptr {place}, i8 %x, i64 %n{n}, i1 false)\n"
+        ),
         (true, false, 1) => copy(&place, "%slot"),
         (true, false, _) => copy(&place, "%in"),
         (false, true, _) => {

@@ -17,7 +17,8 @@ pub(super) type Variables = SmallVec<[Variable; 1]>;
 
 /// Removes the records that place variables in the slot.
 pub(super) fn take_variables(editor: &mut Editor<'_>, alloca: Inst, ty: Type) -> Variables {
-    let (cx, mut variables) = (editor.cx, Variables::new());
+    let cx = editor.cx;
+    let mut variables = Variables::new();
     let mut records: SmallVec<[_; 2]> = editor.records_of(alloca.into()).collect();
     records.sort_unstable();
     records.dedup();

@@ -4,7 +4,7 @@
 //! to be live everywhere, and the phis that prove dead are removed afterwards.
 
 use sloyd_analysis::Analyses;
-use sloyd_ir::{Block, Body, Detail, DomTree, Editor, Flags, Function, Inst, Opcode, Position, Type};
+use sloyd_ir::{Block, Body, Detail, DomTree, Editor, Flags, Inst, Opcode, Position};
 use smallvec::SmallVec;
 
 use super::Slot;
@@ -77,8 +77,8 @@ impl Placement {
                 return false;
             }
             for (version, &block) in joins.iter().enumerate() {
-                let flags = phi_flags(editor.function(), slot.ty);
-                let phi = editor.insert(Position::Start(block), Opcode::Phi, slot.ty, &[], flags, Detail::None);
+                let phi =
+                    editor.insert(Position::Start(block), Opcode::Phi, slot.ty, &[], Flags::empty(), Detail::None);
                 if editor.is_named(slot.alloca) {
                     editor.set_name_after(phi, slot.alloca, &format!(".{version}"));
                 }
@@ -190,12 +190,4 @@ impl Placement {
         }
         self.joins[start..].sort_unstable();
     }
-}
-
-/// A function that ignores the signs of zeros says so on its arithmetic, but a load has no flags to hand on.
-fn phi_flags(function: Function<'_>, ty: Type) -> Flags {
-    let cx = function.cx;
-    let ignores_signs = cx.scalar_type(ty).is_float()
-        && cx.string_attr(function.header().attrs.function, "no-signed-zeros-fp-math") == Some(b"true");
-    if ignores_signs { Flags::NSZ } else { Flags::empty() }
 }

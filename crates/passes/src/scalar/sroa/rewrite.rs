@@ -274,7 +274,8 @@ impl Part {
                 build_mem_intrinsic(editor, Intrinsic::Memset, ends, length)
             }
             (kind, None) => {
-                let (own, other) = (self.address(editor), other_end(editor));
+                let own = self.address(editor);
+                let other = other_end(editor);
                 build_mem_intrinsic(
                     editor,
                     Intrinsic::Memcpy,

@@ -21,7 +21,8 @@ fn alike(cx: &Context, scalable: Type, fixed: Type) -> Option<(Type, Type)> {
         return Some((scalable, fixed));
     }
     let fixed = cx.int_ptr_type(fixed).unwrap_or(fixed);
-    let (bits, lane) = (cx.bit_size(scalable)?.min, cx.bit_size(cx.scalar_type(fixed))?.min);
+    let bits = cx.bit_size(scalable)?.min;
+    let lane = cx.bit_size(cx.scalar_type(fixed))?.min;
     let lanes = Lanes { count: (bits / lane).try_into().ok()?, scalable: true };
     bits.is_multiple_of(lane).then(|| (cx.vector_type(cx.scalar_type(fixed), lanes), fixed))
 }

@@ -136,10 +136,12 @@ impl AllocaSlices {
                 if !self.choices.contains(&inst) {
                     self.choices.push(inst);
                 }
-                let is_understood = self.widest_access_through(function, inst).is_some_and(|(ty, length)| {
-                    let kind = SliceKind::Choice(index);
-                    self.add_slice(offset, length, Slice { bytes: 0..0, inst, kind, ty: Some(ty), is_fixed: true })
-                });
+                let is_lost = self.escapes || self.has_opaque_choice && self.unfoldable_geps.is_empty();
+                let is_understood = !is_lost
+                    && self.widest_access_through(function, inst).is_some_and(|(ty, length)| {
+                        let kind = SliceKind::Choice(index);
+                        self.add_slice(offset, length, Slice { bytes: 0..0, inst, kind, ty: Some(ty), is_fixed: true })
+                    });
                 self.has_opaque_choice |= !is_understood;
                 return self.choices.len() <= MAX_CHOICE_USES;
             }

@@ -9,8 +9,8 @@
 use rustc_hash::FxHashMap;
 use sloyd_analysis::Pointers;
 use sloyd_analysis::cfg::terminator_of;
-use sloyd_ir::{Block, Editor, Function, Inst, MdKind, Opcode, Position, Value};
-use sloyd_semantics::fold;
+use sloyd_ir::{Block, Detail, Editor, Function, Inst, MdKind, Opcode, Position, Value};
+
 use smallvec::SmallVec;
 
 use super::slices::{is_choice, options};
@@ -87,10 +87,10 @@ fn gep_with(editor: &mut Editor<'_>, gep: Inst, position: usize, operand: Value,
     let mut operands: SmallVec<[Value; 4]> = editor.operands(gep).into();
     operands[position] = operand;
     let constants: Option<SmallVec<[_; 4]>> = operands.iter().map(|operand| operand.as_const()).collect();
-    let folded = constants
-        .and_then(|constants| fold::instruction(editor.cx, data.opcode, data.flags, data.detail, data.ty, &constants));
-    if let Some(constant) = folded {
-        return constant.into();
+    if let (Some(constants), Detail::Gep(source)) = (constants, data.detail)
+        && editor.cx.has_const_gep(source)
+    {
+        return editor.cx.const_gep(source, data.flags, &constants, None).into();
     }
     let copy = editor.duplicate(gep, Position::Before(place));
     editor.set_operand(copy, position, operand);

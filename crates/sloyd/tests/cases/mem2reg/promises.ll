@@ -19,16 +19,3 @@ define ptr @not_if_it_is_known(ptr nonnull %p) {
   %r = load ptr, ptr %s, !nonnull !{}, !noundef !{}
   ret ptr %r
 }
-
-define float @unsigned_zeros(i1 %c, float %x, float %y) "no-signed-zeros-fp-math"="true" {
-entry:
-  %s = alloca float
-  store float %x, ptr %s
-  br i1 %c, label %then, label %join
-then:
-  store float %y, ptr %s
-  br label %join
-join:
-  %r = load float, ptr %s
-  ret float %r
-}
