@@ -1,14 +1,12 @@
 //! How much of an object lies at and after a pointer.
 
-use sloyd_ir::{AttrKind, Function, MdKind, Opcode, Value, ValueKind};
+use sloyd_ir::{AttrKind, Function, Opcode, Value, ValueKind};
 
 use crate::{Heap, Pointers};
 
 const MAX_DEPTH: u32 = 4;
 
 pub trait Extents: Copy {
-    /// How many bytes at `pointer` are known to lie in one object, live or not.
-    fn promised_bytes(self, pointer: Value) -> u64;
     /// Exactly how many bytes there are from `pointer` to the end of its object; none if it points outside.
     fn bytes_left(self, pointer: Value) -> Option<u64>;
     /// Like [`Self::bytes_left`], where `merge` makes one answer of those for two addresses that may be chosen.
@@ -18,26 +16,6 @@ pub trait Extents: Copy {
 type Merge = fn(u64, u64) -> Option<u64>;
 
 impl Extents for Function<'_> {
-    fn promised_bytes(self, pointer: Value) -> u64 {
-        let cx = self.cx;
-        let of_attrs = |set| {
-            let pointee = [AttrKind::ByVal, AttrKind::ByRef, AttrKind::StructRet, AttrKind::InAlloca];
-            let ty = || pointee.into_iter().find_map(|kind| cx.type_attr(set, kind));
-            cx.int_attr(set, AttrKind::Dereferenceable).or_else(|| cx.store_size(ty()?)?.fixed())
-        };
-        let promised = match pointer.kind() {
-            ValueKind::Arg(arg) => of_attrs(self.header().attrs.param(arg.index())),
-            ValueKind::Inst(inst) if self[inst].opcode == Opcode::Load => self
-                .attachment(inst, MdKind::DEREFERENCEABLE)
-                .and_then(|node| cx.md_int(*cx.md_fields(node).first()?)?.to_u64()),
-            ValueKind::Inst(inst) => {
-                self.call(inst).and_then(|call| call.result_attrs().into_iter().find_map(of_attrs))
-            }
-            _ => None,
-        };
-        promised.or_else(|| self.object_size(pointer)).unwrap_or(0)
-    }
-
     fn bytes_left(self, pointer: Value) -> Option<u64> {
         self.bytes_left_by(pointer, |first, second| (first == second).then_some(first))
     }

@@ -8,6 +8,7 @@ mod expression;
 pub mod sccp;
 
 mod cache;
+mod dereferenceable;
 mod effects;
 
 mod extent;
@@ -37,6 +38,7 @@ pub use cache::Analyses;
 pub use effects::Effects;
 
 pub use constrained_fold::fold_constrained;
+pub use dereferenceable::{Dereferenceability, Dereferenceable};
 pub use extent::Extents;
 pub use facts::{Facts, KnownFloat, Subnormals};
 pub use frequency::Frequencies;
@@ -52,5 +54,5 @@ pub use probability::{BranchProbabilities, branch_weights};
 pub use range::Range;
 pub use reachability::Reachability;
 pub use sloyd_ir::{Loop, Loops};
-pub use strip::{Dereferenceable, Origins, Strip};
 pub use value_ranges::{LazyRanges, constant_on_edge};
+pub use strip::{Origins, Strip};

@@ -24,6 +24,18 @@ impl MemIntrinsic {
         Some(Self { kind, target, source, length, is_volatile: !function.is_zero(volatile) })
     }
 
+    /// Also takes the forms that access each element atomically. Their pointers are aligned to an element.
+    pub fn even_atomic(function: Function<'_>, inst: Inst) -> Option<Self> {
+        let kind = match function.intrinsic(inst)? {
+            Intrinsic::MemcpyElementUnorderedAtomic => Intrinsic::Memcpy,
+            Intrinsic::MemmoveElementUnorderedAtomic => Intrinsic::Memmove,
+            Intrinsic::MemsetElementUnorderedAtomic => Intrinsic::Memset,
+            _ => return Self::of(function, inst),
+        };
+        let &[target, source, length, ..] = function.operands(inst) else { return None };
+        Some(Self { kind, target, source, length, is_volatile: false })
+    }
+
     /// The positions of the arguments that are pointers.
     pub fn pointers(&self) -> &'static [usize] {
         if self.kind == Intrinsic::Memset { &[0] } else { &[0, 1] }

@@ -1,9 +1,6 @@
 //! Where pointers point: offsets, underlying objects, sizes and alignments.
 
-use sloyd_ir::{
-    Align, AttrKind, Detail, Flags, Function, GlobalKind, Inst, Intrinsic, Linkage, MdKind, Opcode, Type, Value,
-    ValueKind,
-};
+use sloyd_ir::{Align, AttrKind, Detail, Flags, Function, Inst, Intrinsic, MdKind, Opcode, Type, Value, ValueKind};
 use smallvec::SmallVec;
 
 /// How many steps are followed from a pointer towards its object.
@@ -60,8 +57,6 @@ pub trait Pointers: Copy {
     /// What the definition of a pointer itself says of its alignment.
     fn stated_align(self, pointer: Value) -> Align;
     fn known_align(self, pointer: Value) -> Align;
-    /// Whether a load of so many bytes is safe anywhere in the function.
-    fn is_dereferenceable(self, pointer: Value, bytes: u64, align: Align) -> bool;
 }
 
 impl Pointers for Function<'_> {
@@ -183,24 +178,6 @@ impl Pointers for Function<'_> {
     fn known_align(self, pointer: Value) -> Align {
         let Displaced { base, offset, .. } = self.displaced(pointer);
         self.stated_align(base).at_offset(offset as u64)
-    }
-
-    fn is_dereferenceable(self, pointer: Value, bytes: u64, align: Align) -> bool {
-        let (cx, Displaced { base, offset, .. }) = (self.cx, self.displaced(pointer));
-        let available = match base.kind() {
-            // What an attribute promises on entry may be freed later, unless the function frees nothing.
-            ValueKind::Arg(arg) if crate::strip::frees_nothing(self) => {
-                cx.int_attr(self.header().attrs.param(arg.index()), AttrKind::Dereferenceable)
-            }
-            ValueKind::Const(constant) => cx.as_global(constant).map(|id| cx.global(id)).and_then(|global| {
-                let exists = matches!(global.kind, GlobalKind::Variable(_)) && global.linkage != Linkage::ExternWeak;
-                cx.store_size(global.value_type).filter(|_| exists)?.fixed()
-            }),
-            ValueKind::Inst(inst) if self.block_of(inst) == self.entry() => self.object_size(base),
-            _ => None,
-        };
-        let end = u64::try_from(offset).ok().and_then(|offset| offset.checked_add(bytes));
-        end.zip(available).is_some_and(|(end, available)| end <= available) && self.known_align(pointer) >= align
     }
 }
 

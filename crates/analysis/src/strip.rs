@@ -1,9 +1,9 @@
 //! Seeing through what lies between a pointer and the one that it is derived from.
 
 use rustc_hash::FxHashSet;
-use sloyd_ir::{AttrKind, Block, Flags, Function, GlobalKind, Linkage, MdKind, Opcode, Value, ValueKind};
+use sloyd_ir::{AttrKind, Block, Flags, Function, GlobalKind, Opcode, Value};
 
-use crate::{Extents, Gep, Pointers, fits_signed};
+use crate::{Gep, Pointers, fits_signed};
 
 /// What is looked through. Each takes in bit casts, all-zero indices and calls that return an argument.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,25 +22,13 @@ pub enum Strip {
     InBoundsOffsets,
 }
 
-/// What a pointer's definition promises of the memory at it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Dereferenceable {
-    pub bytes: u64,
-    /// Whether the pointer may be null instead.
-    pub can_be_null: bool,
-    /// Whether the promise may end while the function runs.
-    pub can_be_freed: bool,
-}
-
 pub trait Origins: Copy {
     fn strip(self, pointer: Value, strip: Strip) -> Value;
     /// The pointer from which constant steps lead to this one, and their sum in bytes. Each step must have `required`.
     fn strip_constant_offsets(self, pointer: Value, required: Flags) -> (Value, i64);
     /// How many bytes `pointer` lies after `other`, if that is a constant.
     fn offset_from(self, pointer: Value, other: Value) -> Option<i64>;
-    /// Whether the object that the pointer is the start of may be freed while the function runs.
-    fn can_be_freed(self, pointer: Value) -> bool;
-    fn dereferenceable(self, pointer: Value) -> Dereferenceable;
+
     /// What a value of `block` is on the edge from `predecessor`: itself, unless it is one of the block's phis.
     fn translate_phi(self, value: Value, block: Block, predecessor: Block) -> Option<Value>;
 }
@@ -57,15 +45,15 @@ fn step(function: Function<'_>, pointer: Value, strip: Strip) -> Option<Value> {
             }
             _ => false,
         };
-        return is_stripped.then_some(base);
+        return if is_stripped { Some(base) } else { None };
     }
     if let Some(source) = function.without_cast(pointer) {
         let is_call = pointer.as_inst().is_some_and(|inst| function[inst].opcode.is_call());
-        return Some(source)
-            .filter(|_| if is_call { strip == Strip::ForAliasAnalysis } else { strip != Strip::SameRepresentation });
+        let is_stripped = if is_call { strip == Strip::ForAliasAnalysis } else { strip != Strip::SameRepresentation };
+        return if is_stripped { Some(source) } else { None };
     }
     let Some(inst) = pointer.as_inst() else {
-        return aliasee(function, pointer).filter(|_| strip == Strip::CastsAndAliases);
+        return if strip == Strip::CastsAndAliases { aliasee(function, pointer) } else { None };
     };
     match (function[inst].opcode, function.operands(inst)) {
         (Opcode::BitCast, &[source]) => Some(source),
@@ -85,11 +73,6 @@ fn aliasee(function: Function<'_>, pointer: Value) -> Option<Value> {
         GlobalKind::Alias(target) if !function.cx.is_interposable(global) => Some(target.into()),
         _ => None,
     }
-}
-
-pub(crate) fn frees_nothing(function: Function<'_>) -> bool {
-    function.has_attr(AttrKind::NoFree) && function.has_attr(AttrKind::NoSync)
-        || !function.cx.memory_attr(function.header().attrs.function).anywhere().writes()
 }
 
 /// The sum of two offsets from a pointer, unless it wraps.
@@ -145,49 +128,6 @@ impl Origins for Function<'_> {
         }
         let inner = self.constant_offset(&a)?.checked_sub(self.constant_offset(&b)?)?;
         add_offsets(self, pointer, outer, inner)
-    }
-
-    fn can_be_freed(self, pointer: Value) -> bool {
-        match pointer.kind() {
-            ValueKind::Arg(arg) => {
-                let (cx, attrs) = (self.cx, &self.header().attrs);
-                let in_memory =
-                    [AttrKind::ByVal, AttrKind::ByRef, AttrKind::StructRet, AttrKind::InAlloca, AttrKind::Preallocated];
-                !(in_memory.into_iter().any(|kind| cx.has_attr(attrs.param(arg.index()), kind)) || frees_nothing(self))
-            }
-            ValueKind::Inst(inst) => {
-                self[inst].opcode != Opcode::Alloca && self.attachment(inst, MdKind::NOFREE).is_none()
-            }
-            _ => false,
-        }
-    }
-
-    fn dereferenceable(self, pointer: Value) -> Dereferenceable {
-        let cx = self.cx;
-        let of_attrs = |set| cx.int_attr(set, AttrKind::DereferenceableOrNull);
-        let (certain, or_null) = match pointer.kind() {
-            ValueKind::Arg(arg) => (self.promised_bytes(pointer), of_attrs(self.header().attrs.param(arg.index()))),
-            ValueKind::Inst(inst) => {
-                let attached = self.attachment(inst, MdKind::DEREFERENCEABLE_OR_NULL);
-                let attached = attached.and_then(|node| cx.md_int(*cx.md_fields(node).first()?)?.to_u64());
-                (
-                    self.promised_bytes(pointer),
-                    attached.or_else(|| self.call(inst)?.result_attrs().into_iter().find_map(of_attrs)),
-                )
-            }
-            _ => {
-                let global = pointer.as_const().and_then(|constant| cx.as_global(constant)).map(|id| cx.global(id));
-                let variable = global.filter(|global| global.as_variable().is_some());
-                let size = variable.and_then(|variable| cx.store_size(variable.value_type)?.fixed());
-                if variable.is_some_and(|variable| variable.linkage == Linkage::ExternWeak) {
-                    (0, size)
-                } else {
-                    (size.unwrap_or(0), None)
-                }
-            }
-        };
-        let bytes = if certain > 0 { certain } else { or_null.unwrap_or(0) };
-        Dereferenceable { bytes, can_be_null: certain == 0, can_be_freed: self.can_be_freed(pointer) }
     }
 
     fn translate_phi(self, value: Value, block: Block, predecessor: Block) -> Option<Value> {

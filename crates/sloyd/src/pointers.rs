@@ -1,6 +1,6 @@
 //! Questions about pointers.
 
-use sloyd_analysis::{Origins, Pointers};
+use sloyd_analysis::{Dereferenceability, Origins, Pointers};
 
 use crate::error::or_panic;
 use crate::{Block, Flags, Strip, ValueRef};

@@ -75,16 +75,31 @@ pub fn intersect_flags_and_metadata(editor: &mut Editor<'_>, kept: Inst, gone: I
 
 /// An attachment that is true wherever one of these two is, and still says something.
 fn weaker(cx: &Context, kind: MdKind, nodes: [Md; 2]) -> Option<Md> {
-    if [MdKind::ALIGN, MdKind::DEREFERENCEABLE, MdKind::DEREFERENCEABLE_OR_NULL].contains(&kind) {
-        let [first, second] = nodes.map(|node| cx.md_int(*cx.md_fields(node).first()?)?.to_u64());
-        return Some(if first? <= second? { nodes[0] } else { nodes[1] });
+    match kind {
+        MdKind::RANGE => {
+            let mut all: Option<Range> = None;
+            for ends in nodes.into_iter().flat_map(|node| cx.md_fields(node).chunks(2)) {
+                let range = Range::half_open(cx.md_int(ends[0])?, &cx.md_int(*ends.get(1)?)?);
+                all = Some(match all {
+                    Some(all) => all.union(&range),
+                    None => range,
+                });
+            }
+            let all = all.filter(|all| !all.is_full())?;
+            let end = all.last().add(&sloyd_ir::Int::one(all.width()));
+            Some(cx.tuple(&[all.first().clone(), end].map(|number| cx.int(number).into())))
+        }
+        // The smaller error is allowed to both.
+        MdKind::FPMATH => {
+            let [first, second] = nodes.map(|node| cx.as_float(cx.md_fields(node).first()?.as_const()?));
+            Some(if first?.order(second?)?.is_le() { nodes[0] } else { nodes[1] })
+        }
+        MdKind::ALIGN | MdKind::DEREFERENCEABLE | MdKind::DEREFERENCEABLE_OR_NULL => {
+            let [first, second] = nodes.map(|node| cx.md_int(*cx.md_fields(node).first()?)?.to_u64());
+            Some(if first? <= second? { nodes[0] } else { nodes[1] })
+        }
+        _ => None,
     }
-    let range = |ends: &[Md]| Some(Range::half_open(cx.md_int(ends[0])?, &cx.md_int(*ends.get(1)?)?));
-    let mut ranges =
-        nodes.into_iter().filter(|_| kind == MdKind::RANGE).flat_map(|node| cx.md_fields(node).chunks(2)).map(range);
-    let all = ranges.next()?.and_then(|first| ranges.try_fold(first, |all, next| Some(all.union(&next?))))?;
-    let end = all.last().add(&sloyd_ir::Int::one(all.width()));
-    (!all.is_full()).then(|| cx.tuple(&[all.first().clone(), end].map(|number| cx.int(number).into())))
 }
 
 /// Lets `kept` stand for `gone`, which has the same key.

@@ -1,6 +1,6 @@
 //! Running an instruction where it did not run before, or once in place of several.
 
-use sloyd_analysis::{Effects, Pointers};
+use sloyd_analysis::{Dereferenceability, Effects};
 use sloyd_ir::{Access, AttrKind, Block, Detail, DomTree, Editor, Function, Inst, Md, MdKind, Opcode, Position};
 
 /// Whether an instruction is harmless wherever its operands are available. A load may then give something else.

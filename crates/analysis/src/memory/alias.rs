@@ -213,14 +213,16 @@ impl<'a> AliasAnalysis<'a> {
         let Some(width) = index_width(self.function, difference.base) else { return AliasResult::May };
         // No object fills half of the address space.
         let half = 1_i128 << (width - 1);
-        let length = |extent: Extent| if let Extent::Bytes(size) = extent { half.min(size.into()) } else { half };
+        let length = |extent: Extent| extent.limit().map_or(half, |size| half.min(size.into()));
         let misses = |least: i128, most: i128| least >= length(first) || most <= -length(second);
         if difference.terms().is_empty() {
             return match sign_extend(difference.offset, width) {
                 0 => AliasResult::Must,
                 distance if misses(distance.into(), distance.into()) => AliasResult::No,
-                _ if first == Extent::Onward || second == Extent::Onward => AliasResult::May,
-                distance => AliasResult::Partial(distance),
+                distance if matches!((first, second), (Extent::Bytes(_), Extent::Bytes(_))) => {
+                    AliasResult::Partial(distance)
+                }
+                _ => AliasResult::May,
             };
         }
         let steps = difference.terms().iter().map(|term| term.scale);
@@ -245,7 +247,7 @@ impl<'a> AliasAnalysis<'a> {
         distance: i128,
         extents: [Extent; 2],
     ) -> bool {
-        let ([Extent::Bytes(first), Extent::Bytes(second)], Some(width)) = (extents, index_width(self.function, base))
+        let ([Some(first), Some(second)], Some(width)) = (extents.map(Extent::limit), index_width(self.function, base))
         else {
             return false;
         };

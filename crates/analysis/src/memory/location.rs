@@ -8,10 +8,22 @@ use crate::Pointers;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Extent {
     Bytes(u64),
+    /// Some of so many bytes. The object may end before they do.
+    AtMost(u64),
     /// Any number of bytes from the pointer on.
     Onward,
     /// Any bytes of its object, on either side of it.
     Anywhere,
+}
+
+impl Extent {
+    /// How many bytes from the pointer on it ends at the latest.
+    pub(super) fn limit(self) -> Option<u64> {
+        match self {
+            Self::Bytes(size) | Self::AtMost(size) => Some(size),
+            Self::Onward | Self::Anywhere => None,
+        }
+    }
 }
 
 /// A `!tbaa` tag. A read and a write can claim different things by it, so it is kept with the kind of its access.

@@ -12,13 +12,14 @@
 //! A location knows the kind of its access, so no query can use a tag in any other way.
 
 use sloyd_ir::{AttrKind, Call, Inst, Intrinsic, Md, MdKind, MemoryKind, ModRef, Opcode, Ordering, TailKind, Value};
+use sloyd_target::LibFunc;
 
 use super::alias::{is_function_local, points_to_constant_memory};
 use super::location::TypeTag;
 use super::scopes::scopes_exclude;
 use super::tbaa::types_differ;
 use super::{AliasAnalysis, AliasResult, Extent, MemoryLocation};
-use crate::{Effects, MemIntrinsic};
+use crate::{Effects, Library, MemIntrinsic};
 
 impl AliasAnalysis<'_> {
     /// What `inst` may do to the location, or let another thread do. An access may pass `inst` in either direction only
@@ -175,7 +176,7 @@ impl AliasAnalysis<'_> {
         let described = MemoryLocation::new(location.pointer, Extent::Anywhere).read_by(function, inst);
         let object = self.underlying_object(location.pointer);
         // An allocator gives its object its first contents.
-        if object == inst && is_function_local(function, object) {
+        if object == inst {
             return wanted;
         }
         let is_out_of_frame = call.info.tail == TailKind::Tail
@@ -233,12 +234,21 @@ impl AliasAnalysis<'_> {
     pub fn argument_extent(self, inst: Inst, call: &Call<'_>, index: usize) -> Extent {
         let function = self.function;
         let size_of =
-            |ty| function.cx.store_size(ty).and_then(|size| size.fixed()).map_or(Extent::Onward, Extent::Bytes);
+            |ty| function.cx.store_size(ty).and_then(|size| size.fixed()).map_or(Extent::Onward, Extent::AtMost);
+        let counted_by = |position: usize| function.as_u64(call.args[position]).map_or(Extent::Onward, Extent::AtMost);
         match call.intrinsic() {
             Some(Intrinsic::MaskedLoad) if index == 0 => size_of(function[inst].ty),
             Some(Intrinsic::MaskedStore) if index == 1 => size_of(function.type_of(call.args[0])),
-            Some(_) => MemIntrinsic::of(function, inst).map_or(Extent::Anywhere, |transfer| transfer.extent(function)),
-            None => Extent::Anywhere,
+            Some(_) => {
+                MemIntrinsic::even_atomic(function, inst).map_or(Extent::Anywhere, |transfer| transfer.extent(function))
+            }
+            None => match function.library_function(inst) {
+                Some(LibFunc::Memcmp | LibFunc::Bcmp | LibFunc::Memchr | LibFunc::Strncmp | LibFunc::Strncpy) => {
+                    counted_by(2)
+                }
+                Some(LibFunc::Memccpy) => counted_by(3),
+                _ => Extent::Anywhere,
+            },
         }
     }
 

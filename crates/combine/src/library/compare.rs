@@ -1,6 +1,6 @@
 //! Comparisons of strings and of bytes.
 
-use sloyd_analysis::{Inspect, Pointers};
+use sloyd_analysis::{Dereferenceability, Inspect, Pointers};
 use sloyd_ir::{Align, AttrKind, Flags, Opcode, Predicate, Type, Value};
 use sloyd_semantics::fold;
 use sloyd_target::LibFunc;

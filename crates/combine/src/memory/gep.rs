@@ -1,6 +1,6 @@
 //! `getelementptr`. In canonical form each adds one thing: a constant number of bytes, or one scaled index.
 
-use sloyd_analysis::{Extents, Gep, Inspect, Pointers, Step, fits_signed};
+use sloyd_analysis::{Dereferenceability, Gep, Inspect, Pointers, Step, fits_signed};
 use sloyd_ir::{Detail, Flags, Inst, Int, Opcode, Type, Value};
 use smallvec::SmallVec;
 
@@ -239,7 +239,8 @@ pub fn infer_flags(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrit
     if !flags.contains(Flags::INBOUNDS) && indices.iter().all(|index| index.is_const()) {
         let (start, end) = (function.displaced(function.operand(inst, 0)), function.displaced(inst.into()));
         let object = function.without_cast(end.base).unwrap_or(end.base);
-        let size = Some(function.promised_bytes(object)).filter(|&size| size > 0 && start.base == end.base);
+        let size =
+            Some(function.dereferenceable(object).certain_bytes()).filter(|&size| size > 0 && start.base == end.base);
         if size.is_some_and(|size| {
             [start.offset, end.offset].iter().all(|&offset| u64::try_from(offset).is_ok_and(|offset| offset <= size))
         }) && indices.len() == 1

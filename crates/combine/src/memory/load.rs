@@ -1,6 +1,6 @@
 //! `load`.
 
-use sloyd_analysis::{Effects, Inspect, MemIntrinsic, MemoryLocation, Pointers};
+use sloyd_analysis::{Dereferenceability, Effects, Inspect, MemIntrinsic, MemoryLocation, Pointers};
 use sloyd_ir::{Align, Context, Flags, Function, Inst, Int, Intrinsic, MdKind, Opcode, Type, Value};
 use sloyd_semantics::fold;
 

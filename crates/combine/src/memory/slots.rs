@@ -1,10 +1,10 @@
 //! Stack slots.
 
-use sloyd_analysis::{Effects, Extents, Pointers, points_to_constant_memory};
+use sloyd_analysis::{Dereferenceability, Effects, Pointers, points_to_constant_memory};
 use sloyd_ir::{Align, AttrKind, Detail, Flags, Function, GlobalId, Inst, Intrinsic, Opcode, Type, Value};
 
 use super::store::erase;
-use super::unobserved::{Role, Users, keeps_no_copy, plain_intrinsic, users};
+use super::unobserved::{Users, keeps_no_copy, plain_intrinsic, users};
 use crate::combiner::{Combiner, Rewrite};
 
 /// A constant count becomes part of the type, and another is as wide as an index.
@@ -32,21 +32,18 @@ pub fn count(combiner: &mut Combiner<'_, '_>, alloca: Inst) -> Option<Rewrite> {
 /// The one copy that fills a slot that is otherwise only read, and all the slot's users.
 fn only_copy(function: Function<'_>, alloca: Inst) -> Option<(Inst, Users)> {
     let mut copy = None;
-    let all = users(function, alloca, |user, index| {
-        let is_harmless = match (plain_intrinsic(function, user), function.call(user)) {
-            (Some(Intrinsic::Memcpy | Intrinsic::Memmove), _) if index == 0 => {
-                let target = function.operand(user, 0);
-                function.without_cast(target).unwrap_or(target) == alloca && copy.replace(user).is_none()
-            }
-            (Some(intrinsic), _) => intrinsic != Intrinsic::Memset,
-            (None, Some(call)) if index < call.args.len() && !call.has_param_attr(index, AttrKind::InAlloca) => {
-                let only_reads = !function.may_write_memory(user) || call.has_param_attr(index, AttrKind::ReadOnly);
-                call.has_param_attr(index, AttrKind::ByVal) || only_reads && keeps_no_copy(function, &call, index)
-            }
-            _ if matches!(function[user].opcode, Opcode::Phi | Opcode::Select) => return Some(Role::Address),
-            _ => function[user].opcode == Opcode::Load && function.is_simple_access(user),
-        };
-        is_harmless.then_some(Role::Other)
+    let all = users(function, alloca, |user, index| match (plain_intrinsic(function, user), function.call(user)) {
+        (Some(Intrinsic::Memcpy | Intrinsic::Memmove), _) if index == 0 => {
+            let target = function.operand(user, 0);
+            function.without_cast(target).unwrap_or(target) == alloca && copy.replace(user).is_none()
+        }
+        (Some(intrinsic), _) => intrinsic != Intrinsic::Memset,
+        (None, Some(call)) if index < call.args.len() && !call.has_param_attr(index, AttrKind::InAlloca) => {
+            let only_reads = !function.may_write_memory(user) || call.has_param_attr(index, AttrKind::ReadOnly);
+            call.has_param_attr(index, AttrKind::ByVal) || only_reads && keeps_no_copy(function, &call, index)
+        }
+        _ if matches!(function[user].opcode, Opcode::Phi | Opcode::Select) => true,
+        _ => function[user].opcode == Opcode::Load && function.is_simple_access(user),
     })?;
     Some((copy?, all))
 }
@@ -69,7 +66,7 @@ pub fn copy_of_constant(combiner: &mut Combiner<'_, '_>, alloca: Inst) -> Option
     let (size, from) = (function.object_size(alloca.into())?, function.displaced(source));
     let is_large_enough = function.is_dereferenceable(source, size, Align::ONE)
         || u64::try_from(from.offset)
-            .is_ok_and(|offset| function.promised_bytes(from.base).saturating_sub(offset) >= size);
+            .is_ok_and(|offset| function.dereferenceable(from.base).certain_bytes().saturating_sub(offset) >= size);
     if !points_to_constant_memory(function, source) || !is_large_enough {
         return None;
     }

@@ -12,41 +12,28 @@ use crate::combiner::{Combiner, Rewrite};
 
 pub(super) type Users = SmallVec<[Inst; 8]>;
 
-/// What an instruction does with a pointer into an object.
-pub(super) enum Role {
-    /// Its result points into the object too.
-    Address,
-    Other,
-}
-
-/// Every user of an object and of the addresses in it, each after its pointer, if `role` accepts them all.
+/// Every user of an object and of the addresses in it, each after its pointer. `accepts` must accept all that are not
+/// address arithmetic, each with the position of its operand.
 pub(super) fn users(
     function: Function<'_>,
     object: Inst,
-    mut role: impl FnMut(Inst, usize) -> Option<Role>,
+    mut accepts: impl FnMut(Inst, usize) -> bool,
 ) -> Option<Users> {
-    /// Only this many may be reached in more than one way, so that the search stays linear.
-    const MAX_MERGES: usize = 32;
-    let (mut found, mut merges, mut pointers): (Users, Users, Users) =
-        (Users::new(), Users::new(), smallvec::smallvec![object]);
-    while let Some(pointer) = pointers.pop() {
-        for slot in function.uses(pointer) {
-            let user = function.user(slot);
-            let role = match function[user].opcode {
-                Opcode::GetElementPtr | Opcode::AddrSpaceCast if function[user].ty.is_ptr() => Role::Address,
-                _ => role(user, function.operand_index(slot))?,
-            };
-            if matches!(function[user].opcode, Opcode::Phi | Opcode::Select) {
-                if merges.contains(&user) {
-                    continue;
-                }
-                merges.push(Some(user).filter(|_| merges.len() < MAX_MERGES)?);
+    let mut found = Users::new();
+    let mut choices = rustc_hash::FxHashSet::default();
+    let is_complete = sloyd_analysis::visit_pointer_uses(
+        function,
+        object.into(),
+        usize::MAX,
+        |&sloyd_analysis::PointerUse { user, operand, derives, .. }| {
+            let opcode = function[user].opcode;
+            if !matches!(opcode, Opcode::Phi | Opcode::Select) || choices.insert(user) {
+                found.push(user);
             }
-            pointers.extend(matches!(role, Role::Address).then_some(user));
-            found.push(user);
-        }
-    }
-    Some(found)
+            derives && matches!(opcode, Opcode::GetElementPtr | Opcode::AddrSpaceCast) || accepts(user, operand)
+        },
+    );
+    if is_complete { Some(found) } else { None }
 }
 
 /// The memory intrinsic or lifetime marker that a call is, unless it is volatile.
@@ -70,10 +57,12 @@ struct Survey<'a> {
     family: Option<Family>,
     is_read: bool,
     is_written: bool,
+    /// The calls like `realloc` that give the object a new address, whose users are still to be seen.
+    resized: Users,
 }
 
 impl Survey<'_> {
-    fn role(&mut self, user: Inst, index: usize) -> Option<Role> {
+    fn accepts(&mut self, user: Inst, index: usize) -> bool {
         use Intrinsic::*;
         let function = self.function;
         let is_plain = !function[user].flags.contains(Flags::VOLATILE);
@@ -81,22 +70,20 @@ impl Survey<'_> {
             (Opcode::Store, _) if index == 1 && is_plain => self.is_written = true,
             (Opcode::Load, _) if function.is_simple_access(user) => self.is_read = true,
             (Opcode::ICmp, _) if self.is_never_equal(user, index) => {}
-            (Opcode::Call, Some(LaunderInvariantGroup | StripInvariantGroup)) => return Some(Role::Address),
+            (Opcode::Call, Some(LaunderInvariantGroup | StripInvariantGroup)) => {}
             (Opcode::Call, Some(LifetimeStart | LifetimeEnd | InvariantStart | InvariantEnd)) => {}
-            (Opcode::Call, Some(Memcpy | Memmove | Memset)) => {
-                plain_intrinsic(function, user)?;
+            (Opcode::Call, Some(Memcpy | Memmove | Memset)) if plain_intrinsic(function, user).is_some() => {
                 let is_within = function.underlying_object(function.operand(user, 1 - index)) == self.object;
-                *(if index == 0 { &mut self.is_written } else { &mut self.is_read }) |= !is_within;
+                self.is_written |= index == 0 && !is_within;
+                self.is_read |= index != 0 && !is_within;
             }
-            (Opcode::Call, None) if self.is_own(function.reallocation(user), user, index) => {
-                return Some(Role::Address);
-            }
+            (Opcode::Call, None) if self.is_own(function.reallocation(user), user, index) => self.resized.push(user),
             (Opcode::Call, None)
                 if self.is_own(function.deallocation(user), user, index) && function.is_unused(user) => {}
             (Opcode::Call, None) if self.only_writes_it(user, index) => self.is_written = true,
-            _ => return None,
+            _ => return false,
         }
-        (!(self.is_read && self.is_written)).then_some(Role::Other)
+        !(self.is_read && self.is_written)
     }
 
     fn is_own(&self, taken: Option<(Value, Family)>, call: Inst, index: usize) -> bool {
@@ -155,9 +142,13 @@ pub fn object(combiner: &mut Combiner<'_, '_>, object: Inst) -> Option<Rewrite> 
         _ if function[object].ty.is_ptr() => (Some(function.allocation(object)?), function.starts_zeroed(object)),
         _ => return None,
     };
-    let mut survey = Survey { function, object, family, is_read: false, is_written: starts_zeroed.is_none() };
-    let all = users(function, object, |user, index| survey.role(user, index))?;
-    let is_resized = all.iter().any(|&user| function.reallocation(user).is_some());
+    let mut survey =
+        Survey { function, object, family, is_read: false, is_written: starts_zeroed.is_none(), resized: Users::new() };
+    let mut all = users(function, object, |user, index| survey.accepts(user, index))?;
+    let is_resized = !survey.resized.is_empty();
+    while let Some(moved) = survey.resized.pop() {
+        all.extend(users(function, moved, |user, index| survey.accepts(user, index))?);
+    }
     if survey.is_read && is_resized {
         return None;
     }
@@ -213,39 +204,43 @@ fn invoke_nothing(combiner: &mut Combiner<'_, '_>, invoke: Inst) -> Rewrite {
 
 /// A stack slot whose address is seen only by tests for equality can be placed where they all fail.
 pub fn address(combiner: &mut Combiner<'_, '_>, compare: Inst) -> Option<Rewrite> {
-    const MAX_USES: usize = 64;
     let function = combiner.function();
     let (_, left, right) = function
         .as_icmp(compare.into())
         .filter(|&(test, left, _)| test.is_equality() && function.type_of(left).is_ptr())?;
     let tests = [left, right].into_iter().find_map(|pointer| {
         let slot = function.as_op(function.underlying_object(pointer), Opcode::Alloca)?;
-        let (mut tests, mut budget) = (Users::new(), MAX_USES);
-        users(function, slot, |user, index| {
-            budget = budget.checked_sub(1)?;
-            let is_blind = match function[user].opcode {
-                Opcode::ICmp
-                    if function.predicate(user)?.is_equality()
-                        && function.type_of(function.operand(user, 0)) == function[slot].ty =>
-                {
-                    // One with the slot on both sides only compares offsets.
-                    match tests.iter().position(|&seen| seen == user) {
-                        Some(position) => drop(tests.remove(position)),
-                        None => tests.push(user),
-                    }
-                    true
-                }
-                Opcode::Load => function.is_simple_access(user),
-                Opcode::Store => index == 1 && function.is_simple_access(user),
-                _ => function.call(user).is_some_and(|call| keeps_no_copy(function, &call, index)),
-            };
-            is_blind.then_some(Role::Other)
-        })?;
-        tests.contains(&compare).then_some(tests)
+        equality_tests(function, slot).filter(|tests| tests.contains(&compare))
     })?;
     for test in tests {
         let outcome = Const::bool(combiner.predicate(test) == Some(Predicate::Ne));
         combiner.replace(test, outcome);
     }
     Some(Rewrite::Changed)
+}
+
+/// The comparisons of a slot's address with another, if nothing else sees the address.
+fn equality_tests(function: Function<'_>, slot: Inst) -> Option<Users> {
+    const MAX_USES: usize = 64;
+    let mut tests = Users::new();
+    let mut count = 0;
+    users(function, slot, |user, index| {
+        count += 1;
+        match function[user].opcode {
+            _ if count > MAX_USES => false,
+            Opcode::ICmp => {
+                // One with the slot on both sides only compares offsets.
+                match tests.iter().position(|&seen| seen == user) {
+                    Some(position) => drop(tests.remove(position)),
+                    None => tests.push(user),
+                }
+                function.predicate(user).is_some_and(Predicate::is_equality)
+                    && function.type_of(function.operand(user, 0)) == function[slot].ty
+            }
+            Opcode::Load => function.is_simple_access(user),
+            Opcode::Store => index == 1 && function.is_simple_access(user),
+            _ => function.call(user).is_some_and(|call| keeps_no_copy(function, &call, index)),
+        }
+    })?;
+    Some(tests)
 }

@@ -8,7 +8,7 @@
 //! f(sret t); memcpy(c, t)       =>    f(sret c)
 //! ```
 
-use sloyd_analysis::{AliasAnalysis, Effects, Extents, MemIntrinsic, MemoryAccess, MemorySsa, Pointers};
+use sloyd_analysis::{AliasAnalysis, Dereferenceability, Effects, MemIntrinsic, MemoryAccess, MemorySsa, Pointers};
 use sloyd_ir::{Align, AttrKind, Detail, Editor, Function, Inst, Intrinsic, MdKind, ModRef, Opcode, Use, Value};
 use sloyd_transform::{build_mem_intrinsic, offset_in_bounds};
 
@@ -186,6 +186,7 @@ fn is_dead_on_unwind(function: Function<'_>, pointer: Value, size: u64) -> bool 
     };
     let is_own = function.as_op(address.base, Opcode::Alloca).is_some()
         || has(AttrKind::DeadOnUnwind) && has(AttrKind::Writable);
-    let room = function.object_size(address.base).unwrap_or_else(|| function.promised_bytes(address.base));
+    let room =
+        function.object_size(address.base).unwrap_or_else(|| function.dereferenceable(address.base).certain_bytes());
     is_own && u64::try_from(address.offset).is_ok_and(|offset| offset.saturating_add(size) <= room)
 }

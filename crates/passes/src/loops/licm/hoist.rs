@@ -3,11 +3,11 @@
 use std::cell::OnceCell;
 
 use sloyd_analysis::cfg::terminator_of;
-use sloyd_analysis::{Effects, MemorySsa, without_domains};
-use sloyd_ir::{Editor, Function, Inst, MdKind, Opcode, Position, Value};
+use sloyd_analysis::{Effects, MemoryLocation, MemorySsa, without_domains};
+use sloyd_ir::{Editor, Function, Inst, MdKind, ModRef, Opcode, Position, Value};
 use sloyd_transform::{may_speculate, speculate, without_line};
 
-use super::CurrentLoop;
+use super::{CurrentLoop, MAX_ACCESSES};
 
 impl CurrentLoop<'_> {
     /// Gives the number of instructions that were moved.
@@ -19,7 +19,11 @@ impl CurrentLoop<'_> {
             while let Some(inst) = next {
                 next = editor.next(inst);
                 let function = editor.function();
-                if !self.has_invariant_operands(function, inst) || !function.may_move(inst) {
+                if !self.has_invariant_operands(function, inst) {
+                    hoisted += usize::from(speculates && self.reassociate(editor, inst));
+                    continue;
+                }
+                if !function.may_move(inst) {
                     continue;
                 }
                 let is_guaranteed = self.is_guaranteed_to_execute(function, inst);
@@ -29,9 +33,7 @@ impl CurrentLoop<'_> {
                     continue;
                 }
                 if is_guaranteed {
-                    editor.move_inst(inst, Position::Before(end));
-                    editor.set_location(inst, without_line(editor.cx, editor.location(inst)));
-                    self.leave_scopes(editor, inst);
+                    self.move_to_preheader(editor, inst);
                 } else {
                     speculate(editor, inst, end);
                 }
@@ -42,6 +44,54 @@ impl CurrentLoop<'_> {
             }
         }
         hoisted
+    }
+
+    /// Moves out each store of an invariant that comes before all that the loop does with its location. It outdates
+    /// MemorySSA. Gives their number.
+    pub(super) fn hoist_stores(&self, editor: &mut Editor<'_>) -> usize {
+        if self.accesses.len() > MAX_ACCESSES {
+            return 0;
+        }
+        let mut hoisted = 0;
+        for &store in &self.writers {
+            if self.may_hoist_store(editor.function(), store) {
+                self.move_to_preheader(editor, store);
+                hoisted += 1;
+            }
+        }
+        hoisted
+    }
+
+    fn may_hoist_store(&self, function: Function<'_>, store: Inst) -> bool {
+        if function[store].opcode != Opcode::Store
+            || !function.is_unordered(store)
+            || !self.has_invariant_operands(function, store)
+            || !self.is_guaranteed_to_execute(function, store)
+        {
+            return false;
+        }
+        let Some(location) = MemoryLocation::of(function, store) else { return false };
+        let location = location.outside_scopes(function.cx, &self.declared_scopes);
+        let aliases = self.aliases(function);
+        let is_later = |inst: Inst| {
+            let (first, second) = (function.block_of(store), function.block_of(inst));
+            if first == second { function.comes_before(store, inst) } else { self.dominators.dominates(first, second) }
+        };
+        self.accesses.iter().all(|&other| {
+            other == store
+                || match aliases.mod_ref(other, &location) {
+                    ModRef::None => true,
+                    ModRef::Read => is_later(other),
+                    _ => false,
+                }
+        })
+    }
+
+    /// For an instruction that runs whenever the loop is entered.
+    fn move_to_preheader(&self, editor: &mut Editor<'_>, inst: Inst) {
+        editor.move_inst(inst, Position::Before(terminator_of(editor, self.preheader)));
+        editor.set_location(inst, without_line(editor.cx, editor.location(inst)));
+        self.leave_scopes(editor, inst);
     }
 
     fn has_invariant_operands(&self, function: Function<'_>, inst: Inst) -> bool {

@@ -1,22 +1,25 @@
 //! `licm`: loop-invariant code motion.
 //!
 //! Inner loops go first. What only the exits need is [sunk](sink) to them. What is the same in each iteration is
-//! [hoisted](hoist) to the preheader, with MemorySSA to say whether the loop writes what it reads. Last, a location that
-//! the loop reaches by one address alone is [promoted](promote) to a register.
+//! [hoisted](hoist) to the preheader, with MemorySSA to say whether the loop writes what it reads; invariant operands are
+//! [brought together](reassociate) for that. Last, a location that the loop reaches by one address alone is
+//! [promoted](promote) to a register.
 
 mod hoist;
 mod promote;
+mod reassociate;
 mod sink;
 
 use std::cell::OnceCell;
 
 use rustc_hash::FxHashSet;
-use sloyd_analysis::{AliasAnalysis, Effects, Loop, Loops, MemorySsa, declared_scopes};
+use sloyd_analysis::{AliasAnalysis, Effects, Loop, Loops, MemorySsa, declared_scopes, fold_with, successor_for};
 use sloyd_ir::{AttrKind, Block, DomTree, Editor, Function, Inst, Md, Value};
 use sloyd_transform::Promoter;
 
 use crate::options::Made;
 use crate::{Analyses, FunctionPass, Report, Settings};
+use promote::Promoted;
 
 /// With more instructions than this that touch memory, a loop is taken to touch all of it.
 const MAX_ACCESSES: usize = 250;
@@ -49,15 +52,17 @@ impl FunctionPass for Licm<'_> {
             }
         }
         // Promotion adds stores, and so outdates MemorySSA.
-        let mut slots = Vec::new();
+        let mut promoted = Promoted::default();
         for of in promotable {
             if let Some(current) = CurrentLoop::new(editor.function(), analyses, of) {
-                current.promote(editor, &mut slots);
+                report.count("licm", "instructions hoisted", current.hoist_stores(editor));
+                current.promote(editor, &mut promoted);
             }
         }
-        report.count("licm", "places kept in registers", slots.len());
-        if !slots.is_empty() {
-            self.promotion.promote(editor, analyses, slots.into_iter());
+        report.count("licm", "places kept in registers", promoted.slots.len());
+        if !promoted.slots.is_empty() {
+            self.promotion.promote(editor, analyses, promoted.slots.into_iter());
+            sloyd_transform::erase_dead(editor, promoted.initial_values);
             sloyd_transform::form_lcssa(editor, analyses);
         }
     }
@@ -87,7 +92,8 @@ struct CurrentLoop<'r> {
 impl<'r> CurrentLoop<'r> {
     /// None for a loop that is to be left alone.
     fn new(function: Function<'_>, analyses: &'r Analyses, of: Loop) -> Option<Self> {
-        let (dominators, loops) = (analyses.dominators(&function), analyses.loops(&function));
+        let dominators = analyses.dominators(&function);
+        let loops = analyses.loops(&function);
         let preheader = loops.preheader(&function, of)?;
         if sloyd_transform::has_hint(function, loops, of, "llvm.licm.disable") {
             return None;
@@ -95,7 +101,10 @@ impl<'r> CurrentLoop<'r> {
         let header = loops.header(of);
         let exits: Vec<(Block, Block)> = loops.exits(&function, of).collect();
         let latches = function.predecessors(header).filter(|&from| loops.contains(of, from));
-        let ends = exits.iter().map(|&(from, _)| from).chain(latches);
+        let may_end_first = |&&(from, _): &&(Block, Block)| {
+            first_successor(function, preheader, header, from).is_none_or(|to| !loops.contains(of, to))
+        };
+        let ends = exits.iter().filter(may_end_first).map(|&(from, _)| from).chain(latches);
         let above_all_ends = ends.reduce(|a, b| dominators.common_dominator(a, b))?;
         let mut current = Self {
             analyses,
@@ -117,7 +126,9 @@ impl<'r> CurrentLoop<'r> {
             if is_certain && dominators.dominates(block, above_all_ends) {
                 current.certain_blocks.insert(block);
             }
-            function.insts(block).for_each(|inst| current.add(function, inst));
+            for inst in function.insts(block) {
+                current.add(function, inst);
+            }
             if is_certain {
                 // The blocks are in reverse postorder, so an edge from a later one closes a cycle, which may not end.
                 let is_later = |from: Block| dominators.is_reachable(from) && !earlier.contains(&from);
@@ -167,4 +178,12 @@ impl<'r> CurrentLoop<'r> {
         let (loops, of) = (self.loops, self.of);
         loops.blocks(of).iter().copied().filter(move |&block| loops.innermost(block) == Some(of))
     }
+}
+
+/// Where a block of a loop goes in the first iteration, if the values with which the header's phis start decide that.
+fn first_successor(function: Function<'_>, preheader: Block, header: Block, block: Block) -> Option<Block> {
+    let (condition, _) = sloyd_analysis::cfg::conditional_branch(&function, block)?;
+    let test = condition.as_inst().filter(|&test| function[test].opcode.is_compare())?;
+    let initial = |operand: Value| sloyd_analysis::cfg::phi_translate(&function, operand, preheader, header).as_const();
+    successor_for(function, function.terminator(block)?, fold_with(function, test, initial)?)
 }

@@ -1,5 +1,5 @@
 //! Scalar promotion: a location that a loop reaches by one invariant address is loaded before the loop, kept in a
-//! register, and stored at the exits.
+//! register, and stored at the exits. Where the stores cannot wait, they stay, and only the loads go.
 //!
 //! A store of another type cannot be seen by the location's loads, but may still reuse its memory. If one can come after
 //! the location's last access, the exit repeats it, so that the two stay in order:
@@ -11,7 +11,7 @@
 
 use rustc_hash::FxHashSet;
 use sloyd_analysis::cfg::{Insts, terminator_of};
-use sloyd_analysis::{AliasAnalysis, MemoryLocation, Pointers};
+use sloyd_analysis::{AliasAnalysis, Dereferenceability, Heap, MemoryLocation, Pointers};
 use sloyd_ir::{
     Access, Align, AttrKind, Block, Detail, Editor, Function, Inst, Md, MdKind, ModRef, Opcode, Position, Type, Value,
 };
@@ -24,6 +24,14 @@ const MAX_REPEATED_STORES: usize = 4;
 /// How many instructions are searched for the last access before an exit.
 const MAX_SEARCH: usize = 1000;
 
+/// The allocas that stand for locations until they are promoted, in the order in which they were made.
+#[derive(Default)]
+pub(super) struct Promoted {
+    pub slots: Vec<Inst>,
+    /// What each starts with, which may turn out to be unused.
+    pub initial_values: Vec<Value>,
+}
+
 struct Promotion {
     pointer: Value,
     ty: Type,
@@ -33,8 +41,10 @@ struct Promotion {
     /// The `!tbaa` of the load before the loop, and of the stores after it. Each may be null.
     load_tag: Md,
     store_tag: Md,
-    /// Each exit block, with the stores that it must repeat, in order.
+    /// Each exit block, with the stores that it must repeat, in order. Empty if the stores stay in the loop.
     exits: Vec<(Block, Insts)>,
+    /// Whether the value from before the loop can matter.
+    needs_initial_value: bool,
 }
 
 impl CurrentLoop<'_> {
@@ -46,8 +56,8 @@ impl CurrentLoop<'_> {
         function[inst].opcode == Opcode::Store && self.is_invariant(function, function.operand(inst, 1))
     }
 
-    /// Moves each location to a new `alloca` for as long as the loop runs, and adds that to `slots`.
-    pub(super) fn promote(&self, editor: &mut Editor<'_>, slots: &mut Vec<Inst>) {
+    /// Moves each location to a new `alloca` for as long as the loop runs.
+    pub(super) fn promote(&self, editor: &mut Editor<'_>, promoted: &mut Promoted) {
         let exits = self.loops.exit_blocks(editor, self.of);
         let has_room = |&exit: &Block| {
             editor.first_insertion_point(exit).is_some()
@@ -63,17 +73,17 @@ impl CurrentLoop<'_> {
         let mut tried = FxHashSet::default();
         for &store in &self.writers {
             let function = editor.function();
-            if !self.is_invariant_store(function, store) {
+            if !self.is_invariant_store(function, store) || function.block_of(store) == self.preheader {
                 continue;
             }
             let pointer = function.operand(store, 1);
-            // The slots are in the order in which they were made.
-            let is_promoted = pointer.as_inst().is_some_and(|inst| slots.binary_search(&inst).is_ok());
+
+            let is_promoted = pointer.as_inst().is_some_and(|inst| promoted.slots.binary_search(&inst).is_ok());
             if !is_promoted
                 && tried.insert(pointer)
                 && let Some(promotion) = self.plan(self.aliases(function), store, &exits)
             {
-                slots.push(self.carry_out(editor, &promotion));
+                self.carry_out(editor, &promotion, promoted);
             }
         }
     }
@@ -94,22 +104,51 @@ impl CurrentLoop<'_> {
             return None;
         }
         let location = MemoryLocation::of(function, store)?.without_metadata();
-        let align = self.loadable_align(function, &members, store, &location)?;
-
-        // A store that the program might not have made is harmless only where no other thread can look.
-        let object = aliases.underlying_object(pointer);
+        let has_loads = members.iter().any(|&inst| is_load(inst));
         let is_stored = members.iter().any(|&inst| !is_load(inst) && self.runs_before_exits(function, inst));
-        let is_writable = function.as_op(object, Opcode::Alloca).is_some() || is_writable_parameter(function, object);
-        if !is_stored && (!is_writable || aliases.is_captured(object))
-            || self.may_jump_out && aliases.outlives_function(object, AttrKind::DeadOnUnwind)
+        let needs_initial_value = has_loads || !is_stored;
+        let align = self.known_align(function, &members, store, &location, needs_initial_value)?;
+
+        let exits = match self.plan_exits(aliases, location, [&members, &others], exits, is_stored) {
+            Some(exits) => exits,
+            None if has_loads && self.sees_only_own_stores(aliases, location, [&members, &others]) => Vec::new(),
+            None => return None,
+        };
+        let shared = sloyd_transform::shared_attachments(function, &members);
+        let store_tag = match shared.iter().find(|&&(kind, _)| kind == MdKind::TBAA) {
+            Some(&(_, tag)) if is_stored => tag,
+            _ => Md::NULL,
+        };
+        // Unless the loop starts by reading the location, that may have any type before.
+        let is_read_first = is_load(members[0]) && self.is_guaranteed_to_execute(function, members[0]);
+        let load_tag = if is_read_first { store_tag } else { Md::NULL };
+        Some(Promotion { pointer, ty, align, members, load_tag, store_tag, exits, needs_initial_value })
+    }
+
+    /// What each exit must do if the stores wait until then; none if they cannot. `is_stored` says whether one surely runs.
+    fn plan_exits(
+        &self,
+        aliases: AliasAnalysis<'_>,
+        location: MemoryLocation,
+        [members, others]: [&[Inst]; 2],
+        exits: &[Block],
+        is_stored: bool,
+    ) -> Option<Vec<(Block, Insts)>> {
+        let function = aliases.function;
+        let object = aliases.underlying_object(location.pointer);
+        // A store that the program might not have made is harmless only where no other thread can look.
+        let is_private = || {
+            is_writable(function, object, &location)
+                && !aliases.is_captured_before(object, terminator_of(&function, self.loops.header(self.of)))
+        };
+        if !is_stored && !is_private() || self.may_jump_out && aliases.outlives_function(object, AttrKind::DeadOnUnwind)
         {
             return None;
         }
-
         // The type and the scopes of an access that may never run say nothing.
-        let views = if is_stored { self.views(aliases, location, &members) } else { vec![[location; 2]] };
+        let views = if is_stored { self.views(aliases, location, members) } else { vec![[location; 2]] };
         let mut reusers = Insts::new();
-        for &other in &others {
+        for &other in others {
             if views.iter().all(|[_, written]| aliases.mod_ref(other, written) == ModRef::None) {
                 continue;
             }
@@ -119,22 +158,25 @@ impl CurrentLoop<'_> {
             if !function.is_simple_access(other) || views.iter().any(interferes) {
                 return None;
             }
-            if !is_load(other) {
+            if function[other].opcode != Opcode::Load {
                 reusers.push(other);
             }
         }
-        let repeats = |&exit: &Block| Some((exit, self.stores_to_repeat(function, exit, &members, &reusers)?));
-        let exits = exits.iter().map(repeats).collect::<Option<_>>()?;
+        exits.iter().map(|&exit| Some((exit, self.stores_to_repeat(function, exit, members, &reusers)?))).collect()
+    }
 
-        let shared = sloyd_transform::shared_attachments(function, &members);
-        let store_tag = match shared.iter().find(|&&(kind, _)| kind == MdKind::TBAA) {
-            Some(&(_, tag)) if is_stored => tag,
-            _ => Md::NULL,
-        };
-        // Unless the loop starts by reading the location, that may have any type before.
-        let is_read_first = is_load(members[0]) && self.is_guaranteed_to_execute(function, members[0]);
-        let load_tag = if is_read_first { store_tag } else { Md::NULL };
-        Some(Promotion { pointer, ty, align, members, load_tag, store_tag, exits })
+    /// Whether nothing but the members can change what their loads give.
+    fn sees_only_own_stores(
+        &self,
+        aliases: AliasAnalysis<'_>,
+        location: MemoryLocation,
+        [members, others]: [&[Inst]; 2],
+    ) -> bool {
+        let loads: Insts =
+            members.iter().copied().filter(|&inst| aliases.function[inst].opcode == Opcode::Load).collect();
+        self.views(aliases, location, &loads)
+            .iter()
+            .all(|[read, _]| others.iter().all(|&other| !aliases.may_clobber(other, read)))
     }
 
     /// The location as it is read and as it is written, with the metadata of each member that holds across iterations.
@@ -156,24 +198,32 @@ impl CurrentLoop<'_> {
         views
     }
 
-    /// The alignment with which the location can be loaded in the preheader, if it can be at all.
-    fn loadable_align(
+    /// The alignment with which the location can be accessed at the exits, and in the preheader if it `is_loaded` there.
+    fn known_align(
         &self,
         function: Function<'_>,
         members: &[Inst],
         store: Inst,
         location: &MemoryLocation,
+        is_loaded: bool,
     ) -> Option<Align> {
-        let certain = members.iter().filter(|&&inst| self.is_guaranteed_to_execute(function, inst));
+        let certain = members.iter().filter(|&&inst| {
+            if is_loaded {
+                self.is_guaranteed_to_execute(function, inst)
+            } else {
+                self.runs_before_exits(function, inst)
+            }
+        });
         if let Some(align) = certain.filter_map(|&inst| function.access(inst)).map(|access| access.align).max() {
             return Some(align);
         }
         let align = function.access(store)?.align;
-        function.is_dereferenceable(location.pointer, location.size()?, align).then_some(align)
+        if function.is_dereferenceable(location.pointer, location.size()?, align) { Some(align) } else { None }
     }
 
     fn runs_before_exits(&self, function: Function<'_>, inst: Inst) -> bool {
-        self.exits.iter().all(|&(from, _)| self.dominators.dominates(function.block_of(inst), from))
+        self.is_guaranteed_to_execute(function, inst)
+            || self.exits.iter().all(|&(from, _)| self.dominators.dominates(function.block_of(inst), from))
     }
 
     /// The stores that must follow the location's own at an exit; none if they are not the same on every way there.
@@ -219,19 +269,24 @@ impl CurrentLoop<'_> {
         passed.truncate(needed);
         passed.reverse();
         let can_repeat = |&inst: &Inst| function[inst].opcode == Opcode::Store && function.is_simple_access(inst);
-        (needed <= MAX_REPEATED_STORES && passed.iter().all(can_repeat)).then_some(passed)
+        if needed <= MAX_REPEATED_STORES && passed.iter().all(can_repeat) { Some(passed) } else { None }
     }
 
-    /// Gives the `alloca` that stands for the location in the loop.
-    fn carry_out(&self, editor: &mut Editor<'_>, promotion: &Promotion) -> Inst {
+    fn carry_out(&self, editor: &mut Editor<'_>, promotion: &Promotion, promoted: &mut Promoted) {
         let &Promotion { pointer, ty, align, .. } = promotion;
         let slot = build_alloca(editor, Position::Start(editor.entry()), editor.type_of(pointer), ty, align);
         editor.set_name_after(slot, pointer, ".promoted");
 
         editor.build_before(terminator_of(editor, self.preheader));
-        let initial = editor.load(ty, pointer, align);
-        editor.set_attachment(initial, MdKind::TBAA, promotion.load_tag);
+        let mut initial = editor.cx.poison(ty).into();
+        if promotion.needs_initial_value {
+            let load = editor.load(ty, pointer, align);
+            editor.set_attachment(load, MdKind::TBAA, promotion.load_tag);
+            initial = load.into();
+        }
         editor.store(initial, slot, align);
+        promoted.slots.push(slot);
+        promoted.initial_values.push(initial);
 
         for (exit, repeated) in &promotion.exits {
             let first = editor.first_insertion_point(*exit).expect("it has room");
@@ -246,14 +301,25 @@ impl CurrentLoop<'_> {
             }
         }
         for &inst in &promotion.members {
-            editor.set_operand(inst, usize::from(editor[inst].opcode == Opcode::Store), slot);
-            editor.set_detail(inst, Detail::Access(Access::plain(align)));
+            if editor[inst].opcode == Opcode::Store && promotion.exits.is_empty() {
+                editor.build_before(inst);
+                editor.store(editor.operand(inst, 0), slot, align);
+            } else {
+                editor.set_operand(inst, usize::from(editor[inst].opcode == Opcode::Store), slot);
+                editor.set_detail(inst, Detail::Access(Access::plain(align)));
+            }
         }
-        slot
     }
 }
 
-/// Whether `object` is a parameter that may be stored to wherever it may be loaded from.
-fn is_writable_parameter(function: Function<'_>, object: Value) -> bool {
-    object.as_arg().is_some_and(|arg| function.cx.has_attr(function.header().attrs.param(arg.index()), AttrKind::ByVal))
+/// Whether a location in `object` may be stored to wherever it may be loaded from.
+fn is_writable(function: Function<'_>, object: Value, location: &MemoryLocation) -> bool {
+    if let Some(inst) = object.as_inst() {
+        return function[inst].opcode == Opcode::Alloca || function.allocation(inst).is_some();
+    }
+    let Some(arg) = object.as_arg() else { return false };
+    let has_attr = |kind| function.cx.has_attr(function.header().attrs.param(arg.index()), kind);
+    has_attr(AttrKind::ByVal)
+        || has_attr(AttrKind::Writable)
+            && location.size().is_some_and(|size| function.is_dereferenceable(location.pointer, size, Align::ONE))
 }

@@ -13,7 +13,8 @@ impl CurrentLoop<'_> {
             let mut next = editor.last_inst(block);
             while let Some(inst) = next {
                 next = editor.previous(inst);
-                if !self.may_sink(editor.function(), inst) {
+                let is_dead_phi = editor[inst].opcode == Opcode::Phi && editor.is_unused(inst);
+                if !is_dead_phi && !self.may_sink(editor.function(), inst) {
                     continue;
                 }
                 while let Some(phi) = editor.uses(inst).next().map(|slot| editor.user(slot)) {

@@ -178,7 +178,7 @@ impl Walk<'_> {
     fn remove_overwritten(&self, inst: Inst, live: &mut Live) {
         let function = self.aliases.function;
         let is_atomic = |inst: Inst| function.access(inst).is_some_and(|access| access.is_atomic());
-        let transfer = MemIntrinsic::of(function, inst);
+        let transfer = MemIntrinsic::even_atomic(function, inst);
         let later = match transfer {
             Some(transfer) => Some(transfer.written(function, inst)),
             None if function[inst].opcode == Opcode::Store => MemoryLocation::of(function, inst),
@@ -209,7 +209,7 @@ impl Walk<'_> {
     /// For two writes whose length is no constant.
     fn has_same_length(&self, inst: Inst, transfer: Option<MemIntrinsic>, location: &MemoryLocation) -> bool {
         let function = self.aliases.function;
-        match (transfer, MemIntrinsic::of(function, self.write)) {
+        match (transfer, MemIntrinsic::even_atomic(function, self.write)) {
             (Some(later), Some(own)) => later.length == own.length && self.aliases.is_same_across(own.length, location),
             (None, None) => {
                 function.type_of(function.operand(inst, 0)) == function.type_of(function.operand(self.write, 0))

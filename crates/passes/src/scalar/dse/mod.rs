@@ -2,13 +2,15 @@
 //!
 //! From each write, the [bytes that are still live](liveness) are followed forwards along def-use edges, until they are
 //! read, overwritten, or their object ends. A write with none is removed, and a `memset` or a copy with few is
-//! [shortened](shorten). Then the writes of [what is there already](redundant) go.
+//! [shortened](shorten). Then the writes of [what is there already](redundant) go, and a `malloc` that is
+//! cleared becomes a [`calloc`].
 //!
 //! ```text
 //! store 1, p      ; dead: both arms overwrite it, and nothing reads it before
 //! if c: store 2, p  else: store 3, p
 //! ```
 
+mod calloc;
 mod liveness;
 mod redundant;
 mod shorten;
@@ -57,7 +59,9 @@ impl FunctionPass for Dse {
         for &write in &writes {
             let aliases = AliasAnalysis::new(editor.function(), analyses);
             let Some(location) = removable_write(editor.function(), write) else { continue };
-            if redundant::changes_nothing(aliases, &memory, write, &location) {
+            if redundant::changes_nothing(aliases, &memory, write, &location)
+                || calloc::absorb(editor, analyses, &memory, write)
+            {
                 remove(editor, write);
                 removed += 1;
             }
@@ -83,7 +87,7 @@ fn removable_write(function: Function<'_>, inst: Inst) -> Option<MemoryLocation>
             Some(MemoryLocation::new(only_target(function, inst)?, Extent::Anywhere).written_by(function, inst))
         }
         Opcode::Call => {
-            let transfer = MemIntrinsic::of(function, inst).filter(|transfer| !transfer.is_volatile)?;
+            let transfer = MemIntrinsic::even_atomic(function, inst).filter(|transfer| !transfer.is_volatile)?;
             Some(transfer.written(function, inst))
         }
         _ => None,

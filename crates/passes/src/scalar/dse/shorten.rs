@@ -10,7 +10,7 @@ use sloyd_transform::offset_in_bounds;
 pub fn shorten(editor: &mut Editor<'_>, write: Inst, live: Range<u64>) {
     let cx = editor.cx;
     let function = editor.function();
-    let Some(transfer) = MemIntrinsic::of(function, write) else { return };
+    let Some(transfer) = MemIntrinsic::even_atomic(function, write) else { return };
     let Some(size) = function.as_u64(transfer.length) else { return };
     let align = MemIntrinsic::align(function, write, 0);
     let start = live.start - live.start % align.bytes();

@@ -6,7 +6,8 @@ use sloyd_ir::{Block, Body, Const, DomTree, Editor, Function, Inst, Intrinsic, O
 use sloyd_transform::SwitchCases;
 
 pub fn propagate(editor: &mut Editor<'_>, dominators: &DomTree, inst: Inst) {
-    let (function, block) = (editor.function(), editor.block_of(inst));
+    let function = editor.function();
+    let block = editor.block_of(inst);
     let along = |editor: &mut Editor<'_>, target: Block, value: Value, known: Const| {
         if editor.successors(block).filter(|&other| other == target).count() == 1 {
             let is_only_way = dominators.edge_dominates(editor, block, target, target);
@@ -32,7 +33,9 @@ pub fn propagate(editor: &mut Editor<'_>, dominators: &DomTree, inst: Inst) {
             let is_small =
                 |switch: &SwitchCases| function.uses(switch.value).nth(MAX_WORK / switch.cases.len().max(1)).is_none();
             let Some(switch) = SwitchCases::of(function, block).filter(is_small) else { return };
-            switch.cases.iter().for_each(|case| along(editor, case.target, switch.value, case.constant));
+            for case in &switch.cases {
+                along(editor, case.target, switch.value, case.constant);
+            }
         }
         Opcode::Call if function.intrinsic(inst) == Some(Intrinsic::Assume) => {
             equate(editor, editor.operand(inst, 0), Const::TRUE, |body, slot| {
@@ -52,12 +55,15 @@ fn equate(editor: &mut Editor<'_>, value: Value, known: Const, holds: impl Fn(&B
         if !editor.has_one_use(old) {
             editor.replace_uses_if(old, new, &holds);
         }
-        let (function, outcome) = (editor.function(), new == Const::TRUE);
+        let function = editor.function();
+        let outcome = new == Const::TRUE;
         if !outcome && new != Const::FALSE {
             continue;
         }
         if let Some((opcode, a, b)) = function.as_logical(old) {
-            facts.extend([(a, new), (b, new)].into_iter().filter(|_| outcome == (opcode == Opcode::And)));
+            if outcome == (opcode == Opcode::And) {
+                facts.extend([(a, new), (b, new)]);
+            }
         } else if let Some(inner) = function.as_not(old) {
             facts.push((inner, Const::bool(!outcome).into()));
         } else if let Some((predicate, a, b)) = function.as_compare(old) {

@@ -1,24 +1,20 @@
 //! Load elimination, and load PRE.
 //!
-//! From a load, the search goes back along every path, with the address translated through phis. In each block,
-//! MemorySSA gives the last write that may change the location, and a table the last load of it. If every path ends in a
-//! known value, phis merge those. If all but one do, a load is added on that one.
+//! [Memory dependence](super::memory_dependence) gives what is at the address on each path to a load. If every path ends
+//! in a known value, phis merge those. If all but one do, a load is added on that one.
 
 use std::cell::OnceCell;
 
-use rustc_hash::{FxHashMap, FxHashSet};
-use sloyd_analysis::cfg::{Blocks, distinct, phi_translate, terminator_of, unconditional_successor};
-use sloyd_analysis::{
-    AliasAnalysis, Analyses, Effects, MemIntrinsic, MemoryAccess, MemoryLocation, MemorySsa, Pointers,
-};
+use rustc_hash::FxHashMap;
+use sloyd_analysis::cfg::{Blocks, terminator_of, unconditional_successor};
+use sloyd_analysis::{AliasAnalysis, Analyses, MemIntrinsic, MemoryLocation, MemorySsa, Pointers};
 use sloyd_ir::{AttrKind, Block, DomTree, Editor, Flags, Function, Inst, Md, MdKind, Opcode, Position, Value};
 use sloyd_transform::{SsaUpdater, offset_pointer};
 use smallvec::SmallVec;
 
 use super::contents::Content;
 
-/// How many blocks one search looks at.
-const MAX_BLOCKS: usize = 64;
+use super::memory_dependence::{Found, Search};
 
 /// A base, and a constant offset from it.
 type Address = (Value, i64);
@@ -27,33 +23,14 @@ pub struct Loads {
     inserts: bool,
     original_slots: usize,
     memory: OnceCell<MemorySsa>,
-    /// How many loads and stores there are of each address, and the bases that have other writers.
+    /// How many loads and stores there are of each address.
     accesses: FxHashMap<Address, u32>,
-    bulk_targets: FxHashSet<Value>,
+    /// For each base, the size of the largest write.
+    widest_writes: FxHashMap<Value, u64>,
     /// The last load of each address in each block, and the last of those that have been visited.
     last_loads: FxHashMap<(Address, Block), [Option<Inst>; 2]>,
     /// Loads that could go if there were a block on this edge.
     pub waiting: Vec<(Inst, Block, Block)>,
-}
-
-/// What holds at the end of a block.
-#[derive(Clone, Copy)]
-enum Found {
-    Content(Content),
-    /// What holds at its start.
-    Passes,
-    Unknown,
-}
-
-struct Search<'f> {
-    function: Function<'f>,
-    dominators: &'f DomTree,
-    aliases: AliasAnalysis<'f>,
-    loads: &'f Loads,
-    load: Inst,
-    /// The blocks that were looked at, in order, each with the place as it is named at its end.
-    order: Blocks,
-    ends: FxHashMap<Block, (Option<MemoryLocation>, Found)>,
 }
 
 impl Loads {
@@ -64,7 +41,7 @@ impl Loads {
             original_slots: function.inst_slots(),
             memory: OnceCell::new(),
             accesses: FxHashMap::default(),
-            bulk_targets: FxHashSet::default(),
+            widest_writes: FxHashMap::default(),
             last_loads: FxHashMap::default(),
             waiting: Vec::new(),
         };
@@ -75,9 +52,12 @@ impl Loads {
                 *loads.accesses.entry(address).or_default() += 1;
                 if function[inst].opcode == Opcode::Load && function.is_unordered(inst) {
                     loads.last_loads.insert((address, function.block_of(inst)), [Some(inst), None]);
+                } else if let Some(written) = MemoryLocation::of(function, inst) {
+                    let widest = loads.widest_writes.entry(address.0).or_default();
+                    *widest = written.size().unwrap_or(u64::MAX).max(*widest);
                 }
             } else if let Some(transfer) = MemIntrinsic::of(function, inst) {
-                loads.bulk_targets.insert(function.displaced(transfer.target).base);
+                loads.widest_writes.insert(function.displaced(transfer.target).base, u64::MAX);
             }
         }
         loads
@@ -85,6 +65,11 @@ impl Loads {
 
     pub fn memory_ssa(&self, function: Function<'_>, dominators: &DomTree) -> &MemorySsa {
         self.memory.get_or_init(|| MemorySsa::new(function, dominators))
+    }
+
+    /// The last load of the place in a block, and the last one that has been visited.
+    pub fn last_loads(&self, place: &MemoryLocation, block: Block) -> impl Iterator<Item = Inst> {
+        self.last_loads.get(&((place.pointer, place.offset), block)).into_iter().flatten().flatten().copied()
     }
 
     /// For when the control flow has changed.
@@ -136,20 +121,15 @@ impl Loads {
             return None;
         }
         let dominators = analyses.dominators(editor);
-        let aliases = AliasAnalysis::new(function, analyses);
-        let mut search = Search {
-            function,
-            dominators,
-            aliases,
-            loads: self,
-            load,
-            order: Blocks::new(),
-            ends: FxHashMap::default(),
-        };
+        if let Some(content) = Content::of_invariant_group(function, dominators, load) {
+            return Some(content.build(editor, load, load, new_loads));
+        }
+        let mut search = Search::new(AliasAnalysis::new(function, analyses), dominators, self, load);
         match search.scan(block, Some(load), &mut place) {
             Found::Content(content) => return Some(content.build(editor, load, load, new_loads)),
             Found::Unknown => return None,
-            Found::Passes => search.explore(block, place)?,
+            Found::Passes if search.explore(block, place) => {}
+            Found::Passes => return None,
         }
         let mut gap = None;
         if !search.is_available(block) {
@@ -176,12 +156,12 @@ impl Loads {
         let has_other_names = place.pointer.as_inst().is_some_and(|base| {
             matches!(
                 function[base].opcode,
-                Opcode::Phi | Opcode::Alloca | Opcode::Call | Opcode::Invoke | Opcode::GetElementPtr
+                Opcode::Phi | Opcode::Select | Opcode::Alloca | Opcode::Call | Opcode::Invoke | Opcode::GetElementPtr
             )
         });
         !has_other_names
             && self.accesses.get(&(place.pointer, place.offset)) == Some(&1)
-            && !self.bulk_targets.contains(&place.pointer)
+            && self.widest_writes.get(&place.pointer).copied() <= place.size()
     }
 
     /// The value at `load`, given the contents at the ends of these blocks and a new load at the end of one more.
@@ -193,7 +173,8 @@ impl Loads {
         gap: Option<(Block, MemoryLocation)>,
         new_loads: &mut Vec<Inst>,
     ) -> Value {
-        let (block, mut updater) = (editor.block_of(load), SsaUpdater::new(editor[load].ty));
+        let block = editor.block_of(load);
+        let mut updater = SsaUpdater::new(editor[load].ty);
         for &(holder, content) in contents {
             updater.define(holder, content.build(editor, load, terminator_of(editor, holder), new_loads));
         }
@@ -209,174 +190,24 @@ impl Loads {
             updater.define(from, copy.into());
             self.keep(editor.function(), copy);
         }
-        let sources: Blocks = editor.predecessors(block).collect();
+        // Phis that list their edges alike are quick to compare.
+        let sources: Blocks = match editor.phis(block).next() {
+            Some(phi) => editor.incoming(phi).map(|(_, from)| from).collect(),
+            None => editor.predecessors(block).collect(),
+        };
         let incoming: SmallVec<[(Value, Block); 4]> =
             sources.into_iter().map(|from| (updater.value_in(editor, from), from)).collect();
         let mut others = incoming.iter().map(|&(value, _)| value).filter(|&value| value != load);
         let is_outside = |value: Value| value.as_inst().is_none_or(|inst| editor.block_of(inst) != block);
-        others.next().filter(|&first| others.all(|other| other == first) && is_outside(first)).unwrap_or_else(|| {
-            editor.build_at(Position::Start(block), Md::NULL);
-            let phi = editor.phi(editor[load].ty, &incoming);
-            editor.take_name(phi, load);
-            phi.into()
-        })
-    }
-}
-
-impl Search<'_> {
-    /// Looks back to the start of a block, from just before `limit` or else from its end.
-    fn scan(&self, block: Block, limit: Option<Inst>, place: &mut MemoryLocation) -> Found {
-        let function = self.function;
-        let memory = self.loads.memory_ssa(function, self.dominators);
-        let (Some(at_start), Some(at_end)) = (memory.at_start(block), memory.at_end(block)) else {
-            return Found::Unknown;
-        };
-        let state = limit.map_or(at_end, |limit| memory.before(function.body, limit));
-        let is_invariant = self.aliases.is_invariant_load(self.load);
-        let clobber = match memory.clobber_after(self.aliases, at_start, state, place) {
-            clobber if clobber == at_start => None,
-            MemoryAccess::Def(def) if !function.is_erased(def) => Some(def),
-            _ => return Found::Unknown,
-        };
-        let is_in_reach = |&earlier: &Inst| {
-            !function.is_erased(earlier)
-                && function.block_of(earlier) == block
-                && limit.is_none_or(|limit| function.comes_before(earlier, limit))
-                && (is_invariant || clobber.is_none_or(|clobber| function.comes_before(clobber, earlier)))
-        };
-        let earlier_loads = self.loads.last_loads.get(&((place.pointer, place.offset), block));
-        let mut sources = earlier_loads.into_iter().flatten().flatten().copied().filter(is_in_reach).chain(clobber);
-        if let Some(content) = sources.find_map(|source| Content::of(self.aliases, source, self.load, place)) {
-            return Found::Content(content);
+        if let Some(first) = others.next()
+            && others.all(|other| other == first)
+            && is_outside(first)
+        {
+            return first;
         }
-        if clobber.is_some() && !is_invariant {
-            return Found::Unknown;
-        }
-        match function.as_op(self.aliases.underlying_object(place.pointer), Opcode::Alloca) {
-            Some(alloca) if function.block_of(alloca) == block => match clobber {
-                None => Found::Content(Content::Constant(function.cx.undef(function[self.load].ty))),
-                Some(_) => Found::Unknown,
-            },
-            _ => Found::Passes,
-        }
-    }
-
-    /// What a place at the start of `block` is called at the end of `from`.
-    fn translated(&self, place: MemoryLocation, from: Block, block: Block) -> Option<MemoryLocation> {
-        let function = self.function;
-        let is_own = |value: Value| value.as_inst().is_some_and(|inst| function.block_of(inst) == block);
-        let base = match place.pointer.as_inst().filter(|_| is_own(place.pointer)) {
-            None => return Some(place),
-            Some(phi) if function[phi].opcode == Opcode::Phi => function.incoming_from(phi, from)?,
-            Some(gep) => {
-                let is_ready = |&value: &Value| !is_own(value) || function.as_op(value, Opcode::Phi).is_some();
-                (function[gep].opcode == Opcode::GetElementPtr && function.operands(gep).iter().all(is_ready))
-                    .then_some(())?;
-                let operands: SmallVec<[Value; 4]> =
-                    function.operands(gep).iter().map(|&value| phi_translate(&function, value, from, block)).collect();
-                let is_same = |&other: &Inst| {
-                    function[other].detail == function[gep].detail
-                        && function.operands(other) == &operands[..]
-                        && function[gep].flags.contains(function[other].flags)
-                        && self.dominators.dominates(function.block_of(other), from)
-                };
-                function.users(*operands.iter().rfind(|operand| !operand.is_const())?).take(16).find(is_same)?.into()
-            }
-        };
-        Some(place.moved_to(base, place.offset, place.extent).rebased(function))
-    }
-
-    /// Finds what holds at the end of each block that leads to `start`. It fails if a block has two names for the place.
-    fn explore(&mut self, start: Block, place: MemoryLocation) -> Option<()> {
-        let function = self.function;
-        let (mut pending, mut has_content): (SmallVec<[_; 8]>, _) = (smallvec::smallvec![(start, place)], false);
-        while let Some((block, place)) = pending.pop() {
-            for from in function.predecessors(block) {
-                let place = self.translated(place, from, block);
-                if let Some(&(known, _)) = self.ends.get(&from) {
-                    if known != place {
-                        return None;
-                    }
-                    continue;
-                }
-                if self.order.len() >= MAX_BLOCKS {
-                    return None;
-                }
-                let mut at_start = place;
-                let found = match &mut at_start {
-                    _ if !self.dominators.is_reachable(from) => {
-                        Found::Content(Content::Constant(function.cx.poison(function[self.load].ty)))
-                    }
-                    Some(place) => match self.scan(from, None, place) {
-                        Found::Passes if from == function.entry() || from == start => Found::Unknown,
-                        found => found,
-                    },
-                    None => Found::Unknown,
-                };
-                has_content |= matches!(found, Found::Content(_));
-                if let (Found::Passes, Some(place)) = (found, at_start) {
-                    pending.push((from, place));
-                }
-                self.ends.insert(from, (place, found));
-                self.order.push(from);
-            }
-        }
-        has_content.then_some(())
-    }
-
-    /// The blocks that decide what holds at the ends of these, not looking past `given`.
-    fn deciders(&self, mut pending: Blocks, given: Option<Block>) -> Blocks {
-        let (mut seen, mut found) = (pending.clone(), Blocks::new());
-        while let Some(block) = pending.pop() {
-            match self.ends[&block].1 {
-                _ if Some(block) == given => {}
-                Found::Passes => {
-                    for from in self.function.predecessors(block) {
-                        if !seen.contains(&from) {
-                            seen.push(from);
-                            pending.push(from);
-                        }
-                    }
-                }
-                _ => found.push(block),
-            }
-        }
-        found
-    }
-
-    fn is_known_at_ends(&self, blocks: Blocks) -> bool {
-        self.deciders(blocks, None).iter().all(|block| matches!(self.ends[block].1, Found::Content(_)))
-    }
-
-    /// Whether the content is known at the start of a block.
-    fn is_available(&self, block: Block) -> bool {
-        self.is_known_at_ends(distinct(self.function.predecessors(block)))
-    }
-
-    fn contents(&self, start: Block, gap: Option<Block>) -> Vec<(Block, Content)> {
-        let content = |block: Block| {
-            if let Found::Content(content) = self.ends[&block].1 { Some((block, content)) } else { None }
-        };
-        self.deciders(distinct(self.function.predecessors(start)), gap).into_iter().filter_map(content).collect()
-    }
-
-    /// The one edge on which the content is not known, if the load is bound to run after it; and the place there.
-    fn only_gap(&self, load: Inst, mut place: MemoryLocation) -> Option<(Block, Block, MemoryLocation)> {
-        let (function, mut join) = (self.function, self.function.block_of(load));
-        let mut goes_on =
-            function.insts(join).take_while(|&inst| inst != load).all(|inst| function.always_continues(inst));
-        while let Some(above) = function.single_predecessor(join) {
-            let (Some(named), Found::Passes) =
-                *self.ends.get(&above).filter(|_| unconditional_successor(&function, above).is_some())?
-            else {
-                return None;
-            };
-            (join, place) = (above, named);
-            goes_on &= function.insts(join).all(|inst| function.always_continues(inst));
-        }
-        let is_pad = function.first_non_phi(join).is_some_and(|first| function[first].opcode.is_pad());
-        let mut gaps = function.predecessors(join).filter(|&from| !self.is_known_at_ends(smallvec::smallvec![from]));
-        let from = gaps.next().filter(|_| goes_on && !is_pad && gaps.next().is_none())?;
-        Some((from, join, self.translated(place, from, join)?))
+        editor.build_at(Position::Start(block), Md::NULL);
+        let phi = editor.phi(editor[load].ty, &incoming);
+        editor.take_name(phi, load);
+        phi.into()
     }
 }

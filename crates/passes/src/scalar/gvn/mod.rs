@@ -1,9 +1,13 @@
-//! `gvn`: a value that is already computed or loaded on every way here is reused, and one that is on all ways but one
-//! is made so.
+//! `gvn`: global value numbering, with partial redundancy elimination (PRE).
+//!
+//! Blocks are visited in reverse postorder. An expression that has a dominating *leader* is replaced by it, so a value
+//! serves as its own number. On the way, [equalities] are propagated from branches, and [loads] are replaced by what is
+//! known to be in memory. Last, an expression that is available on all edges into a block but one is [made so](partial).
 
 mod contents;
 mod equalities;
 mod loads;
+mod memory_dependence;
 mod partial;
 
 use rustc_hash::FxHashMap;
@@ -61,25 +65,39 @@ impl FunctionPass for Gvn<'_> {
     }
 
     fn run(&mut self, editor: &mut Editor<'_>, analyses: &mut Analyses, report: &mut Report) {
-        editor.blocks().collect::<Vec<_>>().into_iter().for_each(|block| _ = merge_into_predecessor(editor, block));
+        for block in editor.blocks().collect::<Vec<_>>() {
+            merge_into_predecessor(editor, block);
+        }
         analyses.start_pass(editor);
         self.leaders.0.clear();
-        let (mut loads, mut joins) = (Loads::new(editor.function(), self.inserts_loads), Vec::new());
+        let mut loads = Loads::new(editor.function(), self.inserts_loads);
+        let mut joins = Vec::new();
         let mut simplifying = Simplifying::new(editor, self.settings, self.changes_only);
         let mut replaced = 0;
         for &block in analyses.dominators(editor).reverse_postorder() {
             let mut next = editor.first_inst(block);
             while let Some(inst) = next {
                 next = editor.next(inst);
+                let previous = editor.previous(inst);
+                let was_load = editor[inst].opcode == Opcode::Load;
                 let simpler = simplifying.simplified(editor, analyses, inst);
-                replaced += usize::from(self.visit(editor, analyses, &mut loads, inst, simpler));
+                if self.visit(editor, analyses, &mut loads, inst, simpler) {
+                    replaced += 1;
+                    // The casts that took a load's place get their numbers too.
+                    if was_load {
+                        next = previous.map_or(editor.first_non_phi(block), |previous| editor.next(previous));
+                    }
+                }
             }
-            joins.extend(editor.predecessors(block).nth(1).map(|_| block));
+            if editor.predecessors(block).nth(1).is_some() {
+                joins.push(block);
+            }
         }
         report.count("gvn", "instructions replaced", replaced);
         if self.inserts_scalars {
-            let dominators = analyses.dominators(editor);
-            joins.into_iter().for_each(|join| partial::complete(editor, dominators, &mut self.leaders, join));
+            for join in joins {
+                partial::complete(editor, analyses.dominators(editor), &mut self.leaders, join);
+            }
         }
         // These loads are missing only on an edge that has no block to hold them.
         let waiting = std::mem::take(&mut loads.waiting);
@@ -115,8 +133,11 @@ impl Gvn<'_> {
         inst: Inst,
         simpler: Option<Value>,
     ) -> bool {
-        simpler.into_iter().for_each(|value| editor.replace_uses(inst, value));
-        let (function, dominators) = (editor.function(), analyses.dominators(editor));
+        if let Some(value) = simpler {
+            editor.replace_uses(inst, value);
+        }
+        let function = editor.function();
+        let dominators = analyses.dominators(editor);
         // Any other unused instruction may yet stand for a later one.
         let is_spent = simpler.is_some()
             || matches!(function[inst].opcode, Opcode::Load | Opcode::Call) && function.is_unused(inst);
@@ -152,6 +173,8 @@ impl Gvn<'_> {
 
 fn key_of(function: Function<'_>, inst: Inst) -> Option<Expression> {
     let is_unique = |call: sloyd_ir::Call<'_>| function.may_write_memory(inst) || call.has_attr(AttrKind::Convergent);
-    (!function.call(inst).is_some_and(is_unique))
-        .then(|| Expression::of_wrapped(function, inst).or_else(|| Expression::of(function, inst)))?
+    if function[inst].ty == sloyd_ir::Type::VOID || function.call(inst).is_some_and(is_unique) {
+        return None;
+    }
+    Expression::of_wrapped(function, inst).or_else(|| Expression::of(function, inst))
 }

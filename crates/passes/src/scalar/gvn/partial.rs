@@ -1,4 +1,4 @@
-//! An expression that all the blocks before a join compute, or all but one, becomes a phi.
+//! Scalar PRE: an expression that all the blocks before a join compute, or all but one, becomes a phi.
 
 use sloyd_analysis::cfg::{Blocks, Insts, inner_insts, phi_translate, terminator_of, unconditional_successor};
 use sloyd_analysis::{Effects, Expression};
@@ -30,44 +30,46 @@ fn complete_one(
     sources: &[Block],
     inst: Inst,
     is_bound_to_run: bool,
-) -> Option<()> {
-    let (function, join, opcode) = (editor.function(), editor.block_of(inst), editor[inst].opcode);
+) {
+    let function = editor.function();
+    let join = function.block_of(inst);
+    let opcode = function[inst].opcode;
     // Code generators fold these into their users, which a phi would prevent.
     let is_cheap = opcode.is_compare() || matches!(opcode, Opcode::GetElementPtr | Opcode::Call | Opcode::Freeze);
     let is_ready = |operand: &Value| {
         operand.as_inst().is_none_or(|def| function.block_of(def) != join || function[def].opcode == Opcode::Phi)
     };
-    if is_cheap || !function.operands(inst).iter().all(is_ready) {
-        return None;
+    if is_cheap || !function.operands(inst).iter().all(is_ready) || Expression::of_wrapped(function, inst).is_some() {
+        return;
     }
-    let key = key_of(function, inst).filter(|_| Expression::of_wrapped(function, inst).is_none())?;
-    let key_in = |from: Block| key.with_operands(|value| phi_translate(&function, value, from, join));
-    let found: SmallVec<[Option<Inst>; 4]> =
-        sources.iter().map(|&from| leaders.find(function, dominators, &key_in(from)?, from)).collect();
-    let mut missing = sources.iter().zip(&found).filter(|(_, leader)| leader.is_none()).map(|(&from, _)| from);
-    let mut added = None;
-    if let Some(from) = missing.next() {
-        let key = key_in(from).filter(|_| {
-            missing.next().is_none()
-                && unconditional_successor(&function, from).is_some()
-                && (is_bound_to_run || function.is_speculatable(inst))
-        })?;
+    let Some(key) = key_of(function, inst) else { return };
+    let mut found: SmallVec<[(Inst, Block); 4]> = SmallVec::new();
+    let mut missing = None;
+    for &from in sources {
+        let Some(key) = key.with_operands(|value| phi_translate(&function, value, from, join)) else { return };
+        match leaders.find(function, dominators, &key, from) {
+            Some(leader) => found.push((leader, from)),
+            None if missing.is_none() => missing = Some((key, from)),
+            None => return,
+        }
+    }
+    if let Some((key, from)) = missing {
+        if unconditional_successor(&function, from).is_none() || !is_bound_to_run && !function.is_speculatable(inst) {
+            return;
+        }
         let copy = editor.duplicate(inst, Position::Before(terminator_of(editor, from)));
         for index in 0..editor.operands(copy).len() {
             editor.set_operand(copy, index, phi_translate(editor, editor.operand(copy, index), from, join));
         }
         leaders.0.entry(key).or_default().push(copy);
-        added = Some(copy);
+        found.insert(sources.iter().position(|&source| source == from).expect("it is one of them"), (copy, from));
     }
-    found.iter().flatten().for_each(|&leader| sloyd_transform::intersect_flags_and_metadata(editor, leader, inst));
-    let incoming: Vec<(Value, Block)> = found
-        .iter()
-        .zip(sources)
-        .map(|(leader, &from)| Some((leader.or(added)?.into(), from)))
-        .collect::<Option<_>>()?;
     editor.build_at(Position::Start(join), Md::NULL);
-    let phi = editor.phi(editor[inst].ty, &incoming);
+    let phi = editor.phi(editor[inst].ty, &[]);
+    for (leader, from) in found {
+        sloyd_transform::intersect_flags_and_metadata(editor, leader, inst);
+        editor.add_incoming(phi, leader, from);
+    }
     editor.take_name(phi, inst);
     editor.replace(inst, phi);
-    Some(())
 }
