@@ -25,7 +25,11 @@ impl CallGraph {
                 let Holder::Inst(caller, inst) = holder else { return None };
                 let function = module.function(caller)?;
                 let is_callee = position + 1 == function.operands(inst).len();
-                (is_callee && function.call(inst)?.direct_callee() == Some(callee.id)).then_some((caller, inst))
+                if is_callee && function.call(inst)?.direct_callee() == Some(callee.id) {
+                    Some((caller, inst))
+                } else {
+                    None
+                }
             };
             let uses = references.of(module.cx.address_of(callee.id));
             let calls: Vec<_> = uses.iter().filter_map(as_call).collect();

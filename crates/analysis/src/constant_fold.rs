@@ -16,7 +16,8 @@ pub fn fold_with(function: Function<'_>, inst: Inst, known: impl Fn(Value) -> Op
 
 /// Like [`fold_with`], where `known` is asked about every operand.
 pub fn fold_supposing(facts: Facts<'_>, inst: Inst, known: &dyn Fn(Value) -> Option<Const>) -> Option<Const> {
-    let (function, data) = (facts.function, &facts.function[inst]);
+    let function = facts.function;
+    let data = &facts.function[inst];
     let operands = function.operands(inst);
     if matches!(data.opcode, Opcode::Alloca | Opcode::Store | Opcode::Phi) {
         return None;
@@ -34,7 +35,8 @@ pub fn fold_supposing(facts: Facts<'_>, inst: Inst, known: &dyn Fn(Value) -> Opt
             let name = match call.intrinsic() {
                 Some(Intrinsic::Target) => str::from_utf8(function.cx.global_name(call.direct_callee()?)).ok()?,
                 Some(intrinsic) => intrinsic.name(),
-                None => return library_value(facts, inst).filter(|_| !flushes),
+                None if flushes => return None,
+None => return library_value(facts, inst),
             };
             fold::intrinsic(function.cx, name.strip_prefix("llvm.")?, data.ty, &constants[..call.args.len()])?
         }
@@ -56,7 +58,8 @@ pub fn is_float_arithmetic(facts: Facts<'_>, operand: Value) -> bool {
 
 /// What arithmetic takes a constant to be, as its result or as its operand. None if that is not known.
 fn flushed(facts: Facts<'_>, constant: Const, is_result: bool) -> Option<Const> {
-    let (cx, ty) = (facts.function.cx, facts.function.cx.const_type(constant));
+    let cx = facts.function.cx;
+    let ty = facts.function.cx.const_type(constant);
     let Some(format) = cx.scalar_type(ty).float_format() else { return Some(constant) };
     let (results, operands) = facts.subnormals(format);
     fold::map_lanes(cx, ty, &[constant], &|lane| match cx.as_float(lane[0]) {
@@ -67,7 +70,8 @@ fn flushed(facts: Facts<'_>, constant: Const, is_result: bool) -> Option<Const> 
 
 /// The value of a call of the math library on numbers, unless it is an error.
 fn library_value(facts: Facts<'_>, inst: Inst) -> Option<Const> {
-    let (function, call) = (facts.function, MathCall::of(facts.function, inst.into())?);
+    let function = facts.function;
+    let call = MathCall::of(facts.function, inst.into())?;
     if call.math == Math::Ilogb {
         let number = function.float(call.arguments[0]).filter(|number| number.is_finite() && !number.is_zero())?;
         return Some(function.cx.int_of(int_type(function.cx), number.exponent().into()));

@@ -94,7 +94,8 @@ impl Expression {
         {
             (condition, if_true, if_false) = (inner, if_false, if_true);
         }
-        let Some((predicate, a, b)) = function.as_compare(condition).filter(|_| function.flags(condition).is_empty())
+        let plain_test = if function.flags(condition).is_empty() { function.as_compare(condition) } else { None };
+let Some((predicate, a, b)) = plain_test
         else {
             return Self::Plain(
                 Opcode::Select,
@@ -115,7 +116,8 @@ impl Expression {
     }
 
     fn of_call(function: Function<'_>, inst: Inst) -> Option<Self> {
-        let (call, ty) = (function.call(inst)?, function[inst].ty);
+        let call = function.call(inst)?;
+        let ty = function[inst].ty;
         // A coroutine may resume on another thread, where even a call that reads no memory gives something else.
         if function.cx.is_token_like(ty)
             || !call.info.bundles.is_empty()

@@ -27,7 +27,8 @@ impl Extents for Function<'_> {
 
 fn left_after(function: Function<'_>, pointer: Value, further: i64, merge: Merge, depth: u32) -> Option<u64> {
     let displaced = function.displaced(pointer);
-    let (base, offset) = (displaced.base, displaced.offset.checked_add(further)?);
+    let base = displaced.base;
+    let offset = displaced.offset.checked_add(further)?;
     let choices = match (base.kind(), function.without_cast(base)) {
         (_, Some(source)) => {
             return (depth < MAX_DEPTH).then(|| left_after(function, source, offset, merge, depth + 1))?;

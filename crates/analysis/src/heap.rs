@@ -95,7 +95,13 @@ impl Heap for Function<'_> {
         {
             Some((size, u32::MAX)) => number(size),
             Some((size, count)) => number(size)?.checked_mul(number(count)?),
-            None => number(0).filter(|_| self.library_function(inst).is_some_and(is_new)),
+            None => {
+                if self.library_function(inst).is_some_and(is_new) {
+                    number(0)
+                } else {
+                    None
+                }
+            }
         }
         .filter(|size| {
             let width = self.cx.index_type(self[inst].ty).and_then(|ty| ty.int_width());

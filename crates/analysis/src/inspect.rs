@@ -102,7 +102,8 @@ pub trait Inspect<'a>: Copy {
     /// The intrinsic that a value calls, and the arguments.
     #[inline]
     fn as_intrinsic(self, value: Value) -> Option<(Intrinsic, &'a [Value])> {
-        let (function, inst) = (self.function(), value.as_inst()?);
+        let function = self.function();
+        let inst = value.as_inst()?;
         Some((function.intrinsic(inst)?, function.body.operands(inst).split_last()?.1))
     }
 
@@ -122,7 +123,8 @@ pub trait Inspect<'a>: Copy {
     /// An `icmp` or an `fcmp`.
     #[inline]
     fn as_compare(self, value: Value) -> Option<(Predicate, Value, Value)> {
-        let (body, inst) = (self.function().body, value.as_inst()?);
+        let body = self.function().body;
+        let inst = value.as_inst()?;
         Some((body.predicate(inst)?, body.operand(inst, 0), body.operand(inst, 1)))
     }
 
@@ -133,7 +135,8 @@ pub trait Inspect<'a>: Copy {
 
     /// `And` or `Or`, and the operands, where truth values are joined by that instruction or by a `select`.
     fn as_logical(self, value: Value) -> Option<(Opcode, Value, Value)> {
-        let (function, inst) = (self.function(), value.as_inst()?);
+        let function = self.function();
+        let inst = value.as_inst()?;
         let opcode = function[inst].opcode;
         if !matches!(opcode, Opcode::And | Opcode::Or | Opcode::Select) || self.int_width(value) != Some(1) {
             return None;

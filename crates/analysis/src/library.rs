@@ -29,7 +29,7 @@ impl Library for Function<'_> {
             && call.info.bundles.is_empty()
             && self[inst].opcode != Opcode::CallBr;
         let is_disabled = disables_builtin(self.cx, self.header().attrs.function, function.name());
-        (call.may_be_builtin() && is_ordinary && !is_disabled).then_some(function)
+        if call.may_be_builtin() && is_ordinary && !is_disabled { Some(function) } else { None }
     }
 
     fn callable_type(self, function: LibFunc, pointer: Type) -> Option<Type> {

@@ -22,18 +22,17 @@ pub struct MathCall {
 impl MathCall {
     pub fn of(function: Function<'_>, value: Value) -> Option<Self> {
         let inst = function.as_op(value, Opcode::Call)?;
-        let (call, intrinsic) = (function.call(inst)?, function.intrinsic(inst));
+        let call = function.call(inst)?;
+        let intrinsic = function.intrinsic(inst);
         let math = match intrinsic {
             Some(intrinsic) => Math::of_intrinsic(intrinsic)?,
             None => library_function(function, inst)?,
         };
         let is_ordinary = call.info.tail != TailKind::MustTail && call.info.bundles.is_empty();
-        (is_ordinary && !call.has_attr(AttrKind::StrictFP)).then(|| Self {
-            inst,
-            math,
-            arguments: call.args.into(),
-            is_library: intrinsic.is_none(),
-        })
+        if !is_ordinary || call.has_attr(AttrKind::StrictFP) {
+            return None;
+        }
+        Some(Self { inst, math, arguments: call.args.into(), is_library: intrinsic.is_none() })
     }
 
     /// Its value, if its arguments are numbers.
@@ -52,7 +51,8 @@ impl MathCall {
 }
 
 fn library_function(function: Function<'_>, inst: Inst) -> Option<Math> {
-    let (cx, call) = (function.cx, function.call(inst)?);
+    let cx = function.cx;
+    let call = function.call(inst)?;
     let signature = cx.signature(call.info.function_type);
     let ty = [signature.result, *signature.params.first()?].into_iter().find(|ty| ty.is_float())?;
     let callee = call.direct_callee()?;
@@ -68,7 +68,7 @@ fn library_function(function: Function<'_>, inst: Inst) -> Option<Math> {
     let is_builtin = call.may_be_builtin();
     let is_plain =
         call.info.convention == CallingConv::C && !signature.variadic && !cx.global(callee).linkage.is_local();
-    (fits && is_builtin && is_plain && is_available(function, math, ty, name)).then_some(math)
+    if fits && is_builtin && is_plain && is_available(function, math, ty, name) { Some(math) } else { None }
 }
 
 fn suffix(ty: Type) -> Option<&'static str> {
@@ -100,7 +100,8 @@ fn is_available(function: Function<'_>, math: Math, ty: Type, name: &str) -> boo
 
 /// The name and the type of a library function for floats of type `ty`, if `function` may be made to call it.
 pub fn math_symbol(function: Function<'_>, math: Math, ty: Type) -> Option<(String, Type)> {
-    let (cx, name) = (function.cx, format!("{}{}", math.name(), suffix(ty)?));
+    let cx = function.cx;
+    let name = format!("{}{}", math.name(), suffix(ty)?);
     let long_double = match cx.triple.arch() {
         Arch::X86 | Arch::X86_64 => FloatFormat::X87,
         Arch::PowerPc => FloatFormat::PpcDoubleDouble,
@@ -125,7 +126,10 @@ pub fn math_symbol(function: Function<'_>, math: Math, ty: Type) -> Option<(Stri
         || cx.triple.as_str().is_empty()
         || cx.find_global(&name).is_some()
         || math == Math::Exp10 && cx.triple.environment().starts_with("gnu") && cx.triple.is_linux();
-    (is_free && exists && has_type && is_available(function, math, ty, &name)).then_some((name, signature))
+    if !is_free || !exists || !has_type || !is_available(function, math, ty, &name) {
+        return None;
+    }
+    Some((name, signature))
 }
 
 /// What a constrained operation promises about floating-point exceptions.
@@ -180,14 +184,13 @@ pub(crate) fn is_idle_math(function: Function<'_>, inst: Inst) -> bool {
     // WebAssembly's conversions trap only where they have no value.
     if function.intrinsic(inst) == Some(Intrinsic::Target) {
         let value = || {
-            let (call, cx) = (function.call(inst)?, function.cx);
+            let call = function.call(inst)?;
+            let cx = function.cx;
             let name = str::from_utf8(cx.global_name(call.direct_callee()?)).ok()?.strip_prefix("llvm.")?;
-            fold::intrinsic(
-                cx,
-                name,
-                function[inst].ty,
-                &[call.const_arg(0).filter(|_| name.starts_with("wasm.trunc."))?],
-            )
+            if !name.starts_with("wasm.trunc.") {
+                return None;
+            }
+            fold::intrinsic(cx, name, function[inst].ty, &[call.const_arg(0)?])
         };
         return function.operands(inst).len() == 2 && value().is_some();
     }

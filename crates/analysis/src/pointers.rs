@@ -74,7 +74,8 @@ impl Pointers for Function<'_> {
     }
 
     fn steps(self, gep: &Gep) -> SmallVec<[(Value, Step); 4]> {
-        let (cx, mut outer) = (self.cx, None);
+        let cx = self.cx;
+        let mut outer = None;
         let step = |&index: &Value| {
             let layout = outer.filter(|ty: &Type| ty.is_struct()).and_then(|ty| cx.struct_layout(ty));
             let container = outer;
@@ -135,7 +136,10 @@ impl Pointers for Function<'_> {
         };
         let regroups =
             || matches!(self.intrinsic(inst), Some(Intrinsic::LaunderInvariantGroup | Intrinsic::StripInvariantGroup));
-        (self[inst].opcode == Opcode::AddrSpaceCast || regroups()).then(|| self.operand(inst, 0))
+        if self[inst].opcode != Opcode::AddrSpaceCast && !regroups() {
+            return None;
+        }
+        Some(self.operand(inst, 0))
     }
 
     fn underlying_object(self, pointer: Value) -> Value {
@@ -156,7 +160,10 @@ impl Pointers for Function<'_> {
             return self.cx.alloc_size(ty)?.fixed()?.checked_mul(self.as_u64(self.operand(inst, 0))?);
         }
         let global = self.cx.global(self.cx.as_global(object.as_const()?)?);
-        global.as_variable()?.initializer.filter(|_| !self.cx.is_interposable(global))?;
+        global.as_variable()?.initializer?;
+        if self.cx.is_interposable(global) {
+            return None;
+        }
         self.cx.alloc_size(global.value_type)?.fixed()
     }
 

@@ -95,7 +95,8 @@ impl Origins for Function<'_> {
     }
 
     fn strip_constant_offsets(self, mut pointer: Value, required: Flags) -> (Value, i64) {
-        let (mut sum, mut seen) = (0, FxHashSet::default());
+        let mut sum = 0;
+        let mut seen = FxHashSet::default();
         loop {
             pointer = self.strip(pointer, Strip::SameRepresentation);
             let gep = self.as_gep(pointer).filter(|gep| gep.flags.contains(required));

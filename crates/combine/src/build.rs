@@ -14,7 +14,8 @@ impl Combiner<'_, '_> {
         if let Some(constant) = expr.fold(self.cx) {
             return constant.into();
         }
-        let (operands, ty) = (expr.operands(), expr.ty);
+        let operands = expr.operands();
+        let ty = expr.ty;
         let is_plain_select = expr.op == Op::Inst(Opcode::Select) && !self.cx.takes_fast_math(ty);
         let flags = if is_plain_select { Flags::empty() } else { expr.flags & expr.op.permitted_flags() };
         let inst = match expr.op {
@@ -93,10 +94,15 @@ impl Combiner<'_, '_> {
 
     /// Gives a new `select` the weights of an old one that has the same condition or the opposite. False if it cannot.
     pub fn inherit_weights(&mut self, old: Inst, new: Inst) -> bool {
-        let Some(weights) = self.attachment(old, MdKind::PROF).filter(|_| self[new].opcode == Opcode::Select) else {
+        let Some(weights) = self.attachment(old, MdKind::PROF) else {
             return false;
         };
-        let (before, after, facts) = (self.operand(old, 0), self.operand(new, 0), self.facts());
+        if self[new].opcode != Opcode::Select {
+            return false;
+        }
+        let before = self.operand(old, 0);
+        let after = self.operand(new, 0);
+        let facts = self.facts();
         let Some(same) =
             facts.implies(before, true, after).filter(|&same| facts.implies(before, false, after) == Some(!same))
         else {
@@ -126,7 +132,8 @@ impl Combiner<'_, '_> {
 
     /// What a call promised of an argument need not hold of another, so that goes. The editor's own method keeps it.
     pub fn set_operand(&mut self, inst: Inst, index: usize, value: impl Into<Value>) {
-        let (cx, value) = (self.cx, value.into());
+        let cx = self.cx;
+        let value = value.into();
         if self[inst].opcode == Opcode::Call && self.operand(inst, index) != value {
             let old = self.function().call(inst).expect("a call").info.attrs.param(index);
             let new = cx.retain_attrs(old, |attr| !is_promise(attr));

@@ -96,21 +96,20 @@ pub fn combine_near(
     changes: Option<&[Change]>,
 ) -> Report {
     let Scratch { worklist, journal, deferred } = SCRATCH.take();
-    let (memo, last_sources, dead_edges, block_order, used_scopes, report) = Default::default();
     let mut combiner = Combiner {
         editor,
         options,
         analyses,
-        memo,
+        memo: Memo::default(),
         current: None,
         worklist,
         deferred,
         fuel: 0,
-        last_sources,
-        dead_edges,
-        block_order,
-        used_scopes,
-        report,
+        last_sources: Vec::new(),
+        dead_edges: DeadEdges::default(),
+        block_order: OnceCell::new(),
+        used_scopes: OnceCell::new(),
+        report: Report::default(),
     };
     let mut live = combiner.worklist.take_buffer();
     combiner.editor.journal = changes.map(<[Change]>::to_vec);
@@ -130,13 +129,16 @@ pub fn combine_near(
 
 /// For each instruction, whether it or one of its operands has changed, or such an operand has no other use left.
 fn touched_by(editor: &Editor<'_>, changes: &[Change]) -> Vec<bool> {
-    let (mut is_touched, mut has_spread) = (vec![false; editor.inst_slots()], vec![false; editor.inst_slots()]);
+    let mut is_touched = vec![false; editor.inst_slots()];
+    let mut has_spread = vec![false; editor.inst_slots()];
     for &change in changes {
         let (Change::Inserted(inst) | Change::Modified(inst) | Change::LostUse(inst)) = change;
         is_touched[inst.index()] = true;
         let spreads = !editor.is_erased(inst) && (change != Change::LostUse(inst) || editor.has_one_use(inst));
         if spreads && !std::mem::replace(&mut has_spread[inst.index()], true) {
-            editor.users(inst).for_each(|user| is_touched[user.index()] = true);
+            for user in editor.users(inst) {
+                is_touched[user.index()] = true;
+            }
         }
     }
     is_touched
@@ -203,7 +205,8 @@ impl<'e> Combiner<'e, '_> {
         self.current = Some(inst);
         self.memo.clear();
         self.build_before(inst);
-        let (first_new, subject) = (self.inst_slots(), self.options.trace.then(|| Subject::of(self.function(), inst)));
+        let first_new = self.inst_slots();
+        let subject = self.options.trace.then(|| Subject::of(self.function(), inst));
         let Some((rewrite, source)) = self.improve(inst) else { return self.read_journal(None) };
         self.record(source, subject);
         let changed = match rewrite {
@@ -244,7 +247,8 @@ impl<'e> Combiner<'e, '_> {
     }
 
     fn try_rules(&mut self, goal: Goal, inst: Inst, expr: Expr) -> Option<(Rewrite, Source<'e>)> {
-        let (facts, root) = ((self.facts(), &self.memo), (&expr, Some(inst.into())));
+        let facts = (self.facts(), &self.memo);
+        let root = (&expr, Some(inst.into()));
         let (plan, name) =
             matcher::find(self.options, goal, facts, root, |found| Some((found.plan()?, found.case.name())))?;
         Some((plan.carry_out(self, inst, &expr), Source::Rule(name)))
@@ -252,7 +256,8 @@ impl<'e> Combiner<'e, '_> {
 
     /// The comparison that a rule makes of `expr`, which joins two conditions that `inst` joins with others.
     pub fn merge_by_rules(&mut self, inst: Inst, expr: Expr) -> Option<Value> {
-        let (facts, root) = ((self.facts(), &self.memo), (&expr, Some(inst.into())));
+        let facts = (self.facts(), &self.memo);
+        let root = (&expr, Some(inst.into()));
         let plan = matcher::find(self.options, Goal::Combine, facts, root, |found| {
             found.plan().filter(|plan| plan.compares())
         })?;
@@ -307,7 +312,9 @@ impl<'e> Combiner<'e, '_> {
         }
         self.sort_changes(changed);
         if let Some(changed) = changed {
-            self.editor.users(changed).for_each(|user| self.worklist.push(user));
+            for user in self.editor.users(changed) {
+                self.worklist.push(user);
+            }
             self.worklist.push(changed);
         }
         // Dead code goes at once, so that it does not count as a use.

@@ -67,10 +67,16 @@ impl Expr {
     #[inline]
     pub fn of(function: Function<'_>, value: Value) -> Option<Self> {
         let inst = value.as_inst()?;
-        let (data, operands) = (&function[inst], function.operands(inst));
+        let data = &function[inst];
+        let operands = function.operands(inst);
         let (op, operands) = match (data.opcode, data.detail) {
             (_, Detail::Compare(predicate)) => (Op::Compare(predicate), operands),
-            (Opcode::Call, _) => Self::call(function, inst).filter(|_| !data.ty.is_struct())?,
+            (Opcode::Call, _) => {
+                if data.ty.is_struct() {
+                    return None;
+                }
+                Self::call(function, inst)?
+            }
             (Opcode::ExtractValue, _) if function.indices(inst) == [1] => Self::call(function, operands[0].as_inst()?)?,
             (Opcode::ExtractValue, _) => match Self::call(function, operands[0].as_inst()?)? {
                 (Op::Call(builtin), arguments) => (Op::Wrapped(builtin), arguments),
@@ -83,7 +89,8 @@ impl Expr {
     }
 
     fn call(function: Function<'_>, inst: Inst) -> Option<(Op, &[Value])> {
-        let (builtin, call) = (builtin_of(function.intrinsic(inst)?)?, function.call(inst)?);
+        let builtin = builtin_of(function.intrinsic(inst)?)?;
+        let call = function.call(inst)?;
         let is_plain =
             call.info.bundles.is_empty() && !function.cx.has_attr(call.info.attrs.function, AttrKind::StrictFP);
         is_plain.then_some((Op::Call(builtin), call.args))
@@ -93,7 +100,7 @@ impl Expr {
     #[inline]
     pub fn as_written(self, function: Function<'_>, inst: Inst) -> Self {
         let is_turned = !self.slots[0].is_const() && function.operand(inst, 0).is_const();
-        self.commuted().filter(|_| is_turned).unwrap_or(self)
+        if is_turned { self.commuted().unwrap_or(self) } else { self }
     }
 
     #[inline]

@@ -39,7 +39,9 @@ impl Combiner<'_, '_> {
         } else {
             let unreachable: Vec<_> =
                 self.blocks().filter(|&block| !self.facts().dominators().is_reachable(block)).collect();
-            unreachable.into_iter().for_each(|block| self.clear_block(block, &mut Vec::new()));
+            for block in unreachable {
+                self.clear_block(block, &mut Vec::new());
+            }
             for block in self.facts().dominators().reverse_postorder().to_vec() {
                 if self.is_cut_off(block) {
                     self.clear_block(block, &mut Vec::new())
@@ -58,7 +60,9 @@ impl Combiner<'_, '_> {
         while let Some(inst) = next {
             next = self.next(inst);
             self.fold_operands(inst);
-            if let Some(constant) = fold_constants(self.facts(), inst).filter(|_| !self.is_unused(inst)) {
+            if let Some(constant) = fold_constants(self.facts(), inst)
+                && !self.is_unused(inst)
+            {
                 self.report.constants_folded += 1;
                 self.replace_uses(inst, constant);
             }
@@ -82,12 +86,9 @@ impl Combiner<'_, '_> {
     pub fn is_back_edge(&self, from: Block, to: Block) -> bool {
         let order = self.block_order.get_or_init(|| {
             let mut order = vec![u32::MAX; self.block_slots()];
-            self.facts()
-                .dominators()
-                .reverse_postorder()
-                .iter()
-                .zip(0..)
-                .for_each(|(block, rank)| order[block.index()] = rank);
+            for (block, rank) in self.facts().dominators().reverse_postorder().iter().zip(0..) {
+                order[block.index()] = rank;
+            }
             order
         });
         order[from.index()] >= order[to.index()]
@@ -103,10 +104,12 @@ impl Combiner<'_, '_> {
     fn cut_untaken_edges(&mut self, terminator: Inst, touched: &mut Vec<Block>) {
         let operands = self.operands(terminator);
         let is_conditional = matches!(self[terminator].opcode, Opcode::Br | Opcode::Switch);
-        let Some(condition) = operands.first().and_then(|condition| condition.as_const()).filter(|_| is_conditional)
-        else {
+        let Some(condition) = operands.first().and_then(|condition| condition.as_const()) else {
             return;
         };
+        if !is_conditional {
+            return;
+        }
         let taken = match self.cx.as_int(condition) {
             Some(int) if self[terminator].opcode == Opcode::Br => Some(operands[if int.is_one() { 1 } else { 2 }]),
             Some(_) => {
@@ -146,7 +149,8 @@ impl Combiner<'_, '_> {
         let block = self.block_of(first);
         let doomed: Vec<_> = std::iter::successors(Some(first), |&inst| self.next(inst)).collect();
         for inst in doomed.into_iter().rev() {
-            let (opcode, ty) = (self[inst].opcode, self[inst].ty);
+            let opcode = self[inst].opcode;
+            let ty = self[inst].ty;
             if opcode.is_terminator() {
                 self.poison_operands(inst);
             } else if !self.cx.is_token_like(ty) {
@@ -155,7 +159,9 @@ impl Combiner<'_, '_> {
                     self.replace_uses(inst, poison);
                 }
                 if !opcode.is_pad() {
-                    self.records(inst).collect::<Vec<_>>().into_iter().for_each(|record| self.erase_record(record));
+                    for record in self.records(inst).collect::<Vec<_>>() {
+                        self.erase_record(record);
+                    }
                     self.erase(inst);
                 }
             }
@@ -165,7 +171,8 @@ impl Combiner<'_, '_> {
 
     fn poison_operands(&mut self, terminator: Inst) {
         for index in 0..self.operands(terminator).len() {
-            let (operand, cx) = (self.operand(terminator, index), self.cx);
+            let operand = self.operand(terminator, index);
+            let cx = self.cx;
             if let Some(ty) = operand.as_inst().map(|inst| self[inst].ty).filter(|&ty| !self.cx.is_token_like(ty)) {
                 self.set_operand(terminator, index, cx.poison(ty));
             }
@@ -207,7 +214,8 @@ pub fn constant_condition(combiner: &mut Combiner<'_, '_>, terminator: Inst) -> 
 pub fn before_unreachable(combiner: &mut Combiner<'_, '_>, end: Inst) -> Option<Rewrite> {
     let mut changed = None;
     while let Some(inst) = combiner.previous(end) {
-        let (opcode, ty) = (combiner[inst].opcode, combiner[inst].ty);
+        let opcode = combiner[inst].opcode;
+        let ty = combiner[inst].ty;
         if opcode.is_pad() || combiner.cx.is_token_like(ty) || !combiner.function().always_continues(inst) {
             break;
         }
@@ -225,7 +233,8 @@ pub fn before_unreachable(combiner: &mut Combiner<'_, '_>, end: Inst) -> Option<
 pub fn assume(combiner: &mut Combiner<'_, '_>, call: Inst) -> Option<Rewrite> {
     let function = combiner.function();
     function.intrinsic(call).filter(|&intrinsic| intrinsic == sloyd_ir::Intrinsic::Assume)?;
-    let (condition, has_bundles) = (function.operand(call, 0), !function.call(call)?.info.bundles.is_empty());
+    let condition = function.operand(call, 0);
+    let has_bundles = !function.call(call)?.info.bundles.is_empty();
     if function.is_zero(condition)
         || condition.as_const().is_some_and(|constant| function.cx.is_undef_or_poison(constant))
     {

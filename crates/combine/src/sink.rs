@@ -34,11 +34,15 @@ impl Combiner<'_, '_> {
     fn only_using_block(&self, inst: Inst) -> Option<Block> {
         let mut blocks = self.uses(inst).map(|slot| self.use_block(slot));
         let target = blocks.next().filter(|&target| target != self.block_of(inst))?;
-        (blocks.by_ref().take(MAX_USES).all(|block| block == target) && blocks.next().is_none()).then_some(target)
+        if !blocks.by_ref().take(MAX_USES).all(|block| block == target) || blocks.next().is_some() {
+            return None;
+        }
+        Some(target)
     }
 
     fn may_sink(&self, inst: Inst, target: Block) -> bool {
-        let (function, source) = (self.function(), self.block_of(inst));
+        let function = self.function();
+        let source = self.block_of(inst);
         let follows_directly = self.predecessors(target).all(|from| from == source);
         // Either way the target runs no more often than the source.
         if !follows_directly && self.successors(target).next().is_some()

@@ -15,7 +15,9 @@ impl Worklist {
         in_order.reverse();
         self.is_queued.clear();
         self.is_queued.resize(slots, false);
-        in_order.iter().for_each(|inst| self.is_queued[inst.index()] = true);
+        for inst in in_order.iter() {
+            self.is_queued[inst.index()] = true;
+        }
         self.stack = in_order;
     }
 

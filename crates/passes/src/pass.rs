@@ -5,8 +5,7 @@ use std::sync::OnceLock;
 
 use sloyd_analysis::{Analyses, CallGraph};
 use sloyd_ir::{AttrList, Editor, Function, GlobalId, Inst, Md, Module, Value};
-use sloyd_transform::CalleeSummary;
-use sloyd_transform::Simplify;
+use sloyd_transform::{CalleeSummary, Simplify};
 
 /// A transformation of one function at a time. Each thread makes its own instance, so fields serve as scratch space;
 /// but the result for a function must not depend on which functions the instance saw before.
@@ -115,7 +114,9 @@ impl Report {
 
     pub fn append(&mut self, mut later: Self) {
         self.take_notes(&mut later);
-        later.statistics.into_iter().for_each(|(key, amount)| *self.statistics.entry(key).or_default() += amount);
+        for (key, amount) in later.statistics {
+            *self.statistics.entry(key).or_default() += amount;
+        }
     }
 
     /// Whether it has anything but statistics.

@@ -17,7 +17,7 @@ impl<'a> Simplifying<'a> {
     /// With `changes_only`, what needs the analyses is asked only of instructions that this run modifies. The rest is
     /// left to an `instcombine` nearby.
     pub fn new(editor: &Editor<'_>, settings: &'a Settings, changes_only: bool) -> Self {
-        let read = editor.journal.as_ref().map(Vec::len).filter(|_| changes_only);
+        let read = if changes_only { editor.journal.as_ref().map(Vec::len) } else { None };
         Self { settings, read, is_modified: vec![false; read.map_or(0, |_| editor.inst_slots())] }
     }
 
@@ -35,7 +35,10 @@ impl<'a> Simplifying<'a> {
         let is_due = self.is_modified.get(inst.index()) != Some(&false)
             || editor[inst].opcode == Opcode::Phi
             || editor.operands(inst).first().is_some_and(|first| first.is_const());
-        is_due.then(|| sloyd_combine::simplified(editor.function(), analyses, &self.settings.combine, inst))?
+        if !is_due {
+            return None;
+        }
+        sloyd_combine::simplified(editor.function(), analyses, &self.settings.combine, inst)
     }
 }
 
@@ -61,7 +64,8 @@ pub fn report_rewrites(
         if settings.print_rules {
             _ = writeln!(report.messages, "@{}: {step}", function());
         }
-        let (location, message) = (step.location(), step.to_string());
+        let location = step.location();
+        let message = step.to_string();
         report.remarks.push(Remark { pass, name: step.name, function: editor.id, location, message });
     }
     if let Some(cycle) = done.cycle {

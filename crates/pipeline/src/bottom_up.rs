@@ -140,7 +140,9 @@ struct Scheduler<'s, 'a, 'w> {
 pub(crate) fn run<'w>(module: &mut Module, graph: &CallGraph, new_worker: &(dyn Fn() -> Worker<'w> + Sync)) -> Outcome {
     let plan = Plan::new(module, graph);
     let mut positions = vec![0; module.cx.global_slots()];
-    module.cx.globals().iter().enumerate().for_each(|(position, id)| positions[id.index()] = position);
+    for (position, id) in module.cx.globals().iter().enumerate() {
+        positions[id.index()] = position;
+    }
     module.cx.allow_publishing();
 
     let all = module.edit_all();
@@ -176,7 +178,9 @@ pub(crate) fn run<'w>(module: &mut Module, graph: &CallGraph, new_worker: &(dyn 
         cx.publish_attrs(id, attrs);
     }
     outcomes.sort_by_key(|(id, _)| positions[id.index()]);
-    outcomes.into_iter().for_each(|(_, outcome)| totals.append(outcome));
+    for (_, outcome) in outcomes {
+        totals.append(outcome);
+    }
     totals
 }
 
@@ -278,13 +282,16 @@ impl<'a> Scheduler<'_, 'a, '_> {
         let functions: Vec<Function<'_>> =
             members.iter().filter_map(|&id| Some(self.finished_function(id)?.function)).collect();
         if !worker.has_scc_passes() {
-            functions.iter().for_each(|function| self.publish(function.id, function.header().attrs.clone()));
+            for function in functions.iter() {
+                self.publish(function.id, function.header().attrs.clone());
+            }
             return outcome;
         }
         let positions: rustc_hash::FxHashMap<GlobalId, usize> =
             functions.iter().map(|function| function.id).zip(0..).collect();
         let callees = |position: usize| {
-            let (function, positions) = (functions[position], &positions);
+            let function = functions[position];
+            let positions = &positions;
             function
                 .body
                 .all_insts()

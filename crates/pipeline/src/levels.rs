@@ -51,7 +51,10 @@ const TABLE: &[(&str, &str)] = &[
 
 /// The text of the pipeline that `default<level>` stands for.
 pub(crate) fn text(level: &str) -> Option<String> {
-    let letter = level.strip_prefix('O').filter(|_| LEVELS.contains(&level))?;
+    let letter = level.strip_prefix('O')?;
+    if !LEVELS.contains(&level) {
+        return None;
+    }
     let rows: Vec<&str> = TABLE.iter().filter(|(levels, _)| levels.contains(letter)).map(|&(_, row)| row).collect();
     Some(rows.join(",").replace("(,", "(").replace(",)", ")"))
 }

@@ -73,7 +73,10 @@ impl Pipeline {
 
     /// A function that the pipeline would have to lower and cannot: a coroutine that is not yet split.
     pub fn cannot_lower(&self, module: &Module) -> Option<GlobalId> {
-        let mut functions = module.functions().filter(|_| self.is_complete);
+        if !self.is_complete {
+            return None;
+        }
+        let mut functions = module.functions();
         let is_for_coroutines = |id: GlobalId| module.cx.global_name(id).starts_with(b"llvm.coro.");
         let has_any = self.is_complete && module.cx.globals().iter().any(|&id| is_for_coroutines(id));
         let uses_them = |function: Function<'_>| {
@@ -99,7 +102,8 @@ impl Pipeline {
     }
 
     fn push(&mut self, step: Step, scope: Scope, offset: usize) -> Result<(), PipelineError> {
-        let (name, action) = (step.info.name, &step.info.action);
+        let name = step.info.name;
+        let action = &step.info.action;
         let needs_callees = matches!(action, Action::CallGraph(_) | Action::Scc(_));
         match (self.stages.last_mut(), scope) {
             (_, Scope::Module) if matches!(action, Action::Module(_)) => self.stages.push(Stage::Module(step)),
@@ -209,7 +213,8 @@ fn step(element: &Element<'_>, settings: &Settings) -> Result<Step, PipelineErro
     const MAX_SLIPS: usize = 3;
     let Element { offset, name, .. } = *element;
     let Some(info) = PASSES.iter().find(|info| info.name == name) else {
-        let names = PASSES.iter().map(|info| info.name).chain(GROUPS.into_iter().filter(|_| element.inner.is_some()));
+        let groups = if element.inner.is_some() { &GROUPS[..] } else { &[] };
+        let names = PASSES.iter().map(|info| info.name).chain(groups.iter().copied());
         let distance = |known: &&str| strsim::damerau_levenshtein(known, name);
         let hint = match names
             .min_by_key(distance)

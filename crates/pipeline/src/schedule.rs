@@ -61,7 +61,9 @@ impl Outcome {
 
     pub(crate) fn append(&mut self, later: Self) {
         self.report.append(later.report);
-        later.times.into_iter().for_each(|(pass, time)| *self.times.entry(pass).or_default() += time);
+        for (pass, time) in later.times {
+            *self.times.entry(pass).or_default() += time;
+        }
         self.failure = self.failure.take().or(later.failure);
     }
 }
@@ -124,11 +126,15 @@ impl Run<'_> {
             let editors = waiting.lock()[batch].iter_mut().filter_map(|editor| Some((editor.take()?, true))).collect();
             let done = worker.run(editors, &|_, _| None);
             let mut outcome = std::mem::take(&mut worker.totals);
-            done.into_iter().for_each(|(_, own)| outcome.append(own));
+            for (_, own) in done {
+                outcome.append(own);
+            }
             outcome
         });
         drop(waiting);
-        batches.into_iter().for_each(|outcome| self.outcome.append(outcome));
+        for outcome in batches {
+            self.outcome.append(outcome);
+        }
         self.module.apply_requests();
     }
 

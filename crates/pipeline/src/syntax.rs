@@ -68,7 +68,8 @@ impl<'a> Parser<'a> {
     }
 
     fn element(&mut self, depth: usize) -> Result<Element<'a>, PipelineError> {
-        let (offset, name) = (self.at, self.until(&[',', '(', ')', '<', '>']).trim());
+        let offset = self.at;
+        let name = self.until(&[',', '(', ')', '<', '>']).trim();
         let mut element = Element { offset, name, options: Vec::new(), inner: None };
         if name.is_empty() {
             return fail(offset, "expected the name of a pass");

@@ -5,8 +5,8 @@ use sloyd_ir::{Arch, Context, Type};
 /// Whether an access of `size` bytes can add `offset` to a register of this pointer type in the same instruction.
 /// Of a processor that is not in the table, nothing is assumed.
 pub fn offset_is_free(cx: &Context, pointer: Type, offset: i64, size: u64) -> bool {
-    let (signed, unsigned) =
-        (|bits: u32| offset << (64 - bits) >> (64 - bits) == offset, |bits: u32| offset >> bits == 0);
+    let signed = |bits: u32| offset << (64 - bits) >> (64 - bits) == offset;
+    let unsigned = |bits: u32| offset >> bits == 0;
     match (cx.triple.arch(), pointer.address_space()) {
         (Arch::X86 | Arch::X86_64 | Arch::Nvptx, _) => signed(32),
         // Nine bits as they are, or twelve times the size of the access.

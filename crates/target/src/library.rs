@@ -82,7 +82,7 @@ impl LibFunc {
             return None;
         }
         let (function, prototype) = Self::lookup(str::from_utf8(name.strip_prefix(b"\x01").unwrap_or(name)).ok()?)?;
-        (fits(cx, prototype, global.value_type) && function.may_exist(&cx.triple)).then_some(function)
+        if fits(cx, prototype, global.value_type) && function.may_exist(&cx.triple) { Some(function) } else { None }
     }
 
     /// Its type, where its pointers are like `pointer`; none if that takes more than the target's `int` and `size_t`.
@@ -188,7 +188,8 @@ pub fn size_type(cx: &Context) -> Type {
 }
 
 fn fits(cx: &Context, prototype: &str, function_type: Type) -> bool {
-    let (signature, letters) = (cx.signature(function_type), prototype.trim_end_matches('.'));
+    let signature = cx.signature(function_type);
+    let letters = prototype.trim_end_matches('.');
     let is_right = |(letter, &ty): (u8, &Type)| match letter {
         b'p' => ty.is_ptr(),
         b'i' => ty == int_type(cx),

@@ -10,7 +10,10 @@ pub fn plain_size(cx: &Context, ty: Type) -> Option<u64> {
         Some(space) => !cx.layout().pointer(space).non_integral,
         None => scalar.is_int() || scalar.is_float(),
     };
-    is_number.then(|| cx.bit_size(ty)?.fixed().filter(|bits| bits.is_multiple_of(8)).map(|bits| bits / 8))?
+    if !is_number {
+        return None;
+    }
+    cx.bit_size(ty)?.fixed().filter(|bits| bits.is_multiple_of(8)).map(|bits| bits / 8)
 }
 
 pub fn int_of_size(bytes: u64) -> Type {
@@ -39,11 +42,16 @@ pub fn binary(editor: &mut Editor<'_>, opcode: Opcode, left: Value, right: Value
 }
 
 pub fn convert(editor: &mut Editor<'_>, mut value: Value, to: Type) -> Value {
-    let (cx, from) = (editor.cx, editor.type_of(value));
-    if let Some(integer) = cx.int_ptr_type(from).filter(|_| from != to) {
+    let cx = editor.cx;
+    let from = editor.type_of(value);
+    if let Some(integer) = cx.int_ptr_type(from)
+        && from != to
+    {
         value = cast(editor, Opcode::PtrToInt, value, integer);
     }
-    if let Some(integer) = cx.int_ptr_type(to).filter(|_| from != to) {
+    if let Some(integer) = cx.int_ptr_type(to)
+        && from != to
+    {
         let address = cast(editor, Opcode::BitCast, value, integer);
         return cast(editor, Opcode::IntToPtr, address, to);
     }
@@ -53,7 +61,10 @@ pub fn convert(editor: &mut Editor<'_>, mut value: Value, to: Type) -> Value {
 /// By how many bits the bytes at `offset` are shifted in an integer of `whole` bytes.
 fn shift(editor: &Editor<'_>, whole: u64, offset: u64, size: u64) -> Option<Value> {
     let bytes = if editor.cx.layout().big_endian { whole - size - offset } else { offset };
-    (bytes > 0).then(|| editor.cx.int_of(int_of_size(whole), 8 * bytes as i64).into())
+    if bytes <= 0 {
+        return None;
+    }
+    Some(editor.cx.int_of(int_of_size(whole), 8 * bytes as i64).into())
 }
 
 /// What a load of `ty` gives, so many bytes into a stored scalar. Both have a [`plain_size`], or are one type.
@@ -80,12 +91,14 @@ pub fn extract_lanes(editor: &mut Editor<'_>, vector: Value, first: u32, ty: Typ
 
 /// A fixed vector with an element, or a shorter vector, put in from a lane on.
 pub fn insert_lanes(editor: &mut Editor<'_>, vector: Value, first: u32, part: Value) -> Value {
-    let (cx, ty) = (editor.cx, editor.type_of(vector));
+    let cx = editor.cx;
+    let ty = editor.type_of(vector);
     let Some((all, some)) = cx.lanes(ty).zip(cx.lanes(editor.type_of(part))) else {
         return editor.insert_element(vector, part, cx.int_of(Type::I32, first.into())).into();
     };
     let source = |lane: u32| lane.checked_sub(first).filter(|&lane| lane < some.count).unwrap_or(POISON_LANE);
-    let (mask, unused): (Vec<u32>, _) = ((0..all.count).map(source).collect(), cx.poison(editor.type_of(part)));
+    let mask: Vec<u32> = (0..all.count).map(source).collect();
+    let unused = cx.poison(editor.type_of(part));
     let widened: Value = match part.as_const() {
         Some(part) => cx.const_shuffle(part, unused, &mask).into(),
         None => editor.shuffle(part, unused, &mask).into(),
@@ -111,7 +124,8 @@ pub fn assemble(editor: &mut Editor<'_>, whole: u64, parts: &[(u64, Value)]) -> 
 
 /// What a load of `ty`, which has a [`plain_size`], gives where every byte is `byte`.
 pub fn repeat(editor: &mut Editor<'_>, byte: Value, ty: Type) -> Value {
-    let (cx, size) = (editor.cx, plain_size(editor.cx, ty).expect("whole bytes"));
+    let cx = editor.cx;
+    let size = plain_size(editor.cx, ty).expect("whole bytes");
     let mut bits = cast(editor, Opcode::ZExt, byte, int_of_size(size));
     if size > 1 {
         let ones = Int::from_words(8 * size as u32, &vec![u64::MAX / 0xff; size.div_ceil(8) as usize]);

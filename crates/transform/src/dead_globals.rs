@@ -21,7 +21,9 @@ pub fn remove_unused_by(module: &mut Module, references: &References, may_go: im
     let cx = &module.cx;
     let mut comdats: FxHashMap<Symbol, Vec<GlobalId>> = FxHashMap::default();
     for &id in cx.globals() {
-        cx.global(id).comdat.into_iter().for_each(|comdat| comdats.entry(comdat.name).or_default().push(id));
+        if let Some(comdat) = cx.global(id).comdat {
+            comdats.entry(comdat.name).or_default().push(id);
+        }
     }
     let mut pending: Vec<GlobalId> =
         cx.globals().iter().copied().filter(|&id| !is_discardable(cx.global(id)) || !may_go(id)).collect();

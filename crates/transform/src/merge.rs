@@ -16,7 +16,8 @@ pub fn is_promise(attr: &Attr) -> bool {
 pub fn may_replace_call(function: Function<'_>, kept: Inst, gone: Inst) -> bool {
     let Some((a, b)) = function.call(kept).zip(function.call(gone)) else { return true };
     let passing = |set: AttrSet| function.cx.retain_attrs(set, |attr| !is_promise(attr));
-    let (first, second) = (&a.info.attrs, &b.info.attrs);
+    let first = &a.info.attrs;
+    let second = &b.info.attrs;
     first == second
         || first.function == second.function
             && passing(first.result) == passing(second.result)

@@ -56,9 +56,12 @@ pub fn are_same_operation(function: Function<'_>, a: Inst, b: Inst) -> bool {
 
 /// Makes the first of these [like instructions](are_same_operation) fit to run in place of any of them.
 pub fn merge_into_first(editor: &mut Editor<'_>, insts: &[Inst]) {
-    let (kept, shared) = (insts[0], crate::shared_attachments(editor.function(), insts));
+    let kept = insts[0];
+    let shared = crate::shared_attachments(editor.function(), insts);
     editor.retain_attachments(kept, |_| false);
-    shared.into_iter().for_each(|(kind, node)| editor.set_attachment(kept, kind, node));
+    for (kind, node) in shared {
+        editor.set_attachment(kept, kind, node);
+    }
     for &other in &insts[1..] {
         editor.set_flags(kept, editor[kept].flags & editor[other].flags);
         if let (Detail::Access(own), Some(theirs)) = (editor[kept].detail, editor.access(other)) {
@@ -80,8 +83,8 @@ pub fn without_line(cx: &sloyd_ir::Context, location: Md) -> Md {
 /// Moves an instruction to the start of a block that its own dominates. Debug records that it then no longer dominates
 /// lose their value. One that still held at the end of the only block before is said again at the new place.
 pub fn move_down(editor: &mut Editor<'_>, dominators: &DomTree, inst: Inst, target: Block) {
-    let (source, place) =
-        (editor.block_of(inst), editor.first_insertion_point(target).expect("the block can take code"));
+    let source = editor.block_of(inst);
+    let place = editor.first_insertion_point(target).expect("the block can take code");
     editor.move_inst(inst, editor.previous(place).map_or(Position::Start(target), Position::After));
     let mut records: Vec<_> = editor.records_of(inst.into()).collect();
     records.dedup();
@@ -90,7 +93,8 @@ pub fn move_down(editor: &mut Editor<'_>, dominators: &DomTree, inst: Inst, targ
         if dominators.dominates(target, block) {
             continue;
         }
-        let (mut record, poison) = (*editor.record(id), editor.cx.poison(editor[inst].ty));
+        let mut record = *editor.record(id);
+        let poison = editor.cx.poison(editor[inst].ty);
         let stale = record.value;
         let still_holds = || {
             let later =

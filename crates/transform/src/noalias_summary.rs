@@ -50,7 +50,10 @@ impl NoaliasSummary {
         let aliases = AliasAnalysis::new(function, &analyses);
         let all = u32::MAX >> (u32::BITS - parameters.len() as u32);
         // The parameters that some access, and some write, is based on or apart from.
-        let (mut based, mut apart, mut written_based, mut written_apart) = (0, 0, 0, 0);
+        let mut based = 0;
+        let mut apart = 0;
+        let mut written_based = 0;
+        let mut written_apart = 0;
         let mut accesses = Vec::new();
         for inst in function.all_insts().filter(|&inst| takes_scopes(function, inst)) {
             let mut access =

@@ -121,7 +121,10 @@ impl LinearAddress {
             self.add_constant(constant, scale);
             return Some(());
         }
-        let Some(inst) = variable.as_inst().filter(|_| depth < MAX_INDEX_DEPTH) else { return self.add_term(index) };
+        let Some(inst) = variable.as_inst() else { return self.add_term(index) };
+        if depth >= MAX_INDEX_DEPTH {
+            return self.add_term(index);
+        }
         let data = &function[inst];
         let part = |position: usize, scale: i64| Term { variable: function.operand(inst, position), is_signed, scale };
         let never_wraps = data.flags.intersects(Flags::DISJOINT | if is_signed { Flags::NSW } else { Flags::NUW });

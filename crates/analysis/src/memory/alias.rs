@@ -72,7 +72,10 @@ impl<'a> AliasAnalysis<'a> {
     }
 
     pub(super) fn dominators(self) -> Option<&'a DomTree> {
-        self.analyses.has_current_flow(self.function.body).then(|| self.analyses.dominators(self.function.body))
+        if !self.analyses.has_current_flow(self.function.body) {
+            return None;
+        }
+        Some(self.analyses.dominators(self.function.body))
     }
 
     /// The location as it compares with accesses on the far side of an edge into a block that heads a cycle.
@@ -131,7 +134,10 @@ impl<'a> AliasAnalysis<'a> {
         let (first, second) = (self.side(a).address, self.side(b).address);
         let difference = self.difference(&first, &second, a.invariant_in.or(b.invariant_in))?;
         let width = index_width(self.function, first.base)?;
-        difference.terms().is_empty().then(|| sign_extend(difference.offset, width))
+        if !difference.terms().is_empty() {
+            return None;
+        }
+        Some(sign_extend(difference.offset, width))
     }
 
     /// The value that the address is based on, as far as address arithmetic shows.

@@ -150,7 +150,7 @@ impl AliasAnalysis<'_> {
         }
         let mut cache = self.analyses.alias_cache.captures.borrow_mut();
         let escape = cache.0.entry(object).or_insert_with(|| find_escape(function, object));
-        let at = at.filter(|_| self.analyses.has_current_flow(function.body));
+        let at = if self.analyses.has_current_flow(function.body) { at } else { None };
         if at.is_some() && matches!(*escape, Escape::At(_, version, _) if version != function.version()) {
             *escape = find_escape(function, object);
         }

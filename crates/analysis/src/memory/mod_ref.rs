@@ -67,7 +67,7 @@ impl AliasAnalysis<'_> {
         }
         let Some(call) = function.call(reader) else { return true };
         if call.memory_effects().with(MemoryKind::Arguments, ModRef::None).anywhere() != ModRef::None {
-            let written = MemoryLocation::of(function, writer).filter(|_| function.is_unordered(writer));
+            let written = if function.is_unordered(writer) { MemoryLocation::of(function, writer) } else { None };
             // The two may be of different iterations, so only the objects are compared.
             return written.is_none_or(|written| {
                 self.mod_ref(reader, &MemoryLocation::new(written.pointer, Extent::Anywhere)).reads()

@@ -7,11 +7,12 @@ use crate::combiner::{Combiner, Rewrite};
 
 /// `llvm.is.fpclass`.
 pub fn test(combiner: &mut Combiner<'_, '_>, call: Inst) -> Option<Rewrite> {
-    let (facts, cx) = (combiner.facts(), combiner.cx);
+    let facts = combiner.facts();
+    let cx = combiner.cx;
     let (Intrinsic::IsFpclass, &[value, mask]) = facts.as_intrinsic(call.into())? else { return None };
     let classes = FloatClass::from_bits_truncate(facts.function.as_u64(mask)? as u16);
     let is_strict = facts.function.call(call)?.has_attr(AttrKind::StrictFP);
-    if let Some(compared) = (!is_strict).then(|| as_zero_compare(combiner, value, classes)).flatten() {
+    if !is_strict && let Some(compared) = as_zero_compare(combiner, value, classes) {
         return Some(compared);
     }
     let facts = combiner.facts();

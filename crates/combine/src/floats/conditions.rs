@@ -30,11 +30,15 @@ pub fn pair(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
 
 /// `(a & rest) & b`, where a rule makes one comparison of `a` and `b`.
 pub fn nested_pair(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
-    let (function, opcode) = (combiner.function(), combiner[inst].opcode);
+    let function = combiner.function();
+    let opcode = combiner[inst].opcode;
     let [left, right] = function.operands_of(inst.into(), opcode)?;
     let (last, nested) =
         [(left, right), (right, left)].into_iter().find(|&(last, _)| function.opcode(last) == Some(Opcode::FCmp))?;
-    let mut parts = function.operands_of::<2>(nested, opcode).filter(|_| function.has_one_use(nested))?;
+    let mut parts = function.operands_of::<2>(nested, opcode)?;
+    if !function.has_one_use(nested) {
+        return None;
+    }
     let (side, merged) = (0..2).find_map(|side| {
         combiner.as_op(parts[side], Opcode::FCmp)?;
         Some((side, combiner.merge_by_rules(inst, Expr::binary(combiner.function(), opcode, last, parts[side]))?))

@@ -9,7 +9,9 @@ use crate::simplify::Simplifier;
 
 pub fn known_result(simplifier: Simplifier<'_, '_>, call: Inst) -> Option<Value> {
     use Intrinsic::*;
-    let (facts, cx, ty) = (simplifier.facts, simplifier.facts.function.cx, simplifier.facts.function[call].ty);
+    let facts = simplifier.facts;
+    let cx = simplifier.facts.function.cx;
+    let ty = simplifier.facts.function[call].ty;
     let (intrinsic, arguments) = facts.as_intrinsic(call.into())?;
     let is_poison = |value: &Value| value.as_const().is_some_and(|constant| cx.is_poison(constant));
     let is_undef = |value: Value| value.as_const().is_some_and(|constant| cx.is_undef_or_poison(constant));
@@ -50,6 +52,8 @@ fn undone(facts: Facts<'_>, outer: Intrinsic, call: Inst, argument: Value) -> Op
         (Log10, Pow) => is_number(facts, arguments[0], 10.0),
         _ => false,
     };
-    (is_inverse && (facts.flags(call.into()) & facts.flags(argument)).contains(Flags::REASSOC))
-        .then(|| arguments[arguments.len() - 1])
+    if !is_inverse || !(facts.flags(call.into()) & facts.flags(argument)).contains(Flags::REASSOC) {
+        return None;
+    }
+    Some(arguments[arguments.len() - 1])
 }

@@ -28,8 +28,9 @@ fn demand(
     let inst = value.as_inst().filter(|&inst| {
         depth < MAX_DEPTH && combiner.has_one_use(inst) && !combiner[inst].flags.contains(Flags::NSZ)
     })?;
-    let (opcode, intrinsic, positive) =
-        (combiner[inst].opcode, combiner.function().intrinsic(inst), wanted - FloatClass::NEGATIVE);
+    let opcode = combiner[inst].opcode;
+    let intrinsic = combiner.function().intrinsic(inst);
+    let positive = wanted - FloatClass::NEGATIVE;
     let is_strict = combiner
         .function()
         .call(inst)
@@ -50,7 +51,8 @@ fn demand(
 
 /// A `copysign` of which only one sign is wanted always gives that one.
 fn settle_sign(combiner: &mut Combiner<'_, '_>, copysign: Inst, mut wanted: FloatClass) -> Option<Rewrite> {
-    let (cx, sign) = (combiner.cx, Some(combiner.operand(copysign, 1)).filter(|sign| !sign.is_const())?);
+    let cx = combiner.cx;
+    let sign = Some(combiner.operand(copysign, 1)).filter(|sign| !sign.is_const())?;
     wanted &= combiner.facts().known_float(copysign.into()).classes;
     let sides = [FloatClass::POSITIVE, FloatClass::NEGATIVE];
     let is_negative = sides.into_iter().find(|side| side.contains(wanted))? == FloatClass::NEGATIVE;
@@ -62,12 +64,16 @@ fn settle_sign(combiner: &mut Combiner<'_, '_>, copysign: Inst, mut wanted: Floa
 
 /// Poison if the value is in no wanted class, and a constant if the one that it may be in has one member.
 fn stand_in(combiner: &Combiner<'_, '_>, value: Value, wanted: FloatClass) -> Option<Value> {
-    let (cx, ty) = (combiner.cx, combiner.type_of(value));
+    let cx = combiner.cx;
+    let ty = combiner.type_of(value);
     let format = cx.scalar_type(ty).float_format().filter(|format| format.is_ieee())?;
     let possible = combiner.facts().known_float(value).classes & wanted;
     let mut singletons =
         [Float::zero(format), Float::infinity(format)].into_iter().flat_map(|float| [float, float.negate()]);
-    let only =
-        singletons.find(|float| float.class() == possible).filter(|_| combiner.function().float(value).is_none());
+    let only = if combiner.function().float(value).is_none() {
+        singletons.find(|float| float.class() == possible)
+    } else {
+        None
+    };
     if possible.is_empty() { Some(cx.poison(ty).into()) } else { only.map(|only| cx.splat(ty, cx.float(only)).into()) }
 }

@@ -24,12 +24,14 @@ pub fn convert(number: f64, format: FloatFormat) -> Float {
 /// The operands of an instruction that allows regrouping. Each one that a fold takes apart must, not just the last.
 pub fn licensed(combiner: &Combiner<'_, '_>, value: Value, opcode: Opcode) -> Option<[Value; 2]> {
     let function = combiner.function();
-    function.operands_of(value, opcode).filter(|_| function.flags(value).contains(Flags::REASSOC))
+    let found = function.operands_of(value, opcode)?;
+    if function.flags(value).contains(Flags::REASSOC) { Some(found) } else { None }
 }
 
 /// Like [`licensed`], for one that nothing else uses.
 pub fn private(combiner: &Combiner<'_, '_>, value: Value, opcode: Opcode) -> Option<[Value; 2]> {
-    licensed(combiner, value, opcode).filter(|_| combiner.has_one_use(value))
+    let found = licensed(combiner, value, opcode)?;
+    if combiner.has_one_use(value) { Some(found) } else { None }
 }
 
 /// The arguments of a call of this intrinsic that allows regrouping.
@@ -40,7 +42,8 @@ pub fn licensed_call<const N: usize>(
 ) -> Option<[Value; N]> {
     let function = combiner.function();
     let (found, arguments) = function.as_intrinsic(value)?;
-    arguments.try_into().ok().filter(|_| found == intrinsic && function.flags(value).contains(Flags::REASSOC))
+    let result = arguments.try_into().ok()?;
+    if found == intrinsic && function.flags(value).contains(Flags::REASSOC) { Some(result) } else { None }
 }
 
 pub struct Emitter<'r, 'e, 'a> {
@@ -121,16 +124,17 @@ impl<'r, 'e, 'a> Emitter<'r, 'e, 'a> {
 
     /// An intrinsic if `model` leaves `errno` alone, and otherwise a call of the library.
     pub fn math(&mut self, model: &MathCall, math: Math, arguments: &[Value]) -> Option<Value> {
-        match math.intrinsic().filter(|_| self.may_be_intrinsic(model, math)) {
-            Some(intrinsic) => Some(self.intrinsic(intrinsic, arguments)),
-            None => self.library(model.inst, math, arguments),
+        match math.intrinsic() {
+            Some(intrinsic) if self.may_be_intrinsic(model, math) => Some(self.intrinsic(intrinsic, arguments)),
+            _ => self.library(model.inst, math, arguments),
         }
     }
 
     /// A call of the library, which is promised to have no more effects than the call `model`.
     pub fn library(&mut self, model: Inst, math: Math, arguments: &[Value]) -> Option<Value> {
         use sloyd_ir::AttrKind::{Memory, NoUnwind, WillReturn};
-        let (function, cx) = (self.combiner.function(), self.combiner.cx);
+        let function = self.combiner.function();
+        let cx = self.combiner.cx;
         let (name, signature) = math_symbol(function, math, function.type_of(arguments[0]))?;
         let sets = function.call(model)?.function_attrs();
         let promise = |kind| sets.iter().find_map(|&set| cx.attr(set, kind)).cloned();
@@ -146,7 +150,9 @@ impl<'r, 'e, 'a> Emitter<'r, 'e, 'a> {
     /// Marks a new call as a tail call if the one that it stands in for was.
     pub fn in_tail_position(&mut self, call: Value) -> Value {
         let was_tail = self.combiner.function().call(self.root).is_some_and(|old| old.info.tail == TailKind::Tail);
-        if let Some(call) = self.combiner.as_op(call, Opcode::Call).filter(|_| was_tail) {
+        if let Some(call) = self.combiner.as_op(call, Opcode::Call)
+            && was_tail
+        {
             self.combiner.update_call(call, |info| info.tail = TailKind::Tail);
         }
         call

@@ -7,7 +7,8 @@ use sloyd_semantics::fold;
 use crate::combiner::{Combiner, Rewrite};
 
 fn format_of(facts: Facts<'_>, value: Value) -> Option<FloatFormat> {
-    facts.format(value).filter(|_| facts.keeps_subnormals())
+    let found = facts.format(value)?;
+    if facts.keeps_subnormals() { Some(found) } else { None }
 }
 
 /// The integer that a value converts, and whether that is signed.
@@ -26,7 +27,9 @@ fn is_exact(facts: Facts<'_>, int: Value, signed: bool, format: FloatFormat) -> 
 pub fn compare(combiner: &mut Combiner<'_, '_>, compare: Inst) -> Option<Rewrite> {
     let facts = combiner.facts();
     let (predicate, left, right) = facts.as_compare(compare.into())?;
-    let ((int, signed), bound, format) = (converted(facts, left)?, facts.float(right)?, format_of(facts, left)?);
+    let (int, signed) = converted(facts, left)?;
+    let bound = facts.float(right)?;
+    let format = format_of(facts, left)?;
     // Conversion keeps the order, and where integers are all exact it keeps them apart too.
     let is_blurred =
         (format.precision() as i32..=facts.width(int) as i32 - i32::from(signed)).contains(&bound.exponent());
@@ -34,7 +37,8 @@ pub fn compare(combiner: &mut Combiner<'_, '_>, compare: Inst) -> Option<Rewrite
     if !bound.is_finite() || (is_blurred || may_overflow) && !is_exact(facts, int, signed, format) {
         return None;
     }
-    let (width, outcomes) = (facts.width(int), predicate as usize & 7);
+    let width = facts.width(int);
+    let outcomes = predicate as usize & 7;
     let Some(floor) = bound.round_to_integral(Round::TowardNegative).to_int(width, signed) else {
         let holds = Float::zero(format).compare(predicate, bound);
         return Some(Rewrite::Replace(combiner.cx.splat(combiner[compare].ty, Const::bool(holds)).into()));
@@ -56,8 +60,8 @@ pub fn compare(combiner: &mut Combiner<'_, '_>, compare: Inst) -> Option<Rewrite
 pub fn compare_rounded(combiner: &mut Combiner<'_, '_>, compare: Inst) -> Option<Rewrite> {
     let facts = combiner.facts();
     let (predicate, left, right) = facts.as_compare(compare.into())?;
-    let ([source], bound) =
-        (facts.operands_of(left, Opcode::FpTrunc)?, facts.float(right).filter(|bound| bound.is_finite())?);
+    let [source] = facts.operands_of(left, Opcode::FpTrunc)?;
+    let bound = facts.float(right).filter(|bound| bound.is_finite())?;
     let wide = format_of(facts, source)
         .filter(|&wide| includes(wide, bound.format()) && wide.precision() > bound.format().precision())?;
     // The edge above the bound is found; that below is the mirror image of the one above its negation.
@@ -67,7 +71,8 @@ pub fn compare_rounded(combiner: &mut Combiner<'_, '_>, compare: Inst) -> Option
         _ => return None,
     };
     let mirror = |number: Float| if is_below { number.negate() } else { number };
-    let (low, down) = (mirror(bound), |number: Float| number.negate().next_up().negate());
+    let low = mirror(bound);
+    let down = |number: Float| number.negate().next_up().negate();
     let widen = |number: Float| number.convert(wide).0;
     let gap = if low.next_up().is_finite() { widen(low.next_up()) - widen(low) } else { widen(low) - widen(down(low)) };
     let middle = widen(low) + gap.scale(-1);
@@ -79,8 +84,11 @@ pub fn compare_rounded(combiner: &mut Combiner<'_, '_>, compare: Inst) -> Option
 
 /// A sum, difference or product of exactly converted integers that does not overflow is done on the integers.
 pub fn arithmetic(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
-    let (facts, left, right) = (combiner.facts(), combiner.operand(inst, 0), combiner.operand(inst, 1));
-    let ((first, _), format) = (converted(facts, left)?, format_of(facts, left)?);
+    let facts = combiner.facts();
+    let left = combiner.operand(inst, 0);
+    let right = combiner.operand(inst, 1);
+    let (first, _) = converted(facts, left)?;
+    let format = format_of(facts, left)?;
     let opcode = [(Opcode::FAdd, Opcode::Add), (Opcode::FSub, Opcode::Sub), (Opcode::FMul, Opcode::Mul)]
         .into_iter()
         .find(|pair| pair.0 == combiner[inst].opcode)?
@@ -98,14 +106,17 @@ pub fn arithmetic(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite
         };
         // Zero times a negative number is a zero that no integer converts to.
         let keeps_sign = opcode != Opcode::Mul || !signed || facts.is_nonzero(int);
-        (combiner.type_of(int) == combiner.type_of(first)
-            && (int.is_const() || is_exact(facts, int, signed, format))
-            && keeps_sign)
-            .then_some(int)
+        if combiner.type_of(int) != combiner.type_of(first)
+            || !int.is_const() && !is_exact(facts, int, signed, format)
+            || !keeps_sign
+        {
+            return None;
+        }
+        Some(int)
     };
     let (a, b, signed) = [false, true].into_iter().find_map(|signed| {
         let (a, b) = (as_int(left, signed)?, as_int(right, signed)?);
-        (facts.overflow(opcode, signed, a, b) == Some(false)).then_some((a, b, signed))
+        if facts.overflow(opcode, signed, a, b) == Some(false) { Some((a, b, signed)) } else { None }
     })?;
     let ty = combiner[inst].ty;
     let result = combiner.build_binary(opcode, if signed { Flags::NSW } else { Flags::NUW }, a, b);
@@ -114,8 +125,10 @@ pub fn arithmetic(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite
 
 /// Dividing by a power of two is multiplying by its inverse, and `arcp` allows that for any number.
 pub fn reciprocal(combiner: &mut Combiner<'_, '_>, division: Inst) -> Option<Rewrite> {
-    let (dividend, flags) = (combiner.operand(division, 0), combiner[division].flags);
-    let (cx, divisor) = (combiner.cx, combiner.operand(division, 1).as_const()?);
+    let dividend = combiner.operand(division, 0);
+    let flags = combiner[division].flags;
+    let cx = combiner.cx;
+    let divisor = combiner.operand(division, 1).as_const()?;
     let is_normal = |float: &Float| float.class().intersects(FloatClass::NORMAL);
     let factor = fold::map_lanes(cx, combiner[division].ty, &[divisor], &|lane| {
         let divisor = cx.as_float(lane[0]).filter(is_normal)?;
@@ -130,12 +143,13 @@ fn least_format(facts: Facts<'_>, value: Value, prefers_bfloat: bool) -> Option<
     if let Some([source]) = facts.operands_of(value, Opcode::FpExt) {
         return format_of(facts, source);
     }
-    let (cx, ty) = (facts.function.cx, facts.function.type_of(value));
+    let cx = facts.function.cx;
+    let ty = facts.function.type_of(value);
     let constant = value.as_const()?;
     let lanes = cx
         .splat_value(constant)
         .map(|lane| vec![lane])
-        .or_else(|| cx.elements(constant).filter(|_| ty.is_fixed_vector()))?;
+        .or_else(|| if ty.is_fixed_vector() { cx.elements(constant) } else { None })?;
     let holds = |&format: &FloatFormat| {
         lanes.iter().all(|&lane| {
             cx.is_poison(lane) || cx.as_float(lane).is_some_and(|number| !number.is_nan() && number.convert(format).1)
@@ -152,12 +166,16 @@ fn includes(wide: FloatFormat, narrow: FloatFormat) -> bool {
 /// `fptrunc(op(fpext a, fpext b))` is `op(a, b)` where the wide result is exact, or so precise that rounding it again
 /// does no harm.
 pub fn narrow(combiner: &mut Combiner<'_, '_>, trunc: Inst) -> Option<Rewrite> {
-    let (facts, ty, wide) = (combiner.facts(), combiner[trunc].ty, combiner.operand(trunc, 0));
+    let facts = combiner.facts();
+    let ty = combiner[trunc].ty;
+    let wide = combiner.operand(trunc, 0);
     let opcode = facts.opcode(wide).filter(|opcode| opcode.is_binary() && combiner.has_one_use(wide))?;
-    let (operands, from, to) =
-        (facts.operands_of::<2>(wide, opcode)?, format_of(facts, wide)?, format_of(facts, trunc.into())?);
+    let operands = facts.operands_of::<2>(wide, opcode)?;
+    let from = format_of(facts, wide)?;
+    let to = format_of(facts, trunc.into())?;
     let [a, b] = operands.map(|operand| least_format(facts, operand, to == FloatFormat::BFloat));
-    let (a, b) = (a?, b?);
+    let a = a?;
+    let b = b?;
     let has_room = from.exponent_bits() > to.exponent_bits() && includes(to, a) && includes(to, b);
     let work = match opcode {
         Opcode::FRem => [(a, b), (b, a)].into_iter().find(|&(wide, narrow)| includes(wide, narrow) && wide != from)?.0,
@@ -167,7 +185,8 @@ pub fn narrow(combiner: &mut Combiner<'_, '_>, trunc: Inst) -> Option<Rewrite> {
     let resize = |from: FloatFormat, to: FloatFormat| {
         if includes(to, from) { Some(Opcode::FpExt) } else { (from.bits() > to.bits()).then_some(Opcode::FpTrunc) }
     };
-    let (last, work_type) = (resize(work, to)?, combiner.cx.with_scalar(ty, Type::float(work)));
+    let last = resize(work, to)?;
+    let work_type = combiner.cx.with_scalar(ty, Type::float(work));
     let flags =
         facts.flags(wide) - if combiner[trunc].flags.contains(Flags::NINF) { Flags::empty() } else { Flags::NINF };
     let [a, b] = operands.map(|operand| match combiner.function().operands_of(operand, Opcode::FpExt) {
@@ -180,9 +199,17 @@ pub fn narrow(combiner: &mut Combiner<'_, '_>, trunc: Inst) -> Option<Rewrite> {
 
 /// A conversion to an integer need be no wider than the format's greatest number.
 pub fn narrow_conversion(combiner: &mut Combiner<'_, '_>, trunc: Inst) -> Option<Rewrite> {
-    let (facts, ty, wide) = (combiner.facts(), combiner[trunc].ty, combiner.operand(trunc, 0));
+    let facts = combiner.facts();
+    let ty = combiner[trunc].ty;
+    let wide = combiner.operand(trunc, 0);
     let opcode = facts.opcode(wide).filter(|opcode| matches!(opcode, Opcode::FpToSi | Opcode::FpToUi))?;
-    let [source] = facts.operands_of(wide, opcode).filter(|_| combiner.has_one_use(wide))?;
+    let [source] = facts.operands_of(wide, opcode)?;
+    if !combiner.has_one_use(wide) {
+        return None;
+    }
     let needed = format_of(facts, source)?.max_exponent() as u32 + 1 + u32::from(opcode == Opcode::FpToSi);
-    (facts.width(trunc.into()) >= needed).then(|| Rewrite::Replace(combiner.build_cast(opcode, source, ty)))
+    if facts.width(trunc.into()) < needed {
+        return None;
+    }
+    Some(Rewrite::Replace(combiner.build_cast(opcode, source, ty)))
 }

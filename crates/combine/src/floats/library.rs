@@ -49,7 +49,10 @@ pub(super) fn unsigned(function: Function<'_>, value: Value) -> Option<Value> {
 
 /// For a call that cannot set `errno`.
 fn as_intrinsic(combiner: &mut Combiner<'_, '_>, call: &MathCall) -> Option<Rewrite> {
-    let intrinsic = call.math.intrinsic().filter(|_| call.is_library)?;
+    let intrinsic = call.math.intrinsic()?;
+    if !call.is_library {
+        return None;
+    }
     // C does not order the two zeros.
     if matches!(call.math, Math::Fmin | Math::Fmax) {
         let flags = combiner[call.inst].flags | Flags::NSZ;
@@ -63,13 +66,17 @@ fn as_intrinsic(combiner: &mut Combiner<'_, '_>, call: &MathCall) -> Option<Rewr
 
 /// An even function ignores the sign of its argument, and an odd one passes it on.
 fn symmetric(combiner: &mut Combiner<'_, '_>, call: &MathCall) -> Option<Rewrite> {
-    let (function, argument) = (combiner.function(), call.arguments[0]);
+    let function = combiner.function();
+    let argument = call.arguments[0];
     if matches!(call.math, Math::Cos | Math::Cosh) {
         let magnitude = unsigned(function, argument)?;
         combiner.set_operand(call.inst, 0, magnitude);
         return Some(Rewrite::Changed);
     }
-    let [x] = function.operands_of(argument, FNeg).filter(|_| function.has_one_use(argument))?;
+    let [x] = function.operands_of(argument, FNeg)?;
+    if !function.has_one_use(argument) {
+        return None;
+    }
     let positive = combiner.duplicate(call.inst, sloyd_ir::Position::Before(call.inst));
     combiner.update_call(positive, |info| info.attrs.result = Default::default());
     combiner.set_operand(positive, 0, x);
@@ -81,10 +88,13 @@ fn symmetric(combiner: &mut Combiner<'_, '_>, call: &MathCall) -> Option<Rewrite
 /// `tan(atan(x))` and its like.
 fn inverse(combiner: &mut Combiner<'_, '_>, call: &MathCall) -> Option<Rewrite> {
     use Math::*;
-    let (function, inner) = (combiner.function(), MathCall::of(combiner.function(), call.arguments[0])?);
+    let function = combiner.function();
+    let inner = MathCall::of(combiner.function(), call.arguments[0])?;
     let undoes =
         matches!((call.math, inner.math), (Tan, Atan) | (Atanh, Tanh) | (Sinh, Asinh) | (Asinh, Sinh) | (Cosh, Acosh));
-    (undoes && (function[call.inst].flags & function[inner.inst].flags).contains(Flags::FAST)).then_some(())?;
+    if !undoes || !(function[call.inst].flags & function[inner.inst].flags).contains(Flags::FAST) {
+        return None;
+    }
     Emitter::new(combiner, call.inst).finish(inner.arguments[0])
 }
 
@@ -92,7 +102,8 @@ fn inverse(combiner: &mut Combiner<'_, '_>, call: &MathCall) -> Option<Rewrite> 
 /// for a square root, and for the rest needs `fast`.
 fn in_single_precision(combiner: &mut Combiner<'_, '_>, call: &MathCall) -> Option<Rewrite> {
     use Math::*;
-    let (function, cx) = (combiner.function(), combiner.cx);
+    let function = combiner.function();
+    let cx = combiner.cx;
     let is_approximate =
         matches!(call.math, Acos | Acosh | Asin | Asinh | Atan | Atanh | Cos | Cosh | Sin | Sinh | Tan | Tanh)
             || matches!(call.math, Cbrt | Exp | Exp2 | Expm1 | Log | Log2 | Log10 | Log1p | Logb | Pow);
@@ -120,7 +131,9 @@ fn in_single_precision(combiner: &mut Combiner<'_, '_>, call: &MathCall) -> Opti
 
 /// A logarithm that cannot fail is an intrinsic. With `fast`, that of a power is a product.
 fn logarithm(combiner: &mut Combiner<'_, '_>, call: &MathCall) -> Option<Rewrite> {
-    let (facts, argument, flags) = (combiner.facts(), call.arguments[0], combiner[call.inst].flags);
+    let facts = combiner.facts();
+    let argument = call.arguments[0];
+    let flags = combiner[call.inst].flags;
     let failing = FloatClass::NEGATIVE | FloatClass::ZERO | FloatClass::SUBNORMAL;
     if call.is_library && (flags.contains(Flags::NNAN | Flags::NINF) || facts.known_float(argument).never(failing)) {
         return as_intrinsic(combiner, call);
@@ -128,7 +141,8 @@ fn logarithm(combiner: &mut Combiner<'_, '_>, call: &MathCall) -> Option<Rewrite
     let inner = argument
         .as_inst()
         .filter(|&inner| (flags & combiner[inner].flags).contains(Flags::FAST) && combiner.has_one_use(inner))?;
-    let (ty, known) = (combiner[inner].ty, MathCall::of(facts.function, argument));
+    let ty = combiner[inner].ty;
+    let known = MathCall::of(facts.function, argument);
     let whole = facts.as_intrinsic(argument).filter(|&(intrinsic, _)| intrinsic == Intrinsic::Powi && !ty.is_vector());
     let whole = whole.map(|(_, arguments)| (arguments[0], arguments[1]));
     let mut emit = Emitter::new(combiner, call.inst);
@@ -149,7 +163,8 @@ fn logarithm(combiner: &mut Combiner<'_, '_>, call: &MathCall) -> Option<Rewrite
 fn root_of_square(combiner: &mut Combiner<'_, '_>, call: &MathCall) -> Option<Rewrite> {
     let function = combiner.function();
     let is_fast = |value: Value| function.flags(value).contains(Flags::FAST);
-    let factors = |product| licensed(combiner, product, FMul).filter(|_| is_fast(product) && is_fast(call.inst.into()));
+    let factors =
+        |product| if is_fast(product) && is_fast(call.inst.into()) { licensed(combiner, product, FMul) } else { None };
     let root = |square| factors(square).filter(|[x, y]| x == y).map(|[x, _]| x);
     let [a, b] = factors(call.arguments[0])?;
     let (x, rest) = if a == b {
@@ -188,8 +203,12 @@ fn root_of_exponential(combiner: &mut Combiner<'_, '_>, call: &MathCall) -> Opti
 /// `llvm.ldexp`.
 fn scaling(combiner: &mut Combiner<'_, '_>, call: &MathCall) -> Option<Rewrite> {
     let (facts, &[x, exponent]) = (combiner.facts(), &call.arguments[..]) else { return None };
-    let format = combiner.cx.scalar_type(combiner.type_of(x)).float_format().filter(|_| facts.keeps_subnormals())?;
-    if let Some((Intrinsic::Ldexp, &[y, first])) = facts.as_intrinsic(x).filter(|_| combiner.has_one_use(x))
+    let format = combiner.cx.scalar_type(combiner.type_of(x)).float_format()?;
+    if !facts.keeps_subnormals() {
+        return None;
+    }
+    if let Some((Intrinsic::Ldexp, &[y, first])) = facts.as_intrinsic(x)
+        && combiner.has_one_use(x)
         && combiner.type_of(first) == combiner.type_of(exponent)
     {
         // Scaling up rounds nothing, so twice is as once.
@@ -222,12 +241,15 @@ fn scaling(combiner: &mut Combiner<'_, '_>, call: &MathCall) -> Option<Rewrite> 
             _ => return None,
         };
         let mut emit = Emitter::new(combiner, call.inst);
-        let (factor, one) = (emit.number(factor), emit.number(1.0));
+        let factor = emit.number(factor);
+        let one = emit.number(1.0);
         let chosen = emit.combiner.select(truth, factor, one);
         return Some(Rewrite::Replace(emit.apply(x, FMul, chosen.into())));
     }
-    let [_, if_true, if_false] =
-        facts.operands_of(exponent, Opcode::Select).filter(|_| combiner.has_one_use(exponent))?;
+    let [_, if_true, if_false] = facts.operands_of(exponent, Opcode::Select)?;
+    if !combiner.has_one_use(exponent) {
+        return None;
+    }
     let is_idle = [if_true, if_false].map(|arm| facts.is_zero(arm));
     let amount = if is_idle[0] { if_false } else { is_idle[1].then_some(if_true)? };
     let scaled = Emitter::new(combiner, call.inst).intrinsic(Intrinsic::Ldexp, &[x, amount]);
@@ -237,7 +259,8 @@ fn scaling(combiner: &mut Combiner<'_, '_>, call: &MathCall) -> Option<Rewrite> 
 
 /// `cabs` of a number on an axis, or with `fast` of any.
 fn complex_magnitude(combiner: &mut Combiner<'_, '_>, call: &MathCall) -> Option<Rewrite> {
-    let (function, is_fast) = (combiner.function(), combiner[call.inst].flags.contains(Flags::FAST));
+    let function = combiner.function();
+    let is_fast = combiner[call.inst].flags.contains(Flags::FAST);
     let on_axis = match call.arguments[..] {
         [real, imaginary] => {
             [(real, imaginary), (imaginary, real)].into_iter().find(|&(zero, _)| is_number(function, zero, 0.0))
@@ -267,7 +290,9 @@ fn plain_remainder(combiner: &mut Combiner<'_, '_>, call: &MathCall) -> Option<R
     let (facts, &[x, y]) = (combiner.facts(), &call.arguments[..]) else { return None };
     let zeros = if facts.keeps_subnormals() { FloatClass::ZERO } else { FloatClass::ZERO | FloatClass::SUBNORMAL };
     let is_defined = facts.known_float(x).never(FloatClass::INFINITY) && facts.known_float(y).never(zeros);
-    (is_defined || combiner[call.inst].flags.contains(Flags::NNAN)).then_some(())?;
+    if !is_defined && !combiner[call.inst].flags.contains(Flags::NNAN) {
+        return None;
+    }
     let mut emit = Emitter::new(combiner, call.inst);
     let remainder = emit.apply(x, Opcode::FRem, y);
     emit.finish(remainder)
@@ -275,7 +300,9 @@ fn plain_remainder(combiner: &mut Combiner<'_, '_>, call: &MathCall) -> Option<R
 
 /// Calls on constants that are not plain functions of numbers, or that only the combiner removes.
 fn evaluated(combiner: &mut Combiner<'_, '_>, call: &MathCall) -> Option<Rewrite> {
-    let (function, cx, ty) = (combiner.function(), combiner.cx, combiner[call.inst].ty);
+    let function = combiner.function();
+    let cx = combiner.cx;
+    let ty = combiner[call.inst].ty;
     let result = match (call.math, &call.arguments[..]) {
         (Math::Nan, &[tag]) => {
             let text = fold::bytes_at(cx, tag.as_const()?, 64)?;
@@ -293,7 +320,9 @@ fn evaluated(combiner: &mut Combiner<'_, '_>, call: &MathCall) -> Option<Rewrite
             cx.float(Float::from_bits(nan.format(), nan.bits() | u128::from(payload)))
         }
         (Math::Remquo, &[x, y, place]) => {
-            let (x, y, int) = (function.float(x)?, function.float(y)?, int_type(function.cx));
+            let x = function.float(x)?;
+            let y = function.float(y)?;
+            let int = int_type(function.cx);
             let remainder = Math::Remainder.evaluate(&[x, y]).filter(|result| !result.is_error)?.value;
             // Below this the rounding of the division cannot reach a neighbouring integer.
             let quotient = ((x - remainder) / y).round_to_integral(Round::NearestTiesToEven).to_int(16, true)?;

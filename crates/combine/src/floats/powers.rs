@@ -17,9 +17,10 @@ use crate::expr::Expr;
 fn converted_int(combiner: &Combiner<'_, '_>, value: Value) -> Option<(Value, bool)> {
     let function = combiner.function();
     let opcode = function.opcode(value).filter(|opcode| matches!(opcode, Opcode::SiToFp | Opcode::UiToFp))?;
-    let ([int], signed) = (function.operands_of(value, opcode)?, opcode == Opcode::SiToFp);
+    let [int] = function.operands_of(value, opcode)?;
+    let signed = opcode == Opcode::SiToFp;
     let spare = u32::from(!signed && !function.flags(value).contains(Flags::NNEG));
-    (function.int_width(int)? + spare <= int_type(function.cx).int_width()?).then_some((int, signed))
+    if function.int_width(int)? + spare <= int_type(function.cx).int_width()? { Some((int, signed)) } else { None }
 }
 
 fn widened(combiner: &mut Combiner<'_, '_>, (int, signed): (Value, bool)) -> Value {
@@ -79,17 +80,24 @@ fn of_exponential(combiner: &mut Combiner<'_, '_>, call: &MathCall, base: Value,
 
 /// `pow(c, x)` is `exp2(log2(c) * x)`. Without `afn` the product must be exact.
 fn constant_base(combiner: &mut Combiner<'_, '_>, call: &MathCall, base: Value, exponent: Value) -> Option<Rewrite> {
-    let (function, flags) = (combiner.function(), combiner[call.inst].flags);
+    let function = combiner.function();
+    let flags = combiner[call.inst].flags;
     let number = function.float(base).filter(|number| number.class() == FloatClass::POSITIVE_NORMAL)?;
-    let (one, whole) = (Float::one(number.format()), number.exponent());
+    let one = Float::one(number.format());
+    let whole = number.exponent();
     let is_integer = matches!(function.opcode(exponent), Some(Opcode::SiToFp | Opcode::UiToFp));
     let logarithm = if one.scale(whole) == number {
         let is_exact = whole.unsigned_abs().is_power_of_two() || is_integer;
         (is_exact || flags.contains(Flags::AFN)).then(|| convert(whole.into(), number.format()))?
     } else {
-        Math::Log2.evaluate(&[number]).filter(|_| flags.contains(Flags::AFN | Flags::NNAN))?.value
+        if !flags.contains(Flags::AFN | Flags::NNAN) {
+            return None;
+        }
+        Math::Log2.evaluate(&[number])?.value
     };
-    if let Some(scaled) = (logarithm == one).then(|| power_of_two(combiner, call, exponent)).flatten() {
+    if logarithm == one
+        && let Some(scaled) = power_of_two(combiner, call, exponent)
+    {
         return Some(scaled);
     }
     let mut emit = Some(Emitter::new(combiner, call.inst)).filter(|emit| emit.has_math(call, Math::Exp2))?;
@@ -101,7 +109,9 @@ fn constant_base(combiner: &mut Combiner<'_, '_>, call: &MathCall, base: Value, 
 
 /// `pow(x, 0.5)` is `sqrt(x)`, except that it gives +0 for -0, and +inf with no error for -inf.
 fn square_root(combiner: &mut Combiner<'_, '_>, call: &MathCall, base: Value, exponent: Value) -> Option<Rewrite> {
-    let (facts, flags, ty) = (combiner.facts(), combiner[call.inst].flags, combiner[call.inst].ty);
+    let facts = combiner.facts();
+    let flags = combiner[call.inst].flags;
+    let ty = combiner[call.inst].ty;
     let is_inverse = is_number(facts, exponent, -0.5) && flags.intersects(Flags::AFN | Flags::REASSOC);
     let is_finite = flags.contains(Flags::NINF) || facts.known_float(base).never(FloatClass::NEGATIVE_INFINITY);
     if !is_inverse && !is_number(facts, exponent, 0.5) || !is_finite && facts.function.may_write_memory(call.inst) {
@@ -113,7 +123,8 @@ fn square_root(combiner: &mut Combiner<'_, '_>, call: &MathCall, base: Value, ex
         root = emit.intrinsic(Fabs, &[root]);
     }
     if !is_finite {
-        let (infinity, lowest) = (emit.number(f64::INFINITY), emit.number(f64::NEG_INFINITY));
+        let infinity = emit.number(f64::INFINITY);
+        let lowest = emit.number(f64::NEG_INFINITY);
         let test = Expr::compare(emit.combiner.function(), Predicate::FOeq, base, lowest).with_flags(flags);
         let is_lowest = emit.combiner.build(test);
         root = emit
@@ -126,13 +137,18 @@ fn square_root(combiner: &mut Combiner<'_, '_>, call: &MathCall, base: Value, ex
 
 /// With `afn`, a whole power is `llvm.powi`, and half a power more is a square root.
 fn by_multiplying(combiner: &mut Combiner<'_, '_>, call: &MathCall, base: Value, exponent: Value) -> Option<Rewrite> {
-    let (function, flags) = (combiner.function(), combiner[call.inst].flags);
-    flags.contains(Flags::AFN).then_some(())?;
+    let function = combiner.function();
+    let flags = combiner[call.inst].flags;
+    if !flags.contains(Flags::AFN) {
+        return None;
+    }
     let (whole, has_half) = match function.float(exponent) {
         Some(number) => {
             let floor = number.round_to_integral(Round::TowardNegative);
-            let whole =
-                floor.to_int(int_type(function.cx).int_width()?, true).filter(|_| (number + number).is_integer())?;
+            let whole = floor.to_int(int_type(function.cx).int_width()?, true)?;
+            if !(number + number).is_integer() {
+                return None;
+            }
             (function.cx.int(whole).into(), !number.is_integer())
         }
         None => {
@@ -160,7 +176,10 @@ pub fn integer_power(combiner: &mut Combiner<'_, '_>, call: Inst) -> Option<Rewr
         -1 => Rewrite::Replace(Emitter::new(combiner, call).reciprocal(base)),
         2 => Rewrite::Replace(Emitter::new(combiner, call).square(base)),
         power => {
-            let magnitude = unsigned(function, base).filter(|_| power % 2 == 0)?;
+            let magnitude = unsigned(function, base)?;
+            if power % 2 != 0 {
+                return None;
+            }
             combiner.set_operand(call, 0, magnitude);
             Rewrite::Changed
         }
@@ -169,10 +188,16 @@ pub fn integer_power(combiner: &mut Combiner<'_, '_>, call: Inst) -> Option<Rewr
 
 /// The base and the exponent of `llvm.powi`, and `step` as the exponent's type, if their sum does not overflow.
 fn steppable(combiner: &Combiner<'_, '_>, power: Value, step: i64) -> Option<(Value, Value, Value)> {
-    let [base, exponent] = licensed_call(combiner, power, Powi).filter(|_| combiner.has_one_use(power))?;
+    let [base, exponent] = licensed_call(combiner, power, Powi)?;
+    if !combiner.has_one_use(power) {
+        return None;
+    }
     let step = combiner
         .int_like(exponent, Int::from_i64(combiner.function().int_width(exponent).filter(|&width| width > 1)?, step));
-    (combiner.facts().overflow(Add, true, exponent, step) == Some(false)).then_some((base, exponent, step))
+    if combiner.facts().overflow(Add, true, exponent, step) != Some(false) {
+        return None;
+    }
+    Some((base, exponent, step))
 }
 
 impl Emitter<'_, '_, '_> {
@@ -199,14 +224,20 @@ pub fn product(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
 /// `pow(x, y) * x`, and `log2(x * 0.5) * y`.
 fn times_base(combiner: &mut Combiner<'_, '_>, inst: Inst, call: Value, other: Value) -> Option<Rewrite> {
     let function = combiner.function();
-    licensed(combiner, inst.into(), FMul).filter(|_| function.has_one_use(call))?;
+    licensed(combiner, inst.into(), FMul)?;
+    if !function.has_one_use(call) {
+        return None;
+    }
     if let Some(arguments) = licensed_call(combiner, call, Pow).filter(|&[base, _]| base == other) {
         return Emitter::sharing(combiner, inst, &[call]).pow_stepped(arguments, 1.0);
     }
     if let Some(sum) = steppable(combiner, call, 1).filter(|&(base, ..)| base == other) {
         return Some(Rewrite::Replace(Emitter::sharing(combiner, inst, &[call]).powi_of_sum(sum)));
     }
-    let [halved] = licensed_call(combiner, call, Log2).filter(|_| function[inst].flags.contains(Flags::FAST))?;
+    let [halved] = licensed_call(combiner, call, Log2)?;
+    if !function[inst].flags.contains(Flags::FAST) {
+        return None;
+    }
     let [x, _] = private(combiner, halved, FMul).filter(|&[_, half]| is_number(function, half, 0.5))?;
     let mut emit = Emitter::sharing(combiner, inst, &[call, halved]);
     let logarithm = emit.intrinsic(Log2, &[x]);
@@ -220,14 +251,18 @@ fn tangent_times_cosine(combiner: &mut Combiner<'_, '_>, inst: Inst, tangent: Va
     };
     let may_contract =
         [inst.into(), tangent, cosine].into_iter().all(|part| function.flags(part).contains(Flags::CONTRACT));
-    (x == y && may_contract && function.has_one_use(tangent) && function.has_one_use(cosine))
-        .then(|| Rewrite::Replace(Emitter::sharing(combiner, inst, &[tangent, cosine]).intrinsic(Sin, &[x])))
+    if x != y || !may_contract || !function.has_one_use(tangent) || !function.has_one_use(cosine) {
+        return None;
+    }
+    Some(Rewrite::Replace(Emitter::sharing(combiner, inst, &[tangent, cosine]).intrinsic(Sin, &[x])))
 }
 
 /// A product of two powers, exponentials or roots is one.
 fn of_like_calls(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
-    let (function, [left, right]) = (combiner.function(), licensed(combiner, inst.into(), FMul)?);
-    let ((intrinsic, first), (other, second)) = (function.as_intrinsic(left)?, function.as_intrinsic(right)?);
+    let function = combiner.function();
+    let [left, right] = licensed(combiner, inst.into(), FMul)?;
+    let (intrinsic, first) = function.as_intrinsic(left)?;
+    let (other, second) = function.as_intrinsic(right)?;
     let dies = |call: Value| function.users(call).all(|user| user == inst);
     let is_licensed = (function.flags(left) & function.flags(right)).contains(Flags::REASSOC);
     if intrinsic != other || !is_licensed || !dies(left) && !dies(right) {
@@ -254,13 +289,16 @@ fn of_like_calls(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite>
 
 pub fn quotient(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
     let [left, right] = licensed(combiner, inst.into(), FDiv)?;
-    let (function, flags) = (combiner.function(), combiner[inst].flags);
+    let function = combiner.function();
+    let flags = combiner[inst].flags;
     if let Some(arguments) =
         licensed_call(combiner, left, Pow).filter(|&[base, _]| base == right && function.has_one_use(left))
     {
         return Emitter::sharing(combiner, inst, &[left]).pow_stepped(arguments, -1.0);
     }
-    if let Some(sum) = steppable(combiner, left, -1).filter(|_| flags.contains(Flags::NNAN)) {
+    if let Some(sum) = steppable(combiner, left, -1)
+        && flags.contains(Flags::NNAN)
+    {
         let rest = licensed(combiner, right, FMul).and(function.other_operand(right, FMul, sum.0));
         if right == sum.0 || rest.is_some() {
             let mut emit = Emitter::sharing(combiner, inst, &[left]);
@@ -273,7 +311,8 @@ pub fn quotient(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> 
 
 /// `sin(x) / cos(x)`, or its reciprocal.
 fn tangent(combiner: &mut Combiner<'_, '_>, inst: Inst, left: Value, right: Value) -> Option<Rewrite> {
-    let argument = |call, intrinsic| licensed_call(combiner, call, intrinsic).filter(|_| combiner.has_one_use(call));
+    let argument =
+        |call, intrinsic| if combiner.has_one_use(call) { licensed_call(combiner, call, intrinsic) } else { None };
     let (sine, [x]) = [(left, right), (right, left)]
         .into_iter()
         .find_map(|(sine, cosine)| Some((sine, argument(sine, Sin).filter(|&x| argument(cosine, Cos) == Some(x))?)))?;
@@ -288,10 +327,14 @@ fn by_power(combiner: &mut Combiner<'_, '_>, inst: Inst, dividend: Value, power:
     let (intrinsic @ (Pow | Powi | Exp | Exp2), arguments): (Intrinsic, _) = function.as_intrinsic(power)? else {
         return None;
     };
-    let (mut arguments, flags) = (arguments.to_vec(), function[inst].flags & function.flags(power));
+    let mut arguments = arguments.to_vec();
+    let flags = function[inst].flags & function.flags(power);
     // The least integer is its own opposite, but such a power is 0, 1 or infinite.
     let needed = Flags::REASSOC | Flags::ARCP | if intrinsic == Powi { Flags::NINF } else { Flags::empty() };
-    let exponent = arguments.pop().filter(|_| flags.contains(needed) && function.has_one_use(power))?;
+    let exponent = arguments.pop()?;
+    if !flags.contains(needed) || !function.has_one_use(power) {
+        return None;
+    }
     let zero = function.cx.zero(function.type_of(exponent)).into();
     let mut emit = Emitter::sharing(combiner, inst, &[power]);
     arguments.push(if intrinsic == Powi { emit.apply(zero, Opcode::Sub, exponent) } else { emit.negate(exponent) });

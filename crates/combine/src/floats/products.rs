@@ -11,10 +11,15 @@ use crate::simplify::Simplifier;
 /// `sqrt(x) * sqrt(x)`, `(x / y) * y` and `(x * y) / y`.
 pub fn cancelled(simplifier: Simplifier<'_, '_>, inst: Inst) -> Option<Value> {
     let function = simplifier.facts.function;
-    let (opcode, flags) = (function[inst].opcode, function[inst].flags);
-    let [left, right] =
-        function.operands_of(inst.into(), opcode).filter(|_| flags.contains(Flags::REASSOC | Flags::NNAN))?;
-    function.flags(left).contains(Flags::REASSOC).then_some(())?;
+    let opcode = function[inst].opcode;
+    let flags = function[inst].flags;
+    let [left, right] = function.operands_of(inst.into(), opcode)?;
+    if !flags.contains(Flags::REASSOC | Flags::NNAN) {
+        return None;
+    }
+    if !function.flags(left).contains(Flags::REASSOC) {
+        return None;
+    }
     match (opcode, function.as_intrinsic(left)) {
         (FDiv, _) => function.other_operand(left, FMul, right),
         (_, Some((Intrinsic::Sqrt, &[x]))) => (left == right && flags.contains(Flags::NSZ)).then_some(x),
@@ -24,19 +29,26 @@ pub fn cancelled(simplifier: Simplifier<'_, '_>, inst: Inst) -> Option<Value> {
 
 /// `a opcode b` for two constants, unless it overflows or underflows, which the separate steps may not.
 fn joined(combiner: &Combiner<'_, '_>, a: Value, opcode: Opcode, b: Value) -> Option<Value> {
-    let value = (a.is_const() && b.is_const()).then(|| combiner.simplifier().binary(opcode, a, b))??;
+    if !a.is_const() || !b.is_const() {
+        return None;
+    }
+    let value = combiner.simplifier().binary(opcode, a, b)?;
     combiner.facts().known_float(value).never(!FloatClass::NORMAL).then_some(value)
 }
 
 /// The constants of a product or a quotient and of its operand merge.
 pub fn with_constant(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
-    let (opcode, flags) = (combiner[inst].opcode, combiner[inst].flags);
+    let opcode = combiner[inst].opcode;
+    let flags = combiner[inst].flags;
     let [left, right] = licensed(combiner, inst.into(), opcode)?;
     let (part, c) = match opcode {
         FMul => (left, right),
         _ => flags.contains(Flags::ARCP).then_some((right, left))?,
     };
-    let inner = combiner.function().opcode(part).filter(|_| c.is_const())?;
+    let inner = combiner.function().opcode(part)?;
+    if !c.is_const() {
+        return None;
+    }
     let [a, b] = licensed(combiner, part, inner)?;
     let join = |x, opcode, y| joined(combiner, x, opcode, y);
     let (x, operation, y) = match (opcode, inner) {
@@ -48,10 +60,17 @@ pub fn with_constant(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewr
         (FMul, FDiv) if a.is_const() && combiner.has_one_use(part) => (join(a, FMul, c)?, FDiv, b),
         (FMul, FDiv) => match join(c, FDiv, b) {
             Some(factor) => (a, FMul, factor),
-            None => (a, FDiv, join(b, FDiv, c).filter(|_| combiner.has_one_use(part))?),
+            None => {
+                if !combiner.has_one_use(part) {
+                    return None;
+                }
+                (a, FDiv, join(b, FDiv, c)?)
+            }
         },
         (FMul, FAdd | FSub) if combiner.has_one_use(part) && (a.is_const() || b.is_const()) => {
-            combiner.facts().known_float(c).never(!FloatClass::NORMAL - FloatClass::SUBNORMAL).then_some(())?;
+            if !combiner.facts().known_float(c).never(!FloatClass::NORMAL - FloatClass::SUBNORMAL) {
+                return None;
+            }
             let mut emit = Emitter::sharing(combiner, inst, &[part]);
             let second = emit.apply(b, FMul, c);
             return emit.nested((a, FMul, c), inner, second);
@@ -66,7 +85,8 @@ pub fn with_constant(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewr
 /// Divisions go last, where they may meet and merge, and equal factors go together.
 pub fn regroup(combiner: &mut Combiner<'_, '_>, product: Inst) -> Option<Rewrite> {
     let [left, right] = licensed(combiner, product.into(), FMul)?;
-    let (function, flags) = (combiner.function(), combiner[product].flags);
+    let function = combiner.function();
+    let flags = combiner[product].flags;
     let radicand = |root| licensed_call(combiner, root, Intrinsic::Sqrt).map(|[x]| x);
     if let Some([a, b]) = licensed(combiner, left, FDiv)
         && left == right
@@ -99,22 +119,26 @@ pub fn regroup(combiner: &mut Combiner<'_, '_>, product: Inst) -> Option<Rewrite
 
 pub fn of_quotient(combiner: &mut Combiner<'_, '_>, quotient: Inst) -> Option<Rewrite> {
     let [left, right] = licensed(combiner, quotient.into(), FDiv)?;
-    let (function, flags) = (combiner.function(), combiner[quotient].flags);
-    if let Some(rest) = licensed(combiner, right, FMul)
-        .and(function.other_operand(right, FMul, left))
-        .filter(|_| flags.contains(Flags::NNAN))
+    let function = combiner.function();
+    let flags = combiner[quotient].flags;
+    if let Some(rest) = licensed(combiner, right, FMul).and(function.other_operand(right, FMul, left))
+        && flags.contains(Flags::NNAN)
     {
         return Some(Rewrite::Replace(Emitter::sharing(combiner, quotient, &[right]).reciprocal(rest)));
     }
-    flags.contains(Flags::ARCP).then_some(())?;
+    if !flags.contains(Flags::ARCP) {
+        return None;
+    }
     if let Some([x, y]) = private(combiner, left, FDiv).filter(|[_, y]| !y.is_const() || !right.is_const()) {
         let mut emit = Emitter::sharing(combiner, quotient, &[left]);
         let divisor = emit.apply(y, FMul, right);
         return Some(Rewrite::Replace(emit.apply(x, FDiv, divisor)));
     }
     if let Some([radicand]) = licensed_call(combiner, right, Intrinsic::Sqrt) {
-        let [x, y] = private(combiner, radicand, FDiv)
-            .filter(|_| function.has_one_use(right) && function.flags(right).contains(Flags::ARCP))?;
+        let [x, y] = private(combiner, radicand, FDiv)?;
+        if !function.has_one_use(right) || !function.flags(right).contains(Flags::ARCP) {
+            return None;
+        }
         let inverse = Emitter::new(combiner, radicand.as_inst()?).apply(y, FDiv, x);
         let root = Emitter::new(combiner, right.as_inst()?).intrinsic(Intrinsic::Sqrt, &[inverse]);
         return Some(Rewrite::Replace(Emitter::new(combiner, quotient).apply(left, FMul, root)));

@@ -12,8 +12,10 @@ use crate::expr::Expr;
 /// The classes, of zeros and NaNs, whose sign makes no difference to a use.
 fn signless_classes(function: Function<'_>, slot: Use) -> FloatClass {
     use Intrinsic::*;
-    let (user, index) = (function.user(slot), function.operand_index(slot));
-    let (nan, both) = (FloatClass::NAN, FloatClass::NAN | FloatClass::ZERO);
+    let user = function.user(slot);
+    let index = function.operand_index(slot);
+    let nan = FloatClass::NAN;
+    let both = FloatClass::NAN | FloatClass::ZERO;
     let excluded = |set| {
         function.cx.int_attr(set, AttrKind::NoFPClass).map(|bits| FloatClass::from_bits_truncate(bits as u16) & nan)
     };
@@ -44,7 +46,8 @@ fn signless_classes(function: Function<'_>, slot: Use) -> FloatClass {
 
 /// `x < 0 ? -x : x` differs from `fabs(x)` only in the signs of a zero and of a NaN, which its user may not see.
 pub fn magnitude(combiner: &mut Combiner<'_, '_>, select: Inst) -> Option<Rewrite> {
-    let (facts, function) = (combiner.facts(), combiner.function());
+    let facts = combiner.facts();
+    let function = combiner.function();
     let [condition, if_true, if_false] = function.operands_of(select.into(), Opcode::Select)?;
     let (predicate, x, zero) = function.as_compare(condition).filter(|(predicate, ..)| predicate.is_float())?;
     let (if_below, if_above) = match Predicate::FLOAT[predicate as usize & 6] {
@@ -91,25 +94,34 @@ pub fn magnitude(combiner: &mut Combiner<'_, '_>, select: Inst) -> Option<Rewrit
 
 /// A magnitude is taken before a widening, if its user does not see that the widening may give a NaN either sign.
 pub fn narrow_magnitude(combiner: &mut Combiner<'_, '_>, call: Inst) -> Option<Rewrite> {
-    let (function, ty) = (combiner.function(), combiner[call].ty);
+    let function = combiner.function();
+    let ty = combiner[call].ty;
     let (Intrinsic::Fabs, &[wide]) = function.as_intrinsic(call.into())? else { return None };
-    let [x] = function.operands_of(wide, Opcode::FpExt).filter(|_| function.has_one_use(wide))?;
-    signless_classes(function, function.single_use(call)?).contains(FloatClass::NAN).then_some(())?;
+    let [x] = function.operands_of(wide, Opcode::FpExt)?;
+    if !function.has_one_use(wide) {
+        return None;
+    }
+    if !signless_classes(function, function.single_use(call)?).contains(FloatClass::NAN) {
+        return None;
+    }
     let magnitude = Emitter::new(combiner, call).intrinsic(Intrinsic::Fabs, &[x]);
     Some(Rewrite::Replace(combiner.build_cast(Opcode::FpExt, magnitude, ty)))
 }
 
 /// Adding +0 only makes -0 positive, which the user may not see.
 pub fn added_zero(combiner: &mut Combiner<'_, '_>, sum: Inst) -> Option<Rewrite> {
-    let (facts, [x, zero]) = (combiner.facts(), [0, 1].map(|index| combiner.operand(sum, index)));
+    let facts = combiner.facts();
+    let [x, zero] = [0, 1].map(|index| combiner.operand(sum, index));
     let is_unseen = is_number(facts, zero, 0.0)
         && signless_classes(facts.function, combiner.single_use(sum)?).contains(FloatClass::ZERO);
-    (is_unseen && facts.keeps_subnormals()).then_some(Rewrite::Replace(x))
+    if is_unseen && facts.keeps_subnormals() { Some(Rewrite::Replace(x)) } else { None }
 }
 
 /// A math intrinsic of a choice is a choice of results, if one of those is a constant.
 pub fn math_of_choice(combiner: &mut Combiner<'_, '_>, call: Inst) -> Option<Rewrite> {
-    let (function, cx, ty) = (combiner.function(), combiner.cx, combiner[call].ty);
+    let function = combiner.function();
+    let cx = combiner.cx;
+    let ty = combiner[call].ty;
     let (intrinsic, arguments) = function.as_intrinsic(call.into())?;
     let position = arguments.iter().position(|argument| !argument.is_const())?;
     let select = function.as_op(arguments[position], Opcode::Select).filter(|&select| function.has_one_use(select))?;
@@ -121,7 +133,9 @@ pub fn math_of_choice(combiner: &mut Combiner<'_, '_>, call: Inst) -> Option<Rew
         (constants.and_then(|constants| fold::intrinsic(cx, name, ty, &constants)), arguments)
     });
     let is_plain = Expr::of(function, call.into()).is_none() && combiner.facts().keeps_subnormals();
-    (is_plain && arms.iter().any(|(folded, _)| folded.is_some())).then_some(())?;
+    if !is_plain || !arms.iter().any(|(folded, _)| folded.is_some()) {
+        return None;
+    }
     let [if_true, if_false] = arms.map(|(folded, arguments)| {
         folded.map_or_else(|| Emitter::new(combiner, call).intrinsic(intrinsic, &arguments), Value::from)
     });
@@ -130,12 +144,16 @@ pub fn math_of_choice(combiner: &mut Combiner<'_, '_>, call: Inst) -> Option<Rew
 
 /// A negation goes before `llvm.ldexp`, as it does before a product.
 pub fn negated_scaling(combiner: &mut Combiner<'_, '_>, negation: Inst) -> Option<Rewrite> {
-    let (function, scaled) = (combiner.function(), combiner.operand(negation, 0));
-    let (Intrinsic::Ldexp, &[x, exponent]) = function.as_intrinsic(scaled).filter(|_| function.has_one_use(scaled))?
-    else {
+    let function = combiner.function();
+    let scaled = combiner.operand(negation, 0);
+    if !function.has_one_use(scaled) {
+        return None;
+    }
+    let (Intrinsic::Ldexp, &[x, exponent]) = function.as_intrinsic(scaled)? else {
         return None;
     };
-    let (ty, flags) = (function[negation].ty, function[negation].flags | function.flags(scaled));
+    let ty = function[negation].ty;
+    let flags = function[negation].flags | function.flags(scaled);
     let negated = combiner.build(Expr::new(Op::Inst(Opcode::FNeg), ty, &[x]).with_flags(flags));
     let call = combiner.call_intrinsic(Intrinsic::Ldexp, ty, &[negated, exponent]);
     combiner.set_flags(call, flags);
@@ -155,8 +173,8 @@ pub fn common_scaling(combiner: &mut Combiner<'_, '_>, select: Inst) -> Option<R
         return None;
     }
     // An infinite operand gives an infinite result, so what the select promises of the result holds of that too.
-    let (ty, flags) =
-        (function[select].ty, function.flags(if_true) & function.flags(if_false) | function[select].flags);
+    let ty = function[select].ty;
+    let flags = function.flags(if_true) & function.flags(if_false) | function[select].flags;
     let arguments = [(a, b), (m, n)].map(|(x, y)| if x == y { x } else { combiner.build_select_like(select, x, y) });
     let call = combiner.call_intrinsic(Intrinsic::Ldexp, ty, &arguments);
     combiner.set_flags(call, flags);
@@ -165,13 +183,18 @@ pub fn common_scaling(combiner: &mut Combiner<'_, '_>, select: Inst) -> Option<R
 
 /// A part of `llvm.frexp` of a choice with a constant is a choice with that part of the constant.
 pub fn split_exponent(combiner: &mut Combiner<'_, '_>, extract: Inst) -> Option<Rewrite> {
-    let (function, cx, pair) = (combiner.function(), combiner.cx, combiner.operand(extract, 0));
+    let function = combiner.function();
+    let cx = combiner.cx;
+    let pair = combiner.operand(extract, 0);
     let (Intrinsic::Frexp, &[chosen]) = function.as_intrinsic(pair)? else { return None };
-    let select = function
-        .as_op(chosen, Opcode::Select)
-        .filter(|_| function.has_one_use(chosen) && function.has_one_use(pair))?;
-    let (mut arms, ty) = ([1, 2].map(|index| function.operand(select, index)), function.type_of(pair));
-    let (known, path) = (arms.iter().position(|arm| arm.is_const())?, function.indices(extract).to_vec());
+    let select = function.as_op(chosen, Opcode::Select)?;
+    if !function.has_one_use(chosen) || !function.has_one_use(pair) {
+        return None;
+    }
+    let mut arms = [1, 2].map(|index| function.operand(select, index));
+    let ty = function.type_of(pair);
+    let known = arms.iter().position(|arm| arm.is_const())?;
+    let path = function.indices(extract).to_vec();
     arms[known] = fold::extract_value(cx, fold::intrinsic(cx, "frexp", ty, &[arms[known].as_const()?])?, &path)?.into();
     let call = combiner.call_intrinsic(Intrinsic::Frexp, ty, &[arms[1 - known]]);
     arms[1 - known] = combiner.extract_value(call, &path).into();

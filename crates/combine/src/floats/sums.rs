@@ -21,8 +21,12 @@ fn operands(combiner: &Combiner<'_, '_>, sum: Inst) -> Option<(Value, Opcode, Va
 
 /// `(x + y) - y`, `y - (y - x)` and `(x - y) + y`.
 pub fn cancelled(simplifier: Simplifier<'_, '_>, sum: Inst) -> Option<Value> {
-    let (function, opcode) = (simplifier.facts.function, simplifier.facts.function[sum].opcode);
-    let [left, right] = function.operands_of(sum.into(), opcode).filter(|_| function[sum].flags.contains(LICENCE))?;
+    let function = simplifier.facts.function;
+    let opcode = simplifier.facts.function[sum].opcode;
+    let [left, right] = function.operands_of(sum.into(), opcode)?;
+    if !function[sum].flags.contains(LICENCE) {
+        return None;
+    }
     let is_licensed = |value: &Value| function.flags(*value).contains(Flags::REASSOC);
     let difference = |value| function.operands_of::<2>(Some(value).filter(is_licensed)?, FSub);
     if opcode == FAdd {
@@ -105,8 +109,10 @@ pub fn like_terms(combiner: &mut Combiner<'_, '_>, sum: Inst) -> Option<Rewrite>
             // A last negation is likely to merge into a user, and so is free where like terms have merged.
             let cost =
                 (terms.len() + products).saturating_sub(1) + if frees_both || terms.len() > 1 { negation } else { 0 };
-            (cost <= 1 + usize::from(frees_both) && terms.iter().all(|term| term.factor.is_finite()))
-                .then_some((terms, opened))
+            if cost > 1 + usize::from(frees_both) || !terms.iter().all(|term| term.factor.is_finite()) {
+                return None;
+            }
+            Some((terms, opened))
         })?;
     let mut emit = Emitter::sharing(combiner, sum, &opened);
     let mut total: Option<(Value, bool)> = None;
@@ -149,13 +155,15 @@ pub fn factor(combiner: &mut Combiner<'_, '_>, sum: Inst) -> Option<Rewrite> {
         let one = emit.number(1.0);
         return emit.nested(if product == left { (factor, opcode, one) } else { (one, opcode, factor) }, FMul, x);
     }
-    if let Some((a, b)) = sides.into_iter().find_map(|(p, q)| squared_sum(combiner, p, q)).filter(|_| opcode == FAdd) {
+    if let Some((a, b)) = sides.into_iter().find_map(|(p, q)| squared_sum(combiner, p, q))
+        && opcode == FAdd
+    {
         let mut emit = Emitter::sharing(combiner, sum, &[left, right]);
         let base = emit.apply(a, FAdd, b);
         return Some(Rewrite::Replace(emit.apply(base, FMul, base)));
     }
-    if let Some((from, to, t)) =
-        sides.into_iter().find_map(|(p, q)| interpolation(combiner, p, q)).filter(|_| opcode == FAdd)
+    if let Some((from, to, t)) = sides.into_iter().find_map(|(p, q)| interpolation(combiner, p, q))
+        && opcode == FAdd
     {
         let mut emit = Emitter::sharing(combiner, sum, &[left, right]);
         let span = emit.apply(to, FSub, from);
@@ -163,7 +171,8 @@ pub fn factor(combiner: &mut Combiner<'_, '_>, sum: Inst) -> Option<Rewrite> {
         return Some(Rewrite::Replace(emit.apply(from, FAdd, step)));
     }
     let outer = function.opcode(left).filter(|opcode| matches!(opcode, FMul | FDiv))?;
-    let ([a, b], [c, d]) = (private(combiner, left, outer)?, private(combiner, right, outer)?);
+    let [a, b] = private(combiner, left, outer)?;
+    let [c, d] = private(combiner, right, outer)?;
     let pairings = [(a, c, b, d), (a, d, b, c), (b, c, a, d), (b, d, a, c)];
     let &(x, y, shared, _) = pairings[..if outer == FMul { 4 } else { 1 }].iter().find(|(.., p, q)| p == q)?;
     // A subnormal constant may be slow, or flushed.
@@ -193,7 +202,7 @@ fn squared_sum(combiner: &Combiner<'_, '_>, first: Value, second: Value) -> Opti
     if let Some(a) = root(first) {
         return [(p, q), (q, p)].into_iter().find_map(|(sum, b)| {
             private(combiner, sum, FAdd)?;
-            (half(function.other_operand(sum, FAdd, b)?)? == a).then_some((a, b))
+            if half(function.other_operand(sum, FAdd, b)?)? == a { Some((a, b)) } else { None }
         });
     }
     let [a, b] = private(combiner, first, FAdd)?.map(root);
@@ -221,7 +230,8 @@ pub fn regroup(combiner: &mut Combiner<'_, '_>, sum: Inst) -> Option<Rewrite> {
     let (inner, [x, y], z) =
         [(a, b), (b, a)].into_iter().find_map(|(inner, z)| Some((inner, private(combiner, inner, FSub)?, z)))?;
     let mut emit = Emitter::sharing(combiner, sum, &[left, inner]);
-    let (added, subtracted) = (emit.apply(x, FAdd, z), emit.apply(y, FAdd, right));
+    let added = emit.apply(x, FAdd, z);
+    let subtracted = emit.apply(y, FAdd, right);
     Some(Rewrite::Replace(emit.apply(added, FSub, subtracted)))
 }
 
@@ -238,9 +248,13 @@ fn with_constant(combiner: &mut Combiner<'_, '_>, sum: Inst, first: Value, secon
 }
 
 fn into_reduction(combiner: &mut Combiner<'_, '_>, sum: Inst, reduction: Value, addend: Value) -> Option<Rewrite> {
-    let [start, vector] =
-        licensed_call(combiner, reduction, Intrinsic::VectorReduceFadd).filter(|_| combiner.has_one_use(reduction))?;
-    let (is_zero, ty, flags) = (is_number(combiner.function(), start, 0.0), combiner[sum].ty, combiner[sum].flags);
+    let [start, vector] = licensed_call(combiner, reduction, Intrinsic::VectorReduceFadd)?;
+    if !combiner.has_one_use(reduction) {
+        return None;
+    }
+    let is_zero = is_number(combiner.function(), start, 0.0);
+    let ty = combiner[sum].ty;
+    let flags = combiner[sum].flags;
     let start = if is_zero {
         addend
     } else {

@@ -31,7 +31,8 @@ pub fn constant_second(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Re
 /// `(a op b) op c` becomes `a op (b op c)`, or the like, where the new pair simplifies. Rules join constants
 /// that have no undef lane.
 pub fn regroup(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
-    let (opcode, function) = (combiner[inst].opcode, combiner.function());
+    let opcode = combiner[inst].opcode;
+    let function = combiner.function();
     let [left, right] = function.operands_of(inst.into(), opcode)?;
     let is_for_rules = |value: Value| value.is_const() && combiner.facts().is_not_undef(value);
     let (kept, joined, inner) = [(left, right), (right, left)].into_iter().find_map(|(inner, c)| {
@@ -47,13 +48,17 @@ pub fn regroup(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
 /// `(a over b) op c` becomes `(a op c) over (b op c)` where that leaves one instruction.
 pub fn distribute(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
     use Opcode::*;
-    let (opcode, function) = (combiner[inst].opcode, combiner.function());
+    let opcode = combiner[inst].opcode;
+    let function = combiner.function();
     let [left, right] = function.operands_of(inst.into(), opcode)?;
     let (opcode, x, y) = [(left, right), (right, left)].into_iter().find_map(|(inner, c)| {
         let over = function
             .opcode(inner)
             .filter(|&over| matches!((opcode, over), (And, Or | Xor) | (Or, And) | (Mul, Add)))?;
-        let [a, b] = function.operands_of(inner, over).filter(|_| !c.is_const() || combiner.facts().is_not_undef(c))?;
+        let [a, b] = function.operands_of(inner, over)?;
+        if c.is_const() && !combiner.facts().is_not_undef(c) {
+            return None;
+        }
         let vanishes = |value| if over == And { function.is_all_ones(value) } else { function.is_zero(value) };
         let in_order = |kept| if c == right { (opcode, kept, c) } else { (opcode, c, kept) };
         match [a, b].map(|term| combiner.simplifier().binary(opcode, term, c)) {
@@ -72,7 +77,10 @@ pub fn absorb(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
     let of = |tree: Value, other: Value| {
         let (leaf, is_set) = combiner.function().as_not(other).map_or((other, true), |inner| (inner, false));
         let known = combiner.cx.int_of(combiner[inst].ty, if is_set == (opcode == Opcode::And) { -1 } else { 0 });
-        (!leaf.is_const()).then(|| replaced(combiner, tree, (leaf, known.into()), 3, true))?
+        if leaf.is_const() {
+            return None;
+        }
+        replaced(combiner, tree, (leaf, known.into()), 3, true)
     };
     let terms = of(left, right).map(|term| [term, right.into()]).or_else(|| Some([left.into(), of(right, left)?]))?;
     let [left, right] = terms.map(|term| combiner.build_term(inst, term, Placement::Here));
@@ -92,7 +100,8 @@ fn replaced(
     }
     let is_bitwise = |&inst: &Inst| matches!(combiner[inst].opcode, Opcode::And | Opcode::Or | Opcode::Xor);
     let inst = value.as_inst().filter(|inst| reach > 0 && is_bitwise(inst))?;
-    let (opcode, may_build) = (combiner[inst].opcode, may_build && combiner.has_one_use(inst));
+    let opcode = combiner[inst].opcode;
+    let may_build = may_build && combiner.has_one_use(inst);
     let operands = [combiner.operand(inst, 0), combiner.operand(inst, 1)];
     let [a, b] = operands.map(|operand| replaced(combiner, operand, (old, new), reach - 1, may_build));
     a.as_ref().or(b.as_ref())?;

@@ -43,9 +43,11 @@ pub fn condition(combiner: &mut Combiner<'_, '_>, branch: Inst) -> Option<Rewrit
 
 /// Uses of the condition that only one way of the branch leads to know its value.
 fn settle_other_uses(combiner: &mut Combiner<'_, '_>, branch: Inst, condition: Value) -> Option<Rewrite> {
-    let (function, fork) = (combiner.function(), combiner.block_of(branch));
+    let function = combiner.function();
+    let fork = combiner.block_of(branch);
     let outcome = |slot| {
-        let (block, user) = (function.use_block(slot), function.user(slot));
+        let block = function.use_block(slot);
+        let user = function.user(slot);
         let is_via = |index: usize| {
             function.operand(branch, index).as_block().is_some_and(|to| {
                 let is_edge = function[user].opcode == Opcode::Phi && (block, function.block_of(user)) == (fork, to);
@@ -55,7 +57,9 @@ fn settle_other_uses(combiner: &mut Combiner<'_, '_>, branch: Inst, condition: V
         [1, 2].into_iter().find(|&index| is_via(index)).map(|index| (slot, Const::bool(index == 1)))
     };
     let settled: SmallVec<[_; 4]> = function.uses(condition).filter_map(outcome).collect();
-    settled.iter().for_each(|&(slot, outcome)| combiner.set_use(slot, outcome));
+    for &(slot, outcome) in settled.iter() {
+        combiner.set_use(slot, outcome);
+    }
     (!settled.is_empty()).then_some(Rewrite::Changed)
 }
 
@@ -76,7 +80,9 @@ fn retarget(combiner: &mut Combiner<'_, '_>, switch: Inst, operand: Value, cases
 pub fn switch_operand(combiner: &mut Combiner<'_, '_>, switch: Inst) -> Option<Rewrite> {
     let function = combiner.function();
     let inst = function.operand(switch, 0).as_inst()?;
-    let (opcode, flags, operands) = (function[inst].opcode, function[inst].flags, function.operands(inst));
+    let opcode = function[inst].opcode;
+    let flags = function[inst].flags;
+    let operands = function.operands(inst);
     let constant = |index: usize| function.as_int(*operands.get(index)?);
     let undo = |case: Int| match opcode {
         Opcode::Add => Some(case.sub(&constant(1)?)),
@@ -94,18 +100,21 @@ pub fn switch_operand(combiner: &mut Combiner<'_, '_>, switch: Inst) -> Option<R
         _ => None,
     };
     undo(Int::zero(function.int_width(inst.into())?))?;
-    let (source, cases) = (
-        operands[usize::from(opcode == Opcode::Sub)],
-        cases(combiner, switch).into_iter().map(undo).collect::<Option<_>>()?,
-    );
+    let source = operands[usize::from(opcode == Opcode::Sub)];
+    let cases = cases(combiner, switch).into_iter().map(undo).collect::<Option<_>>()?;
     Some(retarget(combiner, switch, source, cases))
 }
 
 /// A switch on `x << n` looks at the low bits of `x`.
 pub fn shifted_switch(combiner: &mut Combiner<'_, '_>, switch: Inst) -> Option<Rewrite> {
-    let (function, operand) = (combiner.function(), combiner.operand(switch, 0));
-    let (source, amount) = function.with_constant(operand, Opcode::Shl).filter(|_| function.has_one_use(operand))?;
-    let (width, amount) = (amount.width(), amount.clamp_to(amount.width()));
+    let function = combiner.function();
+    let operand = combiner.operand(switch, 0);
+    let (source, amount) = function.with_constant(operand, Opcode::Shl)?;
+    if !function.has_one_use(operand) {
+        return None;
+    }
+    let width = amount.width();
+    let amount = amount.clamp_to(amount.width());
     let undo = |case: Int| (amount < width && case.trailing_zeros() >= amount).then(|| case.lshr(amount));
     let cases = cases(combiner, switch).into_iter().map(undo).collect::<Option<_>>()?;
     let low = combiner.build_with_int(Opcode::And, source, Int::low_mask(width, width - amount));
@@ -120,10 +129,14 @@ pub fn selected_switch(combiner: &mut Combiner<'_, '_>, switch: Inst) -> Option<
     let (predicate, other) = if value == if_true {
         (predicate, if_false)
     } else {
-        (predicate.inverse(), Some(if_true).filter(|_| value == if_false)?)
+        if value != if_false {
+            return None;
+        }
+        (predicate.inverse(), if_true)
     };
-    let (passed, other, cases) =
-        (Range::satisfying(predicate, &function.int(bound)?)?, function.int(other)?, cases(combiner, switch));
+    let passed = Range::satisfying(predicate, &function.int(bound)?)?;
+    let other = function.int(other)?;
+    let cases = cases(combiner, switch);
     // A branch on undef is undefined, which a select that picks the constant would have hidden.
     let applies =
         cases.iter().all(|case| passed.contains(case) && *case != other) && combiner.facts().is_not_undef(value);

@@ -73,7 +73,8 @@ pub fn pair(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
 
 /// The result uses only values that both tests use, and none of their flags, so it is poison only if both are.
 fn merge(combiner: &mut Combiner<'_, '_>, opcode: Opcode, left: Value, right: Value) -> Option<Value> {
-    let (function, holds) = (combiner.function(), opcode == Opcode::And);
+    let function = combiner.function();
+    let holds = opcode == Opcode::And;
     let mut pair =
         Pair { tests: [Test::of(function, left, holds)?, Test::of(function, right, holds)?], combiner, holds };
     pair.masks().or_else(|| pair.ranges()).or_else(|| pair.parts())
@@ -81,8 +82,13 @@ fn merge(combiner: &mut Combiner<'_, '_>, opcode: Opcode, left: Value, right: Va
 
 /// The value that a test confines, and to what.
 fn confinement(function: Function<'_>, test: Test, strips_offset: bool) -> Option<(Value, Range)> {
-    let range = Range::satisfying(test.predicate, &function.int(test.right)?).filter(|_| test.left != test.value)?;
-    if let Some((base, offset)) = function.with_constant(test.left, Opcode::Add).filter(|_| strips_offset) {
+    let range = Range::satisfying(test.predicate, &function.int(test.right)?)?;
+    if test.left == test.value {
+        return None;
+    }
+    if let Some((base, offset)) = function.with_constant(test.left, Opcode::Add)
+        && strips_offset
+    {
         return Some((base, range.offset(&offset.neg())));
     }
     let aligned = function
@@ -119,7 +125,8 @@ struct MaskTest {
 impl MaskTest {
     fn of(function: Function<'_>, test: Test) -> Option<Self> {
         let bound = function.int(test.right)?;
-        let (width, is_equal) = (bound.width(), test.predicate == Predicate::Eq);
+        let width = bound.width();
+        let is_equal = test.predicate == Predicate::Eq;
         let (value, mask, bits, is_equal) = if test.left == test.value {
             (function.operand(test.value.as_inst()?, 0), Int::one(width), bound, is_equal)
         } else if test.predicate.is_equality() {
@@ -134,12 +141,10 @@ impl MaskTest {
             (test.left, block.span().not(), block.first().clone(), is_equal)
         };
         let flips = !is_equal && mask.is_power_of_two();
-        bits.is_subset_of(&mask).then(|| Self {
-            value,
-            bits: if flips { bits.xor(&mask) } else { bits },
-            mask,
-            is_equal: is_equal || flips,
-        })
+        if !bits.is_subset_of(&mask) {
+            return None;
+        }
+        Some(Self { value, bits: if flips { bits.xor(&mask) } else { bits }, mask, is_equal: is_equal || flips })
     }
 
     /// The same test on the value from which this one was truncated, perhaps after a shift.
@@ -165,11 +170,13 @@ struct Part {
 
 impl Part {
     fn of(function: Function<'_>, value: Value) -> Option<Self> {
-        Self::of_any(function, value).filter(|_| function.has_one_use(value))
+        let found = Self::of_any(function, value)?;
+        if function.has_one_use(value) { Some(found) } else { None }
     }
 
     fn of_any(function: Function<'_>, value: Value) -> Option<Self> {
-        let ([source], width) = (function.operands_of(value, Opcode::Trunc)?, function.int_width(value)?);
+        let [source] = function.operands_of(value, Opcode::Trunc)?;
+        let width = function.int_width(value)?;
         let shifted = function
             .with_constant(source, Opcode::LShr)
             .filter(|(_, by)| function.has_one_use(source) && by.clamp_to(by.width()) + width <= by.width());
@@ -214,7 +221,8 @@ impl Pair<'_, '_, '_> {
         let [first, second] =
             self.tests.map(|test| confinement(function, test, self.tests[0].left != self.tests[1].left));
         let ((mut value, first), (_, second)) = first.zip(second).filter(|(a, b)| a.0 == b.0)?;
-        let (a, b) = (first.complement()?, second.complement()?);
+        let a = first.complement()?;
+        let b = second.complement()?;
         let excluded = match a.exact_union(&b) {
             Some(union) => union,
             None => {
@@ -241,13 +249,17 @@ impl Pair<'_, '_, '_> {
         let function = self.combiner.function();
         let is_masked = |test: &Test| test.left == test.value || function.opcode(test.left) == Some(Opcode::And);
         let [a, b] = self.tests.map(|test| MaskTest::of(function, test));
-        let (a, b) = a.zip(b).filter(|_| self.tests.iter().any(is_masked))?;
+        let (a, b) = a.zip(b)?;
+        if !self.tests.iter().any(is_masked) {
+            return None;
+        }
         let (a, b) = if a.value == b.value { (a, b) } else { (a.widened(function), b.widened(function)) };
         if a.value != b.value {
             return None;
         }
         let (a, b) = if a.is_equal { (a, b) } else { (b, a) };
-        let (value, conflict) = (a.value, a.bits.xor(&b.bits).intersects(&a.mask.and(&b.mask)));
+        let value = a.value;
+        let conflict = a.bits.xor(&b.bits).intersects(&a.mask.and(&b.mask));
         let extra = b.mask.and_not(&a.mask);
         let (mask, bits, is_equal) = match (a.is_equal, b.is_equal) {
             (true, true) if conflict => return Some(self.outcome(false)),
@@ -273,7 +285,8 @@ impl Pair<'_, '_, '_> {
         if let Some(test) = self.tests.iter().find(is_same) {
             return Some(test.value);
         }
-        let (masked, predicate) = (self.combiner.build_with_int(Opcode::And, value, mask), self.equality(is_equal));
+        let masked = self.combiner.build_with_int(Opcode::And, value, mask);
+        let predicate = self.equality(is_equal);
         Some(self.combiner.build_compare(predicate, masked, self.combiner.int_like(value, bits)))
     }
 
@@ -281,7 +294,10 @@ impl Pair<'_, '_, '_> {
     fn parts(&mut self) -> Option<Value> {
         let function = self.combiner.function();
         let [first, second] = self.tests.map(|test| Part::compared(function, test));
-        let (first, second) = first.zip(second).filter(|_| self.are_sole_uses())?;
+        let (first, second) = first.zip(second)?;
+        if !self.are_sole_uses() {
+            return None;
+        }
         let second = if first[0].whole == second[0].whole { second } else { [second[1], second[0]] };
         let is_below = |low: [Part; 2], high: [Part; 2]| {
             (0..2).all(|side| low[side].whole == high[side].whole && low[side].low + low[side].width == high[side].low)
@@ -289,10 +305,8 @@ impl Pair<'_, '_, '_> {
         let low = [(first, second), (second, first)].into_iter().find(|&(low, high)| is_below(low, high))?.0;
         let scalar = Type::int(first[0].width + second[0].width);
         let [left, right] = low.map(|Part { whole, low, .. }| {
-            let (width, ty) = (
-                self.combiner.facts().width(whole),
-                self.combiner.cx.with_scalar(self.combiner.type_of(whole), scalar),
-            );
+            let width = self.combiner.facts().width(whole);
+            let ty = self.combiner.cx.with_scalar(self.combiner.type_of(whole), scalar);
             let shifted = if low == 0 {
                 whole
             } else {
@@ -307,7 +321,8 @@ impl Pair<'_, '_, '_> {
 
 /// The `xor` of two range tests of one value.
 fn exactly_one(combiner: &mut Combiner<'_, '_>, xor: Inst) -> Option<Rewrite> {
-    let (function, operands) = (combiner.function(), [combiner.operand(xor, 0), combiner.operand(xor, 1)]);
+    let function = combiner.function();
+    let operands = [combiner.operand(xor, 0), combiner.operand(xor, 1)];
     let [first, second] = operands.map(|test| confinement(function, Test::of(function, test, true)?, false));
     let ((value, a), (_, b)) = first.zip(second).filter(|(a, b)| a.0 == b.0)?;
     let neither = a.exact_union(&b)?.complement();
@@ -323,11 +338,14 @@ fn exactly_one(combiner: &mut Combiner<'_, '_>, xor: Inst) -> Option<Rewrite> {
     let freed = operands.iter().filter(|&&test| function.has_one_use(test)).count();
     if needed > freed {
         // The narrower test is inverted for its other users, which costs nothing.
-        let narrower = operands[usize::from(a.includes(&b))]
-            .as_inst()
-            .filter(|_| freed > 0 && (a.includes(&b) || b.includes(&a)))?;
+        let narrower = operands[usize::from(a.includes(&b))].as_inst()?;
+        if freed <= 0 || !a.includes(&b) && !b.includes(&a) {
+            return None;
+        }
         if !function.has_one_use(narrower) {
-            super::invert::users_absorb(function, narrower, Some(xor)).then_some(())?;
+            if !super::invert::users_absorb(function, narrower, Some(xor)) {
+                return None;
+            }
             super::invert::invert_compare(combiner, narrower, Some(xor));
         }
     }
@@ -336,7 +354,8 @@ fn exactly_one(combiner: &mut Combiner<'_, '_>, xor: Inst) -> Option<Rewrite> {
 
 /// An order that a dominating comparison narrows down to an equality.
 pub fn dominated(combiner: &mut Combiner<'_, '_>, compare: Inst) -> Option<Rewrite> {
-    let (facts, function) = (combiner.facts(), combiner.function());
+    let facts = combiner.facts();
+    let function = combiner.function();
     let (predicate, value, bound) =
         function.as_icmp(compare.into()).filter(|(predicate, ..)| !predicate.is_equality())?;
     let accepted = Range::satisfying(predicate, &function.int(bound)?)?;

@@ -29,7 +29,8 @@ pub fn bits(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
 pub fn compared_bits(combiner: &mut Combiner<'_, '_>, compare: Inst) -> Option<Rewrite> {
     let (predicate, left, right) = combiner.function().as_icmp(compare.into())?;
     let (bound, _) = combiner.function().int(right).zip(left.as_inst().filter(|&left| combiner.has_one_use(left)))?;
-    let (all, width) = (Int::all_ones(bound.width()), bound.width());
+    let all = Int::all_ones(bound.width());
+    let width = bound.width();
     let wanted = match predicate {
         Predicate::Slt if bound.is_zero() => Int::signed_min(width),
         Predicate::Sgt if bound.is_all_ones() => Int::signed_min(width),
@@ -73,7 +74,8 @@ impl Demand<'_, '_, '_> {
     }
 
     fn operand(&mut self, index: usize, wanted: &Int) -> Outcome {
-        let (value, depth) = (self.value(index), self.depth + 1);
+        let value = self.value(index);
+        let depth = self.depth + 1;
         let outcome = match value.as_inst() {
             _ if wanted.is_zero() && !value.is_const() => {
                 Err(Rewrite::Replace(self.combiner.cx.undef(self.combiner.type_of(value)).into()))
@@ -133,8 +135,8 @@ impl Demand<'_, '_, '_> {
 
     /// The operand that a binary instruction equals in the wanted bits.
     fn unless_redundant(&self, left: &KnownBits, right: &KnownBits) -> Result<(), Rewrite> {
-        let (opcode, below) =
-            (self.combiner[self.inst].opcode, || Int::low_mask(self.wanted.width(), self.wanted.active_bits()));
+        let opcode = self.combiner[self.inst].opcode;
+        let below = || Int::low_mask(self.wanted.width(), self.wanted.active_bits());
         let leaves = |kept: &KnownBits, other: &KnownBits| match opcode {
             Opcode::And => self.wanted.is_subset_of(&kept.zeros.or(&other.ones)),
             Opcode::Or => self.wanted.is_subset_of(&kept.ones.or(&other.zeros)),
@@ -176,14 +178,15 @@ impl Demand<'_, '_, '_> {
         let function = self.combiner.function();
         let source = function.with_constant(self.inst.into(), Opcode::AShr).and_then(|(shifted, amount)| {
             let (source, _) = function.with_constant(shifted, Opcode::Shl).filter(|(_, left)| *left == amount)?;
-            (self.wanted.leading_zeros() >= amount.clamp_to(amount.width())).then_some(source)
+            if self.wanted.leading_zeros() >= amount.clamp_to(amount.width()) { Some(source) } else { None }
         });
         source.map_or(Ok(()), |source| Err(Rewrite::Replace(source)))
     }
 
     fn instruction(&mut self) -> Outcome {
         use Opcode::*;
-        let (opcode, width) = (self.combiner[self.inst].opcode, self.wanted.width());
+        let opcode = self.combiner[self.inst].opcode;
+        let width = self.wanted.width();
         let constant = opcode.is_binary().then(|| self.int(1)).flatten().filter(|constant| !constant.is_zero());
         let amount = constant.as_ref().map_or(width, |amount| amount.clamp_to(width));
         let known = match opcode {
@@ -233,7 +236,9 @@ impl Demand<'_, '_, '_> {
     }
 
     fn exclusive_or(&mut self, left: &KnownBits, right: &KnownBits) -> Result<(), Rewrite> {
-        let (wanted, a, b) = (self.wanted, self.value(0), self.value(1));
+        let wanted = self.wanted;
+        let a = self.value(0);
+        let b = self.value(1);
         if wanted.is_subset_of(&left.zeros.or(&right.zeros)) {
             let flags = if wanted.is_all_ones() { Flags::DISJOINT } else { Flags::empty() };
             self.replace(|combiner| combiner.build_binary(Opcode::Or, flags, a, b))?;
@@ -251,7 +256,8 @@ impl Demand<'_, '_, '_> {
 
     /// Carries only go up, so nothing above the highest wanted bit matters.
     fn arithmetic(&mut self, opcode: Opcode) -> Outcome {
-        let (wanted, width) = (self.wanted, self.wanted.width());
+        let wanted = self.wanted;
+        let width = self.wanted.width();
         let below = Int::low_mask(width, wanted.active_bits());
         // Low bits that no carry leaves have no say in overflow.
         let shrunk = |index: usize, mask: &Int, demand: &mut Self| {
@@ -287,7 +293,8 @@ impl Demand<'_, '_, '_> {
     }
 
     fn shift_left(&mut self, amount: u32) -> Outcome {
-        let (width, flags) = (self.wanted.width(), self.combiner[self.inst].flags);
+        let width = self.wanted.width();
+        let flags = self.combiner[self.inst].flags;
         if self.wanted.trailing_zeros() >= amount {
             // Copies of the sign take the place of other copies.
             let source = self.value(0);
@@ -301,13 +308,15 @@ impl Demand<'_, '_, '_> {
                 .into_iter()
                 .find_map(|opcode| Some((opcode, function.with_constant(self.value(0), opcode)?)));
             if let Some((opcode, (source, down))) = inner.filter(|(_, (_, down))| down.clamp_to(width) < width) {
-                let (down, exact) = (down.clamp_to(width), function.flags(self.value(0)));
+                let down = down.clamp_to(width);
+                let exact = function.flags(self.value(0));
                 let (opcode, flags, by) =
                     if down <= amount { (Opcode::Shl, flags, amount - down) } else { (opcode, exact, down - amount) };
                 if by == 0 {
                     return Err(Rewrite::Replace(source));
                 } else if self.combiner.has_one_use(self.value(0)) {
-                    let (by, flags) = (self.combiner.int_like(source, Int::new(width, by.into())), flags - Flags::NSW);
+                    let by = self.combiner.int_like(source, Int::new(width, by.into()));
+                    let flags = flags - Flags::NSW;
                     return self.replace(|combiner| combiner.build_binary(opcode, flags, source, by));
                 }
             }
@@ -324,7 +333,10 @@ impl Demand<'_, '_, '_> {
     }
 
     fn shift_right(&mut self, opcode: Opcode, amount: u32) -> Outcome {
-        let (wanted, width, source, by) = (self.wanted, self.wanted.width(), self.value(0), self.value(1));
+        let wanted = self.wanted;
+        let width = self.wanted.width();
+        let source = self.value(0);
+        let by = self.value(1);
         let shows_fill = wanted.leading_zeros() < amount;
         let is_all_signs =
             || self.combiner.facts().below(self.depth + 1).sign_bits(source) >= width - wanted.trailing_zeros();
@@ -348,7 +360,9 @@ impl Demand<'_, '_, '_> {
     }
 
     fn cast(&mut self, opcode: Opcode) -> Outcome {
-        let (source, width, ty) = (self.value(0), self.wanted.width(), self.combiner[self.inst].ty);
+        let source = self.value(0);
+        let width = self.wanted.width();
+        let ty = self.combiner[self.inst].ty;
         let from = self.combiner.facts().width(source);
         let shows_fill = self.wanted.active_bits() > from;
         if opcode == Opcode::SExt {
@@ -375,7 +389,8 @@ impl Demand<'_, '_, '_> {
     }
 
     fn select(&mut self) -> Outcome {
-        let (wanted, condition) = (self.wanted, self.value(0));
+        let wanted = self.wanted;
+        let condition = self.value(0);
         let (if_false, if_true) = (self.operand(2, wanted)?, self.operand(1, wanted)?);
         // An arm that can be the compared constant should be, since that makes a minimum or a maximum.
         let compared =
@@ -395,7 +410,8 @@ impl Demand<'_, '_, '_> {
     }
 
     fn intrinsic(&mut self) -> Result<(), Rewrite> {
-        let (wanted, width) = (self.wanted, self.wanted.width());
+        let wanted = self.wanted;
+        let width = self.wanted.width();
         let Some(intrinsic) = self.combiner.function().intrinsic(self.inst) else { return Ok(()) };
         let low = wanted.trailing_zeros();
         match intrinsic {
@@ -411,7 +427,9 @@ impl Demand<'_, '_, '_> {
                 self.replace(|combiner| combiner.build_call(Builtin::CtPop, &[inner])).map(drop)
             }
             Intrinsic::Bswap if (wanted.leading_zeros() & !7) + (low & !7) + 8 == width => {
-                let (source, above, below) = (self.value(0), wanted.leading_zeros() & !7, low & !7);
+                let source = self.value(0);
+                let above = wanted.leading_zeros() & !7;
+                let below = low & !7;
                 let opcode = if above > below { Opcode::LShr } else { Opcode::Shl };
                 self.replace(|combiner| {
                     combiner.build_with_int(opcode, source, Int::new(width, above.abs_diff(below).into()))

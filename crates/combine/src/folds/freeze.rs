@@ -11,7 +11,9 @@ const MAX_CYCLE: usize = 32;
 
 /// Frozen undef may be anything, so it is what its users like best.
 pub fn constant(combiner: &mut Combiner<'_, '_>, freeze: Inst) -> Option<Rewrite> {
-    let (function, cx, ty) = (combiner.function(), combiner.cx, combiner[freeze].ty);
+    let function = combiner.function();
+    let cx = combiner.cx;
+    let ty = combiner[freeze].ty;
     let constant = function.operand(freeze, 0).as_const().filter(|&constant| function.is_immediate(constant.into()))?;
     let zero = Value::from((!ty.is_target()).then(|| cx.zero(ty))?);
     let liked = |user: Inst| match (function[user].opcode, function.operands(user)) {
@@ -28,7 +30,10 @@ pub fn constant(combiner: &mut Combiner<'_, '_>, freeze: Inst) -> Option<Rewrite
     if cx.is_undef_or_poison(constant) {
         return function.users(freeze).map(liked).reduce(|a, b| if a == b { a } else { zero }).map(Rewrite::Replace);
     }
-    let lanes = cx.elements(constant).filter(|_| ty.is_vector())?;
+    let lanes = cx.elements(constant)?;
+    if !ty.is_vector() {
+        return None;
+    }
     let choice =
         lanes.iter().copied().find(|&lane| !cx.is_undef_or_poison(lane)).unwrap_or_else(|| cx.zero(cx.scalar_type(ty)));
     let lanes: Vec<_> = lanes.into_iter().map(|lane| if cx.is_undef_or_poison(lane) { choice } else { lane }).collect();
@@ -37,7 +42,8 @@ pub fn constant(combiner: &mut Combiner<'_, '_>, freeze: Inst) -> Option<Rewrite
 
 /// `freeze(op x, y)` is `op (freeze x), y` where neither `y` nor the operation, without its flags, makes poison.
 pub fn push(combiner: &mut Combiner<'_, '_>, freeze: Inst) -> Option<Rewrite> {
-    let (facts, function) = (combiner.facts(), combiner.function());
+    let facts = combiner.facts();
+    let function = combiner.function();
     let inst = function
         .operand(freeze, 0)
         .as_inst()
@@ -56,11 +62,13 @@ pub fn push(combiner: &mut Combiner<'_, '_>, freeze: Inst) -> Option<Rewrite> {
         let is_harmless = |&set| function.cx.attrs(set).iter().all(|attr| attr.kind() == Some(AttrKind::NoUndef));
         call.info.attrs.params().iter().all(is_harmless)
     });
-    let kept = function.call(inst).filter(|_| only_noundef).map(|call| call.info.attrs.params().to_vec());
+    let kept = if only_noundef { function.call(inst).map(|call| call.info.attrs.params().to_vec()) } else { None };
     combiner.drop_poison_annotations(inst);
     if let Some(kept) = kept {
         combiner.update_call(inst, |info| {
-            kept.into_iter().enumerate().for_each(|(index, set)| info.attrs.set_param(index, set))
+            for (index, set) in kept.into_iter().enumerate() {
+                info.attrs.set_param(index, set);
+            }
         });
     }
     combiner.build_before(inst);
@@ -78,14 +86,16 @@ pub fn push(combiner: &mut Combiner<'_, '_>, freeze: Inst) -> Option<Rewrite> {
 
 /// A frozen phi of a loop needs only its start frozen, if the way round the loop makes no poison without its flags.
 pub fn recurrence(combiner: &mut Combiner<'_, '_>, freeze: Inst) -> Option<Rewrite> {
-    let (facts, function) = (combiner.facts(), combiner.function());
+    let facts = combiner.facts();
+    let function = combiner.function();
     let phi = function.as_op(function.operand(freeze, 0), Opcode::Phi)?;
     let comes_round =
         |&index: &usize| facts.dominators().dominates(function.block_of(phi), function.incoming_block(phi, index));
     let (steps, starts): (SmallVec<[usize; 2]>, SmallVec<[usize; 2]>) =
         (0..function.operands(phi).len()).partition(comes_round);
     let (&[start], false) = (&starts[..], steps.is_empty()) else { return None };
-    let (first, end) = (function.operand(phi, start), function.terminator(function.incoming_block(phi, start))?);
+    let first = function.operand(phi, start);
+    let end = function.terminator(function.incoming_block(phi, start))?;
     let mut pending: SmallVec<[Value; 8]> = steps.iter().map(|&index| function.operand(phi, index)).collect();
     let mut cycle: SmallVec<[Inst; 8]> = SmallVec::new();
     while let Some(value) = pending.pop() {
@@ -103,7 +113,9 @@ pub fn recurrence(combiner: &mut Combiner<'_, '_>, freeze: Inst) -> Option<Rewri
         let frozen = build_freeze(combiner, first);
         combiner.set_operand(phi, start, frozen);
     }
-    cycle.into_iter().chain([phi]).for_each(|inst| combiner.drop_poison_annotations(inst));
+    for inst in cycle.into_iter().chain([phi]) {
+        combiner.drop_poison_annotations(inst);
+    }
     Some(Rewrite::Replace(phi.into()))
 }
 
@@ -128,7 +140,8 @@ pub fn share(combiner: &mut Combiner<'_, '_>, freeze: Inst) -> Option<Rewrite> {
     };
     let dominators = combiner.facts().dominators();
     let is_later = |&slot: &sloyd_ir::Use| {
-        let (user, block) = (combiner.user(slot), combiner.block_of(place));
+        let user = combiner.user(slot);
+        let block = combiner.block_of(place);
         let is_before = combiner.block_of(user) == block
             && combiner[user].opcode != Opcode::Phi
             && combiner.comes_before(user, place);
@@ -138,6 +151,8 @@ pub fn share(combiner: &mut Combiner<'_, '_>, freeze: Inst) -> Option<Rewrite> {
     if place != freeze && !uses.is_empty() {
         combiner.move_inst(freeze, Position::Before(place));
     }
-    uses.iter().for_each(|&slot| combiner.set_use(slot, freeze));
+    for &slot in uses.iter() {
+        combiner.set_use(slot, freeze);
+    }
     (!uses.is_empty()).then_some(Rewrite::Changed)
 }

@@ -27,9 +27,15 @@ fn inverse(function: Function<'_>, value: Value, is_last_use: bool, depth: u32) 
     }
     if value.is_const() {
         let not = Expr::binary(function, Opcode::Xor, value, function.cx.int_of(function.type_of(value), -1).into());
-        return Some((Value::from(not.fold(function.cx).filter(|_| function.is_immediate(value))?).into(), 0));
+        if !function.is_immediate(value) {
+            return None;
+        }
+        return Some((Value::from(not.fold(function.cx)?).into(), 0));
     }
-    let inst = value.as_inst().filter(|_| is_last_use && depth < MAX_DEPTH)?;
+    let inst = value.as_inst()?;
+    if !is_last_use || depth >= MAX_DEPTH {
+        return None;
+    }
     if function[inst].opcode == Opcode::Phi {
         let incoming = function.operands(inst).iter().map(|&value| {
             inverse(function, value, false, MAX_DEPTH)
@@ -98,7 +104,9 @@ pub fn complement(combiner: &mut Combiner<'_, '_>, not: Inst) -> Option<Rewrite>
 
 /// `~a - ~b` is `b - a`, and `~a < ~b` is `b < a`.
 pub fn operands(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
-    let (function, left, right) = (combiner.function(), combiner.operand(inst, 0), combiner.operand(inst, 1));
+    let function = combiner.function();
+    let left = combiner.operand(inst, 0);
+    let right = combiner.operand(inst, 1);
     function.int_width(left)?;
     let of = |value| inverse(function, value, function.has_one_use(value), 0);
     let (a, m) = of(left).filter(|&(_, nots)| nots > 0 || !right.is_const())?;
@@ -172,7 +180,10 @@ pub fn predicate(combiner: &mut Combiner<'_, '_>, compare: Inst) -> Option<Rewri
 /// Like [`predicate`], but for an order with a constant, which a rule makes strict.
 pub fn early_predicate(combiner: &mut Combiner<'_, '_>, compare: Inst) -> Option<Rewrite> {
     let applies = combiner.predicate(compare) == Some(Predicate::Ne) || !combiner.operand(compare, 1).is_const();
-    applies.then(|| predicate(combiner, compare))?
+    if !applies {
+        return None;
+    }
+    predicate(combiner, compare)
 }
 
 /// `!a && b` becomes `!(a || !b)`, where `b` absorbs the one `not` and the users the other.

@@ -17,9 +17,11 @@ fn null_catches_all(function: Function<'_>) -> bool {
 
 /// Clauses are tried in order, so a repeated one never matches, nor does any after one that takes everything.
 pub fn clauses(combiner: &mut Combiner<'_, '_>, pad: Inst) -> Option<Rewrite> {
-    let (function, cx) = (combiner.function(), combiner.cx);
+    let function = combiner.function();
+    let cx = combiner.cx;
     let is_catch_all = |ty: &Const| cx.is_zero(*ty) && null_catches_all(function);
-    let (mut kept, mut flags): (Vec<Value>, _) = (Vec::new(), function[pad].flags);
+    let mut kept: Vec<Value> = Vec::new();
+    let mut flags = function[pad].flags;
     for clause in function.operands(pad).iter().map(|clause| clause.as_const()) {
         let (mut clause, mut takes_all) = (clause?, is_catch_all(&clause?));
         if cx.const_type(clause).is_array() {
@@ -46,9 +48,10 @@ pub fn clauses(combiner: &mut Combiner<'_, '_>, pad: Inst) -> Option<Rewrite> {
     if kept.is_empty() {
         flags |= Flags::CLEANUP;
     }
-    (kept != function.operands(pad) || flags != function[pad].flags).then(|| {
-        combiner.set_operands(pad, &kept);
-        combiner.set_flags(pad, flags);
-        Rewrite::Changed
-    })
+    if kept == function.operands(pad) && flags == function[pad].flags {
+        return None;
+    }
+    combiner.set_operands(pad, &kept);
+    combiner.set_flags(pad, flags);
+    Some(Rewrite::Changed)
 }

@@ -18,7 +18,8 @@ pub fn shift(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
         _ => (of(left, false).map(|amount| (Opcode::Shl, right, amount)))
             .or_else(|| Some((Opcode::Shl, left, of(right, false)?)))?,
     };
-    let (flags, amount) = (function[inst].flags - Flags::NSW, combiner.build_term(inst, amount, Placement::Here));
+    let flags = function[inst].flags - Flags::NSW;
+    let amount = combiner.build_term(inst, amount, Placement::Here);
     Some(Rewrite::Replace(combiner.build_binary(opcode, flags, value, amount)))
 }
 
@@ -27,7 +28,11 @@ fn exponent(function: Function<'_>, value: Value, is_nonzero: bool, depth: u32) 
     if let Some(constant) = value.as_const() {
         return Some(Value::from(constant_exponent(function, constant)?).into());
     }
-    let (inst, expr) = (value.as_inst().filter(|_| depth < MAX_DEPTH)?, Expr::of(function, value)?);
+    let inst = value.as_inst()?;
+    if depth >= MAX_DEPTH {
+        return None;
+    }
+    let expr = Expr::of(function, value)?;
     let operands = expr.operands();
     let of = |index: usize, is_nonzero| exponent(function, operands[index], is_nonzero, depth + 1);
     let moved = |opcode| Some(Term::like(function, inst, Op::Inst(opcode), [of(0, is_nonzero)?, operands[1].into()]));
@@ -50,7 +55,8 @@ fn exponent(function: Function<'_>, value: Value, is_nonzero: bool, depth: u32) 
 }
 
 fn constant_exponent(function: Function<'_>, constant: Const) -> Option<Const> {
-    let (cx, ty) = (function.cx, function.cx.const_type(constant));
+    let cx = function.cx;
+    let ty = function.cx.const_type(constant);
     let of = |int: Int| Some(cx.int(Int::new(int.width(), int.exact_log2()?.into())));
     match function.int(constant.into()) {
         Some(int) => Some(cx.splat(ty, of(int)?)),

@@ -11,7 +11,9 @@ use crate::expr::Expr;
 const MAX_DEPTH: u32 = 6;
 
 pub fn subtrahend(combiner: &mut Combiner<'_, '_>, sub: Inst) -> Option<Rewrite> {
-    let (function, left, right) = (combiner.function(), combiner.operand(sub, 0), combiner.operand(sub, 1));
+    let function = combiner.function();
+    let left = combiner.operand(sub, 0);
+    let right = combiner.operand(sub, 1);
     let is_alone = function.is_zero(left);
     // The negation in `c ? x : -x` is part of an absolute value, which is worth more.
     let is_in_abs =
@@ -60,33 +62,49 @@ impl Negator<'_> {
         let function = self.function;
         if value.is_const() {
             let negation = Expr::binary(function, Opcode::Sub, function.cx.zero(function.type_of(value)).into(), value);
-            return Some(Value::from(negation.fold(function.cx).filter(|_| function.is_immediate(value))?).into());
+            if !function.is_immediate(value) {
+                return None;
+            }
+            return Some(Value::from(negation.fold(function.cx)?).into());
         }
         if let Some(inner) = function.as_neg(value).or((function.int_width(value) == Some(1)).then_some(value)) {
             return Some(inner.into());
         }
-        let (inst, is_last_use) = (value.as_inst()?, function.has_one_use(value));
+        let inst = value.as_inst()?;
+        let is_last_use = function.has_one_use(value);
         if function[inst].opcode == Opcode::Phi && is_last_use && depth < MAX_DEPTH {
             // Round a loop, the negation would come back to this phi.
             let is_forward = |from| !self.facts.dominators().dominates(function.block_of(inst), from);
             let incoming = function.incoming(inst).map(|(value, from)| {
-                (value.is_const() || is_forward(from)).then(|| self.negated(value, no_wrap, depth + 1))?
+                if !value.is_const() && !is_forward(from) {
+                    return None;
+                }
+                self.negated(value, no_wrap, depth + 1)
             });
             return Some(Term::Phi { ty: function[inst].ty, incoming: incoming.collect::<Option<_>>()?, model: inst });
         }
-        let expr = Expr::of(function, value).filter(|_| is_last_use || self.is_alone)?;
+        let expr = Expr::of(function, value)?;
+        if !is_last_use && !self.is_alone {
+            return None;
+        }
         let direct = self.directly(inst, expr, no_wrap, is_last_use);
         direct.or_else(|| {
-            (is_last_use && depth < MAX_DEPTH).then(|| self.through_operands(inst, expr, no_wrap, depth + 1))?
+            if !is_last_use || depth >= MAX_DEPTH {
+                return None;
+            }
+            self.through_operands(inst, expr, no_wrap, depth + 1)
         })
     }
 
     /// In one instruction, whatever the operands are.
     fn directly(self, inst: Inst, expr: Expr, no_wrap: bool, is_last_use: bool) -> Option<Term> {
         use Opcode::*;
-        let (function, operands) = (self.function, expr.operands());
-        let (first, last) = (operands[0], operands[operands.len() - 1]);
-        let (constant, number) = (function.int(last), |value| Value::from(function.cx.int_of(expr.ty, value)));
+        let function = self.function;
+        let operands = expr.operands();
+        let first = operands[0];
+        let last = operands[operands.len() - 1];
+        let constant = function.int(last);
+        let number = |value| Value::from(function.cx.int_of(expr.ty, value));
         let binary = |opcode, a: Value, b: Value| Term::like(function, inst, Op::Inst(opcode), [a.into(), b.into()]);
         let is_top = |amount: &Int| amount.to_u64() == Some(u64::from(amount.width()) - 1);
         Some(match expr.op {
@@ -137,23 +155,29 @@ impl Negator<'_> {
     fn spread_bit(self, and: Inst, source: Value) -> Option<Term> {
         let function = self.function;
         let truncated = function.operands_of(source, Opcode::Trunc).map(|[wide]| wide);
-        let shift = truncated.unwrap_or(source).as_inst().filter(|_| function.has_one_use(source))?;
+        let shift = truncated.unwrap_or(source).as_inst()?;
+        if !function.has_one_use(source) {
+            return None;
+        }
         let (whole, by) = function.with_constant(shift.into(), Opcode::LShr)?;
         let top = Int::new(by.width(), u64::from(by.width()) - 1);
         let apply = |opcode, value: Term, amount: Int| {
             let amount = Value::from(function.cx.splat(function[shift].ty, function.cx.int(amount)));
             Term::like(function, shift, Op::Inst(opcode), [value, amount.into()])
         };
-        let spread =
-            by.ule(&top).then(|| apply(Opcode::AShr, apply(Opcode::Shl, whole.into(), top.sub(&by)), top.clone()))?;
+        if !by.ule(&top) {
+            return None;
+        }
+        let spread = apply(Opcode::AShr, apply(Opcode::Shl, whole.into(), top.sub(&by)), top.clone());
         Some(if truncated.is_some() { Term::like(function, and, Op::Inst(Opcode::Trunc), [spread]) } else { spread })
     }
 
     fn through_operands(self, inst: Inst, expr: Expr, no_wrap: bool, depth: u32) -> Option<Term> {
         use Opcode::*;
-        let (function, operands) = (self.function, expr.operands());
-        let (of, kept) =
-            (|index: usize| self.negated(operands[index], false, depth), |index: usize| Term::Value(operands[index]));
+        let function = self.function;
+        let operands = expr.operands();
+        let of = |index: usize| self.negated(operands[index], false, depth);
+        let kept = |index: usize| Term::Value(operands[index]);
         let binary = |opcode, a, b| Term::like(function, inst, Op::Inst(opcode), [a, b]);
         let number = |value| Term::Value(function.cx.int_of(expr.ty, value).into());
         let signed = if no_wrap { expr.flags & Flags::NSW } else { Flags::empty() };

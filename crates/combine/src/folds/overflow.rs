@@ -9,11 +9,11 @@ use crate::simplify::Simplifier;
 
 /// `x - x` and `x * 0`, and operations on undef.
 pub fn constant_pair(simplifier: Simplifier<'_, '_>, call: Inst) -> Option<Value> {
-    let (facts, cx) = (simplifier.facts, simplifier.facts.function.cx);
+    let facts = simplifier.facts;
+    let cx = simplifier.facts.function.cx;
     let (opcode, _, left, right) = facts.checked_arithmetic(call.into())?;
-    let (ty, any) = (facts.function[call].ty, |test: &dyn Fn(Const) -> bool| {
-        [left, right].iter().filter_map(|value| value.as_const()).any(test)
-    });
+    let ty = facts.function[call].ty;
+    let any = |test: &dyn Fn(Const) -> bool| [left, right].iter().filter_map(|value| value.as_const()).any(test);
     let is_undef = any(&|constant| cx.is_undef_or_poison(constant));
     Some(Value::from(match opcode {
         _ if any(&|constant| cx.is_poison(constant)) => cx.poison(ty),
@@ -28,7 +28,9 @@ pub fn constant_pair(simplifier: Simplifier<'_, '_>, call: Inst) -> Option<Value
 
 /// An operation that is known to overflow, or not to.
 pub fn decided(combiner: &mut Combiner<'_, '_>, call: Inst) -> Option<Rewrite> {
-    let (facts, cx, ty) = (combiner.facts(), combiner.cx, combiner[call].ty);
+    let facts = combiner.facts();
+    let cx = combiner.cx;
+    let ty = combiner[call].ty;
     let (opcode, signed, left, right) = facts.checked_arithmetic(call.into())?;
     let overflows = facts.overflow(opcode, signed, left, right)?;
     let flags = if overflows {
@@ -48,19 +50,28 @@ pub fn decided(combiner: &mut Combiner<'_, '_>, call: Inst) -> Option<Rewrite> {
 
 /// A constant is added rather than subtracted, and joins one that has been added without overflow.
 pub fn constant_operand(combiner: &mut Combiner<'_, '_>, call: Inst) -> Option<Rewrite> {
-    let (facts, function, ty) = (combiner.facts(), combiner.function(), combiner[call].ty);
+    let facts = combiner.facts();
+    let function = combiner.function();
+    let ty = combiner[call].ty;
     let (opcode, signed, left, right) = facts.checked_arithmetic(call.into()).filter(|(.., right)| right.is_const())?;
     let (left, right) = match (opcode, signed) {
         (Opcode::Sub, true) => {
             let zero = function.cx.zero(function.type_of(right)).into();
             let negates = facts.is_well_defined(right) && facts.overflow(Opcode::Sub, true, zero, right) == Some(false);
-            (left, Expr::binary(function, Opcode::Sub, zero, right).fold(function.cx).filter(|_| negates)?.into())
+            if !negates {
+                return None;
+            }
+            (left, Expr::binary(function, Opcode::Sub, zero, right).fold(function.cx)?.into())
         }
         (Opcode::Add, _) => {
             let is_exact =
                 function.flags(left).intersects(Flags::DISJOINT | if signed { Flags::NSW } else { Flags::NUW });
             let inner = function.with_constant(left, Opcode::Add).or_else(|| function.with_constant(left, Opcode::Or));
-            let ((base, first), second) = (inner.filter(|_| is_exact)?, function.int(right)?);
+            let (base, first) = inner?;
+            if !is_exact {
+                return None;
+            }
+            let second = function.int(right)?;
             let (sum, overflows) = if signed { first.sadd_overflow(&second) } else { first.uadd_overflow(&second) };
             (base, (!overflows).then(|| combiner.int_like(left, sum))?)
         }
@@ -92,10 +103,12 @@ pub fn from_compare(combiner: &mut Combiner<'_, '_>, compare: Inst) -> Option<Re
 
 /// `sum < x`, where `sum` is the result of an unsigned addition to `x` that already reports its overflow.
 fn reported(combiner: &mut Combiner<'_, '_>, predicate: Predicate, sum: Inst, bound: Value) -> Option<Value> {
-    let (function, pair) = (combiner.function(), combiner.operand(sum, 0));
-    let (Intrinsic::UaddWithOverflow, &[a, b]) =
-        function.as_intrinsic(pair).filter(|_| function.indices(sum) == [0])?
-    else {
+    let function = combiner.function();
+    let pair = combiner.operand(sum, 0);
+    if function.indices(sum) != [0] {
+        return None;
+    }
+    let (Intrinsic::UaddWithOverflow, &[a, b]) = function.as_intrinsic(pair)? else {
         return None;
     };
     let asks = match predicate {
@@ -114,7 +127,8 @@ fn build_checked(
     intrinsic: Intrinsic,
     operands: [Value; 2],
 ) -> (Value, Inst) {
-    let (cx, ty) = (combiner.cx, combiner.type_of(operands[0]));
+    let cx = combiner.cx;
+    let ty = combiner.type_of(operands[0]);
     combiner.build_before(place);
     let pair =
         combiner.call_intrinsic(intrinsic, cx.struct_type(&[ty, cx.with_scalar(ty, Type::I1)], false), &operands);
@@ -170,9 +184,11 @@ fn wide_product(combiner: &mut Combiner<'_, '_>, compare: Inst, product: Inst) -
         function.operands_of(function.operand(product, 0), Opcode::ZExt)?,
         function.operands_of(function.operand(product, 1), Opcode::ZExt)?,
     ];
-    let (wide, widths) = (function[product].ty.int_width()?, [function.int_width(a)?, function.int_width(b)?]);
+    let wide = function[product].ty.int_width()?;
+    let widths = [function.int_width(a)?, function.int_width(b)?];
     let width = widths[0].max(widths[1]);
-    let (fitting, asked) = (Range::new(Int::zero(wide), Int::low_mask(wide, width)), accepted(function, compare)?);
+    let fitting = Range::new(Int::zero(wide), Int::low_mask(wide, width));
+    let asked = accepted(function, compare)?;
     let is_exact = widths[0] + widths[1] <= wide || function[product].flags.contains(Flags::NUW);
     if asked != fitting && asked.complement()? != fitting
         || !is_exact
@@ -187,9 +203,14 @@ fn wide_product(combiner: &mut Combiner<'_, '_>, compare: Inst, product: Inst) -
 
 /// `sext(x) + sext(y) + 0x80 > 0xff`
 fn wide_sum(combiner: &mut Combiner<'_, '_>, compare: Inst, biased: Inst) -> Option<(Value, bool)> {
-    let (facts, function) = (combiner.facts(), combiner.function());
-    let (sum, bias) = function.with_constant(biased.into(), Opcode::Add).filter(|_| function.has_one_use(biased))?;
-    let (sum, wide) = (function.as_op(sum, Opcode::Add)?, function[biased].ty.int_width()?);
+    let facts = combiner.facts();
+    let function = combiner.function();
+    let (sum, bias) = function.with_constant(biased.into(), Opcode::Add)?;
+    if !function.has_one_use(biased) {
+        return None;
+    }
+    let sum = function.as_op(sum, Opcode::Add)?;
+    let wide = function[biased].ty.int_width()?;
     let fitting = accepted(function, compare)?.offset(&bias.neg()).complement()?;
     let width = fitting.last().active_bits() + 1;
     let fits = |index| facts.at(sum).sign_bits(function.operand(sum, index)) > wide - width;

@@ -40,7 +40,8 @@ impl Tracer<'_> {
 
     /// `None` if the value does not just move bits about, and `Some(None)` if its operands are of no use.
     fn rearranged(&mut self, value: Value, width: usize) -> Option<Option<Origins>> {
-        let (function, inst) = (self.function, value.as_inst()?);
+        let function = self.function;
+        let inst = value.as_inst()?;
         let operands = function.body.operands(inst);
         let amount = |index: usize| {
             function
@@ -83,7 +84,8 @@ fn swapped(bit: usize, width: usize) -> usize {
 }
 
 pub fn bytes_or_bits(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
-    let (function, ty) = (combiner.function(), combiner[inst].ty);
+    let function = combiner.function();
+    let ty = combiner[inst].ty;
     let moves_bits = |&operand: &Value| {
         matches!(
             function.opcode(operand),
@@ -97,7 +99,8 @@ pub fn bytes_or_bits(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewr
         return None;
     }
     let mut tracer = Tracer { function, source: None, known: Vec::new(), budget: BUDGET };
-    let (origins, source) = (tracer.origins(inst.into())?, tracer.source?);
+    let origins = tracer.origins(inst.into())?;
+    let source = tracer.source?;
     let width = origins.iter().rposition(Option::is_some).filter(|&top| top > 0)? + 1;
     let follows = |place: &dyn Fn(usize) -> usize| {
         origins[..width].iter().enumerate().all(|(bit, origin)| origin.is_none_or(|from| from as usize == place(bit)))

@@ -14,7 +14,8 @@ const MAX_SIBLINGS: usize = 64;
 /// A phi that only feeds other phis like it, or one instruction that only feeds it.
 pub fn dead_cycle(combiner: &mut Combiner<'_, '_>, phi: Inst) -> Option<Rewrite> {
     let function = combiner.function();
-    let (mut web, mut next): (SmallVec<[Inst; MAX_WEB]>, _) = (smallvec![phi], 0);
+    let mut web: SmallVec<[Inst; MAX_WEB]> = smallvec![phi];
+    let mut next = 0;
     while let Some(&member) = web.get(next) {
         for user in function.users(member) {
             let is_step = || {
@@ -38,13 +39,16 @@ pub fn dead_cycle(combiner: &mut Combiner<'_, '_>, phi: Inst) -> Option<Rewrite>
 
 /// A web of phis into which only one value flows.
 pub fn single_source(combiner: &mut Combiner<'_, '_>, phi: Inst) -> Option<Rewrite> {
-    let (mut web, mut next, mut source): (SmallVec<[Inst; MAX_WEB]>, _, _) = (smallvec![phi], 0, None);
+    let mut web: SmallVec<[Inst; MAX_WEB]> = smallvec![phi];
+    let mut next = 0;
+    let mut source = None;
     while let Some(&member) = web.get(next) {
         for &value in combiner.operands(member) {
             match combiner.as_op(value, Opcode::Phi) {
                 Some(inner) if web.contains(&inner) => {}
-                Some(inner) => (web.len() < MAX_WEB).then(|| web.push(inner))?,
-                None => (*source.get_or_insert(value) == value).then_some(())?,
+                Some(inner) if web.len() < MAX_WEB => web.push(inner),
+                None if source.is_none_or(|known| known == value) => source = Some(value),
+                _ => return None,
             }
         }
         next += 1;
@@ -54,7 +58,8 @@ pub fn single_source(combiner: &mut Combiner<'_, '_>, phi: Inst) -> Option<Rewri
 
 /// Where a phi is only compared with zero, any value that is not zero is as good as another.
 pub fn only_tested(combiner: &mut Combiner<'_, '_>, phi: Inst) -> Option<Rewrite> {
-    let (facts, function) = (combiner.facts(), combiner.function());
+    let facts = combiner.facts();
+    let function = combiner.function();
     let is_zero_test = |user: Inst| {
         function[user].flags.is_empty()
             && facts
@@ -64,7 +69,10 @@ pub fn only_tested(combiner: &mut Combiner<'_, '_>, phi: Inst) -> Option<Rewrite
     // An `or` of a value that is not zero is not zero either.
     let is_tested = |user: Inst| {
         let is_plain_or = function[user].opcode == Opcode::Or && function[user].flags.is_empty();
-        is_zero_test(function.single_use(user).filter(|_| is_plain_or).map_or(user, |slot| function.user(slot)))
+        match function.single_use(user) {
+            Some(slot) if is_plain_or => is_zero_test(function.user(slot)),
+            _ => is_zero_test(user),
+        }
     };
     if !function[phi].ty.is_int() || function.users(phi).nth(2).is_some() || !function.users(phi).all(is_tested) {
         return None;
@@ -86,11 +94,13 @@ pub fn only_tested(combiner: &mut Combiner<'_, '_>, phi: Inst) -> Option<Rewrite
 
 /// Lists the incoming blocks as the block's first phi does, and then merges the phi with one that is the same.
 pub fn duplicate(combiner: &mut Combiner<'_, '_>, phi: Inst) -> Option<Rewrite> {
-    let (block, count) = (combiner.block_of(phi), combiner.operands(phi).len());
+    let block = combiner.block_of(phi);
+    let count = combiner.operands(phi).len();
     let first = combiner.first_inst(block)?;
     let mut rewrite = None;
     for index in 0..count {
-        let (wanted, found) = (combiner.incoming_block(first, index), combiner.incoming_block(phi, index));
+        let wanted = combiner.incoming_block(first, index);
+        let found = combiner.incoming_block(phi, index);
         if wanted != found {
             let other = (index..count).find(|&other| combiner.incoming_block(phi, other) == wanted)?;
             combiner.swap_operands(phi, index, other);
@@ -109,8 +119,11 @@ pub fn duplicate(combiner: &mut Combiner<'_, '_>, phi: Inst) -> Option<Rewrite> 
 
 /// A phi of constants, each of which is the value that a dominating branch or switch found on the way to it.
 pub fn spells_condition(combiner: &mut Combiner<'_, '_>, phi: Inst) -> Option<Rewrite> {
-    let (function, block) = (combiner.function(), combiner.block_of(phi));
-    function.operands(phi).iter().all(|&value| function.as_int(value).is_some()).then_some(())?;
+    let function = combiner.function();
+    let block = combiner.block_of(phi);
+    if !function.operands(phi).iter().all(|&value| function.as_int(value).is_some()) {
+        return None;
+    }
     let dominators = combiner.facts().dominators();
     let fork = dominators.idom(block)?;
     let (end, operands) = function.terminator(fork).map(|end| (end, function.operands(end)))?;
@@ -132,7 +145,10 @@ pub fn spells_condition(combiner: &mut Combiner<'_, '_>, phi: Inst) -> Option<Re
     if agrees(false) {
         return Some(Rewrite::Replace(condition));
     }
-    let place = function.first_insertion_point(block).filter(|_| agrees(true))?;
+    let place = function.first_insertion_point(block)?;
+    if !agrees(true) {
+        return None;
+    }
     combiner.build_before(place);
     Some(Rewrite::Replace(combiner.build_not(condition)))
 }

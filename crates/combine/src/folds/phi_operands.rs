@@ -20,8 +20,10 @@ pub fn common_operation(combiner: &mut Combiner<'_, '_>, phi: Inst) -> Option<Re
     let differs =
         |&index: &usize| members.iter().any(|&inst| function.operand(inst, index) != function.operand(first, index));
     let varying: SmallVec<[usize; 2]> = (0..function.operands(first).len()).filter(differs).collect();
-    let place =
-        function.first_insertion_point(function.block_of(phi)).filter(|_| pays(combiner, phi, &members, &varying))?;
+    let place = function.first_insertion_point(function.block_of(phi))?;
+    if !pays(combiner, phi, &members, &varying) {
+        return None;
+    }
     let mut operands: SmallVec<[Value; 4]> = function.operands(first).into();
     // A value of this block means its previous value on the way in, and its next one after the phis.
     let is_local = |(index, operand): (usize, &Value)| {
@@ -35,7 +37,8 @@ pub fn common_operation(combiner: &mut Combiner<'_, '_>, phi: Inst) -> Option<Re
         Some(align) => Detail::Access(Access::plain(align)),
         None => function[first].detail,
     };
-    let (opcode, ty) = (function[first].opcode, function[phi].ty);
+    let opcode = function[first].opcode;
+    let ty = function[phi].ty;
     for index in varying {
         let incoming: Vec<_> = members
             .iter()
@@ -49,9 +52,9 @@ pub fn common_operation(combiner: &mut Combiner<'_, '_>, phi: Inst) -> Option<Re
     combiner.build_at(Position::Before(place), location.unwrap_or(Md::NULL));
     let merged = combiner.emit(opcode, ty, &operands, flags, detail);
     let shared = shared_attachments(combiner.function(), &members).into_iter();
-    shared
-        .filter(|&(kind, _)| kind != MdKind::ANNOTATION)
-        .for_each(|(kind, node)| combiner.set_attachment(merged, kind, node));
+    for (kind, node) in shared.filter(|&(kind, _)| kind != MdKind::ANNOTATION) {
+        combiner.set_attachment(merged, kind, node);
+    }
     Some(Rewrite::Replace(merged.into()))
 }
 
@@ -82,7 +85,8 @@ fn are_alike(function: Function<'_>, a: Inst, b: Inst) -> bool {
 
 /// Whether the merged form is valid, and needs no more phis than there are now.
 fn pays(combiner: &Combiner<'_, '_>, phi: Inst, members: &[Inst], varying: &[usize]) -> bool {
-    let (function, first) = (combiner.function(), members[0]);
+    let function = combiner.function();
+    let first = members[0];
     let column = |index: usize| members.iter().map(move |&inst| function.operand(inst, index));
     let is_slot = |pointer: Value| function.opcode(pointer) == Some(Opcode::Alloca);
     match function[first].opcode {
@@ -110,8 +114,8 @@ fn pays(combiner: &Combiner<'_, '_>, phi: Inst, members: &[Inst], varying: &[usi
 
 /// Whether a load gives the same at the end of its block, and does not read a stack slot that could be a register.
 fn may_delay(function: Function<'_>, load: Inst) -> bool {
-    let (pointer, mut later) =
-        (function.operand(load, 0), std::iter::successors(function.next(load), |&inst| function.next(inst)));
+    let pointer = function.operand(load, 0);
+    let mut later = std::iter::successors(function.next(load), |&inst| function.next(inst));
     let base = function
         .as_op(pointer, Opcode::GetElementPtr)
         .filter(|&gep| function.operands(gep)[1..].iter().all(|index| index.is_const()));
@@ -133,9 +137,13 @@ fn may_delay(function: Function<'_>, load: Inst) -> bool {
 
 /// A phi of several `zext`s and of constants that fit.
 pub fn narrow(combiner: &mut Combiner<'_, '_>, phi: Inst) -> Option<Rewrite> {
-    let (function, operands) = (combiner.function(), combiner.operands(phi));
+    let function = combiner.function();
+    let operands = combiner.operands(phi);
     let source = |value: Value| function.operands_of(value, Opcode::ZExt).map(|[source]| source);
-    let narrow = function.type_of(operands.iter().copied().find_map(source).filter(|_| operands.len() > 2)?);
+    if operands.len() <= 2 {
+        return None;
+    }
+    let narrow = function.type_of(operands.iter().copied().find_map(source)?);
     let narrowed = |(value, from): (Value, Block)| match function.as_int(value) {
         Some(int) => narrow
             .int_width()
@@ -148,10 +156,12 @@ pub fn narrow(combiner: &mut Combiner<'_, '_>, phi: Inst) -> Option<Rewrite> {
     let incoming: Vec<(Value, Block)> = function.incoming(phi).map(narrowed).collect::<Option<_>>()?;
     let constants = incoming.iter().filter(|(value, _)| value.is_const()).count();
     // With one `zext`, moving it the other way is the canonical form.
-    let place = function
-        .first_insertion_point(function.block_of(phi))
-        .filter(|_| constants > 0 && incoming.len() - constants > 1)?;
-    let (ty, narrow) = (function[phi].ty, build_phi(combiner, phi, &incoming));
+    let place = function.first_insertion_point(function.block_of(phi))?;
+    if constants <= 0 || incoming.len() - constants <= 1 {
+        return None;
+    }
+    let ty = function[phi].ty;
+    let narrow = build_phi(combiner, phi, &incoming);
     combiner.build_before(place);
     Some(Rewrite::Replace(combiner.build_cast(Opcode::ZExt, narrow, ty)))
 }

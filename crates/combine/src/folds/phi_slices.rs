@@ -24,7 +24,8 @@ struct Web {
 
 impl Web {
     fn of(function: Function<'_>, phi: Inst) -> Option<Self> {
-        let (mut web, width) = (Self { phis: smallvec![phi], readers: SmallVec::new() }, function[phi].ty.int_width()?);
+        let mut web = Self { phis: smallvec![phi], readers: SmallVec::new() };
+        let width = function[phi].ty.int_width()?;
         let mut next = 0;
         while let Some(&member) = web.phis.get(next) {
             for user in function.users(member) {
@@ -41,14 +42,18 @@ impl Web {
                     _ => (user, 0),
                 };
                 let ty = function[trunc].ty;
-                (function[trunc].opcode == Opcode::Trunc && low + ty.int_width()? <= width).then_some(())?;
+                if function[trunc].opcode != Opcode::Trunc || low + ty.int_width()? > width {
+                    return None;
+                }
                 web.readers.push((trunc, next, Slice { low, ty }));
             }
             // A slice is taken before the terminator of the block that a value comes from.
             let has_room = |(value, from)| {
                 function.terminator(from).is_some_and(|end| value != end && function[end].opcode != Opcode::CatchSwitch)
             };
-            function.incoming(member).all(has_room).then_some(())?;
+            if !function.incoming(member).all(has_room) {
+                return None;
+            }
             next += 1;
         }
         Some(web)
@@ -70,7 +75,9 @@ pub fn slice(combiner: &mut Combiner<'_, '_>, phi: Inst) -> Option<Rewrite> {
         combiner.replace_uses(trunc, built[index].1[member]);
     }
     let poison = combiner.cx.poison(combiner[phi].ty);
-    web.phis.iter().for_each(|&member| combiner.replace_uses(member, poison));
+    for &member in web.phis.iter() {
+        combiner.replace_uses(member, poison);
+    }
     Some(Rewrite::Changed)
 }
 
@@ -91,8 +98,8 @@ fn build_web(combiner: &mut Combiner<'_, '_>, phis: &[Inst], slice: Slice) -> Sm
                 (Some(earlier), _) => combiner.operand(phi, earlier),
                 (_, Some(member)) => narrow[member].into(),
                 _ => {
-                    let (end, width) =
-                        (combiner.terminator(from).expect("the web was checked"), combiner.facts().width(value));
+                    let end = combiner.terminator(from).expect("the web was checked");
+                    let width = combiner.facts().width(value);
                     combiner.build_before(end);
                     let shifted = if slice.low == 0 {
                         value

@@ -16,16 +16,20 @@ fn is_exact(facts: Facts<'_>, pointer: Type, int: Type) -> bool {
 
 /// `ptrtoint(inttoptr x)`. The other way round does not give the same pointer: it may access other objects.
 pub fn round_trip(simplifier: Simplifier<'_, '_>, cast: Inst) -> Option<Value> {
-    let (facts, function) = (simplifier.facts, simplifier.facts.function);
+    let facts = simplifier.facts;
+    let function = simplifier.facts.function;
     let [pointer] = facts.operands_of(cast.into(), Opcode::PtrToInt)?;
     let [int] = facts.operands_of(pointer, Opcode::IntToPtr)?;
-    (function.type_of(int) == function[cast].ty && is_exact(facts, function.type_of(pointer), function[cast].ty))
-        .then_some(int)
+    if function.type_of(int) != function[cast].ty || !is_exact(facts, function.type_of(pointer), function[cast].ty) {
+        return None;
+    }
+    Some(int)
 }
 
 /// The integer side of a conversion is as wide as the pointer, and any change of width is a cast of its own.
 pub fn through_pointer_width(combiner: &mut Combiner<'_, '_>, cast: Inst) -> Option<Rewrite> {
-    let (source, to) = (combiner.operand(cast, 0), combiner[cast].ty);
+    let source = combiner.operand(cast, 0);
+    let to = combiner[cast].ty;
     let from = combiner.type_of(source);
     Some(Rewrite::Replace(if combiner[cast].opcode == Opcode::PtrToInt {
         let exact = combiner.cx.int_ptr_type(from).filter(|&exact| exact != to)?;
@@ -40,13 +44,14 @@ pub fn through_pointer_width(combiner: &mut Combiner<'_, '_>, cast: Inst) -> Opt
 
 /// A comparison looks through conversions that keep every bit.
 pub fn compare(combiner: &mut Combiner<'_, '_>, compare: Inst) -> Option<Rewrite> {
-    let (facts, function) = (combiner.facts(), combiner.function());
+    let facts = combiner.facts();
+    let function = combiner.function();
     let (predicate, left, right) = facts.as_icmp(compare.into())?;
     let original = |pointer: Value| {
         let [int] = facts.operands_of(pointer, Opcode::IntToPtr)?;
         let [source] = facts.operands_of(int, Opcode::PtrToInt)?;
         let ty = function.type_of(pointer);
-        (function.type_of(source) == ty && is_exact(facts, ty, function.type_of(int))).then_some(source)
+        if function.type_of(source) == ty && is_exact(facts, ty, function.type_of(int)) { Some(source) } else { None }
     };
     if let (a, b) = (original(left), original(right))
         && a.or(b).is_some()
@@ -66,16 +71,22 @@ pub fn compare(combiner: &mut Combiner<'_, '_>, compare: Inst) -> Option<Rewrite
             facts.operands_of(right, opcode).map(|[other]| other).filter(|&other| function.type_of(other) == inner)?
         }
     };
-    is_faithful.then(|| Rewrite::Replace(combiner.build_compare(predicate, source, other)))
+    if !is_faithful {
+        return None;
+    }
+    Some(Rewrite::Replace(combiner.build_compare(predicate, source, other)))
 }
 
 /// Two bit casts are one, whatever the lanes.
 pub fn bitcast_twice(combiner: &mut Combiner<'_, '_>, cast: Inst) -> Option<Rewrite> {
-    let ([source], ty) =
-        (combiner.function().operands_of(combiner.operand(cast, 0), Opcode::BitCast)?, combiner[cast].ty);
+    let [source] = combiner.function().operands_of(combiner.operand(cast, 0), Opcode::BitCast)?;
+    let ty = combiner[cast].ty;
     let is_valid =
         combiner.type_of(source) == ty || combiner.cx.is_valid_cast(Opcode::BitCast, combiner.type_of(source), ty);
-    is_valid.then(|| Rewrite::Replace(combiner.build_cast(Opcode::BitCast, source, ty)))
+    if !is_valid {
+        return None;
+    }
+    Some(Rewrite::Replace(combiner.build_cast(Opcode::BitCast, source, ty)))
 }
 
 /// A bit cast that changes nothing.
@@ -86,8 +97,8 @@ pub fn same_type(simplifier: Simplifier<'_, '_>, cast: Inst) -> Option<Value> {
 
 /// Two changes of address space are one.
 pub fn space_twice(combiner: &mut Combiner<'_, '_>, cast: Inst) -> Option<Rewrite> {
-    let ([source], ty) =
-        (combiner.function().operands_of(combiner.operand(cast, 0), Opcode::AddrSpaceCast)?, combiner[cast].ty);
+    let [source] = combiner.function().operands_of(combiner.operand(cast, 0), Opcode::AddrSpaceCast)?;
+    let ty = combiner[cast].ty;
     let direct =
         if combiner.type_of(source) == ty { source } else { combiner.cast(Opcode::AddrSpaceCast, source, ty).into() };
     Some(Rewrite::Replace(direct))

@@ -40,7 +40,8 @@ impl Recurrence {
 
 /// The sum of two counters that serve nothing else is one counter; and so for other commutative operations.
 pub fn join(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
-    let (function, opcode) = (combiner.function(), combiner[inst].opcode);
+    let function = combiner.function();
+    let opcode = combiner[inst].opcode;
     let of = |index| {
         let step = Some(function.operand(inst, index)).filter(|&step| function.opcode(step) == Some(opcode))?;
         Recurrence::stepped_by(function, step)
@@ -51,7 +52,8 @@ pub fn join(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
         return None;
     }
     let fold = |x, y| Expr::binary(function, opcode, x, y).fold(function.cx).map(Value::from);
-    let (start, amount) = (fold(a.start, b.start)?, fold(a.amount, b.amount)?);
+    let start = fold(a.start, b.start)?;
+    let amount = fold(a.amount, b.amount)?;
     // Only a sum that grows all the way has no earlier value that overflows.
     let shared = function[inst].flags & function[a.step].flags & function[b.step].flags;
     let flags = if opcode == Opcode::Add && shared.contains(Flags::NUW) { shared } else { Flags::empty() };
@@ -104,16 +106,20 @@ pub fn dependent(combiner: &mut Combiner<'_, '_>, phi: Inst) -> Option<Rewrite> 
             };
             let is_in_step = function.block_of(counter.phi) == function.block_of(phi)
                 && counter.entry == function.incoming_block(phi, index);
-            (is_neutral && is_in_step && combiner.simplifier().is_available_at_phi(base, phi)).then_some((
-                base,
-                next,
-                counter.phi,
-            ))
+            if !is_neutral || !is_in_step || !combiner.simplifier().is_available_at_phi(base, phi) {
+                return None;
+            }
+            Some((base, next, counter.phi))
         })?;
-    let (opcode, ty, flags, detail) =
-        (function[next].opcode, function[next].ty, function[next].flags, function[next].detail);
+    let opcode = function[next].opcode;
+    let ty = function[next].ty;
+    let flags = function[next].flags;
+    let detail = function[next].detail;
     let operands = if opcode == Opcode::GetElementPtr { [base, counter.into()] } else { [counter.into(), base] };
-    let place = function.first_insertion_point(function.block_of(phi)).filter(|_| counter != phi)?;
+    let place = function.first_insertion_point(function.block_of(phi))?;
+    if counter == phi {
+        return None;
+    }
     combiner.build_before(place);
     Some(Rewrite::Replace(combiner.emit(opcode, ty, &operands, flags, detail).into()))
 }

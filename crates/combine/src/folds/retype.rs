@@ -21,11 +21,15 @@ pub fn narrow(combiner: &mut Combiner<'_, '_>, trunc: Inst) -> Option<Rewrite> {
 pub fn widen(combiner: &mut Combiner<'_, '_>, extension: Inst) -> Option<Rewrite> {
     let is_narrowed_again =
         combiner.single_use(extension).is_some_and(|slot| combiner[combiner.user(slot)].opcode == Opcode::Trunc);
-    let retyper = Retyper::of(combiner, extension).filter(|_| !is_narrowed_again)?;
+    let retyper = Retyper::of(combiner, extension)?;
+    if is_narrowed_again {
+        return None;
+    }
     let Retyper { from, to, cast, .. } = retyper;
     let (term, spoiled) = retyper.retyped(combiner.operand(extension, 0), 0)?;
     let wide = combiner.build_term(extension, term, Placement::AtModels(""));
-    let (kept, gap) = (Int::low_mask(to, from - spoiled), Int::new(to, (to - from).into()));
+    let kept = Int::low_mask(to, from - spoiled);
+    let gap = Int::new(to, (to - from).into());
     Some(Rewrite::Replace(match cast {
         Opcode::ZExt if combiner.facts().known_bits(wide).zeros.or(&kept).is_all_ones() => wide,
         Opcode::ZExt => combiner.build_with_int(Opcode::And, wide, kept),
@@ -48,36 +52,43 @@ struct Retyper<'a> {
 
 impl<'a> Retyper<'a> {
     fn of(combiner: &'a Combiner<'_, '_>, cast: Inst) -> Option<Self> {
-        let (facts, ty, source) = (combiner.facts(), combiner[cast].ty, combiner.operand(cast, 0));
+        let facts = combiner.facts();
+        let ty = combiner[cast].ty;
+        let source = combiner.operand(cast, 0);
         // Rules deal with a cast of a cast.
         facts.opcode(source).filter(|opcode| {
             !opcode.is_cast()
                 || (*opcode, combiner[cast].opcode) == (Opcode::SExt, Opcode::ZExt)
                 || *opcode == Opcode::Trunc && combiner[cast].opcode != Opcode::Trunc && facts.flags(source).is_empty()
         })?;
-        let (from, to, cast) = (facts.width(source), facts.width(cast.into()), combiner[cast].opcode);
-        (if ty.is_vector() { cast == Opcode::Trunc } else { should_retype(combiner.cx, from, to) }).then_some(Self {
-            facts,
-            cast,
-            ty,
-            from,
-            to,
-        })
+        let from = facts.width(source);
+        let to = facts.width(cast.into());
+        let cast = combiner[cast].opcode;
+        if !(if ty.is_vector() { cast == Opcode::Trunc } else { should_retype(combiner.cx, from, to) }) {
+            return None;
+        }
+        Some(Self { facts, cast, ty, from, to })
     }
 
     /// The value in the new type. For a `zext`, also how many of the old type's top bits are wrong, where they
     /// should be zero.
     fn retyped(self, value: Value, depth: u32) -> Option<(Term, u32)> {
         use Opcode::*;
-        let (function, ty) = (self.facts.function, self.ty);
+        let function = self.facts.function;
+        let ty = self.ty;
         if value.is_const() {
-            let cast = Expr::new(Op::Inst(self.cast), ty, &[value])
-                .fold(function.cx)
-                .filter(|_| function.is_immediate(value))?;
+            let cast = Expr::new(Op::Inst(self.cast), ty, &[value]).fold(function.cx)?;
+            if !function.is_immediate(value) {
+                return None;
+            }
             return Some((Value::from(cast).into(), 0));
         }
-        let model = value.as_inst().filter(|_| depth < MAX_DEPTH)?;
-        let (opcode, operands) = (function[model].opcode, function.operands(model));
+        let model = value.as_inst()?;
+        if depth >= MAX_DEPTH {
+            return None;
+        }
+        let opcode = function[model].opcode;
+        let operands = function.operands(model);
         if matches!(opcode, ZExt | SExt | Trunc) && function.type_of(operands[0]) == ty {
             return Some((operands[0].into(), 0));
         }
@@ -115,9 +126,10 @@ impl<'a> Retyper<'a> {
             Call => {
                 let op = Expr::of(function, value)?.op;
                 let is_unsigned = matches!(op, Op::Call(Builtin::UMin | Builtin::UMax));
-                let ((a, _), (b, _)) =
-                    (is_unsigned && self.cast == Trunc && self.fits(model, 0) && self.fits(model, 1))
-                        .then(|| of(0).zip(of(1)))??;
+                if !is_unsigned || self.cast != Trunc || !self.fits(model, 0) || !self.fits(model, 1) {
+                    return None;
+                }
+                let ((a, _), (b, _)) = of(0).zip(of(1))?;
                 (apply(op, vec![a, b]), 0)
             }
             _ if opcode.is_binary() => {
@@ -125,7 +137,10 @@ impl<'a> Retyper<'a> {
                 let spoiled = if self.cast == Trunc {
                     self.narrows(model).then_some(0)?
                 } else {
-                    self.widens(model, left).filter(|_| right == 0)?
+                    if right != 0 {
+                        return None;
+                    }
+                    self.widens(model, left)?
                 };
                 (apply(Op::Inst(opcode), vec![a, b]), spoiled)
             }
@@ -142,7 +157,8 @@ impl<'a> Retyper<'a> {
     /// Whether the low bits of a binary operation follow from the low bits of its operands.
     fn narrows(self, inst: Inst) -> bool {
         use Opcode::*;
-        let (facts, operands) = (self.facts.at(inst), self.facts.function.operands(inst));
+        let facts = self.facts.at(inst);
+        let operands = self.facts.function.operands(inst);
         let farthest = || facts.known_bits(operands[1]).umax().clamp_to(self.to);
         let shifts_in_zeros = || {
             let incoming = Int::low_mask(self.from, (self.to + farthest()).min(self.from))
@@ -162,8 +178,9 @@ impl<'a> Retyper<'a> {
     /// How many top bits of a binary operation are spoiled in the wide type, given how many of its first operand are.
     fn widens(self, inst: Inst, spoiled: u32) -> Option<u32> {
         use Opcode::*;
-        let (facts, right) = (self.facts.at(inst), self.facts.function.operand(inst, 1));
-        let amount = || facts.int(right).filter(|_| self.cast == ZExt).map(|amount| amount.clamp_to(self.from));
+        let facts = self.facts.at(inst);
+        let right = self.facts.function.operand(inst, 1);
+        let amount = || if self.cast == ZExt { Some(facts.int(right)?.clamp_to(self.from)) } else { None };
         match facts.function[inst].opcode {
             Add | Sub | Mul | And | Or | Xor if spoiled == 0 => Some(0),
             opcode @ (And | Or | Xor) if facts.known_bits(right).leading_zeros() >= spoiled => {

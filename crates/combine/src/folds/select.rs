@@ -8,10 +8,13 @@ use crate::expr::Expr;
 
 /// In the arm where `x` is `y`, uses whichever of them is simpler; or finds that the other arm would do there too.
 pub fn substitute(combiner: &mut Combiner<'_, '_>, select: Inst) -> Option<Rewrite> {
-    let (simplifier, facts, expr) =
-        (combiner.simplifier(), combiner.facts(), Expr::of(combiner.function(), select.into())?);
+    let simplifier = combiner.simplifier();
+    let facts = combiner.facts();
+    let expr = Expr::of(combiner.function(), select.into())?;
     if let Some((value, flagged)) = simplifier.redundant_select(&expr) {
-        flagged.into_iter().for_each(|inst| combiner.drop_poison_annotations(inst));
+        for inst in flagged {
+            combiner.drop_poison_annotations(inst);
+        }
         return Some(Rewrite::Replace(value));
     }
     let condition = expr.operands()[0];
@@ -22,7 +25,10 @@ pub fn substitute(combiner: &mut Combiner<'_, '_>, select: Inst) -> Option<Rewri
     };
     let simpler = pairs().find_map(|(index, (old, new))| {
         let arm = expr.operands()[index];
-        let value = simplifier.substituted(arm, (old, new)).filter(|_| arm != old || new.is_const())?;
+        let value = simplifier.substituted(arm, (old, new))?;
+        if arm == old && !new.is_const() {
+            return None;
+        }
         let is_progress = facts.is_immediate(value) && facts.is_not_undef(value)
             || new.is_const()
             || arm.as_inst().is_some_and(|arm| combiner.operands(arm).contains(&value)) && facts.is_not_undef(new);
@@ -53,10 +59,16 @@ fn private_use(combiner: &Combiner<'_, '_>, value: Value, old: Value, reach: u32
 
 /// `x < 8 ? y : 7` is `x > 7 ? 7 : y`, which needs only one constant.
 pub fn reuse_constant(combiner: &mut Combiner<'_, '_>, select: Inst) -> Option<Rewrite> {
-    let (function, condition) = (combiner.function(), combiner.operand(select, 0));
-    let (predicate, value, bound) = function.as_icmp(condition).filter(|_| function.has_one_use(condition))?;
-    let accepted = Range::satisfying(predicate, &function.int(bound)?)
-        .filter(|_| !predicate.is_equality() && super::invert::is_canonical(predicate))?;
+    let function = combiner.function();
+    let condition = combiner.operand(select, 0);
+    let (predicate, value, bound) = function.as_icmp(condition)?;
+    if !function.has_one_use(condition) {
+        return None;
+    }
+    let accepted = Range::satisfying(predicate, &function.int(bound)?)?;
+    if predicate.is_equality() || !super::invert::is_canonical(predicate) {
+        return None;
+    }
     let neighbour =
         if matches!(predicate, Predicate::Ult | Predicate::Slt) { accepted.last() } else { accepted.first() };
     let arms = [1, 2].map(|index| function.int(function.operand(select, index)));
@@ -80,8 +92,12 @@ pub fn reuse_constant(combiner: &mut Combiner<'_, '_>, select: Inst) -> Option<R
 
 /// An arm whose bits are all known once the condition has chosen it.
 pub fn known_arm(combiner: &mut Combiner<'_, '_>, select: Inst) -> Option<Rewrite> {
-    let (facts, condition) = (combiner.facts(), combiner.operand(select, 0));
-    facts.int_width(select.into()).filter(|_| facts.as_icmp(condition).is_some())?;
+    let facts = combiner.facts();
+    let condition = combiner.operand(select, 0);
+    facts.int_width(select.into())?;
+    if facts.as_icmp(condition).is_none() {
+        return None;
+    }
     let (index, constant) = [(1, true), (2, false)].into_iter().find_map(|(index, outcome)| {
         let arm = combiner.operand(select, index);
         let known = |value: Value| facts.with_arm_condition(condition, outcome, value, combiner.known_bits(value));
@@ -89,7 +105,10 @@ pub fn known_arm(combiner: &mut Combiner<'_, '_>, select: Inst) -> Option<Rewrit
         let from_operands = inst
             .map(|inst| facts.binary_bits(inst, &known(combiner.operand(inst, 0)), &known(combiner.operand(inst, 1))));
         let bits: KnownBits = from_operands.map_or_else(|| known(arm), |bits| bits.both(&known(arm)));
-        Some((index, bits.as_constant().filter(|_| !arm.is_const() && !bits.is_contradictory())?.clone()))
+        if arm.is_const() || bits.is_contradictory() {
+            return None;
+        }
+        Some((index, bits.as_constant()?.clone()))
     })?;
     let constant = combiner.int_like(select.into(), constant);
     combiner.set_operand(select, index, constant);
@@ -103,7 +122,8 @@ pub fn shared_count(combiner: &mut Combiner<'_, '_>, select: Inst) -> Option<Rew
         .as_icmp(function.operand(select, 0))
         .filter(|&(predicate, _, bound)| predicate.is_equality() && function.is_zero(bound))?;
     let (guarded, other) = if predicate == Predicate::Eq { (2, 1) } else { (1, 2) };
-    let (arm, width) = (function.operand(select, guarded), function.int(function.operand(select, other))?);
+    let arm = function.operand(select, guarded);
+    let width = function.int(function.operand(select, other))?;
     let count = function
         .operands_of(arm, Opcode::ZExt)
         .or(function.operands_of(arm, Opcode::Trunc))
@@ -121,21 +141,25 @@ pub fn shared_count(combiner: &mut Combiner<'_, '_>, select: Inst) -> Option<Rew
 
 /// A select on the condition by which control came to its block, or to that of an arm, is a phi.
 pub fn as_phi(combiner: &mut Combiner<'_, '_>, select: Inst) -> Option<Rewrite> {
-    let (function, operands) = (combiner.function(), combiner.operands(select));
+    let function = combiner.function();
+    let operands = combiner.operands(select);
     function.users(operands[0]).take(16).find(|&user| function[user].opcode == Opcode::Br)?;
     let arms = operands[1..].iter().filter_map(|&arm| function.as_op(arm, Opcode::Phi));
     let mut blocks = [select].into_iter().chain(arms).map(|inst| function.block_of(inst));
     let (block, incoming) = blocks.find_map(|block| Some((block, arrivals(combiner, select, block)?)))?;
-    let (ty, first) = (function[select].ty, function.first_inst(block)?);
+    let ty = function[select].ty;
+    let first = function.first_inst(block)?;
     combiner.build_before(first);
     Some(Rewrite::Replace(combiner.phi(ty, &incoming).into()))
 }
 
 /// The arm that a select is bound to choose, for each way into a block that dominates it.
 fn arrivals(combiner: &Combiner<'_, '_>, select: Inst, block: Block) -> Option<Vec<(Value, Block)>> {
-    let (function, dominators) = (combiner.function(), combiner.facts().dominators());
+    let function = combiner.function();
+    let dominators = combiner.facts().dominators();
     let [condition, if_true, if_false] = function.operands_of(select.into(), Opcode::Select)?;
-    let (fork, first) = (dominators.idom(block)?, function.first_inst(block)?);
+    let fork = dominators.idom(block)?;
+    let first = function.first_inst(block)?;
     let [_, then, otherwise] = function
         .operands_of(function.terminator(fork)?.into(), Opcode::Br)
         .filter(|&[tested, a, b]| tested == condition && a != b)?;

@@ -57,15 +57,20 @@ fn change(function: Function<'_>, plain: Value, changed: Value) -> Option<(Optio
 }
 
 pub fn move_bit(combiner: &mut Combiner<'_, '_>, select: Inst) -> Option<Rewrite> {
-    let (function, ty) = (combiner.function(), combiner[select].ty);
+    let function = combiner.function();
+    let ty = combiner[select].ty;
     let [condition, if_true, if_false] = function.operands_of(select.into(), Opcode::Select)?;
     let (plain, (operation, operand), changes_if_true) = [(if_false, if_true, true), (if_true, if_false, false)]
         .into_iter()
         .find_map(|(plain, changed, outcome)| Some((plain, change(function, plain, changed)?, outcome)))?;
-    let target = operand.exact_log2().filter(|_| operand.width() > 1)?;
+    let target = operand.exact_log2()?;
+    if operand.width() <= 1 {
+        return None;
+    }
     let test = BitTest::of(combiner, condition)
         .filter(|test| function.cx.lanes(function.type_of(test.value)) == function.cx.lanes(ty))?;
-    let (width, inverts) = (function.int_width(test.value)?, test.holds_if_set != changes_if_true);
+    let width = function.int_width(test.value)?;
+    let inverts = test.holds_if_set != changes_if_true;
     let needed = [test.needs_mask, test.bit != target, width != operand.width(), inverts];
     let freed = [function.has_one_use(condition), operation.is_none_or(|inst| function.has_one_use(inst))];
     if needed.iter().filter(|&&is| is).count() > freed.iter().filter(|&&is| is).count() {

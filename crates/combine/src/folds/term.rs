@@ -71,7 +71,8 @@ impl Combiner<'_, '_> {
                     operands.into_iter().map(|term| self.realize(inst, term, placement)).collect();
                 self.build_before(if placement == Placement::Here { inst } else { model });
                 let value = self.build(Expr::new(op, ty, &operands).with_flags(flags));
-                if let Some(select) = self.as_op(value, Opcode::Select).filter(|_| self[model].opcode == Opcode::Select)
+                if let Some(select) = self.as_op(value, Opcode::Select)
+                    && self[model].opcode == Opcode::Select
                 {
                     self.inherit_weights(model, select);
                 }

@@ -35,7 +35,8 @@ fn into_choice(combiner: &mut Combiner<'_, '_>, inst: Inst, choice: Value) -> Op
 
 /// A cast or a `freeze`.
 pub fn cast(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
-    let (function, source) = (combiner.function(), combiner.operand(inst, 0));
+    let function = combiner.function();
+    let source = combiner.operand(inst, 0);
     let widths = function.type_of(source).int_width().zip(combiner[inst].ty.int_width());
     let is_welcome = || widths.is_none_or(|(from, to)| from == to || should_retype(function.cx, from, to));
     let fits = match function.opcode(source)? {
@@ -50,7 +51,10 @@ pub fn cast(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
         }
         _ => false,
     };
-    fits.then(|| into_choice(combiner, inst, source))?
+    if !fits {
+        return None;
+    }
+    into_choice(combiner, inst, source)
 }
 
 pub fn compare(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
@@ -63,8 +67,13 @@ pub fn compare(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
     }
     let function = combiner.function();
     let select = [left, right].into_iter().find_map(|operand| function.as_op(operand, Opcode::Select))?;
-    (function[inst].opcode == Opcode::ICmp || right.is_const()).then_some(())?;
-    let expr = Expr::of(function, inst.into()).filter(|_| !is_min_max_pattern(combiner.facts(), inst.into()))?;
+    if function[inst].opcode != Opcode::ICmp && !right.is_const() {
+        return None;
+    }
+    let expr = Expr::of(function, inst.into())?;
+    if is_min_max_pattern(combiner.facts(), inst.into()) {
+        return None;
+    }
     let expr = if left == select { expr } else { expr.commuted()? };
     let arms = simplified_arms(combiner, expr, select);
     let is_constant = |arm: Option<Value>| arm.is_some_and(Value::is_const);
@@ -86,7 +95,8 @@ pub fn intrinsic(combiner: &mut Combiner<'_, '_>, call: Inst) -> Option<Rewrite>
 
 /// The operation on one arm. Other operands that select on the condition, or extend it, are decided with it.
 fn on_arm(combiner: &Combiner<'_, '_>, expr: Expr, select: Inst, outcome: bool) -> Expr {
-    let (function, condition) = (combiner.function(), combiner.operand(select, 0));
+    let function = combiner.function();
+    let condition = combiner.operand(select, 0);
     expr.map(|operand| match function.operands_of(operand, Opcode::Select) {
         Some([same, if_true, if_false]) if same == condition => {
             if outcome {
@@ -113,7 +123,8 @@ fn on_arm(combiner: &Combiner<'_, '_>, expr: Expr, select: Inst, outcome: bool) 
 }
 
 fn simplified_arms(combiner: &Combiner<'_, '_>, expr: Expr, select: Inst) -> [Option<Value>; 2] {
-    let (facts, condition) = (combiner.facts(), combiner.operand(select, 0));
+    let facts = combiner.facts();
+    let condition = combiner.operand(select, 0);
     [true, false].map(|outcome| {
         let arm = on_arm(combiner, expr, select, outcome);
         let equal = facts.as_icmp(condition).filter(|&(predicate, _, bound)| {
@@ -144,7 +155,8 @@ fn rebuild_select(combiner: &mut Combiner<'_, '_>, expr: Expr, select: Inst, arm
 }
 
 fn into_select(combiner: &mut Combiner<'_, '_>, inst: Inst, select: Inst) -> Option<Rewrite> {
-    let (facts, function) = (combiner.facts(), combiner.function());
+    let facts = combiner.facts();
+    let function = combiner.function();
     let expr = Expr::of(function, inst.into())?;
     let condition = function.operand(select, 0);
     let has_constant_arms = function.operands(select)[1..].iter().all(|&arm| function.is_immediate(arm));
@@ -178,12 +190,14 @@ pub fn selects(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
         [left, right].into_iter().flatten().filter(|select| are_twins || is_sole(select)).find_map(|select| {
             let arms = [true, false].map(|outcome| combiner.simplifier().expr(on_arm(combiner, expr, select, outcome)));
             let needed = if are_twins && [left, right].iter().flatten().all(is_sole) { 1 } else { 2 };
-            (arms.iter().flatten().count() >= needed).then_some((select, arms))
+            if arms.iter().flatten().count() >= needed { Some((select, arms)) } else { None }
         })?;
     let rewrite = rebuild_select(combiner, expr, select, arms);
     // What float arithmetic promised of its result holds of the select that now gives it.
     if let Rewrite::Replace(result) = rewrite
-        && let Some(result) = result.as_inst().filter(|_| are_twins && !expr.flags.is_empty())
+        && let Some(result) = result.as_inst()
+        && are_twins
+        && !expr.flags.is_empty()
     {
         combiner.set_flags(result, expr.flags);
     }
@@ -195,9 +209,11 @@ pub fn phis(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
     let function = combiner.function();
     let own_phi = |index| {
         let phi = function.as_op(function.operand(inst, index), Opcode::Phi)?;
-        (function.has_one_use(phi) && function.block_of(phi) == function.block_of(inst)).then_some(phi)
+        if function.has_one_use(phi) && function.block_of(phi) == function.block_of(inst) { Some(phi) } else { None }
     };
-    let (left, right, expr) = (own_phi(0)?, own_phi(1)?, Expr::of(function, inst.into())?);
+    let left = own_phi(0)?;
+    let right = own_phi(1)?;
+    let expr = Expr::of(function, inst.into())?;
     let result = |(a, from): (Value, Block)| {
         let b = function.incoming_from(right, from)?;
         let simplified =
@@ -231,7 +247,9 @@ fn merges_with_operand(function: Function<'_>, expr: Expr) -> bool {
 
 /// The operation goes to the ends of the phi's predecessors. It must come free in all but one of them.
 fn into_phi(combiner: &mut Combiner<'_, '_>, inst: Inst, phi: Inst) -> Option<Rewrite> {
-    let (function, simplifier, block) = (combiner.function(), combiner.simplifier(), combiner.block_of(phi));
+    let function = combiner.function();
+    let simplifier = combiner.simplifier();
+    let block = combiner.block_of(phi);
     let expr = Expr::of(function, inst.into())?;
     let is_twin = |user: Inst| user == inst || Expr::of(function, user.into()) == Some(expr);
     let local_phi = |value| function.as_op(value, Opcode::Phi).filter(|&other| function.block_of(other) == block);
@@ -250,9 +268,11 @@ fn into_phi(combiner: &mut Combiner<'_, '_>, inst: Inst, phi: Inst) -> Option<Re
     let on_edge = |from| {
         expr.map(|operand| local_phi(operand).and_then(|phi| function.incoming_from(phi, from)).unwrap_or(operand))
     };
-    let (mut ways, mut has_leftover) = (SmallVec::<[_; 4]>::new(), false);
+    let mut ways = SmallVec::<[_; 4]>::new();
+    let mut has_leftover = false;
     for (_, from) in function.incoming(phi) {
-        let (end, edge) = (function.terminator(from)?, on_edge(from));
+        let end = function.terminator(from)?;
+        let edge = on_edge(from);
         let simplified = simplify_on_edge(combiner, edge, end, block).filter(|&value| value != phi && value != end);
         if simplified.is_none() {
             let is_plain_jump = function[end].opcode == Opcode::Br && function.operands(end).len() == 1;
@@ -282,7 +302,9 @@ fn into_phi(combiner: &mut Combiner<'_, '_>, inst: Inst, phi: Inst) -> Option<Re
     if is_replaced {
         combiner.take_name(merged, phi);
     }
-    twins.into_iter().for_each(|twin| combiner.replace_uses(twin, merged));
+    for twin in twins {
+        combiner.replace_uses(twin, merged);
+    }
     Some(Rewrite::Replace(merged.into()))
 }
 
@@ -292,7 +314,8 @@ fn always_runs(function: sloyd_ir::Function<'_>, block: Block, inst: Inst) -> bo
 }
 
 fn simplify_on_edge(combiner: &Combiner<'_, '_>, expr: Expr, end: Inst, to: Block) -> Option<Value> {
-    let (facts, cx) = (combiner.facts(), combiner.cx);
+    let facts = combiner.facts();
+    let cx = combiner.cx;
     let simplified = combiner.simplifier().expr_at(end, expr);
     simplified.filter(|value| value.as_const().is_none_or(|constant| cx.as_expr(constant).is_none())).or_else(|| {
         let (Op::Compare(predicate), &[left, right]) = (expr.op, expr.operands()) else { return None };
@@ -311,7 +334,8 @@ fn simplify_on_edge(combiner: &Combiner<'_, '_>, expr: Expr, end: Inst, to: Bloc
 /// for the calls of which rules cannot speak.
 pub fn symmetric(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
     let function = combiner.function();
-    let (left, right) = (function.operands(inst).first()?.as_inst()?, function.operands(inst).get(1)?.as_inst()?);
+    let left = function.operands(inst).first()?.as_inst()?;
+    let right = function.operands(inst).get(1)?.as_inst()?;
     let (a, b) = match (function[left].opcode, function.operands(left), function.operands(right)) {
         (opcode, ..) if opcode != function[right].opcode => return None,
         (Opcode::Select, &[condition, a, b], others) if others == [condition, b, a] => (a, b),

@@ -8,7 +8,8 @@ use crate::expr::Expr;
 
 /// The condition on which alone a value depends, and the value where that is false and where it is true.
 fn choice(function: Function<'_>, value: Value) -> Option<(Value, [Value; 2])> {
-    let (inst, ty) = (value.as_inst()?, function.type_of(value));
+    let inst = value.as_inst()?;
+    let ty = function.type_of(value);
     let number = |number| Value::from(function.cx.int_of(ty, number));
     let (condition, arms) = match (function[inst].opcode, function.operands(inst)) {
         (Opcode::Select, &[condition, if_true, if_false]) => (condition, [if_false, if_true]),
@@ -17,15 +18,16 @@ fn choice(function: Function<'_>, value: Value) -> Option<(Value, [Value; 2])> {
         _ => return None,
     };
     let fits = function.cx.lanes(function.type_of(condition)) == function.cx.lanes(ty);
-    (fits && arms.iter().all(|arm| arm.is_const())).then_some((condition, arms))
+    if fits && arms.iter().all(|arm| arm.is_const()) { Some((condition, arms)) } else { None }
 }
 
 pub fn compare(combiner: &mut Combiner<'_, '_>, compare: Inst) -> Option<Rewrite> {
-    let (function, cx) = (combiner.function(), combiner.cx);
+    let function = combiner.function();
+    let cx = combiner.cx;
     let (predicate, joined, bound) = function.as_icmp(compare.into()).filter(|(.., bound)| bound.is_const())?;
     let inst = joined.as_inst().filter(|&inst| function[inst].opcode.is_binary())?;
-    let ((a, firsts), (b, seconds)) =
-        (choice(function, function.operand(inst, 0))?, choice(function, function.operand(inst, 1))?);
+    let (a, firsts) = choice(function, function.operand(inst, 0))?;
+    let (b, seconds) = choice(function, function.operand(inst, 1))?;
     let mut table = 0;
     for row in 0..4 {
         let value = Expr::binary(function, function[inst].opcode, firsts[row >> 1], seconds[row & 1]).fold(cx)?;

@@ -9,7 +9,9 @@ use super::Site;
 
 /// Two constants differ at a known place, so the result depends only on whether the comparison gets that far.
 fn of_constants(site: &mut Site<'_, '_, '_>, stops_at_zero: bool) -> Option<Value> {
-    let (left, right, zero) = (site.bytes(0)?, site.bytes(1)?, site.zero());
+    let left = site.bytes(0)?;
+    let right = site.bytes(1)?;
+    let zero = site.zero();
     let stop = left.iter().zip(&right).position(|(a, b)| a != b || stops_at_zero && *a == 0);
     // To go on past the end of either would be undefined.
     let Some(position) = stop.filter(|&position| left[position] != right[position]) else { return Some(zero) };
@@ -20,7 +22,8 @@ fn of_constants(site: &mut Site<'_, '_, '_>, stops_at_zero: bool) -> Option<Valu
 }
 
 fn first_character(site: &mut Site<'_, '_, '_>, index: usize) -> Value {
-    let (pointer, ty) = (site.args[index], site.ty);
+    let pointer = site.args[index];
+    let ty = site.ty;
     let byte = site.load_byte(pointer);
     site.build_resize(byte, ty, false)
 }
@@ -32,7 +35,9 @@ fn first_difference(site: &mut Site<'_, '_, '_>) -> Value {
 
 /// `strcmp` and `strncmp`.
 pub fn strings(site: &mut Site<'_, '_, '_>) -> Option<Value> {
-    let (left, right, is_bounded) = (site.args[0], site.args[1], site.args.len() == 3);
+    let left = site.args[0];
+    let right = site.args[1];
+    let is_bounded = site.args.len() == 3;
     if left == right || site.count(2) == Some(0) {
         return Some(site.zero());
     }
@@ -49,7 +54,8 @@ pub fn strings(site: &mut Site<'_, '_, '_>) -> Option<Value> {
     let size = match [0, 1].map(|index| site.measure(index)) {
         [_, Some(0)] => return Some(first_character(site, 0)),
         [Some(0), _] => {
-            let (zero, first) = (site.zero(), first_character(site, 1));
+            let zero = site.zero();
+            let first = first_character(site, 1);
             return Some(site.build_binary(Opcode::Sub, Flags::empty(), zero, first));
         }
         _ if bound == 1 => return Some(first_difference(site)),
@@ -87,10 +93,13 @@ pub fn bytes(site: &mut Site<'_, '_, '_>) -> Option<Value> {
 
 /// As many bytes as a register holds are equal if they are as integers.
 fn as_integers(site: &mut Site<'_, '_, '_>) -> Option<Value> {
-    let (cx, function, result) = (site.cx, site.function(), site.ty);
+    let cx = site.cx;
+    let function = site.function();
+    let result = site.ty;
     let width =
         u32::try_from(site.count(2)?.checked_mul(8)?).ok().filter(|&width| cx.layout().is_native_width(width))?;
-    let (ty, pointers) = (Type::int(width), [site.args[0], site.args[1]]);
+    let ty = Type::int(width);
+    let pointers = [site.args[0], site.args[1]];
     let align = cx.preferred_align(ty)?;
     let known = pointers.map(|pointer| fold::load(cx, pointer.as_const()?, ty));
     if (0..2).any(|index| known[index].is_none() && function.known_align(pointers[index]) < align) {

@@ -7,7 +7,9 @@ use sloyd_target::LibFunc;
 use super::{Site, text};
 
 pub fn as_intrinsic(site: &mut Site<'_, '_, '_>) -> Option<Value> {
-    let (first, second, size) = (site.args[0], site.args[1], site.args[2]);
+    let first = site.args[0];
+    let second = site.args[1];
+    let size = site.args[2];
     let (call, shared) = match site.callee {
         LibFunc::Bcopy => (site.transfer(Intrinsic::Memmove, second, first, size), 0),
         LibFunc::Memmove => (site.transfer(Intrinsic::Memmove, first, second, size), 2),
@@ -25,11 +27,14 @@ pub fn memccpy(site: &mut Site<'_, '_, '_>) -> Option<Value> {
     if site.args[0] == site.args[1] && site.is_ignored() {
         return Some(site.zero());
     }
-    let (target, source, most) = (site.args[0], site.args[1], site.count(3)?);
+    let target = site.args[0];
+    let source = site.args[1];
+    let most = site.count(3)?;
     if most == 0 {
         return Some(site.zero());
     }
-    let (text, stop) = (site.bytes(1)?, site.character(2)?);
+    let text = site.bytes(1)?;
+    let stop = site.character(2)?;
     let end = text.iter().position(|&byte| byte == stop).map(|last| last as u64 + 1).filter(|&end| end <= most);
     site.copy(target, source, end.or((most <= text.len() as u64).then_some(most))?);
     let null = site.zero();
@@ -38,7 +43,9 @@ pub fn memccpy(site: &mut Site<'_, '_, '_>) -> Option<Value> {
 
 /// `strcpy` and `stpcpy`.
 pub fn string(site: &mut Site<'_, '_, '_>) -> Option<Value> {
-    let (target, source, gives_end) = (site.args[0], site.args[1], site.callee == LibFunc::Stpcpy);
+    let target = site.args[0];
+    let source = site.args[1];
+    let gives_end = site.callee == LibFunc::Stpcpy;
     if gives_end && site.is_ignored() {
         return site.call_library(LibFunc::Strcpy, &[target, source]);
     }
@@ -61,8 +68,10 @@ pub fn string(site: &mut Site<'_, '_, '_>) -> Option<Value> {
 pub fn padded(site: &mut Site<'_, '_, '_>) -> Option<Value> {
     /// No longer constant is made to hold the zeros.
     const MAX_PADDED: u64 = 128;
-    let (target, mut source, size, gives_end) =
-        (site.args[0], site.args[1], site.args[2], site.callee == LibFunc::Stpncpy);
+    let target = site.args[0];
+    let mut source = site.args[1];
+    let size = site.args[2];
+    let gives_end = site.callee == LibFunc::Stpncpy;
     site.accesses_unless_empty(&[0, 1], 2);
     match site.count(2) {
         Some(0) => return Some(target),
@@ -72,7 +81,8 @@ pub fn padded(site: &mut Site<'_, '_, '_>) -> Option<Value> {
             if !gives_end {
                 return Some(target);
             }
-            let (is_end, next) = (site.build_is(first, Predicate::Eq, 0), site.advance(target, 1));
+            let is_end = site.build_is(first, Predicate::Eq, 0);
+            let next = site.advance(target, 1);
             return Some(site.choose(is_end, target, next));
         }
         _ => {}
@@ -86,11 +96,15 @@ pub fn padded(site: &mut Site<'_, '_, '_>) -> Option<Value> {
     }
     let count = site.count(2)?;
     if count > length + 1 {
-        let mut text = site.string(1).filter(|_| count <= MAX_PADDED)?;
+        let mut text = site.string(1)?;
+        if count > MAX_PADDED {
+            return None;
+        }
         text.resize(count as usize + 1, 0);
         source = site.new_constant(text, source);
     }
-    let (copy, shared) = (site.copy(target, source, count), if source == site.args[1] { 2 } else { 1 });
+    let copy = site.copy(target, source, count);
+    let shared = if source == site.args[1] { 2 } else { 1 };
     site.pass_on_promises(copy, shared);
     Some(site.advance(target, if gives_end { length.min(count) } else { 0 }))
 }
@@ -113,7 +127,8 @@ pub fn write_truncated(site: &mut Site<'_, '_, '_>, source: Value, length: u64, 
 pub fn truncated(site: &mut Site<'_, '_, '_>) -> Option<Value> {
     site.accesses_unless_empty(&[0], 2);
     site.accesses(&[1]);
-    let (source, room) = (site.args[1], site.count(2)?);
+    let source = site.args[1];
+    let room = site.count(2)?;
     match text::length(site.function(), source, 1) {
         Some(length) => {
             write_truncated(site, source, length, room);
@@ -129,7 +144,8 @@ pub fn truncated(site: &mut Site<'_, '_, '_>) -> Option<Value> {
 
 /// `strcat` and `strncat`.
 pub fn append(site: &mut Site<'_, '_, '_>) -> Option<Value> {
-    let (target, source) = (site.args[0], site.args[1]);
+    let target = site.args[0];
+    let source = site.args[1];
     site.accesses(&[0]);
     let most = if site.callee == LibFunc::Strncat {
         site.accesses_unless_empty(&[1], 2);
@@ -151,12 +167,16 @@ pub fn append(site: &mut Site<'_, '_, '_>) -> Option<Value> {
 }
 
 pub fn strndup(site: &mut Site<'_, '_, '_>) -> Option<Value> {
-    let (source, most) = (site.args[0], site.count(1)?);
+    let source = site.args[0];
+    let most = site.count(1)?;
     site.measure(0).filter(|&length| length <= most)?;
     site.call_library(LibFunc::Strdup, &[source])
 }
 
 pub fn realloc(site: &mut Site<'_, '_, '_>) -> Option<Value> {
     let size = site.args[1];
-    site.function().is_zero(site.args[0]).then(|| site.call_library(LibFunc::Malloc, &[size]))?
+    if !site.function().is_zero(site.args[0]) {
+        return None;
+    }
+    site.call_library(LibFunc::Malloc, &[size])
 }

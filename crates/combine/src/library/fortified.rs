@@ -72,7 +72,10 @@ pub fn unchecked(site: &mut Site<'_, '_, '_>) -> Option<Value> {
 
 /// A checked copy of a constant string is a checked copy of so many bytes.
 fn with_known_length(site: &mut Site<'_, '_, '_>, plain: LibFunc) -> Option<Value> {
-    let length = matches!(plain, Strcpy | Stpcpy).then(|| site.measure(1))??;
+    if !matches!(plain, Strcpy | Stpcpy) {
+        return None;
+    }
+    let length = site.measure(1)?;
     let args = [site.args[0], site.args[1], site.size(length + 1), site.args[2]];
     let copy = site.call_library(MemcpyChk, &args)?;
     Some(if plain == Stpcpy { site.advance(args[0], length) } else { copy })

@@ -9,12 +9,17 @@ use super::Site;
 
 pub fn abs(site: &mut Site<'_, '_, '_>) -> Option<Value> {
     let value = site.args[0];
-    (site.type_of(value) == site.ty).then(|| site.build_call(Builtin::Abs, &[value, Const::TRUE.into()]))
+    if site.type_of(value) != site.ty {
+        return None;
+    }
+    Some(site.build_call(Builtin::Abs, &[value, Const::TRUE.into()]))
 }
 
 /// `ffs` and `fls`: the position, from one, of the lowest or the highest set bit.
 pub fn find_bit(site: &mut Site<'_, '_, '_>) -> Option<Value> {
-    let (value, ty, zero) = (site.args[0], site.ty, site.zero());
+    let value = site.args[0];
+    let ty = site.ty;
+    let zero = site.zero();
     let width = site.function().int_width(value)?;
     if matches!(site.callee, LibFunc::Fls | LibFunc::Flsl | LibFunc::Flsll) {
         let above = site.build_call(Builtin::Ctlz, &[value, Const::FALSE.into()]);
@@ -28,13 +33,16 @@ pub fn find_bit(site: &mut Site<'_, '_, '_>) -> Option<Value> {
     let value = if is_stable { value } else { site.unary(Opcode::Freeze, Flags::empty(), value).into() };
     let below = site.build_call(Builtin::Cttz, &[value, Const::TRUE.into()]);
     let position = site.build_with_int(Opcode::Add, below, Int::one(width));
-    let (position, has_bit) = (site.build_resize(position, ty, false), site.build_is(value, Predicate::Ne, 0));
+    let position = site.build_resize(position, ty, false);
+    let has_bit = site.build_is(value, Predicate::Ne, 0);
     Some(site.choose(has_bit, position, zero))
 }
 
 /// `isascii`, `isdigit` and `toascii`.
 pub fn character(site: &mut Site<'_, '_, '_>) -> Option<Value> {
-    let (value, ty, mask) = (site.args[0], site.ty, site.int(0x7f));
+    let value = site.args[0];
+    let ty = site.ty;
+    let mask = site.int(0x7f);
     let (first, count) = match site.callee {
         LibFunc::Toascii => return Some(site.build_binary(Opcode::And, Flags::empty(), value, mask)),
         LibFunc::Isdigit => (site.int(b'0'), 10),
@@ -47,7 +55,9 @@ pub fn character(site: &mut Site<'_, '_, '_>) -> Option<Value> {
 
 /// `atoi`, `strtol` and their kin, on a string that is all one numeral, in range: others may set `errno`.
 pub fn parse(site: &mut Site<'_, '_, '_>) -> Option<Value> {
-    let (text, start, width) = (site.string(0)?, site.args[0], site.ty.int_width().filter(|&width| width <= 64)?);
+    let text = site.string(0)?;
+    let start = site.args[0];
+    let width = site.ty.int_width().filter(|&width| width <= 64)?;
     let end_slot = site.args.get(1).copied().filter(|&slot| !site.function().is_zero(slot));
     if end_slot.is_some_and(|slot| !site.facts().is_nonzero(slot)) {
         return None;
@@ -79,6 +89,9 @@ fn numeral(text: &[u8], base: u64) -> Option<(bool, u64)> {
         (None, 2..=36) => (digits, base as u32),
         _ => return None,
     };
-    let magnitude = u64::from_str_radix(digits, base).ok().filter(|_| !digits.starts_with('+'))?;
+    let magnitude = u64::from_str_radix(digits, base).ok()?;
+    if digits.starts_with('+') {
+        return None;
+    }
     Some((text.starts_with('-'), magnitude))
 }

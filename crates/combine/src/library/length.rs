@@ -9,7 +9,9 @@ use super::{Site, text};
 
 /// `strlen`, `strnlen` and `wcslen`.
 pub fn length(site: &mut Site<'_, '_, '_>) -> Option<Value> {
-    let (cx, string, bound) = (site.cx, site.args[0], site.args.get(1).copied());
+    let cx = site.cx;
+    let string = site.args[0];
+    let bound = site.args.get(1).copied();
     let unit = if site.callee == LibFunc::Wcslen { cx.md_int(cx.module_flag("wchar_size")?)?.to_u64()? } else { 1 };
     let character = Type::int(8 * Some(unit).filter(|unit| matches!(unit, 1 | 2 | 4))? as u32);
     let reads = bound.is_none_or(|bound| site.facts().is_nonzero(bound));
@@ -18,7 +20,8 @@ pub fn length(site: &mut Site<'_, '_, '_>) -> Option<Value> {
     }
     if reads && site.is_only_compared_with(site.zero()) || site.count(1) == Some(1) {
         let align = cx.abi_align(character).unwrap_or(Align::ONE);
-        let (first, ty) = (site.load(character, string, align).into(), site.ty);
+        let first = site.load(character, string, align).into();
+        let ty = site.ty;
         let is_long = site.build_is(first, Predicate::Ne, 0);
         return Some(site.build_resize(is_long, ty, false));
     }
@@ -40,7 +43,10 @@ fn of_suffix(site: &mut Site<'_, '_, '_>, unit: u64) -> Option<Value> {
     let function = site.function();
     let gep = function.as_gep(site.args[0])?;
     let &[(index, Step::Stride(stride))] = &function.steps(&gep)[..] else { return None };
-    let bytes = text::bytes(function, gep.base).filter(|_| stride == unit)?;
+    let bytes = text::bytes(function, gep.base)?;
+    if stride != unit {
+        return None;
+    }
     let length = text::count_characters(&bytes, unit as usize);
     let is_whole = gep.base.as_const().and_then(|base| site.cx.as_global(base)).is_some()
         && (length + 1) * unit == bytes.len() as u64;
@@ -48,7 +54,8 @@ fn of_suffix(site: &mut Site<'_, '_, '_>, unit: u64) -> Option<Value> {
     if !(is_whole || known.is_non_negative() && known.umax().to_u64().is_some_and(|most| most <= length)) {
         return None;
     }
-    let (whole, ty) = (site.number(length as i64), site.ty);
+    let whole = site.number(length as i64);
+    let ty = site.ty;
     let skipped = site.build_resize(index, ty, true);
     Some(site.build_binary(Opcode::Sub, Flags::empty(), whole, skipped))
 }
@@ -62,7 +69,8 @@ fn of_choice(site: &mut Site<'_, '_, '_>, unit: u64) -> Option<Value> {
 
 /// `strspn` and `strcspn`.
 pub fn span(site: &mut Site<'_, '_, '_>) -> Option<Value> {
-    let (inside, string) = (site.callee == LibFunc::Strspn, site.args[0]);
+    let inside = site.callee == LibFunc::Strspn;
+    let string = site.args[0];
     match (site.string(0).as_deref(), site.string(1).as_deref()) {
         (Some(text), Some(set)) => {
             Some(site.number(text.iter().take_while(|byte| set.contains(byte) == inside).count() as i64))

@@ -60,7 +60,8 @@ fn handler(callee: LibFunc) -> Option<Handler> {
 
 pub fn call(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
     let callee = combiner.function().library_function(inst)?;
-    let (before, first_new) = (combiner.version(), combiner.inst_slots());
+    let before = combiner.version();
+    let first_new = combiner.inst_slots();
     let Some(result) = handler(callee)?(&mut Site::new(combiner, inst, callee)) else {
         return (combiner.version() != before).then_some(Rewrite::Changed);
     };

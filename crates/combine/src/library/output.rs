@@ -51,7 +51,10 @@ pub fn printf(site: &mut Site<'_, '_, '_>) -> Option<Value> {
     match format(site, 0)? {
         Format::Line(index) => site.call_library(LibFunc::Puts, &[args[index]]),
         Format::Character(index) => {
-            let character = site.can_call(LibFunc::Putchar).then(|| as_int(site, args[index], false))?;
+            if !site.can_call(LibFunc::Putchar) {
+                return None;
+            }
+            let character = as_int(site, args[index], false);
             site.call_library(LibFunc::Putchar, &[character])
         }
         Format::String(index) => match &site.string(index)?[..] {
@@ -68,11 +71,17 @@ pub fn printf(site: &mut Site<'_, '_, '_>) -> Option<Value> {
 
 pub fn fprintf(site: &mut Site<'_, '_, '_>) -> Option<Value> {
     let args = site.args.clone();
-    match format(site, 1).filter(|_| site.is_ignored())? {
+    if !site.is_ignored() {
+        return None;
+    }
+    match format(site, 1)? {
         Format::String(1) => write_string(site, args[1], args[0]),
         Format::String(index) => site.call_library(LibFunc::Fputs, &[args[index], args[0]]),
         Format::Character(index) => {
-            let character = site.can_call(LibFunc::Fputc).then(|| as_int(site, args[index], true))?;
+            if !site.can_call(LibFunc::Fputc) {
+                return None;
+            }
+            let character = as_int(site, args[index], true);
             site.call_library(LibFunc::Fputc, &[character, args[0]])
         }
         Format::Line(_) => None,
@@ -85,7 +94,8 @@ fn write_string(site: &mut Site<'_, '_, '_>, string: Value, stream: Value) -> Op
 }
 
 fn store_character(site: &mut Site<'_, '_, '_>, index: usize) -> Value {
-    let (target, character) = (site.args[0], site.build_character(index));
+    let target = site.args[0];
+    let character = site.build_character(index);
     site.store(character, target, Align::ONE);
     site.store_terminator(target, 1);
     site.number(1)
@@ -93,7 +103,8 @@ fn store_character(site: &mut Site<'_, '_, '_>, index: usize) -> Value {
 
 pub fn sprintf(site: &mut Site<'_, '_, '_>) -> Option<Value> {
     site.accesses(&[0, 1]);
-    let (target, ty) = (site.args[0], site.ty);
+    let target = site.args[0];
+    let ty = site.ty;
     let index = match format(site, 1)? {
         Format::Character(index) => return Some(store_character(site, index)),
         Format::String(index) => index,
@@ -114,7 +125,8 @@ pub fn sprintf(site: &mut Site<'_, '_, '_>) -> Option<Value> {
     } else if site.prefers_small_code() {
         return None;
     } else {
-        let (length, one) = (site.call_library(LibFunc::Strlen, &[source])?, site.size(1));
+        let length = site.call_library(LibFunc::Strlen, &[source])?;
+        let one = site.size(1);
         let size = site.build_binary(Opcode::Add, Flags::empty(), length, one);
         site.transfer(Intrinsic::Memcpy, target, source, size);
         length
@@ -125,7 +137,8 @@ pub fn sprintf(site: &mut Site<'_, '_, '_>) -> Option<Value> {
 pub fn snprintf(site: &mut Site<'_, '_, '_>) -> Option<Value> {
     site.accesses_unless_empty(&[0], 1);
     // POSIX makes a size that an `int` cannot hold an error.
-    let (target, limit) = (site.args[0], 1 << (site.function().int_width(site.inst.into())? - 1));
+    let target = site.args[0];
+    let limit = 1 << (site.function().int_width(site.inst.into())? - 1);
     let room = site.count(1).filter(|&room| room < limit)?;
     let (source, length) = match format(site, 2)? {
         Format::Character(index) if room > 1 => return Some(store_character(site, index)),
@@ -133,25 +146,34 @@ pub fn snprintf(site: &mut Site<'_, '_, '_>) -> Option<Value> {
         Format::String(index) => (site.args[index], site.string(index)?.len() as u64),
         Format::Line(_) => return None,
     };
-    (length < limit).then(|| {
-        copy::write_truncated(site, source, length, room);
-        site.number(length as i64)
-    })
+    if length >= limit {
+        return None;
+    }
+    copy::write_truncated(site, source, length, room);
+    Some(site.number(length as i64))
 }
 
 pub fn puts(site: &mut Site<'_, '_, '_>) -> Option<Value> {
     site.accesses(&[0]);
-    (site.is_ignored() && site.string(0)?.is_empty()).then(|| putchar(site, b'\n'))?
+    if !site.is_ignored() || !site.string(0)?.is_empty() {
+        return None;
+    }
+    putchar(site, b'\n')
 }
 
 /// `fwrite` takes more arguments, so it makes larger code.
 pub fn fputs(site: &mut Site<'_, '_, '_>) -> Option<Value> {
-    let (string, stream) = (site.args[0], site.args[1]);
-    (site.is_ignored() && !site.prefers_small_code()).then(|| write_string(site, string, stream))?
+    let string = site.args[0];
+    let stream = site.args[1];
+    if !site.is_ignored() || site.prefers_small_code() {
+        return None;
+    }
+    write_string(site, string, stream)
 }
 
 pub fn fwrite(site: &mut Site<'_, '_, '_>) -> Option<Value> {
-    let (source, stream) = (site.args[0], site.args[3]);
+    let source = site.args[0];
+    let stream = site.args[3];
     match site.count(1)?.checked_mul(site.count(2)?)? {
         0 => Some(site.zero()),
         1 if site.is_ignored() && site.can_call(LibFunc::Fputc) => {

@@ -29,10 +29,12 @@ impl Combiner<'_, '_> {
     }
 
     fn promise(&mut self, inst: Inst, indices: &[usize], bytes: u64, is_accessed: bool) {
-        let (function, cx) = (self.function(), self.cx);
+        let function = self.function();
+        let cx = self.cx;
         let Some(call) = function.call(inst) else { return };
         let improved = |index: usize| -> AttrSet {
-            let (mut set, has) = (call.info.attrs.param(index), |kind| call.has_param_attr(index, kind));
+            let mut set = call.info.attrs.param(index);
+            let has = |kind| call.has_param_attr(index, kind);
             let space = function.type_of(call.args[index]).address_space().unwrap_or_default();
             let is_nonnull = has(AttrKind::NonNull) || !function.null_is_valid(space);
             for (kind, holds) in [(AttrKind::NoUndef, true), (AttrKind::NonNull, is_nonnull)] {
@@ -40,7 +42,7 @@ impl Combiner<'_, '_> {
                     set = cx.with_attr(set, Attr::Flag(kind));
                 }
             }
-            let unless_null = cx.int_attr(set, AttrKind::DereferenceableOrNull).filter(|_| is_nonnull);
+            let unless_null = if is_nonnull { cx.int_attr(set, AttrKind::DereferenceableOrNull) } else { None };
             let bytes = bytes.max(unless_null.unwrap_or(0));
             let is_worth_saying = is_nonnull || bytes > 1 || !is_accessed;
             if is_worth_saying && cx.int_attr(set, AttrKind::Dereferenceable).unwrap_or(0) < bytes {
@@ -51,7 +53,11 @@ impl Combiner<'_, '_> {
         };
         let sets: smallvec::SmallVec<[_; 2]> = indices.iter().map(|&index| (index, improved(index))).collect();
         if sets.iter().any(|&(index, set)| set != call.info.attrs.param(index)) {
-            self.update_call(inst, |info| sets.iter().for_each(|&(index, set)| info.attrs.set_param(index, set)));
+            self.update_call(inst, |info| {
+                for &(index, set) in sets.iter() {
+                    info.attrs.set_param(index, set);
+                }
+            });
         }
     }
 }

@@ -8,13 +8,15 @@ use super::Site;
 /// Whether the first byte is the wanted one.
 fn starts_with_wanted(site: &mut Site<'_, '_, '_>) -> Value {
     let start = site.args[0];
-    let (first, wanted) = (site.load_byte(start), site.build_character(1));
+    let first = site.load_byte(start);
+    let wanted = site.build_character(1);
     site.build_compare(Predicate::Eq, first, wanted)
 }
 
 /// A search in no bytes, or in one.
 fn in_few(site: &mut Site<'_, '_, '_>) -> Option<Value> {
-    let (start, null) = (site.args[0], site.zero());
+    let start = site.args[0];
+    let null = site.zero();
     match site.count(2)? {
         0 => Some(null),
         1 => {
@@ -27,7 +29,9 @@ fn in_few(site: &mut Site<'_, '_, '_>) -> Option<Value> {
 
 /// The address of a byte, unless the search stops short of it.
 fn if_reached(site: &mut Site<'_, '_, '_>, position: Option<usize>) -> Value {
-    let (start, size, null) = (site.args[0], site.args[2], site.zero());
+    let start = site.args[0];
+    let size = site.args[2];
+    let null = site.zero();
     position.map_or(null, |position| {
         let is_short = site.build_is(size, Predicate::Ule, position as u64);
         let found = site.advance(start, position as u64);
@@ -36,7 +40,8 @@ fn if_reached(site: &mut Site<'_, '_, '_>, position: Option<usize>) -> Value {
 }
 
 pub fn memchr(site: &mut Site<'_, '_, '_>) -> Option<Value> {
-    let (start, size) = (site.args[0], site.args[2]);
+    let start = site.args[0];
+    let size = site.args[2];
     if site.accesses_unless_empty(&[0], 2) && site.is_only_compared_with(start) {
         let is_first = starts_with_wanted(site);
         return Some(site.answer_tests(is_first));
@@ -64,8 +69,11 @@ pub fn memchr(site: &mut Site<'_, '_, '_>) -> Option<Value> {
 
 /// In a few runs of equal bytes, only the start of each can be found.
 fn among_runs(site: &mut Site<'_, '_, '_>, text: &[u8]) -> Value {
-    let (start, size, mut result) = (site.args[0], site.args[2], site.zero());
-    let (wanted, mut position) = (site.build_character(1), text.len() as u64);
+    let start = site.args[0];
+    let size = site.args[2];
+    let mut result = site.zero();
+    let wanted = site.build_character(1);
+    let mut position = text.len() as u64;
     for run in text.chunk_by(u8::eq).rev() {
         position -= run.len() as u64;
         let is_wanted = site.build_is(wanted, Predicate::Eq, run[0].into());
@@ -88,7 +96,8 @@ fn as_membership(site: &mut Site<'_, '_, '_>, mut set: Vec<u8>) -> Option<Value>
     let width = (u32::from(*set.last()?) + 1).next_power_of_two().max(8);
     let is_member =
         if [8, 16, 32, 64].into_iter().any(|wider| wider >= width && site.cx.layout().is_native_width(wider)) {
-            let (character, ty) = (site.args[1], Type::int(width));
+            let character = site.args[1];
+            let ty = Type::int(width);
             let character = site.build_resize(character, ty, false);
             let position = site.build_with_int(Opcode::And, character, Int::new(width, 0xff));
             let fits = site.build_is(position, Predicate::Ult, width.into());
@@ -113,7 +122,10 @@ fn as_membership(site: &mut Site<'_, '_, '_>, mut set: Vec<u8>) -> Option<Value>
 pub fn memrchr(site: &mut Site<'_, '_, '_>) -> Option<Value> {
     site.accesses_all(&[0], 2);
     in_few(site).or_else(|| {
-        let (all, start, size, null) = (site.bytes(0)?, site.args[0], site.args[2], site.zero());
+        let all = site.bytes(0)?;
+        let start = site.args[0];
+        let size = site.args[2];
+        let null = site.zero();
         let Some(&first) = all.first() else { return Some(null) };
         let text = all.get(..site.count(2).map_or(all.len(), |count| count as usize))?;
         if let Some(wanted) = site.character(1) {
@@ -122,20 +134,23 @@ pub fn memrchr(site: &mut Site<'_, '_, '_>) -> Option<Value> {
                 return Some(if_reached(site, last));
             }
         }
-        text.iter().all(|&byte| byte == first).then(|| {
-            let has_last = site.build_is(size, Predicate::Ne, 0);
-            let wanted = site.build_character(1);
-            let is_wanted = site.build_is(wanted, Predicate::Eq, first.into());
-            let (is_found, one) = (site.both(has_last, is_wanted), site.size(1));
-            let position = site.build_binary(Opcode::Sub, Flags::empty(), size, one);
-            let last = site.advance_by(start, position);
-            site.choose(is_found, last, null)
-        })
+        if !text.iter().all(|&byte| byte == first) {
+            return None;
+        }
+        let has_last = site.build_is(size, Predicate::Ne, 0);
+        let wanted = site.build_character(1);
+        let is_wanted = site.build_is(wanted, Predicate::Eq, first.into());
+        let is_found = site.both(has_last, is_wanted);
+        let one = site.size(1);
+        let position = site.build_binary(Opcode::Sub, Flags::empty(), size, one);
+        let last = site.advance_by(start, position);
+        Some(site.choose(is_found, last, null))
     })
 }
 
 pub fn strchr(site: &mut Site<'_, '_, '_>) -> Option<Value> {
-    let (start, character) = (site.args[0], site.args[1]);
+    let start = site.args[0];
+    let character = site.args[1];
     site.accesses(&[0]);
     if site.is_only_compared_with(start) {
         let is_first = starts_with_wanted(site);
@@ -155,12 +170,14 @@ pub fn strchr(site: &mut Site<'_, '_, '_>) -> Option<Value> {
 }
 
 fn at(site: &mut Site<'_, '_, '_>, position: Option<usize>) -> Value {
-    let (start, null) = (site.args[0], site.zero());
+    let start = site.args[0];
+    let null = site.zero();
     position.map_or(null, |position| site.advance(start, position as u64))
 }
 
 pub fn strrchr(site: &mut Site<'_, '_, '_>) -> Option<Value> {
-    let (start, character) = (site.args[0], site.args[1]);
+    let start = site.args[0];
+    let character = site.args[1];
     site.accesses(&[0]);
     match (site.character(1), site.string(0)) {
         (Some(wanted), Some(text)) => {
@@ -190,7 +207,8 @@ pub fn strpbrk(site: &mut Site<'_, '_, '_>) -> Option<Value> {
 }
 
 pub fn strstr(site: &mut Site<'_, '_, '_>) -> Option<Value> {
-    let (text, needle) = (site.args[0], site.args[1]);
+    let text = site.args[0];
+    let needle = site.args[1];
     if text == needle {
         return Some(text);
     }

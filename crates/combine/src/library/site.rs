@@ -38,7 +38,8 @@ impl DerefMut for Site<'_, '_, '_> {
 
 impl<'s, 'e, 'a> Site<'s, 'e, 'a> {
     pub fn new(combiner: &'s mut Combiner<'e, 'a>, inst: Inst, callee: LibFunc) -> Self {
-        let (args, ty) = (combiner.function().call(inst).expect("a call").args.into(), combiner[inst].ty);
+        let args = combiner.function().call(inst).expect("a call").args.into();
+        let ty = combiner[inst].ty;
         Self { combiner, inst, callee, args, ty }
     }
 
@@ -139,7 +140,8 @@ impl<'s, 'e, 'a> Site<'s, 'e, 'a> {
     }
 
     pub fn store_terminator(&mut self, pointer: Value, offset: u64) {
-        let (end, zero) = (self.advance(pointer, offset), self.byte(0));
+        let end = self.advance(pointer, offset);
+        let zero = self.byte(0);
         self.store(zero, end, Align::ONE);
     }
 
@@ -168,7 +170,11 @@ impl<'s, 'e, 'a> Site<'s, 'e, 'a> {
         let call = self.call_intrinsic(intrinsic, Type::VOID, &[target, source, length, Const::FALSE.into()]);
         let unaligned = self.cx.attr_set([Attr::align(Align::ONE)]);
         let pointers = if intrinsic == Intrinsic::Memset { 1 } else { 2 };
-        self.update_call(call, |info| (0..pointers).for_each(|index| info.attrs.set_param(index, unaligned)));
+        self.update_call(call, |info| {
+            for index in 0..pointers {
+                info.attrs.set_param(index, unaligned);
+            }
+        });
         self.inherit_tail(call);
         call
     }
@@ -181,7 +187,8 @@ impl<'s, 'e, 'a> Site<'s, 'e, 'a> {
     /// Tells a new call what this one says of its first few arguments, which the two share.
     pub fn pass_on_promises(&mut self, to: Inst, count: usize) {
         use AttrKind::*;
-        let (cx, old) = (self.cx, self.function().call(self.inst).expect("a call").info.attrs.clone());
+        let cx = self.cx;
+        let old = self.function().call(self.inst).expect("a call").info.attrs.clone();
         let is_kept = |attr: &&Attr| {
             matches!(attr.kind(), Some(Align | NonNull | NoUndef | NoAlias | Dereferenceable | DereferenceableOrNull))
         };
@@ -202,7 +209,8 @@ impl<'s, 'e, 'a> Site<'s, 'e, 'a> {
     fn callable_type(&self, callee: LibFunc) -> Option<Type> {
         let pointer = self.args.iter().map(|&arg| self.type_of(arg)).find(|ty| ty.is_ptr())?;
         let is_uniform = self.args.iter().map(|&arg| self.type_of(arg)).all(|ty| !ty.is_ptr() || ty == pointer);
-        self.function().callable_type(callee, pointer).filter(|_| is_uniform)
+        let found = self.function().callable_type(callee, pointer)?;
+        if is_uniform { Some(found) } else { None }
     }
 
     pub fn can_call(&self, callee: LibFunc) -> bool {
@@ -211,7 +219,8 @@ impl<'s, 'e, 'a> Site<'s, 'e, 'a> {
 
     /// A call of another library function, if there can be one.
     pub fn call_library(&mut self, callee: LibFunc, args: &[Value]) -> Option<Value> {
-        let (cx, ty) = (self.cx, self.callable_type(callee)?);
+        let cx = self.cx;
+        let ty = self.callable_type(callee)?;
         let header = FunctionHeader { attrs: declared_attributes(self, callee, ty), ..FunctionHeader::default() };
         let address_space = self.function().global().address_space;
         let declaration = Global::new(Some(cx.symbol(callee.name())), ty, GlobalKind::Function(header));
@@ -224,7 +233,8 @@ impl<'s, 'e, 'a> Site<'s, 'e, 'a> {
 
     /// A new constant with these bytes, in the address space that `like` points into.
     pub fn new_constant(&mut self, bytes: Vec<u8>, like: Value) -> Value {
-        let (cx, contents) = (self.cx, self.cx.byte_array(bytes));
+        let cx = self.cx;
+        let contents = self.cx.byte_array(bytes);
         let variable = Variable { initializer: Some(contents), constant: true, ..Variable::default() };
         let global = Global {
             linkage: Linkage::Private,
@@ -248,7 +258,8 @@ impl<'s, 'e, 'a> Site<'s, 'e, 'a> {
 
 /// Some targets pass an `int` extended to a whole register, and a declaration must say so.
 fn declared_attributes(site: &Site<'_, '_, '_>, callee: LibFunc, ty: Type) -> AttrList {
-    let (cx, mut attrs) = (site.cx, AttrList::default());
+    let cx = site.cx;
+    let mut attrs = AttrList::default();
     let is_wide = cx.layout().pointer(0).bits == 64;
     let extends = matches!(cx.triple.arch(), Arch::PowerPc | Arch::RiscV) && is_wide
         || cx.triple.arch() == Arch::Mips
@@ -261,6 +272,8 @@ fn declared_attributes(site: &Site<'_, '_, '_>, callee: LibFunc, ty: Type) -> At
     };
     let signature = cx.signature(ty);
     attrs.result = of(signature.result);
-    signature.params.iter().enumerate().for_each(|(index, &param)| attrs.set_param(index, of(param)));
+    for (index, &param) in signature.params.iter().enumerate() {
+        attrs.set_param(index, of(param));
+    }
     attrs
 }

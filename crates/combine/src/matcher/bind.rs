@@ -47,7 +47,8 @@ fn width_of(ty: Type) -> u32 {
 
 impl<'o, 'a> Match<'o, 'a> {
     pub(super) fn new(case: PackedCase<'o>, facts: Facts<'a>, memo: &'a Memo, root: Expr, inst: Option<Value>) -> Self {
-        let (values, types) = ([root.operands()[0]; MAX_NODES], [Type::VOID; MAX_TYPES]);
+        let values = [root.operands()[0]; MAX_NODES];
+        let types = [Type::VOID; MAX_TYPES];
         Self {
             case,
             facts,
@@ -97,7 +98,8 @@ impl<'o, 'a> Match<'o, 'a> {
         (self.types, self.distinct_lanes, self.has_poison_lanes) = ([Type::VOID; MAX_TYPES], 1, false);
         self.is_mirrored = form.swaps(0);
         self.expected.clear();
-        let (case, function) = (self.case, self.facts.function);
+        let case = self.case;
+        let function = self.facts.function;
         let mut shapes = [None; 2];
         self.bind_type(case.root, Shape::Root, self.root.ty, &mut shapes)?;
         let mut ordinal = 0;
@@ -148,7 +150,8 @@ impl<'o, 'a> Match<'o, 'a> {
 
     /// Fails unless each lane is a number or poison, and some lane is a number.
     fn bind_constant(&mut self, value: Value, ty: Type) -> Option<()> {
-        let (cx, constant) = (self.facts.function.cx, value.as_const()?);
+        let cx = self.facts.function.cx;
+        let constant = value.as_const()?;
         if constant.as_small_int().is_some() {
             return Some(());
         }
@@ -230,7 +233,8 @@ impl<'o, 'a> Match<'o, 'a> {
     /// Whether the result uses a matched call that promises something of its value. Proofs know flags but not attributes,
     /// so they cannot see that a select may have shielded its users from a broken promise.
     fn exposes_promise(&self) -> bool {
-        let (case, facts) = (self.case, self.facts);
+        let case = self.case;
+        let facts = self.facts;
         let mut is_used = [false; MAX_NODES];
         is_used[case.result.index()] = true;
         case.ids().rev().any(|id| {
@@ -240,7 +244,9 @@ impl<'o, 'a> Match<'o, 'a> {
             if !is_used[id.index()] {
                 return false;
             }
-            operands.iter().for_each(|operand| is_used[operand.index()] = true);
+            for operand in operands.iter() {
+                is_used[operand.index()] = true;
+            }
             matches!(case.node(id).kind, NodeKind::Match { op: Op::Call(_), .. })
                 && self.values[id.index()].as_inst().is_some_and(|call| facts.promises_more_than_it_computes(call))
         })

@@ -12,7 +12,8 @@ impl Match<'_, '_> {
     /// goes around such an instruction could then disagree with what its other users saw. The proof, in which no
     /// instruction has other users, cannot tell.
     pub(super) fn bypasses_shared_choice(&self) -> bool {
-        let (case, function) = (self.case, self.facts.function);
+        let case = self.case;
+        let function = self.facts.function;
         if !self.types[case.type_of(case.root).index()].is_float() || case.node(case.result).kind.is_constant() {
             return false;
         }

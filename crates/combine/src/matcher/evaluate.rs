@@ -21,7 +21,8 @@ impl Match<'_, '_> {
     /// One lane of a constant. A poison lane reads as the first that is not.
     #[inline]
     pub(super) fn lane_bits(&self, value: Value, lane: u32) -> Option<Int> {
-        let (cx, constant) = (self.facts.function.cx, value.as_const()?);
+        let cx = self.facts.function.cx;
+        let constant = value.as_const()?;
         self.number_bits(constant).or_else(|| match cx.const_kind(constant) {
             ConstKind::Aggregate(lanes) => {
                 lanes.get(lane as usize).into_iter().chain(lanes).find_map(|&lane| self.number_bits(lane))
@@ -53,7 +54,8 @@ impl Match<'_, '_> {
 
     pub(super) fn evaluate(&self, id: NodeId, lane: u32) -> Int {
         let node = self.case.node(id);
-        let (sort, of) = (self.sort(node.ty), |id: NodeId| self.evaluate(id, lane));
+        let sort = self.sort(node.ty);
+        let of = |id: NodeId| self.evaluate(id, lane);
         match node.kind {
             NodeKind::Constant => self.lane_bits(self.values[id.index()], lane).expect("binding has checked it"),
             NodeKind::Literal(literal) => literal.bits(sort).expect("poison and undef are never computed with"),
@@ -89,7 +91,8 @@ impl Match<'_, '_> {
 
     /// One lane of a constant node, as a scalar of the IR.
     pub(super) fn scalar(&self, id: NodeId, lane: u32) -> Const {
-        let (cx, ty) = (self.facts.function.cx, self.type_with(id, None));
+        let cx = self.facts.function.cx;
+        let ty = self.type_with(id, None);
         match (self.case.node(id).kind, ty.float_format()) {
             (NodeKind::Literal(Literal::Poison), _) => cx.poison(ty),
             (NodeKind::Literal(Literal::Undef), _) => cx.undef(ty),
@@ -101,7 +104,8 @@ impl Match<'_, '_> {
 
     /// A constant node as a constant of the IR with this many lanes. Fails if one scalar must serve lanes that differ.
     pub(super) fn constant(&self, id: NodeId, lanes: Option<Lanes>) -> Option<Const> {
-        let (cx, ty) = (self.facts.function.cx, self.type_with(id, lanes));
+        let cx = self.facts.function.cx;
+        let ty = self.type_with(id, lanes);
         let keeps_poison = self.has_poison_lanes && self.poison_lanes_spread() && !self.says(Measure::IsSplat);
         if keeps_poison
             && self.case.node(id).kind == NodeKind::Constant
@@ -110,9 +114,10 @@ impl Match<'_, '_> {
             return self.values[id.index()].as_const();
         }
         // Later rules need a number in each lane of a bound.
-        let count = lanes
-            .filter(|_| keeps_poison && !matches!(self.root.op, Op::Compare(_)))
-            .map_or(self.distinct_lanes, |lanes| lanes.count);
+        let count = match lanes {
+            Some(lanes) if keeps_poison && !matches!(self.root.op, Op::Compare(_)) => lanes.count,
+            _ => self.distinct_lanes,
+        };
         if count == 1 {
             return Some(cx.splat(ty, self.scalar(id, 0)));
         }

@@ -65,24 +65,31 @@ impl Match<'_, '_> {
                 _ => {}
             }
         }
-        if let Some(last) = plan.steps.last_mut().filter(|_| self.is_mirrored)
-            && let Some(commuted) = last.op.commuted().filter(|_| self.mirrors(last.op))
+        if let Some(last) = plan.steps.last_mut()
+            && self.is_mirrored
+            && let Some(commuted) = last.op.commuted()
+            && self.mirrors(last.op)
         {
             last.op = commuted;
             last.operands.swap(0, 1);
         }
         let is_idle = plan.as_single().is_some_and(|expr| expr == self.root);
-        (!is_idle && (self.case.may_grow || plan.steps.len() == 1 || plan.cost() <= self.freed())).then_some(plan)
+        if is_idle || !self.case.may_grow && plan.steps.len() != 1 && plan.cost() > self.freed() {
+            return None;
+        }
+        Some(plan)
     }
 
     /// What the root's range becomes between these bounds, if that says more than it does already.
     fn narrower_range(&self, first: NodeId, last: NodeId) -> Option<Range> {
-        let (function, root) = (self.facts.function, self.inst?);
+        let function = self.facts.function;
+        let root = self.inst?;
         let bound = |id| function.int(self.existing(id, self.shapes[0])?);
-        let (range, declared) = (Range::new(bound(first)?, bound(last)?), self.facts.declared_range(root));
+        let range = Range::new(bound(first)?, bound(last)?);
+        let declared = self.facts.declared_range(root);
         let range = declared.as_ref().map_or(Some(range.clone()), |declared| declared.intersection(&range))?;
         let has_metadata = function.attachment(root.as_inst()?, MdKind::RANGE).is_some();
-        (!has_metadata && !range.is_full() && Some(&range) != declared.as_ref()).then_some(range)
+        if !has_metadata && !range.is_full() && Some(&range) != declared.as_ref() { Some(range) } else { None }
     }
 
     /// Whether a result is commuted where the root was. Unless told otherwise, an ordering keeps its way round.
@@ -98,7 +105,7 @@ impl Match<'_, '_> {
         let lanes = self.shapes[usize::from(node.shape == Shape::Condition)];
         let operand = |(position, &operand): (usize, &NodeId)| match step_of[operand.index()] {
             Some(step) => Some(Operand::Step(step)),
-            None => self.existing(operand, lanes.filter(|_| !op.takes_scalar(position))).map(Operand::Value),
+            None => self.existing(operand, if op.takes_scalar(position) { None } else { lanes }).map(Operand::Value),
         };
         let granted = |flags| {
             (0..self.distinct_lanes).fold(u32::MAX, |all, lane| all & self.evaluate(flags, lane).low_u64() as u32)
@@ -114,7 +121,8 @@ impl Match<'_, '_> {
 
     /// How many matched instructions are dead once the root is replaced.
     fn freed(&self) -> usize {
-        let (case, function) = (self.case, self.facts.function);
+        let case = self.case;
+        let function = self.facts.function;
         let is_kept = |value: Value| {
             let uses = |id: NodeId| {
                 let holds = |operand: &NodeId| {
@@ -223,8 +231,10 @@ fn inverted_by(combiner: &Combiner<'_, '_>, root: Inst, expr: &Expr) -> Option<I
     let (function, Op::Compare(predicate)) = (combiner.function(), expr.op) else { return None };
     let condition = || function.operands_of(root.into(), Opcode::Select).map(|[condition, _, _]| condition);
     let compare = function.as_not(root.into()).or_else(condition)?.as_inst()?;
-    (function.predicate(compare) == Some(predicate.inverse()) && function.operands(compare) == expr.operands())
-        .then_some(compare)
+    if function.predicate(compare) != Some(predicate.inverse()) || function.operands(compare) != expr.operands() {
+        return None;
+    }
+    Some(compare)
 }
 
 impl Step {

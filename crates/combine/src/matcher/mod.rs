@@ -39,7 +39,10 @@ pub fn find<'o, T>(
         candidates.sort_unstable();
         let mut attempt = Match::new(table.case(candidates.first()?.case()), facts, memo, *expr, inst);
         candidates.iter().find_map(|&candidate| {
-            attempt.try_case(table.case(candidate.case()), candidate).then(|| accept(&attempt))?
+            if !attempt.try_case(table.case(candidate.case()), candidate) {
+                return None;
+            }
+            accept(&attempt)
         })
     })
 }
@@ -72,7 +75,10 @@ impl<'a> Walk<'a> {
     /// Leaves the first `pending` values as it found them.
     fn visit(&mut self, node: TreeNode<'_>, pending: usize, position: usize) {
         let Some(rest) = pending.checked_sub(1) else {
-            return node.candidates().for_each(|candidate| self.found.push(candidate));
+            for candidate in node.candidates() {
+                self.found.push(candidate);
+            }
+            return;
         };
         let value = self.pending[rest];
         self.seen[position] = value;

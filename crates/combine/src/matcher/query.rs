@@ -89,7 +89,8 @@ impl Match<'_, '_> {
     }
 
     fn pair(&self, operands: &[NodeId], lane: u32) -> Option<(Value, Value)> {
-        let (first, last) = (operands[0], operands[operands.len() - 1]);
+        let first = operands[0];
+        let last = operands[operands.len() - 1];
         Some((self.argument(first, last, lane)?, self.argument(last, first, lane)?))
     }
 
@@ -102,7 +103,8 @@ impl Match<'_, '_> {
     }
 
     pub(super) fn known(&self, primitive: Primitive, operands: &[NodeId], lane: u32) -> bool {
-        let (facts, bits) = (self.facts, |index: usize| self.bits(operands[index], lane));
+        let facts = self.facts;
+        let bits = |index: usize| self.bits(operands[index], lane);
         let is_zero = |id: NodeId| self.case.node(id).kind == NodeKind::Literal(Literal::Int(0));
         let is_mask = |id: &NodeId| self.case.node(*id).kind.is_constant();
         match primitive {
@@ -132,7 +134,8 @@ impl Match<'_, '_> {
     }
 
     fn has_property(&self, property: Property, a: Value, b: Value) -> bool {
-        let (facts, bits) = (self.facts, |value| self.memo.known_bits(self.facts, value));
+        let facts = self.facts;
+        let bits = |value| self.memo.known_bits(self.facts, value);
         let fits = |opcode, signed| facts.overflows(opcode, signed, (a, &bits(a)), (b, &bits(b))) == Some(false);
         match property {
             Property::Pow2 | Property::Pow2OrZero => facts.is_pow2(a, property == Property::Pow2OrZero),
@@ -158,7 +161,8 @@ impl Match<'_, '_> {
     }
 
     fn is_known_true(&self, predicate: Predicate, a: Value, b: Value) -> bool {
-        let (facts, bits) = (self.facts, |value| self.memo.known_bits(self.facts, value));
+        let facts = self.facts;
+        let bits = |value| self.memo.known_bits(self.facts, value);
         if facts.function.type_of(a) != facts.function.type_of(b) {
             return false;
         }
@@ -182,7 +186,8 @@ impl Match<'_, '_> {
     }
 
     pub(super) fn measure(&self, measure: Measure, operands: &[NodeId], lane: u32) -> Int {
-        let (facts, bits) = (self.facts, || self.bits(operands[0], lane));
+        let facts = self.facts;
+        let bits = || self.bits(operands[0], lane);
         let value = || self.argument(operands[0], operands[0], lane);
         let bounds = |signed| Range::from_known_bits(&bits(), signed).bounds(signed);
         match measure {
@@ -217,13 +222,19 @@ impl Match<'_, '_> {
             let is_plain = |offset: Value| facts.is_immediate(offset) && facts.is_not_undef(offset);
             parts
                 .and_then(|(base, is_negated, offset)| {
-                    Some((base, is_negated, self.lane_bits(offset, lane).filter(|_| is_plain(offset))?))
+                    if !is_plain(offset) {
+                        return None;
+                    }
+                    Some((base, is_negated, self.lane_bits(offset, lane)?))
                 })
                 .unwrap_or_else(|| (value, false, Int::zero(facts.width(value))))
         };
-        let ((base, is_negated, first), (other, is_other_negated, second)) = (split(a), split(b));
-        (base == other && (is_negated == is_other_negated) == subtracts)
-            .then(|| if subtracts { first.sub(&second) } else { first.add(&second) })
+        let (base, is_negated, first) = split(a);
+        let (other, is_other_negated, second) = split(b);
+        if base != other || (is_negated == is_other_negated) != subtracts {
+            return None;
+        }
+        Some(if subtracts { first.sub(&second) } else { first.add(&second) })
     }
 
     /// Whether nothing uses a value but instructions of the pattern that go away with the root.
@@ -237,7 +248,8 @@ impl Match<'_, '_> {
     }
 
     pub(super) fn test(&self, measure: Measure, operands: &[NodeId], lane: u32) -> bool {
-        let (facts, cx) = (self.facts, self.facts.function.cx);
+        let facts = self.facts;
+        let cx = self.facts.function.cx;
         let width = |index: usize| self.sort(self.case.type_of(operands[index])).width();
         let of = |holds: &dyn Fn(Value) -> bool| self.argument(operands[0], operands[0], lane).is_some_and(holds);
         match measure {

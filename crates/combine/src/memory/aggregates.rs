@@ -23,7 +23,8 @@ fn overlap(a: &[u32], b: &[u32]) -> bool {
 
 pub fn inserted_part(simplifier: Simplifier<'_, '_>, extract: Inst) -> Option<Value> {
     let function = simplifier.facts.function;
-    let (path, mut whole) = (function.indices(extract), function.operand(extract, 0));
+    let path = function.indices(extract);
+    let mut whole = function.operand(extract, 0);
     for insert in chain(function, whole) {
         if overlap(function.indices(insert), path) {
             return (function.indices(insert) == path).then(|| function.operand(insert, 1));
@@ -41,7 +42,7 @@ pub fn unchanged_whole(simplifier: Simplifier<'_, '_>, insert: Inst) -> Option<V
         return Some(whole);
     }
     let source = extracted_from(function, part, function.indices(insert), function[insert].ty)?;
-    (source == whole || function.is_poison(whole)).then_some(source)
+    if source == whole || function.is_poison(whole) { Some(source) } else { None }
 }
 
 /// The aggregate of type `ty` that has `part` at `path`.
@@ -76,7 +77,8 @@ pub fn through_insert(combiner: &mut Combiner<'_, '_>, extract: Inst) -> Option<
 
 /// Where only one part of a loaded aggregate is used, only that is loaded.
 pub fn of_load(combiner: &mut Combiner<'_, '_>, extract: Inst) -> Option<Rewrite> {
-    let (function, cx) = (combiner.function(), combiner.cx);
+    let function = combiner.function();
+    let cx = combiner.cx;
     let load = function
         .as_op(function.operand(extract, 0), Opcode::Load)
         .filter(|&load| function.has_one_use(load) && function.is_simple_access(load))?;
@@ -89,7 +91,9 @@ pub fn of_load(combiner: &mut Combiner<'_, '_>, extract: Inst) -> Option<Rewrite
                 .map_or(stride.checked_mul(index.into()), |layout| Some(layout.offsets[index as usize]))?;
             Some((inner, offset.checked_add(start)?))
         })?;
-    let (pointer, align, ty) = (function.operand(load, 0), function.access(load)?.align, function[extract].ty);
+    let pointer = function.operand(load, 0);
+    let align = function.access(load)?.align;
+    let ty = function[extract].ty;
     let bytes = i32::try_from(offset).ok()?;
     combiner.build_before(load);
     let address = combiner.build_offset(pointer, bytes.into(), Flags::GEP);
@@ -106,20 +110,23 @@ pub fn overwritten(combiner: &mut Combiner<'_, '_>, insert: Inst) -> Option<Rewr
         Some(function.user(slot)).filter(|&user| function[user].opcode == Opcode::InsertValue)
     };
     let mut later = std::iter::successors(next(&insert), next).take(MAX_CHAIN);
-    later
-        .any(|other| function.indices(insert).starts_with(function.indices(other)))
-        .then(|| Rewrite::Replace(function.operand(insert, 0)))
+    if !later.any(|other| function.indices(insert).starts_with(function.indices(other))) {
+        return None;
+    }
+    Some(Rewrite::Replace(function.operand(insert, 0)))
 }
 
 /// An aggregate put together from all the parts of another is that one.
 pub fn rebuilt(combiner: &mut Combiner<'_, '_>, last: Inst) -> Option<Rewrite> {
-    let (function, ty) = (combiner.function(), combiner[last].ty);
+    let function = combiner.function();
+    let ty = combiner[last].ty;
     let source_of = |index: u32| {
         let insert = chain(function, last.into())
             .find(|&insert| function.indices(insert)[0] == index)
             .filter(|&insert| function.indices(insert).len() == 1)?;
         extracted_from(function, function.operand(insert, 1), &[index], ty)
     };
-    let (source, count) = (source_of(0)?, function.cx.element_count(ty)?.min(MAX_CHAIN as u64 + 1));
+    let source = source_of(0)?;
+    let count = function.cx.element_count(ty)?.min(MAX_CHAIN as u64 + 1);
     (1..count as u32).all(|index| source_of(index) == Some(source)).then_some(Rewrite::Replace(source))
 }

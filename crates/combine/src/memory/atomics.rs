@@ -33,18 +33,22 @@ pub fn canonical_update(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<R
     let (cx, ty, Detail::Rmw(access, op)) = (combiner.cx, combiner[inst].ty, combiner[inst].detail) else {
         return None;
     };
-    let operand = Some(combiner.operand(inst, 1)).filter(|_| !combiner[inst].flags.contains(Flags::VOLATILE))?;
+    if combiner[inst].flags.contains(Flags::VOLATILE) {
+        return None;
+    }
+    let operand = combiner.operand(inst, 1);
     let (new_op, new_operand) = match (classify(combiner.function(), op, operand)?, ty.float_format()) {
         ((_, true), _) => (RmwOp::Xchg, operand),
         ((true, _), Some(format)) => (RmwOp::FAdd, cx.float(Float::zero(format).negate()).into()),
         ((true, _), None) if ty.is_int() => (RmwOp::Or, cx.zero(ty).into()),
         _ => return None,
     };
-    (new_op != op).then(|| {
-        combiner.set_detail(inst, Detail::Rmw(access, new_op));
-        combiner.set_operand(inst, 1, new_operand);
-        Rewrite::Changed
-    })
+    if new_op == op {
+        return None;
+    }
+    combiner.set_detail(inst, Detail::Rmw(access, new_op));
+    combiner.set_operand(inst, 1, new_operand);
+    Some(Rewrite::Changed)
 }
 
 /// A fence beside one that is at least as strong.
@@ -58,5 +62,8 @@ pub fn covered_fence(combiner: &mut Combiner<'_, '_>, fence: Inst) -> Option<Rew
     let neighbours = [combiner.next(fence), combiner.previous(fence)].into_iter().flatten();
     let mut fences = neighbours
         .filter(|&inst| combiner[inst].opcode == Opcode::Fence && combiner.attachments(inst).next().is_none());
-    fences.any(|other| combiner.access(other).is_some_and(covers)).then(|| erase(combiner, fence))
+    if !fences.any(|other| combiner.access(other).is_some_and(covers)) {
+        return None;
+    }
+    Some(erase(combiner, fence))
 }

@@ -11,7 +11,9 @@ use crate::library::text;
 
 /// A call of null or undef, or of a definition with another convention, never returns.
 pub fn undefined(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
-    let (function, cx, ty) = (combiner.function(), combiner.cx, combiner[inst].ty);
+    let function = combiner.function();
+    let cx = combiner.cx;
+    let ty = combiner[inst].ty;
     let call = function.call(inst).filter(|call| call.info.tail != TailKind::MustTail && !cx.is_token_like(ty))?;
     let callee = call.callee.as_const()?;
     let is_undefined = match call.callee_header() {
@@ -29,45 +31,58 @@ pub fn undefined(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite>
                 || cx.is_zero(callee) && !function.null_is_valid(cx.const_type(callee).address_space()?)
         }
     };
-    is_undefined.then(|| {
-        combiner.build_unreachable_marker();
-        combiner.mark_unreachable_from(inst);
-        Rewrite::Changed
-    })
+    if !is_undefined {
+        return None;
+    }
+    combiner.build_unreachable_marker();
+    combiner.mark_unreachable_from(inst);
+    Some(Rewrite::Changed)
 }
 
 pub fn returned_argument(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
-    let (function, ty) = (combiner.function(), combiner[inst].ty);
+    let function = combiner.function();
+    let ty = combiner[inst].ty;
     let call = function.call(inst).filter(|call| !function.is_unused(inst) && call.info.tail != TailKind::MustTail)?;
     let argument = call.args[(0..call.args.len()).find(|&index| call.has_param_attr(index, AttrKind::Returned))?];
     let from = function.type_of(argument);
-    (argument != inst && (from == ty || combiner.cx.is_valid_cast(Opcode::BitCast, from, ty)))
-        .then(|| Rewrite::Replace(combiner.build_cast(Opcode::BitCast, argument, ty)))
+    if argument == inst || from != ty && !combiner.cx.is_valid_cast(Opcode::BitCast, from, ty) {
+        return None;
+    }
+    Some(Rewrite::Replace(combiner.build_cast(Opcode::BitCast, argument, ty)))
 }
 
 pub fn nonnull_arguments(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
-    let (function, cx) = (combiner.function(), combiner.cx);
-    let call = function.call(inst).filter(|_| MemIntrinsic::of(function, inst).is_none_or(|copy| !copy.is_volatile))?;
+    let function = combiner.function();
+    let cx = combiner.cx;
+    let call = function.call(inst)?;
+    if !MemIntrinsic::of(function, inst).is_none_or(|copy| !copy.is_volatile) {
+        return None;
+    }
     let is_news = |&index: &usize| {
         function.type_of(call.args[index]).is_ptr()
             && !call.has_param_attr(index, AttrKind::NonNull)
             && combiner.facts().is_nonzero(call.args[index])
     };
     let known: SmallVec<[usize; 4]> = (0..call.args.len()).filter(is_news).collect();
-    (!known.is_empty()).then(|| {
-        combiner.update_call(inst, |info| {
-            known.into_iter().for_each(|index| {
-                info.attrs.set_param(index, cx.with_attr(info.attrs.param(index), Attr::Flag(AttrKind::NonNull)))
-            });
-        });
-        Rewrite::Changed
-    })
+    if known.is_empty() {
+        return None;
+    }
+    combiner.update_call(inst, |info| {
+        for index in known {
+            info.attrs.set_param(index, cx.with_attr(info.attrs.param(index), Attr::Flag(AttrKind::NonNull)));
+        }
+    });
+    Some(Rewrite::Changed)
 }
 
 /// An allocator's result has the size and the alignment that were asked for.
 pub fn allocated_extent(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
-    let (function, cx) = (combiner.function(), combiner.cx);
-    let call = function.call(inst).filter(|_| function[inst].ty.is_ptr())?;
+    let function = combiner.function();
+    let cx = combiner.cx;
+    let call = function.call(inst)?;
+    if !function[inst].ty.is_ptr() {
+        return None;
+    }
     let name = function.library_function(inst);
     let size = match name {
         Some(LibFunc::Strdup | LibFunc::Strndup) => text::length(function, call.args[0], 1)
@@ -76,8 +91,10 @@ pub fn allocated_extent(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<R
         None if !call.has_attr(AttrKind::AllocSize) && !call.has_attr(AttrKind::AllocKind) => return None,
         _ => function.allocated_size(inst),
     };
-    let (old, is_nonnull) = (call.info.attrs.result, call.has_result_attr(AttrKind::NonNull));
-    let (kind, mut new) = (if is_nonnull { AttrKind::Dereferenceable } else { AttrKind::DereferenceableOrNull }, old);
+    let old = call.info.attrs.result;
+    let is_nonnull = call.has_result_attr(AttrKind::NonNull);
+    let kind = if is_nonnull { AttrKind::Dereferenceable } else { AttrKind::DereferenceableOrNull };
+    let mut new = old;
     if let Some(size) = size.filter(|&size| size > 0 && !cx.has_attr(old, kind)) {
         new = cx.with_attr(new, Attr::Int(kind, size));
     }
@@ -85,10 +102,11 @@ pub fn allocated_extent(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<R
     if let Some(align) = align.filter(|&align| align > cx.align_attr(old).unwrap_or(Align::ONE)) {
         new = cx.with_attr(new, Attr::align(align));
     }
-    (new != old).then(|| {
-        combiner.update_call(inst, |info| info.attrs.result = new);
-        Rewrite::Changed
-    })
+    if new == old {
+        return None;
+    }
+    combiner.update_call(inst, |info| info.attrs.result = new);
+    Some(Rewrite::Changed)
 }
 
 /// Freeing null does nothing, and freeing what was only just moved may as well free the original.
@@ -99,7 +117,10 @@ pub fn free(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
     if function[inst].ty != Type::VOID || !first.is_const() && moved.is_none() {
         return None;
     }
-    let (pointer, family) = function.deallocation(inst).filter(|_| function.library_function(inst).is_some())?;
+    let (pointer, family) = function.deallocation(inst)?;
+    if function.library_function(inst).is_none() {
+        return None;
+    }
     if let Some(moved) = moved {
         let (original, _) =
             function.reallocation(moved).filter(|(_, own)| *own == family && function.operands(inst).len() == 2)?;
@@ -110,5 +131,8 @@ pub fn free(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
     if is_undefined {
         combiner.build_unreachable_marker();
     }
-    (is_undefined || combiner.function().is_zero(pointer)).then(|| erase(combiner, inst))
+    if !is_undefined && !combiner.function().is_zero(pointer) {
+        return None;
+    }
+    Some(erase(combiner, inst))
 }

@@ -9,8 +9,10 @@ use crate::combiner::{Combiner, Rewrite};
 /// `c ? p + a : p + b`, where either step may be missing, is `p + (c ? a : b)`.
 pub fn of_steps(combiner: &mut Combiner<'_, '_>, select: Inst) -> Option<Rewrite> {
     let function = combiner.function();
-    let [_, if_true, if_false] =
-        function.operands_of(select.into(), Opcode::Select).filter(|_| function[select].ty.is_ptr())?;
+    let [_, if_true, if_false] = function.operands_of(select.into(), Opcode::Select)?;
+    if !function[select].ty.is_ptr() {
+        return None;
+    }
     let step = |arm: Value| function.as_gep(arm).filter(|gep| gep.indices.len() == 1 && function.has_one_use(arm));
     let zero = |index: Value| Value::from(function.cx.zero(function.type_of(index)));
     let (flags, indices, gep) = match (step(if_true), step(if_false)) {
@@ -34,8 +36,12 @@ pub fn of_steps(combiner: &mut Combiner<'_, '_>, select: Inst) -> Option<Rewrite
 
 /// A constant step from a choice of constant addresses is a choice of constant addresses.
 pub fn step_from(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
-    let (function, cx) = (combiner.function(), combiner.cx);
-    let select = function.as_op(function.operand(inst, 0), Opcode::Select).filter(|_| function[inst].ty.is_ptr())?;
+    let function = combiner.function();
+    let cx = combiner.cx;
+    let select = function.as_op(function.operand(inst, 0), Opcode::Select)?;
+    if !function[inst].ty.is_ptr() {
+        return None;
+    }
     let gep = function.as_gep(inst.into())?;
     let moved = |arm: usize| {
         let operands = [function.operand(select, arm)].into_iter().chain(gep.indices.iter().copied());

@@ -22,9 +22,8 @@ pub fn decided(simplifier: Simplifier<'_, '_>, compare: Inst) -> Option<Value> {
         Predicate::Eq | Predicate::Ne if a.base == b.base => order.is_eq() == (predicate == Predicate::Eq),
         Predicate::Eq | Predicate::Ne => {
             // The addresses are equal only if the objects start this far apart, and then they would overlap.
-            let (distance, size) = (i128::from(a.offset) - i128::from(b.offset), |base| {
-                function.object_size(base).filter(|&size| size > 0)
-            });
+            let distance = i128::from(a.offset) - i128::from(b.offset);
+            let size = |base| function.object_size(base).filter(|&size| size > 0);
             let would_overlap = -i128::from(size(b.base)?) < distance && distance < size(a.base)?.into();
             // Slots whose lifetimes do not overlap can share an address, and so can constants.
             let is_lasting = |base: Value| {
@@ -68,17 +67,17 @@ fn subtracted(function: Function<'_>, sub: Inst) -> Option<(Value, Value)> {
     };
     let (left, right) = (pointer(0)?, pointer(1)?);
     let ty = Some(function.type_of(left)).filter(|&ty| ty.is_ptr() && ty == function.type_of(right))?;
-    (function.cx.index_type(ty)?.int_width() >= function[sub].ty.int_width()).then_some((left, right))
+    if function.cx.index_type(ty)?.int_width() >= function[sub].ty.int_width() { Some((left, right)) } else { None }
 }
 
 pub fn constant_distance(simplifier: Simplifier<'_, '_>, sub: Inst) -> Option<Value> {
     let function = simplifier.facts.function;
     let (left, right) = subtracted(function, sub)?;
     let (a, b) = (function.displaced(left), function.displaced(right));
-    a.offset
-        .checked_sub(b.offset)
-        .filter(|_| a.base == b.base)
-        .map(|distance| function.cx.int_of(function[sub].ty, distance).into())
+    if a.base != b.base {
+        return None;
+    }
+    Some(function.cx.int_of(function[sub].ty, a.offset.checked_sub(b.offset)?).into())
 }
 
 /// Two addresses from one base compare as their offsets do, and equal steps as their bases do. An address in bounds is
@@ -92,10 +91,10 @@ pub fn offsets(combiner: &mut Combiner<'_, '_>, compare: Inst) -> Option<Rewrite
         (None, None) => return None,
         (Some(gep), _) if function.is_zero(right) => {
             let stays_away = gep.flags.contains(Flags::INBOUNDS) && !function.null_is_valid(space);
-            Some((gep.base, right)).filter(|_| predicate.is_equality() && stays_away)
+            if predicate.is_equality() && stays_away { Some((gep.base, right)) } else { None }
         }
         (Some(a), Some(b)) if (a.source, &a.indices) == (b.source, &b.indices) => {
-            Some((a.base, b.base)).filter(|_| has_order(a.flags & b.flags) || a.base == b.base)
+            if has_order(a.flags & b.flags) || a.base == b.base { Some((a.base, b.base)) } else { None }
         }
         _ => None,
     };
@@ -117,15 +116,17 @@ pub fn offsets(combiner: &mut Combiner<'_, '_>, compare: Inst) -> Option<Rewrite
 }
 
 pub fn distance(combiner: &mut Combiner<'_, '_>, sub: Inst) -> Option<Rewrite> {
-    let (function, result) = (combiner.function(), combiner[sub].ty);
+    let function = combiner.function();
+    let result = combiner[sub].ty;
     let (left, right) = subtracted(function, sub)?;
-    let ((a, b), ty) =
-        (paths_from_common_base(function, left, right)?, function.cx.index_type(function.type_of(left))?);
+    let (a, b) = paths_from_common_base(function, left, right)?;
+    let ty = function.cx.index_type(function.type_of(left))?;
     let common = a.flags(function) & b.flags(function);
     let is_whole = function.cx.int_ptr_type(function.type_of(left)) == Some(result) && ty == result;
     let signed = if common.contains(Flags::INBOUNDS) { Flags::NSW } else { Flags::empty() };
     let unsigned = if is_whole { function[sub].flags & common & Flags::NUW } else { Flags::empty() };
-    let (first, second) = (combiner.build_path_offset(&a, ty), combiner.build_path_offset(&b, ty));
+    let first = combiner.build_path_offset(&a, ty);
+    let second = combiner.build_path_offset(&b, ty);
     let distance =
         if b.is_empty() { first } else { combiner.build_binary(Opcode::Sub, signed | unsigned, first, second) };
     Some(Rewrite::Replace(combiner.build_resize(distance, result, true)))
@@ -133,8 +134,14 @@ pub fn distance(combiner: &mut Combiner<'_, '_>, sub: Inst) -> Option<Rewrite> {
 
 /// The address of a step from null, or from an integer, is a sum.
 pub fn address(combiner: &mut Combiner<'_, '_>, cast: Inst) -> Option<Rewrite> {
-    let (function, cx, ty, pointer) = (combiner.function(), combiner.cx, combiner[cast].ty, combiner.operand(cast, 0));
-    let gep = function.as_gep(pointer).filter(|_| ty.is_int() && function.has_one_use(pointer))?;
+    let function = combiner.function();
+    let cx = combiner.cx;
+    let ty = combiner[cast].ty;
+    let pointer = combiner.operand(cast, 0);
+    let gep = function.as_gep(pointer)?;
+    if !ty.is_int() || !function.has_one_use(pointer) {
+        return None;
+    }
     let pointer_type = function.type_of(pointer);
     let is_plain = !cx.layout().pointer(pointer_type.address_space()?).non_integral
         && [cx.index_type(pointer_type), cx.int_ptr_type(pointer_type)] == [Some(ty); 2];
@@ -144,19 +151,21 @@ pub fn address(combiner: &mut Combiner<'_, '_>, cast: Inst) -> Option<Rewrite> {
         }
         None => function.is_zero(gep.base).then(|| cx.zero(ty).into())?,
     };
-    is_plain.then(|| {
-        let offset = combiner.build_gep_offset(&gep);
-        Rewrite::Replace(combiner.build_binary(Opcode::Add, gep.flags & Flags::NUW, start, offset))
-    })
+    if !is_plain {
+        return None;
+    }
+    let offset = combiner.build_gep_offset(&gep);
+    Some(Rewrite::Replace(combiner.build_binary(Opcode::Add, gep.flags & Flags::NUW, start, offset)))
 }
 
 /// The `x` of `p + (x - p)`, as an integer.
 fn destination(function: Function<'_>, pointer: Value) -> Option<Value> {
     let gep = function.as_gep(pointer).filter(|gep| gep.source == Type::I8 && gep.indices.len() == 1)?;
     let [end, start] = function.operands_of(gep.indices[0], Opcode::Sub)?;
-    let (ty, cx) = (function.type_of(pointer), function.cx);
+    let ty = function.type_of(pointer);
+    let cx = function.cx;
     let is_whole = [cx.index_type(ty), cx.int_ptr_type(ty)] == [Some(function.type_of(end)); 2];
-    (is_whole && converted_pointer(function, start)? == gep.base).then_some(end)
+    if is_whole && converted_pointer(function, start)? == gep.base { Some(end) } else { None }
 }
 
 pub fn address_reached(simplifier: Simplifier<'_, '_>, cast: Inst) -> Option<Value> {
@@ -168,7 +177,10 @@ pub fn address_reached(simplifier: Simplifier<'_, '_>, cast: Inst) -> Option<Val
 pub fn pointer_reached(simplifier: Simplifier<'_, '_>, gep: Inst) -> Option<Value> {
     let function = simplifier.facts.function;
     let end = converted_pointer(function, destination(function, gep.into())?)?;
-    (function.type_of(end) == function[gep].ty
-        && function.underlying_object(end) == function.underlying_object(gep.into()))
-    .then_some(end)
+    if function.type_of(end) != function[gep].ty
+        || function.underlying_object(end) != function.underlying_object(gep.into())
+    {
+        return None;
+    }
+    Some(end)
 }

@@ -16,14 +16,19 @@ impl Combiner<'_, '_> {
     /// The scalar pointer `bytes` past `base`.
     pub(crate) fn build_offset(&mut self, base: Value, bytes: i64, flags: Flags) -> Value {
         let index = self.cx.index_type(self.type_of(base)).map(|ty| self.cx.int_of(ty, bytes).into());
-        index.filter(|_| bytes != 0).map_or(base, |index| self.build_gep(Type::I8, flags, base, &[index]))
+        match index {
+            Some(index) if bytes != 0 => self.build_gep(Type::I8, flags, base, &[index]),
+            _ => base,
+        }
     }
 }
 
 /// An address that is its base, or poison.
 pub fn identity(simplifier: Simplifier<'_, '_>, inst: Inst) -> Option<Value> {
     let function = simplifier.facts.function;
-    let (cx, operands, ty) = (function.cx, function.operands(inst), function[inst].ty);
+    let cx = function.cx;
+    let operands = function.operands(inst);
+    let ty = function[inst].ty;
     if operands.iter().any(|operand| operand.as_const().is_some_and(|constant| cx.is_poison(constant))) {
         return Some(cx.poison(ty).into());
     }
@@ -32,12 +37,13 @@ pub fn identity(simplifier: Simplifier<'_, '_>, inst: Inst) -> Option<Value> {
     }
     let is_empty = || matches!(function[inst].detail, Detail::Gep(source) if operands.len() == 2 && cx.alloc_size(source).is_some_and(|size| size.min == 0));
     let stays = operands[1..].iter().all(|&index| function.is_zero(index)) || is_empty();
-    (stays && function.type_of(operands[0]) == ty).then_some(operands[0])
+    if stays && function.type_of(operands[0]) == ty { Some(operands[0]) } else { None }
 }
 
 /// Indices are as wide as the pointer's offsets, so that the conversion is in the open.
 pub fn index_width(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
-    let (function, cx) = (combiner.function(), combiner.cx);
+    let function = combiner.function();
+    let cx = combiner.cx;
     let wanted = cx.scalar_type(cx.index_type(function[inst].ty)?);
     let is_other = |&index: &Value| cx.scalar_type(function.type_of(index)) != wanted;
     if !function.operands(inst)[1..].iter().any(is_other) {
@@ -79,15 +85,17 @@ pub fn byte_index(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite
     let pays = matches!(&gep.indices[..], [only] if is_product(only))
         || gep.base.is_const() && function.as_gep(gep.base).is_some() && has_constant()
         || !gep.source.is_struct() && function.cx.alloc_size(gep.source)?.scalable;
-    pays.then(|| {
-        let offset = combiner.build_gep_offset(&gep);
-        Rewrite::Replace(combiner.build_gep(Type::I8, gep.flags, gep.base, &[offset]))
-    })
+    if !pays {
+        return None;
+    }
+    let offset = combiner.build_gep_offset(&gep);
+    Some(Rewrite::Replace(combiner.build_gep(Type::I8, gep.flags, gep.base, &[offset])))
 }
 
 /// Zero indices at either end say nothing.
 pub fn trim(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
-    let (function, cx) = (combiner.function(), combiner.cx);
+    let function = combiner.function();
+    let cx = combiner.cx;
     let gep = function.as_gep(inst.into()).filter(|gep| gep.indices.len() > 1)?;
     let is_scalar_zero = |&index: &Value| function.is_zero(index) && function.type_of(index).is_int();
     let (source, indices) = match &gep.indices[..] {
@@ -106,11 +114,15 @@ pub fn trim(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
 
 /// Where two indices both move the pointer, the first gets an instruction of its own.
 pub fn split(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
-    let (function, cx) = (combiner.function(), combiner.cx);
+    let function = combiner.function();
+    let cx = combiner.cx;
     let gep = function.as_gep(inst.into()).filter(|gep| gep.indices.len() > 1 && function[inst].ty.is_ptr())?;
     let moving = gep.indices.iter().position(|&index| !function.is_zero(index))?;
     let (front, back) = gep.indices.split_at(moving + 1);
-    let inner = cx.gep_indexed_type(gep.source, front.iter().copied()).filter(|_| !back.is_empty())?;
+    let inner = cx.gep_indexed_type(gep.source, front.iter().copied())?;
+    if back.is_empty() {
+        return None;
+    }
     let zero = cx.zero(cx.index_type(function[inst].ty)?).into();
     let base = combiner.build_gep(gep.source, gep.flags, gep.base, front);
     combiner.set_name_after_if_named(base, inst, ".split");
@@ -135,21 +147,29 @@ fn merged_flags(first: Flags, second: Flags) -> Flags {
 pub fn merge(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
     const MAX_BETWEEN: usize = 4;
     let function = combiner.function();
-    let step = |pointer: Value| function.as_gep(pointer).filter(|_| pointer.as_inst().is_some());
-    let (inner, outer) = (step(function.operand(inst, 0))?, function.as_gep(inst.into())?);
+    let step = |pointer: Value| if pointer.as_inst().is_some() { function.as_gep(pointer) } else { None };
+    let inner = step(function.operand(inst, 0))?;
+    let outer = function.as_gep(inst.into())?;
     let width = combiner.cx.index_type(function[inst].ty)?.int_width()?;
     let mut flags = merged_flags(inner.flags, outer.flags);
     let Some(offset) = function.constant_offset(&outer) else {
         let (&[first], &[second]) = (&inner.indices[..], &outer.indices[..]) else { return None };
         let are_alike = inner.source == outer.source
             && [first, second].iter().all(|&index| function.int_width(index) == Some(width));
-        let sum = are_alike.then(|| combiner.simplifier().binary(Opcode::Add, first, second))??;
+        if !are_alike {
+            return None;
+        }
+        let sum = combiner.simplifier().binary(Opcode::Add, first, second)?;
         return Some(Rewrite::Replace(combiner.build_gep(outer.source, flags, inner.base, &[sum])));
     };
-    let (mut between, mut pointer, mut current) = (SmallVec::<[Gep; 2]>::new(), outer.base, inner);
+    let mut between = SmallVec::<[Gep; 2]>::new();
+    let mut pointer = outer.base;
+    let mut current = inner;
     let first = loop {
         let found = function.constant_offset(&current);
-        if let Some(first) = found.filter(|_| between.is_empty() || function.has_one_use(pointer)) {
+        if let Some(first) = found
+            && (between.is_empty() || function.has_one_use(pointer))
+        {
             break first;
         }
         if found.is_some() || !function.has_one_use(pointer) || between.len() == MAX_BETWEEN {
@@ -174,22 +194,29 @@ pub fn constant_first(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rew
     let sum = extended.unwrap_or(index);
     let is_disjoint = function.flags(sum).contains(Flags::DISJOINT);
     let (variable, added) = function.with_constant(sum, if is_disjoint { Opcode::Or } else { Opcode::Add })?;
-    let (inner, outer) = (function.as_gep(base).filter(|_| base.as_inst().is_some())?, function.as_gep(inst.into())?);
+    let inner = function.as_gep(base)?;
+    if base.as_inst().is_none() {
+        return None;
+    }
+    let outer = function.as_gep(inst.into())?;
     let ty = function.cx.index_type(function[inst].ty).filter(|&ty| ty == function.type_of(index))?;
-    let (width, stride) = (ty.int_width()?, function.cx.alloc_size(outer.source)?.fixed()?);
+    let width = ty.int_width()?;
+    let stride = function.cx.alloc_size(outer.source)?.fixed()?;
     let first = Int::from_i64(width, function.constant_offset(&inner)?);
     let total = first.add(&added.sext(width).mul(&Int::new(width, stride))).to_i64()?;
     let is_exact = extended.is_none() || is_disjoint || function.flags(sum).contains(Flags::NSW);
-    (is_exact && (total == 0 || function.has_one_use(base) && function.has_one_use(index))).then(|| {
-        let (moved, index) =
-            (combiner.build_offset(inner.base, total, Flags::empty()), combiner.build_resize(variable, ty, true));
-        Rewrite::Replace(combiner.build_gep(outer.source, Flags::empty(), moved, &[index]))
-    })
+    if !is_exact || total != 0 && (!function.has_one_use(base) || !function.has_one_use(index)) {
+        return None;
+    }
+    let moved = combiner.build_offset(inner.base, total, Flags::empty());
+    let index = combiner.build_resize(variable, ty, true);
+    Some(Rewrite::Replace(combiner.build_gep(outer.source, Flags::empty(), moved, &[index])))
 }
 
 /// `p[x + c]` is `p[x]` and then a constant step, which neighbouring addresses can share.
 pub fn constant_last(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
-    let (function, facts) = (combiner.function(), combiner.facts());
+    let function = combiner.function();
+    let facts = combiner.facts();
     let Gep { source, flags, base, indices } = function.as_gep(inst.into())?;
     let &[index] = &indices[..] else { return None };
     let extension = if function.flags(index).contains(Flags::NNEG) { Opcode::ZExt } else { Opcode::SExt };
@@ -215,7 +242,8 @@ pub fn constant_last(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewr
     } else {
         Flags::empty()
     };
-    let (left, right) = (combiner.build_resize(left, ty, true), combiner.build_resize(right, ty, true));
+    let left = combiner.build_resize(left, ty, true);
+    let right = combiner.build_resize(right, ty, true);
     let first = combiner.build_gep(source, flags, base, &[left]);
     Some(Rewrite::Replace(combiner.build_gep(source, flags, first, &[right])))
 }
@@ -234,10 +262,12 @@ fn goes_forward(combiner: &Combiner<'_, '_>, inst: Inst) -> bool {
 }
 
 pub fn infer_flags(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
-    let (function, mut flags) = (combiner.function(), combiner[inst].flags);
+    let function = combiner.function();
+    let mut flags = combiner[inst].flags;
     let indices = &function.operands(inst)[1..];
     if !flags.contains(Flags::INBOUNDS) && indices.iter().all(|index| index.is_const()) {
-        let (start, end) = (function.displaced(function.operand(inst, 0)), function.displaced(inst.into()));
+        let start = function.displaced(function.operand(inst, 0));
+        let end = function.displaced(inst.into());
         let object = function.without_cast(end.base).unwrap_or(end.base);
         let size =
             Some(function.dereferenceable(object).certain_bytes()).filter(|&size| size > 0 && start.base == end.base);
@@ -251,8 +281,9 @@ pub fn infer_flags(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrit
     if flags & (Flags::NUSW | Flags::NUW) == Flags::NUSW && goes_forward(combiner, inst) {
         flags |= Flags::NUW;
     }
-    (flags != combiner[inst].flags).then(|| {
-        combiner.set_flags(inst, flags);
-        Rewrite::Changed
-    })
+    if flags == combiner[inst].flags {
+        return None;
+    }
+    combiner.set_flags(inst, flags);
+    Some(Rewrite::Changed)
 }

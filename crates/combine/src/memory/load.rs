@@ -1,4 +1,5 @@
-//! `load`.
+//! Folds of `load`: from constants, by store-to-load forwarding within a block, through a `select` of addresses, to the
+//! type that its user wants, and of an aggregate into its elements.
 
 use sloyd_analysis::{Dereferenceability, Effects, Inspect, MemIntrinsic, MemoryLocation, Pointers};
 use sloyd_ir::{Align, Context, Flags, Function, Inst, Int, Intrinsic, MdKind, Opcode, Type, Value};
@@ -38,33 +39,45 @@ pub(super) fn is_stored_alike(cx: &Context, a: Type, b: Type) -> bool {
 
 /// The size of a scalar that uses every bit of its bytes.
 pub(super) fn scalar_bytes(cx: &Context, ty: Type) -> Option<u64> {
-    let bytes = cx.store_size(ty)?.fixed().filter(|_| ty.is_int() || ty.is_ptr() || ty.is_float())?;
+    let bytes = cx.store_size(ty)?.fixed()?;
+    if !ty.is_int() && !ty.is_ptr() && !ty.is_float() {
+        return None;
+    }
     (cx.bit_size(ty)?.min == 8 * bytes).then_some(bytes)
 }
 
 /// Any load from a constant that is all zeros, undef or poison, and one through casts from any constant.
 pub fn uniform(simplifier: Simplifier<'_, '_>, load: Inst) -> Option<Value> {
-    let (function, cx) = (simplifier.facts.function, simplifier.facts.function.cx);
-    let (pointer, ty) = (function.operand(load, 0), function[load].ty);
+    let function = simplifier.facts.function;
+    let cx = simplifier.facts.function.cx;
+    let pointer = function.operand(load, 0);
+    let ty = function[load].ty;
     let object = function.underlying_object(pointer).as_const()?;
-    let contents = cx.constant_value(cx.global(cx.as_global(object)?)).filter(|_| function.is_unordered(load))?;
+    let contents = cx.constant_value(cx.global(cx.as_global(object)?))?;
+    if !function.is_unordered(load) {
+        return None;
+    }
     if cx.is_undef_or_poison(contents) || cx.is_zero(contents) {
         return fold::load_from(cx, contents, 0, ty).map(Value::from);
     }
     let outer = function.displaced(pointer);
     let inner = function.displaced(function.without_cast(outer.base)?);
-    fold::load_from(cx, contents, outer.offset.checked_add(inner.offset).filter(|_| inner.base == object)?, ty)
-        .map(Value::from)
+    if inner.base != object {
+        return None;
+    }
+    fold::load_from(cx, contents, outer.offset.checked_add(inner.offset)?, ty).map(Value::from)
 }
 
 /// A load of all that a short copy has just written reads the copy's source instead, as the type that is wanted.
 pub fn of_copy(combiner: &mut Combiner<'_, '_>, load: Inst) -> Option<Rewrite> {
-    let (function, cx, ty) = (combiner.function(), combiner.cx, combiner[load].ty);
+    let function = combiner.function();
+    let cx = combiner.cx;
+    let ty = combiner[load].ty;
     let before = || std::iter::successors(function.previous(load), |&inst| function.previous(inst));
     let fills = |inst: Inst| {
         let copy = MemIntrinsic::of(function, inst).filter(|copy| copy.target == function.operand(load, 0))?;
         let is_exact = function.as_u64(copy.length).is_some_and(|length| Some(length) == scalar_bytes(cx, ty));
-        (is_exact && copy.kind != Intrinsic::Memset && !copy.is_volatile).then_some(copy)
+        if is_exact && copy.kind != Intrinsic::Memset && !copy.is_volatile { Some(copy) } else { None }
     };
     let (distance, inst, copy) =
         before().take(SEARCH_LENGTH).enumerate().find_map(|(distance, inst)| Some((distance, inst, fills(inst)?)))?;
@@ -80,19 +93,23 @@ pub fn of_copy(combiner: &mut Combiner<'_, '_>, load: Inst) -> Option<Rewrite> {
 }
 
 pub fn nowhere(combiner: &mut Combiner<'_, '_>, load: Inst) -> Option<Rewrite> {
-    let (function, pointer) = (combiner.function(), combiner.operand(load, 0));
+    let function = combiner.function();
+    let pointer = combiner.operand(load, 0);
     let is_undefined = pointer.as_const().is_some_and(|address| function.cx.is_undef_or_poison(address))
         || is_based_on_null(function, pointer);
     let is_empty = || function.cx.store_size(function[load].ty).is_some_and(|size| size.min == 0);
-    (is_undefined && function.is_unordered(load) && !is_empty()).then(|| {
-        combiner.build_unreachable_marker();
-        Rewrite::Replace(combiner.cx.poison(combiner[load].ty).into())
-    })
+    if !is_undefined || !function.is_unordered(load) || is_empty() {
+        return None;
+    }
+    combiner.build_unreachable_marker();
+    Some(Rewrite::Replace(combiner.cx.poison(combiner[load].ty).into()))
 }
 
 /// What an earlier instruction shows to be at the address that `load` reads.
 fn content(function: Function<'_>, earlier: Inst, load: Inst) -> Option<Value> {
-    let (cx, pointer, ty) = (function.cx, function.operand(load, 0), function[load].ty);
+    let cx = function.cx;
+    let pointer = function.operand(load, 0);
+    let ty = function[load].ty;
     let is_atomic = |access: Inst| function.access(access).is_some_and(|access| access.is_atomic());
     let is_same = |other: Value| {
         let twins = other
@@ -117,15 +134,24 @@ fn content(function: Function<'_>, earlier: Inst, load: Inst) -> Option<Value> {
         return (held == ty || value != earlier || lane_bits(ty)?.is_multiple_of(lane_bits(held)?)).then_some(value);
     }
     let is_covered = cx.store_size(ty)?.fixed()? <= cx.store_size(held)?.fixed()?;
-    fold::load_from(cx, value.as_const().filter(|_| is_covered)?, 0, ty).map(Value::from)
+    if !is_covered {
+        return None;
+    }
+    fold::load_from(cx, value.as_const()?, 0, ty).map(Value::from)
 }
 
 /// What a `memset` leaves at `pointer`, as an integer of the size of `ty`, or as null.
 fn filled(function: Function<'_>, inst: Inst, pointer: Value, ty: Type) -> Option<Value> {
-    let (cx, fill) = (function.cx, MemIntrinsic::of(function, inst).filter(|fill| fill.kind == Intrinsic::Memset)?);
-    let (byte, length) = (function.as_int(fill.source)?, function.as_u64(fill.length)?);
-    let (start, place) = (function.displaced(fill.target), function.displaced(pointer));
-    let offset = u64::try_from(place.offset.checked_sub(start.offset)?).ok().filter(|_| start.base == place.base)?;
+    let cx = function.cx;
+    let fill = MemIntrinsic::of(function, inst).filter(|fill| fill.kind == Intrinsic::Memset)?;
+    let byte = function.as_int(fill.source)?;
+    let length = function.as_u64(fill.length)?;
+    let start = function.displaced(fill.target);
+    let place = function.displaced(pointer);
+    let offset = u64::try_from(place.offset.checked_sub(start.offset)?).ok()?;
+    if start.base != place.base {
+        return None;
+    }
     let size =
         cx.store_size(ty)?.fixed().filter(|&size| size <= 64 && offset + size <= length && ty != Type::X86_AMX)?;
     let bits = cx.primitive_bits(ty).map(|(bits, _)| bits).filter(|&bits| bits == 8 * size || ty.is_int());
@@ -159,11 +185,13 @@ pub fn forward(combiner: &mut Combiner<'_, '_>, load: Inst) -> Option<Rewrite> {
 pub fn retype(combiner: &mut Combiner<'_, '_>, load: Inst) -> Option<Rewrite> {
     let cast =
         Some(combiner.user(combiner.single_use(load)?)).filter(|&user| combiner[user].opcode == Opcode::BitCast)?;
-    let (from, to) = (combiner[load].ty, combiner[cast].ty);
+    let from = combiner[load].ty;
+    let to = combiner[cast].ty;
     if from == to || !combiner.is_simple_access(load) || !is_stored_alike(combiner.cx, from, to) {
         return None;
     }
-    let (pointer, align) = (combiner.operand(load, 0), combiner.access(load)?.align);
+    let pointer = combiner.operand(load, 0);
+    let align = combiner.access(load)?.align;
     let retyped = combiner.load(to, pointer, align);
     combiner.copy_attachments(load, retyped, |kind| {
         describes_access(kind) || kind == MdKind::TBAA || kind == MdKind::NOUNDEF
@@ -177,7 +205,7 @@ pub(super) const MAX_LEAVES: u64 = 1024;
 
 /// The number of scalars in a type, if that is at most [`MAX_LEAVES`]; otherwise some greater number.
 fn count_leaves(cx: &Context, ty: Type) -> u64 {
-    let count = cx.element_count(ty).filter(|_| ty.is_aggregate()).unwrap_or(0);
+    let count = if ty.is_aggregate() { cx.element_count(ty).unwrap_or(0) } else { 0 };
     let mut leaves = 0;
     for index in 0..count {
         leaves += cx.element_type(ty, index).map_or(1, |element| count_leaves(cx, element));
@@ -196,18 +224,20 @@ pub(super) fn elements(cx: &Context, ty: Type) -> Option<Vec<(u64, Type)>> {
     }
     let mut end = 0;
     let element = |index: u64| {
-        let (start, element) = (end, cx.element_type(ty, index)?);
+        let start = end;
+        let element = cx.element_type(ty, index)?;
         end += cx.alloc_size(element)?.fixed()?;
         Some((start, element))
     };
     let all: Vec<_> = (0..count).map(element).collect::<Option<_>>()?;
-    (count == 1 || cx.alloc_size(ty)?.fixed()? == end).then_some(all)
+    if count == 1 || cx.alloc_size(ty)?.fixed()? == end { Some(all) } else { None }
 }
 
 /// An aggregate is loaded element by element.
 pub fn unpack(combiner: &mut Combiner<'_, '_>, load: Inst) -> Option<Rewrite> {
     let ty = Some(combiner[load].ty).filter(|ty| ty.is_aggregate() && combiner.is_simple_access(load))?;
-    let (pointer, align) = (combiner.operand(load, 0), combiner.access(load)?.align);
+    let pointer = combiner.operand(load, 0);
+    let align = combiner.access(load)?.align;
     let mut whole = combiner.cx.poison(ty).into();
     for ((offset, element), index) in elements(combiner.cx, ty)?.into_iter().zip(0..) {
         let address = combiner.build_offset(pointer, offset as i64, Flags::GEP);
@@ -230,10 +260,11 @@ pub(super) fn past_null_choice(combiner: &mut Combiner<'_, '_>, access: Inst, in
     let (user, index) = std::iter::successors(Some((access, index)), step_before).take(MAX_STEPS + 1).last()?;
     let [_, a, b] = function.operands_of(function.operand(user, index), Opcode::Select)?;
     let other = [(a, b), (b, a)].into_iter().find(|&(null, _)| is_based_on_null(function, null))?.1;
-    function.is_unordered(access).then(|| {
-        combiner.set_operand(user, index, other);
-        Rewrite::Changed
-    })
+    if !function.is_unordered(access) {
+        return None;
+    }
+    combiner.set_operand(user, index, other);
+    Some(Rewrite::Changed)
 }
 
 /// Whether an access just before `load` shows that as much can be read at `pointer`.
@@ -261,21 +292,22 @@ pub fn of_select(combiner: &mut Combiner<'_, '_>, load: Inst) -> Option<Rewrite>
     let select = function
         .as_op(function.operand(load, 0), Opcode::Select)
         .filter(|&select| function.has_one_use(select) && function.is_simple_access(load))?;
-    let (arms, ty, align) =
-        ([1, 2].map(|index| function.operand(select, index)), function[load].ty, function.access(load)?.align);
+    let arms = [1, 2].map(|index| function.operand(select, index));
+    let ty = function[load].ty;
+    let align = function.access(load)?.align;
     let bytes = function.cx.store_size(ty)?.fixed().filter(|&bytes| bytes > 0)?;
     let is_readable =
         |&arm: &Value| function.is_dereferenceable(arm, bytes, align) || was_accessed(function, load, arm, align);
-    (arms.iter().all(is_readable) && !is_sanitized(function)).then(|| {
-        let [if_true, if_false] = arms.map(|arm| {
-            let speculated = combiner.load(ty, arm, align);
-            combiner.copy_attachments(load, speculated, |kind| {
-                [MdKind::RANGE, MdKind::NONNULL, MdKind::ALIGN].contains(&kind)
-            });
-            speculated.into()
-        });
-        Rewrite::Replace(combiner.build_select_like(select, if_true, if_false))
-    })
+    if !arms.iter().all(is_readable) || is_sanitized(function) {
+        return None;
+    }
+    let [if_true, if_false] = arms.map(|arm| {
+        let speculated = combiner.load(ty, arm, align);
+        combiner
+            .copy_attachments(load, speculated, |kind| [MdKind::RANGE, MdKind::NONNULL, MdKind::ALIGN].contains(&kind));
+        speculated.into()
+    });
+    Some(Rewrite::Replace(combiner.build_select_like(select, if_true, if_false)))
 }
 
 /// Whether a sanitizer watches the function's accesses, and would report those that the program did not make.

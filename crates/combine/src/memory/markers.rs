@@ -74,7 +74,10 @@ pub fn unused_scope(combiner: &mut Combiner<'_, '_>, declaration: Inst) -> Optio
     let function = combiner.function();
     let &[scope] = function.cx.md_fields(function.operand_md(function.operand(declaration, 0))?) else { return None };
     let used = combiner.used_scopes.get_or_init(|| UsedScopes::new(function));
-    (!used.0.iter().all(|side| side.contains(&scope))).then(|| erase(combiner, declaration))
+    if used.0.iter().all(|side| side.contains(&scope)) {
+        return None;
+    }
+    Some(erase(combiner, declaration))
 }
 
 fn regrouped(function: Function<'_>, value: Value) -> Option<Value> {
@@ -89,7 +92,7 @@ pub fn group_of_nothing(simplifier: Simplifier<'_, '_>, call: Inst) -> Option<Va
     let function = simplifier.facts.function;
     let pointer = regrouped(function, call.into())?;
     let is_null = function.is_zero(pointer) && !function.null_is_valid(function.type_of(pointer).address_space()?);
-    (is_null || function.cx.is_undef_or_poison(pointer.as_const()?)).then_some(pointer)
+    if is_null || function.cx.is_undef_or_poison(pointer.as_const()?) { Some(pointer) } else { None }
 }
 
 /// Only the last change of invariant group counts.
@@ -103,30 +106,39 @@ pub fn last_group(combiner: &mut Combiner<'_, '_>, call: Inst) -> Option<Rewrite
 pub fn group_null_test(combiner: &mut Combiner<'_, '_>, compare: Inst) -> Option<Rewrite> {
     let function = combiner.function();
     let (_, subject, _) = function.as_icmp(compare.into()).filter(|&(_, _, bound)| function.is_zero(bound))?;
-    let original = regrouped(function, subject)
-        .filter(|_| function.type_of(subject).address_space().is_some_and(|space| !function.null_is_valid(space)))?;
+    let original = regrouped(function, subject)?;
+    if !function.type_of(subject).address_space().is_some_and(|space| !function.null_is_valid(space)) {
+        return None;
+    }
     combiner.set_operand(compare, 0, original);
     Some(Rewrite::Changed)
 }
 
 /// `llvm.objectsize`, where the answer is exact.
 pub fn object_size(combiner: &mut Combiner<'_, '_>, call: Inst) -> Option<Rewrite> {
-    let (function, ty) = (combiner.function(), combiner[call].ty);
-    let (pointer, width) = (function.operand(call, 0), ty.int_width()?);
+    let function = combiner.function();
+    let ty = combiner[call].ty;
+    let pointer = function.operand(call, 0);
+    let width = ty.int_width()?;
     let is_nothing = pointer.as_const().is_some_and(|constant| function.cx.is_undef_or_poison(constant))
         || function.is_zero(pointer)
             && function.is_zero(function.operand(call, 2))
             && function.type_of(pointer).address_space() == Some(0);
     let size = if is_nothing { 0 } else { function.bytes_left(pointer)? };
-    (width >= 64 || size >> width == 0).then(|| Rewrite::Replace(combiner.cx.int(Int::new(width, size)).into()))
+    if width < 64 && size >> width != 0 {
+        return None;
+    }
+    Some(Rewrite::Replace(combiner.cx.int(Int::new(width, size)).into()))
 }
 
 /// Each thread's copy of a variable is aligned as the variable is.
 pub fn thread_local_align(combiner: &mut Combiner<'_, '_>, call: Inst) -> Option<Rewrite> {
-    let (function, cx) = (combiner.function(), combiner.cx);
+    let function = combiner.function();
+    let cx = combiner.cx;
     let align = function.known_align(function.operand(call, 0));
-    (function.known_align(call.into()) < align).then(|| {
-        combiner.update_call(call, |info| info.attrs.result = cx.with_attr(info.attrs.result, Attr::align(align)));
-        Rewrite::Changed
-    })
+    if function.known_align(call.into()) >= align {
+        return None;
+    }
+    combiner.update_call(call, |info| info.attrs.result = cx.with_attr(info.attrs.result, Attr::align(align)));
+    Some(Rewrite::Changed)
 }

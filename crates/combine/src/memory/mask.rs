@@ -1,4 +1,4 @@
-//! `llvm.ptrmask`.
+//! Folds of `llvm.ptrmask`, from the known bits of the pointer and of the mask.
 
 use sloyd_analysis::{Inspect, Pointers};
 use sloyd_ir::{Align, Attr, AttrKind, Flags, Function, Inst, Int, Intrinsic, Opcode, Value};
@@ -15,7 +15,9 @@ fn parts(function: Function<'_>, value: Value) -> Option<(Value, Value)> {
 
 /// A mask that clears nothing. One that clears everything does not give null: the result still points into its object.
 pub fn idle(simplifier: Simplifier<'_, '_>, call: Inst) -> Option<Value> {
-    let (facts, function, cx) = (simplifier.facts, simplifier.facts.function, simplifier.facts.function.cx);
+    let facts = simplifier.facts;
+    let function = simplifier.facts.function;
+    let cx = simplifier.facts.function.cx;
     let (pointer, mask) = parts(function, call.into())?;
     let is = |value: Value, test: fn(&sloyd_ir::Context, sloyd_ir::Const) -> bool| {
         value.as_const().is_some_and(|it| test(cx, it))
@@ -36,7 +38,9 @@ pub fn idle(simplifier: Simplifier<'_, '_>, call: Inst) -> Option<Value> {
 pub fn refine(combiner: &mut Combiner<'_, '_>, call: Inst) -> Option<Rewrite> {
     let function = combiner.function();
     let (pointer, mask) = parts(function, call.into())?;
-    if let Some((inner, first)) = parts(function, pointer).filter(|_| function.has_one_use(pointer)) {
+    if let Some((inner, first)) = parts(function, pointer)
+        && function.has_one_use(pointer)
+    {
         let both = combiner.build_binary(Opcode::And, Flags::empty(), mask, first);
         combiner.set_operand(call, 0, inner);
         combiner.set_operand(call, 1, both);
@@ -51,17 +55,22 @@ pub fn refine(combiner: &mut Combiner<'_, '_>, call: Inst) -> Option<Rewrite> {
 fn shrink_mask(combiner: &mut Combiner<'_, '_>, call: Inst, pointer: Value, mask: Value) -> Option<Rewrite> {
     let mask_bits = combiner.function().int(mask)?;
     let needed = mask_bits.and_not(&combiner.known_bits(pointer).zeros.trunc(mask_bits.width()));
-    (needed != mask_bits).then(|| {
-        let needed = combiner.int_like(mask, needed);
-        combiner.set_operand(call, 1, needed);
-        Rewrite::Changed
-    })
+    if needed == mask_bits {
+        return None;
+    }
+    let needed = combiner.int_like(mask, needed);
+    combiner.set_operand(call, 1, needed);
+    Some(Rewrite::Changed)
 }
 
 /// The low bits of a step from an aligned pointer carry nowhere, so those that the mask clears do not matter.
 fn shrink_step(combiner: &mut Combiner<'_, '_>, call: Inst, pointer: Value, mask: Value) -> Option<Rewrite> {
     let function = combiner.function();
-    let (mask, gep) = (function.int(mask)?, function.as_gep(pointer).filter(|_| pointer.as_inst().is_some())?);
+    let mask = function.int(mask)?;
+    let gep = function.as_gep(pointer)?;
+    if pointer.as_inst().is_none() {
+        return None;
+    }
     let offset = Int::from_i64(mask.width(), function.constant_offset(&gep)?);
     let aligned = Int::low_mask(mask.width(), combiner.known_bits(gep.base).trailing_zeros().min(mask.width()));
     let shorter =
@@ -72,9 +81,10 @@ fn shrink_step(combiner: &mut Combiner<'_, '_>, call: Inst, pointer: Value, mask
 }
 
 fn describe_result(combiner: &mut Combiner<'_, '_>, call: Inst) -> Option<Rewrite> {
-    let (cx, known) = (combiner.cx, combiner.known_bits(call.into()));
-    let (old, align) =
-        (combiner.function().call(call)?.info.attrs.result, Align::from_log2(known.trailing_zeros().min(32)));
+    let cx = combiner.cx;
+    let known = combiner.known_bits(call.into());
+    let old = combiner.function().call(call)?.info.attrs.result;
+    let align = Align::from_log2(known.trailing_zeros().min(32));
     let mut new = old;
     if cx.align_attr(old).unwrap_or(Align::ONE) < align {
         new = cx.with_attr(new, Attr::align(align));
@@ -82,15 +92,18 @@ fn describe_result(combiner: &mut Combiner<'_, '_>, call: Inst) -> Option<Rewrit
     if !known.ones.is_zero() && combiner[call].ty.is_ptr() {
         new = cx.with_attr(new, Attr::Flag(AttrKind::NonNull));
     }
-    (new != old).then(|| {
-        combiner.update_call(call, |info| info.attrs.result = new);
-        Rewrite::Changed
-    })
+    if new == old {
+        return None;
+    }
+    combiner.update_call(call, |info| info.attrs.result = new);
+    Some(Rewrite::Changed)
 }
 
 /// The address of a masked pointer is the masked address.
 pub fn address(combiner: &mut Combiner<'_, '_>, cast: Inst) -> Option<Rewrite> {
-    let (function, ty, masked) = (combiner.function(), combiner[cast].ty, combiner.operand(cast, 0));
+    let function = combiner.function();
+    let ty = combiner[cast].ty;
+    let masked = combiner.operand(cast, 0);
     let (pointer, mask) =
         parts(function, masked).filter(|&(_, mask)| function.type_of(mask) == ty && function.has_one_use(masked))?;
     combiner.cx.int_ptr_type(function.type_of(pointer)).filter(|&whole| whole == ty)?;

@@ -45,7 +45,7 @@ pub fn paths_from_common_base(function: Function<'_>, left: Value, right: Value)
     a.truncate(i);
     b.truncate(j);
     let paths = (Path(a), Path(b));
-    (i + j > 0 && paths.0.kept_steps(function) + paths.1.kept_steps(function) <= 2).then_some(paths)
+    if i + j > 0 && paths.0.kept_steps(function) + paths.1.kept_steps(function) <= 2 { Some(paths) } else { None }
 }
 
 /// What a `getelementptr`'s flags say of the arithmetic in it.
@@ -58,7 +58,9 @@ impl Combiner<'_, '_> {
     pub(super) fn build_index(&mut self, index: Value, ty: Type, flags: Flags) -> Value {
         let narrows = self.function().int_width(index) > self.cx.scalar_width(ty);
         let resized = self.build_resize(index, ty, true);
-        if let Some(cast) = resized.as_inst().filter(|_| narrows) {
+        if let Some(cast) = resized.as_inst()
+            && narrows
+        {
             self.set_flags(cast, wrap_flags(flags));
         }
         resized
@@ -66,7 +68,8 @@ impl Combiner<'_, '_> {
 
     /// The bytes that a scalar `getelementptr` adds.
     pub(super) fn build_gep_offset(&mut self, gep: &Gep) -> Value {
-        let (cx, wrap) = (self.cx, wrap_flags(gep.flags));
+        let cx = self.cx;
+        let wrap = wrap_flags(gep.flags);
         let ty = cx.index_type(self.type_of(gep.base)).expect("a pointer");
         let bytes = |count: u64| Value::from(cx.int(Int::new(ty.int_width().expect("a scalar"), count)));
         let mut sum = bytes(0);
@@ -101,9 +104,14 @@ impl Combiner<'_, '_> {
             let gep = self.function().as_gep(step).expect("a path is of such steps");
             let is_scaled = gep.source != Type::I8 && !gep.indices.iter().all(|index| index.is_const());
             let home = self.build_position();
-            step.as_inst().into_iter().for_each(|inst| self.build_before(inst));
+            if let Some(inst) = step.as_inst() {
+                self.build_before(inst);
+            }
             let offset = self.build_gep_offset(&gep);
-            if let Some(inst) = step.as_inst().filter(|_| is_scaled && position >= shared_from) {
+            if let Some(inst) = step.as_inst()
+                && is_scaled
+                && position >= shared_from
+            {
                 self.set_operands(inst, &[gep.base, offset]);
                 self.set_detail(inst, Detail::Gep(Type::I8));
             }

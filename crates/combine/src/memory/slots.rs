@@ -1,4 +1,5 @@
-//! Stack slots.
+//! Folds of `alloca`: a constant count becomes an array type, and a copy of a constant that is only read becomes that
+//! constant.
 
 use sloyd_analysis::{Dereferenceability, Effects, Pointers, points_to_constant_memory};
 use sloyd_ir::{Align, AttrKind, Detail, Flags, Function, GlobalId, Inst, Intrinsic, Opcode, Type, Value};
@@ -20,10 +21,10 @@ pub fn count(combiner: &mut Combiner<'_, '_>, alloca: Inst) -> Option<Rewrite> {
         combiner.set_operand(alloca, 0, resized);
         return Some(Rewrite::Changed);
     }
-    let count = combiner
-        .function()
-        .as_u64(count)
-        .filter(|_| count != one && cx.alloc_size(ty).is_some_and(|size| !size.scalable) && ty != Type::X86_AMX)?;
+    if count == one || !cx.alloc_size(ty).is_some_and(|size| !size.scalable) || ty == Type::X86_AMX {
+        return None;
+    }
+    let count = combiner.function().as_u64(count)?;
     combiner.set_detail(alloca, Detail::Alloca(if count == 1 { ty } else { cx.array_type(ty, count) }, align));
     combiner.set_operand(alloca, 0, one);
     Some(Rewrite::Changed)
@@ -54,16 +55,20 @@ fn realignable(function: Function<'_>, pointer: Value, align: Align) -> Option<G
     let id = function.cx.as_global(displaced.base.as_const()?)?;
     let global = function.cx.global(id);
     let is_own = global.linkage.is_local() && global.section.is_none() && global.as_variable().is_some();
-    (is_own && align.at_offset(displaced.offset as u64) == align).then_some(id)
+    if is_own && align.at_offset(displaced.offset as u64) == align { Some(id) } else { None }
 }
 
 /// A slot that is filled once from constant memory, and otherwise only read, is that memory.
 pub fn copy_of_constant(combiner: &mut Combiner<'_, '_>, alloca: Inst) -> Option<Rewrite> {
     let (function, Detail::Alloca(_, align)) = (combiner.function(), combiner[alloca].detail) else { return None };
-    let (copy, all) = only_copy(function, alloca).filter(|_| !function[alloca].flags.contains(Flags::INALLOCA))?;
+    let (copy, all) = only_copy(function, alloca)?;
+    if function[alloca].flags.contains(Flags::INALLOCA) {
+        return None;
+    }
     let source = Some(function.operand(copy, 1)).filter(|&source| source.as_inst().is_none())?;
     let source = function.without_cast(source).unwrap_or(source);
-    let (size, from) = (function.object_size(alloca.into())?, function.displaced(source));
+    let size = function.object_size(alloca.into())?;
+    let from = function.displaced(source);
     let is_large_enough = function.is_dereferenceable(source, size, Align::ONE)
         || u64::try_from(from.offset)
             .is_ok_and(|offset| function.dereferenceable(from.base).certain_bytes().saturating_sub(offset) >= size);
@@ -79,13 +84,19 @@ pub fn copy_of_constant(combiner: &mut Combiner<'_, '_>, alloca: Inst) -> Option
     if ty != function[alloca].ty && !kept.iter().all(|&user| can_change_space(function, user, alloca, &kept)) {
         return None;
     }
-    realigned.into_iter().for_each(|id| combiner.raise_global_align(id, align));
-    gone.into_iter().for_each(|inst| combiner.erase(inst));
+    if let Some(id) = realigned {
+        combiner.raise_global_align(id, align);
+    }
+    for inst in gone {
+        combiner.erase(inst);
+    }
     if ty == combiner[alloca].ty {
         return Some(Rewrite::Replace(source));
     }
     combiner.replace_uses_if(alloca, source, |_, _| true);
-    kept.into_iter().for_each(|user| change_space(combiner, user, ty));
+    for user in kept {
+        change_space(combiner, user, ty);
+    }
     Some(erase(combiner, alloca))
 }
 
@@ -102,7 +113,8 @@ fn can_change_space(function: Function<'_>, user: Inst, alloca: Inst, all: &[Ins
 /// Makes an instruction agree with pointer operands that now have the type `ty`.
 fn change_space(combiner: &mut Combiner<'_, '_>, user: Inst, ty: Type) {
     if let Some(intrinsic) = combiner.function().intrinsic(user) {
-        let (cx, operands) = (combiner.cx, combiner.operands(user));
+        let cx = combiner.cx;
+        let operands = combiner.operands(user);
         let params = [combiner.type_of(operands[0]), ty, combiner.type_of(operands[2]), Type::I1];
         let callee = combiner.declare_intrinsic(intrinsic, Type::VOID, &params);
         combiner.update_call(user, |info| {

@@ -1,4 +1,5 @@
-//! `store`.
+//! Folds of `store`: to its canonical type, of stores that are dead or change nothing, and the merging of two stores that
+//! end the arms of a branch.
 
 use sloyd_analysis::{Effects, keeps_type, points_to_constant_memory};
 use sloyd_ir::{Block, Flags, Function, Inst, Md, Opcode, Position};
@@ -14,7 +15,8 @@ pub(super) fn erase(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Rewrite {
 
 /// A store to null never completes, so its value is of no interest; one to poison ends the code that runs.
 pub fn nowhere(combiner: &mut Combiner<'_, '_>, store: Inst) -> Option<Rewrite> {
-    let (function, cx) = (combiner.function(), combiner.cx);
+    let function = combiner.function();
+    let cx = combiner.cx;
     let (value, pointer) = (function.operand(store, 0), function.operand(store, 1));
     let is_undefined = pointer.as_const().is_some_and(|address| cx.is_undef_or_poison(address));
     if !is_undefined && !is_based_on_null(function, pointer) {
@@ -46,9 +48,12 @@ pub fn useless(combiner: &mut Combiner<'_, '_>, store: Inst) -> Option<Rewrite> 
             function.operand(load, 0) == pointer && function.is_unordered(load) && keeps_type(function, load, store)
         }) && before.take(SEARCH_LENGTH).take_while(|&inst| !function.may_write_memory(inst)).any(|inst| value == inst)
     };
-    ((is_poison || pointer.is_const() && points_to_constant_memory(function, pointer) || is_unchanged())
-        && function.is_unordered(store))
-    .then(|| erase(combiner, store))
+    if !is_poison && (!pointer.is_const() || !points_to_constant_memory(function, pointer)) && !is_unchanged()
+        || !function.is_unordered(store)
+    {
+        return None;
+    }
+    Some(erase(combiner, store))
 }
 
 /// An earlier store to the same place that nothing can have seen.
@@ -62,18 +67,22 @@ pub fn overwritten(combiner: &mut Combiner<'_, '_>, store: Inst) -> Option<Rewri
         })
         .find(|&inst| function[inst].opcode == Opcode::Store && stored(inst) == stored(store))?;
     let is_no_weaker = function.access(earlier)?.ordering <= function.access(store)?.ordering;
-    (function.is_unordered(store) && function.is_unordered(earlier) && is_no_weaker).then(|| erase(combiner, earlier))
+    if !function.is_unordered(store) || !function.is_unordered(earlier) || !is_no_weaker {
+        return None;
+    }
+    Some(erase(combiner, earlier))
 }
 
 /// A value is stored as the type that it had before a cast.
 pub fn retype(combiner: &mut Combiner<'_, '_>, store: Inst) -> Option<Rewrite> {
     let cast = combiner.as_op(combiner.operand(store, 0), Opcode::BitCast)?;
     let original = combiner.operand(cast, 0);
-    (combiner.is_simple_access(store) && is_stored_alike(combiner.cx, combiner.type_of(original), combiner[cast].ty))
-        .then(|| {
-            combiner.set_operand(store, 0, original);
-            Rewrite::Changed
-        })
+    if !combiner.is_simple_access(store) || !is_stored_alike(combiner.cx, combiner.type_of(original), combiner[cast].ty)
+    {
+        return None;
+    }
+    combiner.set_operand(store, 0, original);
+    Some(Rewrite::Changed)
 }
 
 /// An aggregate is stored element by element.
@@ -109,7 +118,10 @@ fn twin(function: Function<'_>, store: Inst, join: Block) -> Option<Inst> {
         // The other block also leads here, so its store is overwritten on that way, and must not be seen before.
         let is_unseen = function.single_predecessor(home) == Some(other)
             && function.insts(home).take_while(|&inst| inst != store).all(is_quiet);
-        before.find(|&inst| !is_quiet(inst)).filter(|_| is_unseen)?
+        if !is_unseen {
+            return None;
+        }
+        before.find(|&inst| !is_quiet(inst))?
     };
     let is_alike = function[twin].opcode == Opcode::Store
         && (function[twin].detail, function[twin].flags) == (function[store].detail, function[store].flags)
@@ -125,7 +137,8 @@ pub fn merge(combiner: &mut Combiner<'_, '_>, store: Inst) -> Option<Rewrite> {
         function.next(store).filter(|&next| function[next].opcode == Opcode::Br && function.is_unordered(store))?;
     let &[join] = function.operands(branch) else { return None };
     let join = join.as_block()?;
-    let (twin, first) = (twin(function, store, join)?, function.first_insertion_point(join)?);
+    let twin = twin(function, store, join)?;
+    let first = function.first_insertion_point(join)?;
     let pointer = function.operand(store, 1);
     let is_reachable = |inst: Inst| combiner.facts().dominators().is_reachable(function.block_of(inst));
     if !is_reachable(twin) || pointer.as_inst().is_some_and(|address| function.block_of(address) == join) {
@@ -145,6 +158,8 @@ pub fn merge(combiner: &mut Combiner<'_, '_>, store: Inst) -> Option<Rewrite> {
     combiner.move_inst(store, Position::Before(first));
     combiner.set_location(store, location);
     combiner.retain_attachments(store, |_| false);
-    shared.into_iter().for_each(|(kind, node)| combiner.set_attachment(store, kind, node));
+    for (kind, node) in shared {
+        combiner.set_attachment(store, kind, node);
+    }
     Some(erase(combiner, twin))
 }

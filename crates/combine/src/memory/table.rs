@@ -19,7 +19,8 @@ struct Lookup {
 }
 
 fn lookup(function: Function<'_>, pointer: Value) -> Option<Lookup> {
-    let (cx, outer) = (function.cx, function.displaced(pointer));
+    let cx = function.cx;
+    let outer = function.displaced(pointer);
     let gep = function.as_gep(outer.base).filter(|gep| gep.base.is_const())?;
     let inner = function.displaced(gep.base);
     let contents = cx.constant_value(cx.global(cx.as_global(inner.base.as_const()?)?))?;
@@ -30,23 +31,27 @@ fn lookup(function: Function<'_>, pointer: Value) -> Option<Lookup> {
     let flags = gep.flags & outer.flags & inner.flags;
     // A product that wraps could land between the elements.
     let is_exact = flags.contains(Flags::INBOUNDS) || stride.is_power_of_two();
-    (is_exact && Some(function.type_of(index)) == cx.index_type(function.type_of(pointer))).then_some(Lookup {
-        contents,
-        index,
-        stride,
-        offset,
-        flags,
-    })
+    if !is_exact || Some(function.type_of(index)) != cx.index_type(function.type_of(pointer)) {
+        return None;
+    }
+    Some(Lookup { contents, index, stride, offset, flags })
 }
 
 pub fn element_test(combiner: &mut Combiner<'_, '_>, compare: Inst) -> Option<Rewrite> {
-    let (function, cx) = (combiner.function(), combiner.cx);
-    let (predicate, subject, bound) =
-        function.as_compare(compare.into()).filter(|_| function[compare].ty == Type::I1)?;
+    let function = combiner.function();
+    let cx = combiner.cx;
+    let (predicate, subject, bound) = function.as_compare(compare.into())?;
+    if function[compare].ty != Type::I1 {
+        return None;
+    }
     let masked = function.operands_of(subject, Opcode::And).and_then(|[value, mask]| Some((value, mask.as_const()?)));
     let load = function.as_op(masked.map_or(subject, |(value, _)| value), Opcode::Load)?;
-    let (bound, ty) = (bound.as_const()?, function[load].ty);
-    let table = lookup(function, function.operand(load, 0)).filter(|_| function.is_simple_access(load))?;
+    let bound = bound.as_const()?;
+    let ty = function[load].ty;
+    let table = lookup(function, function.operand(load, 0))?;
+    if !function.is_simple_access(load) {
+        return None;
+    }
     let size = cx.alloc_size(cx.const_type(table.contents))?.fixed()?;
     let last = size.checked_sub(table.offset.checked_add(cx.store_size(ty)?.fixed()?)?)? / table.stride;
     let width = function.int_width(table.index).filter(|&width| width > 16 || size >> (width - 1) == 0)?;
@@ -64,7 +69,8 @@ pub fn element_test(combiner: &mut Combiner<'_, '_>, compare: Inst) -> Option<Re
     };
     let fits_mask = [8, 16, 32, 64].into_iter().find(|&bits| last < bits.into() && cx.layout().is_native_width(bits));
     let mask_width = if last < width.into() { Some(width) } else { fits_mask };
-    let (mut outcomes, mut changes) = (Vec::new(), 0);
+    let mut outcomes = Vec::new();
+    let mut changes = 0;
     for position in 0..=last {
         let next = outcome(position)?;
         changes += u32::from(outcomes.last() == Some(&!next));
@@ -122,8 +128,10 @@ impl IndexTest {
                 combiner.build_compare(predicate, distance, number(combiner, last - first))
             }
             Self::Bits(bits) => {
-                let (ty, one) = (Type::int(bits.width()), Int::one(bits.width()));
-                let (bits, amount) = (combiner.cx.int(bits).into(), combiner.build_resize(index, ty, false));
+                let ty = Type::int(bits.width());
+                let one = Int::one(bits.width());
+                let bits = combiner.cx.int(bits).into();
+                let amount = combiner.build_resize(index, ty, false);
                 let shifted = combiner.build_binary(Opcode::LShr, Flags::empty(), bits, amount);
                 let bit = combiner.build_with_int(Opcode::And, shifted, one);
                 combiner.build_compare(Predicate::Ne, bit, combiner.cx.zero(ty).into())

@@ -1,4 +1,4 @@
-//! `memcpy`, `memmove` and `memset`.
+//! Folds of `memcpy`, `memmove` and `memset`: those that do nothing go, and short ones of known bytes become a store.
 
 use sloyd_analysis::{AliasAnalysis, Inspect, MemIntrinsic, MemoryLocation, points_to_constant_memory};
 use sloyd_ir::{Align, Attr, Function, Inst, Int, Intrinsic, MdKind, Opcode, Predicate, Type, Value};
@@ -10,7 +10,8 @@ use crate::combiner::{Combiner, Rewrite};
 
 /// One that can change nothing, or can only be defined if it is empty.
 pub fn idle(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
-    let (function, cx) = (combiner.function(), combiner.cx);
+    let function = combiner.function();
+    let cx = combiner.cx;
     let transfer = MemIntrinsic::of(function, inst)?;
     let MemIntrinsic { kind, target, source, length, is_volatile } = transfer;
     let is_nowhere = |&index: &usize| {
@@ -28,7 +29,10 @@ pub fn idle(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
     let is_pointless = source == target && !cx.has_type_tags()
         || is_poison
         || target.is_const() && points_to_constant_memory(function, target);
-    (function.is_zero(length) || !is_volatile && is_pointless).then(|| erase(combiner, inst))
+    if !function.is_zero(length) && (is_volatile || !is_pointless) {
+        return None;
+    }
+    Some(erase(combiner, inst))
 }
 
 /// What is written does not overlap a constant.
@@ -39,7 +43,8 @@ pub fn cannot_overlap(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rew
         return None;
     }
     let params = function.cx.signature(function.call(inst)?.info.function_type).params.to_vec();
-    let (cx, callee) = (combiner.cx, combiner.declare_intrinsic(Intrinsic::Memcpy, Type::VOID, &params));
+    let cx = combiner.cx;
+    let callee = combiner.declare_intrinsic(Intrinsic::Memcpy, Type::VOID, &params);
     combiner.set_operand(inst, 4, cx.address_of(callee));
     Some(Rewrite::Changed)
 }
@@ -49,7 +54,8 @@ fn stated_align(function: Function<'_>, inst: Inst, index: usize) -> Option<Alig
 }
 
 pub fn align(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
-    let (function, cx) = (combiner.function(), combiner.cx);
+    let function = combiner.function();
+    let cx = combiner.cx;
     let known = |index| Align::from_log2(combiner.known_bits(function.operand(inst, index)).trailing_zeros().min(32));
     let mut found = MemIntrinsic::of(function, inst)
         .filter(|transfer| !transfer.is_volatile)?
@@ -68,13 +74,20 @@ pub fn align(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
 /// Other short copies stay. LLVM makes them a load and a store of an integer, which spreads one poison byte over the
 /// others and loses what a copied pointer is based on.
 pub fn as_store(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
-    let (function, cx) = (combiner.function(), combiner.cx);
+    let function = combiner.function();
+    let cx = combiner.cx;
     let MemIntrinsic { kind, target, source, length, is_volatile } = MemIntrinsic::of(function, inst)?;
     let bytes = function.as_u64(length).filter(|bytes| !is_volatile && matches!(bytes, 1 | 2 | 4 | 8))?;
-    let (align, width) = (stated_align(function, inst, 0)?, 8 * bytes as u32);
+    let align = stated_align(function, inst, 0)?;
+    let width = 8 * bytes as u32;
     let value = match (kind, function.as_int(source), source.as_const()) {
         (Intrinsic::Memset, Some(byte), _) => cx.int(Int::new(width, byte.low_u64() * (u64::MAX / 0xff))).into(),
-        (Intrinsic::Memset, None, _) => Some(source).filter(|_| bytes == 1)?,
+        (Intrinsic::Memset, None, _) => {
+            if bytes != 1 {
+                return None;
+            }
+            source
+        }
         (_, _, Some(address)) if points_to_constant_memory(function, source) => {
             fold::load(cx, address, Type::int(width)).filter(|&value| cx.as_int(value).is_some())?.into()
         }
@@ -92,10 +105,14 @@ fn just_stored(aliases: AliasAnalysis<'_>, inst: Inst, location: MemoryLocation)
     let function = aliases.function;
     let before = std::iter::successors(function.previous(inst), |&inst| function.previous(inst));
     let writer = before.take(2 * SEARCH_LENGTH).find(|&earlier| aliases.may_clobber(earlier, &location))?;
-    let [value, pointer] =
-        function.operands_of(writer.into(), Opcode::Store).filter(|_| function.is_simple_access(writer))?;
-    (pointer == location.pointer && scalar_bytes(function.cx, function.type_of(value)) == location.size())
-        .then_some(value)
+    let [value, pointer] = function.operands_of(writer.into(), Opcode::Store)?;
+    if !function.is_simple_access(writer) {
+        return None;
+    }
+    if pointer != location.pointer || scalar_bytes(function.cx, function.type_of(value)) != location.size() {
+        return None;
+    }
+    Some(value)
 }
 
 /// A transfer accesses all the bytes that it names.

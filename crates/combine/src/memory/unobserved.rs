@@ -94,7 +94,8 @@ impl Survey<'_> {
 
     /// An object that does not escape can be placed away from null, from other objects and from whatever is in memory.
     fn is_never_equal(&self, compare: Inst, index: usize) -> bool {
-        let (function, object) = (self.function, self.object);
+        let function = self.function;
+        let object = self.object;
         let other = function.operand(compare, 1 - index);
         let is_other_object = |pointer: Value| {
             let base = function.underlying_object(pointer).as_inst().filter(|&base| base != object);
@@ -136,7 +137,8 @@ impl Survey<'_> {
 
 /// An object that is never read, or never written, need not exist.
 pub fn object(combiner: &mut Combiner<'_, '_>, object: Inst) -> Option<Rewrite> {
-    let (function, cx) = (combiner.function(), combiner.cx);
+    let function = combiner.function();
+    let cx = combiner.cx;
     let (family, starts_zeroed) = match function[object].opcode {
         Opcode::Alloca => (None, Some(false)),
         _ if function[object].ty.is_ptr() => (Some(function.allocation(object)?), function.starts_zeroed(object)),
@@ -159,7 +161,9 @@ pub fn object(combiner: &mut Combiner<'_, '_>, object: Inst) -> Option<Rewrite> 
         .filter(|&user| matches!(plain_intrinsic(function, user), Some(Intrinsic::Memcpy | Intrinsic::Memmove)))
         .filter(|&copy| survey.is_read && function.underlying_object(function.operand(copy, 0)) != object)
         .collect();
-    copies_out.into_iter().for_each(|copy| fill_instead(combiner, copy, first_byte));
+    for copy in copies_out {
+        fill_instead(combiner, copy, first_byte);
+    }
     for user in all.into_iter().rev() {
         if combiner.is_erased(user) {
             continue;
@@ -193,7 +197,8 @@ fn fill_instead(combiner: &mut Combiner<'_, '_>, copy: Inst, byte: Const) {
 
 /// The combiner changes no edge, so an `invoke` that goes leaves one of `llvm.donothing`.
 fn invoke_nothing(combiner: &mut Combiner<'_, '_>, invoke: Inst) -> Rewrite {
-    let (cx, nothing) = (combiner.cx, combiner.declare_intrinsic(Intrinsic::Donothing, Type::VOID, &[]));
+    let cx = combiner.cx;
+    let nothing = combiner.declare_intrinsic(Intrinsic::Donothing, Type::VOID, &[]);
     let targets = combiner.function().call(invoke).expect("a call").targets.to_vec();
     let info = CallInfo { targets: 2, ..CallInfo::new(cx.global(nothing).value_type) };
     let operands = [targets[0], targets[1], cx.address_of(nothing).into()];

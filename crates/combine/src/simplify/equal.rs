@@ -44,7 +44,11 @@ impl Simplifier<'_, '_> {
                 } else {
                     mask.is_subset_of(&known.ones)
                 };
-                (agree && (other == plain || !facts.flags(masked).contains(Flags::DISJOINT))).then_some(other)
+                if agree && (other == plain || !facts.flags(masked).contains(Flags::DISJOINT)) {
+                    Some(other)
+                } else {
+                    None
+                }
             })
         })
     }

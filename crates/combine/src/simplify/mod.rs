@@ -56,7 +56,7 @@ impl<'o, 'a> Simplifier<'o, 'a> {
     pub fn expr(self, expr: Expr) -> Option<Value> {
         if expr.operands().iter().all(|operand| operand.is_const()) {
             let is_exact = !is_float_arithmetic(self.facts, expr.operands()[0]) || self.facts.keeps_subnormals();
-            return expr.fold(self.facts.function.cx).filter(|_| is_exact).map(Value::from);
+            return if is_exact { expr.fold(self.facts.function.cx).map(Value::from) } else { None };
         }
         self.explain(&expr, None).map(|(value, _)| value)
     }
@@ -71,7 +71,7 @@ impl<'o, 'a> Simplifier<'o, 'a> {
     }
 
     fn nested(self) -> Option<Self> {
-        (self.nesting < MAX_NESTING).then_some(Self { nesting: self.nesting + 1, ..self })
+        if self.nesting < MAX_NESTING { Some(Self { nesting: self.nesting + 1, ..self }) } else { None }
     }
 
     fn explain(self, expr: &Expr, inst: Option<Value>) -> Option<(Value, Source<'o>)> {
@@ -101,7 +101,10 @@ impl<'o, 'a> Simplifier<'o, 'a> {
     /// A division with one lane that is undefined, or a shift with no lane that is defined.
     fn undefined_lanes(self, opcode: Opcode, expr: &Expr) -> Option<Value> {
         let cx = self.facts.function.cx;
-        let lanes = cx.elements(expr.operands()[1].as_const().filter(|_| expr.ty.is_vector())?)?;
+        if !expr.ty.is_vector() {
+            return None;
+        }
+        let lanes = cx.elements(expr.operands()[1].as_const()?)?;
         let is_undefined = match opcode {
             Opcode::Shl | Opcode::LShr | Opcode::AShr => lanes.iter().all(|&lane| {
                 cx.is_undef_or_poison(lane) || cx.as_int(lane).is_some_and(|by| by.clamp_to(by.width()) == by.width())
@@ -123,12 +126,16 @@ impl<'o, 'a> Simplifier<'o, 'a> {
 /// The value of an instruction whose operands are all constants.
 #[inline]
 pub fn fold_constants(facts: Facts<'_>, inst: Inst) -> Option<Const> {
-    facts.function.operands(inst).first()?.is_const().then(|| fold_supposing(facts, inst, &Value::as_const))?
+    if !facts.function.operands(inst).first()?.is_const() {
+        return None;
+    }
+    fold_supposing(facts, inst, &Value::as_const)
 }
 
 /// An existing value or a constant that an instruction can be replaced with.
 pub fn simplified(function: Function<'_>, analyses: &Analyses, options: &Options, inst: Inst) -> Option<Value> {
-    let (facts, memo) = (Facts::new(function, analyses).at(inst), Memo::default());
+    let facts = Facts::new(function, analyses).at(inst);
+    let memo = Memo::default();
     Simplifier::new(options, facts, &memo).instruction(inst).map(|(value, _)| value)
 }
 
@@ -146,13 +153,16 @@ pub fn simplify(editor: &mut Editor<'_>, analyses: &mut Analyses, options: &Opti
         }
         let mut affected: SmallVec<[Inst; 8]> = SmallVec::new();
         analyses.notice(editor.function(), inst);
-        let (facts, memo) = (Facts::new(editor.function(), analyses).at(inst), Memo::default());
+        let facts = Facts::new(editor.function(), analyses).at(inst);
+        let memo = Memo::default();
         if !editor.is_unused(inst)
             && let Some((value, source)) = Simplifier::new(options, facts, &memo).instruction(inst)
         {
             options.count_rewrite();
             report.count(source);
-            report.trace.extend(options.trace.then(|| Subject::of(editor.function(), inst).rewritten_by(source)));
+            if options.trace {
+                report.trace.push(Subject::of(editor.function(), inst).rewritten_by(source));
+            }
             affected.extend(editor.users(inst));
             editor.replace_uses(inst, value);
         }

@@ -6,8 +6,11 @@ use super::Simplifier;
 
 /// `phi [x, a], [x, b], [undef, c]` is `x`.
 pub fn common_incoming(simplifier: Simplifier<'_, '_>, phi: Inst) -> Option<Value> {
-    let (facts, function) = (simplifier.facts, simplifier.facts.function);
-    let (mut common, mut has_undef, mut has_poison) = (None, false, false);
+    let facts = simplifier.facts;
+    let function = simplifier.facts.function;
+    let mut common = None;
+    let mut has_undef = false;
+    let mut has_poison = false;
     for &value in function.operands(phi).iter().filter(|&&value| value != phi) {
         match value.as_const().filter(|&constant| function.cx.is_undef_or_poison(constant)) {
             Some(constant) if function.cx.is_poison(constant) => has_poison = true,
@@ -22,7 +25,10 @@ pub fn common_incoming(simplifier: Simplifier<'_, '_>, phi: Inst) -> Option<Valu
         );
     };
     let is_available = || simplifier.is_available_at_phi(common, phi);
-    (!has_undef && !has_poison || is_available() && (!has_undef || facts.is_not_poison(common))).then_some(common)
+    if (has_undef || has_poison) && (!is_available() || has_undef && !facts.is_not_poison(common)) {
+        return None;
+    }
+    Some(common)
 }
 
 impl Simplifier<'_, '_> {

@@ -37,7 +37,10 @@ impl Simplifier<'_, '_> {
 
     /// `(a over b) op c`, as `(a op c) over (b op c)`. That uses `c` twice, so it must not be undef.
     fn distribute(self, opcode: Opcode, over: Opcode, inner: Value, c: Value) -> Option<Value> {
-        let [a, b] = self.facts.operands_of(inner, over).filter(|_| !c.is_const() || self.facts.is_not_undef(c))?;
+        let [a, b] = self.facts.operands_of(inner, over)?;
+        if c.is_const() && !self.facts.is_not_undef(c) {
+            return None;
+        }
         let (left, right) = (self.binary(opcode, a, c)?, self.binary(opcode, b, c)?);
         if (left, right) == (a, b) || (left, right) == (b, a) { Some(inner) } else { self.binary(over, left, right) }
     }

@@ -17,7 +17,8 @@ pub type Flagged = SmallVec<[Inst; 4]>;
 impl Simplifier<'_, '_> {
     /// The pairs `(old, new)` such that `new` may stand for `old` where `condition` has this outcome.
     pub fn equalities(self, condition: Value, outcome: bool) -> SmallVec<[(Value, Value); 3]> {
-        let (facts, cx) = (self.facts, self.facts.function.cx);
+        let facts = self.facts;
+        let cx = self.facts.function.cx;
         let mut pairs = SmallVec::new();
         if let Some((predicate, a, b)) = facts.as_icmp(condition)
             && predicate == if outcome { Predicate::Eq } else { Predicate::Ne }
@@ -38,7 +39,9 @@ impl Simplifier<'_, '_> {
             && (predicate == Predicate::FOeq
                 || predicate == Predicate::FUeq && facts.flags(condition).contains(Flags::NNAN))
         {
-            pairs.extend((!old.is_const() && facts.is_well_defined(new)).then_some((old, new)));
+            if !old.is_const() && facts.is_well_defined(new) {
+                pairs.push((old, new));
+            }
         }
         if !condition.is_const() {
             pairs.push((condition, cx.splat(facts.function.type_of(condition), Const::bool(outcome)).into()));
@@ -53,7 +56,8 @@ impl Simplifier<'_, '_> {
             let is_shared_choice = expr.flags.contains(Flags::NSZ)
                 && sloyd_analysis::is_float_arithmetic(self.facts, inst.into())
                 && !self.facts.function.has_one_use(inst);
-            self.expr(expr).filter(|_| !is_shared_choice)
+            let found = self.expr(expr)?;
+            if !is_shared_choice { Some(found) } else { None }
         })
     }
 
@@ -62,7 +66,9 @@ impl Simplifier<'_, '_> {
     pub fn substituted_exactly(self, value: Value, pair: (Value, Value), flagged: &mut Flagged) -> Option<Value> {
         self.rewrite(value, pair, REACH, &mut |expr, inst| {
             let (result, flags_hold) = self.exactly(expr, inst, pair)?;
-            flagged.extend((!flags_hold && self.facts.has_poison_annotations(inst)).then_some(inst));
+            if !flags_hold && self.facts.has_poison_annotations(inst) {
+                flagged.push(inst);
+            }
             Some(result)
         })
     }
@@ -78,7 +84,10 @@ impl Simplifier<'_, '_> {
             return Some(new);
         }
         let function = self.facts.function;
-        let expr = Expr::of(function, value).filter(|_| reach > 0)?;
+        let expr = Expr::of(function, value)?;
+        if reach <= 0 {
+            return None;
+        }
         let mixes_lanes = expr.op == Op::Inst(Opcode::BitCast) && function.type_of(old).is_vector();
         if expr.op == Op::Inst(Opcode::Freeze) || mixes_lanes {
             return None;
@@ -90,7 +99,8 @@ impl Simplifier<'_, '_> {
     /// A simplification that refines nothing, and whether it holds whatever flags the instruction has.
     fn exactly(self, expr: Expr, inst: Inst, (old, new): (Value, Value)) -> Option<(Value, bool)> {
         use Opcode::*;
-        let (facts, cx) = (self.facts, self.facts.function.cx);
+        let facts = self.facts;
+        let cx = self.facts.function.cx;
         if expr.operands().iter().all(|&operand| operand.is_const() && facts.is_well_defined(operand)) {
             let open = if expr.flags.contains(Flags::NSZ) { FloatClass::all() } else { FloatClass::NAN };
             let is_determined =
@@ -132,7 +142,11 @@ impl Simplifier<'_, '_> {
             self.equalities(condition, outcome).into_iter().find_map(|pair| {
                 let mut flagged = Flagged::new();
                 let there = self.substituted_exactly(general, pair, &mut flagged).unwrap_or(general);
-                (there == special || self.substituted(special, pair) == Some(there)).then_some((general, flagged))
+                if there == special || self.substituted(special, pair) == Some(there) {
+                    Some((general, flagged))
+                } else {
+                    None
+                }
             })
         })
     }
@@ -167,13 +181,17 @@ impl Simplifier<'_, '_> {
             match (equal_if == neutral, there.is_one() == neutral) {
                 (true, true) => Some(test),
                 (true, false) => Some(facts.function.cx.splat(expr.ty, Const::bool(!neutral)).into()),
-                (false, false) => Some(other).filter(|_| {
-                    self.settles_only(
+                (false, false) => {
+                    if self.settles_only(
                         other,
                         facts.function.operands(test.as_inst().expect("a comparison")),
                         &mut SmallVec::new(),
-                    )
-                }),
+                    ) {
+                        Some(other)
+                    } else {
+                        None
+                    }
+                }
                 (false, true) => None,
             }
         })

@@ -22,7 +22,8 @@ impl Simplifier<'_, '_> {
     }
 
     fn over_select(self, expr: Expr, select: Inst) -> Option<Value> {
-        let (facts, cx) = (self.facts, self.facts.function.cx);
+        let facts = self.facts;
+        let cx = self.facts.function.cx;
         let [condition, x, y] = facts.operands_of(select.into(), Opcode::Select)?;
         let with = |arm: Value| expr.map(|operand| if operand == select { arm } else { operand });
         let simplified = |arm: Value, outcome: bool| {

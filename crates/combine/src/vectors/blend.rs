@@ -24,13 +24,17 @@ impl WithConstant {
         let [left, right] = function.operands_of(value, opcode)?;
         let is_constant_first = !right.is_const();
         let (variable, constant) = if is_constant_first { (right, left) } else { (left, right) };
-        let constant = constant.as_const().filter(|_| function.is_immediate(constant))?;
+        if !function.is_immediate(constant) {
+            return None;
+        }
+        let constant = constant.as_const()?;
         Some(Self { opcode, flags: function.flags(value), variable, constant, is_constant_first })
     }
 
     /// The same as a product or a sum, which may then match its neighbour.
     fn respelled(self, function: Function<'_>) -> Option<Self> {
-        let (cx, ty) = (function.cx, function.type_of(self.variable));
+        let cx = function.cx;
+        let ty = function.type_of(self.variable);
         let (opcode, flags, constant) = match (self.opcode, self.is_constant_first) {
             (Opcode::Shl, false) => {
                 (Opcode::Mul, self.flags - Flags::NSW, fold::binary(cx, Opcode::Shl, cx.int_of(ty, 1), self.constant)?)
@@ -46,8 +50,12 @@ impl WithConstant {
 
     /// An operation like this one that leaves its variable as it is.
     fn idle(self, combiner: &Combiner<'_, '_>) -> Option<Self> {
-        let (facts, ty) = (combiner.facts(), combiner.type_of(self.variable));
-        let constant = neutral(combiner.cx, self.opcode, ty).filter(|_| !self.is_constant_first)?;
+        let facts = combiner.facts();
+        let ty = combiner.type_of(self.variable);
+        let constant = neutral(combiner.cx, self.opcode, ty)?;
+        if self.is_constant_first {
+            return None;
+        }
         if !combiner.cx.scalar_type(ty).is_float() {
             return Some(Self { constant, ..self });
         }
@@ -55,7 +63,10 @@ impl WithConstant {
         let known = facts.known_float(self.variable);
         let unproved = |flag, classes| if known.never(classes) { Flags::empty() } else { flag };
         let flags = self.flags - unproved(Flags::NINF, FloatClass::INFINITY) - unproved(Flags::NSZ, FloatClass::ZERO);
-        (known.never(FloatClass::NAN) && facts.keeps_subnormals()).then_some(Self { constant, flags, ..self })
+        if !known.never(FloatClass::NAN) || !facts.keeps_subnormals() {
+            return None;
+        }
+        Some(Self { constant, flags, ..self })
     }
 
     fn is_like(self, other: Self) -> bool {
@@ -87,7 +98,8 @@ pub(super) fn made_safe(cx: &Context, opcode: Opcode, constant: Const, is_first:
 /// A blend of two like operations with constants is one operation with a blend of the constants. A vector that is
 /// blended with an operation on itself counts as that operation with the neutral constant.
 pub fn of_operations(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
-    let (function, cx) = (combiner.function(), combiner.cx);
+    let function = combiner.function();
+    let cx = combiner.cx;
     let blend = Shuffle::fixed(function, inst.into()).filter(Shuffle::is_blend)?;
     let [left, right] = blend.sources;
     let (a, b) = match blend.sources.map(|source| WithConstant::of(function, source)) {
@@ -100,7 +112,8 @@ pub fn of_operations(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewr
                 .find_map(|(a, b)| a.zip(b).filter(|(a, b)| a.is_like(*b)))?
         }
     };
-    let (mut constant, mut flags) = (cx.const_shuffle(a.constant, b.constant, &blend.mask), a.flags & b.flags);
+    let mut constant = cx.const_shuffle(a.constant, b.constant, &blend.mask);
+    let mut flags = a.flags & b.flags;
     let is_fragile = blend.has_poison() && (a.opcode.is_int_division() || a.opcode.is_shift());
     if is_fragile {
         constant = made_safe(cx, a.opcode, constant, a.is_constant_first)?;
@@ -121,7 +134,8 @@ pub fn of_operations(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewr
 /// A `select` on a constant vector is a blend.
 pub fn constant_condition(combiner: &mut Combiner<'_, '_>, select: Inst) -> Option<Rewrite> {
     let &[condition, if_true, if_false] = combiner.operands(select) else { return None };
-    let (truths, count) = (condition.as_const()?, lane_count(combiner.function(), condition)?);
+    let truths = condition.as_const()?;
+    let count = lane_count(combiner.function(), condition)?;
     let pick = |lane: u32| {
         Some(if combiner.cx.as_u64(combiner.cx.element(truths, lane.into())?)? == 1 { lane } else { count + lane })
     };
@@ -134,11 +148,13 @@ pub fn extracted_condition(combiner: &mut Combiner<'_, '_>, select: Inst) -> Opt
     let function = combiner.function();
     let extract =
         function.as_op(function.operand(select, 0), Opcode::ExtractElement).filter(|&e| function.has_one_use(e))?;
-    let (truths, lane) = (function.operand(extract, 0), constant_lane(function, extract)?);
+    let truths = function.operand(extract, 0);
+    let lane = constant_lane(function, extract)?;
     // Copies of an undef lane need not agree.
-    let count = lane_count(function, truths)
-        .and(lane_count(function, select.into()))
-        .filter(|_| combiner.facts().is_not_undef(truths))?;
+    let count = lane_count(function, truths).and(lane_count(function, select.into()))?;
+    if !combiner.facts().is_not_undef(truths) {
+        return None;
+    }
     let condition = combiner.build_permutation(truths, &vec![lane; count as usize]);
     combiner.set_operand(select, 0, condition);
     Some(Rewrite::Changed)

@@ -24,15 +24,21 @@ pub fn all_lanes(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite>
 /// For an `extractelement`: its vector need only have the lanes that it and the vector's other users read.
 pub fn extracted_lanes(combiner: &mut Combiner<'_, '_>, extract: Inst) -> Option<Rewrite> {
     const MAX_USERS: usize = 64;
-    let (function, vector) = (combiner.function(), combiner.operand(extract, 0));
-    let (inst, count) = (vector.as_inst()?, lane_count(function, vector)?);
+    let function = combiner.function();
+    let vector = combiner.operand(extract, 0);
+    let inst = vector.as_inst()?;
+    let count = lane_count(function, vector)?;
     let mut wanted: LaneSet = smallvec![false; count as usize];
     for (ordinal, user) in function.users(inst).enumerate() {
         match Shuffle::of(function, user.into()) {
             _ if ordinal == MAX_USERS => return None,
-            Some(shuffle) => (0..shuffle.len())
-                .filter_map(|lane| shuffle.origin(lane).filter(|&(source, _)| source == vector))
-                .for_each(|(_, lane)| wanted[lane as usize] = true),
+            Some(shuffle) => {
+                for (_, lane) in
+                    (0..shuffle.len()).filter_map(|lane| shuffle.origin(lane).filter(|&(source, _)| source == vector))
+                {
+                    wanted[lane as usize] = true;
+                }
+            }
             None if function[user].opcode == Opcode::ExtractElement => {
                 wanted[constant_lane(function, user)? as usize] = true;
             }
@@ -78,13 +84,16 @@ struct Demand<'d, 'e, 'a> {
 impl Demand<'_, '_, '_> {
     /// Gives the lanes of the operand that are now known to be poison.
     fn operand(&mut self, user: Inst, index: usize, wanted: &[bool]) -> LaneSet {
-        let (cx, value) = (self.combiner.cx, self.combiner.operand(user, index));
+        let cx = self.combiner.cx;
+        let value = self.combiner.operand(user, index);
         let ty = self.combiner.type_of(value);
         let (simpler, poison) = match (value.as_const().and_then(|constant| cx.elements(constant)), value.as_inst()) {
             _ if !wanted.contains(&true) => (Some(cx.poison(ty).into()), smallvec![true; wanted.len()]),
             (Some(mut elements), _) => {
                 let unread = elements.iter_mut().zip(wanted).filter(|&(_, &wanted)| !wanted);
-                unread.for_each(|(element, _)| *element = cx.poison(cx.scalar_type(ty)));
+                for (element, _) in unread {
+                    *element = cx.poison(cx.scalar_type(ty));
+                }
                 (Some(cx.aggregate(ty, &elements).into()), elements.iter().map(|&lane| cx.is_poison(lane)).collect())
             }
             (_, Some(inst)) if self.combiner.has_one_use(inst) && self.depth > 0 => {
@@ -143,7 +152,9 @@ impl Demand<'_, '_, '_> {
             constant_lane(function, extract) == Some(lane)
                 && function.type_of(function.operand(extract, 0)) == function[insert].ty
         });
-        if let Some(extract) = donor.filter(|_| !rest.contains(&true)) {
+        if let Some(extract) = donor
+            && !rest.contains(&true)
+        {
             return (Some(function.operand(extract, 0)), smallvec![false; wanted.len()]);
         }
         let mut poison = self.operand(insert, 0, &rest);
@@ -155,20 +166,24 @@ impl Demand<'_, '_, '_> {
         let Some(old) = Shuffle::fixed(self.combiner.function(), inst.into()) else {
             return (None, smallvec![false; wanted.len()]);
         };
-        let (count, mut new) = (old.count as usize, old.clone());
-        new.mask.iter_mut().zip(wanted).filter(|&(_, &wanted)| !wanted).for_each(|(lane, _)| *lane = POISON_LANE);
+        let count = old.count as usize;
+        let mut new = old.clone();
+        for (lane, _) in new.mask.iter_mut().zip(wanted).filter(|&(_, &wanted)| !wanted) {
+            *lane = POISON_LANE;
+        }
         let mut read: LaneSet = smallvec![false; 2 * count];
-        picked(&new.mask).for_each(|lane| read[lane as usize] = true);
+        for lane in picked(&new.mask) {
+            read[lane as usize] = true;
+        }
         let dead = [self.operand(inst, 0, &read[..count]), self.operand(inst, 1, &read[count..])].concat();
         new.sources = [0, 1].map(|index| self.combiner.operand(inst, index));
         let is_in_place = |((&picked, &wanted), lane): ((&u32, &bool), u32)| !wanted || picked == lane;
         if new.len() == new.count && new.mask.iter().zip(wanted).zip(0..).all(is_in_place) {
             return (Some(new.sources[0]), dead[..count].into());
         }
-        new.mask
-            .iter_mut()
-            .filter(|lane| dead.get(**lane as usize) == Some(&true))
-            .for_each(|lane| *lane = POISON_LANE);
+        for lane in new.mask.iter_mut().filter(|lane| dead.get(**lane as usize) == Some(&true)) {
+            *lane = POISON_LANE;
+        }
         let poison = new.mask.iter().map(|&lane| lane == POISON_LANE).collect();
         if let Some((vector, scalar, lane)) = self.as_constant_insertion(&new) {
             self.combiner.build_before(inst);
@@ -186,7 +201,10 @@ impl Demand<'_, '_, '_> {
             let [vector, constant] = shuffle.sources;
             let mut moved =
                 (0..shuffle.len()).filter(|&lane| shuffle.origin(lane).is_some_and(|at| at != (vector, lane)));
-            let lane = moved.next().filter(|_| shuffle.len() == shuffle.count && moved.next().is_none())?;
+            let lane = moved.next()?;
+            if shuffle.len() != shuffle.count || moved.next().is_some() {
+                return None;
+            }
             let (_, from) = shuffle.origin(lane).filter(|&(source, _)| source == constant)?;
             Some((vector, self.combiner.cx.element(constant.as_const()?, from.into())?.into(), lane))
         })
@@ -204,7 +222,8 @@ impl Demand<'_, '_, '_> {
     }
 
     fn bitcast(&mut self, cast: Inst, wanted: &[bool]) -> Option<LaneSet> {
-        let (from, to) = (lane_count(self.combiner.function(), self.combiner.operand(cast, 0))? as usize, wanted.len());
+        let from = lane_count(self.combiner.function(), self.combiner.operand(cast, 0))? as usize;
+        let to = wanted.len();
         if from % to == 0 {
             let read: LaneSet = (0..from).map(|lane| wanted[lane / (from / to)]).collect();
             Some(self.operand(cast, 0, &read).chunks(from / to).map(|parts| !parts.contains(&false)).collect())
@@ -225,7 +244,8 @@ impl Demand<'_, '_, '_> {
         else {
             return None;
         };
-        let (on, off) = (lanes_that_may_be(function, enabled, true)?, lanes_that_may_be(function, enabled, false)?);
+        let on = lanes_that_may_be(function, enabled, true)?;
+        let off = lanes_that_may_be(function, enabled, false)?;
         if forbids_poison(function, call) {
             return None;
         }

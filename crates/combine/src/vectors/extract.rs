@@ -1,4 +1,5 @@
-//! `extractelement`.
+//! Folds of `extractelement`: the lane is taken from where it was made, and a vector operation of which one lane is
+//! wanted is scalarized.
 
 use sloyd_analysis::{Effects, Inspect};
 use sloyd_ir::{Block, Function, Inst, Int, Intrinsic, Opcode, Value};
@@ -51,7 +52,8 @@ pub fn of_steps(combiner: &mut Combiner<'_, '_>, extract: Inst) -> Option<Rewrit
 
 /// An extraction reads the vector that a shuffle took the lane from.
 pub fn through_shuffle(combiner: &mut Combiner<'_, '_>, extract: Inst) -> Option<Rewrite> {
-    let (function, vector) = (combiner.function(), combiner.operand(extract, 0));
+    let function = combiner.function();
+    let vector = combiner.operand(extract, 0);
     let (source, lane) = match (Shuffle::of(function, vector), constant_lane(function, extract)) {
         (Some(shuffle), Some(lane)) => shuffle.origin(lane)?,
         (Some(shuffle), None) => {
@@ -85,8 +87,10 @@ fn is_cheap(function: Function<'_>, vector: Value, is_constant_lane: bool, depth
 /// One lane of an operation is the operation on that lane of its operands.
 pub fn scalarize(combiner: &mut Combiner<'_, '_>, extract: Inst) -> Option<Rewrite> {
     let function = combiner.function();
-    let (inst, index) = (function.operand(extract, 0).as_inst()?, function.operand(extract, 1));
-    let (operands, is_inside) = (lane_wise_operands(function, inst)?, constant_lane(function, extract).is_some());
+    let inst = function.operand(extract, 0).as_inst()?;
+    let index = function.operand(extract, 1);
+    let operands = lane_wise_operands(function, inst)?;
+    let is_inside = constant_lane(function, extract).is_some();
     let is_vector = |&operand: &Value| function.type_of(operand).is_vector();
     let pays = match function[inst].opcode {
         Opcode::Select => is_inside && !is_vector(&operands[0]) && operands[1..].iter().any(|arm| arm.is_const()),
@@ -110,7 +114,8 @@ pub fn scalarize(combiner: &mut Combiner<'_, '_>, extract: Inst) -> Option<Rewri
 /// A vector that a loop steps, and of which only one lane is ever read, becomes that lane.
 pub fn of_recurrence(combiner: &mut Combiner<'_, '_>, extract: Inst) -> Option<Rewrite> {
     let function = combiner.function();
-    let (phi, lane) = (function.as_op(function.operand(extract, 0), Opcode::Phi)?, constant_lane(function, extract)?);
+    let phi = function.as_op(function.operand(extract, 0), Opcode::Phi)?;
+    let lane = constant_lane(function, extract)?;
     let (extracts, others): (Vec<Inst>, Vec<Inst>) = function.users(phi).partition(|&user| {
         function[user].opcode == Opcode::ExtractElement && constant_lane(function, user) == Some(lane)
     });
@@ -125,7 +130,8 @@ pub fn of_recurrence(combiner: &mut Combiner<'_, '_>, extract: Inst) -> Option<R
     {
         return None;
     }
-    let (incoming, operands): (Vec<_>, _) = (function.incoming(phi).collect(), lane_wise_operands(function, step)?);
+    let incoming: Vec<_> = function.incoming(phi).collect();
+    let operands = lane_wise_operands(function, step)?;
     let ty = function[extract].ty;
     combiner.build_before(phi);
     let scalar = combiner.phi(ty, &[]);

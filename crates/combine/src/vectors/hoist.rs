@@ -29,9 +29,12 @@ pub fn inner_splat(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrit
 /// A shuffle of two like casts or changes of sign, or the front of one conversion.
 pub fn unary_operations(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
     use Opcode::*;
-    let (function, cx, ty) = (combiner.function(), combiner.cx, combiner[inst].ty);
+    let function = combiner.function();
+    let cx = combiner.cx;
+    let ty = combiner[inst].ty;
     let shuffle = Shuffle::fixed(function, inst.into())?;
-    let (first, opcode) = (shuffle.sources[0].as_inst()?, function.opcode(shuffle.sources[0])?);
+    let first = shuffle.sources[0].as_inst()?;
+    let opcode = function.opcode(shuffle.sources[0])?;
     let converts = matches!(opcode, SExt | ZExt | FpToSi | FpToUi | SiToFp | UiToFp);
     if !converts && !matches!(opcode, FNeg | BitCast) && function.intrinsic(first) != Some(Intrinsic::Fabs) {
         return None;
@@ -60,7 +63,9 @@ pub fn unary_operations(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<R
     let flags = function[first].flags & function[second].flags;
     let shuffled = combiner.build_shuffle([x, y], &shuffle.mask);
     let result = combiner.rebuild(first, &[shuffled]);
-    result.as_inst().into_iter().for_each(|result| combiner.set_flags(result, flags));
+    if let Some(result) = result.as_inst() {
+        combiner.set_flags(result, flags);
+    }
     Some(Rewrite::Replace(result))
 }
 
@@ -84,13 +89,17 @@ pub fn into_choice(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrit
     if let Some([condition, if_true, if_false]) = function.operands_of(chosen, Opcode::Select) {
         // A poison condition would now reach the lanes that come from the constant.
         let is_safe = function.is_poison(constant) || combiner.facts().is_not_poison(condition);
-        (is_safe && !function.type_of(condition).is_vector() && (if_true.is_const() || if_false.is_const()))
-            .then_some(())?;
+        if !is_safe || function.type_of(condition).is_vector() || !if_true.is_const() && !if_false.is_const() {
+            return None;
+        }
         let [if_true, if_false] = [if_true, if_false].map(|arm| combiner.build_shuffle([arm, constant], &mask));
         return Some(Rewrite::Replace(combiner.build_select_like(choice, if_true, if_false)));
     }
-    let (ty, count) =
-        (function[inst].ty, lane_count(function, chosen).filter(|_| function[choice].opcode == Opcode::Phi)?);
+    let ty = function[inst].ty;
+    let count = lane_count(function, chosen)?;
+    if function[choice].opcode != Opcode::Phi {
+        return None;
+    }
     let shuffled = |(value, from)| {
         Some((
             super::shuffle::existing(function, &Shuffle { sources: [value, constant], mask: mask.clone(), count }, ty)?,
@@ -107,8 +116,10 @@ pub fn reorder(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
     let function = combiner.function();
     let shuffle = Shuffle::unary(function, inst.into())
         .filter(|shuffle| function[inst].ty.is_fixed_vector() && !shuffle.reads(1))?;
-    can_reorder(function, shuffle.sources[0], &shuffle, 5)
-        .then(|| Rewrite::Replace(reordered(combiner, shuffle.sources[0], &shuffle.mask)))
+    if !can_reorder(function, shuffle.sources[0], &shuffle, 5) {
+        return None;
+    }
+    Some(Rewrite::Replace(reordered(combiner, shuffle.sources[0], &shuffle.mask)))
 }
 
 fn can_reorder(function: Function<'_>, value: Value, shuffle: &Shuffle, depth: u32) -> bool {
@@ -135,7 +146,9 @@ fn can_reorder(function: Function<'_>, value: Value, shuffle: &Shuffle, depth: u
 }
 
 fn reordered(combiner: &mut Combiner<'_, '_>, value: Value, mask: &[u32]) -> Value {
-    let (function, cx, ty) = (combiner.function(), combiner.cx, combiner.type_of(value));
+    let function = combiner.function();
+    let cx = combiner.cx;
+    let ty = combiner.type_of(value);
     let Some(inst) = value.as_inst() else {
         let new_type = || combiner.reshaped(ty, cx.scalar_type(ty), mask.len() as u32);
         return match value.as_const() {

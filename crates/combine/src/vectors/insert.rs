@@ -1,4 +1,4 @@
-//! `insertelement`.
+//! Folds of `insertelement`: chains of insertions become shuffles, splats or constants, and casts move after them.
 
 use sloyd_analysis::Inspect;
 use sloyd_ir::{Const, Function, Inst, Opcode, POISON_LANE, Value};
@@ -45,7 +45,8 @@ fn is_continued(function: Function<'_>, insert: Inst) -> bool {
 
 /// An insertion of what every lane holds already, or outside the vector.
 pub fn unchanged(simplifier: Simplifier<'_, '_>, insert: Inst) -> Option<Value> {
-    let (function, cx) = (simplifier.facts.function, simplifier.facts.function.cx);
+    let function = simplifier.facts.function;
+    let cx = simplifier.facts.function.cx;
     let &[vector, element, _] = function.operands(insert) else { return None };
     if misses_vector(function, insert) {
         return Some(cx.poison(function[insert].ty).into());
@@ -56,8 +57,12 @@ pub fn unchanged(simplifier: Simplifier<'_, '_>, insert: Inst) -> Option<Value> 
 /// Lanes moved one by one from at most two vectors are a shuffle. The last lane's vector is the second source.
 pub fn from_extracts(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
     let function = combiner.function();
-    let (right, _) = Insertion::of(function, inst.into())?.donor(function).filter(|_| !is_continued(function, inst))?;
-    let (length, count) = (lane_count(function, inst.into())?, lane_count(function, right)?);
+    let (right, _) = Insertion::of(function, inst.into())?.donor(function)?;
+    if is_continued(function, inst) {
+        return None;
+    }
+    let length = lane_count(function, inst.into())?;
+    let count = lane_count(function, right)?;
     if let Some(shuffle) = from_two_vectors(function, inst, right, length) {
         return Some(Rewrite::Replace(combiner.build_shuffle(shuffle.sources, &shuffle.mask)));
     }
@@ -68,7 +73,10 @@ pub fn from_extracts(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewr
             && (count == length || is_here(insertion.scalar))
     };
     let moves: Vec<_> = Insertion::chain(function, inst.into()).take_while(is_moved).collect();
-    let left = moves.last().filter(|_| count <= length)?.base;
+    if count > length {
+        return None;
+    }
+    let left = moves.last()?.base;
     let is_zero = left.as_const().is_some_and(|constant| function.cx.is_zero(constant));
     let mut mask: Mask = (0..length).map(|lane| if is_zero { 0 } else { lane }).collect();
     for insertion in moves.iter().rev() {
@@ -79,7 +87,12 @@ pub fn from_extracts(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewr
     }
     let after = right.as_inst().filter(|&def| function[def].opcode != Opcode::Phi);
     let place = match after {
-        Some(def) => function.next(def).filter(|_| is_here(right))?,
+        Some(def) => {
+            if !is_here(right) {
+                return None;
+            }
+            function.next(def)?
+        }
         None => function.first_insertion_point(function.block_of(inst))?,
     };
     combiner.build_before(place);
@@ -90,7 +103,8 @@ pub fn from_extracts(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewr
 
 /// The shuffle that a whole chain is, if each lane is poison or comes from `right` or from one other vector.
 fn from_two_vectors(function: Function<'_>, last: Inst, right: Value, length: u32) -> Option<Shuffle> {
-    let (count, ty) = (lane_count(function, right)?, function.type_of(right));
+    let count = lane_count(function, right)?;
+    let ty = function.type_of(right);
     let mut origins = vec![None; length as usize];
     let mut base = Value::from(last);
     for insertion in Insertion::chain(function, base) {
@@ -114,7 +128,9 @@ fn from_two_vectors(function: Function<'_>, last: Inst, right: Value, length: u3
 
 /// Two constants put into a vector, or one put into a blend with a constant, are one such blend.
 pub fn constants(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
-    let (function, cx, ty) = (combiner.function(), combiner.cx, combiner[inst].ty);
+    let function = combiner.function();
+    let cx = combiner.cx;
+    let ty = combiner[inst].ty;
     let last = Insertion::of(function, inst.into())
         .filter(|last| last.scalar.is_const() && function.has_one_use(last.base))?;
     let count = lane_count(function, inst.into())?;
@@ -136,12 +152,18 @@ pub fn constants(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite>
 
 /// One scalar put into several lanes is put into the first and then spread.
 pub fn splat(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
-    let (function, scalar) = (combiner.function(), combiner.operand(inst, 1));
-    let count = lane_count(function, inst.into()).filter(|_| !is_continued(function, inst))?;
+    let function = combiner.function();
+    let scalar = combiner.operand(inst, 1);
+    let count = lane_count(function, inst.into())?;
+    if is_continued(function, inst) {
+        return None;
+    }
     let chain: Vec<_> = Insertion::chain(function, inst.into()).take_while(|link| link.scalar == scalar).collect();
     let [_, middle @ .., first] = &chain[..] else { return None };
     let mut mask: Mask = (0..count).map(|_| POISON_LANE).collect();
-    chain.iter().for_each(|link| mask[link.lane as usize] = 0);
+    for link in chain.iter() {
+        mask[link.lane as usize] = 0;
+    }
     if middle.iter().any(|link| !function.has_one_use(link.inst))
         || first.lane != 0 && !function.has_one_use(first.inst)
         || mask.contains(&POISON_LANE) && !function.is_poison(first.base)
@@ -170,7 +192,9 @@ pub fn into_mask(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite>
 
 /// A cast of both the vector and the scalar comes after the insertion.
 pub fn before_cast(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
-    let (function, cx, ty) = (combiner.function(), combiner.cx, combiner[inst].ty);
+    let function = combiner.function();
+    let cx = combiner.cx;
+    let ty = combiner[inst].ty;
     let &[vector, scalar, index] = function.operands(inst) else { return None };
     let opcode = function.opcode(scalar)?;
     let [element] = function.operands_of(scalar, opcode)?;
@@ -181,8 +205,18 @@ pub fn before_cast(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrit
         Opcode::BitCast if is_undefined(function, vector) && function.has_one_use(scalar) => {
             if function.is_poison(vector) { cx.poison(narrow) } else { cx.undef(narrow) }.into()
         }
-        Opcode::BitCast => uncast.filter(|_| function.has_one_use(vector) || function.has_one_use(scalar))?,
-        Opcode::FpExt | Opcode::SExt | Opcode::ZExt => uncast.filter(|_| function.has_one_use(vector))?,
+        Opcode::BitCast => {
+            if !function.has_one_use(vector) && !function.has_one_use(scalar) {
+                return None;
+            }
+            uncast?
+        }
+        Opcode::FpExt | Opcode::SExt | Opcode::ZExt => {
+            if !function.has_one_use(vector) {
+                return None;
+            }
+            uncast?
+        }
         _ => return None,
     };
     let inserted = combiner.insert_element(base, element, index);
@@ -191,14 +225,17 @@ pub fn before_cast(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrit
 
 /// The two halves of an integer, put side by side into an empty vector, are that integer in a vector of wider lanes.
 pub fn halves(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
-    let (function, cx, ty) = (combiner.function(), combiner.cx, combiner[inst].ty);
+    let function = combiner.function();
+    let cx = combiner.cx;
+    let ty = combiner[inst].ty;
     let second = Insertion::of(function, inst.into())?;
     let first =
         Insertion::of(function, second.base).filter(|first| first.lane % 2 == 0 && first.lane + 1 == second.lane)?;
     let (low, high) = if cx.layout().big_endian { (second, first) } else { (first, second) };
-    let ([whole], [shifted]) =
-        (function.operands_of(low.scalar, Opcode::Trunc)?, function.operands_of(high.scalar, Opcode::Trunc)?);
-    let ((same, amount), half) = (function.with_constant(shifted, Opcode::LShr)?, cx.scalar_width(ty)?);
+    let [whole] = function.operands_of(low.scalar, Opcode::Trunc)?;
+    let [shifted] = function.operands_of(high.scalar, Opcode::Trunc)?;
+    let (same, amount) = function.with_constant(shifted, Opcode::LShr)?;
+    let half = cx.scalar_width(ty)?;
     let count = lane_count(function, inst.into()).filter(|count| count % 2 == 0)?;
     if same != whole
         || amount.to_u64() != Some(half.into())

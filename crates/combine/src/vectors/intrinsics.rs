@@ -14,7 +14,8 @@ use crate::simplify::Simplifier;
 
 pub fn known_result(simplifier: Simplifier<'_, '_>, call: Inst) -> Option<Value> {
     use Intrinsic::*;
-    let (facts, function) = (simplifier.facts, simplifier.facts.function);
+    let facts = simplifier.facts;
+    let function = simplifier.facts.function;
     let ty = function[call].ty;
     let is_start = |index: Value| function.is_zero(index);
     match function.as_intrinsic(call.into())? {
@@ -67,12 +68,13 @@ pub fn call(combiner: &mut Combiner<'_, '_>, call: Inst) -> Option<Rewrite> {
 /// The `x` of an unmasked `llvm.experimental.vp.reverse(x)` of this length.
 fn unreversed_up_to(function: Function<'_>, value: Value, length: Value) -> Option<Value> {
     let (Intrinsic::ExperimentalVpReverse, &[vector, mask, own]) = function.as_intrinsic(value)? else { return None };
-    (function.is_all_ones(mask) && own == length).then_some(vector)
+    if function.is_all_ones(mask) && own == length { Some(vector) } else { None }
 }
 
 /// Reversing the result of an operation undoes the reversal of its operands.
 fn reverse_twice(combiner: &mut Combiner<'_, '_>, call: Inst) -> Option<Rewrite> {
-    let (function, length) = (combiner.function(), combiner.operand(call, 2));
+    let function = combiner.function();
+    let length = combiner.operand(call, 2);
     // Lanes past the length are no longer poison, but are computed all the same.
     let inst = function
         .operand(call, 0)
@@ -110,14 +112,17 @@ fn extract_part(combiner: &mut Combiner<'_, '_>, call: Inst) -> Option<Rewrite> 
         combiner.set_operand(call, 0, base);
         return Some(Rewrite::Changed);
     }
-    let (length, count) = (lane_count(function, whole)?, lane_count(function, call.into())?);
+    let length = lane_count(function, whole)?;
+    let count = lane_count(function, call.into())?;
     let start = function.as_u64(index).filter(|&start| start.saturating_add(count.into()) <= length.into())? as u32;
     Some(Rewrite::Replace(combiner.build_permutation(whole, &(start..start + count).collect::<Mask>())))
 }
 
 /// In a product of matrices two negations cancel, and one moves to the smallest of the factors and the result.
 fn negated_factor(combiner: &mut Combiner<'_, '_>, call: Inst) -> Option<Rewrite> {
-    let (function, ty, flags) = (combiner.function(), combiner[call].ty, combiner[call].flags);
+    let function = combiner.function();
+    let ty = combiner[call].ty;
+    let flags = combiner[call].flags;
     let mut arguments = function.as_intrinsic(call.into())?.1.to_vec();
     let (side, plain) = match [0, 1].map(|side| function.operands_of(arguments[side], Opcode::FNeg)) {
         [Some([a]), Some([b])] => {
@@ -129,7 +134,9 @@ fn negated_factor(combiner: &mut Combiner<'_, '_>, call: Inst) -> Option<Rewrite
         [_, b] => (1, b?[0]),
     };
     let size = |value: Value| lane_count(function, value);
-    let (own, other, result) = (size(plain)?, size(arguments[1 - side])?, size(call.into())?);
+    let own = size(plain)?;
+    let other = size(arguments[1 - side])?;
+    let result = size(call.into())?;
     let negate = |combiner: &mut Combiner<'_, '_>, value: Value, flags| {
         combiner.build(Expr::new(Op::Inst(Opcode::FNeg), combiner.type_of(value), &[value]).with_flags(flags))
     };

@@ -36,13 +36,18 @@ pub struct Shuffle {
 impl Shuffle {
     pub fn of(function: Function<'_>, value: Value) -> Option<Self> {
         let inst = function.as_op(value, Opcode::ShuffleVector)?;
-        let (sources, mask) = ([function.operand(inst, 0), function.operand(inst, 1)], function.indices(inst));
+        let sources = [function.operand(inst, 0), function.operand(inst, 1)];
+        let mask = function.indices(inst);
         let count = function.cx.lanes(function.type_of(sources[0]))?.count;
-        (count.max(mask.len() as u32) <= MAX_LANES).then(|| Self { sources, mask: mask.into(), count })
+        if count.max(mask.len() as u32) > MAX_LANES {
+            return None;
+        }
+        Some(Self { sources, mask: mask.into(), count })
     }
 
     pub fn fixed(function: Function<'_>, value: Value) -> Option<Self> {
-        Self::of(function, value).filter(|_| function.type_of(value).is_fixed_vector())
+        let found = Self::of(function, value)?;
+        if function.type_of(value).is_fixed_vector() { Some(found) } else { None }
     }
 
     /// One whose second source is poison.
@@ -118,7 +123,10 @@ pub fn splat_scalar(function: Function<'_>, vector: Value) -> Option<Value> {
     }
     let shuffle = Shuffle::of(function, vector).filter(|shuffle| !shuffle.has_poison())?;
     let insert = function.as_op(shuffle.sources[0], Opcode::InsertElement)?;
-    (only_lane(&shuffle.mask)? == constant_lane(function, insert)?).then(|| function.operand(insert, 1))
+    if only_lane(&shuffle.mask)? != constant_lane(function, insert)? {
+        return None;
+    }
+    Some(function.operand(insert, 1))
 }
 
 /// The `x` of `llvm.vector.reverse(x)`.

@@ -24,11 +24,16 @@ fn alignment(function: Function<'_>, call: Inst, index: usize) -> Option<Align> 
 
 /// A masked load or gather that may as well read every lane.
 pub fn read(combiner: &mut Combiner<'_, '_>, call: Inst) -> Option<Rewrite> {
-    let (function, ty) = (combiner.function(), combiner[call].ty);
+    let function = combiner.function();
+    let ty = combiner[call].ty;
     let (intrinsic, &[address, mask, default]) = function.as_intrinsic(call.into())? else { return None };
-    let (align, is_whole) = (alignment(function, call, 0)?, is_all(function, mask, true));
+    let align = alignment(function, call, 0)?;
+    let is_whole = is_all(function, mask, true);
     if intrinsic == Intrinsic::MaskedGather {
-        let pointer = splat_scalar(function, address).filter(|_| is_whole)?;
+        let pointer = splat_scalar(function, address)?;
+        if !is_whole {
+            return None;
+        }
         let (element, lanes) = function.cx.as_vector(ty)?;
         let scalar = combiner.load(element, pointer, align);
         return Some(Rewrite::Replace(combiner.build_splat(scalar.into(), lanes)));
@@ -46,7 +51,8 @@ pub fn read(combiner: &mut Combiner<'_, '_>, call: Inst) -> Option<Rewrite> {
 pub fn write(combiner: &mut Combiner<'_, '_>, call: Inst) -> Option<Rewrite> {
     let function = combiner.function();
     let (intrinsic, &[value, address, mask]) = function.as_intrinsic(call.into())? else { return None };
-    let (align, truths) = (alignment(function, call, 1)?, mask.as_const()?);
+    let align = alignment(function, call, 1)?;
+    let truths = mask.as_const()?;
     if is_all(function, mask, false) {
         combiner.erase(call);
         return Some(Rewrite::Changed);
@@ -63,7 +69,10 @@ pub fn write(combiner: &mut Combiner<'_, '_>, call: Inst) -> Option<Rewrite> {
                 (combiner.build_extract(value, count - 1), pointer)
             }
             _ => {
-                let written = lanes_that_may_be(function, mask, true).filter(|_| !forbids_poison(function, call))?;
+                let written = lanes_that_may_be(function, mask, true)?;
+                if forbids_poison(function, call) {
+                    return None;
+                }
                 let mut vectors = 0..if intrinsic == Intrinsic::MaskedScatter { 2 } else { 1 };
                 return vectors.find_map(|index| operand_lanes(combiner, call, index, &written));
             }

@@ -163,12 +163,16 @@ fn forbids_poison(function: Function<'_>, call: Inst) -> bool {
 
 /// Whether the index of an `extractelement` or `insertelement` is, or may be taken to be, poison or out of range.
 fn misses_vector(function: Function<'_>, inst: Inst) -> bool {
-    let (vector, index) = (function.operand(inst, 0), function.operands(inst)[function.operands(inst).len() - 1]);
+    let vector = function.operand(inst, 0);
+    let index = function.operands(inst)[function.operands(inst).len() - 1];
     index.as_const().is_some_and(|index| fold::is_bad_lane(function.cx, function.type_of(vector), index))
 }
 
 /// The lane that an `extractelement` or `insertelement` names, if it is a constant and surely in range.
 fn constant_lane(function: Function<'_>, inst: Inst) -> Option<u32> {
     let lane = function.as_u64(*function.operands(inst).last()?)?;
-    (lane < function.cx.lanes(function.type_of(function.operand(inst, 0)))?.count.into()).then_some(lane as u32)
+    if lane >= function.cx.lanes(function.type_of(function.operand(inst, 0)))?.count.into() {
+        return None;
+    }
+    Some(lane as u32)
 }

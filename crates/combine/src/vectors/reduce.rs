@@ -19,7 +19,8 @@ fn unextended(function: Function<'_>, value: Value) -> (Value, Option<Opcode>) {
 pub fn any_order(combiner: &mut Combiner<'_, '_>, call: Inst) -> Option<Rewrite> {
     let function = combiner.function();
     let (intrinsic, arguments) = function.as_intrinsic(call.into())?;
-    let (index, vector) = (arguments.len() - 1, *arguments.last()?);
+    let index = arguments.len() - 1;
+    let vector = *arguments.last()?;
     let permuted = || {
         let shuffle = Shuffle::fixed(function, vector).filter(|shuffle| shuffle.len() == shuffle.count)?;
         let mut lanes: Vec<u32> = picked(&shuffle.mask).collect();
@@ -33,7 +34,10 @@ pub fn any_order(combiner: &mut Combiner<'_, '_>, call: Inst) -> Option<Rewrite>
             && !combiner.facts().known_float(vector).never(FloatClass::SIGNALING_NAN)
     };
     let is_ordered = index == 1 && !function[call].flags.contains(Flags::REASSOC) || may_signal();
-    let source = unreversed(function, vector).or_else(permuted).filter(|_| !is_ordered)?;
+    let source = unreversed(function, vector).or_else(permuted)?;
+    if is_ordered {
+        return None;
+    }
     combiner.set_operand(call, index, source);
     Some(Rewrite::Changed)
 }
@@ -41,10 +45,14 @@ pub fn any_order(combiner: &mut Combiner<'_, '_>, call: Inst) -> Option<Rewrite>
 /// A reduction of truth values, which may have been extended, looks at the bits of one integer.
 pub fn of_truths(combiner: &mut Combiner<'_, '_>, call: Inst) -> Option<Rewrite> {
     use Intrinsic::*;
-    let (function, ty) = (combiner.function(), combiner[call].ty);
+    let function = combiner.function();
+    let ty = combiner[call].ty;
     let (intrinsic, &[vector]) = function.as_intrinsic(call.into())? else { return None };
     let (truths, extension) = unextended(function, vector);
-    let count = lane_count(function, truths).filter(|_| function.int_width(truths) == Some(1))?;
+    let count = lane_count(function, truths)?;
+    if function.int_width(truths) != Some(1) {
+        return None;
+    }
     let is_signed = extension != Some(Opcode::ZExt);
     let bits = combiner.build_bitcast(truths, Type::int(count));
     let truth = match intrinsic {
@@ -75,14 +83,17 @@ pub fn of_truths(combiner: &mut Combiner<'_, '_>, call: Inst) -> Option<Rewrite>
 pub fn of_splat(combiner: &mut Combiner<'_, '_>, call: Inst) -> Option<Rewrite> {
     let function = combiner.function();
     let (Intrinsic::VectorReduceAdd, &[vector]) = function.as_intrinsic(call.into())? else { return None };
-    let (scalar, count) = (splat_scalar(function, vector)?, lane_count(function, vector)?);
+    let scalar = splat_scalar(function, vector)?;
+    let count = lane_count(function, vector)?;
     let count = Int::new(64, count.into()).zext(function.int_width(scalar)?);
     Some(Rewrite::Replace(combiner.build_with_int(Opcode::Mul, scalar, count)))
 }
 
 /// A difference of sums is the sum of the differences.
 pub fn difference(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
-    let (function, opcode, ty) = (combiner.function(), combiner[inst].opcode, combiner[inst].ty);
+    let function = combiner.function();
+    let opcode = combiner[inst].opcode;
+    let ty = combiner[inst].ty;
     let sum = if opcode == Opcode::Sub { Intrinsic::VectorReduceAdd } else { Intrinsic::VectorReduceFadd };
     let summed = |index| {
         let operand = function.operand(inst, index);
@@ -93,8 +104,8 @@ pub fn difference(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite
             .split_last()
     };
     let ((&left, left_start), (&right, right_start)) = (summed(0)?, summed(1)?);
-    let (starts, flags) =
-        (left_start.first().copied().zip(right_start.first().copied()), function[inst].flags & Flags::FAST);
+    let starts = left_start.first().copied().zip(right_start.first().copied());
+    let flags = function[inst].flags & Flags::FAST;
     if function.type_of(left) != function.type_of(right)
         || starts.is_some() && !flags.contains(Flags::REASSOC | Flags::NSZ)
     {
@@ -111,13 +122,16 @@ pub fn difference(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite
 
 /// A comparison of all the bits of a vector with a constant.
 pub fn compared_bits(combiner: &mut Combiner<'_, '_>, compare: Inst) -> Option<Rewrite> {
-    let (function, cx) = (combiner.function(), combiner.cx);
+    let function = combiner.function();
+    let cx = combiner.cx;
     let [vector] = function.operands_of(function.operand(compare, 0), Opcode::BitCast)?;
     let (predicate, bits, bound) = function.as_compare(compare.into())?;
-    let (constant, width) = (function.as_int(bound)?, function.int_width(vector)?);
+    let constant = function.as_int(bound)?;
+    let width = function.int_width(vector)?;
     let count = lane_count(function, vector)?;
     if let Some(shuffle) = Shuffle::unary(function, vector).filter(|shuffle| !shuffle.has_poison() && !shuffle.reads(1))
-        && let Some(lane) = only_lane(&shuffle.mask).filter(|_| constant.rotate_left(width) == constant)
+        && let Some(lane) = only_lane(&shuffle.mask)
+        && constant.rotate_left(width) == constant
     {
         let scalar = combiner.build_extract(shuffle.sources[0], lane);
         return Some(Rewrite::Replace(combiner.build_compare(predicate, scalar, cx.int(constant.zext(width)).into())));

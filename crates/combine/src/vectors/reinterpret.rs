@@ -29,7 +29,8 @@ fn uncast(function: Function<'_>, value: Value) -> Option<Value> {
 impl Combiner<'_, '_> {
     /// The bits of a scalar from `offset` up, as a scalar of type `ty`.
     fn build_part(&mut self, whole: Value, offset: u32, ty: Type) -> Option<Rewrite> {
-        let (from, to) = (lane_bits(self.cx, self.type_of(whole))?, lane_bits(self.cx, ty)?);
+        let from = lane_bits(self.cx, self.type_of(whole))?;
+        let to = lane_bits(self.cx, ty)?;
         let mut bits = self.build_bitcast(whole, Type::int(from));
         if offset > 0 {
             bits = self.build_with_int(Opcode::LShr, bits, Int::new(from, offset.into()));
@@ -41,10 +42,15 @@ impl Combiner<'_, '_> {
 
 /// A lane of a reinterpreted integer, or of an inserted scalar, is a part of that.
 pub fn extracted(combiner: &mut Combiner<'_, '_>, extract: Inst) -> Option<Rewrite> {
-    let (function, cx, ty) = (combiner.function(), combiner.cx, combiner[extract].ty);
+    let function = combiner.function();
+    let cx = combiner.cx;
+    let ty = combiner[extract].ty;
     let vector = function.operand(extract, 0);
-    let (source, lane, width) = (uncast(function, vector)?, constant_lane(function, extract)?, lane_bits(cx, ty)?);
-    let (count, is_sole) = (cx.lanes(function.type_of(vector))?.count, function.has_one_use(vector));
+    let source = uncast(function, vector)?;
+    let lane = constant_lane(function, extract)?;
+    let width = lane_bits(cx, ty)?;
+    let count = cx.lanes(function.type_of(vector))?.count;
+    let is_sole = function.has_one_use(vector);
     if let Some(whole) = function.type_of(source).int_width() {
         let offset = significance(cx, lane, count) * width;
         return (is_sole && (offset == 0 || is_handy_width(cx, whole)))
@@ -55,10 +61,17 @@ pub fn extracted(combiner: &mut Combiner<'_, '_>, extract: Inst) -> Option<Rewri
         let scalar = scalar_at(function, source, lane)?;
         return Some(Rewrite::Replace(combiner.build_bitcast(scalar, ty)));
     }
-    let insertion = Insertion::of(function, source).filter(|_| count % source_count == 0)?;
-    let (parts, is_private) = (count / source_count, is_sole && function.has_one_use(source));
+    let insertion = Insertion::of(function, source)?;
+    if count % source_count != 0 {
+        return None;
+    }
+    let parts = count / source_count;
+    let is_private = is_sole && function.has_one_use(source);
     if lane / parts != insertion.lane {
-        let cast = is_private.then(|| combiner.build_bitcast(insertion.base, combiner.type_of(vector)))?;
+        if !is_private {
+            return None;
+        }
+        let cast = combiner.build_bitcast(insertion.base, combiner.type_of(vector));
         return Some(Rewrite::Replace(combiner.build_extract(cast, lane)));
     }
     let offset = significance(cx, lane % parts, parts) * width;
@@ -67,12 +80,17 @@ pub fn extracted(combiner: &mut Combiner<'_, '_>, extract: Inst) -> Option<Rewri
         (false, false) => is_sole || offset == 0,
         _ => is_private,
     };
-    pays.then(|| combiner.build_part(insertion.scalar, offset, ty))?
+    if !pays {
+        return None;
+    }
+    combiner.build_part(insertion.scalar, offset, ty)
 }
 
 /// A part of a lane, or of a vector that was made an integer, is a lane of a vector with narrower ones.
 pub fn truncated(combiner: &mut Combiner<'_, '_>, trunc: Inst) -> Option<Rewrite> {
-    let (function, cx, ty) = (combiner.function(), combiner.cx, combiner[trunc].ty);
+    let function = combiner.function();
+    let cx = combiner.cx;
+    let ty = combiner[trunc].ty;
     let operand = function.operand(trunc, 0);
     let shifted =
         function.with_constant(operand, Opcode::LShr).or_else(|| function.with_constant(operand, Opcode::AShr));
@@ -83,11 +101,14 @@ pub fn truncated(combiner: &mut Combiner<'_, '_>, trunc: Inst) -> Option<Rewrite
         Opcode::ExtractElement => (function.operand(inst, 0), Some(constant_lane(function, inst)?)),
         _ => return None,
     };
-    let (shape, from, to) = (function.type_of(vector), function.int_width(whole)?, ty.int_width()?);
+    let shape = function.type_of(vector);
+    let from = function.int_width(whole)?;
+    let to = ty.int_width()?;
     if !shape.is_vector() || !function.has_one_use(operand) || from % to != 0 || offset % to != 0 || offset >= from {
         return None;
     }
-    let (parts, wholes) = (from / to, lane.and(cx.lanes(shape)).map_or(1, |lanes| lanes.count));
+    let parts = from / to;
+    let wholes = lane.and(cx.lanes(shape)).map_or(1, |lanes| lanes.count);
     let count = wholes.checked_mul(parts).filter(|&count| count <= MAX_LANES)?;
     let narrow = combiner.build_bitcast(vector, combiner.reshaped(shape, ty, count));
     Some(Rewrite::Replace(
@@ -97,7 +118,9 @@ pub fn truncated(combiner: &mut Combiner<'_, '_>, trunc: Inst) -> Option<Rewrite
 
 /// A lane is reinterpreted before it is extracted. A vector of one lane is that lane.
 pub fn of_lane(combiner: &mut Combiner<'_, '_>, cast: Inst) -> Option<Rewrite> {
-    let (function, cx, ty) = (combiner.function(), combiner.cx, combiner[cast].ty);
+    let function = combiner.function();
+    let cx = combiner.cx;
+    let ty = combiner[cast].ty;
     let operand = function.operand(cast, 0);
     if lane_count(function, operand) == Some(1) {
         let scalar = match Insertion::of(function, operand) {
@@ -106,8 +129,10 @@ pub fn of_lane(combiner: &mut Combiner<'_, '_>, cast: Inst) -> Option<Rewrite> {
         };
         return Some(Rewrite::Replace(combiner.build_bitcast(scalar, ty)));
     }
-    let [vector, index] =
-        function.operands_of(operand, Opcode::ExtractElement).filter(|_| function.has_one_use(operand))?;
+    let [vector, index] = function.operands_of(operand, Opcode::ExtractElement)?;
+    if !function.has_one_use(operand) {
+        return None;
+    }
     if ty.is_vector() {
         return (lane_count(function, vector) == Some(1)).then(|| Rewrite::Replace(combiner.build_bitcast(vector, ty)));
     }
@@ -117,12 +142,15 @@ pub fn of_lane(combiner: &mut Combiner<'_, '_>, cast: Inst) -> Option<Rewrite> {
 
 /// A vector that is cut or extended as an integer is shuffled.
 pub fn resized(combiner: &mut Combiner<'_, '_>, cast: Inst) -> Option<Rewrite> {
-    let (function, cx, ty) = (combiner.function(), combiner.cx, combiner[cast].ty);
+    let function = combiner.function();
+    let cx = combiner.cx;
+    let ty = combiner[cast].ty;
     let operand = Some(function.operand(cast, 0)).filter(|&operand| function.type_of(operand).is_int())?;
     let [bits] = function.operands_of(operand, Opcode::Trunc).or(function.operands_of(operand, Opcode::ZExt))?;
     let vector =
         uncast(function, bits).filter(|&vector| lane_bits(cx, function.type_of(vector)) == lane_bits(cx, ty))?;
-    let (from, to) = (lane_count(function, vector)?, lane_count(function, cast.into())?);
+    let from = lane_count(function, vector)?;
+    let to = lane_count(function, cast.into())?;
     let pick = |lane| {
         Some(significance(cx, lane, to)).filter(|&part| part < from).map_or(from, |part| significance(cx, part, from))
     };
@@ -142,7 +170,8 @@ struct Assembly<'a> {
 impl Assembly<'_> {
     /// `value` stands at part `at`, and has room up to part `end`.
     fn gather(&mut self, value: Value, at: u32, end: u32, depth: u32) -> Option<()> {
-        let (function, width) = (self.function, self.width);
+        let function = self.function;
+        let width = self.width;
         let bits = lane_bits(function.cx, function.type_of(value)).filter(|bits| bits % width == 0 && depth > 0)?;
         let end = end.min(at + bits / width);
         if let Some(int) = function.as_int(value) {
@@ -175,7 +204,9 @@ impl Assembly<'_> {
 
 /// An integer that is put together from scalars only to be made a vector is those scalars, inserted.
 pub fn assembled(combiner: &mut Combiner<'_, '_>, cast: Inst) -> Option<Rewrite> {
-    let (function, cx, ty) = (combiner.function(), combiner.cx, combiner[cast].ty);
+    let function = combiner.function();
+    let cx = combiner.cx;
+    let ty = combiner[cast].ty;
     let operand = Some(function.operand(cast, 0)).filter(|&operand| function.type_of(operand).is_int())?;
     let count = lane_count(function, cast.into())?;
     let mut assembly = Assembly { function, width: lane_bits(cx, ty)?, parts: vec![None; count as usize] };
@@ -194,10 +225,14 @@ pub fn assembled(combiner: &mut Combiner<'_, '_>, cast: Inst) -> Option<Rewrite>
 
 /// An integer that is made a vector only to have its low part replaced is masked.
 pub fn low_part_replaced(combiner: &mut Combiner<'_, '_>, cast: Inst) -> Option<Rewrite> {
-    let (function, cx, ty) = (combiner.function(), combiner.cx, combiner[cast].ty);
+    let function = combiner.function();
+    let cx = combiner.cx;
+    let ty = combiner[cast].ty;
     let Insertion { inst, base, scalar, lane } = Insertion::of(function, function.operand(cast, 0))?;
     let whole = uncast(function, base).filter(|&whole| function.type_of(whole) == ty)?;
-    let (width, part, count) = (ty.int_width()?, function.int_width(scalar)?, lane_count(function, base)?);
+    let width = ty.int_width()?;
+    let part = function.int_width(scalar)?;
+    let count = lane_count(function, base)?;
     let is_private = function.has_one_use(inst) && function.has_one_use(base);
     if !is_private || count == 1 || significance(cx, lane, count) != 0 || !is_handy_width(cx, width) {
         return None;
@@ -209,7 +244,9 @@ pub fn low_part_replaced(combiner: &mut Combiner<'_, '_>, cast: Inst) -> Option<
 
 /// A reinterpreted shuffle: of a vector that had the wanted type, or one that reverses bytes or bits.
 pub fn of_shuffle(combiner: &mut Combiner<'_, '_>, cast: Inst) -> Option<Rewrite> {
-    let (function, cx, ty) = (combiner.function(), combiner.cx, combiner[cast].ty);
+    let function = combiner.function();
+    let cx = combiner.cx;
+    let ty = combiner[cast].ty;
     let operand = function.operand(cast, 0);
     let shuffle = Shuffle::fixed(function, operand)
         .filter(|shuffle| shuffle.len() == shuffle.count && function.has_one_use(operand))?;
@@ -219,8 +256,10 @@ pub fn of_shuffle(combiner: &mut Combiner<'_, '_>, cast: Inst) -> Option<Rewrite
             1 if width > 1 => Builtin::BitReverse,
             _ => return None,
         };
-        let bits = follows(&shuffle.mask, |lane| shuffle.count - 1 - lane)
-            .then(|| combiner.build_bitcast(shuffle.sources[0], ty))?;
+        if !follows(&shuffle.mask, |lane| shuffle.count - 1 - lane) {
+            return None;
+        }
+        let bits = combiner.build_bitcast(shuffle.sources[0], ty);
         return Some(Rewrite::Replace(combiner.build_call(builtin, &[bits])));
     }
     let had_type = |&source: &Value| uncast(function, source).is_some_and(|original| function.type_of(original) == ty);
@@ -241,17 +280,23 @@ fn rescaled(mask: &[u32], count: usize) -> Option<Mask> {
     }
     let parts = mask.len().is_multiple_of(count).then_some(mask.len() / count)? as u32;
     let join = |lanes: &[u32]| {
-        (lanes[0].is_multiple_of(parts) && lanes.iter().zip(lanes[0]..).all(|(&a, b)| a == b)).then(|| lanes[0] / parts)
+        if !lanes[0].is_multiple_of(parts) || !lanes.iter().zip(lanes[0]..).all(|(&a, b)| a == b) {
+            return None;
+        }
+        Some(lanes[0] / parts)
     };
     mask.chunks(parts as usize).map(|lanes| if lanes.contains(&POISON_LANE) { None } else { join(lanes) }).collect()
 }
 
 /// A shuffle of a reinterpreted vector that only undoes another, truncates each lane, or gives an inserted scalar.
 pub fn shuffled(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
-    let (function, cx, ty) = (combiner.function(), combiner.cx, combiner[inst].ty);
+    let function = combiner.function();
+    let cx = combiner.cx;
+    let ty = combiner[inst].ty;
     let outer = Shuffle::unary(function, inst.into()).filter(|outer| ty.is_fixed_vector() && !outer.reads(1))?;
     let source = uncast(function, outer.sources[0])?;
-    let (count, shape) = (lane_count(function, source)?, function.type_of(source));
+    let count = lane_count(function, source)?;
+    let shape = function.type_of(source);
     let same_bits = if outer.len() == outer.count {
         let mask = rescaled(&outer.mask, count as usize)?;
         shuffle::existing(function, &Shuffle { sources: [source, cx.poison(shape).into()], mask, count }, shape)?
@@ -269,9 +314,11 @@ pub fn shuffled(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> 
 
 /// A run of lanes that is made a scalar is one lane of a vector of such scalars.
 pub fn run_of_lanes(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
-    let (function, cx) = (combiner.function(), combiner.cx);
+    let function = combiner.function();
+    let cx = combiner.cx;
     let run = Shuffle::fixed(function, inst.into()).filter(|run| function.is_poison(run.sources[1]))?;
-    let (start, length) = (run.mask[0], run.len());
+    let start = run.mask[0];
+    let length = run.len();
     let is_run =
         start < run.count && run.mask.iter().zip(start..run.count).filter(|&(&a, b)| a == b).count() == run.mask.len();
     let is_scalar_cast = |&user: &Inst| {

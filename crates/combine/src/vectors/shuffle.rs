@@ -37,7 +37,8 @@ pub(super) fn existing(function: Function<'_>, shuffle: &Shuffle, ty: Type) -> O
     }
     let inserted = only.and_then(|only| Insertion::of(function, only)).zip(only_lane(&shuffle.mask));
     if let Some((Insertion { scalar, lane, .. }, picked)) = inserted
-        && let Some(scalar) = scalar.as_const().filter(|_| lane == picked % shuffle.count)
+        && let Some(scalar) = scalar.as_const()
+        && lane == picked % shuffle.count
     {
         let element = |&lane: &u32| if lane == POISON_LANE { cx.poison(cx.scalar_type(ty)) } else { scalar };
         return Some(cx.aggregate(ty, &shuffle.mask.iter().map(element).collect::<Vec<_>>()).into());
@@ -63,7 +64,9 @@ pub fn source_order(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewri
     let starts_right = shuffle.is_blend() && shuffle.mask[0] == shuffle.count && !is_undefined(function, right);
     if left == right || only_lane(&shuffle.mask) == Some(0) && !function.is_poison(right) {
         let count = shuffle.count;
-        shuffle.mask.iter_mut().filter(|lane| **lane != POISON_LANE).for_each(|lane| *lane %= count);
+        for lane in shuffle.mask.iter_mut().filter(|lane| **lane != POISON_LANE) {
+            *lane %= count;
+        }
         shuffle.sources[1] = combiner.poison_like(left);
     } else if function[inst].ty.is_fixed_vector()
         && (is_undefined(function, left) && !is_undefined(function, right) || starts_right)
@@ -78,7 +81,10 @@ pub fn source_order(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewri
 /// A scalar that is to be spread is inserted at the first lane.
 pub fn splat_from_first(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
     let function = combiner.function();
-    let shuffle = Shuffle::unary(function, inst.into()).filter(|_| function[inst].ty.is_fixed_vector())?;
+    let shuffle = Shuffle::unary(function, inst.into())?;
+    if !function[inst].ty.is_fixed_vector() {
+        return None;
+    }
     let seed = Insertion::of(function, shuffle.sources[0])?;
     if seed.lane == 0 || !function.is_poison(seed.base) || !function.has_one_use(seed.inst) {
         return None;
@@ -103,8 +109,15 @@ pub fn of_insertion(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewri
     let (vector, scalar, lane) = sides.iter().zip(insertions).find_map(|(side, insertion)| {
         let mut moved =
             (0..side.len()).filter(|&lane| ![POISON_LANE, side.count + lane].contains(&side.mask[lane as usize]));
-        let lane = moved.next().filter(|_| side.len() == side.count && moved.next().is_none())?;
-        (side.mask[lane as usize] == insertion?.lane).then_some((side.sources[1], insertion?.scalar, lane))
+        let lane = moved.next()?;
+        if side.len() != side.count || moved.next().is_some() {
+            return None;
+        }
+        if side.mask[lane as usize] == insertion?.lane {
+            Some((side.sources[1], insertion?.scalar, lane))
+        } else {
+            None
+        }
     })?;
     Some(Rewrite::Replace(combiner.build_insert(vector, scalar, lane)))
 }
@@ -126,7 +139,10 @@ fn compose(
         }
     };
     let mask = (0..outer.len()).map(pick).collect::<Option<_>>()?;
-    (function.type_of(sources[0]) == function.type_of(sources[1])).then_some(Shuffle { sources, mask, count })
+    if function.type_of(sources[0]) != function.type_of(sources[1]) {
+        return None;
+    }
+    Some(Shuffle { sources, mask, count })
 }
 
 /// A blend of a vector with a blend of the same vector is one blend.
@@ -134,7 +150,8 @@ pub fn of_blend(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> 
     let function = combiner.function();
     let outer = Shuffle::fixed(function, inst.into()).filter(Shuffle::is_blend)?;
     let merged = [outer.commuted(), outer].into_iter().find_map(|outer| {
-        let (shared, inner) = (outer.sources[0], Shuffle::of(function, outer.sources[1]).filter(Shuffle::is_blend)?);
+        let shared = outer.sources[0];
+        let inner = Shuffle::of(function, outer.sources[1]).filter(Shuffle::is_blend)?;
         let other = inner.sources[1 - inner.sources.iter().position(|&source| source == shared)?];
         compose(function, &outer, [None, Some(&inner)], [shared, other])
     })?;
@@ -151,7 +168,9 @@ pub fn of_resized(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite
     } else {
         let right = Shuffle::of(function, outer.sources[1]).filter(|right| left.is_padding() && right.is_padding())?;
         // Processors have no shuffles of other lengths, which padding may have been put there to avoid.
-        [outer.len(), outer.count, left.count].iter().all(|count| count.is_power_of_two()).then_some(())?;
+        if ![outer.len(), outer.count, left.count].iter().all(|count| count.is_power_of_two()) {
+            return None;
+        }
         compose(function, &outer, [Some(&left), Some(&right)], [left.sources[0], right.sources[0]])?
     };
     Some(combiner.reshuffle(inst, &merged))
@@ -178,9 +197,13 @@ pub fn of_shuffles(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrit
             (inner, sources)
         }
     };
-    let merged = compose(function, &outer, inner.each_ref().map(Option::as_ref), sources)
-        .filter(|_| sources != outer.sources)?;
+    let merged = compose(function, &outer, inner.each_ref().map(Option::as_ref), sources)?;
+    if sources == outer.sources {
+        return None;
+    }
     let is_known = inner.iter().flatten().chain([&outer]).any(|known| known.mask == merged.mask);
-    (is_known || only_lane(&merged.mask).is_some() || picked(&merged.mask).next().is_none())
-        .then(|| combiner.reshuffle(inst, &merged))
+    if !is_known && only_lane(&merged.mask).is_none() && picked(&merged.mask).next().is_some() {
+        return None;
+    }
+    Some(combiner.reshuffle(inst, &merged))
 }

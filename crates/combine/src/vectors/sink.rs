@@ -12,10 +12,17 @@ use crate::simplify::Simplifier;
 
 /// A division is undefined if the divisor is zero or undefined in any lane.
 pub fn bad_divisor(simplifier: Simplifier<'_, '_>, division: Inst) -> Option<Value> {
-    let (function, cx) = (simplifier.facts.function, simplifier.facts.function.cx);
-    let divisor = function.operand(division, 1).as_const().filter(|_| function[division].ty.is_fixed_vector())?;
+    let function = simplifier.facts.function;
+    let cx = simplifier.facts.function.cx;
+    let divisor = function.operand(division, 1).as_const()?;
+    if !function[division].ty.is_fixed_vector() {
+        return None;
+    }
     let is_bad = cx.const_operands(divisor).iter().any(|&lane| cx.is_zero(lane) || cx.is_undef_or_poison(lane));
-    (is_bad && cx.as_expr(divisor).is_none()).then(|| cx.poison(function[division].ty).into())
+    if !is_bad || cx.as_expr(divisor).is_some() {
+        return None;
+    }
+    Some(cx.poison(function[division].ty).into())
 }
 
 /// Whether one of the operands that `is_moved` dies with `inst`.
@@ -25,7 +32,8 @@ fn frees_one(function: Function<'_>, inst: Inst, operands: &[Value], is_moved: i
 
 /// An operation on reversed vectors and splats.
 pub fn reversal(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
-    let (function, cx) = (combiner.function(), combiner.cx);
+    let function = combiner.function();
+    let cx = combiner.cx;
     let operands = lane_wise_operands(function, inst)?;
     if !frees_one(function, inst, &operands, |operand| unreversed(function, operand).is_some()) {
         return None;
@@ -60,16 +68,24 @@ fn unshuffled(function: Function<'_>, constant: Const, shuffle: &Shuffle) -> Opt
     }
     let mut lanes = vec![cx.poison(element); shuffle.count as usize];
     for (position, &picked) in shuffle.mask.iter().enumerate().filter(|&(_, &picked)| picked != POISON_LANE) {
-        let wanted = cx.element(constant, position as u64).filter(|_| position < lanes.len())?;
+        let wanted = cx.element(constant, position as u64)?;
+        if position >= lanes.len() {
+            return None;
+        }
         let lane = lanes.get_mut(picked as usize).filter(|lane| cx.is_poison(**lane) || **lane == wanted)?;
         *lane = wanted;
     }
-    (shuffle.count <= shuffle.len()).then(|| cx.aggregate(ty, &lanes))
+    if shuffle.count > shuffle.len() {
+        return None;
+    }
+    Some(cx.aggregate(ty, &lanes))
 }
 
 /// An operation on constants and on vectors that are shuffled alike.
 pub fn permutation(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
-    let (function, cx, opcode) = (combiner.function(), combiner.cx, combiner[inst].opcode);
+    let function = combiner.function();
+    let cx = combiner.cx;
+    let opcode = combiner[inst].opcode;
     let operands = lane_wise_operands(function, inst)?;
     let mut shuffle = operands.iter().find_map(|&operand| Shuffle::unary(function, operand))?;
     // It then also runs on the lanes that the shuffle drops.
@@ -86,13 +102,19 @@ pub fn permutation(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrit
             only_lane(&shuffle.mask).and(uniform_lane(cx, constant?)).map(|lane| cx.splat(shape, lane).into())
         }
         (_, constant) => {
-            let constant = unshuffled(function, constant.filter(|_| function.is_immediate(operand))?, &shuffle)?;
+            if !function.is_immediate(operand) {
+                return None;
+            }
+            let constant = unshuffled(function, constant?, &shuffle)?;
             let is_fragile = opcode.is_int_division() && shape.is_fixed_vector();
             Some(if is_fragile { made_safe(cx, opcode, constant, index == 0)? } else { constant }.into())
         }
     };
     let unshuffled: Operands = operands.iter().enumerate().map(before).collect::<Option<_>>()?;
-    if let Some(lane) = only_lane(&shuffle.mask).filter(|_| opcode.is_compare() && operands[1].is_const()) {
+    if let Some(lane) = only_lane(&shuffle.mask)
+        && opcode.is_compare()
+        && operands[1].is_const()
+    {
         shuffle.mask.fill(lane);
     }
     let operation = combiner.rebuild(inst, &unshuffled);
@@ -101,7 +123,8 @@ pub fn permutation(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrit
 
 /// A cast that keeps the size of a shuffle, or a truncation of a splat.
 pub fn cast(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
-    let (function, operand) = (combiner.function(), combiner.operand(inst, 0));
+    let function = combiner.function();
+    let operand = combiner.operand(inst, 0);
     let shuffle = Shuffle::unary(function, operand)
         .filter(|shuffle| shuffle.len() == shuffle.count && function.has_one_use(operand))?;
     let bits = |value: Value| function.cx.primitive_bits(function.type_of(value));
@@ -110,20 +133,27 @@ pub fn cast(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
     if !keeps_size && (function[inst].opcode != Opcode::Trunc || !is_splat(function, operand, None)) {
         return None;
     }
-    let (opcode, ty) = (function[inst].opcode, function[inst].ty);
+    let opcode = function[inst].opcode;
+    let ty = function[inst].ty;
     let is_lane_wise = function.cx.lanes(ty) == function.cx.lanes(function.type_of(operand));
-    let cast = is_lane_wise.then(|| combiner.build_cast(opcode, shuffle.sources[0], ty))?;
+    if !is_lane_wise {
+        return None;
+    }
+    let cast = combiner.build_cast(opcode, shuffle.sources[0], ty);
     Some(Rewrite::Replace(combiner.build_permutation(cast, &shuffle.mask)))
 }
 
 /// A truncation of a vector with one lane set is done on that scalar.
 pub fn lone_insertion(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
-    let (function, cx, operand) = (combiner.function(), combiner.cx, combiner.operand(inst, 0));
+    let function = combiner.function();
+    let cx = combiner.cx;
+    let operand = combiner.operand(inst, 0);
     let [base, scalar, index] = function.operands_of(operand, Opcode::InsertElement)?;
     if !is_undefined(function, base) || !function.has_one_use(operand) {
         return None;
     }
-    let (opcode, ty) = (function[inst].opcode, function[inst].ty);
+    let opcode = function[inst].opcode;
+    let ty = function[inst].ty;
     let base = if function.is_poison(base) { cx.poison(ty) } else { cx.undef(ty) };
     let narrow = combiner.build_cast(opcode, scalar, cx.scalar_type(ty));
     Some(Rewrite::Replace(combiner.insert_element(base, narrow, index).into()))
@@ -133,7 +163,8 @@ pub fn lone_insertion(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rew
 pub fn paired_shuffles(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
     let function = combiner.function();
     let [left, right] = [0, 1].map(|index| function.operand(inst, index));
-    let (a, b) = (Shuffle::fixed(function, left)?, Shuffle::fixed(function, right)?);
+    let a = Shuffle::fixed(function, left)?;
+    let b = Shuffle::fixed(function, right)?;
     if function[inst].opcode.is_commutative() && a.is_blend() && !a.has_poison() {
         let is_opposite = |lane| {
             b.origin(lane).is_some_and(|at| at.1 == lane && a.sources.contains(&at.0) && a.origin(lane) != Some(at))
@@ -156,12 +187,17 @@ pub fn paired_shuffles(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Re
 
 /// `splat(x) op (y op z)`, where `y` is a splat too, is `splat(x op y) op z`.
 pub fn splats_together(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
-    let (function, opcode) = (combiner.function(), combiner[inst].opcode);
-    let [left, right] = function.operands_of(inst.into(), opcode).filter(|_| opcode.is_commutative())?;
+    let function = combiner.function();
+    let opcode = combiner[inst].opcode;
+    let [left, right] = function.operands_of(inst.into(), opcode)?;
+    if !opcode.is_commutative() {
+        return None;
+    }
     let (spread, nested) =
         if function.opcode(right) == Some(Opcode::ShuffleVector) { (right, left) } else { (left, right) };
     let shuffle = Shuffle::unary(function, spread).filter(|shuffle| shuffle.len() == shuffle.count)?;
-    let (lane, [a, b]) = (only_lane(&shuffle.mask)?, function.operands_of(nested, opcode)?);
+    let lane = only_lane(&shuffle.mask)?;
+    let [a, b] = function.operands_of(nested, opcode)?;
     let (uniform, rest) = [(b, a), (a, b)].into_iter().find(|&(uniform, _)| is_splat(function, uniform, Some(lane)))?;
     let flags = function[inst].flags & function.flags(nested) & Flags::FAST;
     let may_regroup = !matches!(opcode, Opcode::FAdd | Opcode::FMul) || flags.contains(Flags::REASSOC | Flags::NSZ);

@@ -83,7 +83,10 @@ impl<'a> Scc<'a> {
 
     /// The position of the function that a call within the SCC goes to.
     fn callee(&self, call: &Call<'_>) -> Option<usize> {
-        let id = call.direct_callee().filter(|_| call.info.bundles.is_empty())?;
+        let id = call.direct_callee()?;
+        if !call.info.bundles.is_empty() {
+            return None;
+        }
         Some(self.positions[self.positions.binary_search_by_key(&id, |&(id, _)| id).ok()?].1)
     }
 

@@ -10,7 +10,8 @@ use crate::{Report, Settings};
 /// `R` if it only reads but may return it; `.` for anything else.
 fn behaviour(name: LibFunc) -> Option<(MemoryEffects, &'static str)> {
     let through = |access| MemoryEffects::only(MemoryKind::Arguments, access);
-    let (reads, copies) = (through(ModRef::Read), through(ModRef::ReadWrite));
+    let reads = through(ModRef::Read);
+    let copies = through(ModRef::ReadWrite);
     let heap = MemoryEffects::only(MemoryKind::Inaccessible, ModRef::ReadWrite)
         | MemoryEffects::only(MemoryKind::Errno, ModRef::Write);
     Some(match name {

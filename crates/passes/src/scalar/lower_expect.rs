@@ -18,7 +18,8 @@ impl FunctionPass for LowerExpect {
             editor.function(),
             [Intrinsic::Expect, Intrinsic::ExpectWithProbability],
         ) {
-            let (function, value) = (editor.function(), editor.operand(call, 0));
+            let function = editor.function();
+            let value = editor.operand(call, 0);
             let chance =
                 function.call(call).and_then(|call| call.args.get(2)).and_then(|&chance| function.float(chance));
             let chance = chance.map(|chance| f64::from_bits(chance.bits() as u64));
@@ -34,7 +35,8 @@ impl FunctionPass for LowerExpect {
 /// Weighs what chooses by `value`, or by a test of it that is at most `depth` instructions away.
 fn weigh_users(editor: &mut Editor<'_>, value: Value, expected: Const, chance: Option<f64>, depth: u32) {
     for user in editor.users(value).collect::<Insts>() {
-        let (function, cx) = (editor.function(), editor.cx);
+        let function = editor.function();
+        let cx = editor.cx;
         let is_subject = function.operand(user, 0) == value;
         let (edge, count) = match function[user].opcode {
             Opcode::Br | Opcode::Select if is_subject => (usize::from(expected != Const::TRUE), 2),

@@ -1,7 +1,7 @@
 //! `reassociate`: the operands of a chain of one integer operation are put in order of how early they are known, so
 //! that constants meet, what a loop does not change is grouped, and equal chains look equal.
 
-use sloyd_ir::{Body, Const, Editor, Flags, Inst, Opcode, Value};
+use sloyd_ir::{Body, Editor, Flags, Inst, Opcode, Value};
 use sloyd_semantics::fold;
 use smallvec::SmallVec;
 
@@ -20,7 +20,8 @@ impl FunctionPass for Reassociate {
         self.ranks.clear();
         self.ranks.resize(editor.inst_slots(), 0);
         for (&block, position) in analyses.dominators(editor).reverse_postorder().iter().zip(1_u64..) {
-            let (mut next, mut latest) = (editor.first_inst(block), position << 32);
+            let mut next = editor.first_inst(block);
+            let mut latest = position << 32;
             while let Some(inst) = next {
                 next = editor.next(inst);
                 let opcode = editor[inst].opcode;
@@ -35,7 +36,7 @@ impl FunctionPass for Reassociate {
                 if is_associative(editor, inst)
                     && !editor.single_use(inst).is_some_and(|slot| is_link(editor, inst.into(), editor.user(slot)))
                 {
-                    report.count("reassociate", "chains reordered", self.reorder(editor, inst).is_some().into());
+                    report.count("reassociate", "chains reordered", self.reorder(editor, inst).into());
                 }
             }
         }
@@ -60,20 +61,21 @@ impl Reassociate {
         value.as_inst().map_or_else(of_arg, |inst| self.ranks[inst.index()])
     }
 
-    fn reorder(&mut self, editor: &mut Editor<'_>, root: Inst) -> Option<()> {
-        let (mut links, mut leaves): (SmallVec<[Inst; 8]>, SmallVec<[Value; 8]>) = (SmallVec::new(), SmallVec::new());
+    fn reorder(&mut self, editor: &mut Editor<'_>, root: Inst) -> bool {
+        let mut links: SmallVec<[Inst; 8]> = SmallVec::new();
+        let mut leaves: SmallVec<[Value; 8]> = SmallVec::new();
         let mut pending: SmallVec<[(Value, Inst); 8]> =
             editor.operands(root).iter().rev().map(|&operand| (operand, root)).collect();
         while let Some((value, user)) = pending.pop() {
-            match value.as_inst().filter(|_| links.len() < MAX_LEAVES && is_link(editor, value, user)) {
-                Some(link) => {
+            match value.as_inst() { Some(link) if links.len() < MAX_LEAVES && is_link(editor, value, user) => {
                     links.push(link);
                     pending.extend(editor.operands(link).iter().rev().map(|&operand| (operand, link)));
                 }
-                None => leaves.push(value),
+                _ => leaves.push(value),
             }
         }
-        let (opcode, cx) = (editor[root].opcode, editor.cx);
+        let opcode = editor[root].opcode;
+        let cx = editor.cx;
         let is_number = |value: &Value| editor.function().as_int(*value).is_some();
         let constant = leaves
             .iter()
@@ -85,11 +87,11 @@ impl Reassociate {
         // The constant joins the earliest values, unless that would hide it from an address or a later sum.
         let place =
             if sorted.len() > 1 && self.rank(sorted[0]) >> 32 < self.rank(sorted[1]) >> 32 { 1 } else { sorted.len() };
-        constant.into_iter().for_each(|constant: Const| sorted.insert(place, constant.into()));
-        let is_as_it_was = sorted.len() == leaves.len() && sorted.len() >= 2 && sorted[2..] == leaves[2..];
-        if links.is_empty() || sorted.len() < 2 || is_as_it_was {
-            return None;
+        if let Some(constant) = constant {
+            sorted.insert(place, constant.into());
         }
+        let is_as_it_was = sorted.len() == leaves.len() && sorted.len() >= 2 && sorted[2..] == leaves[2..];
+        if links.is_empty() || sorted.len() < 2 || is_as_it_was { return false; }
         // No partial sum of terms can wrap if the whole does not, which is not so of signed ones or of products.
         let kept = if opcode == Opcode::Add { Flags::NUW } else { Flags::empty() };
         let flags = links.iter().fold(editor[root].flags & kept, |flags, &link| flags & editor[link].flags);
@@ -102,7 +104,8 @@ impl Reassociate {
         }
         editor.take_name(chain, root);
         editor.replace(root, chain);
-        links.into_iter().for_each(|link| sloyd_transform::erase_salvaging(editor, link));
-        Some(())
+        for link in links {
+            sloyd_transform::erase_salvaging(editor, link); }
+true
     }
 }

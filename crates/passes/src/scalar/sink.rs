@@ -33,15 +33,16 @@ impl FunctionPass for Sink {
 
 impl Sink {
     fn empty_block(&mut self, editor: &mut Editor<'_>, analyses: &Analyses, block: Block) -> usize {
-        let (mut next, mut sunk) = (editor.last_inst(block), 0);
+        let mut next = editor.last_inst(block);
+        let mut sunk = 0;
         self.writes.clear();
         while let Some(inst) = next {
             let function = editor.function();
             next = function.previous(inst);
             if function.may_write_memory(inst) {
                 self.writes.push(inst);
-            } else if let Some(target) =
-                function.may_move(inst).then(|| self.target(function, analyses, inst)).flatten()
+            } else if function.may_move(inst)
+                && let Some(target) = self.target(function, analyses, inst)
             {
                 sloyd_transform::move_down(editor, analyses.dominators(editor), inst, target);
                 sunk += 1;
@@ -52,7 +53,8 @@ impl Sink {
 
     /// The last block on the way to all the uses in which the instruction does the same, and runs no more often.
     fn target(&self, function: Function<'_>, analyses: &Analyses, inst: Inst) -> Option<Block> {
-        let (dominators, home) = (analyses.dominators(&function), function.block_of(inst));
+        let dominators = analyses.dominators(&function);
+        let home = function.block_of(inst);
         let using =
             function.uses(inst).map(|slot| function.use_block(slot)).filter(|&block| dominators.is_reachable(block));
         let common = using.reduce(|a, b| dominators.common_dominator(a, b)).filter(|&common| common != home)?;
@@ -89,7 +91,8 @@ impl Sink {
 
 /// Whether memory may be freed on the way from the end of `home` to the start of `target`, which it dominates.
 fn may_free_between(function: Function<'_>, home: Block, target: Block) -> bool {
-    let (mut pending, mut seen) = (Vec::from_iter(function.predecessors(target)), vec![home]);
+    let mut pending = Vec::from_iter(function.predecessors(target));
+    let mut seen = vec![home];
     while let Some(block) = pending.pop() {
         if !seen.contains(&block) {
             // A plain store frees nothing, and cannot change what an invariant load reads.

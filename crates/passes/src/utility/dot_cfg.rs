@@ -12,7 +12,8 @@ pub struct DotCfg;
 
 impl FunctionPass for DotCfg {
     fn run(&mut self, editor: &mut Editor<'_>, _: &mut Analyses, report: &mut Report) {
-        let (function, name) = (editor.function(), editor.cx.global_name(editor.id));
+        let function = editor.function();
+        let name = editor.cx.global_name(editor.id);
         let title = quoted(&format!("CFG for '{}' function", String::from_utf8_lossy(name)));
         let mut graph = format!("digraph {title} {{\n  label={title};\n  node [shape=box, fontname=Courier];\n");
         // An empty line parts the blocks, and the line that ends in a brace opens them.
@@ -20,7 +21,8 @@ impl FunctionPass for DotCfg {
         let blocks = listing.split_once("{\n").map_or("", |(_, body)| body.trim_end().trim_end_matches('}'));
         let order: rustc_hash::FxHashMap<_, _> = function.blocks().zip(0_usize..).collect();
         for (block, text) in function.blocks().zip(blocks.split("\n\n")) {
-            let (from, end) = (order[&block], sloyd_analysis::cfg::terminator_of(&function, block));
+            let from = order[&block];
+            let end = sloyd_analysis::cfg::terminator_of(&function, block);
             _ = writeln!(graph, "  b{from} [label={}];", quoted(&format!("{}\n", text.trim_end())));
             let operands = function.operands(end);
             for (index, target) in operands.iter().enumerate().filter_map(|(index, to)| Some((index, to.as_block()?))) {

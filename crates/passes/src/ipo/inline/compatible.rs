@@ -38,7 +38,8 @@ const PROTECTORS: [AttrKind; 3] = [AttrKind::StackProtect, AttrKind::StackProtec
 /// What holds even for `alwaysinline`.
 pub fn may_inline(caller: Function<'_>, inst: Inst, callee: Callee<'_>) -> bool {
     let Some(call) = caller.call(inst) else { return false };
-    let (outer, inner) = (caller.header(), callee.function.header());
+    let outer = caller.header();
+    let inner = callee.function.header();
     let is_copied_off_the_stack = |index: usize| {
         call.has_param_attr(index, AttrKind::ByVal)
             && caller.type_of(call.args[index]).address_space() != Some(caller.cx.layout().alloca_address_space)
@@ -75,7 +76,8 @@ const MODE_KEYS: [&str; 4] = ["aarch64_", "amdgpu-ieee", "amdgpu-dx10-clamp", "c
 const ENTERING_KEYS: [&str; 2] = ["aarch64_new_", "aarch64_pstate_sm_body"];
 
 fn share_modes(caller: Function<'_>, callee: Function<'_>) -> bool {
-    let (cx, [outer, inner]) = (caller.cx, [caller, callee].map(|function| function.header().attrs.function));
+    let cx = caller.cx;
+    let [outer, inner] = [caller, callee].map(|function| function.header().attrs.function);
     let starting = |set, starts: &'static [&str]| {
         let has_start = move |key| starts.iter().any(|start| cx.bytes(key).starts_with(start.as_bytes()));
         cx.attrs(set).iter().filter(move |attr| matches!(**attr, Attr::String(key, _) if has_start(key)))
@@ -100,7 +102,8 @@ pub fn may_inline_freely(caller: Function<'_>, inst: Inst, callee: Function<'_>)
 
 fn are_compiled_alike(caller: Function<'_>, callee: Function<'_>) -> bool {
     let cx = caller.cx;
-    let (outer, inner) = (caller.header().attrs.function, callee.header().attrs.function);
+    let outer = caller.header().attrs.function;
+    let inner = callee.header().attrs.function;
     if outer == inner {
         return true;
     }
@@ -144,7 +147,8 @@ fn passes_vectors(function: Function<'_>) -> bool {
 
 pub fn merge_headers(cx: &Context, caller: &mut FunctionHeader, callee: &FunctionHeader) {
     (caller.personality, caller.gc) = (caller.personality.or(callee.personality), caller.gc.or(callee.gc));
-    let (mut set, inner) = (caller.attrs.function, callee.attrs.function);
+    let mut set = caller.attrs.function;
+    let inner = callee.attrs.function;
     if set == inner {
         return;
     }

@@ -19,7 +19,8 @@ pub struct Copier<'c> {
 
 impl<'c> Copier<'c> {
     pub fn new(callee: Function<'c>, arguments: SmallVec<[Value; 8]>, translation: Translation<'c>) -> Self {
-        let (values, blocks) = (vec![None; callee.inst_slots()], vec![None; callee.block_slots()]);
+        let values = vec![None; callee.inst_slots()];
+        let blocks = vec![None; callee.block_slots()];
         Self { callee, arguments, values, blocks, translation, insts: Vec::new() }
     }
 
@@ -46,7 +47,9 @@ impl<'c> Copier<'c> {
 
     /// Copies the blocks that can run, to stand after `after` in the callee's order, and gives them in that order.
     pub fn copy_blocks(&mut self, editor: &mut Editor<'_>, mut after: Block) -> Vec<Block> {
-        let (callee, mut found, mut done) = (self.callee, Vec::new(), 0);
+        let callee = self.callee;
+        let mut found = Vec::new();
+        let mut done = 0;
         self.block(editor, callee.entry(), &mut found);
         // A block is found after those that dominate it, so only phis can name what is not copied yet.
         while let Some(&original) = found.get(done) {
@@ -95,7 +98,8 @@ impl<'c> Copier<'c> {
     }
 
     fn copy(&mut self, editor: &mut Editor<'_>, inst: Inst, at: Position, found: &mut Vec<Block>) {
-        let (callee, data) = (self.callee, &self.callee.body[inst]);
+        let callee = self.callee;
+        let data = &self.callee.body[inst];
         let known = |operand: Value| self.value(operand).as_const();
         if data.opcode != Opcode::Phi
             && let Some(constant) = fold_with(callee, inst, known)
@@ -162,7 +166,8 @@ impl<'c> Copier<'c> {
         let callee = self.callee;
         for record in callee.body.records(inst).map(|id| *callee.record(id)) {
             let Some(location) = self.translation.location(record.location).non_null() else { continue };
-            let (value, address) = (self.tracked(editor, record.value), self.tracked(editor, record.address));
+            let value = self.tracked(editor, record.value);
+            let address = self.tracked(editor, record.address);
             let assign_id = self.translation.attachment(sloyd_ir::MdKind::ASSIGN_ID, record.assign_id);
             editor.insert_record(at, DebugRecord { value, address, location, assign_id, ..record });
         }

@@ -99,7 +99,9 @@ struct InlineCost<'a> {
 impl InlineCost<'_> {
     fn weigh(&mut self, limit: i64, mut bonus: i64) -> bool {
         let function = self.function;
-        let (mut blocks, mut is_queued, mut done) = (vec![function.entry()], vec![false; function.block_slots()], 0);
+        let mut blocks = vec![function.entry()];
+        let mut is_queued = vec![false; function.block_slots()];
+        let mut done = 0;
         while let Some(&block) = blocks.get(done) {
             done += 1;
             for inst in function.insts(block) {
@@ -148,7 +150,9 @@ impl InlineCost<'_> {
     }
 
     fn instruction(&mut self, inst: Inst) -> i64 {
-        let (function, opcode, operands) = (self.function, self.function[inst].opcode, self.function.operands(inst));
+        let function = self.function;
+        let opcode = self.function[inst].opcode;
+        let operands = self.function.operands(inst);
         if !self.known.is_empty() {
             if let Some(constant) = self.folded(inst) {
                 self.known.insert(inst.into(), Known::Constant(constant));

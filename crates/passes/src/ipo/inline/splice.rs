@@ -7,8 +7,8 @@ use sloyd_ir::{
     Type, Value,
 };
 use sloyd_transform::{
-    Simplify, build_alloca, build_mem_intrinsic, merge_into_predecessor, remove_phi_entries, remove_trivial_phis,
-    set_terminator, split_block,
+    Simplify, build_alloca, build_mem_intrinsic, is_static_alloca, merge_into_predecessor, remove_phi_entries,
+    remove_trivial_phis, set_terminator, split_block,
 };
 use smallvec::SmallVec;
 
@@ -18,7 +18,6 @@ use super::cost::Callee;
 use super::metadata::Translation;
 use super::{funclets, noalias, strict_fp, unwind};
 use crate::Settings;
-use sloyd_transform::is_static_alloca;
 
 /// Gives the calls that the copy makes.
 pub fn inline(
@@ -114,7 +113,8 @@ fn pass_arguments(
     callee: Function<'_>,
     slots: &mut Insts,
 ) -> SmallVec<[Value; 8]> {
-    let (cx, call) = (editor.cx, editor.function().call(inst).expect("a call"));
+    let cx = editor.cx;
+    let call = editor.function().call(inst).expect("a call");
     let by_value = |index: usize| {
         let sets = call.param_attrs(index);
         let ty = sets.into_iter().find_map(|set| cx.type_attr(set, AttrKind::ByVal))?;
@@ -124,8 +124,8 @@ fn pass_arguments(
         call.args.iter().take(callee.args().len()).enumerate().map(|(index, &arg)| (arg, by_value(index))).collect();
     let pass = |(arg, copied): (Value, Option<(Type, Option<Align>)>)| {
         let Some((ty, stated)) = copied else { return arg };
-        let (align, size) =
-            (cx.preferred_align(ty).max(stated).unwrap_or(Align::ONE), cx.alloc_size(ty).map_or(0, |size| size.min));
+        let align = cx.preferred_align(ty).max(stated).unwrap_or(Align::ONE);
+        let size = cx.alloc_size(ty).map_or(0, |size| size.min);
         let slot = build_alloca(editor, Position::Start(editor.entry()), editor.type_of(arg), ty, align);
         editor.build_before(inst);
         editor.call_intrinsic(Intrinsic::LifetimeStart, Type::VOID, &[slot.into()]);
@@ -198,7 +198,8 @@ fn adapt_calls(editor: &mut Editor<'_>, insts: &[Inst], site: Inst, has_copies: 
 
 /// Leads the call's block into the copy, and the copy's returns to what followed the call.
 fn connect(editor: &mut Editor<'_>, call: Inst, blocks: &[Block], returns: &[Inst]) {
-    let (block, after) = (editor.block_of(call), split_block(editor, call));
+    let block = editor.block_of(call);
+    let after = split_block(editor, call);
     // The copy has grown by the blocks that were split for new invokes.
     let last = std::iter::successors(Some(blocks[blocks.len() - 1]), |&last| {
         editor.next_block(last).filter(|next| next.index() > blocks[0].index() && *next != after)

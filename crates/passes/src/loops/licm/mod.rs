@@ -175,7 +175,8 @@ impl<'r> CurrentLoop<'r> {
 
     /// Those of inner loops have had their turn.
     fn own_blocks(&self) -> impl DoubleEndedIterator<Item = Block> + use<'r> {
-        let (loops, of) = (self.loops, self.of);
+        let loops = self.loops;
+        let of = self.of;
         loops.blocks(of).iter().copied().filter(move |&block| loops.innermost(block) == Some(of))
     }
 }

@@ -80,7 +80,8 @@ impl CurrentLoop<'_> {
             && varying[1..].iter().chain(&invariant[1..]).all(|&index| facts.known_bits(index).is_non_negative());
         let flags = if is_in_bounds { Flags::INBOUNDS | Flags::NUSW } else { Flags::empty() };
         let ty = function[outer].ty;
-        let (inner_source, outer_source) = (function[inner].detail, function[outer].detail);
+        let inner_source = function[inner].detail;
+        let outer_source = function[outer].detail;
 
         invariant[0] = varying[0];
         editor.build_before(terminator_of(editor, self.preheader));

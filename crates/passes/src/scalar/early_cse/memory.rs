@@ -96,8 +96,11 @@ impl Memory {
             (Opcode::Store, _) => return self.store(editor, analyses, inst),
             (_, Some(Intrinsic::Sideeffect | Intrinsic::ExperimentalNoaliasScopeDecl | Intrinsic::Pseudoprobe)) => {}
             (_, Some(Intrinsic::InvariantStart)) => {
-                let size = function.as_u64(function.operand(inst, 0)).filter(|_| function.is_unused(inst));
-                size.into_iter().for_each(|size| self.note_invariant((function.operand(inst, 1), size)));
+                if function.is_unused(inst)
+                    && let Some(size) = function.as_u64(function.operand(inst, 0))
+                {
+                    self.note_invariant((function.operand(inst, 1), size));
+                }
             }
             // A release keeps earlier stores before it, but lets later loads pass it.
             (Opcode::Fence, _) if function.access(inst).is_some_and(|fence| fence.ordering == Ordering::Release) => {
@@ -133,8 +136,8 @@ impl Memory {
         if !function.is_unordered(load) {
             self.forget();
         }
-        if let Some(bytes) =
-            bytes_of(function, load).filter(|_| function.attachment(load, MdKind::INVARIANT_LOAD).is_some())
+        if let Some(bytes) = bytes_of(function, load)
+            && function.attachment(load, MdKind::INVARIANT_LOAD).is_some()
         {
             self.note_invariant(bytes);
         }
@@ -170,6 +173,8 @@ impl Memory {
         self.forget();
         self.contents.set(written(store).0, (store, self.generation));
         self.unseen_store = is_plain.then_some(store);
-        overwritten.into_iter().map(|earlier| editor.erase(earlier)).count()
+        let Some(earlier) = overwritten else { return 0 };
+        editor.erase(earlier);
+        1
     }
 }

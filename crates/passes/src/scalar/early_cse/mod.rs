@@ -27,7 +27,8 @@ struct EarlyCse<'a> {
 pub fn make<'a>(options: &[String], settings: &'a Settings) -> Made<'a> {
     check_options(options, |option| matches!(option, "memssa" | CHANGES_ONLY))?;
     let has = |name| options.iter().any(|option| option == name);
-    let (changes_only, memory) = (has(CHANGES_ONLY), Memory::new(has("memssa")));
+    let changes_only = has(CHANGES_ONLY);
+    let memory = Memory::new(has("memssa"));
     Ok(Box::new(EarlyCse { settings, changes_only, values: Scoped::default(), memory, reused: 0 }))
 }
 
@@ -72,7 +73,8 @@ impl EarlyCse<'_> {
         let branch =
             editor.terminator(from).and_then(|branch| editor.function().operands_of(branch.into(), Opcode::Br));
         let Some([condition, if_true, _]) = branch else { return };
-        let (outcome, dominators) = (if_true == block, analyses.dominators(editor));
+        let outcome = if_true == block;
+        let dominators = analyses.dominators(editor);
         let mut pending = vec![condition];
         while let Some(condition) = pending.pop() {
             let Some(key) = condition.as_inst().and_then(|test| self.pure_key(editor, test)) else { continue };
@@ -94,7 +96,8 @@ impl EarlyCse<'_> {
     fn pure_key(&self, editor: &Editor<'_>, inst: Inst) -> Option<Expression> {
         let function = editor.function();
         let is_pure = !function.may_read_memory(inst) && !function.may_write_memory(inst);
-        Expression::of(function, inst).filter(|_| is_pure || sloyd_analysis::is_free_of_environment(function, inst))
+        let found = Expression::of(function, inst)?;
+        if is_pure || sloyd_analysis::is_free_of_environment(function, inst) { Some(found) } else { None }
     }
 
     fn visit(&mut self, editor: &mut Editor<'_>, analyses: &Analyses, inst: Inst) {
@@ -105,12 +108,16 @@ impl EarlyCse<'_> {
         }
         if function.intrinsic(inst) == Some(Intrinsic::Assume) {
             let key = function.operand(inst, 0).as_inst().and_then(|test| self.pure_key(editor, test));
-            return key.into_iter().for_each(|key| self.values.set(key, (Const::TRUE.into(), 0)));
+            if let Some(key) = key {
+                self.values.set(key, (Const::TRUE.into(), 0));
+            }
+            return;
         }
         let is_free = sloyd_analysis::is_free_of_environment(function, inst);
-        let Some(key) = (is_free || !function.may_write_memory(inst)).then(|| Expression::of(function, inst)).flatten()
-        else {
-            return self.reused += self.memory.visit(editor, analyses, inst);
+        let key = if is_free || !function.may_write_memory(inst) { Expression::of(function, inst) } else { None };
+        let Some(key) = key else {
+            self.reused += self.memory.visit(editor, analyses, inst);
+            return;
         };
         let reads = !is_free && function.may_read_memory(inst);
         let is_convergent = function.call(inst).is_some_and(|call| call.has_attr(AttrKind::Convergent));
@@ -124,10 +131,9 @@ impl EarlyCse<'_> {
         };
         match self.values.get(&key).filter(is_usable) {
             Some((earlier, _)) => {
-                earlier
-                    .as_inst()
-                    .into_iter()
-                    .for_each(|earlier| sloyd_transform::merge_expressions(editor, earlier, inst));
+                if let Some(earlier) = earlier.as_inst() {
+                    sloyd_transform::merge_expressions(editor, earlier, inst);
+                }
                 editor.replace(inst, earlier);
                 self.reused += 1;
             }

@@ -91,5 +91,5 @@ fn interchangeable(function: Function<'_>, predicate: Predicate, a: Value, b: Va
         }),
         _ => false,
     };
-    (is_same && old != new && !old.is_const()).then_some((old, new))
+    if is_same && old != new && !old.is_const() { Some((old, new)) } else { None }
 }

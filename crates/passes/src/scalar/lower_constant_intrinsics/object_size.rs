@@ -10,8 +10,10 @@ const MAX_ADDRESSES: u32 = 256;
 
 /// The size if it is a constant, else code that computes it if that is allowed, else the bound that was asked for.
 pub fn answer(editor: &mut Editor<'_>, call: Inst) -> Value {
-    let (function, ty) = (editor.function(), editor[call].ty);
-    let (pointer, width) = (function.operand(call, 0), ty.int_width().expect("an integer"));
+    let function = editor.function();
+    let ty = editor[call].ty;
+    let pointer = function.operand(call, 0);
+    let width = ty.int_width().expect("an integer");
     let [wants_least, may_compute] = [1, 3].map(|index| !function.is_zero(function.operand(call, index)));
     let merge = if wants_least { |a: u64, b| Some(a.min(b)) } else { |a: u64, b| Some(a.max(b)) };
     let bound = function.bytes_left_by(pointer, merge).filter(|bytes| width >= 64 || bytes >> width == 0);
@@ -21,11 +23,14 @@ pub fn answer(editor: &mut Editor<'_>, call: Inst) -> Value {
 }
 
 fn compute(editor: &mut Editor<'_>, call: Inst) -> Option<Value> {
-    let (pointer, result) = (editor.operand(call, 0), editor[call].ty);
+    let pointer = editor.operand(call, 0);
+    let result = editor[call].ty;
     let ty = editor.cx.index_type(editor.type_of(pointer)).filter(|ty| ty.int_width() <= result.int_width())?;
     let mut tracer = Tracer { editor, ty, known: FxHashMap::default(), fuel: MAX_ADDRESSES, built: Vec::new() };
     let Some(position) = tracer.position(pointer) else {
-        tracer.built.iter().rev().for_each(|&inst| erase_with_poison(tracer.editor, inst));
+        for &inst in tracer.built.iter().rev() {
+            erase_with_poison(tracer.editor, inst);
+        }
         return None;
     };
     editor.build_before(call);
@@ -107,7 +112,8 @@ impl Tracer<'_, '_> {
     }
 
     fn size(&mut self, object: Value) -> Option<Value> {
-        let (cx, function) = (self.editor.cx, self.editor.function());
+        let cx = self.editor.cx;
+        let function = self.editor.function();
         if function.without_cast(object).is_some() {
             return None;
         }
@@ -135,7 +141,9 @@ impl Tracer<'_, '_> {
     fn resize(&mut self, extension: Opcode, value: Value) -> Value {
         let is_wider = self.editor.type_of(value).int_width() > self.ty.int_width();
         let resized = cast(self.editor, if is_wider { Opcode::Trunc } else { extension }, value, self.ty);
-        self.built.extend(resized.as_inst().filter(|_| resized != value));
+        if resized != value {
+            self.built.extend(resized.as_inst());
+        }
         resized
     }
 

@@ -82,8 +82,10 @@ impl Splitter<'_> {
     }
 
     fn look_inside(self, value: Value, reading: Reading, depth: u32) -> Option<Parts> {
-        let (function, inst) = (self.facts.function, value.as_inst()?);
-        let (opcode, flags) = (function[inst].opcode, function[inst].flags);
+        let function = self.facts.function;
+        let inst = value.as_inst()?;
+        let opcode = function[inst].opcode;
+        let flags = function[inst].flags;
         let first = |reading| Some(self.split(function.operand(inst, 0), reading, depth));
         match (opcode, reading) {
             (Opcode::SExt, Reading::Unsigned) => first(Reading::Through(function[inst].ty)),
@@ -121,7 +123,8 @@ impl Splitter<'_> {
 
     /// How it is known not to wrap, if it is a sum or a difference at all.
     fn no_wrap_flags(self, value: Value, opcode: Opcode, a: Value, b: Value) -> Option<Flags> {
-        let (facts, flags) = (self.facts, self.facts.flags(value));
+        let facts = self.facts;
+        let flags = self.facts.flags(value);
         let (left, right) = (facts.known_bits(a), facts.known_bits(b));
         if opcode.is_bitwise() {
             return (flags.contains(Flags::DISJOINT) || left.zeros.or(&right.zeros).is_all_ones())

@@ -53,9 +53,7 @@ impl FunctionPass for SeparateOffsets {
         let mut count = 0;
         for inst in geps {
             let is_live = !editor.is_erased(inst) && editor[inst].ty.is_ptr();
-            if let Some(split) =
-                is_live.then(|| Split::of(Facts::new(editor.function(), analyses), inst, self.0)).flatten()
-            {
+            if is_live && let Some(split) = Split::of(Facts::new(editor.function(), analyses), inst, self.0) {
                 split.replace(editor, inst);
                 count += 1;
             }
@@ -79,21 +77,26 @@ struct Split {
 impl Split {
     /// None where there is no constant to take out, or where that would not pay.
     fn of(facts: Facts<'_>, inst: Inst, form: Form) -> Option<Self> {
-        let (function, cx, ty) = (facts.function, facts.function.cx, facts.function[inst].ty);
+        let function = facts.function;
+        let cx = facts.function.cx;
+        let ty = facts.function[inst].ty;
         let mut gep = function.as_gep(inst.into())?;
-        let (width, pointer) = (cx.index_type(ty)?.int_width()?, cx.layout().pointer(ty.address_space()?));
+        let width = cx.index_type(ty)?.int_width()?;
+        let pointer = cx.layout().pointer(ty.address_space()?);
         let is_constant = gep.indices.iter().all(|index| index.is_const());
-        let extent = function.object_size(gep.base).filter(|_| gep.flags.contains(Flags::INBOUNDS));
+        let extent = if gep.flags.contains(Flags::INBOUNDS) { function.object_size(gep.base) } else { None };
         let base = function.displaced(gep.base);
         let absorbs_base = gep.base.as_inst().is_some() && base.base != gep.base;
-        let (mut offset, mut flags) = (Int::zero(width), gep.flags);
+        let mut offset = Int::zero(width);
+        let mut flags = gep.flags;
         if absorbs_base {
             (gep.base, offset, flags) = (base.base, Int::from_i64(width, base.offset), flags & base.flags);
         } else if is_constant {
             return None;
         }
         // Pieces can be added in another order, and stay in bounds, only if none goes backwards.
-        let (mut keeps_order, mut is_changed) = (flags.contains(Flags::NUW), absorbs_base);
+        let mut keeps_order = flags.contains(Flags::NUW);
+        let mut is_changed = absorbs_base;
         let mut indices = Vec::new();
         let steps = function.steps(&gep);
         let is_scalable = steps.iter().any(|(_, step)| matches!(step, Step::Scalable(_)));
@@ -128,7 +131,10 @@ impl Split {
             Flags::NUW
         };
         let split = Self { gep, form, indices, offset, flags };
-        (is_changed && (is_free || form != Form::Typed || split.shares_a_product(facts, inst))).then_some(split)
+        if !is_changed || !is_free && form == Form::Typed && !split.shares_a_product(facts, inst) {
+            return None;
+        }
+        Some(split)
     }
 
     /// Whether another address has the same variable part, and that takes a multiplication. To do it once is worth an
@@ -156,8 +162,10 @@ impl Split {
     }
 
     fn replace(self, editor: &mut Editor<'_>, inst: Inst) {
-        let (cx, pointer_type) = (editor.cx, editor[inst].ty);
-        let (ty, form) = (Type::int(self.offset.width()), self.form);
+        let cx = editor.cx;
+        let pointer_type = editor[inst].ty;
+        let ty = Type::int(self.offset.width());
+        let form = self.form;
         let advance = |editor: &mut Editor<'_>, address: Value, bytes: Value| match form {
             Form::Integers => editor.binary(Opcode::Add, Flags::empty(), address, bytes).into(),
             _ => Value::from(editor.gep(Type::I8, self.flags, &[address, bytes])),
@@ -191,7 +199,9 @@ impl Split {
         }
         if address != self.gep.base {
             editor.take_name(address, inst);
-            if let Some(last) = address.as_inst().filter(|_| form != Form::Integers) {
+            if let Some(last) = address.as_inst()
+                && form != Form::Integers
+            {
                 editor.copy_attachments(inst, last, |_| true);
             }
         }

@@ -9,7 +9,8 @@ pub fn extensions(editor: &mut Editor<'_>, analyses: &Analyses) {
     let dominators = analyses.dominators(editor);
     let mut sums: FxHashMap<(Opcode, [Value; 2]), Vec<Inst>> = FxHashMap::default();
     for inst in dominators.subtree(editor.entry()).iter().flat_map(|&block| editor.insts(block)).collect::<Vec<_>>() {
-        let (function, opcode) = (editor.function(), editor[inst].opcode);
+        let function = editor.function();
+        let opcode = editor[inst].opcode;
         let (Opcode::Add | Opcode::Sub, &[a, b]) = (opcode, function.operands(inst)) else { continue };
         let earlier =
             function.operands_of(a, Opcode::SExt).zip(function.operands_of(b, Opcode::SExt)).and_then(|([a], [b])| {
@@ -33,9 +34,9 @@ pub fn extensions(editor: &mut Editor<'_>, analyses: &Analyses) {
             && Facts::new(function, analyses).is_undefined_if_poison(inst)
         {
             let orders = [[a, b], [b, a]];
-            orders[..if opcode == Opcode::Add { 2 } else { 1 }]
-                .iter()
-                .for_each(|&order| sums.entry((opcode, order)).or_default().push(inst));
+            for &order in orders[..if opcode == Opcode::Add { 2 } else { 1 }].iter() {
+                sums.entry((opcode, order)).or_default().push(inst);
+            }
         }
     }
 }

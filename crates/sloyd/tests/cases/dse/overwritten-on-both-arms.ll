@@ -1,0 +1,14 @@
+; passes: dse
+; Every path overwrites the first store.
+define void @f(ptr %p, i1 %c) {
+  store i32 1, ptr %p
+  br i1 %c, label %a, label %b
+
+a:
+  store i32 2, ptr %p
+  ret void
+
+b:
+  store i32 3, ptr %p
+  ret void
+}

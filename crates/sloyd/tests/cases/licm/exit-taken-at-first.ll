@@ -1,0 +1,19 @@
+; passes: licm
+; The load never runs.
+define void @f(ptr %p) {
+entry:
+  br label %loop
+
+loop:
+  %i = phi i32 [ 9, %entry ], [ %next, %body ]
+  %stays = icmp ult i32 %i, 9
+  br i1 %stays, label %body, label %exit
+
+body:
+  %v = load i32, ptr %p
+  %next = add i32 %i, %v
+  br label %loop
+
+exit:
+  ret void
+}

@@ -1,0 +1,20 @@
+; passes: licm
+; The call may read and write the counter.
+define void @f(ptr %p) {
+entry:
+  br label %loop
+
+loop:
+  %v = load i32, ptr %p
+  %w = add i32 %v, 1
+  store i32 %w, ptr %p
+  call void @anything() nounwind
+  %again = call i1 @more()
+  br i1 %again, label %loop, label %exit
+
+exit:
+  ret void
+}
+
+declare void @anything()
+declare i1 @more() nounwind willreturn memory(inaccessiblemem: readwrite)
