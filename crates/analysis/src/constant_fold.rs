@@ -36,7 +36,7 @@ pub fn fold_supposing(facts: Facts<'_>, inst: Inst, known: &dyn Fn(Value) -> Opt
                 Some(Intrinsic::Target) => str::from_utf8(function.cx.global_name(call.direct_callee()?)).ok()?,
                 Some(intrinsic) => intrinsic.name(),
                 None if flushes => return None,
-None => return library_value(facts, inst),
+                None => return library_value(facts, inst),
             };
             fold::intrinsic(function.cx, name.strip_prefix("llvm.")?, data.ty, &constants[..call.args.len()])?
         }

@@ -39,6 +39,9 @@ fn memory_access(function: Function<'_>, inst: Inst) -> ModRef {
             ModRef::ReadWrite
         }
         Opcode::CatchPad | Opcode::CatchRet => ModRef::ReadWrite,
+        Opcode::Call if matches!(function.intrinsic(inst), Some(Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd)) => {
+            ModRef::ReadWrite
+        }
         _ => function.call(inst).map_or(ModRef::None, |call| call.memory_effects().anywhere()),
     }
 }
@@ -79,6 +82,11 @@ impl Effects for Function<'_> {
 
     #[inline]
     fn always_continues(self, inst: Inst) -> bool {
+        if let Some(call) = self.call(inst) {
+            let sets = call.function_attrs();
+            let has = |kind| sets.iter().any(|&set| self.cx.has_attr(set, kind));
+            return has(AttrKind::WillReturn) && has(AttrKind::NoUnwind);
+        }
         !matches!(self[inst].opcode, Opcode::Ret | Opcode::Unreachable)
             && self.will_return(inst)
             && !self.may_throw(inst)
@@ -117,13 +125,15 @@ impl Effects for Function<'_> {
     #[inline]
     fn is_removable(self, inst: Inst) -> bool {
         let opcode = self[inst].opcode;
-        let is_idle = || match self.intrinsic(inst) {
+        if opcode != Opcode::Call {
+            return !opcode.is_terminator() && !opcode.is_pad() && !self.has_side_effects(inst);
+        }
+        match self.intrinsic(inst) {
             Some(Intrinsic::Stacksave | Intrinsic::LaunderInvariantGroup) => true,
             Some(Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd) => self.operand(inst, 0).is_const(),
             Some(Intrinsic::Assume) => self.operands(inst).len() == 2 && self.is_all_ones(self.operand(inst, 0)),
-            _ => opcode == Opcode::Call && crate::math::is_idle_math(self, inst),
-        };
-        !opcode.is_terminator() && !opcode.is_pad() && (!self.has_side_effects(inst) || is_idle())
+            _ => !self.has_side_effects(inst) || crate::math::is_idle_math(self, inst),
+        }
     }
 
     fn is_speculatable(self, inst: Inst) -> bool {

@@ -95,8 +95,7 @@ impl Expression {
             (condition, if_true, if_false) = (inner, if_false, if_true);
         }
         let plain_test = if function.flags(condition).is_empty() { function.as_compare(condition) } else { None };
-let Some((predicate, a, b)) = plain_test
-        else {
+        let Some((predicate, a, b)) = plain_test else {
             return Self::Plain(
                 Opcode::Select,
                 function.type_of(if_true),

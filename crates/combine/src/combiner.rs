@@ -95,7 +95,7 @@ pub fn combine_near(
     options: &Options,
     changes: Option<&[Change]>,
 ) -> Report {
-    let Scratch { worklist, journal, deferred } = SCRATCH.take();
+    let Scratch { worklist, mut journal, deferred } = SCRATCH.take();
     let mut combiner = Combiner {
         editor,
         options,
@@ -112,15 +112,16 @@ pub fn combine_near(
         report: Report::default(),
     };
     let mut live = combiner.worklist.take_buffer();
-    combiner.editor.journal = changes.map(<[Change]>::to_vec);
-    combiner.gather_live_code(&mut live);
-    combiner.fuel = SPARE_FUEL + FUEL_PER_INSTRUCTION * live.len();
-    if let Some(changes) = combiner.editor.journal.take() {
-        let is_touched = touched_by(combiner.editor, &changes);
-        live.retain(|inst| is_touched[inst.index()]);
-    }
+    let is_touched = changes.map(|changes| touched_by(combiner.editor, changes));
+    // What changes while all is being listed needs no note.
+    combiner.editor.journal = changes.map(|_| Vec::new());
+    combiner.gather_live_code(is_touched.as_deref(), &mut live);
+    combiner.fuel =
+        SPARE_FUEL + FUEL_PER_INSTRUCTION * if changes.is_some() { combiner.inst_slots() } else { live.len() };
     combiner.worklist.restart(live, combiner.inst_slots());
+    journal.extend(combiner.editor.journal.take().unwrap_or_default());
     combiner.editor.journal = Some(journal);
+    combiner.read_journal(None);
     combiner.run();
     let Combiner { editor, worklist, deferred, report, .. } = combiner;
     SCRATCH.set(Scratch { worklist, journal: editor.journal.take().unwrap_or_default(), deferred });

@@ -32,10 +32,11 @@ impl DeadEdges {
 }
 
 impl Combiner<'_, '_> {
-    /// Folds constants, clears away dead code, and lists what is left with each block before its successors.
-    pub fn gather_live_code(&mut self, live: &mut Vec<Inst>) {
+    /// Folds constants, clears away dead code, and lists what is left with each block before its successors. With
+    /// `is_wanted`, a table by instruction, it passes over the others in blocks that can run.
+    pub fn gather_live_code(&mut self, is_wanted: Option<&[bool]>, live: &mut Vec<Inst>) {
         if self.next_block(self.entry()).is_none() {
-            self.gather_block(self.entry(), live);
+            self.gather_block(self.entry(), is_wanted, live);
         } else {
             let unreachable: Vec<_> =
                 self.blocks().filter(|&block| !self.facts().dominators().is_reachable(block)).collect();
@@ -46,7 +47,7 @@ impl Combiner<'_, '_> {
                 if self.is_cut_off(block) {
                     self.clear_block(block, &mut Vec::new())
                 } else {
-                    self.gather_block(block, live)
+                    self.gather_block(block, is_wanted, live)
                 }
             }
         }
@@ -55,10 +56,13 @@ impl Combiner<'_, '_> {
         }
     }
 
-    fn gather_block(&mut self, block: Block, live: &mut Vec<Inst>) {
+    fn gather_block(&mut self, block: Block, is_wanted: Option<&[bool]>, live: &mut Vec<Inst>) {
         let mut next = self.first_inst(block);
         while let Some(inst) = next {
             next = self.next(inst);
+            if is_wanted.is_some_and(|table| !table[inst.index()]) {
+                continue;
+            }
             self.fold_operands(inst);
             if let Some(constant) = fold_constants(self.facts(), inst)
                 && !self.is_unused(inst)

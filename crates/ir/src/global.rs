@@ -30,6 +30,11 @@ impl Linkage {
         matches!(self, Self::Private | Self::Internal)
     }
 
+    /// Whether a definition may go if nothing in the module refers to it.
+    pub const fn is_discardable(self) -> bool {
+        self.is_local() || matches!(self, Self::LinkOnce | Self::LinkOnceOdr | Self::AvailableExternally)
+    }
+
     /// Whether the linker may choose another definition that behaves differently.
     pub const fn is_interposable(self) -> bool {
         matches!(self, Self::LinkOnce | Self::Weak | Self::Common | Self::ExternWeak)

@@ -267,8 +267,9 @@ impl<'a> Scheduler<'_, 'a, '_> {
     fn finish(&self, function: Function<'a>) {
         let id = function.id;
         let node = self.plan.node_of[id.index()].expect("it was planned") as usize;
-        let is_called_once =
-            function.global().linkage.is_local() && self.graph.is_only_called(id) && self.graph.calls_of(id).len() == 1;
+        let is_called_once = function.global().linkage.is_discardable()
+            && self.graph.is_only_called(id)
+            && self.graph.calls_of(id).len() == 1;
         self.finished[node].get_or_init(|| Finished { function, is_called_once, summary: OnceLock::new() });
         if matches!(self.plan.jobs[node], Job::Function(_, true)) {
             self.publish(id, function.header().attrs.clone());

@@ -10,9 +10,14 @@ const ALL: &str = "123sz";
 const TABLE: &[(&str, &str)] = &[
     ("0",    "always-inline"),
     ("0",    "function(lower-constant-intrinsics)"),
-    // Clear away what the front end left, so that costs mean something.
+    // Clear away what the front end left, so that costs mean something. Most functions are inlined here, and go.
     (ALL,    "inferattrs"),
-    (ALL,    "function(lower-expect,simplifycfg,sroa,early-cse<changes-only>)"),
+    (ALL,    "cgscc("),
+    ("123",      "inline<early>"),
+    ("s",        "inline<early;threshold=50>"),
+    ("z",        "inline<early;threshold=5>"),
+    (ALL,        "function(lower-expect,simplifycfg,sroa,early-cse<changes-only>)"),
+    (ALL,    ")"),
     (ALL,    "ipsccp"),
     (ALL,    "globalopt"),
     // Each function is finished before its callers decide whether to inline it.
@@ -24,12 +29,14 @@ const TABLE: &[(&str, &str)] = &[
     ("z",        "inline<threshold=5>"),
     (ALL,        "function("),
     (ALL,            "sroa,early-cse<memssa;changes-only>"),
-    ("23sz",         "jump-threading,correlated-propagation"),
+    ("23sz",         "jump-threading"),
+    ("3",            "correlated-propagation"),
     (ALL,            "simplifycfg<switch-range-to-icmp>,instcombine<changes-only>,reassociate"),
     (ALL,            "loop-rotate,licm,simplifycfg,instcombine<changes-only>,indvars,loop-deletion"),
     ("123",          "loop-unroll-full,sroa"),
     ("23sz",         "gvn<changes-only>"),
-    (ALL,            "sccp,instcombine<changes-only>"),
+    ("13",           "sccp"),
+    (ALL,            "instcombine<changes-only>"),
     ("23sz",         "jump-threading,correlated-propagation"),
     (ALL,            "adce,memcpyopt"),
     ("23sz",         "dse,licm"),

@@ -2,13 +2,11 @@
 
 use rustc_hash::FxHashMap;
 
-use sloyd_ir::{Global, GlobalId, Linkage, MdKind, Module, References, Symbol};
+use sloyd_ir::{Global, GlobalId, MdKind, Module, References, Symbol};
 
 /// Whether a global may go if nothing in the module refers to it.
 fn is_discardable(global: &Global) -> bool {
-    global.is_declaration()
-        || global.linkage.is_local()
-        || matches!(global.linkage, Linkage::LinkOnce | Linkage::LinkOnceOdr | Linkage::AvailableExternally)
+    global.is_declaration() || global.linkage.is_discardable()
 }
 
 /// Removes those of the globals that `may_go` which are not needed, and gives their number.

@@ -121,6 +121,16 @@ impl<'a> AliasAnalysis<'a> {
         if a.size() == Some(0) || b.size() == Some(0) {
             return AliasResult::No;
         }
+        // Most queries are of different objects, and need no arithmetic.
+        let one = self.function.underlying_object(a.pointer);
+        let other = self.function.underlying_object(b.pointer);
+        let is_alloca = |object| self.function.as_op(object, Opcode::Alloca).is_some();
+        if one != other
+            && (is_alloca(one) && (is_alloca(other) || other.as_arg().is_some())
+                || is_alloca(other) && one.as_arg().is_some())
+        {
+            return AliasResult::No;
+        }
         let result = self.alias_sides(self.side(a), self.side(b), a.invariant_in.or(b.invariant_in), true);
         if result == AliasResult::May && scopes_exclude(self.function.cx, a, b) { AliasResult::No } else { result }
     }
@@ -142,7 +152,12 @@ impl<'a> AliasAnalysis<'a> {
 
     /// The value that the address is based on, as far as address arithmetic shows.
     pub fn underlying_object(self, pointer: Value) -> Value {
-        self.function.underlying_object(self.decompose(pointer).base)
+        let object = self.function.underlying_object(pointer);
+        // That walk is bounded, and may have stopped short.
+        if self.function.as_op(object, Opcode::GetElementPtr).is_none() {
+            return object;
+        }
+        self.function.underlying_object(self.decompose(object).base)
     }
 
     fn side(self, location: &MemoryLocation) -> Side {

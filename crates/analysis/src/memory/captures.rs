@@ -114,7 +114,7 @@ pub fn visit_pointer_uses(
 #[derive(Clone)]
 enum Escape {
     Never,
-    /// At these instructions of this version of the body, and with leave to write or not.
+    /// At these instructions, in this version of the control flow, and with leave to write or not.
     At(SmallVec<[Inst; 2]>, u64, ModRef),
     Anywhere,
 }
@@ -151,7 +151,11 @@ impl AliasAnalysis<'_> {
         let mut cache = self.analyses.alias_cache.captures.borrow_mut();
         let escape = cache.0.entry(object).or_insert_with(|| find_escape(function, object));
         let at = if self.analyses.has_current_flow(function.body) { at } else { None };
-        if at.is_some() && matches!(*escape, Escape::At(_, version, _) if version != function.version()) {
+        // An instruction that takes the place of a capture is a capture too.
+        if let Escape::At(points, version, _) = escape
+            && at.is_some()
+            && (*version != function.flow_version() || points.iter().any(|&point| function.is_erased(point)))
+        {
             *escape = find_escape(function, object);
         }
         match (&*escape, at) {
@@ -185,6 +189,6 @@ fn find_escape(function: Function<'_>, object: Value) -> Escape {
     } else if points.is_empty() {
         Escape::Never
     } else {
-        Escape::At(points, function.version(), access)
+        Escape::At(points, function.flow_version(), access)
     }
 }

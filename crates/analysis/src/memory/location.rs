@@ -112,6 +112,11 @@ impl MemoryLocation {
         Self { type_tag: TypeTag::None, scopes: Md::NULL, excluded_scopes: Md::NULL, ..self }
     }
 
+    #[inline]
+    pub(super) fn has_scopes(&self) -> bool {
+        !self.scopes.is_null() || !self.excluded_scopes.is_null()
+    }
+
     /// The number of bytes, if that is a constant.
     pub fn size(&self) -> Option<u64> {
         if let Extent::Bytes(size) = self.extent { Some(size) } else { None }

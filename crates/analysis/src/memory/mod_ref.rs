@@ -115,6 +115,10 @@ impl AliasAnalysis<'_> {
                 };
             }
             _ => {
+                if let Some(Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd) = function.intrinsic(inst) {
+                    let object = MemoryLocation::new(function.operand(inst, 0), Extent::Anywhere);
+                    return if self.may_alias(&object, location) { wanted } else { ModRef::None };
+                }
                 let Some(call) = function.call(inst) else { return ModRef::None };
                 return self.call_query(inst, &call, location, wanted, tag);
             }
@@ -173,7 +177,7 @@ impl AliasAnalysis<'_> {
         if effects.anywhere() & wanted == ModRef::None {
             return ModRef::None;
         }
-        let described = MemoryLocation::new(location.pointer, Extent::Anywhere).read_by(function, inst);
+
         let object = self.underlying_object(location.pointer);
         // An allocator gives its object its first contents.
         if object == inst {
@@ -182,7 +186,9 @@ impl AliasAnalysis<'_> {
         let is_out_of_frame = call.info.tail == TailKind::Tail
             && function.as_op(object, Opcode::Alloca).is_some()
             && !(0..call.args.len()).any(|index| call.has_param_attr(index, AttrKind::ByVal));
-        if !has_second_returns && (is_out_of_frame || scopes_exclude(function.cx, &described, location)) {
+        let is_out_of_scope =
+            || location.has_scopes() && scopes_exclude(function.cx, &location.read_by(function, inst), location);
+        if !has_second_returns && (is_out_of_frame || is_out_of_scope()) {
             return ModRef::None;
         }
         let mut at_large = effects.at(MemoryKind::Other);

@@ -54,7 +54,7 @@ impl AliasAnalysis<'_> {
     /// The location as it compares with accesses on the far side of `inst`.
     #[inline]
     pub fn across(self, location: MemoryLocation, inst: Inst) -> MemoryLocation {
-        if location.scopes.is_null() && location.excluded_scopes.is_null() {
+        if !location.has_scopes() {
             return location;
         }
         location.outside_scopes(self.function.cx, declared_scopes(self.function, inst))

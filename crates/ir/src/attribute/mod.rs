@@ -143,6 +143,12 @@ impl Context {
     }
 
     #[inline]
+    pub fn has_any_attr<const N: usize>(&self, set: AttrSet, kinds: [AttrKind; N]) -> bool {
+        let wanted = kinds.into_iter().fold(0, |all: u128, kind| all | 1 << kind as u32);
+        !set.is_empty() && self.attr_sets.get(set.0 - 1).kinds & wanted != 0
+    }
+
+    #[inline]
     pub fn attr(&self, set: AttrSet, kind: AttrKind) -> Option<&Attr> {
         if !self.has_attr(set, kind) {
             return None;

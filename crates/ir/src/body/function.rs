@@ -105,7 +105,7 @@ impl<'a> Function<'a> {
     /// The intrinsic that an instruction calls. Its arguments are its first operands.
     #[inline(always)]
     pub fn intrinsic(self, inst: Inst) -> Option<Intrinsic> {
-        matches!(self.body[inst].detail, Detail::Call(_)).then(|| self.called_intrinsic(inst))?
+        if matches!(self.body[inst].detail, Detail::Call(_)) { self.called_intrinsic(inst) } else { None }
     }
 
     #[inline]
@@ -161,7 +161,10 @@ impl<'a> Call<'a> {
     fn callee_attrs(&self) -> Option<&'a AttrList> {
         let id = self.cx.as_global(self.callee.as_const()?)?;
         let global = self.cx.global(id);
-        let header = global.as_function().filter(|_| global.value_type == self.info.function_type)?;
+        let header = global.as_function()?;
+        if global.value_type != self.info.function_type {
+            return None;
+        }
         Some(self.cx.published_attrs(id).unwrap_or(&header.attrs))
     }
 
@@ -182,7 +185,8 @@ impl<'a> Call<'a> {
     }
 
     pub fn has_attr(&self, kind: AttrKind) -> bool {
-        self.function_attrs().iter().any(|&set| self.cx.has_attr(set, kind))
+        self.cx.has_attr(self.info.attrs.function, kind)
+            || self.callee_attrs().is_some_and(|attrs| self.cx.has_attr(attrs.function, kind))
     }
 
     /// Whether control can come back from it a second time, along no edge of the CFG.
@@ -222,8 +226,7 @@ impl<'a> Call<'a> {
     /// Whether it takes an argument that its caller has put on the stack, and frees that.
     #[inline]
     pub fn pops_arguments(&self) -> bool {
-        let is_popped =
-            |&set: &AttrSet| self.cx.has_attr(set, AttrKind::InAlloca) || self.cx.has_attr(set, AttrKind::Preallocated);
+        let is_popped = |&set: &AttrSet| self.cx.has_any_attr(set, [AttrKind::InAlloca, AttrKind::Preallocated]);
         self.info.attrs.params().iter().any(is_popped)
     }
 
@@ -237,7 +240,8 @@ impl<'a> Call<'a> {
     }
 
     pub fn has_param_attr(&self, index: usize, kind: AttrKind) -> bool {
-        self.param_attrs(index).iter().any(|&set| self.cx.has_attr(set, kind))
+        self.cx.has_attr(self.info.attrs.param(index), kind)
+            || self.callee_attrs().is_some_and(|attrs| self.cx.has_attr(attrs.param(index), kind))
     }
 
     /// The alignment that the call itself promises of an argument.
@@ -258,16 +262,17 @@ impl<'a> Call<'a> {
     /// What the call may do to memory, by its attributes, its callee's and its operand bundles.
     pub fn memory_effects(&self) -> MemoryEffects {
         let [site, mut callee] = self.function_attrs().map(|set| self.cx.memory_attr(set));
-        for bundle in self.info.bundles.iter().filter(|_| self.intrinsic() != Some(Intrinsic::Assume)) {
+        for bundle in &self.info.bundles {
             let access = match self.cx.bytes(bundle.tag) {
+                _ if self.intrinsic() == Some(Intrinsic::Assume) => ModRef::None,
                 b"ptrauth" | b"kcfi" | b"convergencectrl" | b"deactivation-symbol" => ModRef::None,
                 b"deopt" | b"funclet" => ModRef::Read,
                 _ => ModRef::ReadWrite,
             };
             callee = callee | MemoryEffects::everywhere(access);
         }
-        // The copy of a `byval` argument is made at the call, whatever the callee does.
-        let (stated, arguments) = (site & callee, crate::MemoryKind::Arguments);
+        let stated = site & callee;
+        let arguments = crate::MemoryKind::Arguments;
         if stated == MemoryEffects::UNKNOWN {
             return stated;
         }
@@ -276,6 +281,7 @@ impl<'a> Call<'a> {
             let stack = MemoryEffects::only(crate::MemoryKind::Inaccessible, ModRef::ReadWrite);
             return stated | stack | MemoryEffects::only(arguments, ModRef::ReadWrite);
         }
+        // The copy of a `byval` argument is made at the call, whatever the callee does.
         let copies = || (0..self.args.len()).any(|index| self.has_param_attr(index, AttrKind::ByVal));
         if !stated.at(arguments).reads() && copies() {
             return stated | MemoryEffects::only(arguments, ModRef::Read);
@@ -292,19 +298,27 @@ impl<'a> Call<'a> {
 
     /// What the call may do to memory through a pointer argument.
     pub fn access_through(&self, index: usize) -> ModRef {
-        let (all, has) =
-            (self.memory_effects().at(crate::MemoryKind::Arguments), |kind| self.has_param_attr(index, kind));
-        if has(AttrKind::InAlloca) || has(AttrKind::Preallocated) {
-            return ModRef::ReadWrite;
+        use AttrKind::*;
+        let sets = self.param_attrs(index);
+        let has = |kind| self.cx.has_attr(sets[0], kind) || self.cx.has_attr(sets[1], kind);
+        let mut access = ModRef::ReadWrite;
+        if sets
+            .iter()
+            .any(|&set| self.cx.has_any_attr(set, [InAlloca, Preallocated, ByVal, ReadNone, ReadOnly, WriteOnly]))
+        {
+            if has(InAlloca) || has(Preallocated) {
+                return ModRef::ReadWrite;
+            }
+            if has(ByVal) {
+                return ModRef::Read;
+            }
+            access = match (has(ReadNone), has(ReadOnly), has(WriteOnly)) {
+                (false, true, false) => ModRef::Read,
+                (false, false, true) => ModRef::Write,
+                _ => ModRef::None,
+            };
         }
-        let is_copied = has(AttrKind::ByVal);
-        let reads = is_copied || all.reads() && !has(AttrKind::ReadNone) && !has(AttrKind::WriteOnly);
-        match (reads, !is_copied && all.writes() && !has(AttrKind::ReadNone) && !has(AttrKind::ReadOnly)) {
-            (false, false) => ModRef::None,
-            (true, false) => ModRef::Read,
-            (false, true) => ModRef::Write,
-            (true, true) => ModRef::ReadWrite,
-        }
+        access & self.memory_effects().at(crate::MemoryKind::Arguments)
     }
 
     /// The constant that an argument is, if it is one.

@@ -67,7 +67,8 @@ impl Reassociate {
         let mut pending: SmallVec<[(Value, Inst); 8]> =
             editor.operands(root).iter().rev().map(|&operand| (operand, root)).collect();
         while let Some((value, user)) = pending.pop() {
-            match value.as_inst() { Some(link) if links.len() < MAX_LEAVES && is_link(editor, value, user) => {
+            match value.as_inst() {
+                Some(link) if links.len() < MAX_LEAVES && is_link(editor, value, user) => {
                     links.push(link);
                     pending.extend(editor.operands(link).iter().rev().map(|&operand| (operand, link)));
                 }
@@ -91,7 +92,9 @@ impl Reassociate {
             sorted.insert(place, constant.into());
         }
         let is_as_it_was = sorted.len() == leaves.len() && sorted.len() >= 2 && sorted[2..] == leaves[2..];
-        if links.is_empty() || sorted.len() < 2 || is_as_it_was { return false; }
+        if links.is_empty() || sorted.len() < 2 || is_as_it_was {
+            return false;
+        }
         // No partial sum of terms can wrap if the whole does not, which is not so of signed ones or of products.
         let kept = if opcode == Opcode::Add { Flags::NUW } else { Flags::empty() };
         let flags = links.iter().fold(editor[root].flags & kept, |flags, &link| flags & editor[link].flags);
@@ -105,7 +108,8 @@ impl Reassociate {
         editor.take_name(chain, root);
         editor.replace(root, chain);
         for link in links {
-            sloyd_transform::erase_salvaging(editor, link); }
-true
+            sloyd_transform::erase_salvaging(editor, link);
+        }
+        true
     }
 }

@@ -1,7 +1,7 @@
 //! Whether a callee's code means the same inside its caller, and what the caller must then take over from it.
 
 use sloyd_analysis::Heap;
-use sloyd_ir::{Attr, AttrKind, Context, Function, FunctionHeader, Inst, Opcode};
+use sloyd_ir::{Attr, AttrKind, AttrSet, Context, Function, Inst, Opcode};
 
 use super::cost::Callee;
 use super::funclets::enclosing_pad;
@@ -35,6 +35,32 @@ const FRAGILE_KEYS: [&str; 6] = [
 /// From the weakest to the strongest.
 const PROTECTORS: [AttrKind; 3] = [AttrKind::StackProtect, AttrKind::StackProtectStrong, AttrKind::StackProtectReq];
 
+/// What the function attributes of a caller and a callee say of inlining. A module has few such pairs.
+#[derive(Clone, Copy)]
+pub struct Pairing {
+    /// Whether the callee's code can run in the caller at all.
+    is_possible: bool,
+    /// Whether the two are compiled alike, but perhaps for features that only the caller has.
+    is_alike: bool,
+    has_same_features: bool,
+    /// The caller's attributes once it holds the callee's code.
+    pub merged: AttrSet,
+}
+
+impl Pairing {
+    pub fn new(cx: &Context, outer: AttrSet, inner: AttrSet) -> Self {
+        let [outer_features, inner_features] =
+            [outer, inner].map(|set| cx.string_attr(set, "target-features").unwrap_or_default());
+        Self {
+            is_possible: share_modes(cx, outer, inner)
+                && (cx.has_attr(outer, AttrKind::StrictFP) || !cx.has_attr(inner, AttrKind::StrictFP)),
+            is_alike: are_compiled_alike(cx, outer, inner) && has_features_of(outer_features, inner_features),
+            has_same_features: outer_features == inner_features,
+            merged: merge_attrs(cx, outer, inner),
+        }
+    }
+}
+
 /// What holds even for `alwaysinline`.
 pub fn may_inline(caller: Function<'_>, inst: Inst, callee: Callee<'_>) -> bool {
     let Some(call) = caller.call(inst) else { return false };
@@ -51,9 +77,8 @@ pub fn may_inline(caller: Function<'_>, inst: Inst, callee: Callee<'_>) -> bool 
         && !(0..call.args.len()).any(is_copied_off_the_stack)
         && outer.personality.zip(inner.personality).is_none_or(|(a, b)| a == b)
         && outer.gc.zip(inner.gc).is_none_or(|(a, b)| a == b)
-        && (caller.has_attr(AttrKind::StrictFP) || !callee.function.has_attr(AttrKind::StrictFP))
         && !(callee.summary.has_funclets && cannot_hold_handlers(caller, inst, callee.function))
-        && share_modes(caller, callee.function)
+        && callee.pairing.is_possible
 }
 
 /// Microsoft's runtimes have no tables for a handler inside a cleanup, nor for any funclet inside one of SEH.
@@ -75,9 +100,7 @@ const MODE_KEYS: [&str; 4] = ["aarch64_", "amdgpu-ieee", "amdgpu-dx10-clamp", "c
 /// With these, a function's own prologue enters the mode.
 const ENTERING_KEYS: [&str; 2] = ["aarch64_new_", "aarch64_pstate_sm_body"];
 
-fn share_modes(caller: Function<'_>, callee: Function<'_>) -> bool {
-    let cx = caller.cx;
-    let [outer, inner] = [caller, callee].map(|function| function.header().attrs.function);
+fn share_modes(cx: &Context, outer: AttrSet, inner: AttrSet) -> bool {
     let starting = |set, starts: &'static [&str]| {
         let has_start = move |key| starts.iter().any(|start| cx.bytes(key).starts_with(start.as_bytes()));
         cx.attrs(set).iter().filter(move |attr| matches!(**attr, Attr::String(key, _) if has_start(key)))
@@ -87,40 +110,36 @@ fn share_modes(caller: Function<'_>, callee: Function<'_>) -> bool {
 }
 
 /// What holds where the choice is the inliner's.
-pub fn may_inline_freely(caller: Function<'_>, inst: Inst, callee: Function<'_>) -> bool {
+pub fn may_inline_freely(
+    caller: Function<'_>,
+    inst: Inst,
+    Callee { function: callee, pairing, .. }: Callee<'_>,
+) -> bool {
     let Some(call) = caller.call(inst) else { return false };
-    !call.has_attr(AttrKind::NoInline)
+    pairing.is_alike
+    && (pairing.has_same_features || !passes_vectors(callee))
+    && !call.has_attr(AttrKind::NoInline)
     && !call.pops_arguments()
     && !callee.is_interposable()
     // Were only one of an allocation and its release inlined, the other could be removed alone.
     && !caller.is_heap_operation(inst)
-    && !caller.has_attr(AttrKind::OptNone)
-    && !callee.has_attr(AttrKind::OptNone)
-    && !callee.has_attr(AttrKind::ReturnsTwice)
-    && are_compiled_alike(caller, callee)
 }
 
-fn are_compiled_alike(caller: Function<'_>, callee: Function<'_>) -> bool {
-    let cx = caller.cx;
-    let outer = caller.header().attrs.function;
-    let inner = callee.header().attrs.function;
-    if outer == inner {
-        return true;
-    }
+fn are_compiled_alike(cx: &Context, outer: AttrSet, inner: AttrSet) -> bool {
     let keeps_builtins = |attr: &Attr| {
         !matches!(*attr, Attr::String(key, _) if cx.bytes(key).starts_with(b"no-builtin"))
             || cx.attrs(outer).contains(attr)
     };
-    ALIKE.into_iter().all(|kind| cx.has_attr(outer, kind) == cx.has_attr(inner, kind))
+    !cx.has_attr(outer, AttrKind::OptNone)
+        && !cx.has_any_attr(inner, [AttrKind::OptNone, AttrKind::ReturnsTwice])
+        && ALIKE.into_iter().all(|kind| cx.has_attr(outer, kind) == cx.has_attr(inner, kind))
         && ALIKE_KEYS.into_iter().all(|key| cx.string_attr(outer, key) == cx.string_attr(inner, key))
-        && (caller.has_attr(AttrKind::NullPointerIsValid) || !callee.has_attr(AttrKind::NullPointerIsValid))
-        && has_features_of(caller, callee)
+        && (cx.has_attr(outer, AttrKind::NullPointerIsValid) || !cx.has_attr(inner, AttrKind::NullPointerIsValid))
         && cx.attrs(inner).iter().all(keeps_builtins)
 }
 
-fn has_features_of(caller: Function<'_>, callee: Function<'_>) -> bool {
-    let [outer, inner] = [caller, callee]
-        .map(|function| caller.cx.string_attr(function.header().attrs.function, "target-features").unwrap_or_default());
+/// Each is a `target-features` list.
+fn has_features_of(outer: &[u8], inner: &[u8]) -> bool {
     fn features(list: &[u8]) -> impl Iterator<Item = &[u8]> {
         list.split(|&byte| byte == b',').filter(|feature| !feature.is_empty())
     }
@@ -131,7 +150,6 @@ fn has_features_of(caller: Function<'_>, callee: Function<'_>) -> bool {
     outer == inner
         || features(inner).all(|needed| has(outer, needed))
             && features(outer).filter(restricts).all(|limit| has(inner, limit))
-            && !passes_vectors(callee)
 }
 
 /// More features in the caller would change the registers in which the callee's own calls pass vectors.
@@ -145,13 +163,7 @@ fn passes_vectors(function: Function<'_>) -> bool {
     })
 }
 
-pub fn merge_headers(cx: &Context, caller: &mut FunctionHeader, callee: &FunctionHeader) {
-    (caller.personality, caller.gc) = (caller.personality.or(callee.personality), caller.gc.or(callee.gc));
-    let mut set = caller.attrs.function;
-    let inner = callee.attrs.function;
-    if set == inner {
-        return;
-    }
+fn merge_attrs(cx: &Context, mut set: AttrSet, inner: AttrSet) -> AttrSet {
     let string = |key: &str, value: &[u8]| Attr::String(cx.symbol(key), cx.symbol(value));
     for kind in CATCHING.into_iter().filter(|&kind| cx.has_attr(inner, kind)) {
         set = cx.with_attr(set, Attr::Flag(kind));
@@ -184,5 +196,5 @@ pub fn merge_headers(cx: &Context, caller: &mut FunctionHeader, callee: &Functio
     if !cx.has_attr(inner, AttrKind::MustProgress) && !cx.has_attr(inner, AttrKind::WillReturn) {
         set = cx.without_attr(set, AttrKind::MustProgress);
     }
-    caller.attrs.function = set;
+    set
 }

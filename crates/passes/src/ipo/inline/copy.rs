@@ -132,6 +132,7 @@ impl<'c> Copier<'c> {
                 _ => self.value(operand),
             });
         }
+        let journal_length = editor.journal.as_ref().map_or(0, Vec::len);
         let copy = editor.insert(
             at,
             if decided.is_some() { Opcode::Br } else { data.opcode },
@@ -148,6 +149,14 @@ impl<'c> Copier<'c> {
             for (kind, node) in callee.attachments(inst) {
                 editor.set_attachment(copy, kind, self.translation.attachment(kind, node));
             }
+        }
+        // The callee has been simplified, so only what the arguments touch is news to later passes.
+        let is_from_caller =
+            |(old, new): (&Value, &Value)| old.as_arg().is_some() || old.as_inst().is_some() && new.is_const();
+        if let Some(journal) = &mut editor.journal
+            && !originals.iter().zip(&operands).any(is_from_caller)
+        {
+            journal.truncate(journal_length);
         }
         self.values[inst.index()] = Some(copy.into());
         self.insts.push(copy);

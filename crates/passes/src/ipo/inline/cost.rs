@@ -13,6 +13,8 @@ const CALL: i64 = 25;
 /// A callee that then goes adds nothing to the program.
 const LAST_CALL_BONUS: i64 = 15_000;
 const HINTED: i64 = 325;
+/// Little more than the call itself.
+const EARLY: i64 = 10;
 const COLD: i64 = 45;
 const FOR_SIZE: i64 = 50;
 const FOR_LEAST_SIZE: i64 = 5;
@@ -23,24 +25,26 @@ const MAX_RECURSIVE_FRAME: u64 = 1024;
 pub struct Callee<'a> {
     pub function: Function<'a>,
     pub summary: &'a CalleeSummary,
-    /// Whether it goes once this call is inlined.
+    pub pairing: super::compatible::Pairing,
+    /// Whether this is its only use, so that it goes once it is inlined.
     pub is_called_once: bool,
 }
 
-pub fn pays(caller: Function<'_>, inst: Inst, callee: Callee<'_>, threshold: i64) -> bool {
+/// With `is_early`, only an inlining pays that leaves no more code to optimize than there was.
+pub fn pays(caller: Function<'_>, inst: Inst, callee: Callee<'_>, threshold: i64, is_early: bool) -> bool {
     let summary = callee.summary;
     let Some(call) = caller.call(inst) else { return false };
     let is_recursive =
         || caller.all_insts().any(|inst| caller.call(inst).is_some_and(|call| call.direct_callee() == Some(caller.id)));
     if summary.has_dynamic_frame
         || max_stack_size(caller).is_some_and(|limit| summary.frame > limit)
-        || summary.has_unique_calls && !callee.is_called_once
+        || summary.has_unique_calls && !(callee.is_called_once && callee.function.global().linkage.is_local())
         || summary.frame > MAX_RECURSIVE_FRAME && is_recursive()
     {
         return false;
     }
     let is_cold = call.has_attr(AttrKind::Cold) || call.info.convention == CallingConv::COLD;
-    let limit = match caller.has_attr(AttrKind::OptSize) {
+    let mut limit = match caller.has_attr(AttrKind::OptSize) {
         _ if leads_nowhere(caller, inst) => 0,
         _ if caller.has_attr(AttrKind::MinSize) => threshold.min(FOR_LEAST_SIZE),
         _ if is_cold => threshold.min(COLD),
@@ -48,9 +52,13 @@ pub fn pays(caller: Function<'_>, inst: Inst, callee: Callee<'_>, threshold: i64
         true => threshold.min(FOR_SIZE),
         false => threshold,
     };
-    let saved = CALL
-        + INSTRUCTION * (1 + call.args.len() as i64)
-        + if callee.is_called_once && !is_cold { LAST_CALL_BONUS } else { 0 };
+    if is_early && !callee.is_called_once {
+        limit = limit.min(EARLY);
+    }
+    // Other modules may have copies of their own of a callee that is not local.
+    let is_last_call = callee.is_called_once && callee.function.global().linkage.is_local();
+    let saved =
+        CALL + INSTRUCTION * (1 + call.args.len() as i64) + if is_last_call && !is_cold { LAST_CALL_BONUS } else { 0 };
     let mut known = FxHashMap::default();
     for (arg, &value) in callee.function.args().zip(call.args) {
         if let Some(constant) = value.as_const()

@@ -3,6 +3,8 @@
 //!
 //! A caller's calls are taken in order, and then those that inlining has brought in. Each must be
 //! [possible](compatible), and be mandatory or [pay](cost). Callees that are left unused go at the end of the stage.
+//!
+//! With `<early>` it takes only callees that are tiny or have one use. Those then never go through the other passes.
 
 mod compatible;
 mod copy;
@@ -16,12 +18,14 @@ mod unwind;
 
 use std::collections::VecDeque;
 
+use rustc_hash::FxHashMap;
 use sloyd_analysis::CallGraph;
-use sloyd_ir::{AttrKind, Block, Editor, Function, GlobalId, Inst, Module, Opcode};
+use sloyd_ir::{AttrKind, AttrSet, Block, Editor, Function, GlobalId, Inst, Module, Opcode};
 use sloyd_transform::{CalleeSummary, merge_into_predecessor, remove_unused, split_block};
 
 use crate::options::{MadeForCallGraph, reject_options};
 use crate::{CallGraphPass, Callees, Report, Settings};
+use compatible::Pairing;
 use cost::Callee;
 
 const DEFAULT_THRESHOLD: i64 = 225;
@@ -33,23 +37,27 @@ struct Inliner<'a> {
     settings: &'a Settings,
     /// The most that a callee may cost; `None` to inline only what is marked `alwaysinline`.
     threshold: Option<i64>,
+    is_early: bool,
+    /// By the function attributes of the caller and of the callee.
+    pairings: FxHashMap<(AttrSet, AttrSet), Pairing>,
 }
 
 pub fn make<'a>(options: &[String], settings: &'a Settings) -> MadeForCallGraph<'a> {
     let mut threshold = Some(DEFAULT_THRESHOLD);
-    for option in options {
+    let is_early = options.iter().any(|option| option == "early");
+    for option in options.iter().filter(|&option| option != "early") {
         threshold = match option.strip_prefix("threshold=").map(str::parse) {
             Some(Ok(threshold)) => Some(threshold),
             None if option == "only-mandatory" => None,
             _ => return Err(format!("unknown option '{option}'")),
         };
     }
-    Ok(Box::new(Inliner { settings, threshold }))
+    Ok(Box::new(Inliner { settings, threshold, is_early, pairings: FxHashMap::default() }))
 }
 
 pub fn make_mandatory<'a>(options: &[String], settings: &'a Settings) -> MadeForCallGraph<'a> {
     reject_options(options)?;
-    Ok(Box::new(Inliner { settings, threshold: None }))
+    Ok(Box::new(Inliner { settings, threshold: None, is_early: false, pairings: FxHashMap::default() }))
 }
 
 /// The inlinings so far: each callee, and the position of the inlining that brought its call.
@@ -73,16 +81,21 @@ impl CallGraphPass for Inliner<'_> {
             if !is_mandatory && self.threshold.is_none() {
                 continue;
             }
+            let attrs = (caller.header().attrs.function, finished.function.header().attrs.function);
+            let pairing = *self.pairings.entry(attrs).or_insert_with(|| Pairing::new(caller.cx, attrs.0, attrs.1));
             let callee = Callee {
                 function: finished.function,
+                pairing,
                 summary: finished.summary.get_or_init(|| CalleeSummary::of(finished.function)),
                 is_called_once: finished.is_called_once && origin.is_none(),
             };
             let lineage = std::iter::successors(origin, |&index| history[index].1).map(|index| history[index].0);
             let pays = || {
                 lineage.clone().count() < MAX_DEPTH
-                    && compatible::may_inline_freely(caller, inst, callee.function)
-                    && self.threshold.is_some_and(|threshold| cost::pays(caller, inst, callee, threshold))
+                    && compatible::may_inline_freely(caller, inst, callee)
+                    && self
+                        .threshold
+                        .is_some_and(|threshold| cost::pays(caller, inst, callee, threshold, self.is_early))
             };
             if !compatible::may_inline(caller, inst, callee)
                 || lineage.clone().any(|id| id == callee.function.id)

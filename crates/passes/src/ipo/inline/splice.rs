@@ -12,7 +12,6 @@ use sloyd_transform::{
 };
 use smallvec::SmallVec;
 
-use super::compatible::merge_headers;
 use super::copy::Copier;
 use super::cost::Callee;
 use super::metadata::Translation;
@@ -24,12 +23,14 @@ pub fn inline(
     editor: &mut Editor<'_>,
     settings: &Settings,
     call: Inst,
-    Callee { function: callee, summary, .. }: Callee<'_>,
+    Callee { function: callee, summary, pairing, .. }: Callee<'_>,
 ) -> Vec<Inst> {
     let block = editor.block_of(call);
     let unwind = editor.unwind_target(call);
     let mut header = editor.function().header().clone();
-    merge_headers(editor.cx, &mut header, callee.header());
+    header.attrs.function = pairing.merged;
+    header.personality = header.personality.or(callee.header().personality);
+    header.gc = header.gc.or(callee.header().gc);
     editor.set_header(header);
 
     let mut slots = Insts::new();

@@ -3,7 +3,8 @@
 use sloyd_analysis::cfg::conditional_branch;
 use sloyd_analysis::{AliasAnalysis, Analyses, Inspect, Library, MemIntrinsic, MemorySsa};
 use sloyd_ir::{
-    Attr, AttrKind, AttrList, Editor, Function, FunctionHeader, Global, GlobalKind, Inst, Intrinsic, MemoryEffects, MemoryKind, ModRef, Opcode, Predicate,
+    Attr, AttrKind, AttrList, Editor, Function, FunctionHeader, Global, GlobalKind, Inst, Intrinsic, MemoryEffects,
+    MemoryKind, ModRef, Opcode, Predicate,
 };
 use sloyd_target::LibFunc;
 
@@ -18,16 +19,18 @@ pub fn absorb(editor: &mut Editor<'_>, analyses: &Analyses, memory: &MemorySsa, 
     let one = cx.int_of(function.type_of(size), 1);
 
     let mut header = FunctionHeader::default();
-let memory = MemoryEffects::only(MemoryKind::Inaccessible, ModRef::ReadWrite).with(MemoryKind::Errno, ModRef::Write);
-header.attrs.function = cx.attr_set([Attr::Flag(AttrKind::NoUnwind), Attr::Flag(AttrKind::WillReturn), Attr::memory(memory)]);
-let declaration = Global::new(Some(cx.symbol(LibFunc::Calloc.name())), ty, GlobalKind::Function(header));
+    let memory =
+        MemoryEffects::only(MemoryKind::Inaccessible, ModRef::ReadWrite).with(MemoryKind::Errno, ModRef::Write);
+    header.attrs.function =
+        cx.attr_set([Attr::Flag(AttrKind::NoUnwind), Attr::Flag(AttrKind::WillReturn), Attr::memory(memory)]);
+    let declaration = Global::new(Some(cx.symbol(LibFunc::Calloc.name())), ty, GlobalKind::Function(header));
     let calloc = editor.add_global(Global { address_space, ..declaration });
     // It stays the same instruction, and so keeps its place in MemorySSA.
     editor.set_operands(malloc, &[one.into(), size, cx.address_of(calloc).into()]);
     editor.update_call(malloc, |info| {
         let mut attrs = AttrList::default();
         attrs.result = cx.with_attr(info.attrs.result, Attr::Flag(AttrKind::NoAlias));
-        
+
         info.attrs = attrs;
         info.function_type = ty;
     });

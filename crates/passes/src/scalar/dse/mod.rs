@@ -56,10 +56,11 @@ impl FunctionPass for Dse {
                 }
             }
         }
+        let mut earlier = redundant::EarlierWrites::default();
         for &write in &writes {
             let aliases = AliasAnalysis::new(editor.function(), analyses);
             let Some(location) = removable_write(editor.function(), write) else { continue };
-            if redundant::changes_nothing(aliases, &memory, write, &location)
+            if redundant::changes_nothing(aliases, &memory, &mut earlier, write, &location)
                 || calloc::absorb(editor, analyses, &memory, write)
             {
                 remove(editor, write);

@@ -10,8 +10,37 @@ use sloyd_target::LibFunc;
 /// How many instructions back a store looks for one to merge into.
 const MAX_MERGE_DISTANCE: usize = 32;
 
+/// The writes that have been seen, which spares most a walk of MemorySSA.
+#[derive(Default)]
+pub struct EarlierWrites {
+    /// The object, the constant part of the offset, and the value of each store.
+    stores: rustc_hash::FxHashSet<(Value, i64, Value)>,
+    /// The objects of each `memset`.
+    filled: rustc_hash::FxHashSet<Value>,
+}
+
+impl EarlierWrites {
+    /// Adds a write, and says whether an earlier one, or an allocator, may have left the same there.
+    fn add(&mut self, aliases: AliasAnalysis<'_>, write: Inst, value: Value, location: &MemoryLocation) -> bool {
+        let function = aliases.function;
+        let object = aliases.underlying_object(location.pointer);
+        let is_new = if function[write].opcode == Opcode::Store {
+            self.stores.insert((object, location.rebased(function).offset, value)) && !self.filled.contains(&object)
+        } else {
+            self.filled.insert(object)
+        };
+        !is_new || function.is_zero(value) && object.as_inst().is_some_and(|inst| function[inst].opcode.is_call())
+    }
+}
+
 /// Whether the bytes already have the value, and the type, that `write` gives them.
-pub fn changes_nothing(aliases: AliasAnalysis<'_>, memory: &MemorySsa, write: Inst, location: &MemoryLocation) -> bool {
+pub fn changes_nothing(
+    aliases: AliasAnalysis<'_>,
+    memory: &MemorySsa,
+    earlier: &mut EarlierWrites,
+    write: Inst,
+    location: &MemoryLocation,
+) -> bool {
     let function = aliases.function;
     let value = match MemIntrinsic::of(function, write) {
         Some(copy) if copy.kind != Intrinsic::Memset => {
@@ -21,6 +50,7 @@ pub fn changes_nothing(aliases: AliasAnalysis<'_>, memory: &MemorySsa, write: In
         None if function.is_simple_access(write) => function.operand(write, 0),
         None => return false,
     };
+    let may_repeat = earlier.add(aliases, write, value, location);
     let state = memory.before(function.body, write);
     let is_store = function[write].opcode == Opcode::Store;
     if is_store && let Some(load) = load_showing(aliases, write, location) {
@@ -30,6 +60,9 @@ pub fn changes_nothing(aliases: AliasAnalysis<'_>, memory: &MemorySsa, write: In
         if memory.all_between(aliases, memory.after(function, load), state, location, &is_harmless) {
             return true;
         }
+    }
+    if !may_repeat {
+        return false;
     }
     match memory.clobber(aliases, state, location) {
         MemoryAccess::Def(def) => !function.is_erased(def) && leaves(aliases, def, write, value, location),
