@@ -37,7 +37,7 @@ pub fn fold_constrained(
             let (value, raises) = up?;
             (cx.float(value), raises)
         };
-        (!raises || call.exceptions != Exceptions::Strict).then_some(value)
+        if !raises || call.exceptions != Exceptions::Strict { Some(value) } else { None }
     })
 }
 

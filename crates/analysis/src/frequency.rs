@@ -45,7 +45,9 @@ struct Flow<'a> {
 impl Flow<'_> {
     /// Sends one run through blocks in reverse postorder, and gives the share that comes back to the first.
     fn spread(&mut self, blocks: &[Block]) -> f64 {
-        blocks.iter().for_each(|block| self.runs[block.index()] = 0.0);
+        for block in blocks.iter() {
+            self.runs[block.index()] = 0.0;
+        }
         self.runs[blocks[0].index()] = 1.0;
         let mut returned = 0.0;
         for &block in blocks {

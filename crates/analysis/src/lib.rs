@@ -54,5 +54,5 @@ pub use probability::{BranchProbabilities, branch_weights};
 pub use range::Range;
 pub use reachability::Reachability;
 pub use sloyd_ir::{Loop, Loops};
-pub use value_ranges::{LazyRanges, constant_on_edge};
 pub use strip::{Origins, Strip};
+pub use value_ranges::{LazyRanges, constant_on_edge};

@@ -116,7 +116,7 @@ pub fn branch_weights(function: Function<'_>, inst: Inst) -> Option<Vec<u64>> {
     let fields = tagged(function.cx, function.attachment(inst, MdKind::PROF)?, "branch_weights")?;
     let weights: Vec<u64> = fields.iter().filter_map(|&weight| number(function.cx, weight)).collect();
     let edges = function.operands(inst).iter().filter(|operand| operand.as_block().is_some()).count();
-    (weights.len() == if function[inst].opcode.is_terminator() { edges } else { 2 }).then_some(weights)
+    if weights.len() == if function[inst].opcode.is_terminator() { edges } else { 2 } { Some(weights) } else { None }
 }
 
 /// The fields of a node after the first, if that is this string.

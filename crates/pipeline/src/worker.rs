@@ -206,8 +206,11 @@ impl<'a> Worker<'a> {
                     }
                     Pass::Function(_) => unreachable!("it was matched above"),
                 });
-                if let Some((observer, body)) = before.as_ref().filter(|_| editor.version() != version) {
-                    let (old, new) = (Function { body, ..editor.function() }, editor.function());
+                if let Some((observer, body)) = before.as_ref()
+                    && editor.version() != version
+                {
+                    let old = Function { body, ..editor.function() };
+                    let new = editor.function();
                     let bodies = |callee| Some(callee_of(caller, callee)?.function);
                     observer.after_call_graph_pass(name, old, new, &bodies, &mut self.totals.report);
                 }
@@ -261,7 +264,9 @@ impl<'a> Worker<'a> {
                 }
                 let [old_body, new_body] = [old, new].map(|attrs| with_attrs(function, attrs));
                 let after = Function { body: &new_body, ..function };
-                if let Some(observer) = options.interprocedural.filter(|_| old != new) {
+                if let Some(observer) = options.interprocedural
+                    && old != new
+                {
                     let before = Function { body: &old_body, ..function };
                     observer.after_call_graph_pass(step.name, before, after, &|id| bodies(id), &mut notes);
                 }

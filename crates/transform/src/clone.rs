@@ -220,7 +220,9 @@ pub fn scopes_declared_in(function: Function<'_>, blocks: &[Block]) -> Vec<Md> {
 /// an access may then follow any of the copies, and so belongs with none.
 pub fn confine_scopes(editor: &mut Editor<'_>, loops: &Loops, scopes: impl Iterator<Item = (Md, Loop)>) {
     let mut homes: FxHashMap<Md, SmallVec<[Loop; 1]>> = FxHashMap::default();
-    scopes.for_each(|(scope, home)| homes.entry(scope).or_default().push(home));
+    for (scope, home) in scopes {
+        homes.entry(scope).or_default().push(home);
+    }
     if homes.is_empty() {
         return;
     }
@@ -276,7 +278,8 @@ pub fn thread_edge(
     block: Block,
     target: Block,
 ) -> Block {
-    let (twin, mut copies) = (editor.add_block(), ValueMap::entering(editor, block, from));
+    let twin = editor.add_block();
+    let mut copies = ValueMap::entering(editor, block, from);
     editor.move_block_after(twin, from);
     if !editor.name(block).is_empty() {
         editor.set_name_after(twin, block, ".thread");
@@ -287,7 +290,9 @@ pub fn thread_edge(
         copies.copy_simplified(editor, simplify, inst, Position::Before(branch));
     }
     add_phi_entries(editor, twin, target, block, |value| copies.get(value));
-    (0..redirect_edges(editor, from, block, twin)).for_each(|_| remove_phi_entries(editor, from, block));
+    for _ in 0..redirect_edges(editor, from, block, twin) {
+        remove_phi_entries(editor, from, block);
+    }
     copies.merge(editor, block, twin);
     erase_dead(editor, inner_insts(editor, twin).map(Value::from).collect::<SmallVec<[Value; 8]>>());
     each_phi(editor, block, |editor, phi| {

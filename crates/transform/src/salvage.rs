@@ -49,8 +49,12 @@ pub fn erase_salvaging(editor: &mut Editor<'_>, inst: Inst) {
 /// Erases instructions, given with definitions before uses, that only each other use.
 pub fn erase_all_salvaging(editor: &mut Editor<'_>, insts: &[Inst]) {
     // All are salvaged before any loses an operand, users first.
-    insts.iter().rev().for_each(|&inst| salvage(editor, inst));
-    insts.iter().rev().for_each(|&inst| crate::erase_with_poison(editor, inst));
+    for &inst in insts.iter().rev() {
+        salvage(editor, inst);
+    }
+    for &inst in insts.iter().rev() {
+        crate::erase_with_poison(editor, inst);
+    }
 }
 
 /// Lets the debug records that name an instruction name its operands instead, where they can.
@@ -83,7 +87,8 @@ struct Recipe {
 
 impl Recipe {
     fn of(function: Function<'_>, inst: Inst) -> Option<Self> {
-        let (opcode, to) = (function[inst].opcode, function[inst].ty);
+        let opcode = function[inst].opcode;
+        let to = function[inst].ty;
         let source = *function.operands(inst).first()?;
         let from = function.type_of(source);
         if from.is_vector() || to.is_vector() {
@@ -159,7 +164,8 @@ impl Recipe {
     }
 
     fn apply_binary(&mut self, function: Function<'_>, inst: Inst) -> Option<()> {
-        let (opcode, right) = (function[inst].opcode, function.operand(inst, 1));
+        let opcode = function[inst].opcode;
+        let right = function.operand(inst, 1);
         let ty = function.type_of(right);
         let width = function.cx.int_ptr_type(ty).unwrap_or(ty).int_width().filter(|&width| width <= 64)?;
         let constant = function.as_int(right).and_then(|int| int.to_i64());

@@ -131,7 +131,8 @@ impl<'r> ScevExpander<'r, '_> {
         let latch = loops.latch(self.editor, wanted.of)?;
         let ty = Type::int(self.cache.width(expr));
         let mut scev = self.scev();
-        let (facts, function) = (scev.facts, scev.facts.function);
+        let facts = scev.facts;
+        let function = scev.facts.function;
         for phi in function.body.phis(loops.header(wanted.of)).filter(|&phi| function[phi].ty == ty) {
             let own = scev.of(phi.into())?;
             let Some(next) = function.incoming_from(phi, latch)?.as_inst() else { continue };

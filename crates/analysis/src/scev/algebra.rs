@@ -306,7 +306,8 @@ impl ScalarEvolution<'_> {
 
     fn extended_add_rec(&mut self, expr: Scev, narrow: AddRec, width: u32, signed: bool) -> Option<Scev> {
         let step_is_signed = self.no_wrap(expr, signed)?;
-        let (start, step) = (self.resize(narrow.start, width, signed), self.resize(narrow.step, width, step_is_signed));
+        let start = self.resize(narrow.start, width, signed);
+        let step = self.resize(narrow.step, width, step_is_signed);
         Some(self.add_rec(AddRec {
             start,
             step,

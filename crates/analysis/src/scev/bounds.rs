@@ -63,7 +63,8 @@ impl Bounds {
             let narrowed = Range::new(low, high);
             if own.includes(&narrowed) { narrowed } else { own.clone() }
         };
-        let (unsigned, signed) = (narrow(&self.0[0], range, false), narrow(&self.0[1], range, true));
+        let unsigned = narrow(&self.0[0], range, false);
+        let signed = narrow(&self.0[1], range, true);
         Self([narrow(&unsigned, &signed, false), narrow(&signed, &unsigned, true)])
     }
 
@@ -176,7 +177,10 @@ impl ScalarEvolution<'_> {
         let low = widen(&start.least(signed)).add(&travel(&step.least(true)).smin(&Int::zero(wide)));
         let high = widen(&start.greatest(signed)).add(&travel(&step.greatest(true)).smax(&Int::zero(wide)));
         let fits = |end: &Int| widen(&end.trunc(width)) == *end;
-        (fits(&low) && fits(&high)).then(|| Range::new(low.trunc(width), high.trunc(width)))
+        if !fits(&low) || !fits(&high) {
+            return None;
+        }
+        Some(Range::new(low.trunc(width), high.trunc(width)))
     }
 
     /// If an AddRec, read as signed or as unsigned, never passes either end: whether its step is then to be read as

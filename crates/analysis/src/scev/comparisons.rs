@@ -44,7 +44,7 @@ impl Order {
         use Predicate::*;
         let (low, high) = if matches!(predicate, Ult | Ule | Slt | Sle) { (a, b) } else { (b, a) };
         let strict = matches!(predicate, Ult | Slt | Ugt | Sgt);
-        (!predicate.is_equality()).then_some(Self { low, high, signed: predicate.is_signed(), strict })
+        if !predicate.is_equality() { Some(Self { low, high, signed: predicate.is_signed(), strict }) } else { None }
     }
 }
 
@@ -90,7 +90,8 @@ impl ScalarEvolution<'_> {
 
     /// The conditions of the edges that every path to a place takes, with their outcomes. The nearest comes first.
     fn dominating_branches(&self, point: Point) -> Vec<(Value, bool)> {
-        let (facts, function) = (self.facts, self.facts.function);
+        let facts = self.facts;
+        let function = self.facts.function;
         let mut found = Vec::new();
         let last = match point {
             Point::In(block) => block,
@@ -226,6 +227,14 @@ impl ScalarEvolution<'_> {
     }
 
     fn implies(&mut self, (predicate, a, b): Comparison, goal: Order, point: Point) -> bool {
+        // A condition on other values could show only what the ranges have not.
+        let is_related = |side: Scev| {
+            self.as_constant(side).is_none()
+                && (self.may_keep_distance(goal.low, side) || self.may_keep_distance(goal.high, side))
+        };
+        if !is_related(a) && !is_related(b) {
+            return false;
+        }
         let both_ways = [(a, b), (b, a)];
         if predicate == Predicate::Eq {
             return both_ways

@@ -97,7 +97,8 @@ impl ScalarEvolution<'_> {
         exiting: Block,
         predicates: Option<&mut Vec<ScevPredicate>>,
     ) -> Option<ExitCount> {
-        let (function, loops) = (self.facts.function, self.loops);
+        let function = self.facts.function;
+        let loops = self.loops;
         let (condition, targets) = conditional_branch(&function, exiting)?;
         let stays = targets.map(|target| loops.contains(of, target));
         if stays[0] == stays[1] || !self.facts.dominators().dominates(exiting, loops.latch(&function, of)?) {
@@ -120,7 +121,8 @@ impl ScalarEvolution<'_> {
 
     /// For how long a condition has this outcome.
     fn count_while(&mut self, query: &mut Query<'_>, condition: Value, outcome: bool) -> Option<ExitCount> {
-        let (facts, of) = (self.facts, query.of);
+        let facts = self.facts;
+        let of = query.of;
         if let Some(constant) = facts.function.as_u64(condition) {
             let zero = self.constant(Int::zero(1));
             return if (constant == 1) == outcome { None } else { self.exactly(of, zero) };
@@ -207,7 +209,8 @@ impl ScalarEvolution<'_> {
         }
         let gap = self.as_affine_in(gap, of)?;
         let step = self.as_constant(gap.step)?;
-        let (shift, width) = (step.trailing_zeros(), step.width());
+        let shift = step.trailing_zeros();
+        let width = step.width();
         let needed = self.negated(gap.start);
         let distance = if step.is_negative() { gap.start } else { needed };
         if step.abs().is_one() {
@@ -282,7 +285,8 @@ impl ScalarEvolution<'_> {
             (false, false) => (Uge, MinMax::UMin),
             (true, false) => (Sge, MinMax::SMin),
         };
-        let (from, to) = (self.bounds(counter.start), self.bounds(end));
+        let from = self.bounds(counter.start);
+        let to = self.bounds(end);
         if !self.is_known(reaches, counter.start, end, entry) {
             end = self.min_max(furthest, &[end, counter.start]);
         }

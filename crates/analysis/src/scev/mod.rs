@@ -180,7 +180,8 @@ impl ScevCache {
         if self.summary(expr).size == 1 {
             return holds(self.kind(expr));
         }
-        let (mut pending, mut seen) = (Scevs::from_slice(&[expr]), SmallVec::<[Scev; 16]>::new());
+        let mut pending = Scevs::from_slice(&[expr]);
+        let mut seen = SmallVec::<[Scev; 16]>::new();
         while let Some(part) = pending.pop() {
             if !seen.contains(&part) {
                 if holds(self.kind(part)) {
@@ -289,7 +290,7 @@ impl ScalarEvolution<'_> {
             return Some(width);
         }
         let spec = self.facts.function.cx.layout().pointer(ty.address_space()?);
-        (!spec.non_integral && spec.bits == spec.index_bits).then_some(spec.bits)
+        if !spec.non_integral && spec.bits == spec.index_bits { Some(spec.bits) } else { None }
     }
 
     /// Runs a step of a recursive question, unless the recursion has gone far enough.

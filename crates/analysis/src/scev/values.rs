@@ -204,7 +204,8 @@ impl ScalarEvolution<'_> {
     }
 
     fn of_phi(&mut self, phi: Inst, width: u32) -> Option<Scev> {
-        let (function, loops) = (self.facts.function, self.loops);
+        let function = self.facts.function;
+        let loops = self.loops;
         let of = loops.headed_by(function.block_of(phi))?;
         let start = function.incoming_from(phi, loops.preheader(&function, of)?)?;
         let next = function.incoming_from(phi, loops.latch(&function, of)?)?;

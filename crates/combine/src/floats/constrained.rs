@@ -9,12 +9,17 @@ use crate::expr::Expr;
 use crate::simplify::Simplifier;
 
 pub fn known_result(simplifier: Simplifier<'_, '_>, inst: Inst) -> Option<Value> {
-    let (facts, cx) = (simplifier.facts, simplifier.facts.function.cx);
-    let call = Constrained::of(facts.function, inst).filter(|_| facts.keeps_subnormals())?;
+    let facts = simplifier.facts;
+    let cx = simplifier.facts.function.cx;
+    let call = Constrained::of(facts.function, inst)?;
+    if !facts.keeps_subnormals() {
+        return None;
+    }
     if let Some(constant) = fold_constrained(facts.function, inst, call, Value::as_const) {
         return Some(constant.into());
     }
-    let (ty, flags) = (facts.function[inst].ty, facts.function[inst].flags);
+    let ty = facts.function[inst].ty;
+    let flags = facts.function[inst].flags;
     let op = Op::from_name(call.operation).filter(|op| op.arity() == call.arguments.len() && op.arity() > 1)?;
     if call.arguments.iter().any(|argument| argument.as_const().is_some_and(|constant| cx.is_poison(constant))) {
         return Some(cx.poison(ty).into());
@@ -41,14 +46,16 @@ fn plus_zero(facts: Facts<'_>, call: Constrained<'_>, opcode: Opcode, flags: Fla
         false => facts.known_float(value).never(FloatClass::NEGATIVE_ZERO),
     };
     let is_unwatched = call.exceptions == Exceptions::Ignore || flags.contains(Flags::NNAN);
-    (is_unwatched && (keeps_sign || flags.contains(Flags::NSZ))).then_some(value)
+    if is_unwatched && (keeps_sign || flags.contains(Flags::NSZ)) { Some(value) } else { None }
 }
 
 /// An unused operation on constants that raises no exception need not run, however strictly those are watched.
 pub fn unused(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
     let facts = combiner.facts();
-    let call =
-        Constrained::of(facts.function, inst).filter(|_| combiner.is_unused(inst) && facts.keeps_subnormals())?;
+    let call = Constrained::of(facts.function, inst)?;
+    if !combiner.is_unused(inst) || !facts.keeps_subnormals() {
+        return None;
+    }
     fold_constrained(facts.function, inst, call, Value::as_const)?;
     combiner.erase(inst);
     Some(Rewrite::Changed)

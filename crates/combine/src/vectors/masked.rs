@@ -1,6 +1,6 @@
 //! Masked loads, stores, gathers and scatters.
 
-use sloyd_analysis::{Dereferenceability, Inspect, Pointers};
+use sloyd_analysis::{Dereferenceability, Inspect};
 use sloyd_ir::{Align, Const, Function, Inst, Intrinsic, MdKind, Opcode, Value};
 
 use super::demanded::{lanes_that_may_be, operand_lanes};

@@ -129,7 +129,9 @@ impl<N: GraphNode> Search<N> {
         // Once a vertex is placed, its size gives way to the position in pre-order of its next child.
         for (current, &(node, parent)) in vertices.iter().enumerate() {
             let size = sizes[current];
-            let (mut idom, mut depth, mut position) = (NONE, 0, 0);
+            let mut idom = NONE;
+            let mut depth = 0;
+            let mut position = 0;
             if current > 0 {
                 idom = vertices[parent as usize].0.slot() as u32;
                 depth = nodes[idom as usize].depth + 1;

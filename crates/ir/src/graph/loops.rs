@@ -92,7 +92,9 @@ impl<N: GraphNode> Loops<N> {
 
     /// Ends a series of updates, by putting the blocks of each loop in reverse postorder again.
     pub fn renumber(&mut self, dominators: &DomTree<N>) {
-        self.loops.iter_mut().for_each(|data| data.blocks.clear());
+        for data in self.loops.iter_mut() {
+            data.blocks.clear();
+        }
         for &node in dominators.reverse_postorder() {
             self.list_in(self.innermost(node), node);
         }
@@ -249,7 +251,7 @@ impl Loops {
     pub fn preheader(&self, body: &Body, of: Loop) -> Option<Block> {
         let from = self.entering_node(body, of)?;
         let branch = body.terminator(from)?;
-        (body[branch].opcode == Opcode::Br && body.operands(branch).len() == 1).then_some(from)
+        if body[branch].opcode == Opcode::Br && body.operands(branch).len() == 1 { Some(from) } else { None }
     }
 }
 

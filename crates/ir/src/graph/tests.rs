@@ -20,7 +20,8 @@ fn nodes(graph: &AdjacencyLists) -> std::ops::Range<u32> {
 }
 
 fn reached(graph: &AdjacencyLists, start: u32, avoided: u32) -> Vec<u32> {
-    let (mut seen, mut pending) = (Vec::new(), vec![start]);
+    let mut seen = Vec::new();
+    let mut pending = vec![start];
     while let Some(node) = pending.pop() {
         if node != avoided && !seen.contains(&node) {
             seen.push(node);

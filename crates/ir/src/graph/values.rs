@@ -40,7 +40,8 @@ impl DomTree {
         if body[user].opcode != Opcode::Phi {
             return self.value_dominates(body, value, user);
         }
-        let (home, from) = (body.block_of(definition), body.use_block(slot));
+        let home = body.block_of(definition);
+        let from = body.use_block(slot);
         match Self::normal_target(body, definition) {
             Some(normal) if from == home && normal == body.block_of(user) => true,
             Some(normal) => !self.is_reachable(from) || self.edge_dominates(body, home, normal, from),

@@ -135,7 +135,8 @@ fn copy_of(copies: &ValueMap, block: Block) -> Block {
 
 impl LoopUnrollFull<'_> {
     fn unroll(&self, editor: &mut Editor<'_>, plan: &Plan) {
-        let (header, exit) = (plan.blocks[0], plan.exit);
+        let header = plan.blocks[0];
+        let exit = plan.exit;
         let mut entry = plan.preheader;
         let mut made = Vec::new();
         for _ in 0..exit.count {
@@ -184,7 +185,8 @@ impl LoopUnrollFull<'_> {
                 add_phi_entries(editor, twin, target, block, |value| copies.get(value));
             }
         }
-        let (first, last) = (copy_of(&copies, header), copy_of(&copies, plan.latch));
+        let first = copy_of(&copies, header);
+        let last = copy_of(&copies, plan.latch);
         redirect_edges(editor, last, first, header);
         editor.set_attachment(terminator_of(editor, last), MdKind::LOOP, Md::NULL);
         add_phi_entries(editor, last, header, plan.latch, |value| copies.get(value));

@@ -106,7 +106,9 @@ impl<'a> Marker<'a> {
                 self.mark(operand);
             }
             if body[inst].opcode == Opcode::Phi {
-                body.incoming(inst).for_each(|(_, from)| self.mark_block(from));
+                for (_, from) in body.incoming(inst) {
+                    self.mark_block(from);
+                }
             }
         }
     }

@@ -169,7 +169,11 @@ impl CfgUpdater {
                 bypass(editor);
                 crate::remove_blocks(editor, &blocks);
             },
-            |updater, body, ()| blocks.iter().for_each(|&block| updater.remove(body, block)),
+            |updater, body, ()| {
+                for &block in blocks.iter() {
+                    updater.remove(body, block);
+                }
+            },
         );
     }
 

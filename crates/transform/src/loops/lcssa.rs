@@ -29,7 +29,8 @@ pub fn form_lcssa(editor: &mut Editor<'_>, analyses: &Analyses) -> usize {
 
 /// Closes these instructions' innermost loops over them, the last first, and gives the number of phis that this took.
 pub fn form_lcssa_for(editor: &mut Editor<'_>, analyses: &Analyses, mut pending: Vec<Inst>) -> usize {
-    let (dominators, loops) = (analyses.dominators(editor), analyses.loops(editor));
+    let dominators = analyses.dominators(editor);
+    let loops = analyses.loops(editor);
     let mut borders: FxHashMap<Loop, Border<'_>> = FxHashMap::default();
     let mut added = 0;
     while let Some(inst) = pending.pop() {

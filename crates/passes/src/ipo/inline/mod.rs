@@ -92,10 +92,10 @@ impl CallGraphPass for Inliner<'_> {
             let lineage = std::iter::successors(origin, |&index| history[index].1).map(|index| history[index].0);
             let pays = || {
                 lineage.clone().count() < MAX_DEPTH
-                    && compatible::may_inline_freely(caller, inst, callee)
                     && self
                         .threshold
                         .is_some_and(|threshold| cost::pays(caller, inst, callee, threshold, self.is_early))
+                    && compatible::may_inline_freely(caller, inst, callee)
             };
             if !compatible::may_inline(caller, inst, callee)
                 || lineage.clone().any(|id| id == callee.function.id)

@@ -81,7 +81,7 @@ impl Rewriter<'_, '_> {
         if !scev.is_invariant(last, of) || self.may_add_poison(expr, count, last) {
             return None;
         }
-        (is_free || !self.is_needed_inside(value.as_inst()?)).then_some(last)
+        if is_free || !self.is_needed_inside(value.as_inst()?) { Some(last) } else { None }
     }
 
     /// A step that is never taken may be poison without harm, but not once it is multiplied by a count of zero. The step

@@ -101,7 +101,8 @@ impl Rewriter<'_, '_> {
 
     /// An exit may be taken at once, or never because another always comes first.
     pub(super) fn decide_exits(&mut self) {
-        let (of, entry) = (self.of, Point::In(self.preheader));
+        let of = self.of;
+        let entry = Point::In(self.preheader);
         if self.all_exits().into_iter().any(|exit| self.condition(exit) == Const::bool(exit.leaves_on)) {
             self.drop_backedge_values();
         }
@@ -174,7 +175,8 @@ impl Rewriter<'_, '_> {
 
     /// A bound that a counter is still within in the last iteration can only be broken in the first. Builds that test.
     fn first_iteration_test(&mut self, test: Inst, exit: Exit, last_iteration: Scev) -> Option<Inst> {
-        let (of, entry) = (self.of, Point::In(self.preheader));
+        let of = self.of;
+        let entry = Point::In(self.preheader);
         let (predicate, a, b) = self.editor.function().as_icmp(test.into())?;
         let mut scev = self.scev();
         let (a, b) = (scev.of(a)?, scev.of(b)?);
@@ -199,7 +201,8 @@ impl Rewriter<'_, '_> {
         {
             return None;
         }
-        let (start, bound) = (self.expand(counter.start), self.expand(b));
+        let start = self.expand(counter.start);
+        let bound = self.expand(b);
         self.editor.build_before(self.preheader_end());
         let first = self.editor.compare(predicate, start, bound);
         self.editor.set_name_after(first, test, ".first_iter");

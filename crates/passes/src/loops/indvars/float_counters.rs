@@ -58,7 +58,10 @@ impl Counter {
         let counter = Self { phi, next, test, exiting, predicate, start, step, bound: small_integer(function, bound)? };
         let greatest_exact = (1_i64 << function[phi].ty.float_format()?.precision().min(31)) - 1;
         let is_exact = counter.start.abs().max(counter.bound.abs()) + step.abs() <= greatest_exact;
-        (is_exact && counter.stops(if stays[0] { predicate } else { predicate.inverse() })).then_some(counter)
+        if !is_exact || !counter.stops(if stays[0] { predicate } else { predicate.inverse() }) {
+            return None;
+        }
+        Some(counter)
     }
 
     /// Whether a loop that goes on while the comparison holds ends within one step of the start or the bound.

@@ -63,7 +63,10 @@ impl Rewriter<'_, '_> {
         else {
             return None;
         };
-        (a == phi && self.is_invariant(b) || b == phi && self.is_invariant(a)).then_some(Counter { phi, next })
+        if (a != phi || !self.is_invariant(b)) && (b != phi || !self.is_invariant(a)) {
+            return None;
+        }
+        Some(Counter { phi, next })
     }
 
     /// Whether the test has the wanted form already.
@@ -150,7 +153,8 @@ impl Rewriter<'_, '_> {
 
     /// The no-wrap flags of a counter's increment that the greatest backedge-taken count bears out.
     fn proved_flags(&mut self, counter: Counter) -> Flags {
-        let (of, start) = (self.of, self.first_value(counter.phi));
+        let of = self.of;
+        let start = self.first_value(counter.phi);
         if self.editor[counter.next].opcode != Opcode::Add {
             return Flags::empty();
         }

@@ -39,7 +39,8 @@ impl FunctionPass for Indvars<'_> {
         if !canonicalize_loops(editor, analyses, self.0) {
             return;
         }
-        let (dominators, loops) = (analyses.dominators(editor), analyses.loops(editor));
+        let dominators = analyses.dominators(editor);
+        let loops = analyses.loops(editor);
         for of in loops.in_program_order() {
             let (Some(preheader), Some(latch)) = (loops.preheader(editor, of), loops.latch(editor, of)) else {
                 continue;
@@ -48,7 +49,8 @@ impl FunctionPass for Indvars<'_> {
             if !exit_blocks.iter().all(|&exit| editor.predecessors(exit).all(|from| loops.contains(of, from))) {
                 continue;
             }
-            let (version, header) = (editor.version(), loops.header(of));
+            let version = editor.version();
+            let header = loops.header(of);
             float_counters::make_integers(editor, dominators, loops, of);
             let mut rewriter = Rewriter {
                 cache: analyses.take_scev(editor),

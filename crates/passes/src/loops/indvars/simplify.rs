@@ -189,7 +189,8 @@ impl Rewriter<'_, '_> {
     }
 
     fn strengthen_flags(&mut self, inst: Inst) {
-        let (opcode, flags) = (self.editor[inst].opcode, self.editor[inst].flags);
+        let opcode = self.editor[inst].opcode;
+        let flags = self.editor[inst].flags;
         if !matches!(opcode, Opcode::Add | Opcode::Sub | Opcode::Mul | Opcode::Shl) || flags.contains(Flags::NO_WRAP) {
             return;
         }
@@ -282,7 +283,8 @@ impl Rewriter<'_, '_> {
             return false;
         }
         for back in self.editor.users(cast).collect::<Vec<Inst>>() {
-            let (opcode, ty) = (self.editor[back].opcode, self.editor[back].ty);
+            let opcode = self.editor[back].opcode;
+            let ty = self.editor[back].ty;
             let (Opcode::FpToSi | Opcode::FpToUi, Some(width)) = (opcode, ty.int_width()) else { continue };
             let extension = if signed && opcode == Opcode::FpToSi { Opcode::SExt } else { Opcode::ZExt };
             let same = match width.cmp(&self.cache.width(expr)) {

@@ -29,10 +29,13 @@ pub struct Extension {
 impl Extension {
     /// The one that an instruction is, if it is wider than the variable and fits a register.
     pub fn of(function: Function<'_>, inst: Inst, variable: Inst) -> Option<Self> {
-        let (opcode, ty) = (function[inst].opcode, function[inst].ty);
+        let opcode = function[inst].opcode;
+        let ty = function[inst].ty;
         let width = ty.int_width().filter(|&width| function.cx.layout().is_native_width(width))?;
-        (matches!(opcode, Opcode::SExt | Opcode::ZExt) && width > function[variable].ty.int_width()?)
-            .then_some(Self { ty, signed: opcode == Opcode::SExt })
+        if !matches!(opcode, Opcode::SExt | Opcode::ZExt) || width <= function[variable].ty.int_width()? {
+            return None;
+        }
+        Some(Self { ty, signed: opcode == Opcode::SExt })
     }
 
     pub fn join(self, other: Self) -> Self {
@@ -245,7 +248,8 @@ impl Rewriter<'_, '_> {
 
     /// An operation whose flags say that it does not wrap.
     fn widen_arithmetic(&mut self, definition: Widened, user: Inst, next: Inst) -> Option<Widened> {
-        let (opcode, mut flags) = (self.editor[user].opcode, self.editor[user].flags);
+        let opcode = self.editor[user].opcode;
+        let mut flags = self.editor[user].flags;
         let exact = match opcode {
             Opcode::Add | Opcode::Sub | Opcode::Mul => flags,
             Opcode::Shl if self.editor.operand(user, 1).is_const() => flags,

@@ -11,7 +11,7 @@
 
 use rustc_hash::FxHashSet;
 use sloyd_analysis::cfg::{Insts, terminator_of};
-use sloyd_analysis::{AliasAnalysis, Dereferenceability, Heap, MemoryLocation, Pointers};
+use sloyd_analysis::{AliasAnalysis, Dereferenceability, Heap, MemoryLocation};
 use sloyd_ir::{
     Access, Align, AttrKind, Block, Detail, Editor, Function, Inst, Md, MdKind, ModRef, Opcode, Position, Type, Value,
 };

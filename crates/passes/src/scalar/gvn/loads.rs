@@ -7,7 +7,7 @@ use std::cell::OnceCell;
 
 use rustc_hash::FxHashMap;
 use sloyd_analysis::cfg::{Blocks, terminator_of, unconditional_successor};
-use sloyd_analysis::{AliasAnalysis, Analyses, MemIntrinsic, MemoryLocation, MemorySsa, Pointers};
+use sloyd_analysis::{AliasAnalysis, Analyses, Heap, MemIntrinsic, MemoryLocation, MemorySsa, Pointers};
 use sloyd_ir::{AttrKind, Block, DomTree, Editor, Flags, Function, Inst, Md, MdKind, Opcode, Position, Value};
 use sloyd_transform::{SsaUpdater, offset_pointer};
 use smallvec::SmallVec;
@@ -153,11 +153,10 @@ impl Loads {
 
     /// Whether nothing else in the function can show what is at the address.
     fn has_no_source(&self, function: Function<'_>, place: &MemoryLocation) -> bool {
-        let has_other_names = place.pointer.as_inst().is_some_and(|base| {
-            matches!(
-                function[base].opcode,
-                Opcode::Phi | Opcode::Select | Opcode::Alloca | Opcode::Call | Opcode::Invoke | Opcode::GetElementPtr
-            )
+        let has_other_names = place.pointer.as_inst().is_some_and(|base| match function[base].opcode {
+            Opcode::Phi | Opcode::Select | Opcode::Alloca | Opcode::GetElementPtr => true,
+            Opcode::Call | Opcode::Invoke => function.starts_zeroed(base).is_some(),
+            _ => false,
         });
         !has_other_names
             && self.accesses.get(&(place.pointer, place.offset)) == Some(&1)

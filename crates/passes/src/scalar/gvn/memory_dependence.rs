@@ -5,7 +5,7 @@
 
 use rustc_hash::FxHashMap;
 use sloyd_analysis::cfg::{Blocks, distinct, phi_translate, unconditional_successor};
-use sloyd_analysis::{AliasAnalysis, Effects, MemoryAccess, MemoryLocation, Pointers};
+use sloyd_analysis::{AliasAnalysis, Effects, MemoryAccess, MemoryLocation};
 use sloyd_ir::{Block, DomTree, Function, Inst, Opcode, Value};
 use smallvec::SmallVec;
 

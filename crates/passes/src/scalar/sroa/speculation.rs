@@ -7,7 +7,9 @@
 //! ```
 
 use sloyd_analysis::cfg::{terminator_of, unconditional_successor};
-use sloyd_analysis::{AliasAnalysis, Analyses, Dereferenceability, Effects, Extent, Facts, Inspect, MemoryLocation, Pointers};
+use sloyd_analysis::{
+    AliasAnalysis, Analyses, Dereferenceability, Effects, Extent, Facts, Inspect, MemoryLocation, Pointers,
+};
 use sloyd_combine::{is_sanitized, was_accessed};
 use sloyd_ir::{Block, Detail, Editor, Flags, Function, Inst, MdKind, Opcode, Position, Type, Value};
 use sloyd_transform::split_block;
