@@ -1,5 +1,6 @@
 //! Code that cannot run. The combiner changes no edge, so it empties such blocks and leaves their terminators.
 
+use rustc_hash::{FxHashMap, FxHashSet};
 use sloyd_analysis::{Effects, Inspect};
 use sloyd_ir::{Block, Inst, Opcode, Type, Value};
 use sloyd_semantics::fold;
@@ -10,24 +11,21 @@ use crate::simplify::fold_constants;
 /// Edges that are known never to be taken.
 #[derive(Default)]
 pub struct DeadEdges {
-    /// For each block, the predecessors whose edges to it are dead. Empty while there are none.
-    sources: Vec<Vec<Block>>,
+    edges: FxHashSet<(Block, Block)>,
+    /// For the blocks that were asked about, the predecessors that may still lead into them. An edge never comes back
+    /// to life, so each is passed over once.
+    open_sources: FxHashMap<Block, Vec<Block>>,
 }
 
 impl DeadEdges {
     #[inline]
     pub fn contains(&self, from: Block, to: Block) -> bool {
-        self.sources.get(to.index()).is_some_and(|sources| sources.contains(&from))
+        !self.edges.is_empty() && self.edges.contains(&(from, to))
     }
 
     /// False if it was already there.
     fn insert(&mut self, from: Block, to: Block) -> bool {
-        let is_new = !self.contains(from, to);
-        if is_new {
-            self.sources.resize(self.sources.len().max(to.index() + 1), Vec::new());
-            self.sources[to.index()].push(from);
-        }
-        is_new
+        self.edges.insert((from, to))
     }
 }
 
@@ -99,9 +97,20 @@ impl Combiner<'_, '_> {
     }
 
     /// Whether every edge into the block is dead, or comes from a block that only this one leads to.
-    fn is_cut_off(&self, block: Block) -> bool {
-        let is_shut = |from| self.dead_edges.contains(from, block) || self.facts().dominators().dominates(block, from);
-        !self.dead_edges.sources.is_empty() && block != self.entry() && self.predecessors(block).all(is_shut)
+    fn is_cut_off(&mut self, block: Block) -> bool {
+        if self.dead_edges.edges.is_empty() || block == self.entry() {
+            return false;
+        }
+        let known = self.dead_edges.open_sources.remove(&block);
+        let mut sources = known.unwrap_or_else(|| self.predecessors(block).collect());
+        let dominators = self.facts().dominators();
+        while sources
+            .pop_if(|from| self.dead_edges.contains(*from, block) || dominators.dominates(block, *from))
+            .is_some()
+        {}
+        let is_cut_off = sources.is_empty();
+        self.dead_edges.open_sources.insert(block, sources);
+        is_cut_off
     }
 
     /// Marks the edges that a constant condition rules out, and adds their targets to `touched`.
@@ -133,10 +142,8 @@ impl Combiner<'_, '_> {
             touched.push(to);
             for phi in self.phis(to).collect::<Vec<_>>() {
                 let poison = self.cx.poison(self[phi].ty);
-                for index in 0..self.operands(phi).len() {
-                    if self.incoming_block(phi, index) == from {
-                        self.set_operand(phi, index, poison);
-                    }
+                if let Some(index) = self.entry_for(phi, from) {
+                    self.set_operand(phi, index, poison);
                 }
             }
         }

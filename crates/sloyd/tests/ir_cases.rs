@@ -110,7 +110,8 @@ fn damaged_files_never_crash() {
     assert!(accepted > 500 && refused > 500, "{accepted} accepted, {refused} refused");
 }
 
-/// `count` variables are each set once, in a row of ten times as many steps that may all leave for a block that reads them.
+/// `count` variables are each set once, in a row of ten times as many steps that may all leave for a block that
+/// reads them.
 fn variables_live_over_many_exits(count: usize) -> String {
     let mut text = String::from("declare i1 @fails()\ndeclare void @use(i32)\ndefine void @f(i32 %x) {\n");
     for index in 0..count {

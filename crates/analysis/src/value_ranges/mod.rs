@@ -6,7 +6,7 @@
 //!
 //! | driver | order | for |
 //! |---|---|---|
-//! | [`Facts::range`](crate::Facts::range) | a few instructions back, with no cache | the combiner, which edits between questions |
+//! | [`Facts::range`](crate::Facts::range) | a few instructions back, with no cache | the combiner |
 //! | [`LazyRanges`] | backwards on demand, through phis and edges, cached | passes that ask about a few values |
 //! | [`sccp::Solver`](crate::sccp::Solver) | forwards and optimistic, over the whole function | `sccp` and `ipsccp` |
 //!

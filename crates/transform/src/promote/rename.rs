@@ -36,8 +36,11 @@ impl Renaming {
                 self.current[slot as usize] = value;
             }
             // The new phis stand first.
-            let mut next = editor.first_inst(to).filter(|&first| editor[first].opcode == Opcode::Phi);
-            while let Some((phi, slot)) = next.and_then(|phi| Some((phi, self.slot_of[phi.index()]?))) {
+            let mut next = editor.first_inst(to);
+            while let Some(phi) = next
+                && editor[phi].opcode == Opcode::Phi
+                && let Some(slot) = self.slot_of[phi.index()]
+            {
                 editor.push_incoming(phi, self.current[slot as usize], from);
                 next = editor.next(phi);
             }

@@ -1,5 +1,5 @@
-//! Hoisting and sinking of common code: what all the successors of a block start with, or all its predecessors end with,
-//! is done once.
+//! Hoisting and sinking of common code: what all the successors of a block start with, or all its predecessors end
+//! with, is done once.
 //!
 //! ```text
 //! if (c) { f(); g(1); } else { f(); g(2); }    =>    f(); g(c ? 1 : 2);

@@ -65,7 +65,7 @@ impl SwitchResults {
 /// Whether a constant can be written in an initializer.
 fn fits_table(cx: &Context, constant: Const) -> bool {
     match cx.const_kind(constant) {
-        // Arm's code and data may each be position independent with no loader to fix addresses up, which IR does not show.
+        // Arm's code and data may be position independent with no loader to fix addresses up, which IR does not show.
         ConstKind::Global(_) if cx.triple.arch() == Arch::Arm => false,
         ConstKind::Global(id) => cx.global(id).thread_local.is_none() && cx.global(id).dll_storage.is_none(),
         ConstKind::Expr(expr) => {

@@ -2,7 +2,7 @@
 //! a linear function of the index, a shift of a bitmap, or a load from a constant array.
 //!
 //! ```text
-//! switch (x) { case 1: r = 7; case 2: r = 3; case 3: r = 8; default: r = 0 }    =>    r = x - 1 <u 3 ? table[x - 1] : 0
+//! switch (x) { case 1: r = 7; case 2: r = 3; case 3: r = 8; default: r = 0 }  =>  r = x - 1 <u 3 ? table[x - 1] : 0
 //! ```
 
 use sloyd_analysis::cfg::terminator_of;

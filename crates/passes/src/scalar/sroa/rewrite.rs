@@ -1,6 +1,6 @@
 //! The slice rewriter: gives each partition an alloca, and makes each access of the old alloca accesses of those.
 //!
-//! A partition that is to become a value is only loaded and stored whole, with casts, shifts and lane moves around that.
+//! A partition that is to become a value is only loaded and stored whole, between casts, shifts and lane moves.
 
 use std::ops::Range;
 
