@@ -231,7 +231,12 @@ pub fn fold_compare_after_switch(cfg: &mut Cfg<'_, '_>, block: Block) -> bool {
         cfg.replace(test, outcome(switch.target(constant) == block));
         return true;
     }
-    if !function.users(test).all(|user| function[user].opcode == Opcode::Phi && function.block_of(user) == join) {
+    // A phi that takes the test on a later edge, as round a loop, would not see which way the join was entered.
+    let is_on_edge = |slot| {
+        let user = function.user(slot);
+        function[user].opcode == Opcode::Phi && function.block_of(user) == join && function.use_block(slot) == block
+    };
+    if !function.uses(test).all(is_on_edge) {
         return false;
     }
     let previous = cfg.previous_block(block).expect("a block with a predecessor is not the entry");
