@@ -80,12 +80,14 @@ impl Analyses {
     }
 
     pub fn probabilities(&self, function: Function<'_>) -> &BranchProbabilities {
-        let (dominators, loops) = (self.dominators(&function), self.loops(&function));
+        let dominators = self.dominators(&function);
+        let loops = self.loops(&function);
         self.probabilities.get_or_init(|| BranchProbabilities::new(function, dominators, loops))
     }
 
     pub fn frequencies(&self, function: Function<'_>) -> &Frequencies {
-        let (dominators, loops) = (self.dominators(&function), self.loops(&function));
+        let dominators = self.dominators(&function);
+        let loops = self.loops(&function);
         self.frequencies.get_or_init(|| Frequencies::new(&function, dominators, loops, self.probabilities(function)))
     }
 

@@ -30,7 +30,7 @@ pub trait Effects: Copy {
     fn is_speculatable(self, inst: Inst) -> bool;
 }
 
-#[inline]
+#[inline(always)]
 fn memory_access(function: Function<'_>, inst: Inst) -> ModRef {
     match function[inst].opcode {
         Opcode::Load if function.is_unordered(inst) => ModRef::Read,
@@ -39,9 +39,14 @@ fn memory_access(function: Function<'_>, inst: Inst) -> ModRef {
             ModRef::ReadWrite
         }
         Opcode::CatchPad | Opcode::CatchRet => ModRef::ReadWrite,
-        Opcode::Call if matches!(function.intrinsic(inst), Some(Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd)) => {
-            ModRef::ReadWrite
-        }
+        Opcode::Call | Opcode::Invoke | Opcode::CallBr => call_access(function, inst),
+        _ => ModRef::None,
+    }
+}
+
+fn call_access(function: Function<'_>, inst: Inst) -> ModRef {
+    match function.intrinsic(inst) {
+        Some(Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd) => ModRef::ReadWrite,
         _ => function.call(inst).map_or(ModRef::None, |call| call.memory_effects().anywhere()),
     }
 }
@@ -125,8 +130,11 @@ impl Effects for Function<'_> {
     #[inline]
     fn is_removable(self, inst: Inst) -> bool {
         let opcode = self[inst].opcode;
+        if opcode.is_terminator() || opcode.is_pad() {
+            return false;
+        }
         if opcode != Opcode::Call {
-            return !opcode.is_terminator() && !opcode.is_pad() && !self.has_side_effects(inst);
+            return !self.has_side_effects(inst);
         }
         match self.intrinsic(inst) {
             Some(Intrinsic::Stacksave | Intrinsic::LaunderInvariantGroup) => true,

@@ -44,7 +44,8 @@ impl Range {
         use Predicate::*;
         let signed = predicate.is_signed();
         let full = Self::full(other.width());
-        let ((least, greatest), (low, high)) = (full.bounds(signed), other.bounds(signed));
+        let (least, greatest) = full.bounds(signed);
+        let (low, high) = other.bounds(signed);
         match predicate {
             Eq => Some(other.clone()),
             Ne => other.as_single().map_or(Some(full), |_| other.complement()),
@@ -115,7 +116,8 @@ impl Range {
     }
 
     pub fn includes(&self, other: &Self) -> bool {
-        let (first, last) = (other.first.sub(&self.first), other.last.sub(&self.first));
+        let first = other.first.sub(&self.first);
+        let last = other.last.sub(&self.first);
         self.is_full() || first.ule(&last) && last.ule(&self.span())
     }
 
@@ -124,7 +126,10 @@ impl Range {
     }
 
     pub fn complement(&self) -> Option<Self> {
-        (!self.is_full()).then(|| Self::half_open(self.last.add_i64(1), &self.first))
+        if self.is_full() {
+            return None;
+        }
+        Some(Self::half_open(self.last.add_i64(1), &self.first))
     }
 
     pub fn known_bits(&self) -> KnownBits {
@@ -142,9 +147,10 @@ impl Range {
             return Some(are_equal == (predicate == Predicate::Eq));
         }
         // An ordering is decided if the two extreme pairs agree.
-        let ((low, high), (least, most)) = (self.bounds(predicate.is_signed()), other.bounds(predicate.is_signed()));
+        let (low, high) = self.bounds(predicate.is_signed());
+        let (least, most) = other.bounds(predicate.is_signed());
         let outcome = low.compare(predicate, &most);
-        (outcome == high.compare(predicate, &least)).then_some(outcome)
+        if outcome == high.compare(predicate, &least) { Some(outcome) } else { None }
     }
 
     /// The union, if it is a range.
@@ -220,7 +226,8 @@ impl Range {
 
     /// The results of an operation that is monotonic in each operand, whichever way, within these bounds.
     pub fn corners(&self, other: &Self, signed: bool, operation: impl Fn(&Int, &Int) -> Int) -> Self {
-        let ((a, b), (c, d)) = (self.bounds(signed), other.bounds(signed));
+        let (a, b) = self.bounds(signed);
+        let (c, d) = other.bounds(signed);
         let results = [operation(&a, &c), operation(&a, &d), operation(&b, &c), operation(&b, &d)];
         let order = |a: &&Int, b: &&Int| if signed { a.cmp_signed(b) } else { a.cmp_unsigned(b) };
         let least = results.iter().min_by(order);
@@ -238,7 +245,8 @@ impl Range {
             (_, false) => Int::umul_overflow,
             (_, true) => Int::smul_overflow,
         };
-        let ((a, b), (c, d)) = (self.bounds(signed), other.bounds(signed));
+        let (a, b) = self.bounds(signed);
+        let (c, d) = other.bounds(signed);
         let corners = [checked(&a, &c).1, checked(&a, &d).1, checked(&b, &c).1, checked(&b, &d).1];
         let spans_zero = signed && (a.is_negative() != b.is_negative() || c.is_negative() != d.is_negative());
         if corners == [false; 4] { Some(false) } else { (corners == [true; 4] && !spans_zero).then_some(true) }

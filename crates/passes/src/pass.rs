@@ -25,7 +25,7 @@ pub trait FunctionPass {
 
 /// A transformation of one function that looks into its callees, which are finished first.
 pub trait CallGraphPass {
-    fn run(&mut self, editor: &mut Editor<'_>, callees: Callees<'_, '_>, report: &mut Report);
+    fn run(&mut self, editor: &mut Editor<'_>, analyses: &mut Analyses, callees: Callees<'_, '_>, report: &mut Report);
 
     /// Runs once, when every function is finished. `graph` is of the module as it was before.
     fn finish(&mut self, module: &mut Module, graph: &CallGraph, report: &mut Report);

@@ -196,7 +196,8 @@ impl<'a> Worker<'a> {
                 let before = options.interprocedural.map(|observer| (observer, (**editor).clone()));
                 timed(options, &mut self.totals, name, |report| match pass {
                     Pass::CallGraph(pass) => {
-                        pass.run(editor, &|callee| callee_of(caller, callee), report);
+                        task.analyses.start_pass(editor);
+                        pass.run(editor, &mut task.analyses, &|callee| callee_of(caller, callee), report);
                         task.indirect_calls = indirect_calls(editor.function());
                     }
                     Pass::Scc(pass) => {

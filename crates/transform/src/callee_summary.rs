@@ -2,11 +2,11 @@
 
 use std::sync::OnceLock;
 
-use crate::NoaliasSummary;
 use rustc_hash::FxHashSet;
-use sloyd_analysis::{Pointers, declared_scopes};
-use sloyd_ir::{AttrKind, Flags, Function, Inst, Intrinsic, Opcode, TailKind};
-use sloyd_ir::{Md, MdKind};
+use sloyd_analysis::{Analyses, Pointers, declared_scopes};
+use sloyd_ir::{AttrKind, Flags, Function, Inst, Intrinsic, Md, MdKind, Opcode, TailKind};
+
+use crate::NoaliasSummary;
 
 pub struct CalleeSummary {
     /// Whether its code can stand in another function at all.
@@ -22,6 +22,7 @@ pub struct CalleeSummary {
     /// Scopes that no instruction declares, which hold for one whole run of the function.
     pub undeclared_scopes: Vec<Md>,
     noalias: OnceLock<NoaliasSummary>,
+    cold_calls: OnceLock<FxHashSet<Inst>>,
 }
 
 pub fn is_static_alloca(function: Function<'_>, inst: Inst) -> bool {
@@ -29,6 +30,22 @@ pub fn is_static_alloca(function: Function<'_>, inst: Inst) -> bool {
         && function.block_of(inst) == function.entry()
         && function.as_int(function.operand(inst, 0)).is_some()
         && !function[inst].flags.contains(Flags::INALLOCA)
+}
+
+/// The calls that seldom run when the function does, such as those that clean up after an exception.
+pub fn cold_calls(function: Function<'_>, analyses: &Analyses) -> FxHashSet<Inst> {
+    const COLD_FREQUENCY: f64 = 0.02;
+    let mut cold = FxHashSet::default();
+    for block in function.blocks().skip(1) {
+        let mut calls = function
+            .insts(block)
+            .filter(|&inst| function[inst].opcode.is_call() && function.intrinsic(inst).is_none())
+            .peekable();
+        if calls.peek().is_some() && analyses.frequencies(function).of(block) < COLD_FREQUENCY {
+            cold.extend(calls);
+        }
+    }
+    cold
 }
 
 impl CalleeSummary {
@@ -46,6 +63,7 @@ impl CalleeSummary {
             frame: 0,
             undeclared_scopes: Vec::new(),
             noalias: OnceLock::new(),
+            cold_calls: OnceLock::new(),
         };
         let mut seen_scopes = FxHashSet::default();
         let mut declared = FxHashSet::default();
@@ -89,6 +107,14 @@ impl CalleeSummary {
         }
         summary.undeclared_scopes.retain(|scope| !declared.contains(scope));
         summary
+    }
+
+    pub fn cold_calls(&self, function: Function<'_>) -> &FxHashSet<Inst> {
+        self.cold_calls.get_or_init(|| {
+            let mut analyses = Analyses::default();
+            analyses.refresh(function.body);
+            cold_calls(function, &analyses)
+        })
     }
 
     pub fn noalias(&self, function: Function<'_>) -> &NoaliasSummary {

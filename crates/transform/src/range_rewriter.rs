@@ -59,7 +59,7 @@ impl RangeRewrite {
             }
             _ => return None,
         };
-        (!data.flags.contains(flags)).then_some(Self::AddFlags(flags))
+        if !data.flags.contains(flags) { Some(Self::AddFlags(flags)) } else { None }
     }
 
     /// A signed operation on numbers that are not negative is the unsigned one.
@@ -82,7 +82,7 @@ impl RangeRewrite {
     pub fn remove_mask(function: Function<'_>, inst: Inst, range_of: OperandRange<'_>) -> Option<Self> {
         let (value, mask) = function.with_constant(inst.into(), Opcode::And)?;
         let kept_bits = mask.not().trailing_zeros();
-        (range_of(value).bounds(false).1.active_bits() <= kept_bits).then_some(Self::Replace(value))
+        if range_of(value).bounds(false).1.active_bits() <= kept_bits { Some(Self::Replace(value)) } else { None }
     }
 
     /// Decides a comparison of scalar integers, or else makes it unsigned.
@@ -130,7 +130,7 @@ impl RangeRewrite {
         if first.compare(picks_left, &second) == Some(true) {
             return Some(Self::Replace(left));
         }
-        (second.compare(picks_left, &first) == Some(true)).then_some(Self::Replace(right))
+        if second.compare(picks_left, &first) == Some(true) { Some(Self::Replace(right)) } else { None }
     }
 
     pub fn apply(self, editor: &mut Editor<'_>, inst: Inst) {

@@ -183,7 +183,10 @@ impl Facts<'_> {
         }
         let mut common: Option<KnownBits> = None;
         for (value, from) in self.function.incoming(phi).filter(|&(value, _)| value != phi) {
-            let facts = (self.depth < super::MAX_DEPTH).then(|| self.leaving(from))?;
+            if self.depth >= super::MAX_DEPTH {
+                return None;
+            }
+            let facts = self.leaving(from);
             let mut known = facts.known_bits(value);
             if let Some((condition, outcome)) = self.edge_condition(from, self.function.block_of(phi)) {
                 facts.learn_bits(value, condition, outcome, &mut known);
@@ -340,7 +343,10 @@ impl Facts<'_> {
     fn bits_from_bound(self, value: Value, predicate: Predicate, left: Value, right: Value) -> Option<KnownBits> {
         let (predicate, bound) = if left == value { (predicate, right) } else { (predicate.swapped(), left) };
         let is_null_test = predicate == Predicate::Eq && (left == value || right == value) && self.is_zero(bound);
-        is_null_test.then(|| KnownBits::constant(Int::zero(self.width(value))))
+        if !is_null_test {
+            return None;
+        }
+        Some(KnownBits::constant(Int::zero(self.width(value))))
     }
 
     /// From `subject predicate constant`.

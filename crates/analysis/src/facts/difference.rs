@@ -61,10 +61,14 @@ impl Facts<'_> {
     /// The `x` and `y` of `f(x)` and `f(y)`, where `f` gives different results for different operands.
     fn through_injection(self, a: Value, b: Value) -> Option<(Value, Value)> {
         let opcode = self.opcode(a).filter(|&opcode| self.opcode(b) == Some(opcode))?;
-        let (left, right) = (self.function.body.operands(a.as_inst()?), self.function.body.operands(b.as_inst()?));
+        let left = self.function.body.operands(a.as_inst()?);
+        let right = self.function.body.operands(b.as_inst()?);
         let is_exact = (self.flags(a) & self.flags(b)).intersects(Flags::NO_WRAP | Flags::EXACT | Flags::DISJOINT);
         let apart = |shared: usize, other: usize| {
-            (left[shared] == right[other] && self.is_stable(left[shared])).then(|| (left[1 - shared], right[1 - other]))
+            if left[shared] != right[other] || !self.is_stable(left[shared]) {
+                return None;
+            }
+            Some((left[1 - shared], right[1 - other]))
         };
         match opcode {
             Opcode::ZExt | Opcode::SExt => {

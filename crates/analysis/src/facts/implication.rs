@@ -71,7 +71,7 @@ impl Facts<'_> {
     /// `x - y == 0` as `x == y`.
     fn without_difference(self, (predicate, left, right): Comparison) -> Option<Comparison> {
         let [a, b] = self.operands_of(left, Opcode::Sub)?;
-        (predicate.is_equality() && self.is_zero(right)).then_some((predicate, a, b))
+        if predicate.is_equality() && self.is_zero(right) { Some((predicate, a, b)) } else { None }
     }
 
     /// Like [`Self::implies`], for a premise that is itself a comparison.
@@ -90,7 +90,10 @@ impl Facts<'_> {
         };
         facts.decide(known, consequence).or_else(by_operands).or_else(|| {
             let is_both = self.flags(premise).contains(Flags::SAMESIGN) && known.0.is_unsigned();
-            is_both.then(|| facts.decide((known.0.to_signed(), left, right), consequence))?
+            if !is_both {
+                return None;
+            }
+            facts.decide((known.0.to_signed(), left, right), consequence)
         })
     }
 

@@ -103,7 +103,7 @@ impl<'a> Facts<'a> {
     /// The facts for an instruction's operands, unless the walk has gone far enough.
     #[inline]
     fn deeper(self) -> Option<Self> {
-        (self.depth < MAX_DEPTH).then_some(Self { depth: self.depth + 1, ..self })
+        if self.depth < MAX_DEPTH { Some(Self { depth: self.depth + 1, ..self }) } else { None }
     }
 
     /// The facts for what a phi takes from a block. They look only one step further, since phis fan out and loop.

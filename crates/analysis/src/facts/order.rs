@@ -19,12 +19,17 @@ impl Facts<'_> {
                 return Some(predicate == Predicate::Ne);
             }
             let range = |known| Range::from_known_bits(known, predicate.is_signed());
-            (!left.1.is_unknown() || !right.1.is_unknown())
-                .then(|| range(left.1).compare(predicate, &range(right.1)))?
+            if left.1.is_unknown() && right.1.is_unknown() {
+                return None;
+            }
+            range(left.1).compare(predicate, &range(right.1))
         };
         let by_ranges = || {
             let ranges = self.int_width(left.0).map(|_| (self.range(left.0), self.range(right.0)))?;
-            (!ranges.0.is_full()).then(|| ranges.0.compare(predicate, &ranges.1))?
+            if ranges.0.is_full() {
+                return None;
+            }
+            ranges.0.compare(predicate, &ranges.1)
         };
         by_bits()
             .or_else(by_ranges)
@@ -131,7 +136,10 @@ impl Facts<'_> {
             }
         };
         let ((base, a), (other, b)) = (split(a), split(b));
-        (base == other).then(|| (base, if signed { a.cmp_signed(&b) } else { a.cmp_unsigned(&b) }))
+        if base != other {
+            return None;
+        }
+        Some((base, if signed { a.cmp_signed(&b) } else { a.cmp_unsigned(&b) }))
     }
 
     /// Whether `holds` of an operand that is no less than `value`. It is also told if that one is strictly greater.

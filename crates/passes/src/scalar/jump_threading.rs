@@ -271,7 +271,7 @@ impl Edge<'_> {
             return Some(outcome);
         }
         let is_zero_test = predicate.is_equality() && facts.is_zero(right);
-        (is_zero_test && facts.below(4).is_nonzero(left)).then_some(predicate == Predicate::Ne)
+        if is_zero_test && facts.below(4).is_nonzero(left) { Some(predicate == Predicate::Ne) } else { None }
     }
 
     fn compare_ranges(self, predicate: Predicate, left: Value, right: Value) -> Option<bool> {

@@ -43,7 +43,7 @@ impl SwitchCases {
         }
         let (test, _) = conditional_branch(&function, block).filter(|&(test, _)| function.has_one_use(test))?;
         let (predicate, value, constant) = function.as_icmp(test)?;
-        (predicate.is_equality() && function.as_int(constant).is_some()).then_some(value)
+        if predicate.is_equality() && function.as_int(constant).is_some() { Some(value) } else { None }
     }
 
     pub fn of(function: Function<'_>, block: Block) -> Option<Self> {

@@ -63,7 +63,10 @@ impl Promoter {
         self.slots.clear();
         self.slots.extend(allocas.filter_map(|alloca| {
             let Detail::Alloca(ty, _) = function[alloca].detail else { return None };
-            is_promotable(function, alloca, ty).then(|| Slot { alloca, ty, variables: Default::default() })
+            if !is_promotable(function, alloca, ty) {
+                return None;
+            }
+            Some(Slot { alloca, ty, variables: Default::default() })
         }));
         if self.slots.is_empty() {
             return (0, 0);
@@ -139,7 +142,10 @@ fn sole_value(function: Function<'_>, dominators: &DomTree, phi: Inst) -> Option
     let Some(value) = sole else { return Some(if has_undef { cx.undef(ty) } else { cx.poison(ty) }.into()) };
     // Undef may become any value, but not poison.
     let is_never_poison = || value.as_const().is_some_and(|constant| cx.const_operands(constant).is_empty());
-    (dominators.value_dominates(&function, value, phi) && (!has_undef || is_never_poison())).then_some(value)
+    if !dominators.value_dominates(&function, value, phi) || has_undef && !is_never_poison() {
+        return None;
+    }
+    Some(value)
 }
 
 pub fn is_promotable(function: Function<'_>, alloca: Inst, ty: Type) -> bool {

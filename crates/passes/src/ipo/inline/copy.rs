@@ -15,13 +15,23 @@ pub struct Copier<'c> {
     translation: Translation<'c>,
     /// Each new instruction, in the order of copying.
     pub insts: Vec<Inst>,
+    /// What each of them is a copy of.
+    pub originals: Vec<Inst>,
 }
 
 impl<'c> Copier<'c> {
     pub fn new(callee: Function<'c>, arguments: SmallVec<[Value; 8]>, translation: Translation<'c>) -> Self {
         let values = vec![None; callee.inst_slots()];
         let blocks = vec![None; callee.block_slots()];
-        Self { callee, arguments, values, blocks, translation, insts: Vec::new() }
+        Self {
+            callee,
+            arguments,
+            values,
+            blocks,
+            translation,
+            insts: Vec::with_capacity(16),
+            originals: Vec::with_capacity(16),
+        }
     }
 
     /// What is not copied is poison, which only debug records can come to name.
@@ -160,6 +170,7 @@ impl<'c> Copier<'c> {
         }
         self.values[inst.index()] = Some(copy.into());
         self.insts.push(copy);
+        self.originals.push(inst);
     }
 
     fn tracked(&mut self, editor: &mut Editor<'_>, tracked: sloyd_ir::Tracked) -> sloyd_ir::Tracked {

@@ -28,6 +28,8 @@ pub struct Callee<'a> {
     pub pairing: super::compatible::Pairing,
     /// Whether this is its only use, so that it goes once it is inlined.
     pub is_called_once: bool,
+    /// Whether the block frequencies find this call cold.
+    pub is_seldom_reached: bool,
 }
 
 /// With `is_early`, only an inlining pays that leaves no more code to optimize than there was.
@@ -47,7 +49,7 @@ pub fn pays(caller: Function<'_>, inst: Inst, callee: Callee<'_>, threshold: i64
     let mut limit = match caller.has_attr(AttrKind::OptSize) {
         _ if leads_nowhere(caller, inst) => 0,
         _ if caller.has_attr(AttrKind::MinSize) => threshold.min(FOR_LEAST_SIZE),
-        _ if is_cold => threshold.min(COLD),
+        _ if is_cold || callee.is_seldom_reached => threshold.min(COLD),
         _ if callee.function.has_attr(AttrKind::InlineHint) => threshold.max(HINTED),
         true => threshold.min(FOR_SIZE),
         false => threshold,

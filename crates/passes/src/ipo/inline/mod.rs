@@ -19,7 +19,7 @@ mod unwind;
 use std::collections::VecDeque;
 
 use rustc_hash::FxHashMap;
-use sloyd_analysis::CallGraph;
+use sloyd_analysis::{Analyses, CallGraph};
 use sloyd_ir::{AttrKind, AttrSet, Block, Editor, Function, GlobalId, Inst, Module, Opcode};
 use sloyd_transform::{CalleeSummary, merge_into_predecessor, remove_unused, split_block};
 
@@ -63,15 +63,30 @@ pub fn make_mandatory<'a>(options: &[String], settings: &'a Settings) -> MadeFor
 /// The inlinings so far: each callee, and the position of the inlining that brought its call.
 type History = Vec<(GlobalId, Option<usize>)>;
 
+/// A call that is still to be looked at.
+struct Site {
+    call: Inst,
+    /// The position in the history of the inlining that brought it.
+    origin: Option<usize>,
+    is_cold: bool,
+}
+
 impl CallGraphPass for Inliner<'_> {
-    fn run(&mut self, editor: &mut Editor<'_>, callees: Callees<'_, '_>, report: &mut Report) {
+    fn run(&mut self, editor: &mut Editor<'_>, analyses: &mut Analyses, callees: Callees<'_, '_>, report: &mut Report) {
         let function = editor.function();
-        let is_call = |&inst: &Inst| function[inst].opcode.is_call() && function.intrinsic(inst).is_none();
-        let mut calls: VecDeque<(Inst, Option<usize>)> =
-            function.all_insts().filter(is_call).map(|inst| (inst, None)).collect();
+        let is_candidate = |&inst: &Inst| function.call(inst).and_then(|call| callees(call.direct_callee()?)).is_some();
+        let mut calls: VecDeque<Site> =
+            function.all_insts().filter(is_candidate).map(|call| Site { call, origin: None, is_cold: false }).collect();
+        let weighs_frequency = self.threshold.is_some() && !self.is_early;
+        if weighs_frequency && !calls.is_empty() {
+            let cold = sloyd_transform::cold_calls(function, analyses);
+            for site in &mut calls {
+                site.is_cold = cold.contains(&site.call);
+            }
+        }
         let pieces = if calls.len() > MOST_CALLS_IN_BLOCK { cut_long_blocks(editor, callees) } else { Vec::new() };
         let mut history = History::new();
-        while let Some((inst, origin)) = calls.pop_front() {
+        while let Some(Site { call: inst, origin, is_cold }) = calls.pop_front() {
             let caller = editor.function();
             if caller.is_erased(inst) {
                 continue;
@@ -88,6 +103,7 @@ impl CallGraphPass for Inliner<'_> {
                 pairing,
                 summary: finished.summary.get_or_init(|| CalleeSummary::of(finished.function)),
                 is_called_once: finished.is_called_once && origin.is_none(),
+                is_seldom_reached: is_cold,
             };
             let lineage = std::iter::successors(origin, |&index| history[index].1).map(|index| history[index].0);
             let pays = || {
@@ -105,7 +121,13 @@ impl CallGraphPass for Inliner<'_> {
             }
             let new_calls = splice::inline(editor, self.settings, inst, callee);
             history.push((callee.function.id, origin));
-            calls.extend(new_calls.into_iter().map(|inst| (inst, Some(history.len() - 1))));
+            for (call, original) in new_calls {
+                if editor.function().call(call).and_then(|call| callees(call.direct_callee()?)).is_some() {
+                    let is_cold =
+                        is_cold || weighs_frequency && callee.summary.cold_calls(callee.function).contains(&original);
+                    calls.push_back(Site { call, origin: Some(history.len() - 1), is_cold });
+                }
+            }
         }
         for piece in pieces.into_iter().rev() {
             merge_into_predecessor(editor, piece);

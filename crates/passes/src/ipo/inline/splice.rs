@@ -18,13 +18,13 @@ use super::metadata::Translation;
 use super::{funclets, noalias, strict_fp, unwind};
 use crate::Settings;
 
-/// Gives the calls that the copy makes.
+/// Gives the calls that the copy makes, each with its original.
 pub fn inline(
     editor: &mut Editor<'_>,
     settings: &Settings,
     call: Inst,
     Callee { function: callee, summary, pairing, .. }: Callee<'_>,
-) -> Vec<Inst> {
+) -> Vec<(Inst, Inst)> {
     let block = editor.block_of(call);
     let unwind = editor.unwind_target(call);
     let mut header = editor.function().header().clone();
@@ -95,10 +95,10 @@ pub fn inline(
         connect(editor, call, &blocks, &ends);
     }
     simplify(editor, settings, &insts);
-    insts.retain(|&inst| {
+    let is_call = |inst: Inst| {
         !editor.is_erased(inst) && editor[inst].opcode.is_call() && editor.function().intrinsic(inst).is_none()
-    });
-    insts
+    };
+    insts.into_iter().zip(copier.originals).filter(|&(inst, _)| is_call(inst)).collect()
 }
 
 fn follows_musttail_call(function: Function<'_>, end: Inst) -> bool {

@@ -55,7 +55,7 @@ pub fn changes_nothing(
     let is_store = function[write].opcode == Opcode::Store;
     if is_store && let Some(load) = load_showing(aliases, write, location) {
         let is_harmless = |def: Inst, location: &MemoryLocation| {
-            !aliases.may_clobber(def, location) || def != write && leaves(aliases, def, write, value, location)
+            !aliases.may_clobber(def, location) || leaves(aliases, def, write, value, location)
         };
         if memory.all_between(aliases, memory.after(function, load), state, location, &is_harmless) {
             return true;

@@ -113,7 +113,7 @@ impl EarlyCse<'_> {
             }
             return;
         }
-        let is_free = sloyd_analysis::is_free_of_environment(function, inst);
+        let is_free = function[inst].opcode == Opcode::Call && sloyd_analysis::is_free_of_environment(function, inst);
         let key = if is_free || !function.may_write_memory(inst) { Expression::of(function, inst) } else { None };
         let Some(key) = key else {
             self.reused += self.memory.visit(editor, analyses, inst);

@@ -76,7 +76,7 @@ fn identical_first_instructions(function: Function<'_>, blocks: &[Block]) -> Opt
         function.operands(other) == function.operands(leader) && are_same_operation(function, leader, other)
     };
     let is_hoistable = function[leader].opcode != Opcode::Phi && !must_precede_return(function, leader);
-    (is_hoistable && firsts[1..].iter().all(is_same)).then_some(firsts)
+    if is_hoistable && firsts[1..].iter().all(is_same) { Some(firsts) } else { None }
 }
 
 /// Where the successors of `block` hold only the same conditional branch or switch, the first does for all.

@@ -59,7 +59,7 @@ fn decided_edge(function: Function<'_>, block: Block) -> Option<(Block, Block)> 
             targets[0] == block
         };
         let target = if outcome { if_true } else { if_false };
-        (target != block && may_thread(&function, from, block)).then_some((from, target))
+        if target != block && may_thread(&function, from, block) { Some((from, target)) } else { None }
     })
 }
 

@@ -193,7 +193,7 @@ impl Triangle {
             }
         }
         let needs_select = triangle.overwritten.is_some() || !triangle.phis.is_empty();
-        (needs_select && !is_predictable(function, branch, 1 - edge)).then_some(triangle)
+        if needs_select && !is_predictable(function, branch, 1 - edge) { Some(triangle) } else { None }
     }
 
     fn is_ephemeral(&self, function: Function<'_>, inst: Inst) -> bool {

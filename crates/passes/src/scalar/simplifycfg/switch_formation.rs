@@ -141,7 +141,7 @@ impl CompareChain {
         }
         chain.members.sort_by(|a, b| b.cmp_unsigned(a));
         chain.members.dedup();
-        (chain.tests > 1 && chain.members.len() > 1).then_some(chain)
+        if chain.tests > 1 && chain.members.len() > 1 { Some(chain) } else { None }
     }
 
     /// Adds the numbers for which `test` has this outcome, if it is of the chain's value and they are few.

@@ -24,7 +24,10 @@ fn alike(cx: &Context, scalable: Type, fixed: Type) -> Option<(Type, Type)> {
     let bits = cx.bit_size(scalable)?.min;
     let lane = cx.bit_size(cx.scalar_type(fixed))?.min;
     let lanes = Lanes { count: (bits / lane).try_into().ok()?, scalable: true };
-    bits.is_multiple_of(lane).then(|| (cx.vector_type(cx.scalar_type(fixed), lanes), fixed))
+    if !bits.is_multiple_of(lane) {
+        return None;
+    }
+    Some((cx.vector_type(cx.scalar_type(fixed), lanes), fixed))
 }
 
 /// Whether [`convert`] goes both ways between two types of one size.

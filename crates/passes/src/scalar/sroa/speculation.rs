@@ -101,8 +101,10 @@ fn way(function: Function<'_>, choice: Inst, access: Inst) -> Option<Way> {
     };
     let is_first =
         || function.insts(block).take_while(|&inst| inst != access).all(|inst| !function.has_side_effects(inst));
-    (is_load && function.block_of(access) == block && is_first() && function.incoming(choice).all(has_room))
-        .then_some(Way::InPredecessors)
+    if !is_load || function.block_of(access) != block || !is_first() || !function.incoming(choice).all(has_room) {
+        return None;
+    }
+    Some(Way::InPredecessors)
 }
 
 /// It has no `!tbaa`: where its value is not chosen, it may read memory of another type.

@@ -89,7 +89,10 @@ impl PartitionSlices<'_> {
         types.extend(distinct(scalars).into_iter().filter_map(|scalar| {
             let lane = plain_size(cx, scalar).filter(|&lane| lane < size && size.is_multiple_of(lane))?;
             let is_new = scalar != element && (scalar.is_ptr() || Some(lane) != plain_size(cx, element));
-            is_new.then(|| cx.vector_type(scalar, Lanes::fixed((size / lane) as u32)))
+            if !is_new {
+                return None;
+            }
+            Some(cx.vector_type(scalar, Lanes::fixed((size / lane) as u32)))
         }));
         if types.iter().any(|&ty| ty.is_vector() && cx.scalar_type(ty) != element) {
             for ty in types.iter_mut().filter(|ty| ty.is_vector() && cx.scalar_type(**ty).is_float()) {
@@ -147,7 +150,8 @@ impl PartitionSlices<'_> {
     fn keeps_provenance(&self, held: Type) -> bool {
         let cx = self.function.cx;
         let has = |kind| self.slices.iter().any(|slice| slice.kind == kind);
-        let (is_copied_in, is_copied_out) = (has(SliceKind::CopyIn), has(SliceKind::CopyOut));
+        let is_copied_in = has(SliceKind::CopyIn);
+        let is_copied_out = has(SliceKind::CopyOut);
         let others = |writes: bool| {
             let types = self.slices.iter().filter(|slice| slice.writes() == writes).filter_map(|slice| slice.ty);
             distinct(types.map(|ty| cx.scalar_type(ty)).filter(|&ty| ty.is_ptr() && ty != cx.scalar_type(held)))
