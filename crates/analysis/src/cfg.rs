@@ -18,7 +18,6 @@ pub fn unconditional_successor(body: &Body, block: Block) -> Option<Block> {
 
 /// The condition of a block's branch, and where it goes if that is true and if it is false.
 #[inline]
-#[inline]
 pub fn conditional_branch(body: &Body, block: Block) -> Option<(Value, [Block; 2])> {
     let end = body.terminator(block).filter(|&end| body[end].opcode == Opcode::Br)?;
     let [condition, if_true, if_false] = *body.operands(end) else { return None };

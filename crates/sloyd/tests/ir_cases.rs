@@ -135,7 +135,7 @@ fn variables_live_over_many_exits(count: usize) -> String {
 #[test]
 fn promotion_stops_short_of_quadratic_ssa_form() {
     let allocas_and_phis = |count: usize| {
-        let ran = opt(&["-S", "-verify-each", "-p", "mem2reg"], &variables_live_over_many_exits(count));
+        let ran = opt(&["-S", "-verify-each", "-p", "mem2reg"], variables_live_over_many_exits(count));
         assert_eq!(ran.status, Some(0), "{}", ran.err);
         (ran.out.matches("= alloca").count(), ran.out.matches("= phi").count())
     };

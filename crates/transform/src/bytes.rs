@@ -61,7 +61,7 @@ pub fn convert(editor: &mut Editor<'_>, mut value: Value, to: Type) -> Value {
 /// By how many bits the bytes at `offset` are shifted in an integer of `whole` bytes.
 fn shift(editor: &Editor<'_>, whole: u64, offset: u64, size: u64) -> Option<Value> {
     let bytes = if editor.cx.layout().big_endian { whole - size - offset } else { offset };
-    if bytes <= 0 {
+    if bytes == 0 {
         return None;
     }
     Some(editor.cx.int_of(int_of_size(whole), 8 * bytes as i64).into())

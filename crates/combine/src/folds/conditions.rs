@@ -339,7 +339,7 @@ fn exactly_one(combiner: &mut Combiner<'_, '_>, xor: Inst) -> Option<Rewrite> {
     if needed > freed {
         // The narrower test is inverted for its other users, which costs nothing.
         let narrower = operands[usize::from(a.includes(&b))].as_inst()?;
-        if freed <= 0 || !a.includes(&b) && !b.includes(&a) {
+        if freed == 0 || !a.includes(&b) && !b.includes(&a) {
             return None;
         }
         if !function.has_one_use(narrower) {

@@ -157,7 +157,7 @@ pub fn narrow(combiner: &mut Combiner<'_, '_>, phi: Inst) -> Option<Rewrite> {
     let constants = incoming.iter().filter(|(value, _)| value.is_const()).count();
     // With one `zext`, moving it the other way is the canonical form.
     let place = function.first_insertion_point(function.block_of(phi))?;
-    if constants <= 0 || incoming.len() - constants <= 1 {
+    if constants == 0 || incoming.len() - constants <= 1 {
         return None;
     }
     let ty = function[phi].ty;

@@ -95,9 +95,7 @@ pub fn known_arm(combiner: &mut Combiner<'_, '_>, select: Inst) -> Option<Rewrit
     let facts = combiner.facts();
     let condition = combiner.operand(select, 0);
     facts.int_width(select.into())?;
-    if facts.as_icmp(condition).is_none() {
-        return None;
-    }
+    facts.as_icmp(condition)?;
     let (index, constant) = [(1, true), (2, false)].into_iter().find_map(|(index, outcome)| {
         let arm = combiner.operand(select, index);
         let known = |value: Value| facts.with_arm_condition(condition, outcome, value, combiner.known_bits(value));

@@ -101,7 +101,9 @@ impl<'o, 'a> Match<'o, 'a> {
         let case = self.case;
         let function = self.facts.function;
         let mut shapes = [None; 2];
-        self.bind_type(case.root, Shape::Root, self.root.ty, &mut shapes)?;
+        if !self.bind_type(case.root, Shape::Root, self.root.ty, &mut shapes) {
+            return None;
+        }
         let mut ordinal = 0;
         for id in (0..=case.root.0).rev().map(NodeId) {
             let Some((operands, flags)) = case.pattern(id) else { continue };
@@ -117,7 +119,9 @@ impl<'o, 'a> Match<'o, 'a> {
             for (&operand, &value) in operands.iter().zip(expr.operands()) {
                 let ty = function.type_of(value);
                 self.values[operand.index()] = value;
-                self.bind_type(operand, case.shape_of(operand), ty, &mut shapes)?;
+                if !self.bind_type(operand, case.shape_of(operand), ty, &mut shapes) {
+                    return None;
+                }
                 if case.is_matched_value(operand) {
                     continue;
                 }
@@ -125,7 +129,9 @@ impl<'o, 'a> Match<'o, 'a> {
                     NodeKind::Literal(Literal::Poison | Literal::Undef) => {}
                     NodeKind::Literal(Literal::Int(-1..=1)) if !ty.is_vector() => {}
                     kind => {
-                        self.bind_constant(value, ty)?;
+                        if !self.bind_constant(value, ty) {
+                            return None;
+                        }
                         if !matches!(kind, NodeKind::Constant | NodeKind::Literal(Literal::Int(-1..=1))) {
                             self.expected.push(operand);
                         }
@@ -138,36 +144,35 @@ impl<'o, 'a> Match<'o, 'a> {
     }
 
     #[inline(always)]
-    fn bind_type(&mut self, id: NodeId, shape: Shape, ty: Type, shapes: &mut [Option<Option<Lanes>>; 2]) -> Option<()> {
+    fn bind_type(&mut self, id: NodeId, shape: Shape, ty: Type, shapes: &mut [Option<Option<Lanes>>; 2]) -> bool {
         let (scalar, lanes) =
             self.facts.function.cx.as_vector(ty).map_or((ty, None), |(scalar, lanes)| (scalar, Some(lanes)));
         let bound = &mut self.types[self.case.type_of(id).index()];
         let agrees = *bound == Type::VOID || *bound == scalar;
         *bound = scalar;
-        (agrees && shapes.get_mut(shape as usize).is_none_or(|known| *known.get_or_insert(lanes) == lanes))
-            .then_some(())
+        agrees && shapes.get_mut(shape as usize).is_none_or(|known| *known.get_or_insert(lanes) == lanes)
     }
 
-    /// Fails unless each lane is a number or poison, and some lane is a number.
-    fn bind_constant(&mut self, value: Value, ty: Type) -> Option<()> {
+    /// Whether each lane is a number or poison, and some lane is a number.
+    fn bind_constant(&mut self, value: Value, ty: Type) -> bool {
         let cx = self.facts.function.cx;
-        let constant = value.as_const()?;
+        let Some(constant) = value.as_const() else { return false };
         if constant.as_small_int().is_some() {
-            return Some(());
+            return true;
         }
         let is_number = |lane| self.number_bits(lane).is_some() || cx.is_zero(lane);
         if !ty.is_vector() || cx.splat_value(constant).is_some() {
-            return is_number(cx.splat_value(constant)?).then_some(());
+            return cx.splat_value(constant).is_some_and(is_number);
         }
         let lanes = cx.const_operands(constant);
         if cx.as_expr(constant).is_some() || !lanes.iter().all(|&lane| is_number(lane) || cx.is_poison(lane)) {
-            return None;
+            return false;
         }
         self.has_poison_lanes |= lanes.iter().any(|&lane| cx.is_poison(lane));
         if uniform_lane(cx, constant).is_none() {
             self.distinct_lanes = lanes.len() as u32;
         }
-        Some(())
+        true
     }
 
     fn types_fit(&mut self) -> bool {

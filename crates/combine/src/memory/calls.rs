@@ -55,7 +55,7 @@ pub fn nonnull_arguments(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<
     let function = combiner.function();
     let cx = combiner.cx;
     let call = function.call(inst)?;
-    if !MemIntrinsic::of(function, inst).is_none_or(|copy| !copy.is_volatile) {
+    if MemIntrinsic::of(function, inst).is_some_and(|copy| copy.is_volatile) {
         return None;
     }
     let is_news = |&index: &usize| {
@@ -118,9 +118,7 @@ pub fn free(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
         return None;
     }
     let (pointer, family) = function.deallocation(inst)?;
-    if function.library_function(inst).is_none() {
-        return None;
-    }
+    function.library_function(inst)?;
     if let Some(moved) = moved {
         let (original, _) =
             function.reallocation(moved).filter(|(_, own)| *own == family && function.operands(inst).len() == 2)?;

@@ -195,9 +195,7 @@ pub fn constant_first(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rew
     let is_disjoint = function.flags(sum).contains(Flags::DISJOINT);
     let (variable, added) = function.with_constant(sum, if is_disjoint { Opcode::Or } else { Opcode::Add })?;
     let inner = function.as_gep(base)?;
-    if base.as_inst().is_none() {
-        return None;
-    }
+    base.as_inst()?;
     let outer = function.as_gep(inst.into())?;
     let ty = function.cx.index_type(function[inst].ty).filter(|&ty| ty == function.type_of(index))?;
     let width = ty.int_width()?;

@@ -107,7 +107,7 @@ pub fn group_null_test(combiner: &mut Combiner<'_, '_>, compare: Inst) -> Option
     let function = combiner.function();
     let (_, subject, _) = function.as_icmp(compare.into()).filter(|&(_, _, bound)| function.is_zero(bound))?;
     let original = regrouped(function, subject)?;
-    if !function.type_of(subject).address_space().is_some_and(|space| !function.null_is_valid(space)) {
+    if function.null_is_valid(function.type_of(subject).address_space()?) {
         return None;
     }
     combiner.set_operand(compare, 0, original);

@@ -68,9 +68,7 @@ fn shrink_step(combiner: &mut Combiner<'_, '_>, call: Inst, pointer: Value, mask
     let function = combiner.function();
     let mask = function.int(mask)?;
     let gep = function.as_gep(pointer)?;
-    if pointer.as_inst().is_none() {
-        return None;
-    }
+    pointer.as_inst()?;
     let offset = Int::from_i64(mask.width(), function.constant_offset(&gep)?);
     let aligned = Int::low_mask(mask.width(), combiner.known_bits(gep.base).trailing_zeros().min(mask.width()));
     let shorter =

@@ -21,7 +21,7 @@ pub fn count(combiner: &mut Combiner<'_, '_>, alloca: Inst) -> Option<Rewrite> {
         combiner.set_operand(alloca, 0, resized);
         return Some(Rewrite::Changed);
     }
-    if count == one || !cx.alloc_size(ty).is_some_and(|size| !size.scalable) || ty == Type::X86_AMX {
+    if count == one || cx.alloc_size(ty)?.scalable || ty == Type::X86_AMX {
         return None;
     }
     let count = combiner.function().as_u64(count)?;

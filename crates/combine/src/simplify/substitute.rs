@@ -38,10 +38,10 @@ impl Simplifier<'_, '_> {
             && let predicate = if outcome { predicate } else { predicate.inverse() }
             && (predicate == Predicate::FOeq
                 || predicate == Predicate::FUeq && facts.flags(condition).contains(Flags::NNAN))
+            && !old.is_const()
+            && facts.is_well_defined(new)
         {
-            if !old.is_const() && facts.is_well_defined(new) {
-                pairs.push((old, new));
-            }
+            pairs.push((old, new));
         }
         if !condition.is_const() {
             pairs.push((condition, cx.splat(facts.function.type_of(condition), Const::bool(outcome)).into()));
@@ -85,7 +85,7 @@ impl Simplifier<'_, '_> {
         }
         let function = self.facts.function;
         let expr = Expr::of(function, value)?;
-        if reach <= 0 {
+        if reach == 0 {
             return None;
         }
         let mixes_lanes = expr.op == Op::Inst(Opcode::BitCast) && function.type_of(old).is_vector();

@@ -224,10 +224,10 @@ impl Demand<'_, '_, '_> {
     fn bitcast(&mut self, cast: Inst, wanted: &[bool]) -> Option<LaneSet> {
         let from = lane_count(self.combiner.function(), self.combiner.operand(cast, 0))? as usize;
         let to = wanted.len();
-        if from % to == 0 {
+        if from.is_multiple_of(to) {
             let read: LaneSet = (0..from).map(|lane| wanted[lane / (from / to)]).collect();
             Some(self.operand(cast, 0, &read).chunks(from / to).map(|parts| !parts.contains(&false)).collect())
-        } else if to % from == 0 {
+        } else if to.is_multiple_of(from) {
             let read: LaneSet = wanted.chunks(to / from).map(|parts| parts.contains(&true)).collect();
             let poison = self.operand(cast, 0, &read);
             Some((0..to).map(|lane| poison[lane / (to / from)]).collect())

@@ -198,7 +198,10 @@ impl Assembly<'_> {
     }
 
     fn place(&mut self, part: u32, scalar: Value) -> Option<()> {
-        self.parts[part as usize].replace(scalar).is_none().then_some(())
+        if self.parts[part as usize].replace(scalar).is_some() {
+            return None;
+        }
+        Some(())
     }
 }
 

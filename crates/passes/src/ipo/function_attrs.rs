@@ -202,10 +202,11 @@ impl Behaviour {
             Some(pointer)
                 if function.is_unordered(inst) && matches!(function[inst].opcode, Opcode::Load | Opcode::Store) =>
             {
-                if self.memory != MemoryEffects::UNKNOWN {
-                    let access = if function[inst].opcode == Opcode::Load { ModRef::Read } else { ModRef::Write };
-                    self.memory = self.memory | through(aliases, pointer, access);
+                if self.memory == MemoryEffects::UNKNOWN {
+                    return;
                 }
+                let access = if function[inst].opcode == Opcode::Load { ModRef::Read } else { ModRef::Write };
+                self.memory = self.memory | through(aliases, pointer, access);
             }
             _ if function.may_write_memory(inst) => {
                 self.memory = MemoryEffects::UNKNOWN;
