@@ -5,5 +5,5 @@ mod cost;
 mod library;
 
 pub use addressing::offset_is_free;
-pub use cost::{cost, is_marker};
+pub use cost::{DIVISION_COST, call_size, code_size, cost, duplication_cost, is_marker};
 pub use library::{LibFunc, has_c_library, int_type, size_type};

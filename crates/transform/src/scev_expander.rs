@@ -8,6 +8,7 @@ use sloyd_analysis::cfg::terminator_of;
 use sloyd_analysis::scev::{MinMax, ScalarEvolution, Scev, ScevCache, ScevKind, ScevPredicate};
 use sloyd_analysis::{Analyses, Facts, Inspect};
 use sloyd_ir::{Const, Editor, Flags, Inst, Int, Intrinsic, Loops, Opcode, Type, Value};
+use sloyd_target::DIVISION_COST;
 
 use crate::Simplify;
 
@@ -15,7 +16,7 @@ use crate::Simplify;
 const CHEAP: u32 = 4;
 /// What would take more is not built at all.
 const MAX_COST: u32 = 64;
-const DIVISION_COST: u32 = 4;
+
 /// Out of how many loops a part is moved. The rest is left to `licm`.
 const MAX_HOISTS: usize = 8;
 /// How many instructions of an existing value are searched for poison.

@@ -37,7 +37,7 @@ pub(crate) struct AliasCache {
     /// A direct-mapped cache. An edit may drop a flag that a sum rests on, so each entry names its version of the body.
     addresses: RefCell<Vec<Option<(Value, u64, LinearAddress)>>>,
     pub(super) captures: RefCell<CaptureCache>,
-    /// No pass gives a function such a call, so this is never forgotten.
+    /// Only a callee that itself returns twice can bring such a call when it is inlined, so this is never forgotten.
     has_second_returns: OnceCell<bool>,
 }
 

@@ -16,7 +16,7 @@ use sloyd_analysis::cfg::{
 };
 use sloyd_analysis::{Facts, Inspect, LazyRanges, Range, fold_with, successor_for};
 use sloyd_ir::{AttrKind, Block, Const, Editor, Function, Opcode, Predicate, Type, Value};
-use sloyd_target::cost;
+use sloyd_target::duplication_cost;
 use sloyd_transform::{
     can_split, fold_terminator, may_duplicate, may_thread, merge_into_predecessor, remove_blocks, remove_unreachable,
     set_branch, split_predecessors, thread_edge,
@@ -27,7 +27,7 @@ use crate::{Analyses, FunctionPass, Report, Settings};
 
 /// What the instructions that are copied may cost.
 const MAX_COST: u32 = 6;
-const CALL_COST: u32 = 4;
+
 const MAX_PHIS: usize = 76;
 const MAX_ROUNDS: usize = 4;
 /// How many copies of one block a round makes. Each takes a look at all its predecessors, and an update of SSA form.
@@ -163,8 +163,7 @@ fn is_cheap_to_copy(function: Function<'_>, block: Block) -> bool {
     let limit = if function.has_attr(AttrKind::MinSize) { MAX_COST / 2 } else { MAX_COST << u32::from(is_switch) };
     let mut total = 0;
     for inst in inner_insts(&function, block) {
-        let is_real_call = function[inst].opcode == Opcode::Call && function.intrinsic(inst).is_none();
-        total += if is_real_call { CALL_COST } else { cost(function, inst) };
+        total += duplication_cost(function, inst);
         if total > limit || !may_duplicate(function, inst) {
             return false;
         }

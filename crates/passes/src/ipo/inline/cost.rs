@@ -4,12 +4,12 @@ use rustc_hash::FxHashMap;
 use sloyd_analysis::cfg::{phi_translate, terminator_of};
 use sloyd_analysis::{Inspect, Pointers, fold_with, successor_for};
 use sloyd_ir::{AttrKind, Block, CallingConv, Const, Function, Inst, Opcode, Value};
-use sloyd_target::cost;
+use sloyd_target::{call_size, code_size};
 use sloyd_transform::CalleeSummary;
 
+/// Thresholds are in fifths of an instruction, as LLVM's are.
 const INSTRUCTION: i64 = 5;
-/// For the registers that a call spoils.
-const CALL: i64 = 25;
+
 /// A callee that then goes adds nothing to the program.
 const LAST_CALL_BONUS: i64 = 15_000;
 const HINTED: i64 = 325;
@@ -59,8 +59,8 @@ pub fn pays(caller: Function<'_>, inst: Inst, callee: Callee<'_>, threshold: i64
     }
     // Other modules may have copies of their own of a callee that is not local.
     let is_last_call = callee.is_called_once && callee.function.global().linkage.is_local();
-    let saved =
-        CALL + INSTRUCTION * (1 + call.args.len() as i64) + if is_last_call && !is_cold { LAST_CALL_BONUS } else { 0 };
+    let saved = INSTRUCTION * i64::from(call_size(call.args.len()))
+        + if is_last_call && !is_cold { LAST_CALL_BONUS } else { 0 };
     let mut known = FxHashMap::default();
     for (arg, &value) in callee.function.args().zip(call.args) {
         if let Some(constant) = value.as_const()
@@ -192,13 +192,6 @@ impl InlineCost<'_> {
             self.taken.insert(function.block_of(inst), target);
             return 0;
         }
-        match (opcode, function.call(inst)) {
-            (Opcode::Ret | Opcode::Unreachable | Opcode::Alloca, _) => 0,
-            (Opcode::Br, _) => INSTRUCTION * i64::from(operands.len() > 1),
-            // A comparison and a branch for each case, or an entry in a table.
-            (Opcode::Switch, _) => INSTRUCTION * (operands.len() as i64 - 2).min(operands.len() as i64 / 2 + 3),
-            (_, Some(call)) if call.intrinsic().is_none() => CALL + INSTRUCTION * (1 + call.args.len() as i64),
-            _ => INSTRUCTION * i64::from(cost(function, inst).min(1)),
-        }
+        INSTRUCTION * i64::from(code_size(function, inst))
     }
 }
