@@ -1,4 +1,4 @@
-//! Questions about blocks and edges.
+//! Queries on the CFG that need no dominator tree: branches, phi translation, and back edges by depth-first search.
 
 use sloyd_ir::{Block, Body, Function, Inst, Intrinsic, Opcode, Value};
 use smallvec::SmallVec;

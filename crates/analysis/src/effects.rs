@@ -1,4 +1,7 @@
-//! What running an instruction does besides giving its result.
+//! Side effects: whether an instruction reads or writes memory, may throw or not return, and so whether it can be
+//! removed, moved or speculated.
+//!
+//! All is read off the opcode and the attributes, in constant time.
 
 use sloyd_ir::{AttrKind, Flags, Function, Inst, Intrinsic, ModRef, Opcode};
 

@@ -1,4 +1,11 @@
-//! What an instruction computes, in a form that is the same for its commuted and inverted spellings.
+//! The key by which CSE and GVN hash an instruction: its opcode and operands, in a canonical order.
+//!
+//! Flags are no part of it, so whoever merges two instructions must intersect theirs.
+//!
+//! ```text
+//! a + b          and   b + a
+//! a < b ? x : y  and   a >= b ? y : x
+//! ```
 
 use sloyd_ir::{AttrKind, CallingConv, Detail, Function, Inst, Intrinsic, Md, Opcode, Predicate, Type, Value};
 use smallvec::SmallVec;

@@ -1,4 +1,4 @@
-//! Small questions about the shape of a value, for analyses and for folds written in Rust.
+//! Pattern matching on values: is it this constant, a `not`, a comparison, a logical `and`?
 
 use sloyd_ir::{Const, ConstKind, Context, Flags, Float, Function, Int, Intrinsic, Opcode, Predicate, Value};
 

@@ -1,4 +1,6 @@
-//! Where pointers point: offsets, underlying objects, sizes and alignments.
+//! Pointer arithmetic: constant offsets, underlying objects, and the sizes and alignments of those.
+//!
+//! Each is a walk up a chain of `getelementptr`s and casts, of at most eight steps.
 
 use sloyd_ir::{Align, AttrKind, Detail, Flags, Function, Inst, Intrinsic, MdKind, Opcode, Type, Value, ValueKind};
 use smallvec::SmallVec;

@@ -1,4 +1,4 @@
-//! Seeing through what lies between a pointer and the one that it is derived from.
+//! Stripping casts and offsets off a pointer, as LLVM's `stripPointerCasts` and its kin do. The library exports these.
 
 use rustc_hash::FxHashSet;
 use sloyd_ir::{AttrKind, Block, Flags, Function, GlobalKind, Opcode, Value};

@@ -1,4 +1,6 @@
 //! Letting one instruction stand for a later one that computes the same.
+//!
+//! It keeps only the flags, attributes and metadata that hold for both.
 
 use sloyd_analysis::{Inspect, Range, common_access_tag};
 use sloyd_ir::{Attr, AttrKind, AttrSet, Context, Editor, Flags, Function, Inst, Md, MdKind, Opcode};

@@ -1,4 +1,5 @@
-//! Running an instruction where it did not run before, or once in place of several.
+//! Code motion: speculating an instruction, merging like ones, and moving one down, with the metadata and debug records
+//! that must then change.
 
 use sloyd_analysis::{Dereferenceability, Effects};
 use sloyd_ir::{Access, AttrKind, Block, Detail, DomTree, Editor, Function, Inst, Md, MdKind, Opcode, Position};

@@ -1,4 +1,6 @@
 //! Whether a value can be poison or undef.
+//!
+//! A bounded walk up the operands, through instructions that make neither, to constants, `freeze` and `noundef`.
 
 use sloyd_ir::{
     AttrKind, Const, ConstKind, Flags, Function, Inst, Intrinsic, MdKind, OpClass, Opcode, POISON_LANE, Value,

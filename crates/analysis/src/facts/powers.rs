@@ -1,4 +1,6 @@
 //! Whether a value is a power of two.
+//!
+//! A bounded walk up the operands, through those operations that keep it one: `1 << x` is, and so is its `zext`.
 
 use sloyd_ir::{AttrKind, ConstKind, Flags, Inst, Int, Intrinsic, Opcode, Value};
 

@@ -1,4 +1,6 @@
 //! Memory locations: the bytes that an instruction accesses, with what its metadata says of them.
+//!
+//! A location is a pointer, a constant offset and an extent. It is what alias analysis compares.
 
 use sloyd_ir::{Block, Function, Inst, Md, MdKind, Opcode, Value};
 

@@ -1,4 +1,6 @@
 //! Demanded classes: a float that is poison in some classes, by `nofpclass`, need not be computed for those.
+//!
+//! It is demanded bits for floats: a walk down the operands with the set of classes that still matter.
 
 use sloyd_analysis::Inspect;
 use sloyd_ir::{AttrKind, Flags, Float, FloatClass, Inst, Intrinsic, Opcode, Value};

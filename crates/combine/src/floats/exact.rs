@@ -1,4 +1,9 @@
 //! Float arithmetic and comparisons that are exact, and so can be done another way.
+//!
+//! ```text
+//! sitofp(x) < 2.5          =>   x < 3
+//! sitofp(a) + sitofp(b)    =>   sitofp(a + b)     if nothing rounds or overflows
+//! ```
 
 use sloyd_analysis::{Facts, Inspect};
 use sloyd_ir::{Const, Flags, Float, FloatClass, FloatFormat, Inst, Opcode, Predicate, Round, Type, Value};

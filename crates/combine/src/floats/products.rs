@@ -1,4 +1,9 @@
 //! Regrouping of products and quotients that `reassoc` and `arcp` license.
+//!
+//! ```text
+//! (x / y) * y     =>   x
+//! (x * 2) * 3     =>   x * 6
+//! ```
 
 use sloyd_analysis::Inspect;
 use sloyd_ir::Opcode::{FAdd, FDiv, FMul, FSub};

@@ -1,4 +1,8 @@
 //! Selects of floats, and changes of sign that a user cannot see.
+//!
+//! ```text
+//! x < 0 ? -x : x   =>   fabs(x)     where the signs of zeros and NaNs do not matter
+//! ```
 
 use sloyd_analysis::{Inspect, MathCall};
 use sloyd_ir::{AttrKind, Flags, FloatClass, Function, Inst, Intrinsic, Opcode, Predicate, Use, Value};

@@ -1,4 +1,4 @@
-//! The order and the grouping of the operands of commutative operations.
+//! Reassociation: the canonical order and grouping of the operands of commutative operations.
 
 use sloyd_analysis::Inspect;
 use sloyd_ir::{Flags, Inst, Opcode, Value};

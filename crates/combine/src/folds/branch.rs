@@ -1,4 +1,8 @@
-//! Branches and switches.
+//! Folds of `br` and `switch` that change the condition or the cases, and no edge.
+//!
+//! ```text
+//! switch (x + 4) { case 5: }   =>   switch (x) { case 1: }
+//! ```
 
 use sloyd_analysis::{Inspect, Range};
 use sloyd_ir::{Const, Inst, Int, Opcode, Type, Value};

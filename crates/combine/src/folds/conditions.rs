@@ -1,4 +1,10 @@
 //! Pairs of integer comparisons that test the range, the bits or the parts of the same values.
+//!
+//! Each comparison is read as a range or a masked test, and two such are intersected or united.
+//!
+//! ```text
+//! x >= 4 && x < 8   =>   x - 4 <u 4
+//! ```
 
 use sloyd_analysis::{Inspect, Range};
 use sloyd_ir::{Const, Flags, Function, Inst, Int, Opcode, Predicate, Type, Value};

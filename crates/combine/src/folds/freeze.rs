@@ -1,4 +1,8 @@
 //! Moves a `freeze` towards the source of poison, so that what follows is free to fold.
+//!
+//! ```text
+//! freeze(x + 1)   =>   freeze(x) + 1
+//! ```
 
 use sloyd_analysis::Inspect;
 use sloyd_ir::{AttrKind, Const, Flags, Inst, Opcode, Position, Value};

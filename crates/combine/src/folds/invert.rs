@@ -1,4 +1,9 @@
-//! Complements that cost nothing, because an expression or its users can absorb them.
+//! Free inversion: a `not` that an expression or its users can absorb.
+//!
+//! ```text
+//! ~a - ~b    =>   b - a
+//! ~(a < b)   =>   a >= b
+//! ```
 
 use sloyd_analysis::Inspect;
 use sloyd_ir::{Detail, Flags, Function, Inst, Opcode, Predicate, Value};

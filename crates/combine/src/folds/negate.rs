@@ -1,4 +1,8 @@
-//! Negations that an expression can absorb: `x - (a - b)` is `x + (b - a)`.
+//! Sinking a negation into an expression, by a bounded walk down its operands.
+//!
+//! ```text
+//! x - (a - b)   =>   x + (b - a)
+//! ```
 
 use sloyd_analysis::{Facts, Inspect};
 use sloyd_ir::{Flags, Function, Inst, Int, Opcode, Value};

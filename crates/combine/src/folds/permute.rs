@@ -1,4 +1,9 @@
-//! Recognizes shifts and masks that together reverse the bytes or the bits of a value.
+//! Idiom recognition for `bswap` and `bitreverse`: each bit of a tree of shifts, masks and `or`s is traced to its
+//! source.
+//!
+//! ```text
+//! (x << 8) | (x >> 8)   =>   bswap(x)     for 16 bits
+//! ```
 
 use sloyd_analysis::Inspect;
 use sloyd_ir::{Function, Inst, Int, Intrinsic, Opcode, Type, Value};

@@ -1,4 +1,8 @@
-//! An operation that all of a phi's operands share is done once, after the phi.
+//! Sinking through a phi: an operation that all its incoming values share is done once, after it.
+//!
+//! ```text
+//! phi(a + 1, b + 1)   =>   phi(a, b) + 1
+//! ```
 
 use sloyd_analysis::{Effects, Inspect};
 use sloyd_ir::{Access, Block, Detail, Flags, Function, Inst, Md, MdKind, Opcode, Position, Value};

@@ -1,4 +1,8 @@
-//! Values that a loop computes from their own previous values.
+//! Simple recurrences: phis that a loop computes from their own previous values.
+//!
+//! ```text
+//! {0,+,1} + {0,+,2}   =>   {0,+,3}     if the two serve nothing else
+//! ```
 
 use sloyd_analysis::Inspect;
 use sloyd_ir::{Block, Flags, Function, Inst, Opcode, Value};

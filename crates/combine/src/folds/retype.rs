@@ -1,4 +1,8 @@
-//! Computes a whole expression in the type that it is cast to, which does away with the cast.
+//! Evaluation in a different type: a whole expression is computed in the type that it is cast to, and the cast goes.
+//!
+//! ```text
+//! trunc(zext(a) + zext(b))   =>   a + b
+//! ```
 
 use sloyd_analysis::{Facts, Inspect};
 use sloyd_ir::{Flags, Inst, Int, Opcode, Type, Value};

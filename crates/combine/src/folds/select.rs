@@ -1,4 +1,8 @@
 //! Selects whose arms simplify in the light of the condition.
+//!
+//! ```text
+//! x == 0 ? y + x : z   =>   x == 0 ? y : z
+//! ```
 
 use sloyd_analysis::{Effects, Inspect, KnownBits, Range};
 use sloyd_ir::{Block, Const, Inst, Intrinsic, Opcode, Predicate, Value};

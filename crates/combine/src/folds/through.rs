@@ -1,4 +1,8 @@
-//! Moves an operation through a select or a phi, onto the values that it chooses from, where it simplifies there.
+//! Folding an operation into a select or a phi: it moves onto the values that are chosen from, if it simplifies there.
+//!
+//! ```text
+//! (c ? 1 : x) * 4   =>   c ? 4 : x * 4
+//! ```
 
 use sloyd_analysis::{Effects, Inspect};
 use sloyd_ir::{Block, Flags, Function, Inst, Intrinsic, Opcode, Predicate, Value};

@@ -1,4 +1,4 @@
-//! Comparisons of strings and of bytes.
+//! Folds of `strcmp`, `strncmp`, `memcmp` and `bcmp`, where a string or the length is a constant.
 
 use sloyd_analysis::{Dereferenceability, Inspect, Pointers};
 use sloyd_ir::{Align, AttrKind, Flags, Opcode, Predicate, Type, Value};

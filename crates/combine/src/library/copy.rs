@@ -1,4 +1,8 @@
 //! Copies, which become memory intrinsics once their length is known.
+//!
+//! ```text
+//! strcpy(p, "abc")   =>   memcpy(p, "abc", 4)
+//! ```
 
 use sloyd_analysis::Inspect;
 use sloyd_ir::{Align, Intrinsic, Predicate, Value};

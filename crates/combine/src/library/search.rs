@@ -1,4 +1,5 @@
-//! Searches for a character or a string.
+//! Folds of the searches for a character or a string, such as `strchr`, `memchr` and `strstr`, in constant text or for
+//! a constant.
 
 use sloyd_ir::{Const, Flags, Int, Opcode, Predicate, Type, Value};
 use sloyd_target::LibFunc;

@@ -1,4 +1,5 @@
-//! `extractvalue` and `insertvalue`.
+//! Folds of `extractvalue` and `insertvalue`: extractions look through insertions and loads, and an aggregate that is
+//! rebuilt from its own parts is itself.
 
 use sloyd_analysis::Inspect;
 use sloyd_ir::{Flags, Function, Inst, Opcode, Type, Value};

@@ -1,4 +1,8 @@
-//! Comparisons and differences of pointers.
+//! Comparisons and differences of pointers, which become those of their offsets from a common base.
+//!
+//! ```text
+//! &p[i] < &p[j]   =>   i < j     with `inbounds`
+//! ```
 
 use sloyd_analysis::{Inspect, Pointers};
 use sloyd_ir::{Const, Flags, Function, Inst, Int, Opcode, Predicate, Type, Value};

@@ -1,4 +1,10 @@
 //! A test of an element of a constant table is a test of the index.
+//!
+//! The test is evaluated for every element, and the indices that pass are written as a few comparisons or a bit mask.
+//!
+//! ```text
+//! "abba"[i] == 'b'   =>   i == 1 || i == 2
+//! ```
 
 use rustc_hash::FxHashMap;
 use sloyd_analysis::{Inspect, Pointers, Step};

@@ -1,4 +1,9 @@
-//! Objects that nothing can observe: those that are never read, or never written, and addresses that are only compared.
+//! Removal of allocations that nothing can observe: those that are never read, or never written, and addresses that are
+//! only compared. Capture tracking lists their uses.
+//!
+//! ```text
+//! p = malloc(4); *p = 1; free(p)   =>   nothing
+//! ```
 
 use sloyd_analysis::{Effects, Family, Heap, Inspect, Pointers};
 use sloyd_ir::{

@@ -1,4 +1,8 @@
-//! An operation on a select or a phi that comes to the same thing whichever value is chosen.
+//! Threading an operation over a select or a phi, where it comes to the same thing whichever value is chosen.
+//!
+//! ```text
+//! (c ? 4 : 8) & 3   =>   0
+//! ```
 
 use sloyd_analysis::Inspect;
 use sloyd_ir::{Flags, Inst, Opcode, Value};

@@ -1,4 +1,5 @@
-//! Lanes that nothing reads become poison, and what only filled them goes.
+//! Demanded lanes: a bounded walk down the operands with the set of lanes that are read. The others become poison, and
+//! what only filled them goes.
 
 use sloyd_analysis::Inspect;
 use sloyd_ir::{Const, Function, Inst, Intrinsic, Opcode, POISON_LANE, Value};

@@ -1,4 +1,4 @@
-//! Masked loads, stores, gathers and scatters.
+//! Folds of masked loads, stores, gathers and scatters: under a constant mask they become plain accesses, or nothing.
 
 use sloyd_analysis::{Dereferenceability, Inspect};
 use sloyd_ir::{Align, Const, Function, Inst, Intrinsic, MdKind, Opcode, Value};

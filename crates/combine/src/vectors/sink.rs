@@ -1,4 +1,8 @@
 //! Shuffles and reversals move after the lane-wise operations that use them, where they may meet and merge.
+//!
+//! ```text
+//! shuffle(a, m) + shuffle(b, m)   =>   shuffle(a + b, m)
+//! ```
 
 use sloyd_analysis::{Effects, Inspect, uniform_lane};
 use sloyd_ir::{Const, Flags, Function, Inst, Intrinsic, Opcode, POISON_LANE, Value};

@@ -1,4 +1,4 @@
-//! Putting a new block on some of the edges into another.
+//! Splitting predecessors, as for a critical edge or a preheader: a new block goes on some of the edges into another.
 
 use sloyd_ir::{Block, Body, Editor, Inst, Md, Opcode, Position, Value};
 

@@ -1,4 +1,5 @@
-//! One depth-first walk that carries each slot's current value, replacing loads and feeding phis.
+//! The renaming step of SSA construction: one depth-first walk carries each slot's current value, replaces loads, and
+//! gives the phis their incoming values.
 
 use sloyd_analysis::{Analyses, Facts};
 use sloyd_ir::{Block, Editor, Inst, Intrinsic, MdKind, Opcode, Position, Predicate, Type, Value};

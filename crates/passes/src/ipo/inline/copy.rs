@@ -1,4 +1,5 @@
-//! Copying a callee's blocks into its caller, but for those that the arguments rule out.
+//! Cloning with pruning: a callee's blocks are copied from a worklist, and constants are folded on the way, so the
+//! blocks that the arguments rule out are never copied.
 
 use sloyd_analysis::{Effects, fold_with, successor_for};
 use sloyd_ir::{Block, DebugRecord, Editor, Function, Inst, Opcode, Position, Value, ValueKind};

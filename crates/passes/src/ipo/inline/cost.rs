@@ -1,4 +1,8 @@
-//! Whether inlining pays: the callee's code is weighed as it would be with the call's arguments in place.
+//! Inline cost: the callee is walked as it would be with the call's arguments in place, and its size is held against a
+//! threshold.
+//!
+//! What folds to a constant is free, as are dead blocks and the accesses of the caller's allocas that SROA will remove.
+//! The walk stops at the threshold, so it takes little time for a large callee.
 
 use rustc_hash::FxHashMap;
 use sloyd_analysis::cfg::{phi_translate, terminator_of};

@@ -1,4 +1,7 @@
-//! Putting a copy of a callee in the place of a call.
+//! Inlining one call: a [copy](super::copy) of the callee takes its place.
+//!
+//! `byval` arguments are copied, static allocas join the caller's entry block with lifetime markers, and each `ret`
+//! becomes a branch to the code after the call, where a phi merges the results.
 
 use sloyd_analysis::Effects;
 use sloyd_analysis::cfg::{Insts, terminator_of};

@@ -1,4 +1,9 @@
-//! Moving to the preheader what is the same in each iteration.
+//! Hoisting: an instruction with invariant operands moves to the preheader, if it is guaranteed to execute or can be
+//! speculated. A load must also have no clobber in the loop, by MemorySSA.
+//!
+//! ```text
+//! loop: p[i] = a * b     =>     t = a * b; loop: p[i] = t
+//! ```
 
 use std::cell::OnceCell;
 

@@ -1,4 +1,8 @@
-//! An instruction whose only users are the LCSSA phis by which it leaves the loop is computed in their place.
+//! Sinking: an instruction whose only users are the LCSSA phis by which it leaves the loop is computed in their place.
+//!
+//! ```text
+//! loop: t = i * i; exit: use(t)     =>     loop: ; exit: use(i * i)
+//! ```
 
 use sloyd_analysis::Effects;
 use sloyd_ir::{Block, Editor, Function, Inst, Md, Opcode, Position, Value};

@@ -1,4 +1,9 @@
-//! Writes of what is there already, and constants that fit into an earlier store.
+//! No-op stores, which write what is there already, and the merging of a constant into an earlier, wider store.
+//!
+//! ```text
+//! x = *p; *p = x                   =>   x = *p
+//! *(i32 *)p = 0; *(i8 *)p = 1      =>   *(i32 *)p = 1
+//! ```
 
 use sloyd_analysis::{
     AliasAnalysis, Analyses, Effects, Heap, Inspect, Library, MemIntrinsic, MemoryAccess, MemoryLocation, MemorySsa,

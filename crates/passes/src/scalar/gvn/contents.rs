@@ -1,4 +1,5 @@
-//! What one instruction shows of the bytes that a later load reads.
+//! Store-to-load forwarding: what one store, load, `memset`, copy or allocation shows of the bytes that a later load
+//! reads, and how to coerce that to the load's type.
 
 use sloyd_analysis::{AliasAnalysis, Extent, Heap, Inspect, MemIntrinsic, MemoryLocation, Pointers};
 use sloyd_ir::{Const, DomTree, Editor, Function, Inst, Intrinsic, MdKind, Opcode, Type, Value};

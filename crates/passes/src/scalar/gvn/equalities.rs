@@ -1,4 +1,9 @@
-//! What a branch, a switch or an assumption shows to be equal is the same value in the code that it leads to.
+//! Equality propagation: what a branch, a switch or an assumption shows to be equal is the same value in the code that
+//! it dominates.
+//!
+//! ```text
+//! if (x == 7) use(x)   =>   if (x == 7) use(7)
+//! ```
 
 use sloyd_analysis::Inspect;
 use sloyd_analysis::cfg::conditional_branch;

@@ -1,4 +1,8 @@
 //! Scalar PRE: an expression that all the blocks before a join compute, or all but one, becomes a phi.
+//!
+//! ```text
+//! if (c) use(a + b); use(a + b)   =>   if (c) use(t = a + b); else t = a + b; use(t)
+//! ```
 
 use sloyd_analysis::cfg::{Blocks, Insts, inner_insts, phi_translate, terminator_of, unconditional_successor};
 use sloyd_analysis::{Effects, Expression};
