@@ -5,7 +5,7 @@
 //! p = malloc(4); *p = 1; free(p)   =>   nothing
 //! ```
 
-use sloyd_analysis::{Effects, Family, Heap, Inspect, Pointers};
+use sloyd_analysis::{Effects, Family, Heap, Inspect, Library, Pointers};
 use sloyd_ir::{
     Align, AttrKind, Call, CallInfo, Captures, Const, Detail, Flags, Function, Inst, Intrinsic, MemoryKind, Opcode,
     Predicate, Type, Value,
@@ -156,7 +156,7 @@ pub fn object(combiner: &mut Combiner<'_, '_>, object: Inst) -> Option<Rewrite> 
     while let Some(moved) = survey.resized.pop() {
         all.extend(users(function, moved, |user, index| survey.accepts(user, index))?);
     }
-    if survey.is_read && is_resized {
+    if survey.is_read && is_resized || all.iter().chain([&object]).any(|&inst| calls_replacement(function, inst)) {
         return None;
     }
     // Where it is never written, a copy out of it copies what it starts with. Leaving the target alone refines undef,
@@ -190,6 +190,13 @@ pub fn object(combiner: &mut Combiner<'_, '_>, object: Inst) -> Option<Rewrite> 
     } else {
         erase(combiner, object)
     })
+}
+
+/// Whether it calls the program's own `operator new`, `delete` or the like. C++ lets such a call go, but programs replace
+/// them in order to see it.
+fn calls_replacement(function: Function<'_>, inst: Inst) -> bool {
+    let callee = function.call(inst).and_then(|call| call.direct_callee());
+    callee.is_some_and(|id| !function.cx.global(id).is_declaration()) && function.library_function(inst).is_some()
 }
 
 fn fill_instead(combiner: &mut Combiner<'_, '_>, copy: Inst, byte: Const) {
