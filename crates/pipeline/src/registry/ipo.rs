@@ -1,0 +1,25 @@
+//! The passes that look at more than one function.
+
+use sloyd_passes::ipo::*;
+
+use super::*;
+
+#[rustfmt::skip]
+pub(super) const ROWS: &[PassInfo] = &[
+    row("always-inline", Action::CallGraph(inline::make_mandatory),
+        "Inline the calls that are marked alwaysinline"),
+    row("elim-avail-extern", Action::Module(elim_avail_extern::run),
+        "Drop the definitions that were only lent for inlining"),
+    row("function-attrs", Action::Scc(function_attrs::infer),
+        "Infer what each function does to memory and to its arguments"),
+    row("globaldce", Action::Module(globaldce::run),
+        "Remove the functions and variables that nothing needs"),
+    row("globalopt", Action::Module(globalopt::run),
+        "Make constant the variables that are never written, and drop those never read"),
+    row("inferattrs", Action::Module(inferattrs::run),
+        "Give declarations of library functions their attributes"),
+    row("inline", Action::CallGraph(inline::make),
+        "Replace calls by their callees, bottom-up, where a cost model says it pays; <threshold=N>"),
+    row("ipsccp", Action::Module(ipsccp::run),
+        "Propagate constants through the arguments and results of local functions"),
+];
