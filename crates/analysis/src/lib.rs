@@ -8,6 +8,7 @@ mod expression;
 pub mod sccp;
 
 mod cache;
+mod demanded_bits;
 mod dereferenceable;
 mod effects;
 
@@ -38,6 +39,7 @@ pub use cache::Analyses;
 pub use effects::Effects;
 
 pub use constrained_fold::fold_constrained;
+pub use demanded_bits::DemandedBits;
 pub use dereferenceable::{Dereferenceability, Dereferenceable};
 pub use extent::Extents;
 pub use facts::{Facts, KnownFloat, Subnormals};
