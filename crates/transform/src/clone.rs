@@ -26,6 +26,14 @@ impl ValueMap {
         if original.is_const() { original } else { self.values.get(&original).copied().unwrap_or(original) }
     }
 
+    pub fn block(&self, original: Block) -> Block {
+        self.get(original).as_block().expect("a block's copy is a block")
+    }
+
+    pub fn contains(&self, original: impl Into<Value>) -> bool {
+        self.values.contains_key(&original.into())
+    }
+
     pub fn set(&mut self, original: impl Into<Value>, copy: impl Into<Value>) {
         self.values.insert(original.into(), copy.into());
     }

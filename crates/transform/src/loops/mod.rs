@@ -1,8 +1,9 @@
-//! The canonical forms of loops, and their metadata.
+//! The canonical forms of loops, their metadata, and copies of them.
 
 mod hints;
 mod lcssa;
 mod simplify;
+mod versioning;
 
 use sloyd_analysis::Analyses;
 use sloyd_ir::Editor;
@@ -10,6 +11,7 @@ use sloyd_ir::Editor;
 pub use hints::*;
 pub use lcssa::*;
 pub use simplify::*;
+pub use versioning::*;
 
 use crate::Simplify;
 
