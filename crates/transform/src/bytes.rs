@@ -35,6 +35,12 @@ pub fn cast(editor: &mut Editor<'_>, opcode: Opcode, value: Value, to: Type) -> 
     folded.map_or_else(|| editor.cast(opcode, value, to).into(), Value::from)
 }
 
+/// An integer in another width: truncated, or else extended by `extension`.
+pub fn resize(editor: &mut Editor<'_>, extension: Opcode, value: Value, to: Type) -> Value {
+    let is_narrower = editor.cx.scalar_width(to) < editor.cx.scalar_width(editor.type_of(value));
+    cast(editor, if is_narrower { Opcode::Trunc } else { extension }, value, to)
+}
+
 /// Builds an operation with no flags, unless it folds.
 pub fn binary(editor: &mut Editor<'_>, opcode: Opcode, left: Value, right: Value) -> Value {
     let folded = left.as_const().zip(right.as_const()).and_then(|(a, b)| fold::binary(editor.cx, opcode, a, b));
@@ -77,6 +83,21 @@ pub fn extract(editor: &mut Editor<'_>, stored: Value, offset: u64, ty: Type) ->
     }
     let part = cast(editor, Opcode::Trunc, bits, int_of_size(size));
     convert(editor, part, ty)
+}
+
+/// A scalar with `part` stored over it, so many bytes in. Both have a [`plain_size`]. It is poison if either is.
+pub fn insert(editor: &mut Editor<'_>, stored: Value, offset: u64, part: Value) -> Value {
+    let cx = editor.cx;
+    let ty = editor.type_of(stored);
+    let [whole, size] = [ty, editor.type_of(part)].map(|ty| plain_size(cx, ty).expect("whole bytes"));
+    let mask = assemble(editor, whole, &[(offset, cx.int_of(int_of_size(size), -1).into())]);
+    let others = binary(editor, Opcode::Xor, mask, cx.int_of(int_of_size(whole), -1).into());
+    let old = convert(editor, stored, int_of_size(whole));
+    let kept = binary(editor, Opcode::And, old, others);
+    let new = convert(editor, part, int_of_size(size));
+    let placed = assemble(editor, whole, &[(offset, new)]);
+    let bits = binary(editor, Opcode::Or, kept, placed);
+    convert(editor, bits, ty)
 }
 
 /// The element, or the shorter vector, of type `ty` that starts at a lane of a fixed vector.

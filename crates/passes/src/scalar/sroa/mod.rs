@@ -9,10 +9,15 @@
 //! Each use of the alloca gives a [slice](slices) of its bytes. The ends of the slices cut it into
 //! [partitions](partitions), each of which is [rewritten](rewrite) to an alloca of its own. [`Promoter`] does the rest.
 //!
-//! A partition becomes a value only where that is exact. Bytes that are copied in and copied out again stay in memory:
-//! as an integer, one poison byte would spoil the others, and a pointer among them would lose its provenance.
+//! A partition becomes a value only where that is exact. Bytes that are copied in and copied out again stay in memory,
+//! though [their loads do not](copied): as an integer, one poison byte would spoil the others.
+//!
+//! With `<freeze-copies>` those of a small alloca become values too, a word at a time. Each word is loaded as a vector
+//! of bytes and frozen, which a code generator makes a plain load. Other passes see through a `memcpy` better than
+//! through that, so it is meant for the end of a pipeline.
 
 mod aggregates;
+mod copied;
 mod debug;
 mod partitions;
 mod presplit;
@@ -30,6 +35,8 @@ use sloyd_transform::{Promoter, is_promotable};
 
 use crate::options::{Made, check_options};
 use crate::{Analyses, FunctionPass, Report, Settings};
+use copied::Shadows;
+use partitions::{Exactness, Partition};
 use slices::AllocaSlices;
 
 /// Each round may show that an address was only kept in an alloca that has now gone.
@@ -39,16 +46,24 @@ const MAX_VISITS_PER_ALLOCA: usize = 16;
 /// How many phis and selects in a row an address computation is moved through.
 const MAX_UNFOLDINGS: usize = 4;
 
-struct Sroa {
+#[derive(Clone, Copy)]
+struct Options {
     /// Whether a select of addresses may become a branch.
     may_branch: bool,
+    freezes_copies: bool,
+}
+
+struct Sroa {
+    options: Options,
     promoter: Promoter,
 }
 
 pub fn make<'a>(options: &[String], _: &'a Settings) -> Made<'a> {
-    check_options(options, |option| matches!(option, "modify-cfg" | "preserve-cfg"))?;
-    let may_branch = options.last().is_none_or(|option| option == "modify-cfg");
-    Ok(Box::new(Sroa { may_branch, promoter: Promoter::default() }))
+    check_options(options, |option| matches!(option, "modify-cfg" | "preserve-cfg" | "freeze-copies"))?;
+    let may_branch =
+        options.iter().rfind(|option| option.ends_with("-cfg")).is_none_or(|option| option == "modify-cfg");
+    let freezes_copies = options.iter().any(|option| option == "freeze-copies");
+    Ok(Box::new(Sroa { options: Options { may_branch, freezes_copies }, promoter: Promoter::default() }))
 }
 
 fn static_allocas(body: &Body) -> impl Iterator<Item = Inst> {
@@ -63,9 +78,10 @@ impl FunctionPass for Sroa {
                 return;
             }
             let version = editor.version();
+            let mut shadows = Shadows::default();
             for _ in 0..MAX_VISITS_PER_ALLOCA * worklist.len() {
                 let Some(alloca) = worklist.pop() else { break };
-                if !editor.is_erased(alloca) && split(editor, alloca, self.may_branch, &mut worklist) {
+                if !editor.is_erased(alloca) && split(editor, alloca, self.options, &mut shadows, &mut worklist) {
                     report.count("sroa", "allocas split", 1);
                 }
             }
@@ -91,7 +107,13 @@ fn candidate(function: Function<'_>, alloca: Inst) -> Option<(Type, u64)> {
 }
 
 /// Says whether the alloca was split. Adds to `worklist` those that are worth another look afterwards.
-fn split(editor: &mut Editor<'_>, alloca: Inst, may_branch: bool, worklist: &mut Vec<Inst>) -> bool {
+fn split(
+    editor: &mut Editor<'_>,
+    alloca: Inst,
+    options: Options,
+    shadows: &mut Shadows,
+    worklist: &mut Vec<Inst>,
+) -> bool {
     let Some((ty, size)) = candidate(editor.function(), alloca) else { return false };
     let slice = |editor: &Editor<'_>| AllocaSlices::of(editor.function(), alloca, size);
     let mut uses = slice(editor);
@@ -104,7 +126,7 @@ fn split(editor: &mut Editor<'_>, alloca: Inst, may_branch: bool, worklist: &mut
     }
     if !uses.escapes
         && !uses.choices.is_empty()
-        && speculation::speculate_accesses(editor, &uses.choices, may_branch && !uses.is_read_by_call, worklist)
+        && speculation::speculate_accesses(editor, &uses.choices, options.may_branch && !uses.is_read_by_call, worklist)
     {
         uses = slice(editor);
     }
@@ -117,7 +139,27 @@ fn split(editor: &mut Editor<'_>, alloca: Inst, may_branch: bool, worklist: &mut
     if uses.is_read_by_call {
         return read_only_escape::forward_stores(editor, alloca, &uses.slices);
     }
-    let Some(partitions) = partitions::partition(editor.function(), &uses.slices, size) else { return false };
+    let function = editor.function();
+    let Some(mut partitions) = partitions::partition(function, &uses.slices, size, Exactness::Exact) else {
+        return false;
+    };
+    let is_better_frozen = |partition: &Partition| partitions::is_better_frozen(function, partition.storage);
+    if partitions::has_memory(&partitions) || options.freezes_copies && partitions.iter().any(is_better_frozen) {
+        let frozen = partitions::frozen(function, &uses.slices, size);
+        let fits_words = frozen.is_some();
+        if options.freezes_copies
+            && let Some(frozen) = frozen
+        {
+            partitions = frozen;
+        } else if shadows.take_loads(editor, alloca, &uses.slices, &partitions, worklist) {
+            worklist.push(alloca);
+            return false;
+        } else if fits_words && partitions::leaves_ragged_memory(&partitions) {
+            // A tag and its padding fit one register, and the padding alone would take three.
+            rewrite::realign(editor, alloca, &uses.slices);
+            return false;
+        }
+    }
     if partitions::is_unchanged(&partitions, &uses.slices, ty) {
         rewrite::realign(editor, alloca, &uses.slices);
         return false;

@@ -5,10 +5,12 @@
 use std::ops::Range;
 
 use sloyd_analysis::MemIntrinsic;
-use sloyd_ir::{Access, Align, Attr, Detail, Editor, Inst, Intrinsic, MdKind, Opcode, Position, Type, Value};
+use sloyd_ir::{
+    Access, Align, Attr, Detail, Editor, Flags, Inst, Intrinsic, Lanes, Md, MdKind, Opcode, Position, Type, Value,
+};
 use sloyd_transform::{
-    assemble, build_alloca, build_mem_intrinsic, erase_with_poison, extract, extract_lanes, insert_lanes, int_of_size,
-    offset_in_bounds, repeat,
+    assemble, build_alloca, build_mem_intrinsic, erase_with_poison, extract, extract_lanes, insert, insert_lanes,
+    int_of_size, offset_in_bounds, repeat,
 };
 use smallvec::SmallVec;
 
@@ -22,6 +24,7 @@ struct Part {
     /// None for a partition that comes to nothing.
     slot: Option<(Value, Align)>,
     value_type: Option<Type>,
+    is_frozen: bool,
     in_partition: u64,
     in_slice: u64,
     size: u64,
@@ -70,7 +73,7 @@ fn build_partition(
     let cx = editor.cx;
     let Range { start, end } = partition.bytes;
     let ty = match partition.storage {
-        Storage::Value(ty) => ty,
+        Storage::Value(ty) | Storage::Frozen(ty) => ty,
         Storage::Memory => partition.natural_type.unwrap_or_else(|| cx.array_type(Type::I8, end - start)),
         Storage::Unused => return None,
     };
@@ -86,6 +89,20 @@ fn build_partition(
         for &marker in markers {
             let copy = editor.duplicate(marker, Position::Before(marker));
             editor.set_operand(copy, 0, new);
+        }
+        return Some((new.into(), align));
+    }
+    // A value that only some paths write must not be carried round loops. A frozen `undef` would take a register.
+    let is_frozen = matches!(partition.storage, Storage::Frozen(_));
+    let nothing = if is_frozen { cx.zero(ty) } else { cx.undef(ty) };
+    if is_frozen {
+        editor.build_at(Position::After(new), Md::NULL);
+        editor.store(nothing, new, align);
+    }
+    for &marker in markers {
+        if editor.function().intrinsic(marker) == Some(Intrinsic::LifetimeStart) {
+            editor.build_before(marker);
+            editor.store(nothing, new, align);
         }
     }
     Some((new.into(), align))
@@ -166,7 +183,8 @@ impl Part {
         let bytes = partition.bytes.start.max(slice.bytes.start)..partition.bytes.end.min(slice.bytes.end);
         Self {
             slot,
-            value_type: if let Storage::Value(ty) = partition.storage { Some(ty) } else { None },
+            value_type: if let Storage::Value(ty) | Storage::Frozen(ty) = partition.storage { Some(ty) } else { None },
+            is_frozen: matches!(partition.storage, Storage::Frozen(_)),
             in_partition: bytes.start - partition.bytes.start,
             in_slice: bytes.start - slice.bytes.start,
             size: bytes.end - bytes.start,
@@ -222,11 +240,19 @@ impl Part {
 
     fn write(&self, editor: &mut Editor<'_>, mut value: Value) {
         let Some(mut place) = self.slot else { return };
+        if self.is_frozen && (!self.is_whole_partition || editor.type_of(value).is_vector()) {
+            value = freeze(editor, value);
+        }
         match (self.value_type, self.lanes(editor)) {
             (Some(held), Some((first, lanes))) => {
                 let part = convert(editor, value, lanes);
                 let whole = editor.load(held, place.0, place.1);
                 value = insert_lanes(editor, whole.into(), first, part);
+            }
+            (Some(held), None) if !self.is_whole_partition => {
+                let old = editor.load(held, place.0, place.1);
+                let old = freeze(editor, old.into());
+                value = insert(editor, old, self.in_partition, value);
             }
             (Some(held), None) => value = convert(editor, value, held),
             (None, _) => place = self.address(editor),
@@ -255,7 +281,8 @@ impl Part {
             }
             (SliceKind::CopyIn, Some(ty)) => {
                 let (source, align) = other_end(editor);
-                let load = editor.load(ty, source, align);
+                let bytes = || cx.vector_type(Type::I8, Lanes::fixed(self.size as u32));
+                let load = editor.load(if self.is_frozen && self.size > 1 { bytes() } else { ty }, source, align);
                 self.write(editor, load.into());
                 load
             }
@@ -288,6 +315,14 @@ impl Part {
     }
 }
 
+fn freeze(editor: &mut Editor<'_>, value: Value) -> Value {
+    if editor.function().as_int(value).is_some() {
+        value
+    } else {
+        editor.unary(Opcode::Freeze, Flags::empty(), value).into()
+    }
+}
+
 /// Gives `part`, which accesses these bytes of what `whole` did, the alias information that is true of them.
 pub fn copy_access_metadata(editor: &mut Editor<'_>, whole: Inst, part: Inst, bytes: &Range<u64>) {
     editor.copy_attachments(whole, part, is_about_any_part);
@@ -305,10 +340,10 @@ pub fn is_about_any_part(kind: MdKind) -> bool {
 }
 
 /// The `!tbaa` of the field of a copied struct that has exactly these bytes.
-fn field_tag(editor: &Editor<'_>, copy: Inst, offset: u64, size: u64) -> Option<sloyd_ir::Md> {
+fn field_tag(editor: &Editor<'_>, copy: Inst, offset: u64, size: u64) -> Option<Md> {
     let cx = editor.cx;
     let fields = cx.md_fields(editor.attachment(copy, MdKind::TBAA_STRUCT)?);
-    let is_it = |&&[start, length, _]: &&[sloyd_ir::Md; 3]| {
+    let is_it = |&&[start, length, _]: &&[Md; 3]| {
         [start, length].map(|number| cx.md_int(number)?.to_u64()) == [Some(offset), Some(size)]
     };
     let tag = fields.as_chunks().0.iter().find(is_it)?[2];

@@ -50,6 +50,18 @@ impl PartitionSlices<'_> {
         })
     }
 
+    /// The integer that can hold these bytes once they are frozen. No pointer is made of it, since alias analysis would
+    /// not know what that is based on.
+    pub fn frozen_type(&self) -> Option<Type> {
+        let cx = self.function.cx;
+        let can_reach = |slice: &&Slice| match slice.kind {
+            SliceKind::CopyIn => self.overlap(slice).1.is_power_of_two(),
+            SliceKind::Load(ty) if cx.scalar_type(ty).is_ptr() => false,
+            _ => slice.ty.is_none_or(|ty| plain_size(cx, ty).is_some()),
+        };
+        (matches!(self.size(), 2 | 4 | 8) && self.slices.iter().all(can_reach)).then(|| int_of_size(self.size()))
+    }
+
     fn size(&self) -> u64 {
         self.bytes.end - self.bytes.start
     }
