@@ -2,11 +2,15 @@
 //!
 //! MemorySSA gives the write that a copy reads. If that is a copy too, the original is read instead; if a `memset`, the
 //! copy becomes one. A temporary that a call fills only to be copied is built in the copy's target.
+//! [Calls that only read](arguments) a copy get the original, and [two allocas](stack_move) may become one.
 //!
 //! ```text
 //! memcpy(b, a); memcpy(c, b)    =>    memcpy(b, a); memcpy(c, a)
 //! f(sret t); memcpy(c, t)       =>    f(sret c)
 //! ```
+
+mod arguments;
+mod stack_move;
 
 use sloyd_analysis::{AliasAnalysis, Dereferenceability, Effects, MemIntrinsic, MemoryAccess, MemorySsa, Pointers};
 use sloyd_ir::{Align, AttrKind, Detail, Editor, Function, Inst, Intrinsic, MdKind, ModRef, Opcode, Use, Value};
@@ -32,6 +36,7 @@ impl FunctionPass for MemcpyOpt {
         let insts = dominators.reverse_postorder().iter().flat_map(|&block| function.insts(block));
         let copies: Vec<Inst> = insts.filter(|&inst| as_copy(function, inst).is_some()).collect();
         let mut memory = MemorySsa::new(function, dominators);
+        let mut remaining = Vec::new();
         for mut copy in copies {
             for _ in 0..MAX_CHAIN {
                 let Some(origin) = Origin::of(AliasAnalysis::new(editor.function(), analyses), &memory, copy) else {
@@ -49,6 +54,22 @@ impl FunctionPass for MemcpyOpt {
                 editor.retain_attachments(builder, |kind| kind == MdKind::PROF);
                 editor.erase(copy);
                 report.count("memcpyopt", "temporaries built in place", 1);
+                continue;
+            }
+            let aliases = AliasAnalysis::new(editor.function(), analyses);
+            for argument in arguments::reading_original(aliases, &memory, copy) {
+                editor.set_use(argument, editor.operand(copy, 1));
+                editor.retain_attachments(editor.user(argument), |kind| kind == MdKind::PROF);
+                report.count("memcpyopt", "arguments forwarded", 1);
+            }
+            remaining.push(copy);
+        }
+        // This outdates what is known of aliases and captures, so it comes last.
+        for copy in remaining {
+            if erase_if_unread(editor, copy) {
+                report.count("memcpyopt", "unread copies removed", 1);
+            } else if stack_move::merge_slots(editor, analyses, copy) {
+                report.count("memcpyopt", "stack slots merged", 1);
             }
         }
     }
@@ -56,6 +77,27 @@ impl FunctionPass for MemcpyOpt {
 
 fn as_copy(function: Function<'_>, inst: Inst) -> Option<MemIntrinsic> {
     MemIntrinsic::of(function, inst).filter(|copy| copy.kind != Intrinsic::Memset && !copy.is_volatile)
+}
+
+/// Erases a copy into an alloca that has no other use, and says whether it did. Its source may then be merged.
+fn erase_if_unread(editor: &mut Editor<'_>, copy: Inst) -> bool {
+    let function = editor.function();
+    let Some(target) = function.as_op(function.operand(copy, 0), Opcode::Alloca) else { return false };
+    let is_unread = function.users(target).all(|user| user == copy || is_lifetime_marker(function, user));
+    if is_unread {
+        editor.erase(copy);
+    }
+    is_unread
+}
+
+fn is_lifetime_marker(function: Function<'_>, inst: Inst) -> bool {
+    matches!(function.intrinsic(inst), Some(Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd))
+}
+
+/// Whether the target of a copy may only be read as its source could. After a copy of plain bytes, any type will do.
+fn keeps_types(function: Function<'_>, copy: Inst) -> bool {
+    !function.cx.has_type_tags()
+        || [MdKind::TBAA, MdKind::TBAA_STRUCT].iter().any(|&kind| function.attachment(copy, kind).is_some())
 }
 
 /// Where the bytes that a copy reads came from.
@@ -119,10 +161,9 @@ fn call_slot(function: Function<'_>, analyses: &Analyses, inst: Inst) -> Option<
     let copy = as_copy(function, inst).filter(|copy| copy.kind == Intrinsic::Memcpy)?;
     let temporary = function.as_op(copy.source, Opcode::Alloca)?;
     let size = function.as_u64(copy.length).filter(|&size| Some(size) == function.object_size(copy.source))?;
-    let is_marker =
-        |user: Inst| matches!(function.intrinsic(user), Some(Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd));
-    let mut others =
-        function.uses(temporary).filter(|&slot| function.user(slot) != inst && !is_marker(function.user(slot)));
+    let mut others = function
+        .uses(temporary)
+        .filter(|&slot| function.user(slot) != inst && !is_lifetime_marker(function, function.user(slot)));
     let (Some(argument), None) = (others.next(), others.next()) else { return None };
     let builder = function.user(argument);
     let index = function.operand_index(argument);
@@ -132,11 +173,8 @@ fn call_slot(function: Function<'_>, analyses: &Analyses, inst: Inst) -> Option<
 
     // Only of a result is it known that the builder does not read what was there.
     let is_result = call.keeps_no_copy(index) && call.has_param_attr(index, AttrKind::StructRet);
-    // After a `memcpy` of plain bytes the target may be read as any type, but not after the builder's own stores.
-    let keeps_types = !function.cx.has_type_tags()
-        || [MdKind::TBAA, MdKind::TBAA_STRUCT].iter().any(|&kind| function.attachment(inst, kind).is_some());
     if !is_result
-        || !keeps_types
+        || !keeps_types(function, inst)
         || function.type_of(copy.target) != function[temporary].ty
         || MemIntrinsic::align(function, inst, 0).max(function.known_align(copy.target)) < align
         || function.block_of(builder) != function.block_of(inst)
