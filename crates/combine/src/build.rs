@@ -1,7 +1,7 @@
 //! Making instructions before the one being visited. Unlike the editor's builders, these fold constants.
 
 use sloyd_analysis::Inspect;
-use sloyd_ir::{AttrKind, AttrSet, Detail, Flags, Inst, Int, MdKind, Opcode, Predicate, Type, Value};
+use sloyd_ir::{Detail, Flags, Inst, Int, MdKind, Opcode, Predicate, Type, Value};
 use sloyd_rules::{Builtin, Op};
 use sloyd_transform::is_promise;
 
@@ -146,21 +146,7 @@ impl Combiner<'_, '_> {
 
     /// Removes the flags, attributes and metadata by which an instruction promises something of its operands.
     pub fn drop_poison_annotations(&mut self, inst: Inst) {
-        let flags = self[inst].flags - Flags::POISON;
-        self.set_flags(inst, flags);
-        if self[inst].opcode == Opcode::Call {
-            let cx = self.cx;
-            self.update_call(inst, |info| {
-                info.attrs.result = AttrSet::default();
-                for index in 0..info.attrs.params().len() {
-                    info.attrs.set_param(
-                        index,
-                        cx.retain_attrs(info.attrs.param(index), |attr| attr.kind() == Some(AttrKind::ImmArg)),
-                    );
-                }
-            });
-            self.retain_attachments(inst, |kind| kind != MdKind::RANGE);
-        }
+        sloyd_transform::drop_poison_annotations(self, inst);
     }
 
     /// For a branch or a `select` whose two ways have been exchanged.

@@ -14,6 +14,22 @@ pub fn is_promise(attr: &Attr) -> bool {
     )
 }
 
+/// Removes the flags, attributes and metadata by which an instruction promises something of its operands.
+pub fn drop_poison_annotations(editor: &mut Editor<'_>, inst: Inst) {
+    editor.set_flags(inst, editor[inst].flags - Flags::POISON);
+    if editor[inst].opcode == Opcode::Call {
+        let cx = editor.cx;
+        editor.update_call(inst, |info| {
+            info.attrs.result = AttrSet::default();
+            for index in 0..info.attrs.params().len() {
+                let kept = cx.retain_attrs(info.attrs.param(index), |attr| attr.kind() == Some(AttrKind::ImmArg));
+                info.attrs.set_param(index, kept);
+            }
+        });
+        editor.retain_attachments(inst, |kind| kind != MdKind::RANGE);
+    }
+}
+
 /// Whether two calls pass their arguments and results in the same way. Other instructions always do.
 pub fn may_replace_call(function: Function<'_>, kept: Inst, gone: Inst) -> bool {
     let Some((a, b)) = function.call(kept).zip(function.call(gone)) else { return true };

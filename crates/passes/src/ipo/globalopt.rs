@@ -1,9 +1,13 @@
 //! `globalopt`: a variable of the module's own that never changes is a constant, and one that is never read needs no
 //! stores. Each use of its address is followed by the capture tracker. Globals that nothing needs then go.
+//!
+//! A function whose calls are all known becomes `fastcc`, which leaves the convention to the code generator.
 
 use sloyd_analysis::{MemIntrinsic, PointerUse, visit_pointer_uses};
-use sloyd_ir::{AttrKind, Const, Function, GlobalId, GlobalKind, Holder, Inst, Module, Opcode, References};
-use sloyd_transform::{erase_dead, remove_unused_by};
+use sloyd_ir::{
+    AttrKind, CallingConv, Const, Function, GlobalId, GlobalKind, Holder, Inst, Module, Opcode, References,
+};
+use sloyd_transform::{erase_dead, private_calls, remove_unused_by};
 
 use crate::{Report, Settings};
 
@@ -115,5 +119,19 @@ pub fn run(module: &mut Module, _: &Settings, report: &mut Report) {
     if has_erased {
         references = References::of_globals(module);
     }
+    report.count("globalopt", "functions made fastcc", use_fast_convention(module, &references));
     report.count("globalopt", "globals removed", remove_unused_by(module, &references, |_| true));
+}
+
+fn use_fast_convention(module: &mut Module, references: &References) -> usize {
+    let ordinary = module.functions().filter(|function| function.header().convention == CallingConv::C);
+    let private: Vec<_> =
+        ordinary.filter_map(|function| Some((function.id, private_calls(module, references, function)?))).collect();
+    for (id, calls) in &private {
+        module.cx.global_mut(*id).as_function_mut().expect("a function").convention = CallingConv::FAST;
+        for &(caller, call) in calls {
+            module.edit(caller).expect("it has the call").update_call(call, |info| info.convention = CallingConv::FAST);
+        }
+    }
+    private.len()
 }

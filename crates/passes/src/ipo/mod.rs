@@ -7,3 +7,4 @@ pub mod globalopt;
 pub mod inferattrs;
 pub mod inline;
 pub mod ipsccp;
+pub mod rpo_function_attrs;

@@ -1,23 +1,37 @@
 //! `tailcallelim`: marks the calls that cannot see the caller's frame, so that code generators may make jumps of them.
 //!
 //! Capture tracking finds the calls that are given an address in the frame. If one is captured, no call is marked.
+//! Those that [recurse](recursion) become jumps here. With `<recursion-only>`, the others are left unmarked.
+
+mod recursion;
 
 use rustc_hash::FxHashSet;
 use sloyd_analysis::visit_pointer_uses;
 use sloyd_ir::{AttrKind, Capture, Editor, Function, Inst, Intrinsic, Opcode, TailKind};
 
-use crate::{Analyses, FunctionPass, Report};
+use crate::options::{Made, check_options};
+use crate::{Analyses, FunctionPass, Report, Settings};
 
-#[derive(Default)]
-pub struct TailCallElim;
+struct TailCallElim {
+    marks_calls: bool,
+}
+
+pub fn make<'a>(options: &[String], _: &'a Settings) -> Made<'a> {
+    check_options(options, |option| option == "recursion-only")?;
+    Ok(Box::new(TailCallElim { marks_calls: options.is_empty() }))
+}
 
 impl FunctionPass for TailCallElim {
     fn run(&mut self, editor: &mut Editor<'_>, _: &mut Analyses, report: &mut Report) {
         let function = editor.function();
-        if function.cx.string_attr(function.header().attrs.function, "disable-tail-calls") == Some(b"true") {
+        let mut recursions = recursion::tail_calls(function);
+        if recursions.is_empty() && !self.marks_calls
+            || function.cx.string_attr(function.header().attrs.function, "disable-tail-calls") == Some(b"true")
+        {
             return;
         }
         let Some(frame_users) = frame_users(function) else { return };
+        recursions.retain(|site| !frame_users.contains(&site.call));
         let is_free = |&inst: &Inst| {
             function[inst].opcode == Opcode::Call
                 && !frame_users.contains(&inst)
@@ -25,10 +39,15 @@ impl FunctionPass for TailCallElim {
                     .call(inst)
                     .is_some_and(|call| call.info.tail == TailKind::None && call.info.bundles.is_empty())
         };
-        let calls: Vec<Inst> = function.all_insts().filter(is_free).collect();
+        let calls: Vec<Inst> =
+            if self.marks_calls { function.all_insts().filter(is_free).collect() } else { Vec::new() };
         report.count("tailcallelim", "calls marked", calls.len());
         for call in calls {
             editor.update_call(call, |info| info.tail = TailKind::Tail);
+        }
+        if !recursions.is_empty() {
+            report.count("tailcallelim", "recursive calls made jumps", recursions.len());
+            recursion::make_loop(editor, &recursions);
         }
     }
 }
