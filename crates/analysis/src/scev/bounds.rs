@@ -93,7 +93,7 @@ impl ScalarEvolution<'_> {
         }
         let full = Bounds::full(self.width(expr));
         self.cache.bounds.insert(expr, full.clone());
-        let found = self.deeper(|scev| Some(scev.find_bounds(expr))).unwrap_or(full);
+        let found = self.deeper(|scev| Some(scev.find_bounds(expr, None))).unwrap_or(full);
         // What was found while a loop's own behaviour was in question may be bettered later.
         let is_final = self.cache.deciding.is_empty() || !self.summary(expr).has_add_rec;
         if is_final || self.cache.depth > super::MAX_DEPTH / 2 {
@@ -104,14 +104,19 @@ impl ScalarEvolution<'_> {
         found
     }
 
-    fn find_bounds(&mut self, expr: Scev) -> Bounds {
+    /// From those of its operands, at a place or anywhere.
+    pub(super) fn find_bounds(&mut self, expr: Scev, point: Option<Point>) -> Bounds {
         let width = self.width(expr);
         let node = self.kind(expr).clone();
         if matches!(node, ScevKind::AddRec(_)) && self.as_affine(expr).is_none() {
             return Bounds::full(width);
         }
-        let parts: smallvec::SmallVec<[Bounds; 2]> =
-            self.operands(expr).into_iter().map(|part| self.bounds(part)).collect();
+        let operands = self.operands(expr);
+        let bounds_of = |part| match point {
+            Some(point) => self.bounds_at(part, point),
+            None => self.bounds(part),
+        };
+        let parts: smallvec::SmallVec<[Bounds; 2]> = operands.into_iter().map(bounds_of).collect();
         let fold = |join: &dyn Fn(&Range, &Range) -> Range| {
             parts.iter().cloned().reduce(|a, b| a.map(|own, signed| join(own, b.of(signed)))).expect("it has operands")
         };

@@ -14,6 +14,8 @@ use crate::{Inspect, Loop, Range};
 /// How many dominating blocks are looked at for conditions, and how many conditions are taken.
 const MAX_BLOCKS: usize = 48;
 const MAX_CONDITIONS: usize = 24;
+/// The conditions at a place narrow the parts of a SCEV too, up to this size.
+const MAX_NARROWED_SIZE: u32 = 12;
 
 /// A place in a function.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -165,6 +167,11 @@ impl ScalarEvolution<'_> {
         }
         let expr = self.as_integer(expr);
         let mut bounds = self.bounds(expr);
+        let summary = self.summary(expr);
+        if (2..=MAX_NARROWED_SIZE).contains(&summary.size) && !summary.has_add_rec {
+            let by_parts = self.find_bounds(expr, Some(point));
+            bounds = bounds.within(by_parts.of(false)).within(by_parts.of(true));
+        }
         if self.as_constant(expr).is_none() {
             bounds = self.narrowed(bounds, expr, point);
         }

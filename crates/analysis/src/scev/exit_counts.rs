@@ -214,7 +214,9 @@ impl ScalarEvolution<'_> {
         let needed = self.negated(gap.start);
         let distance = if step.is_negative() { gap.start } else { needed };
         if step.abs().is_one() {
-            return self.exactly(of, distance);
+            let found = self.exactly(of, distance)?;
+            let Some(most) = self.steps_without_wrapping(query, a, b, &found.constant_max) else { return Some(found) };
+            return Some(ExitCount { constant_max: most, ..found });
         }
         if let Some(needed) = self.as_constant(needed) {
             if needed.trailing_zeros() < shift {
@@ -240,6 +242,20 @@ impl ScalarEvolution<'_> {
         }
         let count = self.udiv(distance, stride);
         self.exactly(of, count)
+    }
+
+    /// A lower bound than `known` on the steps of one that take a counter to `end`, if it may not wrap on its way.
+    fn steps_without_wrapping(&mut self, query: &Query<'_>, counter: Scev, end: Scev, known: &Int) -> Option<Int> {
+        let rec = self.as_affine_in(counter, query.of)?;
+        if rec.flags.is_empty() || !self.as_constant(rec.step)?.is_one() || !self.is_invariant(end, query.of) {
+            return None;
+        }
+        let signed = !rec.flags.contains(Flags::NUW);
+        let (first, last) = (self.bounds(rec.start).least(signed), self.bounds(end).greatest(signed));
+        let most = last.sub(&first);
+        let is_ahead = if signed { first.sle(&last) } else { first.ule(&last) };
+        let is_better = most.width() == known.width() && most.ult(known);
+        if is_ahead && is_better && self.is_only_way_out(query) { Some(most) } else { None }
     }
 
     /// For how long a counter is ordered so against an invariant bound, towards which it steps.

@@ -90,7 +90,7 @@ impl Writer<'_> {
     }
 }
 
-fn with_mistake(text: &str) -> Case {
+pub(crate) fn with_mistake(text: &str) -> Case {
     Case { text: text.replace("ERROR", "0"), mistaken: text.replace("ERROR", "1") }
 }
 

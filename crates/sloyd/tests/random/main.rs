@@ -3,7 +3,9 @@
 //! `SLOYD_FUZZ=FIRST..LAST` sets the seeds, for a longer run, and `SLOYD_ORIGINALS=FOLDER` the files that are mutated.
 
 mod addresses;
+mod arrays;
 mod branches;
+mod constraints;
 mod loops;
 mod mutants;
 mod slots;
@@ -144,6 +146,37 @@ fn loops_fail_the_same_range_checks() {
 #[test]
 fn loops_count_the_same_in_integers_as_in_floats() {
     keep_their_meaning(loops::float_counter, searched, 150, &["indvars"]);
+}
+
+#[test]
+fn unrolled_loops_do_the_same() {
+    let pipelines = ["loop-unroll", "loop-unroll<no-peeling;full-unroll-max=0;partial;runtime>,instcombine"];
+    keep_their_meaning(arrays::straight, interpreted, 60, &pipelines);
+    keep_their_meaning(arrays::branching, interpreted, 100, &pipelines);
+    keep_their_meaning(loops::case, searched, 150, &["loop-unroll<partial;runtime;upperbound>"]);
+}
+
+#[test]
+fn unswitched_loops_do_the_same() {
+    let pipelines = ["simple-loop-unswitch<nontrivial>,loop-instsimplify,loop-simplifycfg", "default<O3>"];
+    keep_their_meaning(arrays::branching, interpreted, 150, &pipelines);
+}
+
+#[test]
+fn loops_leave_the_same_in_memory() {
+    keep_their_meaning(arrays::straight, interpreted, 200, &["loop-idiom,loop-load-elim", "default<O2>"]);
+}
+
+#[test]
+fn loops_count_the_same_bits() {
+    keep_their_meaning(arrays::bit_count, searched, 150, &["loop-idiom", "loop-idiom,indvars,loop-deletion"]);
+}
+
+#[test]
+fn implied_comparisons_are_decided_rightly() {
+    keep_their_meaning(constraints::case, searched, 400, &["constraint-elimination"]);
+    keep_their_meaning(loops::range_check, searched, 200, &["loop-rotate,lcssa,constraint-elimination"]);
+    keep_their_meaning(loops::case, searched, 200, &["lcssa,constraint-elimination"]);
 }
 
 #[test]

@@ -110,15 +110,20 @@ impl Rewriter<'_, '_> {
         let mut earlier_counts = Vec::new();
         // Bounds on the last iteration that comes to the exit.
         let mut last_iterations = vec![most];
-        for exit in self.open_exits() {
+        let exits = self.open_exits();
+        let counts: Vec<Scev> = exits.iter().filter_map(|&exit| self.exact_count(exit)).collect();
+        for exit in exits {
             let found = self.scev().exit_count(of, exit.block);
             if let Some(count) = found.as_ref().and_then(|found| found.exact) {
+                let narrow = count;
                 let [count, most] = self.scev().widen_to_match(count, most);
                 if self.scev().is_zero(count) {
                     self.set_condition(exit, Const::bool(exit.leaves_on));
                     self.drop_backedge_values();
                 } else if earlier_counts.contains(&count) || self.scev().is_known(Predicate::Ult, most, count, entry) {
                     self.set_condition(exit, Const::bool(!exit.leaves_on));
+                } else if self.is_just_too_late(narrow, &counts) {
+                    self.leave_if_zero(exit, narrow);
                 }
                 earlier_counts.push(count);
             } else {
@@ -135,6 +140,21 @@ impl Rewriter<'_, '_> {
                 last_iterations.push(self.scev().plus(found.symbolic_max, -1));
             }
         }
+    }
+
+    /// Whether another exit is taken one iteration before this count is reached, unless the count is zero.
+    fn is_just_too_late(&mut self, count: Scev, counts: &[Scev]) -> bool {
+        let mut scev = self.scev();
+        counts.iter().any(|&other| scev.distance(count, other).is_some_and(|gap| gap.is_one())) && self.is_cheap(count)
+    }
+
+    fn leave_if_zero(&mut self, exit: Exit, count: Scev) {
+        let count = self.expand(count);
+        self.editor.build_before(self.preheader_end());
+        let zero = self.editor.cx.zero(self.editor.type_of(count));
+        let test = self.editor.compare(if exit.leaves_on { Predicate::Eq } else { Predicate::Ne }, count, zero);
+        let test = self.expander().folded(test);
+        self.set_condition(exit, test);
     }
 
     /// The back edge is never taken, so the header's phis have only their first values, with which more may simplify.

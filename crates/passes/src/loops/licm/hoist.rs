@@ -12,6 +12,7 @@ use sloyd_analysis::{Effects, MemoryLocation, MemorySsa, without_domains};
 use sloyd_ir::{Editor, Function, Inst, MdKind, ModRef, Opcode, Position, Value};
 use sloyd_transform::{may_speculate, speculate, without_line};
 
+use super::live_arguments::is_safe_load_at;
 use super::{CurrentLoop, MAX_ACCESSES};
 
 impl CurrentLoop<'_> {
@@ -32,9 +33,8 @@ impl CurrentLoop<'_> {
                     continue;
                 }
                 let is_guaranteed = self.is_guaranteed_to_execute(function, inst);
-                if !(is_guaranteed || speculates && may_speculate(function, inst))
-                    || !self.reads_the_same(function, memory, inst)
-                {
+                let is_harmless = || may_speculate(function, inst) || is_safe_load_at(function, inst, self.preheader);
+                if !(is_guaranteed || speculates && is_harmless()) || !self.reads_the_same(function, memory, inst) {
                     continue;
                 }
                 if is_guaranteed {

@@ -6,6 +6,7 @@
 //! [promoted](promote) to a register.
 
 mod hoist;
+mod live_arguments;
 mod promote;
 mod reassociate;
 mod sink;

@@ -1,0 +1,20 @@
+; passes: loop-idiom
+; A handler would see the zeros early.
+define void @f(ptr %p, i64 %n) {
+entry:
+  br label %loop
+
+loop:
+  %i = phi i64 [ 0, %entry ], [ %next, %loop ]
+  %a = getelementptr inbounds i32, ptr %p, i64 %i
+  store i32 0, ptr %a
+  call void @may_throw()
+  %next = add nuw i64 %i, 1
+  %more = icmp ne i64 %next, %n
+  br i1 %more, label %loop, label %exit
+
+exit:
+  ret void
+}
+
+declare void @may_throw() memory(none)

@@ -1,0 +1,26 @@
+; passes: loop-simplifycfg
+; Both sides can run.
+define void @f(ptr %p, i64 %n, i1 %c) {
+entry:
+  br label %loop
+
+loop:
+  %i = phi i64 [ 0, %entry ], [ %next, %latch ]
+  br i1 %c, label %side, label %latch
+
+side:
+  call void @anything()
+  br label %latch
+
+latch:
+  %a = getelementptr inbounds i32, ptr %p, i64 %i
+  store i32 7, ptr %a
+  %next = add nuw i64 %i, 1
+  %more = icmp ne i64 %next, %n
+  br i1 %more, label %loop, label %exit
+
+exit:
+  ret void
+}
+
+declare void @anything()

@@ -1,0 +1,22 @@
+; passes: loop-unroll
+; The counter may come round to zero again.
+define void @f(ptr %p, i64 %n) {
+entry:
+  br label %loop
+
+loop:
+  %i = phi i64 [ 0, %entry ], [ %next, %loop ]
+  %k = phi i8 [ 0, %entry ], [ %k.next, %loop ]
+  %early = icmp eq i8 %k, 0
+  %k.next = add i8 %k, 1
+  %t = zext i1 %early to i32
+  call void @use(i32 %t)
+  %next = add nuw i64 %i, 1
+  %more = icmp ne i64 %next, %n
+  br i1 %more, label %loop, label %exit
+
+exit:
+  ret void
+}
+
+declare void @use(i32)

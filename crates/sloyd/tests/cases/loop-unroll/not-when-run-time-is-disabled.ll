@@ -1,0 +1,23 @@
+; passes: loop-unroll
+; The hint forbids a remainder.
+target datalayout = "e-n8:16:32:64"
+target triple = "x86_64-unknown-linux-gnu"
+
+define void @f(ptr %p, i64 %n) {
+entry:
+  br label %loop
+
+loop:
+  %i = phi i64 [ 0, %entry ], [ %next, %loop ]
+  %a = getelementptr inbounds i32, ptr %p, i64 %i
+  store i32 7, ptr %a
+  %next = add nuw i64 %i, 1
+  %more = icmp ne i64 %next, %n
+  br i1 %more, label %loop, label %exit, !llvm.loop !8
+
+exit:
+  ret void
+}
+
+!8 = distinct !{!8, !9}
+!9 = !{!"llvm.loop.unroll.runtime.disable"}

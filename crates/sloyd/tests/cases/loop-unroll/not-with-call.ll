@@ -1,0 +1,22 @@
+; passes: loop-unroll
+; The call takes longer than the test.
+target datalayout = "e-n8:16:32:64"
+target triple = "x86_64-unknown-linux-gnu"
+
+define void @f(ptr %p, i64 %n) {
+entry:
+  br label %loop
+
+loop:
+  %i = phi i64 [ 0, %entry ], [ %next, %loop ]
+  %t = trunc i64 %i to i32
+  call void @use(i32 %t)
+  %next = add nuw i64 %i, 1
+  %more = icmp ne i64 %next, %n
+  br i1 %more, label %loop, label %exit
+
+exit:
+  ret void
+}
+
+declare void @use(i32)
