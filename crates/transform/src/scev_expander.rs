@@ -2,12 +2,12 @@
 //!
 //! Each part goes to the preheader of the outermost loop that it is invariant in. A value that already computes a part is
 //! reused, and loses the flags by which it could be poison where the SCEV is not. An AddRec is an offset from an
-//! induction variable with the same step. Nothing is built that could trap.
+//! induction variable with the same step, or else a new one. Nothing is built that could trap.
 
 use sloyd_analysis::cfg::terminator_of;
-use sloyd_analysis::scev::{MinMax, ScalarEvolution, Scev, ScevCache, ScevKind, ScevPredicate};
+use sloyd_analysis::scev::{AddRec, MinMax, Point, ScalarEvolution, Scev, ScevCache, ScevKind, ScevPredicate};
 use sloyd_analysis::{Analyses, Facts, Inspect};
-use sloyd_ir::{Const, Editor, Flags, Inst, Int, Intrinsic, Loops, Opcode, Type, Value};
+use sloyd_ir::{Const, Editor, Flags, Inst, Int, Intrinsic, Loops, Md, Opcode, Position, Type, Value};
 use sloyd_target::DIVISION_COST;
 
 use crate::Simplify;
@@ -53,13 +53,21 @@ impl<'r> ScevExpander<'r, '_> {
             ScevKind::Mul(_) if self.scev().scale_of(expr).0.is_all_ones() => operands.len() as u32 - 2,
             ScevKind::Add(_) | ScevKind::Mul(_) => operands.len() as u32 - 1,
             ScevKind::MinMax(..) => 2 * (operands.len() as u32 - 1),
-            ScevKind::UDiv(_, divisor) => {
-                let divisor = self.cache.as_constant(divisor).filter(|divisor| !divisor.is_zero())?;
-                if divisor.is_power_of_two() { 1 } else { DIVISION_COST }
-            }
-            ScevKind::AddRec(_) => {
-                let (_, offset) = self.offset_from_variable(expr, at)?;
-                return Some(self.cost(offset, at)? + 1);
+            ScevKind::UDiv(_, divisor) => match self.cache.as_constant(divisor) {
+                Some(divisor) if divisor.is_zero() => return None,
+                Some(divisor) if divisor.is_power_of_two() => 1,
+                Some(_) => DIVISION_COST,
+                None if self.may_be_zero(divisor, at) => return None,
+                None => 2 * DIVISION_COST,
+            },
+            ScevKind::AddRec(rec) => {
+                if let Some(offset) = self.offset_from_variable(expr, at).and_then(|(_, offset)| self.cost(offset, at))
+                {
+                    return Some(offset + 1);
+                }
+                let [before, around] = self.places_of_variable(rec, at)?;
+                let total = self.cost(rec.start, before)? + self.cost(rec.step, around)? + 2;
+                return if total < MAX_COST { Some(total) } else { None };
             }
         };
         for operand in operands {
@@ -69,6 +77,11 @@ impl<'r> ScevExpander<'r, '_> {
             }
         }
         Some(total)
+    }
+
+    fn may_be_zero(&mut self, expr: Scev, at: Inst) -> bool {
+        let point = Point::In(self.editor.block_of(at));
+        self.scev().bounds_at(expr, point).least(false).is_zero()
     }
 
     pub fn can_expand(&mut self, expr: Scev, at: Inst) -> bool {
@@ -101,7 +114,11 @@ impl<'r> ScevExpander<'r, '_> {
         while let Some(part) = pending.pop() {
             let is_leaf =
                 |kind: &ScevKind| matches!(*kind, ScevKind::Unknown(leaf) | ScevKind::PtrToInt(leaf) if leaf == part);
-            if part.is_const() || facts.is_not_poison(part) || self.cache.any_part(expr, is_leaf) {
+            if part.is_const()
+                || self.cache.is_built_variable(part)
+                || facts.is_not_poison(part)
+                || self.cache.any_part(expr, is_leaf)
+            {
                 continue;
             }
             let inst = part.as_inst()?;
@@ -151,6 +168,29 @@ impl<'r> ScevExpander<'r, '_> {
             }
         }
         None
+    }
+
+    /// Where a new induction variable for a loop around `at` gets its first value, and where its next.
+    fn places_of_variable(&self, rec: AddRec, at: Inst) -> Option<[Inst; 2]> {
+        let loops = self.loops();
+        let blocks = [loops.preheader(self.editor, rec.of)?, loops.latch(self.editor, rec.of)?];
+        if !loops.contains(rec.of, self.editor.block_of(at)) || loops.innermost(blocks[1]) != Some(rec.of) {
+            return None;
+        }
+        Some(blocks.map(|block| terminator_of(self.editor, block)))
+    }
+
+    fn build_variable(&mut self, rec: AddRec, at: Inst) -> Value {
+        let [before, around] = self.places_of_variable(rec, at).expect("it can be expanded");
+        let start = self.expand(rec.start, before);
+        let step = self.expand(rec.step, around);
+        self.editor.build_at(Position::Start(self.loops().header(rec.of)), Md::NULL);
+        let phi = self.editor.phi(self.editor.type_of(start), &[(start, self.editor.block_of(before))]);
+        self.editor.set_name(phi, "indvar");
+        let next = self.add(phi.into(), step, around);
+        self.editor.add_incoming(phi, next, self.editor.block_of(around));
+        self.cache.record_variable(phi.into());
+        phi.into()
     }
 
     /// The SCEV must be one that [can be expanded](Self::can_expand).
@@ -219,15 +259,19 @@ impl<'r> ScevExpander<'r, '_> {
             ScevKind::Mul(factors) => self.build_mul(expr, &factors, at),
             ScevKind::UDiv(dividend, divisor) => {
                 let dividend = self.expand(dividend, at);
-                let divisor = self.cache.as_constant(divisor).expect("it can be expanded");
+                let Some(divisor) = self.cache.as_constant(divisor) else {
+                    let divisor = self.build_nonzero(divisor, at);
+                    return self.binary(Opcode::UDiv, dividend, divisor, at);
+                };
                 match divisor.exact_log2() {
                     Some(shift) => self.binary(Opcode::LShr, dividend, cx.int_of(ty, shift.into()).into(), at),
                     None => self.binary(Opcode::UDiv, dividend, cx.int(divisor).into(), at),
                 }
             }
             ScevKind::MinMax(kind, operands) => self.build_min_max(kind, &operands, at),
-            ScevKind::AddRec(_) => {
-                let (variable, offset) = self.offset_from_variable(expr, at).expect("it can be expanded");
+            ScevKind::AddRec(rec) => {
+                let found = self.offset_from_variable(expr, at).filter(|&(_, offset)| self.can_expand(offset, at));
+                let Some((variable, offset)) = found else { return self.build_variable(rec, at) };
                 if self.scev().is_zero(offset) {
                     return variable.into();
                 }
@@ -235,6 +279,15 @@ impl<'r> ScevExpander<'r, '_> {
                 self.add(variable.into(), offset, at)
             }
         }
+    }
+
+    /// A divisor whose range excludes zero may still be poison.
+    fn build_nonzero(&mut self, divisor: Scev, at: Inst) -> Value {
+        let value = self.expand(divisor, at);
+        let ty = self.editor.type_of(value);
+        self.editor.build_before(at);
+        let frozen = self.editor.unary(Opcode::Freeze, Flags::empty(), value);
+        self.editor.call_intrinsic(Intrinsic::Umax, ty, &[frozen.into(), self.editor.cx.int_of(ty, 1).into()]).into()
     }
 
     /// False if its range may rest on the flags of an induction variable, which say nothing of new instructions.

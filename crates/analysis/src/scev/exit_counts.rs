@@ -271,12 +271,13 @@ impl ScalarEvolution<'_> {
         let entry = self.entry(of)?;
         let signed = predicate.is_signed();
         let rises = matches!(predicate, Ult | Ule | Slt | Sle);
-        let step = self.as_constant(counter.step)?;
-        let stride = if rises { step } else { step.neg() };
-        if !stride.is_positive() {
+        let stride = if rises { counter.step } else { self.negated(counter.step) };
+        let strides = self.bounds_at(stride, entry);
+        let least_stride = strides.least(true);
+        if !least_stride.is_positive() {
             return None;
         }
-        let width = stride.width();
+        let width = least_stride.width();
         let is_flagged = counter.flags.contains(if signed { Flags::NSW } else { Flags::NUW }) && (signed || rises);
         let mut end = bound;
         if matches!(predicate, Ule | Sle | Uge | Sge) {
@@ -292,7 +293,7 @@ impl ScalarEvolution<'_> {
             end = self.plus(bound, if rises { 1 } else { -1 });
         }
         // The step that passes the end must not wrap round to before it.
-        if !is_flagged && !self.has_room(Some(query), predicate, end, &stride.add_i64(-1)) {
+        if !is_flagged && !self.has_room(Some(query), predicate, end, &strides.greatest(true).add_i64(-1)) {
             return None;
         }
         let (reaches, furthest) = match (signed, rises) {
@@ -307,12 +308,12 @@ impl ScalarEvolution<'_> {
             end = self.min_max(furthest, &[end, counter.start]);
         }
         let span = if rises { self.sub(end, counter.start) } else { self.sub(counter.start, end) };
-        let count = self.udiv_ceil(span, &stride);
+        let count = self.udiv_ceil(span, stride);
         let (lowest, highest) =
             if rises { (from.least(signed), to.greatest(signed)) } else { (to.least(signed), from.greatest(signed)) };
         let is_empty = if signed { highest.sle(&lowest) } else { highest.ule(&lowest) };
         let longest =
-            if is_empty { Int::zero(width) } else { highest.sub(&lowest).add_i64(-1).udiv(&stride).add_i64(1) };
+            if is_empty { Int::zero(width) } else { highest.sub(&lowest).add_i64(-1).udiv(&least_stride).add_i64(1) };
         let found = self.exactly(of, count)?;
         Some(ExitCount { constant_max: found.constant_max.umin(&longest), ..found })
     }
@@ -359,11 +360,11 @@ impl ScalarEvolution<'_> {
         function.insts(block).all(|inst| !function.has_side_effects(inst))
     }
 
-    /// `span / stride`, rounded up.
-    fn udiv_ceil(&mut self, span: Scev, stride: &Int) -> Scev {
-        let divisor = self.constant(stride.clone());
-        let padding = stride.add_i64(-1);
-        if self.bounds(span).fits(Opcode::Add, false, &Bounds::of_constant(padding.clone())) {
+    /// `span / divisor`, rounded up.
+    fn udiv_ceil(&mut self, span: Scev, divisor: Scev) -> Scev {
+        if let Some(padding) = self.as_constant(divisor).map(|stride| stride.add_i64(-1))
+            && self.bounds(span).fits(Opcode::Add, false, &Bounds::of_constant(padding.clone()))
+        {
             let padding = self.constant(padding);
             let padded = self.add(&[span, padding]);
             return self.udiv(padded, divisor);

@@ -108,6 +108,7 @@ pub struct ScevCache {
     of_value: FxHashMap<Value, Scev>,
     /// The values that have each SCEV, in the order in which they were met.
     values: FxHashMap<Scev, SmallVec<[Value; 2]>>,
+    built_variables: Vec<Value>,
     bounds: FxHashMap<Scev, Bounds>,
     /// By the depth of the question too, since a deep one looks less far.
     local_bounds: FxHashMap<(Scev, Point, u32), Bounds>,
@@ -202,6 +203,15 @@ impl ScevCache {
     /// Notes that a new value has been built for a SCEV.
     pub fn record(&mut self, expr: Scev, value: Value) {
         self.values.entry(expr).or_default().push(value);
+    }
+
+    /// Notes a phi that has been built for an AddRec, and so is poison only if the AddRec's operands are.
+    pub fn record_variable(&mut self, phi: Value) {
+        self.built_variables.push(phi);
+    }
+
+    pub fn is_built_variable(&self, value: Value) -> bool {
+        self.built_variables.contains(&value)
     }
 
     fn summary(&self, expr: Scev) -> Summary {

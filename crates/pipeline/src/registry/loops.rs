@@ -8,7 +8,7 @@ use super::*;
 pub(super) const ROWS: &[PassInfo] = &[
     row("constraint-elimination", Action::Function(plain::<constraint_elimination::ConstraintElimination>),
         "Decide comparisons that follow from several others"),
-    row("indvars", Action::Function(configured!(indvars::Indvars)),
+    row("indvars", Action::Function(indvars::make),
         "Simplify and widen induction variables, and count loops to a limit"),
     row("lcssa", Action::Function(plain::<lcssa::Lcssa>),
         "Let values leave loops only through phis"),

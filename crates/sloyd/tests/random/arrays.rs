@@ -44,7 +44,7 @@ impl Writer<'_> {
     }
 
     fn any_address(&mut self) -> String {
-        let array = pick(self.random, &["%p", "%p", "%q", "%q", "%either"]);
+        let array = pick(self.random, &["%p", "%p", "%q", "%q", "%either", "%row"]);
         let (scale, offset) = (pick(self.random, &[1, 1, 1, 1, 1, 2]), self.random.u8(..3));
         self.address(array, scale, offset)
     }
@@ -200,6 +200,7 @@ fn program(random: &mut Rng, control: u8) -> Case {
   %low = and i32 %e, 3\n  %few = add nuw nsw i32 %low, 1\n  %c = icmp sgt i32 %b, 1\n  %d = trunc i32 %e to i1
   %either = select i1 %d, ptr %p, ptr %q\n  br label %outer
 outer:\n  %round = phi i32 [ 0, %entry ], [ %rounds, %exit ]\n  %carried = phi i32 [ 1, %entry ], [ %result, %exit ]
+  %rows = mul i32 %round, %few\n  %row = getelementptr i32, ptr %p, i32 %rows
   br label %loop\nloop:\n  %i = phi i32 [ {start}, %outer ], [ %next, %{block} ]
   %sum = phi i32 [ %carried, %outer ], [ {sum}, %{block} ]\n  FIRST\n{text}  %next = {step}\n  %more = {test}
   br i1 %more, label %loop, label %exit, !llvm.loop !0\nexit:\n  %result = phi i32 {results}

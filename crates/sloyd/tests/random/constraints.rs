@@ -40,3 +40,23 @@ pub(crate) fn case(random: &mut Rng) -> Case {
     }
     with_mistake(&format!("define i8 @f(i4 %a, i4 %b, i4 %c) {{\n{text}  ret i8 -1\n{exits}}}\n"))
 }
+
+/// A guarded loop that compares its counter with its start, its end or another number.
+pub(crate) fn in_loop(random: &mut Rng) -> Case {
+    let rises = random.bool();
+    let orders = if rises { [["ult", "ule"], ["slt", "sle"]] } else { [["ugt", "uge"], ["sgt", "sge"]] };
+    let [strict, weak] = pick(random, &orders);
+    let step = pick(random, &[1, 1, 1, 2]) * if rises { 1 } else { -1 };
+    let (guard, flags) = (pick(random, &[strict, strict, weak]), pick(random, &["", "", "nuw", "nsw"]));
+    let (stay, tested) = (pick(random, &["ne", "ne", strict, weak]), pick(random, &["%next", "%next", "%i"]));
+    let (question, subject) = (pick(random, &[strict, weak]), pick(random, &["%i", "%i", "%next"]));
+    let bound = pick(random, &["%start", "%end", "%other"]);
+    with_mistake(&format!(
+        "define i8 @f(i3 %start, i3 %end, i3 %other) {{\nentry:\n  %enters = icmp {guard} i3 %start, %end
+  %fits = icmp {weak} i3 %end, %other\n  %both = and i1 %enters, %fits\n  br i1 %both, label %loop, label %skip
+loop:\n  %i = phi i3 [ %start, %entry ], [ %next, %loop ]\n  %bits = phi i8 [ 0, %entry ], [ %more, %loop ]
+  %next = add {flags} i3 %i, {step}\n  %answer = icmp {question} i3 {subject}, {bound}\n  %bit = zext i1 %answer to i8
+  %moved = shl i8 %bits, 1\n  %more = or i8 %moved, %bit\n  %again = icmp {stay} i3 {tested}, %end
+  br i1 %again, label %loop, label %exit\nexit:\n  %result = add i8 %more, ERROR\n  ret i8 %result\nskip:\n  ret i8 0\n}}\n"
+    ))
+}

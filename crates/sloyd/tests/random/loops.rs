@@ -195,3 +195,20 @@ pub(crate) fn float_counter(random: &mut Rng) -> Case {
 exit:\n  %bits = bitcast half %x to i16\n  %result = add i16 %bits, ERROR\n  ret i16 %result\n}}\n"
     ))
 }
+
+/// A sum over two nested counters, of which the inner may step by an argument, and end at the outer.
+pub(crate) fn nested_sum(random: &mut Rng) -> Case {
+    let term = pick(random, &["add i3 %i, %j", "mul i3 %i, %j", "mul i3 %i, %b", "sub i3 %j, %b", "mul i3 %i, %i"]);
+    let (step, flags) = (pick(random, &["1", "1", "%step"]), pick(random, &["", "nuw", "nsw"]));
+    let test = if step == "1" { pick(random, &["ne", "ult", "slt"]) } else { pick(random, &["ult", "slt", "ule"]) };
+    let (end, defined) = (pick(random, &["%a", "%i.next", "3"]), pick(random, &["", "noundef"]));
+    with_mistake(&format!(
+        "define i3 @f(i3 noundef %a, i3 {defined} %b) {{\nentry:\n  %low = and i3 %b, 1\n  %step = add i3 %low, 1\n  br label %outer
+outer:\n  %i = phi i3 [ 0, %entry ], [ %i.next, %latch ]\n  %total = phi i3 [ 0, %entry ], [ %sum.next, %latch ]
+  %i.next = add i3 %i, 1\n  br label %inner\ninner:\n  %j = phi i3 [ 0, %outer ], [ %j.next, %inner ]
+  %sum = phi i3 [ %total, %outer ], [ %sum.next, %inner ]\n  %term = {term}\n  %sum.next = add i3 %sum, %term
+  %j.next = add {flags} i3 %j, {step}\n  %more = icmp {test} i3 %j.next, {end}\n  br i1 %more, label %inner, label %latch
+latch:\n  %again = icmp ult i3 %i.next, %a\n  br i1 %again, label %outer, label %exit
+exit:\n  %result = add i3 %sum.next, ERROR\n  ret i3 %result\n}}\n"
+    ))
+}

@@ -136,6 +136,7 @@ fn loops_compute_the_same() {
 #[test]
 fn loops_of_sums_have_the_same_closed_forms() {
     keep_their_meaning(loops::polynomial, searched, 400, &["indvars,loop-deletion"]);
+    keep_their_meaning(loops::nested_sum, searched, 100, &["indvars,loop-deletion,indvars<exits-only>"]);
 }
 
 #[test]
@@ -175,8 +176,7 @@ fn loops_count_the_same_bits() {
 #[test]
 fn implied_comparisons_are_decided_rightly() {
     keep_their_meaning(constraints::case, searched, 400, &["constraint-elimination"]);
-    keep_their_meaning(loops::range_check, searched, 200, &["loop-rotate,lcssa,constraint-elimination"]);
-    keep_their_meaning(loops::case, searched, 200, &["lcssa,constraint-elimination"]);
+    keep_their_meaning(constraints::in_loop, searched, 300, &["constraint-elimination"]);
 }
 
 #[test]

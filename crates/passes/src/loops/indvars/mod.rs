@@ -30,13 +30,23 @@ use sloyd_analysis::scev::{AddRec, Point, ScalarEvolution, Scev, ScevCache};
 use sloyd_ir::{Block, DomTree, Editor, Inst, Loop, Loops, Value};
 use sloyd_transform::{ScevExpander, Simplify, canonicalize_loops};
 
+use crate::options::{Made, check_options};
 use crate::{Analyses, FunctionPass, Report, Settings};
 
-pub struct Indvars<'a>(pub &'a Settings);
+struct Indvars<'a> {
+    settings: &'a Settings,
+    /// Whether step 2, which takes most of the time, is left out. That suits a second run.
+    exits_only: bool,
+}
+
+pub fn make<'a>(options: &[String], settings: &'a Settings) -> Made<'a> {
+    check_options(options, |option| option == "exits-only")?;
+    Ok(Box::new(Indvars { settings, exits_only: !options.is_empty() }))
+}
 
 impl FunctionPass for Indvars<'_> {
     fn run(&mut self, editor: &mut Editor<'_>, analyses: &mut Analyses, report: &mut Report) {
-        if !canonicalize_loops(editor, analyses, self.0) {
+        if !canonicalize_loops(editor, analyses, self.settings) {
             return;
         }
         let dominators = analyses.dominators(editor);
@@ -56,7 +66,7 @@ impl FunctionPass for Indvars<'_> {
                 cache: analyses.take_scev(editor),
                 editor,
                 analyses,
-                settings: self.0,
+                settings: self.settings,
                 dominators,
                 loops,
                 of,
@@ -66,7 +76,7 @@ impl FunctionPass for Indvars<'_> {
                 exit_blocks,
                 maybe_dead: Vec::new(),
             };
-            rewriter.run();
+            rewriter.run(self.exits_only);
             analyses.restore_scev(rewriter.cache);
             report.count("indvars", "loops changed", usize::from(editor.version() != version));
         }
@@ -90,12 +100,12 @@ struct Rewriter<'r, 'a> {
 }
 
 impl<'a> Rewriter<'_, 'a> {
-    fn run(&mut self) {
+    fn run(&mut self, exits_only: bool) {
         // The exits are counted while their tests are still as they were written.
         let of = self.of;
         self.scev().backedge_taken_count(of);
         let mut variables: Vec<Inst> = self.editor.phis(self.header).collect();
-        while !variables.is_empty() {
+        while !exits_only && !variables.is_empty() {
             let mut extended = Vec::new();
             while let Some(phi) = variables.pop() {
                 if let Some(extension) = self.simplify_users(phi) {
