@@ -6,8 +6,8 @@
 
 use rustc_hash::FxHashMap;
 use sloyd_analysis::cfg::{phi_translate, terminator_of};
-use sloyd_analysis::{Inspect, Pointers, fold_with, successor_for};
-use sloyd_ir::{AttrKind, Block, CallingConv, Const, Function, Inst, Opcode, Value};
+use sloyd_analysis::{Inspect, Pointers, Step, fold_with, successor_for};
+use sloyd_ir::{Arch, AttrKind, Block, CallingConv, Const, Function, Inst, Opcode, Value};
 use sloyd_target::{call_size, code_size};
 use sloyd_transform::CalleeSummary;
 
@@ -196,6 +196,18 @@ impl InlineCost<'_> {
             self.taken.insert(function.block_of(inst), target);
             return 0;
         }
-        INSTRUCTION * i64::from(code_size(function, inst))
+        if is_addressing_mode(function, inst) { 0 } else { INSTRUCTION * i64::from(code_size(function, inst)) }
     }
+}
+
+/// Whether it is a base plus an index that loads and stores can scale by themselves.
+fn is_addressing_mode(function: Function<'_>, inst: Inst) -> bool {
+    const MAX_USES: usize = 4;
+    let Some(gep) = function.as_gep(inst.into()) else { return false };
+    let mut variables = function.steps(&gep).into_iter().filter(|(index, _)| !index.is_const());
+    let (Some((_, Step::Stride(1 | 2 | 4 | 8))), None) = (variables.next(), variables.next()) else { return false };
+    let is_access = |user: Inst| function.accessed_pointer(user) == Some(inst.into());
+    matches!(function.cx.triple.arch(), Arch::X86 | Arch::X86_64 | Arch::AArch64)
+        && function.users(inst).nth(MAX_USES).is_none()
+        && function.users(inst).all(is_access)
 }

@@ -24,7 +24,7 @@ use sloyd_ir::{AttrKind, AttrSet, Block, Editor, Function, GlobalId, Inst, Modul
 use sloyd_transform::{CalleeSummary, merge_into_predecessor, remove_unused, split_block};
 
 use crate::options::{MadeForCallGraph, reject_options};
-use crate::{CallGraphPass, Callees, Report, Settings};
+use crate::{CallGraphPass, Callees, Finished, Report, Settings};
 use compatible::Pairing;
 use cost::Callee;
 
@@ -74,7 +74,7 @@ struct Site {
 impl CallGraphPass for Inliner<'_> {
     fn run(&mut self, editor: &mut Editor<'_>, analyses: &mut Analyses, callees: Callees<'_, '_>, report: &mut Report) {
         let function = editor.function();
-        let is_candidate = |&inst: &Inst| function.call(inst).and_then(|call| callees(call.direct_callee()?)).is_some();
+        let is_candidate = |&inst: &Inst| finished_callee(function, inst, callees).is_some();
         let mut calls: VecDeque<Site> =
             function.all_insts().filter(is_candidate).map(|call| Site { call, origin: None, is_cold: false }).collect();
         let weighs_frequency = self.threshold.is_some() && !self.is_early;
@@ -91,7 +91,7 @@ impl CallGraphPass for Inliner<'_> {
             if caller.is_erased(inst) {
                 continue;
             }
-            let Some(finished) = caller.call(inst).and_then(|call| callees(call.direct_callee()?)) else { continue };
+            let Some(finished) = finished_callee(caller, inst, callees) else { continue };
             let is_mandatory = is_mandatory(caller, inst);
             if !is_mandatory && self.threshold.is_none() {
                 continue;
@@ -122,7 +122,7 @@ impl CallGraphPass for Inliner<'_> {
             let new_calls = splice::inline(editor, self.settings, inst, callee);
             history.push((callee.function.id, origin));
             for (call, original) in new_calls {
-                if editor.function().call(call).and_then(|call| callees(call.direct_callee()?)).is_some() {
+                if finished_callee(editor.function(), call, callees).is_some() {
                     let is_cold =
                         is_cold || weighs_frequency && callee.summary.cold_calls(callee.function).contains(&original);
                     calls.push_back(Site { call, origin: Some(history.len() - 1), is_cold });
@@ -150,6 +150,10 @@ impl CallGraphPass for Inliner<'_> {
     }
 }
 
+fn finished_callee<'a>(caller: Function<'_>, inst: Inst, callees: Callees<'_, 'a>) -> Option<&'a Finished<'a>> {
+    callees(caller.call(inst)?.direct_callee()?)
+}
+
 fn is_mandatory(caller: Function<'_>, inst: Inst) -> bool {
     caller.call(inst).is_some_and(|call| {
         call.has_attr(AttrKind::AlwaysInline) && !caller.cx.has_attr(call.info.attrs.function, AttrKind::NoInline)
@@ -160,7 +164,7 @@ fn is_mandatory(caller: Function<'_>, inst: Inst) -> bool {
 /// blocks, the later ones of each first.
 fn cut_long_blocks(editor: &mut Editor<'_>, callees: Callees<'_, '_>) -> Vec<Block> {
     let function = editor.function();
-    let is_candidate = |&inst: &Inst| function.call(inst).and_then(|call| callees(call.direct_callee()?)).is_some();
+    let is_candidate = |&inst: &Inst| finished_callee(function, inst, callees).is_some();
     let cuts_of = |block: Block| {
         let backwards = std::iter::successors(function.last_inst(block), move |&inst| function.previous(inst));
         // An alloca is static only in the entry block.
