@@ -12,6 +12,8 @@ pub trait Effects: Copy {
     fn may_read_memory(self, inst: Inst) -> bool;
     /// Volatile and ordered accesses count as writes.
     fn may_write_memory(self, inst: Inst) -> bool;
+    /// Whether it is an atomic access or a fence.
+    fn is_atomic(self, inst: Inst) -> bool;
     /// Whether it may unwind.
     fn may_throw(self, inst: Inst) -> bool;
     /// Whether control may pass from it to a handler in this function or in a caller: by unwinding, or by a long jump.
@@ -63,6 +65,11 @@ impl Effects for Function<'_> {
     #[inline]
     fn may_write_memory(self, inst: Inst) -> bool {
         memory_access(self, inst).writes()
+    }
+
+    #[inline]
+    fn is_atomic(self, inst: Inst) -> bool {
+        self.access(inst).is_some_and(|access| access.is_atomic())
     }
 
     #[inline]

@@ -110,7 +110,6 @@ fn content(function: Function<'_>, earlier: Inst, load: Inst) -> Option<Value> {
     let cx = function.cx;
     let pointer = function.operand(load, 0);
     let ty = function[load].ty;
-    let is_atomic = |access: Inst| function.access(access).is_some_and(|access| access.is_atomic());
     let is_same = |other: Value| {
         let twins = other
             .as_inst()
@@ -121,11 +120,11 @@ fn content(function: Function<'_>, earlier: Inst, load: Inst) -> Option<Value> {
     let value = match function[earlier].opcode {
         Opcode::Load if is_same(function.operand(earlier, 0)) => earlier.into(),
         Opcode::Store if is_same(function.operand(earlier, 1)) => function.operand(earlier, 0),
-        Opcode::Call if !is_atomic(load) => return filled(function, earlier, pointer, ty),
+        Opcode::Call if !function.is_atomic(load) => return filled(function, earlier, pointer, ty),
         _ => return None,
     };
     let held = function.type_of(value);
-    if is_atomic(load) && !is_atomic(earlier) {
+    if function.is_atomic(load) && !function.is_atomic(earlier) {
         return None;
     }
     if held == ty || is_stored_alike(cx, held, ty) {

@@ -177,7 +177,6 @@ impl Walk<'_> {
 
     fn remove_overwritten(&self, inst: Inst, live: &mut Live) {
         let function = self.aliases.function;
-        let is_atomic = |inst: Inst| function.access(inst).is_some_and(|access| access.is_atomic());
         let transfer = MemIntrinsic::even_atomic(function, inst);
         let later = match transfer {
             Some(transfer) => Some(transfer.written(function, inst)),
@@ -185,7 +184,7 @@ impl Walk<'_> {
             None => None,
         };
         let Some(later) = later else { return };
-        if is_atomic(self.write) && !is_atomic(inst) {
+        if function.is_atomic(self.write) && !function.is_atomic(inst) {
             return;
         }
         let fills_object = later.size().is_some()

@@ -122,11 +122,10 @@ impl Memory {
     /// The earlier access that shows what is now at the address of `access`, as the same type.
     fn known(&self, function: Function<'_>, analyses: &Analyses, access: Inst) -> Option<Inst> {
         let (earlier, generation) = self.contents.get(&function.accessed_pointer(access)?)?;
-        let is_atomic = |access: Inst| function.access(access).is_some_and(|access| access.is_atomic());
         let is_usable = function.is_unordered(access)
             && !function.is_erased(earlier)
             && function.type_of(value_of(function, earlier)) == function.type_of(value_of(function, access))
-            && (is_atomic(earlier) || !is_atomic(access))
+            && (function.is_atomic(earlier) || !function.is_atomic(access))
             && self.is_unchanged_since(function, analyses, earlier, generation, access);
         is_usable.then_some(earlier)
     }

@@ -1,7 +1,7 @@
 //! Store-to-load forwarding: what one store, load, `memset`, copy or allocation shows of the bytes that a later load
 //! reads, and how to coerce that to the load's type.
 
-use sloyd_analysis::{AliasAnalysis, Extent, Heap, Inspect, MemIntrinsic, MemoryLocation, Pointers};
+use sloyd_analysis::{AliasAnalysis, Effects, Extent, Heap, Inspect, MemIntrinsic, MemoryLocation, Pointers};
 use sloyd_ir::{Const, DomTree, Editor, Function, Inst, Intrinsic, MdKind, Opcode, Type, Value};
 use sloyd_semantics::fold;
 use sloyd_transform::{convert, extract, is_convertible, offset_in_bounds, plain_size, repeat};
@@ -25,9 +25,8 @@ impl Content {
         let function = aliases.function;
         let cx = function.cx;
         let ty = function[load].ty;
-        let is_atomic = |access: Inst| function.access(access).is_some_and(|access| access.is_atomic());
         match function[earlier].opcode {
-            Opcode::Load | Opcode::Store if is_atomic(load) && !is_atomic(earlier) => None,
+            Opcode::Load | Opcode::Store if function.is_atomic(load) && !function.is_atomic(earlier) => None,
             Opcode::Load => {
                 // A wider load, or one of fewer lanes, may be poison for the sake of other bytes.
                 let held = function[earlier].ty;
@@ -45,7 +44,7 @@ impl Content {
                 let is_own = aliases.underlying_object(place.pointer) == function.operand(earlier, 0);
                 if is_own { Some(Self::Constant(cx.undef(ty))) } else { None }
             }
-            Opcode::Call if !is_atomic(load) => Self::of_mem_intrinsic(aliases, earlier, ty, place),
+            Opcode::Call if !function.is_atomic(load) => Self::of_mem_intrinsic(aliases, earlier, ty, place),
             _ => None,
         }
     }
