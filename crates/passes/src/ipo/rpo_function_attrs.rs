@@ -1,5 +1,5 @@
-//! `rpo-function-attrs`: what callers show of their callees, top-down. A local function that is only called, and only by
-//! functions that do not recurse, does not recurse either.
+//! `rpo-function-attrs`: what callers show of their callees, top-down. A local function that is only called, and only
+//! by functions that do not recurse, does not recurse either.
 
 use sloyd_analysis::CallGraph;
 use sloyd_ir::{Attr, AttrKind, GlobalId, Module};

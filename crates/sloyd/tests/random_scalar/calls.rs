@@ -35,7 +35,8 @@ body:\n  %less = sub i32 %n, 1\n",
             2 if index > 0 => {
                 let callee = random.usize(..index);
                 format!(
-                    "  call void @llvm.memcpy.p0.p0.i64(ptr align 4 %own, ptr align 4 {pointer}, i64 8, i1 false)\n  %v{n} = {}\n",
+                    "  call void @llvm.memcpy.p0.p0.i64(ptr align 4 %own, ptr align 4 {pointer}, i64 8, i1 false)
+  %v{n} = {}\n",
                     call(random, callee, &values, &["%own", "%own", "%p"])
                 )
             }
@@ -56,7 +57,8 @@ body:\n  %less = sub i32 %n, 1\n",
         _ => (format!("  %r = {operation} i32 {}, %last\n", value(random, &values)), "%r"),
     };
     text + &format!(
-        "  %last = {last}\n{between}  br label %exit\nexit:\n  %result = phi i32 [ %first, %entry ], [ {result}, %body ]\n  ret i32 %result\n}}\n"
+        "  %last = {last}\n{between}  br label %exit\nexit:
+  %result = phi i32 [ %first, %entry ], [ {result}, %body ]\n  ret i32 %result\n}}\n"
     )
 }
 

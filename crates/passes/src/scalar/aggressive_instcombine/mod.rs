@@ -53,7 +53,7 @@ fn may_end_pattern(function: Function<'_>, inst: Inst) -> bool {
     match function[inst].opcode {
         Opcode::Or => {
             function[inst].ty.int_width() >= Some(16)
-                && !function.single_use(inst).is_some_and(|slot| function[function.user(slot)].opcode == Opcode::Or)
+                && function.single_use(inst).is_none_or(|slot| function[function.user(slot)].opcode != Opcode::Or)
         }
         Opcode::Store => has(first(), Opcode::Trunc),
         Opcode::Trunc => first().as_inst().is_some_and(|wide| narrow::is_operation(function[wide].opcode)),

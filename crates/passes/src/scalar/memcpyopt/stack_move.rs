@@ -10,7 +10,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use sloyd_analysis::{AliasAnalysis, Analyses, MemIntrinsic, Pointers, visit_pointer_uses};
 use sloyd_ir::{
-    Align, Block, Capture, Detail, Editor, Flags, Function, Inst, Intrinsic, MdKind, Opcode, Position, Type,
+    Align, AttrKind, Block, Capture, Detail, Editor, Flags, Function, Inst, Intrinsic, MdKind, Opcode, Position, Type,
 };
 use sloyd_transform::{build_mem_intrinsic, is_static_alloca};
 
@@ -57,7 +57,12 @@ impl Slot {
             if escapes || found.access.reads() {
                 slot.reads.push(user);
             }
-            if escapes || found.access.writes() {
+            let is_given_up = function.call(user).is_some_and(|call| {
+                [AttrKind::DeadOnReturn, AttrKind::Writable]
+                    .iter()
+                    .any(|&kind| call.has_param_attr(found.operand, kind))
+            });
+            if escapes || is_given_up || found.access.writes() {
                 slot.writes.push(user);
             }
             let transfer = MemIntrinsic::of(function, user);

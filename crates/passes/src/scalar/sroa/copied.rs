@@ -8,7 +8,7 @@
 
 use rustc_hash::FxHashMap;
 use sloyd_analysis::MemIntrinsic;
-use sloyd_ir::{Align, Editor, Function, Inst, Position, Type, Value};
+use sloyd_ir::{Access, Align, Detail, Editor, Function, Inst, Position, Type, Value};
 use sloyd_transform::{build_alloca, erase_dead, extract, is_convertible, offset_in_bounds, plain_size, repeat};
 
 use super::partitions::{Partition, Storage, overlapping};
@@ -18,8 +18,8 @@ use super::slices::{Slice, SliceKind};
 /// Each load is compared with each write.
 const MAX_SLICES: usize = 512;
 
-/// By alloca, offset and type, until the next promotion. Allocas may be copied to each other in a cycle, and a load that
-/// has gone round it must find the shadow that it started from.
+/// By alloca, offset and type, until the next promotion. Allocas may be copied to each other in a cycle, and a load
+/// that has gone round it must find the shadow that it started from.
 #[derive(Default)]
 pub struct Shadows(FxHashMap<(Inst, u64, Type), Inst>);
 
@@ -70,12 +70,18 @@ impl Shadows {
                 }
             };
             let address = editor.operand(load.inst, 0);
-            editor.set_operand(load.inst, 0, shadow);
+            read_shadow(editor, load.inst, shadow);
             erase_dead(editor, [address]);
             changed = true;
         }
         changed
     }
+}
+
+/// The shadow is not aligned, which matters if it is not promoted after all.
+pub fn read_shadow(editor: &mut Editor<'_>, load: Inst, shadow: Inst) {
+    editor.set_operand(load, 0, shadow);
+    editor.set_detail(load, Detail::Access(Access::plain(Align::ONE)));
 }
 
 /// Whether what `load` would read just after `write` can be had exactly, as a value.

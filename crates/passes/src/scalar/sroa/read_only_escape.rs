@@ -7,6 +7,7 @@
 use sloyd_ir::{Align, Editor, Inst, Position};
 use sloyd_transform::build_alloca;
 
+use super::copied::read_shadow;
 use super::slices::{Slice, SliceKind};
 
 /// Gives each range of bytes that is only loaded and stored whole a second alloca, which is promotable, for its loads
@@ -24,7 +25,7 @@ pub fn forward_stores(editor: &mut Editor<'_>, alloca: Inst, mut slices: &[Slice
         let shadow = build_alloca(editor, Position::Before(alloca), editor[alloca].ty, ty, Align::ONE);
         for slice in group {
             if matches!(slice.kind, SliceKind::Load(_)) {
-                editor.set_operand(slice.inst, 0, shadow);
+                read_shadow(editor, slice.inst, shadow);
             } else {
                 editor.build_before(slice.inst);
                 editor.store(editor.operand(slice.inst, 0), shadow, Align::ONE);

@@ -6,7 +6,7 @@
 //! f(n) { return n ? n * f(n - 1) : 1; }    =>    f(n) { for (a = 1; n; n--) a *= n; return a * 1; }
 //! ```
 
-use sloyd_analysis::cfg::{phi_translate, terminator_of, unconditional_successor};
+use sloyd_analysis::cfg::{terminator_of, unconditional_successor};
 use sloyd_analysis::{Effects, Pointers};
 use sloyd_ir::{
     Align, AttrKind, Block, Const, Editor, Flags, Float, Function, Inst, Intrinsic, Opcode, Position, TailKind, Type,
@@ -44,16 +44,29 @@ pub fn tail_calls(function: Function<'_>) -> Vec<TailCall> {
             found.extend(TailCall::ending(function, exit, result(ret), has_one_result));
             continue;
         }
-        for block in function.predecessors(exit) {
+        let phi = result(ret).and_then(|value| function.as_op(value, Opcode::Phi));
+        let arrivals: Vec<(Option<Value>, Block)> = match phi.filter(|&phi| function.block_of(phi) == exit) {
+            Some(phi) => function.incoming(phi).map(|(value, from)| (Some(value), from)).collect(),
+            None => function.predecessors(exit).map(|from| (result(ret), from)).collect(),
+        };
+        for (value, block) in arrivals {
             if unconditional_successor(&function, block).is_some() {
-                let value = result(ret).map(|value| phi_translate(&function, value, block, exit));
                 found.extend(TailCall::ending(function, block, value, has_one_result));
             }
         }
     }
     // There is one accumulator, so the operations must be alike.
     let opcode = |site: &TailCall| site.accumulation.map(|inst| function[inst].opcode);
-    let chosen = found.iter().find_map(opcode);
+    let mut chosen = found.iter().find_map(opcode);
+    // Nothing may come between such a call and its `ret`.
+    let ends_function = |inst: Inst| {
+        function.call(inst).is_some_and(|call| {
+            call.info.tail == TailKind::MustTail || call.intrinsic() == Some(Intrinsic::ExperimentalDeoptimize)
+        })
+    };
+    if chosen.is_some() && function.all_insts().any(ends_function) {
+        chosen = None;
+    }
     found.retain(|site| site.accumulation.is_none() || opcode(site) == chosen);
     if !found.is_empty() && !can_restart(function) {
         found.clear();
