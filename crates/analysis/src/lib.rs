@@ -9,6 +9,7 @@ pub mod sccp;
 
 mod cache;
 mod demanded_bits;
+mod dependence;
 mod dereferenceable;
 mod effects;
 
@@ -40,6 +41,7 @@ pub use effects::Effects;
 
 pub use constrained_fold::fold_constrained;
 pub use demanded_bits::DemandedBits;
+pub use dependence::*;
 pub use dereferenceable::{Dereferenceability, Dereferenceable};
 pub use extent::Extents;
 pub use facts::{Facts, KnownFloat, Subnormals};

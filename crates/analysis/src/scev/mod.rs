@@ -18,6 +18,7 @@ mod comparisons;
 mod exit_counts;
 mod polynomials;
 mod predicates;
+mod suppose;
 mod values;
 
 use std::hash::BuildHasher;
