@@ -7,9 +7,10 @@ mod pass;
 pub mod scalar;
 mod simplifying;
 pub mod utility;
+pub mod vectorize;
 
 pub use pass::{
-    CallGraphPass, Callees, Finished, FunctionPass, InterproceduralObserver, ModulePass, Remark, Report, SccPass,
-    Settings,
+    CallGraphPass, Callees, Finished, FunctionPass, InterproceduralObserver, ModulePass, Remark, RemarkKind, Report,
+    SccPass, Settings, Tuning,
 };
 pub use sloyd_analysis::Analyses;

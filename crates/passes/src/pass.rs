@@ -71,6 +71,25 @@ pub struct Settings {
     pub combine: sloyd_combine::Options,
     /// Whether each rewrite that the combiner traces is a line of [`Report::messages`].
     pub print_rules: bool,
+    /// Whether passes say what they did and did not do, in [`Report::remarks`]. Failures are always there.
+    pub wants_remarks: bool,
+    pub tuning: Tuning,
+}
+
+/// What passes may do where no pragma asks for it.
+#[derive(Clone, Copy)]
+pub struct Tuning {
+    pub vectorizes_loops: bool,
+    pub vectorizes_straight_lines: bool,
+    /// Interleaving counts as unrolling.
+    pub unrolls_loops: bool,
+    pub interchanges_loops: bool,
+}
+
+impl Default for Tuning {
+    fn default() -> Self {
+        Self { vectorizes_loops: true, vectorizes_straight_lines: true, unrolls_loops: true, interchanges_loops: true }
+    }
 }
 
 impl Simplify for Settings {
@@ -79,9 +98,18 @@ impl Simplify for Settings {
     }
 }
 
-/// Something that a pass did, at a place in the source.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RemarkKind {
+    Passed,
+    Missed,
+    /// What the user asked for was not done. It is shown as a warning.
+    Failure,
+}
+
+/// Something that a pass did or did not do, at a place in the source.
 #[derive(Debug)]
 pub struct Remark {
+    pub kind: RemarkKind,
     pub pass: &'static str,
     /// What kind of thing it was, such as the name of a rule.
     pub name: String,
@@ -89,6 +117,19 @@ pub struct Remark {
     /// Null without debug information.
     pub location: Md,
     pub message: String,
+}
+
+impl Remark {
+    pub fn new(
+        kind: RemarkKind,
+        pass: &'static str,
+        name: &str,
+        function: GlobalId,
+        location: Md,
+        message: String,
+    ) -> Self {
+        Self { kind, pass, name: name.to_owned(), function, location, message }
+    }
 }
 
 /// What passes have to tell the user.

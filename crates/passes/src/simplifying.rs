@@ -2,7 +2,7 @@
 
 use sloyd_ir::{Change, Editor, Inst, Opcode, Value};
 
-use crate::{Analyses, Remark, Report, Settings};
+use crate::{Analyses, Remark, RemarkKind, Report, Settings};
 use std::fmt::Write;
 
 /// It serves one run of a pass over one function.
@@ -66,7 +66,7 @@ pub fn report_rewrites(
         }
         let location = step.location();
         let message = step.to_string();
-        report.remarks.push(Remark { pass, name: step.name, function: editor.id, location, message });
+        report.remarks.push(Remark::new(RemarkKind::Passed, pass, &step.name, editor.id, location, message));
     }
     if let Some(cycle) = done.cycle {
         let function = function();

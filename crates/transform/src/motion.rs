@@ -9,13 +9,19 @@ pub fn may_speculate(function: Function<'_>, inst: Inst) -> bool {
     if function[inst].opcode != Opcode::Load {
         return function.is_speculatable(inst);
     }
-    let is_watched = [AttrKind::SanitizeAddress, AttrKind::SanitizeHWAddress, AttrKind::SanitizeThread]
-        .into_iter()
-        .any(|kind| function.has_attr(kind));
+
     let bytes = function.cx.store_size(function[inst].ty).and_then(|size| size.fixed());
     let is_safe =
         |(bytes, access): (u64, Access)| function.is_dereferenceable(function.operand(inst, 0), bytes, access.align);
-    function.is_unordered(inst) && !is_watched && bytes.zip(function.access(inst)).is_some_and(is_safe)
+    function.is_unordered(inst)
+        && may_speculate_loads(function)
+        && bytes.zip(function.access(inst)).is_some_and(is_safe)
+}
+
+/// False if a sanitizer would report a load that the program does not make.
+pub fn may_speculate_loads(function: Function<'_>) -> bool {
+    let sanitizers = [AttrKind::SanitizeAddress, AttrKind::SanitizeHWAddress, AttrKind::SanitizeThread];
+    !sanitizers.into_iter().any(|kind| function.has_attr(kind))
 }
 
 /// Drops what was promised of an instruction only where it stood, and would be undefined to break.

@@ -4,6 +4,7 @@
 //! reused, and loses the flags by which it could be poison where the SCEV is not. An AddRec is an offset from an
 //! induction variable with the same step, or else a new one. Nothing is built that could trap.
 
+use rustc_hash::FxHashMap;
 use sloyd_analysis::cfg::terminator_of;
 use sloyd_analysis::scev::{AddRec, MinMax, Point, ScalarEvolution, Scev, ScevCache, ScevKind, ScevPredicate};
 use sloyd_analysis::{Analyses, Facts, Inspect};
@@ -215,6 +216,14 @@ impl<'r> ScevExpander<'r, '_> {
         value
     }
 
+    /// Builds all these SCEVs before `at`, or else none of them.
+    pub fn expand_all(&mut self, wanted: &[Scev], at: Inst) -> Option<FxHashMap<Scev, Value>> {
+        if !wanted.iter().all(|&expr| self.can_expand(expr, at)) {
+            return None;
+        }
+        Some(wanted.iter().map(|&expr| (expr, self.expand(expr, at))).collect())
+    }
+
     /// Builds an `i1` that says whether all the predicates hold, and that is safe to branch on. None, with nothing
     /// built, if one cannot be expanded.
     pub fn expand_check(&mut self, predicates: &[ScevPredicate], at: Inst) -> Option<Value> {
@@ -227,13 +236,12 @@ impl<'r> ScevExpander<'r, '_> {
             self.editor.build_before(at);
             let test = self.editor.compare(each.predicate, left, right);
             let test = self.folded(test);
+            // The loop may be left before it looks at a bound that is poison, and that must not hide a test that fails.
+            let test = self.editor.unary(Opcode::Freeze, Flags::empty(), test);
+            let test = self.folded(test);
             all = Some(all.map_or(test, |all| self.binary(Opcode::And, all, test, at)));
         }
-        let Some(all) = all else { return Some(Const::TRUE.into()) };
-        // The loop may have been left before it looked at a bound that is poison.
-        self.editor.build_before(at);
-        let frozen = self.editor.unary(Opcode::Freeze, Flags::empty(), all);
-        Some(self.folded(frozen))
+        Some(all.unwrap_or(Const::TRUE.into()))
     }
 
     fn build(&mut self, expr: Scev, at: Inst) -> Value {

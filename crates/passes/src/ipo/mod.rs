@@ -1,5 +1,8 @@
 //! Interprocedural passes.
 
+pub mod argpromotion;
+pub mod constmerge;
+pub mod deadargelim;
 pub mod elim_avail_extern;
 pub mod function_attrs;
 pub mod globaldce;

@@ -8,6 +8,12 @@ use super::*;
 pub(super) const ROWS: &[PassInfo] = &[
     row("always-inline", Action::CallGraph(inline::make_mandatory),
         "Inline the calls that are marked alwaysinline"),
+    row("argpromotion", Action::Module(argpromotion::run),
+        "Pass local functions the values that they would load through a pointer"),
+    row("constmerge", Action::Module(constmerge::run),
+        "Merge constant variables with equal contents"),
+    row("deadargelim", Action::Module(deadargelim::run),
+        "Remove the parameters and results of local functions that nothing needs"),
     row("elim-avail-extern", Action::Module(elim_avail_extern::run),
         "Drop the definitions that were only lent for inlining"),
     row("function-attrs", Action::Scc(function_attrs::infer),

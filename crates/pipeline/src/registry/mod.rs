@@ -35,11 +35,12 @@ mod ipo;
 mod loops;
 mod scalar;
 mod utility;
+mod vectorize;
 
 /// In the order of their names.
 pub static PASSES: LazyLock<Vec<&PassInfo>> = LazyLock::new(|| {
     let mut passes: Vec<&PassInfo> =
-        [ipo::ROWS, loops::ROWS, scalar::ROWS, utility::ROWS].into_iter().flatten().collect();
+        [ipo::ROWS, loops::ROWS, scalar::ROWS, utility::ROWS, vectorize::ROWS].into_iter().flatten().collect();
     passes.sort_by_key(|pass| pass.name);
     passes
 });

@@ -6,8 +6,9 @@ use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use clap::ArgGroup;
+use clap::builder::BoolishValueParser;
 use sloyd_ir::{Arch, DataLayout, Module, Triple};
-use sloyd_pipeline::{AfterPass, Failure, Gate, Outcome, PASSES, Pipeline, RunOptions, Settings};
+use sloyd_pipeline::{AfterPass, Failure, Gate, Outcome, PASSES, Pipeline, RunOptions, Settings, Tuning};
 
 use super::check::Checking;
 use super::diagnostic::{Error, tell};
@@ -72,6 +73,22 @@ pub struct Arguments {
     /// Replace the module's data layout
     #[arg(long, value_name = "LAYOUT", value_parser = |text: &str| DataLayout::parse(text).map(|_| text.to_owned()), help_heading = "Target")]
     data_layout: Option<String>,
+
+    /// With =false, vectorize only the loops that a pragma asks for
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true",
+        value_parser = BoolishValueParser::new(), help_heading = "Loops and vectors")]
+    vectorize_loops: Option<bool>,
+    /// With =false, make no vectors of straight-line code
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true",
+        value_parser = BoolishValueParser::new(), help_heading = "Loops and vectors")]
+    vectorize_slp: Option<bool>,
+    /// With =false, exchange no loops
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true",
+        value_parser = BoolishValueParser::new(), help_heading = "Loops and vectors")]
+    enable_loopinterchange: Option<bool>,
+    /// Unroll and interleave only the loops that a pragma asks for
+    #[arg(long, help_heading = "Loops and vectors")]
+    disable_loop_unrolling: bool,
 
     /// Write no module
     #[arg(long, help_heading = "Looking inside")]
@@ -147,6 +164,13 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode, Error> {
     let mut watch = Stopwatch { last: Instant::now(), laps: Vec::new() };
     let mut settings = Settings::default();
     (settings.print_rules, settings.combine.limit) = (arguments.print_rules, arguments.rewrite_limit);
+    settings.tuning = Tuning {
+        vectorizes_loops: arguments.vectorize_loops != Some(false),
+        vectorizes_straight_lines: arguments.vectorize_slp != Some(false),
+        unrolls_loops: !arguments.disable_loop_unrolling,
+        interchanges_loops: arguments.enable_loopinterchange != Some(false),
+    };
+    settings.wants_remarks = arguments.remarks.are_wanted();
     settings.combine.trace = arguments.print_rules || arguments.remarks.are_wanted();
     let passes = arguments.pipeline_text()?;
     let pipeline = Pipeline::parse(&passes, &settings)

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use regex_lite::Regex;
 use sloyd_ir::{Context, Md};
-use sloyd_pipeline::Remark;
+use sloyd_pipeline::{Remark, RemarkKind};
 
 use super::diagnostic::{Error, tell};
 use super::output;
@@ -13,9 +13,15 @@ use super::output;
 #[derive(clap::Args)]
 #[command(next_help_heading = "Looking inside")]
 pub struct Remarks {
-    /// Show on standard error each rewrite, with its source location, by instcombine or instsimplify if this matches its name
+    /// Show on standard error, with source locations, what the passes did whose names match
     #[arg(long, value_name = "REGEX")]
     pass_remarks: Option<Regex>,
+    /// Show what those passes did not do, and why
+    #[arg(long, value_name = "REGEX")]
+    pass_remarks_missed: Option<Regex>,
+    /// The same as --pass-remarks-missed, whose remarks give their reasons
+    #[arg(long, value_name = "REGEX")]
+    pass_remarks_analysis: Option<Regex>,
     /// Write the remarks to this file, in LLVM's YAML
     #[arg(long, value_name = "FILE")]
     pass_remarks_output: Option<PathBuf>,
@@ -26,19 +32,21 @@ pub struct Remarks {
 
 impl Remarks {
     pub fn are_wanted(&self) -> bool {
-        self.pass_remarks.is_some() || self.pass_remarks_output.is_some()
+        [&self.pass_remarks, &self.pass_remarks_missed, &self.pass_remarks_analysis].into_iter().any(Option::is_some)
+            || self.pass_remarks_output.is_some()
+    }
+
+    fn shows(&self, remark: &Remark) -> bool {
+        let matches = |pattern: &Option<Regex>| pattern.as_ref().is_some_and(|pattern| pattern.is_match(remark.pass));
+        match remark.kind {
+            RemarkKind::Passed => matches(&self.pass_remarks),
+            RemarkKind::Missed => matches(&self.pass_remarks_missed) || matches(&self.pass_remarks_analysis),
+            RemarkKind::Failure => true,
+        }
     }
 
     pub fn emit(&self, cx: &Context, remarks: &[Remark]) -> Result<(), Error> {
-        if let Some(pattern) = &self.pass_remarks {
-            tell(
-                &remarks
-                    .iter()
-                    .filter(|remark| pattern.is_match(remark.pass))
-                    .map(|remark| line(cx, remark))
-                    .collect::<String>(),
-            );
-        }
+        tell(&remarks.iter().filter(|remark| self.shows(remark)).map(|remark| line(cx, remark)).collect::<String>());
         let is_kept =
             |remark: &&Remark| self.pass_remarks_filter.as_ref().is_none_or(|pattern| pattern.is_match(remark.pass));
         self.pass_remarks_output.as_ref().map_or(Ok(()), |path| {
@@ -50,7 +58,7 @@ impl Remarks {
 }
 
 /// The file, line and column of a debug location.
-fn place(cx: &Context, location: Md) -> Option<(&[u8], u64, u64)> {
+pub fn place(cx: &Context, location: Md) -> Option<(&[u8], u64, u64)> {
     let location = cx.node(location)?;
     let file = cx.node(cx.node(location.get("scope"))?.get("file"))?;
     let number = |name| cx.as_md_number(location.get(name)).unwrap_or(0);
@@ -59,7 +67,23 @@ fn place(cx: &Context, location: Md) -> Option<(&[u8], u64, u64)> {
 
 fn line(cx: &Context, remark: &Remark) -> String {
     let (file, line, column) = place(cx, remark.location).unwrap_or((b"<unknown>", 0, 0));
-    format!("remark: {}:{line}:{column}: {}\n", String::from_utf8_lossy(file), remark.message)
+    format!("{}: {}:{line}:{column}: {}\n", severity(remark), String::from_utf8_lossy(file), message(cx, remark))
+}
+
+pub fn severity(remark: &Remark) -> &'static str {
+    if remark.kind == RemarkKind::Failure { "warning" } else { "remark" }
+}
+
+/// A warning that has no place in the source names its function.
+pub fn message(cx: &Context, remark: &Remark) -> String {
+    if remark.kind == RemarkKind::Failure && place(cx, remark.location).is_none() {
+        return format!(
+            "in function '{}': {}",
+            String::from_utf8_lossy(cx.global_name(remark.function)),
+            remark.message
+        );
+    }
+    remark.message.clone()
 }
 
 /// A YAML string, whatever is in it.
@@ -75,8 +99,12 @@ fn quoted(text: &[u8]) -> String {
 }
 
 fn yaml(cx: &Context, remark: &Remark) -> String {
-    let mut text =
-        format!("--- !Passed\nPass:            {}\nName:            {}\n", remark.pass, quoted(remark.name.as_bytes()));
+    let mut text = format!(
+        "--- !{:?}\nPass:            {}\nName:            {}\n",
+        remark.kind,
+        remark.pass,
+        quoted(remark.name.as_bytes())
+    );
     if let Some((file, line, column)) = place(cx, remark.location) {
         _ = writeln!(text, "DebugLoc:        {{ File: {}, Line: {line}, Column: {column} }}", quoted(file));
     }

@@ -129,6 +129,9 @@ fn copied_bytes_keep_their_values_and_gain_no_poison() {
 fn programs_of_local_functions_print_the_same() {
     let pipelines = [
         ("tailcallelim", "made jumps"),
+        ("deadargelim", "parameters removed"),
+        ("function-attrs,argpromotion", "promoted"),
+        ("constmerge", "merged"),
         ("function-attrs,rpo-function-attrs", "norecurse"),
         ("globalopt", "fastcc"),
         ("cgscc(function-attrs,function(memcpyopt))", "arguments forwarded"),

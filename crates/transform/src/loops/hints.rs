@@ -72,6 +72,11 @@ impl<'a> LoopHints<'a> {
         self.operands(name).is_some()
     }
 
+    /// Whether the name of any hint starts so.
+    pub fn has_any(self, prefix: &str) -> bool {
+        self.entries().any(|entry| name_of(self.cx, entry).is_some_and(|name| name.starts_with(prefix.as_bytes())))
+    }
+
     /// A hint with no operand counts as true.
     pub fn bool(self, name: &str) -> Option<bool> {
         match *self.operands(name)? {

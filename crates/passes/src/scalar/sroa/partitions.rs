@@ -129,12 +129,7 @@ pub fn frozen(function: Function<'_>, slices: &[Slice], size: u64) -> Option<Vec
     if size > MAX_FROZEN_SIZE
         || size == 0
         || slices.iter().any(|slice| slice.is_fixed)
-        || function
-            .cx
-            .layout()
-            .as_str()
-            .split('-')
-            .any(|spec| ["ni", "pu", "pe"].iter().any(|kind| spec.starts_with(kind)))
+        || function.cx.layout().has_non_integral_pointers()
     {
         return None;
     }

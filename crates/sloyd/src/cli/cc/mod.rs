@@ -5,6 +5,7 @@
 
 mod arguments;
 mod plan;
+mod remarks;
 mod scratch;
 
 use std::ffi::{OsStr, OsString};
@@ -14,7 +15,7 @@ use std::path::Path;
 use std::process::{Command, ExitCode, ExitStatus, Stdio};
 
 use sloyd_ir::Module;
-use sloyd_pipeline::{Pipeline, RunOptions, Settings};
+use sloyd_pipeline::{Pipeline, Remark, RemarkKind, RunOptions, Settings};
 
 use super::cleanup::{self, JobSlots, Unfinished};
 use super::diagnostic::{Error, tell};
@@ -22,6 +23,7 @@ use super::input::Input;
 use super::output::{self, Format};
 use arguments::Arguments;
 use plan::{Job, Plan};
+use remarks::Remarks;
 use scratch::Scratch;
 
 #[derive(Clone, Copy)]
@@ -195,6 +197,8 @@ impl Build<'_> {
     }
 
     fn in_three_steps(&self, job: &Job, level: &str, messages: &mut Vec<u8>) -> Result<Attempt, Error> {
+        let Some(remarks) = Remarks::of(job) else { return Ok(Attempt::Abandoned("the pattern of an -Rpass")) };
+        let settings = Settings { tuning: job.tuning(), wants_remarks: remarks.are_wanted(), ..Settings::default() };
         let bitcode = self.scratch.path().join("module.bc");
         let (status, said) = self.run(&job.front_end(bitcode.as_os_str()), Stdio::piped)?;
         messages.extend(&said);
@@ -206,11 +210,19 @@ impl Build<'_> {
                 Attempt::Finished(status)
             });
         }
+        let mut has_failures = false;
         // Whether the bitcode is optimized now. An error of the inner result is one of writing it.
         let replaced = self.on_spare_cores(|| {
-            let module = optimize(&bitcode, level)?;
-            Ok(module.map(|module| output::write_module(&bitcode, &module, Format::Bitcode)).transpose())
+            let Some((module, made)) = optimize(&bitcode, level, &settings)? else { return Ok(Ok(None)) };
+            has_failures = made.iter().any(|remark| remark.kind == RemarkKind::Failure);
+            messages
+                .extend(made.iter().filter_map(|remark| remarks.line(&module.cx, remark)).flat_map(String::into_bytes));
+            Ok(output::write_module(&bitcode, &module, Format::Bitcode).map(Some))
         })?;
+        // A build that clang would finish must not fail for the sake of a pragma.
+        if has_failures && remarks.is_strict && job.is_repeatable() {
+            return Ok(Attempt::Abandoned("a loop's pragma under -Werror"));
+        }
         let is_optimized = match replaced {
             Err(_) if job.is_repeatable() => return Ok(Attempt::Abandoned(NO_ROOM)),
             replaced => replaced?.is_some(),
@@ -269,18 +281,18 @@ impl Build<'_> {
 }
 
 /// None if the module needs lowering that only LLVM has.
-fn optimize(bitcode: &Path, level: &str) -> Result<Option<Module>, Error> {
-    let (input, settings) = (Input::open(bitcode)?, Settings::default());
-    let pipeline = Pipeline::parse(&format!("default<{level}>"), &settings).expect("a level of the table");
+fn optimize(bitcode: &Path, level: &str, settings: &Settings) -> Result<Option<(Module, Vec<Remark>)>, Error> {
+    let input = Input::open(bitcode)?;
+    let pipeline = Pipeline::parse(&format!("default<{level}>"), settings).expect("a level of the table");
     let mut module = input.parse()?;
     if pipeline.cannot_lower(&module).is_some() {
         return Ok(None);
     }
     input.verify(&mut module)?;
-    let outcome = pipeline.run(&mut module, &settings, RunOptions { verify: true, ..RunOptions::default() });
+    let outcome = pipeline.run(&mut module, settings, RunOptions { verify: true, ..RunOptions::default() });
     tell(&outcome.report.messages);
     if let Some(failure) = &outcome.failure {
         return Err(super::opt::describe(&module, failure));
     }
-    Ok(Some(module))
+    Ok(Some((module, outcome.report.remarks)))
 }

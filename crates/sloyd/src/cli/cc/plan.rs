@@ -5,6 +5,8 @@ use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::fs::FileTypeExt;
 use std::path::Path;
 
+use sloyd_pipeline::Tuning;
+
 /// What `clang -###` says.
 #[derive(Default)]
 pub struct Plan {
@@ -26,9 +28,9 @@ const FLAGS_FOR_LLVM: &[&str] = &[
     "-fprofile-", "-fcoverage-mapping", "-coverage-notes-file", "-coverage-data-file", "-ftest-coverage",
     "-fpseudo-probe", "-fdebug-info-for-profiling", "-finstrument-function", "-pg",
     "-flto", "-ffat-lto-objects", "-fembed-bitcode", "-fthinlto-index",
-    "-fpass-plugin", "-load", "-mllvm", "-Rpass", "-opt-record-", "-fenable-matrix", "-fmerge-functions",
+    "-fpass-plugin", "-load", "-mllvm",  "-opt-record-", "-fenable-matrix", "-fmerge-functions",
     "-falloc-token", "-fallow-runtime-check", "-funified-lto", "-fwhole-program-vtables", "-fvirtual-function-elimination",
-    "-floop-interchange", "-fexperimental-loop-fusion", "-fdevirtualize-speculatively", "-fveclib=",
+    "-fexperimental-loop-fusion", "-fdevirtualize-speculatively", "-fveclib=",
     "-ftime-trace", "-ftime-report", "-stats-file", "-print-stats", "-fdebug-pass-manager",
     "-llvm-verify-each", "-fverify-debuginfo-preserve", "-fexperimental-assignment-tracking=", "--hipstdpar",
     "-fopenmp-targets", "--offload-targets", "-fopenmp-is-target-device", "-fembed-offload-object",
@@ -145,10 +147,23 @@ impl Job {
         }
     }
 
+    pub fn flags(&self) -> impl DoubleEndedIterator<Item = &str> {
+        self.0.iter().filter_map(|word| word.to_str())
+    }
+
+    pub fn tuning(&self) -> Tuning {
+        Tuning {
+            vectorizes_loops: self.position("-vectorize-loops").is_some(),
+            vectorizes_straight_lines: self.position("-vectorize-slp").is_some(),
+            unrolls_loops: self.position("-fno-unroll-loops") <= self.position("-funroll-loops"),
+            interchanges_loops: self.position("-fno-loop-interchange") <= self.position("-floop-interchange"),
+        }
+    }
+
     /// The flag or the target for whose sake LLVM has to optimize.
     pub fn needs_llvm(&self) -> Option<&str> {
         let starts = |word: &&str, starts: &[&str]| starts.iter().any(|start| word.starts_with(start));
-        for word in self.0.iter().filter_map(|word| word.to_str()) {
+        for word in self.flags() {
             // The compiler has response files of its own, which may hold any flag.
             let is_response_file = word.strip_prefix('@').is_some_and(|name| Path::new(name).exists());
             if is_response_file || (starts(&word, FLAGS_FOR_LLVM) && !IDLE_FLAGS.contains(&word)) {

@@ -1,0 +1,449 @@
+//! `loop-interchange`: exchanges an innermost loop with the one around it, where that walks memory in its order.
+//!
+//! ```text
+//! for (j = 0; j < n; j++) {                 for (k = 0; k < m; k++)
+//!     s = 0;                                    for (j = 0; j < n; j++)
+//!     for (k = 0; k < m; k++)          =>           c[j] = (k == 0 ? 0 : c[j]) + a[k] * b[k][j];
+//!         s += a[k] * b[k][j];
+//!     c[j] = s;
+//! }
+//! ```
+//!
+//! The blocks stay. The two loops swap their trip counts and inductions, and what the outer loop computed for the inner is
+//! copied into that. A value that the inner loop carries lives in the memory that it ends up in, so floats keep their
+//! order. It is legal if no dependence runs forwards in one loop and backwards in the other.
+
+use std::cmp::Ordering::{Greater, Less};
+
+use rustc_hash::FxHashMap;
+use sloyd_analysis::cfg::{conditional_branch, inner_insts, terminator_of, unconditional_successor};
+use sloyd_analysis::scev::{AddRec, ScalarEvolution, Scev};
+use sloyd_analysis::{AliasAnalysis, Directions, Effects, Facts, LoopAliases, NestAccess};
+use sloyd_ir::{Block, Editor, Flags, Function, Inst, Loop, Loops, Opcode, Position, Predicate, Type, Value};
+use sloyd_transform::{
+    LoopHints, ScevExpander, canonicalize_loops, erase_dead, erase_with_poison, has_loops, loop_location,
+};
+
+use crate::{Analyses, FunctionPass, Remark, RemarkKind, Report, Settings};
+
+const NAME: &str = "loop-interchange";
+/// A nest with a loop of fewer iterations is better unrolled, and stays in the cache.
+const LEAST_TRIP_COUNT: u64 = 8;
+/// Outside the inner loop. They are copied by recursion.
+const MAX_OUTER_INSTRUCTIONS: usize = 128;
+const MAX_ACCESSES: usize = 64;
+/// These are about one loop of the source, which an interchange would take apart.
+const PRAGMAS: [&str; 2] = ["llvm.loop.vectorize", "llvm.loop.unroll"];
+
+pub struct LoopInterchange<'a>(pub &'a Settings);
+
+/// A loop that is left only from its latch.
+#[derive(Clone, Copy)]
+struct Level {
+    of: Loop,
+    preheader: Block,
+    header: Block,
+    latch: Block,
+    exit: Block,
+}
+
+/// An outer loop that is a straight line to the inner, and another from there to its latch.
+struct Nest {
+    outer: Level,
+    inner: Level,
+    before: Vec<Block>,
+    after: Vec<Block>,
+    /// An invariant condition, and the outcome with which the inner loop is entered.
+    guard: Option<(Value, bool)>,
+}
+
+/// A phi of the inner loop whose last value is stored to an address that only the outer loop changes.
+struct Demotion {
+    phi: Inst,
+    store: Inst,
+    /// Whether it starts with what that address holds.
+    starts_there: bool,
+}
+
+struct Plan {
+    nest: Nest,
+    /// The backedge-taken counts of the outer and the inner loop.
+    counts: [Scev; 2],
+    inductions: Vec<(Inst, AddRec)>,
+    demotions: Vec<Demotion>,
+}
+
+impl FunctionPass for LoopInterchange<'_> {
+    fn run(&mut self, editor: &mut Editor<'_>, analyses: &mut Analyses, report: &mut Report) {
+        if !self.0.tuning.interchanges_loops
+            || !has_loops(editor, analyses)
+            || candidates(editor.function(), analyses.loops(editor)).is_empty()
+        {
+            return;
+        }
+        canonicalize_loops(editor, analyses, self.0);
+        let mut cache = analyses.take_scev(editor);
+        let mut inserted = Vec::new();
+        let mut ready = Vec::new();
+        for inner in candidates(editor.function(), analyses.loops(editor)) {
+            let aliases = AliasAnalysis::new(editor.function(), analyses);
+            let Some(plan) = plan(&mut cache.scev(Facts::new(editor.function(), analyses)), aliases, inner) else {
+                continue;
+            };
+            let at = terminator_of(editor, plan.nest.outer.preheader);
+            let needed: Vec<Scev> =
+                plan.counts.into_iter().chain(plan.inductions.iter().map(|(_, rec)| rec.step)).collect();
+            let mut expander =
+                ScevExpander { editor, analyses, cache: &mut cache, simplify: self.0, inserted: &mut inserted };
+            if let Some(values) = expander.expand_all(&needed, at) {
+                ready.push((plan, values));
+            }
+        }
+        for (plan, values) in &ready {
+            if self.0.wants_remarks {
+                let location = loop_location(editor.function(), analyses.loops(editor), plan.nest.inner.of);
+                let message = "loop interchanged with the one around it".to_owned();
+                report.remarks.push(Remark::new(
+                    RemarkKind::Passed,
+                    NAME,
+                    "Interchanged",
+                    editor.id,
+                    location,
+                    message,
+                ));
+            }
+            let loops = analyses.loops(editor);
+            Rewriter::new(editor, loops, plan, values).run();
+        }
+        erase_dead(editor, inserted.into_iter().rev());
+        analyses.restore_scev(cache);
+        report.count(NAME, "loops interchanged", ready.len());
+    }
+}
+
+/// The loops that are alone in another, and have none in them, where neither has an effect but its stores.
+fn candidates(function: Function<'_>, loops: &Loops) -> Vec<Loop> {
+    let is_plain = |inst: Inst| match function[inst].opcode {
+        Opcode::Load | Opcode::Store => function.is_simple_access(inst),
+        Opcode::Br | Opcode::Switch | Opcode::Phi => true,
+        _ => function.may_move(inst) && !function.may_read_memory(inst) && !function.has_side_effects(inst),
+    };
+    let mut found = loops.in_program_order();
+    found.retain(|&inner| {
+        let Some(outer) = loops.parent(inner) else { return false };
+        loops.blocks(outer).iter().all(|&block| {
+            [Some(inner), Some(outer)].contains(&loops.innermost(block)) && function.insts(block).all(is_plain)
+        })
+    });
+    found
+}
+
+fn level(function: Function<'_>, loops: &Loops, of: Loop) -> Option<Level> {
+    let latch = loops.latch(&function, of)?;
+    let [(exiting, exit)] = loops.exits(&function, of).collect::<Vec<_>>()[..] else { return None };
+    let hints = LoopHints::of(function, loops, of);
+    if exiting != latch
+        || conditional_branch(&function, latch).is_none()
+        || PRAGMAS.iter().any(|prefix| hints.has_any(prefix))
+    {
+        return None;
+    }
+    Some(Level { of, preheader: loops.preheader(&function, of)?, header: loops.header(of), latch, exit })
+}
+
+fn nest(function: Function<'_>, loops: &Loops, inner: Loop) -> Option<Nest> {
+    let outer = level(function, loops, loops.parent(inner)?)?;
+    let inner = level(function, loops, inner)?;
+    let line = |first: Block, last: Block| {
+        let mut blocks = vec![first];
+        while blocks[blocks.len() - 1] != last && blocks.len() <= loops.blocks(outer.of).len() {
+            blocks.push(unconditional_successor(&function, blocks[blocks.len() - 1])?);
+        }
+        Some(blocks)
+    };
+    let after = line(inner.exit, outer.latch)?;
+    let (mut before, mut guard) = (vec![outer.header], None);
+    while let Some(&block) = before.last().filter(|&&block| block != inner.preheader) {
+        if let Some((condition, targets)) = conditional_branch(&function, block) {
+            let outcome = after.contains(&targets[1]);
+            if guard.is_some()
+                || !loops.is_invariant(&function, outer.of, condition)
+                || !after.contains(&targets[usize::from(outcome)])
+            {
+                return None;
+            }
+            guard = Some((condition, outcome));
+            before.push(targets[usize::from(!outcome)]);
+        } else {
+            before.push(unconditional_successor(&function, block)?);
+        }
+        if before.len() > loops.blocks(outer.of).len() {
+            return None;
+        }
+    }
+    let is_all = before.len() + loops.blocks(inner.of).len() + after.len() == loops.blocks(outer.of).len();
+    let stays_inside = |inst: Inst| function.users(inst).all(|user| loops.contains(outer.of, function.block_of(user)));
+    let has_results = !loops.blocks(outer.of).iter().all(|&block| function.insts(block).all(stays_inside));
+    let has_other_phis = before[1..].iter().any(|&block| function.phis(block).next().is_some());
+    let size: usize = before.iter().chain(&after).map(|&block| function.insts(block).count()).sum();
+    if is_all && !has_results && !has_other_phis && size <= MAX_OUTER_INSTRUCTIONS {
+        Some(Nest { outer, inner, before, after, guard })
+    } else {
+        None
+    }
+}
+
+fn plan(scev: &mut ScalarEvolution<'_>, aliases: AliasAnalysis<'_>, inner: Loop) -> Option<Plan> {
+    let (function, loops) = (scev.facts.function, scev.loops);
+    let nest = nest(function, loops, inner)?;
+    let outer = nest.outer.of;
+    let mut accesses = Vec::new();
+    for &block in loops.blocks(outer) {
+        for inst in function.insts(block).filter(|&inst| function.access(inst).is_some()) {
+            accesses.push(NestAccess::new(scev, outer, loops.innermost(block).filter(|&of| of == inner), inst)?);
+        }
+    }
+    if accesses.len() > MAX_ACCESSES || !NestAccess::favour_interchange(scev, accesses.iter()) {
+        return None;
+    }
+    let counts = [scev.backedge_taken_count(outer)?, scev.backedge_taken_count(inner)?];
+    let is_short = |of: Loop| {
+        scev.max_backedge_taken_count(of).and_then(|last| last.to_u64()).is_some_and(|last| last < LEAST_TRIP_COUNT - 1)
+    };
+    if [outer, inner].into_iter().any(is_short) || !scev.is_invariant(counts[1], outer) {
+        return None;
+    }
+    let mut plan = Plan { nest, counts, inductions: Vec::new(), demotions: Vec::new() };
+    for level in [plan.nest.outer, plan.nest.inner] {
+        for phi in function.phis(level.header) {
+            match scev.of(phi.into()).and_then(|own| scev.as_affine_in(own, level.of)) {
+                Some(rec) if scev.is_invariant(rec.step, outer) => plan.inductions.push((phi, rec)),
+                _ if level.of == inner && plan.nest.guard.is_none() => {
+                    plan.demotions.push(demotion(scev, &plan.nest, &accesses, phi)?)
+                }
+                _ => return None,
+            }
+        }
+    }
+    if is_legal(scev, &LoopAliases::new(aliases, loops.blocks(outer)), &plan, &accesses) { Some(plan) } else { None }
+}
+
+fn demotion(scev: &mut ScalarEvolution<'_>, nest: &Nest, accesses: &[NestAccess], phi: Inst) -> Option<Demotion> {
+    let function = scev.facts.function;
+    let next = function.incoming_from(phi, nest.inner.latch)?;
+    let stores_next = |access: &&NestAccess| {
+        let block = function.block_of(access.inst);
+        let value = function.operand(access.inst, 0);
+        let closed = function.as_op(value, Opcode::Phi).filter(|&exit| function.block_of(exit) == nest.inner.exit);
+        access.is_store
+            && closed.map_or(value, |exit| function.operand(exit, 0)) == next
+            && scev.facts.dominators().dominates(block, nest.outer.latch)
+            && access.step(scev, 1) == Some(0)
+            && access.is_consecutive(scev, 0)
+    };
+    let store = accesses.iter().find(stores_next)?.inst;
+    let address = function.operand(store, 1);
+    if !is_computable_in_outer(function, scev.loops, nest, address, 0) {
+        return None;
+    }
+    let start = function.incoming_from(phi, nest.inner.preheader)?;
+    let load = function
+        .as_op(start, Opcode::Load)
+        .filter(|&load| nest.before.contains(&function.block_of(load)) && function.has_one_use(load));
+    let starts_there = match load {
+        Some(load) => {
+            let (from, to) = (scev.of(function.operand(load, 0))?, scev.of(address)?);
+            scev.are_equal(from, to)
+        }
+        None => false,
+    };
+    Some(Demotion { phi, store, starts_there })
+}
+
+/// Whether a value rests on nothing that the inner loop computes.
+fn is_computable_in_outer(function: Function<'_>, loops: &Loops, nest: &Nest, value: Value, depth: u32) -> bool {
+    let Some(inst) = value.as_inst() else { return true };
+    let block = function.block_of(inst);
+    if !loops.contains(nest.outer.of, block) || nest.before.contains(&block) {
+        return true;
+    }
+    depth < 6
+        && nest.after.contains(&block)
+        && function[inst].opcode != Opcode::Phi
+        && function
+            .operands(inst)
+            .iter()
+            .all(|&operand| is_computable_in_outer(function, loops, nest, operand, depth + 1))
+}
+
+fn is_legal(scev: &mut ScalarEvolution<'_>, aliases: &LoopAliases<'_>, plan: &Plan, accesses: &[NestAccess]) -> bool {
+    let (function, loops, inner) = (scev.facts.function, scev.loops, plan.nest.inner);
+    let is_inside = |access: &NestAccess| loops.contains(inner.of, function.block_of(access.inst));
+    // The demotion whose address an access is for.
+    let owner = |access: &NestAccess| {
+        let is_start = |demotion: &Demotion| {
+            demotion.starts_there && function.incoming_from(demotion.phi, inner.preheader) == Some(access.inst.into())
+        };
+        plan.demotions.iter().position(|demotion| demotion.store == access.inst || is_start(demotion))
+    };
+    let shares_store = |(index, demotion): (usize, &Demotion)| {
+        plan.demotions[..index].iter().any(|other| other.store == demotion.store)
+    };
+    if plan.demotions.iter().enumerate().any(shares_store)
+        || accesses.iter().any(|access| access.is_store && !is_inside(access) && owner(access).is_none())
+    {
+        return false;
+    }
+    for (index, first) in accesses.iter().enumerate() {
+        for second in &accesses[index..] {
+            if owner(first).is_some() && owner(first) == owner(second) {
+                continue;
+            }
+            let directions = first.directions(second, scev, aliases);
+            // An access that moves into the inner loop runs at other times altogether.
+            let moves = [first, second].into_iter().any(|access| !is_inside(access) || owner(access).is_some());
+            if moves && directions != Directions::NONE || directions.has(Less, Greater) || directions.has(Greater, Less)
+            {
+                return false;
+            }
+        }
+    }
+    true
+}
+
+struct Rewriter<'a, 'e> {
+    editor: &'a mut Editor<'e>,
+    loops: &'a Loops,
+    plan: &'a Plan,
+    /// The counts and the steps, from before the nest.
+    values: &'a FxHashMap<Scev, Value>,
+    /// The instructions of the outer loop itself, but for its branches. They all go.
+    old: Vec<Inst>,
+    /// What stands in the inner loop for each value of the outer.
+    copies: FxHashMap<Value, Value>,
+}
+
+impl<'a, 'e> Rewriter<'a, 'e> {
+    fn new(editor: &'a mut Editor<'e>, loops: &'a Loops, plan: &'a Plan, values: &'a FxHashMap<Scev, Value>) -> Self {
+        let blocks = plan.nest.before.iter().chain(&plan.nest.after);
+        let old = blocks.flat_map(|&block| editor.phis(block).chain(inner_insts(editor, block))).collect();
+        Self { editor, loops, plan, values, old, copies: FxHashMap::default() }
+    }
+
+    fn run(mut self) {
+        let (plan, cx) = (self.plan, self.editor.cx);
+        let Nest { outer, inner, .. } = plan.nest;
+        let body: Vec<Inst> = self.loops.blocks(inner.of).iter().flat_map(|&block| self.editor.insts(block)).collect();
+
+        let old_phis: Vec<Inst> = self.editor.phis(inner.header).collect();
+        let top = self.editor.first_non_phi(inner.header).expect("a block has a terminator");
+
+        let mut outer_last = self.values[&plan.counts[1]];
+        if let Some((condition, outcome)) = plan.nest.guard {
+            self.editor.build_before(terminator_of(self.editor, outer.preheader));
+            let arms = [outer_last, cx.zero(self.editor.type_of(outer_last)).into()];
+            outer_last = self.editor.select(condition, arms[usize::from(!outcome)], arms[usize::from(outcome)]).into();
+        }
+        let outer_counter = self.count_to(outer, outer_last);
+        self.count_to(inner, self.values[&plan.counts[0]]);
+        for &(phi, rec) in &plan.inductions {
+            let step = self.values[&rec.step];
+            if rec.of == outer.of {
+                let start = self.editor.incoming_from(phi, outer.preheader).expect("a header's phi");
+                let new = self.induction(inner, start, step, rec.flags);
+                self.copies.insert(phi.into(), new.into());
+                continue;
+            }
+            let start = self.editor.incoming_from(phi, inner.preheader).expect("a header's phi");
+            let new = if self.loops.is_invariant(self.editor, outer.of, start) {
+                self.induction(outer, start, step, rec.flags)
+            } else {
+                let travelled = self.induction(outer, cx.zero(self.editor.type_of(step)).into(), step, Flags::empty());
+                let start = self.copy(start, top);
+                self.editor.build_before(top);
+                self.sum(start, travelled.into(), Flags::empty())
+            };
+            self.editor.replace_uses(phi, new);
+        }
+        for demotion in &plan.demotions {
+            self.demote(demotion, outer_counter, top);
+        }
+        for inst in body.into_iter().filter(|inst| !old_phis.contains(inst)) {
+            for index in 0..self.editor.operands(inst).len() {
+                let copy = self.copy(self.editor.operand(inst, index), top);
+                self.editor.set_operand(inst, index, copy);
+            }
+        }
+        for inst in old_phis.into_iter().chain(self.old) {
+            if !self.editor.is_erased(inst) {
+                erase_with_poison(self.editor, inst);
+            }
+        }
+    }
+
+    fn sum(&mut self, from: Value, amount: Value, flags: Flags) -> Inst {
+        if self.editor.type_of(from).is_ptr() {
+            self.editor.gep(Type::I8, Flags::empty(), &[from, amount])
+        } else {
+            self.editor.binary(Opcode::Add, flags, from, amount)
+        }
+    }
+
+    fn induction(&mut self, level: Level, start: Value, step: Value, flags: Flags) -> Inst {
+        let back_edge = terminator_of(self.editor, level.latch);
+        self.editor.build_at(Position::Start(level.header), self.editor.location(back_edge));
+        let phi = self.editor.phi(self.editor.type_of(start), &[(start, level.preheader)]);
+        self.editor.build_before(back_edge);
+        let next = self.sum(phi.into(), step, flags);
+        self.editor.add_incoming(phi, next, level.latch);
+        phi
+    }
+
+    /// Makes a loop end after its iteration number `last`, and gives the counter.
+    fn count_to(&mut self, level: Level, last: Value) -> Inst {
+        let (cx, ty) = (self.editor.cx, self.editor.type_of(last));
+        let counter = self.induction(level, cx.zero(ty).into(), cx.int_of(ty, 1).into(), Flags::NUW);
+        let back_edge = terminator_of(self.editor, level.latch);
+        let predicate = if self.editor.operand(back_edge, 1) == level.exit { Predicate::Eq } else { Predicate::Ne };
+        let test = self.editor.compare(predicate, counter, last);
+        self.editor.set_operand(back_edge, 0, test);
+        counter
+    }
+
+    /// A value of the outer loop, computed again before `top`.
+    fn copy(&mut self, value: Value, top: Inst) -> Value {
+        if let Some(&known) = self.copies.get(&value) {
+            return known;
+        }
+        let Some(inst) = value.as_inst().filter(|inst| self.old.contains(inst)) else { return value };
+        let operands: Vec<Value> =
+            self.editor.operands(inst).to_vec().into_iter().map(|operand| self.copy(operand, top)).collect();
+        let copy = self.editor.duplicate(inst, Position::Before(top));
+        self.editor.set_operands(copy, &operands);
+        self.copies.insert(value, copy.into());
+        copy.into()
+    }
+
+    fn demote(&mut self, demotion: &Demotion, outer_counter: Inst, top: Inst) {
+        let inner = self.plan.nest.inner;
+        let (phi, store) = (demotion.phi, demotion.store);
+        let align = self.editor.access(store).expect("a store").align;
+        let [start, next] =
+            [inner.preheader, inner.latch].map(|from| self.editor.incoming_from(phi, from).expect("a header's phi"));
+        let address = self.copy(self.editor.operand(store, 1), top);
+        self.editor.build_before(top);
+        let mut current = self.editor.load(self.editor[phi].ty, address, align);
+        if !demotion.starts_there {
+            let start = self.copy(start, top);
+            let zero = self.editor.cx.zero(self.editor[outer_counter].ty);
+            let is_first = self.editor.compare(Predicate::Eq, outer_counter, zero);
+            current = self.editor.select(is_first, start, current);
+        }
+        let next = self.copy(next, top);
+        if !self.loops.contains(inner.of, self.editor.block_of(store)) {
+            let moved = self.editor.duplicate(store, Position::Before(terminator_of(self.editor, inner.latch)));
+            self.editor.set_operands(moved, &[next, address]);
+        }
+        self.editor.replace_uses(phi, current);
+    }
+}

@@ -1,0 +1,34 @@
+; passes: loop-interchange,instsimplify
+; A sum is kept where it would end up, and keeps its order.
+target datalayout = "e-m:e-i64:64-n8:16:32:64-S128"
+target triple = "x86_64-unknown-linux-gnu"
+
+define void @f(ptr noalias %a, ptr noalias %b) {
+entry:
+  br label %outer
+
+outer:
+  %i = phi i64 [ 0, %entry ], [ %i.next, %latch ]
+  br label %inner
+
+inner:
+  %j = phi i64 [ 1, %outer ], [ %j.next, %inner ]
+  %s = phi float [ 0.0, %outer ], [ %t, %inner ]
+  %from = getelementptr inbounds [64 x float], ptr %b, i64 %j, i64 %i
+  %v = load float, ptr %from
+  %t = fadd float %s, %v
+  %j.next = add nuw nsw i64 %j, 1
+  %j.done = icmp eq i64 %j.next, 64
+  br i1 %j.done, label %latch, label %inner
+
+latch:
+  %sum = phi float [ %t, %inner ]
+  %a.to = getelementptr inbounds float, ptr %a, i64 %i
+  store float %sum, ptr %a.to
+  %i.next = add nuw nsw i64 %i, 1
+  %i.done = icmp eq i64 %i.next, 60
+  br i1 %i.done, label %exit, label %outer
+
+exit:
+  ret void
+}

@@ -1,0 +1,24 @@
+; passes: loop-vectorize,instcombine,simplifycfg
+; A dependence at distance four allows four lanes.
+target datalayout = "e-m:e-i64:64-n8:16:32:64-S128"
+target triple = "x86_64-unknown-linux-gnu"
+
+define void @f(ptr %a) "target-cpu"="x86-64-v3" {
+entry:
+  br label %loop
+
+loop:
+  %i = phi i64 [ 0, %entry ], [ %next, %loop ]
+  %a.i.at = getelementptr inbounds i32, ptr %a, i64 %i
+  %a.i = load i32, ptr %a.i.at
+  %v = add i32 %a.i, 1
+  %j = add nuw nsw i64 %i, 4
+  %a.to = getelementptr inbounds i32, ptr %a, i64 %j
+  store i32 %v, ptr %a.to
+  %next = add nuw nsw i64 %i, 1
+  %done = icmp eq i64 %next, 64
+  br i1 %done, label %exit, label %loop
+
+exit:
+  ret void
+}

@@ -1,0 +1,25 @@
+; passes: loop-vectorize
+; A width of one turns it off.
+target datalayout = "e-m:e-i64:64-n8:16:32:64-S128"
+target triple = "x86_64-unknown-linux-gnu"
+
+define void @f(ptr noalias %a, ptr noalias %b) {
+entry:
+  br label %loop
+
+loop:
+  %i = phi i64 [ 0, %entry ], [ %next, %loop ]
+  %b.i.at = getelementptr inbounds i32, ptr %b, i64 %i
+  %b.i = load i32, ptr %b.i.at
+  %v = add i32 %b.i, 1
+  %a.to = getelementptr inbounds i32, ptr %a, i64 %i
+  store i32 %v, ptr %a.to
+  %next = add nuw nsw i64 %i, 1
+  %done = icmp eq i64 %next, 64
+  br i1 %done, label %exit, label %loop, !llvm.loop !0
+
+exit:
+  ret void
+}
+
+!0 = distinct !{!0, !{!"llvm.loop.vectorize.width", i32 1}}

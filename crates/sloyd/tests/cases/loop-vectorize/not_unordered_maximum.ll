@@ -1,0 +1,23 @@
+; passes: lcssa,loop-vectorize
+; After a NaN this maximum forgets what came before, so the order matters.
+target datalayout = "e-m:e-i64:64-n8:16:32:64-S128"
+target triple = "x86_64-unknown-linux-gnu"
+
+define float @f(ptr %a) {
+entry:
+  br label %loop
+
+loop:
+  %i = phi i64 [ 0, %entry ], [ %next, %loop ]
+  %s = phi float [ 0.0, %entry ], [ %t, %loop ]
+  %a.i.at = getelementptr inbounds float, ptr %a, i64 %i
+  %a.i = load float, ptr %a.i.at
+  %c = fcmp ugt float %a.i, %s
+  %t = select i1 %c, float %a.i, float %s
+  %next = add nuw nsw i64 %i, 1
+  %done = icmp eq i64 %next, 64
+  br i1 %done, label %exit, label %loop
+
+exit:
+  ret float %t
+}

@@ -1,0 +1,25 @@
+; passes: loop-vectorize,instcombine,simplifycfg
+; The load of a[i + 1] moves before the store that would overwrite it.
+target datalayout = "e-m:e-i64:64-n8:16:32:64-S128"
+target triple = "x86_64-unknown-linux-gnu"
+
+define void @f(ptr noalias %a, ptr noalias %b) {
+entry:
+  br label %loop
+
+loop:
+  %i = phi i64 [ 0, %entry ], [ %next, %loop ]
+  %a.to = getelementptr inbounds i32, ptr %a, i64 %i
+  store i32 0, ptr %a.to
+  %j = add nuw nsw i64 %i, 1
+  %a.i.at = getelementptr inbounds i32, ptr %a, i64 %j
+  %a.i = load i32, ptr %a.i.at
+  %b.to = getelementptr inbounds i32, ptr %b, i64 %i
+  store i32 %a.i, ptr %b.to
+  %next = add nuw nsw i64 %i, 1
+  %done = icmp eq i64 %next, 64
+  br i1 %done, label %exit, label %loop
+
+exit:
+  ret void
+}

@@ -1,0 +1,22 @@
+; passes: loop-vectorize,instcombine,simplifycfg
+; Each lane has its own sum, without the promise not to wrap.
+target datalayout = "e-m:e-i64:64-n8:16:32:64-S128"
+target triple = "x86_64-unknown-linux-gnu"
+
+define i32 @f(ptr %a) {
+entry:
+  br label %loop
+
+loop:
+  %i = phi i64 [ 0, %entry ], [ %next, %loop ]
+  %s = phi i32 [ 7, %entry ], [ %t, %loop ]
+  %a.i.at = getelementptr inbounds i32, ptr %a, i64 %i
+  %a.i = load i32, ptr %a.i.at
+  %t = add nsw i32 %s, %a.i
+  %next = add nuw nsw i64 %i, 1
+  %done = icmp eq i64 %next, 64
+  br i1 %done, label %exit, label %loop
+
+exit:
+  ret i32 %t
+}

@@ -1,0 +1,23 @@
+; passes: loop-vectorize,instcombine,simplifycfg
+; A stride that is not known is supposed to be one, and checked.
+target datalayout = "e-m:e-i64:64-n8:16:32:64-S128"
+target triple = "x86_64-unknown-linux-gnu"
+
+define void @f(ptr noalias %a, ptr noalias %b, i64 %s) {
+entry:
+  br label %loop
+
+loop:
+  %i = phi i64 [ 0, %entry ], [ %next, %loop ]
+  %j = mul nsw i64 %i, %s
+  %b.i.at = getelementptr inbounds i32, ptr %b, i64 %j
+  %b.i = load i32, ptr %b.i.at
+  %a.to = getelementptr inbounds i32, ptr %a, i64 %i
+  store i32 %b.i, ptr %a.to
+  %next = add nuw nsw i64 %i, 1
+  %done = icmp eq i64 %next, 64
+  br i1 %done, label %exit, label %loop
+
+exit:
+  ret void
+}

@@ -1,0 +1,23 @@
+; passes: loop-vectorize,instcombine,simplifycfg
+; A wide loop is followed by a narrow one.
+target datalayout = "e-m:e-i64:64-n8:16:32:64-S128"
+target triple = "x86_64-unknown-linux-gnu"
+
+define void @f(ptr noalias %a, ptr noalias %b, i64 %n) "target-cpu"="x86-64-v3" {
+entry:
+  br label %loop
+
+loop:
+  %i = phi i64 [ 0, %entry ], [ %next, %loop ]
+  %b.i.at = getelementptr inbounds i32, ptr %b, i64 %i
+  %b.i = load i32, ptr %b.i.at
+  %v = add i32 %b.i, 1
+  %a.to = getelementptr inbounds i32, ptr %a, i64 %i
+  store i32 %v, ptr %a.to
+  %next = add nuw nsw i64 %i, 1
+  %done = icmp eq i64 %next, %n
+  br i1 %done, label %exit, label %loop
+
+exit:
+  ret void
+}

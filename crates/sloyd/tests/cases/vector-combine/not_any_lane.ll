@@ -1,0 +1,10 @@
+; passes: vector-combine
+; A lane that does not exist is poison, but a load of it may fault.
+target datalayout = "e-m:e-i64:64-n8:16:32:64-S128"
+target triple = "x86_64-unknown-linux-gnu"
+
+define i32 @f(ptr %p, i64 noundef %k) {
+  %v = load <4 x i32>, ptr %p
+  %x = extractelement <4 x i32> %v, i64 %k
+  ret i32 %x
+}
