@@ -164,19 +164,22 @@ impl Context {
     }
 }
 
-/// One replacement, which remembers what it made of each constant.
+/// Some replacements, which remember what they made of each constant.
 struct Remap<F> {
-    old: Const,
-    new: Const,
+    replacements: FxHashMap<Const, Const>,
     choose: F,
     done: FxHashMap<Const, Const>,
 }
 
 impl<F: Fn(Reference) -> bool> Remap<F> {
+    fn new(replacements: &[(Const, Const)], choose: F) -> Self {
+        Self { replacements: replacements.iter().copied().collect(), choose, done: FxHashMap::default() }
+    }
+
     /// What an operand becomes. Metadata has no reference to choose by.
     fn operand(&mut self, cx: &Context, constant: Const, reference: Option<Reference>) -> Const {
-        if constant == self.old {
-            return if reference.is_none_or(&self.choose) { self.new } else { constant };
+        if let Some(&new) = self.replacements.get(&constant) {
+            return if reference.is_none_or(&self.choose) { new } else { constant };
         }
         if let Some(known) = constant.is_inline().then_some(constant).or_else(|| self.done.get(&constant).copied()) {
             return known;
@@ -194,7 +197,17 @@ impl Module {
     /// Replaces those uses of a constant that `choose` picks by another of its type, and rebuilds the constants that
     /// hold them. This looks at the whole module.
     pub fn replace_references(&mut self, old: Const, new: Const, choose: impl Fn(Reference) -> bool) {
-        let mut remap = Remap { old, new, choose, done: FxHashMap::default() };
+        self.remap_references(&mut Remap::new(&[(old, new)], choose));
+    }
+
+    /// Replaces each first constant by the second everywhere, metadata included, in one walk of the module.
+    pub fn replace_constants(&mut self, replacements: &[(Const, Const)]) {
+        let mut remap = Remap::new(replacements, |_| true);
+        self.remap_references(&mut remap);
+        self.remap_metadata(&mut remap);
+    }
+
+    fn remap_references(&mut self, remap: &mut Remap<impl Fn(Reference) -> bool>) {
         for id in self.cx.globals().to_vec() {
             let operands = self.cx.global(id).operands().enumerate();
             let operands: Vec<_> = operands
@@ -222,7 +235,10 @@ impl Module {
 
     /// Replaces a constant by another of its type wherever metadata refers to it.
     pub fn replace_in_metadata(&mut self, old: Const, new: Const) {
-        let mut remap = Remap { old, new, choose: |_| true, done: FxHashMap::default() };
+        self.remap_metadata(&mut Remap::new(&[(old, new)], |_| true));
+    }
+
+    fn remap_metadata(&mut self, remap: &mut Remap<impl Fn(Reference) -> bool>) {
         self.cx.map_metadata_constants(|cx, constant| remap.operand(cx, constant, None).into());
         for mut editor in self.edit_all() {
             let cx = editor.cx;

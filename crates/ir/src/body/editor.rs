@@ -66,6 +66,16 @@ impl<'a> Editor<'a> {
         }
     }
 
+    /// Adds, retypes or removes parameters, of which those that change must be unused. The function's own type and its
+    /// calls are left to the caller.
+    pub fn set_param_types(&mut self, types: &[Type]) {
+        self.body.args.resize(types.len(), super::ArgData { ty: Type::VOID, first_use: NONE });
+        for (arg, &ty) in self.body.args.iter_mut().zip(types) {
+            arg.ty = ty;
+        }
+        self.body.edits += 1;
+    }
+
     #[inline]
     pub fn type_of(&self, value: impl Into<Value>) -> Type {
         self.function().type_of(value)

@@ -99,6 +99,10 @@ impl DataLayout {
         &self.text
     }
 
+    pub fn has_non_integral_pointers(&self) -> bool {
+        self.pointers.iter().any(|spec| spec.non_integral)
+    }
+
     #[inline]
     pub fn pointer(&self, address_space: u32) -> &PointerSpec {
         self.pointers.iter().find(|spec| spec.address_space == address_space).unwrap_or(&self.pointers[0])
