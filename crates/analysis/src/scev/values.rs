@@ -68,6 +68,17 @@ impl ScalarEvolution<'_> {
                 let power = self.constant(Int::one_bit(width, shift));
                 if opcode == Shl { self.mul(&[a, power]) } else { self.udiv(a, power) }
             }
+            // This is how `instcombine` writes the sign extension of a truncation.
+            AShr => {
+                let (whole, amount) = function.with_constant(operands[0], Shl)?;
+                let shift = amount.clamp_to(width);
+                if constant? != amount || shift == 0 || shift == width {
+                    return None;
+                }
+                let whole = self.of(whole)?;
+                let low = self.resize(whole, width - shift, false);
+                self.resize(low, width, true)
+            }
             And => {
                 let power = constant.map(|mask| mask.add_i64(1)).filter(Int::is_power_of_two)?;
                 let a = self.of(operands[0])?;

@@ -169,7 +169,7 @@ fn arrays(random: &mut Rng) -> (String, String) {
     (before, after + "  %hash = xor i32 %p.hash, %q.hash\n")
 }
 
-/// `control` in eight statements branch.
+/// `control` in eight statements branch. It is in simplify and LCSSA form, so that a change is one of substance.
 fn program(random: &mut Rng, control: u8) -> Case {
     let (before, after) = arrays(random);
     let ty = pick(random, &["i8", "i16", "i32"]);
@@ -188,7 +188,9 @@ fn program(random: &mut Rng, control: u8) -> Case {
     let repeats = pick(random, &["1", "2", "%few"]);
     let (block, sum) = ("loop".into(), "%sum".into());
     let mut writer = Writer { random, ty, text: String::new(), block, sum, results: Vec::new(), names: 0 };
-    for _ in 0..writer.random.u8(1..4) {
+    writer.accumulate("%i");
+    let statements = if control == 0 { pick(writer.random, &[1, 1, 1, 2, 2, 3]) } else { writer.random.u8(1..4) };
+    for _ in 0..statements {
         if writer.random.u8(..8) < control { writer.control_statement() } else { writer.memory_statement() }
     }
     writer.exit_edge();
@@ -205,7 +207,7 @@ outer:\n  %round = phi i32 [ 0, %entry ], [ %rounds, %exit ]\n  %carried = phi i
   %sum = phi i32 [ %carried, %outer ], [ {sum}, %{block} ]\n  FIRST\n{text}  %next = {step}\n  %more = {test}
   br i1 %more, label %loop, label %exit, !llvm.loop !0\nexit:\n  %result = phi i32 {results}
   %rounds = add nuw i32 %round, 1\n  %again = icmp ne i32 %rounds, {repeats}\n  br i1 %again, label %outer, label %done
-done:\n{after}  %both = xor i32 %hash, %result\n  %all = add i32 %both, ERROR\n  ret i32 %all\n}}
+done:\n  %last = phi i32 [ %result, %exit ]\n{after}  %both = xor i32 %hash, %last\n  %all = add i32 %both, ERROR\n  ret i32 %all\n}}
 !0 = distinct !{{!0, !1}}\n!1 = !{{!\"llvm.loop.unroll.{hint}}}\n"
     )
     .replace("FIRST", &if text.contains("%first") { format!("%first = phi i32 [ 9, %outer ], [ %b, %{block} ]") } else { String::new() }))
@@ -229,12 +231,13 @@ pub(crate) fn bit_count(random: &mut Rng) -> Case {
         2 => (format!("eq i4 {tested}, 0"), ["exit", "loop"]),
         _ => (format!("ne i4 {tested}, 0"), ["loop", "exit"]),
     };
-    let (mask, used) = (pick(random, &[7, -1]), pick(random, &["0", "0", "0", "0", "%x", "%next"]));
+    let (mask, used) = (pick(random, &[7, -1]), pick(random, &["0", "0", "0", "0", "0", "0", "%x", "%next"]));
     with_mistake(&format!(
         "{TARGET}define i4 @f(i4 %a) \"target-features\"=\"+popcnt\" {{\nentry:\n  %start = and i4 %a, {mask}\n  br label %loop
 loop:\n  %x = phi i4 [ %start, %entry ], [ %next, %loop ]\n  %count = phi i4 [ 0, %entry ], [ %more, %loop ]
   %less = add i4 %x, -1\n  %next = {step}\n  %more = add i4 %count, 1\n  %test = icmp {test}
-  br i1 %test, label %{}, label %{}\nexit:\n  %both = xor i4 %more, {used}\n  %result = add i4 %both, ERROR\n  ret i4 %result\n}}\n",
+  br i1 %test, label %{}, label %{}\nexit:\n  %steps = phi i4 [ %more, %loop ]\n  %rest = phi i4 [ {used}, %loop ]
+  %both = xor i4 %steps, %rest\n  %result = add i4 %both, ERROR\n  ret i4 %result\n}}\n",
         targets[0], targets[1]
     ))
 }

@@ -106,8 +106,12 @@ pub(crate) fn case(random: &mut Rng) -> Case {
             operation @ ("add" | "sub" | "mul" | "shl") => format!("{operation} {}", writer.flags()),
             operation => operation.into(),
         };
-    let derived =
-        format!("  %derived = {derived} {ty} {}, {}\n", pick(writer.random, &["%i", "%j"]), writer.invariant());
+    let (counter, amount) = (pick(writer.random, &["%i", "%j"]), writer.invariant());
+    let derived = match writer.random.u8(..12) {
+        0 => format!("  %not = xor {ty} {counter}, -1\n  %derived = add {} {ty} %not, {amount}\n", writer.flags()),
+        1 => format!("  %high = shl {ty} {counter}, 1\n  %derived = ashr {ty} %high, 1\n"),
+        _ => format!("  %derived = {derived} {ty} {counter}, {amount}\n"),
+    };
     let early =
         if writer.random.bool() { writer.branch("first", "latch", "early") } else { "  br label %latch\n".into() };
     let (tested, added) = (writer.varying(), writer.varying());

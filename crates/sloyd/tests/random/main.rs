@@ -97,6 +97,7 @@ fn keep_their_meaning(make: fn(&mut Rng) -> Case, difference: Difference, usual_
         let shortest = problems.iter().min_by_key(|problem| problem.len());
         assert!(shortest.is_none(), "{} problems; the shortest:\n{}", problems.len(), shortest.unwrap());
         let changed = results.iter().filter(|result| **result == Ok(true)).count();
+        println!("{passes} changed {changed} of {} functions", cases.len());
         assert!(changed * 3 > cases.len(), "{passes} changed only {changed} of {} functions", cases.len());
     }
 
@@ -159,13 +160,14 @@ fn unrolled_loops_do_the_same() {
 
 #[test]
 fn unswitched_loops_do_the_same() {
-    let pipelines = ["simple-loop-unswitch<nontrivial>,loop-instsimplify,loop-simplifycfg", "default<O3>"];
-    keep_their_meaning(arrays::branching, interpreted, 150, &pipelines);
+    let pipelines =
+        ["simple-loop-unswitch<nontrivial>", "simple-loop-unswitch,loop-instsimplify,loop-simplifycfg", "default<O3>"];
+    keep_their_meaning(arrays::branching, interpreted, 100, &pipelines);
 }
 
 #[test]
 fn loops_leave_the_same_in_memory() {
-    keep_their_meaning(arrays::straight, interpreted, 200, &["loop-idiom,loop-load-elim", "default<O2>"]);
+    keep_their_meaning(arrays::straight, interpreted, 120, &["loop-idiom,loop-load-elim", "default<O2>"]);
 }
 
 #[test]

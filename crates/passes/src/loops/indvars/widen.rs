@@ -132,6 +132,9 @@ impl Rewriter<'_, '_> {
             }
             Opcode::SExt | Opcode::ZExt => self.drop_extension(definition, user),
             Opcode::ICmp => self.widen_comparison(definition, user),
+            Opcode::Xor if definition.serves(true) && self.is_extended_not(user) => {
+                return Some(self.widen_not(definition, user));
+            }
             _ => {
                 let widened =
                     self.widen_arithmetic(definition, user, next).or_else(|| self.widen_offset(definition, user));
@@ -279,6 +282,24 @@ impl Rewriter<'_, '_> {
         let wide = self.editor.binary(opcode, flags, a, b);
         self.maybe_dead.push(wide.into());
         Some(self.pair(user, wide, extension))
+    }
+
+    /// Whether it is a `not` that is extended, alone or in a sum: `p[i - j - 1]` is written `p[i + ~j]`.
+    fn is_extended_not(&self, inst: Inst) -> bool {
+        let function = self.editor.function();
+        let is_sext = |user: Inst| function[user].opcode == Opcode::SExt;
+        let leads_to_sext =
+            |user| is_sext(user) || function[user].opcode == Opcode::Add && function.users(user).any(is_sext);
+        function.as_not(inst.into()).is_some() && self.contains(inst) && function.users(inst).any(leads_to_sext)
+    }
+
+    fn widen_not(&mut self, definition: Widened, user: Inst) -> Widened {
+        let extension = Extension { signed: true, ..definition.extension };
+        self.editor.build_before(user);
+        let wide =
+            self.editor.binary(Opcode::Xor, Flags::empty(), definition.wide, self.editor.cx.int_of(extension.ty, -1));
+        self.maybe_dead.push(wide.into());
+        self.pair(user, wide, extension)
     }
 
     /// Whether a user of the narrow variable, extended, is the wide variable's increment.
