@@ -124,7 +124,8 @@ pub(super) fn find_groups(function: Function<'_>, unit: &VectorUnit, plan: &Plan
             && is_live[plan.accesses[index].node.0]
             && plan.memory.step_of(index).is_some_and(has_factor)
     });
-    candidates.sort_by_key(|&index| plan.memory.accesses[index].offset);
+    let ahead = |index: usize| plan.memory.accesses[index].offset * plan.memory.step_of(index).map_or(0, i64::signum);
+    candidates.sort_by_key(|&index| ahead(index));
     let mut groups = Vec::new();
     while let Some(&first) = candidates.first() {
         let leader = plan.memory.accesses[first];
@@ -133,7 +134,7 @@ pub(super) fn find_groups(function: Function<'_>, unit: &VectorUnit, plan: &Plan
         let mut members = vec![None; (step.abs() / leader.size) as usize];
         candidates.retain(|&index| {
             let own = plan.memory.accesses[index];
-            let distance = own.offset - leader.offset;
+            let distance = ahead(index) - ahead(first);
             let fits = (own.stream, own.is_store) == (leader.stream, leader.is_store)
                 && plan.accessed_type(function, index) == element
                 && distance % own.size == 0;
@@ -146,7 +147,6 @@ pub(super) fn find_groups(function: Function<'_>, unit: &VectorUnit, plan: &Plan
         let group = Group { members };
         // A gap lies between bytes that the scalar loop reads, if that loop is sure to make one more iteration.
         let may_read_gaps = !leader.is_store
-            && step > 0
             && plan.count.tested.is_empty()
             && may_speculate_loads(function)
             && group.accesses().all(|member| !plan.accesses[member].is_speculated);

@@ -156,7 +156,7 @@ pub(super) struct AccessPlan {
 
 /// Accesses of the fields of an array of records, which become one wide access and shuffles.
 pub(super) struct Group {
-    /// The access of each field, if there is one. The first always has one.
+    /// The access of each field, if there is one, in the direction in which the loop goes. The first always has one.
     pub members: Vec<Option<usize>>,
 }
 

@@ -191,24 +191,29 @@ impl Widener<'_, '_, '_> {
         let (plan, width, factor) = (self.plan, self.width, group.factor());
         let leader = group.leader();
         let members: Vec<usize> = group.accesses().collect();
+        let last = width * factor - 1;
+        let is_reversed = self.is_reversed(leader);
+        // Between a position in memory and one in the order of the iterations.
+        let turn = |at: u32| if is_reversed { last - at } else { at };
+        let back = if is_reversed { i64::from(factor - 1) * plan.memory.accesses[leader].size } else { 0 };
         let address = self.address(leader, self.lowest_lane(leader));
-        let align = self.wide_align(leader, self.lowest_lane(leader));
+        let address = self.offset_by(address, -back);
+        let align = self.wide_align(leader, self.lowest_lane(leader)).at_offset(back as u64);
         let wide = if plan.memory.accesses[leader].is_store {
-            let stored = |&member: &usize| self.in_memory_order(member, plan[plan.accesses[member].node].operands[0]);
+            let stored = |&member: &usize| self.vector(plan[plan.accesses[member].node].operands[0]);
             let fields: Vec<Value> = members.iter().map(stored).collect();
             let all = build_concatenation(self.out.editor, &fields);
-            let records =
-                build_permute(self.out.editor, all, (0..width * factor).map(|at| at % factor * width + at / factor));
+            let lanes = (0..=last).map(turn).map(|at| at % factor * width + at / factor);
+            let records = build_permute(self.out.editor, all, lanes);
             self.out.editor.store(records, address, align)
         } else {
             let ty = vector_of(self.out.editor.cx, plan[plan.accesses[leader].node].ty, width * factor);
             let records = self.out.editor.load(ty, address, align);
             for (field, member) in (0..).zip(&group.members) {
                 let Some(member) = *member else { continue };
-                let lanes =
-                    build_permute(self.out.editor, records.into(), (0..width).map(|lane| lane * factor + field));
-                let lanes = self.turned(member, lanes);
-                self.define(plan.accesses[member].node, lanes);
+                let lanes = (0..width).map(|lane| turn(lane * factor + field));
+                let vector = build_permute(self.out.editor, records.into(), lanes);
+                self.define(plan.accesses[member].node, vector);
             }
             records
         };
