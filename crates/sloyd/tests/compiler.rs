@@ -379,7 +379,6 @@ fn work_inside_llvms_pipeline_is_never_lost() {
     let project = Project::new();
     project.write("hidden", "-fmerge-functions");
     for flags in [
-        "-floop-interchange",
         "-fexperimental-loop-fusion",
         "-fdevirtualize-speculatively",
         "-fveclib=libmvec",

@@ -132,8 +132,15 @@ impl VectorUnit {
     }
 
     /// That of a product whose factors fit half of its width.
-    pub fn widening_multiply_cost(&self, element: Type, lanes: u32) -> u32 {
-        self.integer_cost(WIDENING_MULTIPLY, element, lanes)
+    pub fn widening_multiply_cost(&self, element: Type, is_signed: bool, lanes: u32) -> u32 {
+        let is_missing = is_signed && self.isa == Isa::Sse2 && self.lane_bits(element) == 64;
+        self.integer_cost(if is_missing { MULTIPLY } else { WIDENING_MULTIPLY }, element, lanes)
+    }
+
+    /// That of counting the lanes in which a comparison of such elements holds.
+    pub fn count_cost(&self, compared: Type, lanes: u32) -> u32 {
+        let ones = self.cost(Operation::Intrinsic(Intrinsic::Ctpop), Type::I64, Type::I64, SecondOperand::Varying, 1);
+        2 * self.parts(compared, lanes) + lanes.div_ceil(64) * ones + if self.isa == Isa::Neon { 4 } else { 0 }
     }
 
     /// That of joining all the lanes into a scalar, by halving the vector.

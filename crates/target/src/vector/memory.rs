@@ -17,28 +17,6 @@ pub enum Shuffle {
     Blend,
     /// The last lanes of one vector, and then the first of another.
     Splice,
-    /// Any lanes of one vector.
-    Permute,
-    /// Any lanes of two vectors.
-    PermuteTwo,
-}
-
-impl Shuffle {
-    /// The kind of a mask over vectors of `count` lanes. None if it leaves the lanes of one where they are.
-    pub fn of_mask(mask: &[u32], count: u32) -> Option<Self> {
-        let chosen = || (0..).zip(mask.iter().copied()).filter(|&(_, lane)| lane != POISON_LANE);
-        let (_, first) = chosen().next()?;
-        let is_one_sided = chosen().all(|(_, lane)| lane / count == first / count);
-        match (is_one_sided, chosen().all(|(at, lane)| lane % count == at)) {
-            (true, true) => None,
-            (false, true) => Some(Self::Blend),
-            _ if chosen().all(|(_, lane)| lane == first) => Some(Self::Broadcast),
-            (true, _) if chosen().all(|(at, lane)| lane % count + at + 1 == count) => Some(Self::Reverse),
-            _ if chosen().all(|(at, lane)| lane == first + at) => Some(Self::Splice),
-            (true, _) => Some(Self::Permute),
-            (false, _) => Some(Self::PermuteTwo),
-        }
-    }
 }
 
 impl VectorUnit {
@@ -47,26 +25,58 @@ impl VectorUnit {
 
     pub fn shuffle_cost(&self, shuffle: Shuffle, element: Type, lanes: u32) -> u32 {
         let is_narrow = self.lane_bits(element) < 32;
-        let in_one = lanes.min(self.lanes_per_register(element));
         let parts = self.parts(element, lanes);
         let crossing = u32::from(self.crosses_halves(element, lanes) && self.isa != Isa::Avx512);
-        let permute = match self.lane_bits(element) {
-            8 if !self.has_byte_shuffle() => in_one.max(4) - 2,
-            16 if !self.has_byte_shuffle() => in_one / 2,
-            _ => 1 + crossing * u32::from(is_narrow),
-        };
         match shuffle {
             Shuffle::Broadcast => 1 + u32::from(!element.is_float()),
             Shuffle::Reverse if self.isa == Isa::Neon => 2 * parts,
-            Shuffle::Reverse => permute.min(7) * parts,
+            Shuffle::Reverse => self.permute_cost(element, lanes).min(7) * parts,
             Shuffle::Blend if self.has_byte_shuffle() || self.lane_bits(element) == 64 => parts,
             Shuffle::Blend => (2 + u32::from(is_narrow)) * parts,
             Shuffle::Splice if self.has_byte_shuffle() => (1 + crossing) * parts,
             Shuffle::Splice => (2 + u32::from(is_narrow)) * parts,
-            Shuffle::Permute => permute * parts * parts,
-            Shuffle::PermuteTwo if in_one == 2 || self.isa == Isa::Avx512 => parts * (2 * parts - 1),
-            Shuffle::PermuteTwo => (2 * permute + crossing) * parts * parts,
         }
+    }
+
+    /// That of any order of the lanes of one register.
+    fn permute_cost(&self, element: Type, lanes: u32) -> u32 {
+        let in_one = lanes.min(self.lanes_per_register(element));
+        match self.lane_bits(element) {
+            8 if !self.has_byte_shuffle() => in_one.max(4) - 2,
+            16 if !self.has_byte_shuffle() => in_one / 2,
+            bits => 1 + u32::from(bits < 32 && self.crosses_halves(element, lanes) && self.isa != Isa::Avx512),
+        }
+    }
+
+    /// That of any shuffle of vectors with `count` lanes: each register of the result is put together from its sources.
+    pub fn mask_cost(&self, element: Type, mask: &[u32], count: u32) -> u32 {
+        // A vector of an odd length is lengthened lane by lane.
+        if !count.is_power_of_two() && mask.len() as u32 > count && !(mask.len() as u32).is_multiple_of(count) {
+            return self.unpack_cost(element, count) + self.pack_cost(element, mask.len() as u32);
+        }
+        let in_one = self.lanes_per_register(element);
+        let mut total = 0;
+        for part in mask.chunks(in_one as usize) {
+            // Each register that it draws on, and whether any lane of that has to move.
+            let mut sources: Vec<((u32, u32), bool)> = Vec::new();
+            for (at, &lane) in (0..).zip(part).filter(|&(_, &lane)| lane != POISON_LANE) {
+                let register = (lane / count, lane % count / in_one);
+                let moves = lane % count % in_one != at;
+                match sources.iter_mut().find(|source| source.0 == register) {
+                    Some(source) => source.1 |= moves,
+                    None => sources.push((register, moves)),
+                }
+            }
+            let lanes = (part.len() as u32).max(count.min(in_one));
+            let moved = sources.iter().filter(|source| source.1).count() as u32;
+            let merges = (sources.len() as u32).saturating_sub(1);
+            // Wide lanes have shuffles that take two registers.
+            total += match self.lane_bits(element) {
+                32.. if merges > 0 => merges + u32::from(moved > 1 && lanes > 2),
+                _ => moved * self.permute_cost(element, lanes) + merges,
+            };
+        }
+        total
     }
 
     /// That of having one lane as a scalar.

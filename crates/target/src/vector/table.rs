@@ -18,7 +18,7 @@ rows! { IntegerRow:
     //                 scalar SSE2             SSE4.2           AVX2            AVX-512         NEON
     SIMPLE              1 [ 1,  1,  1,  1] [ 1,  1,  1,  1] [ 1,  1,  1,  1] [ 1,  1,  1,  1] [1, 1, 1,  1];
     MULTIPLY            2 [ 8,  1,  6,  8] [ 6,  1,  3,  8] [ 6,  1,  3,  8] [ 5,  1,  3,  4] [1, 1, 2, NO];
-    WIDENING_MULTIPLY   2 [ 8,  1,  1,  3] [ 6,  1,  1,  1] [ 6,  1,  1,  1] [ 5,  1,  1,  1] [1, 1, 1,  1];
+    WIDENING_MULTIPLY   2 [ 8,  1,  1,  1] [ 6,  1,  1,  1] [ 6,  1,  1,  1] [ 5,  1,  1,  1] [1, 1, 1,  1];
     DIVIDE             12 [NO, NO, NO, NO] [NO, NO, NO, NO] [NO, NO, NO, NO] [NO, NO, NO, NO] [NO, NO, NO, NO];
     DIVIDE_BY_CONSTANT  4 [10,  4, 10, NO] [10,  4,  8, NO] [10,  4,  8, NO] [ 8,  4,  7, NO] [5, 5, 5, NO];
     SHIFT_ALL           1 [ 2,  1,  1,  1] [ 2,  1,  1,  1] [ 2,  1,  1,  1] [ 2,  1,  1,  1] [1, 1, 1,  1];

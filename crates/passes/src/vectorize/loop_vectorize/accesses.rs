@@ -63,7 +63,8 @@ fn is_touched_anyway(function: Function<'_>, graph: &BodyGraph<'_>, plan: &Plan,
             continue;
         }
         // Writing back as one type what was stored as another could lose a pointer's provenance, or spread poison.
-        if own.is_store && plan.accessed_type(function, other_index) != plan.accessed_type(function, index) {
+        let is_like = plan.accessed_type(function, other_index) == plan.accessed_type(function, index);
+        if own.is_store && (!is_like || plan.accesses[other_index].is_bytewise) {
             return false;
         }
         if other.offset == own.offset && other.size >= own.size && (other.is_store || !own.is_store) {

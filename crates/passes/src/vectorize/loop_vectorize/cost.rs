@@ -67,7 +67,7 @@ impl CostModel<'_> {
         let per_lane = |width: u32| f64::from(self.iteration_cost(width)) / f64::from(width);
         let setup = f64::from(checks as u32 * CHECK_COST);
         let with_remainder = |width: u32| {
-            let narrow = (width / 4).clamp(4, 16);
+            let narrow = (width / 8).clamp(4, 16);
             let is_left = count.is_none_or(|count| (count - plan.count.reserved) % u64::from(width) >= narrow.into());
             let pays = width >= LEAST_WITH_REMAINDER && is_left && per_lane(narrow) < WORTH_VECTORS * scalar;
             if pays && !wishes.wants_small_code && wishes.width.is_none() { vec![width, narrow] } else { vec![width] }
@@ -130,8 +130,10 @@ impl CostModel<'_> {
     /// The widths at which the widest and the narrowest type that is loaded, stored or carried fill a register.
     fn natural_widths(&self) -> (u32, u32) {
         let plan = self.plan;
-        let counts =
-            |&id: &NodeId| plan[id].is_carried() || plan.widening(id).is_some_and(|own| own != Widening::Invariant);
+        let counts = |&id: &NodeId| {
+            plan[id].is_carried() && plan[id].op != Op::Count
+                || plan.widening(id).is_some_and(|own| own != Widening::Invariant)
+        };
         let types = self.vector_nodes().filter(counts).map(|id| self.lane_type(id)).filter(|&ty| ty != Type::I1);
         let lanes: Vec<u32> = types.map(|ty| self.unit.lanes_per_register(ty)).collect();
         let usual = self.unit.lanes_per_register(Type::I32);
@@ -214,6 +216,7 @@ impl CostModel<'_> {
             (_, Op::Accumulator | Op::Chosen(_)) => 0,
             (_, Op::Recurrence) => unit.shuffle_cost(Shuffle::Splice, element, width),
             (_, Op::OrderedSum) => width + unit.unpack_cost(element, width),
+            (_, Op::Count) => 1 + unit.count_cost(Type::I8, width),
             (_, Op::Address(_)) => 2 * node.inputs().count() as u32 * unit.parts(element, width),
             (_, Op::ExitTest) => 2 + node.operands.len() as u32 * unit.parts(Type::I32, width),
             (_, Op::Compute(operation)) => self.computation_cost(id, operation, width),
@@ -235,7 +238,8 @@ impl CostModel<'_> {
         let (plan, node) = (self.plan, &self.plan[id]);
         let from = plan.wanted_type(self.function, id, usize::from(node.is(Opcode::Select)));
         if node.is(Opcode::Mul) && node.operands.iter().all(|&operand| self.fits_half(operand, from)) {
-            return self.unit.widening_multiply_cost(from, width);
+            let is_signed = node.inputs().any(|input| plan[input].is(Opcode::SExt));
+            return self.unit.widening_multiply_cost(from, is_signed, width);
         }
         // With zero on one side, a select is an `and`.
         let is_zero = |operand: &Operand| matches!(*operand, Operand::Outer(value) if self.function.is_zero(value));
@@ -348,7 +352,7 @@ impl CostModel<'_> {
             }
         }
         let parts = |id: NodeId| {
-            if plan[id].form == Form::Vector && plan[id].ty != Type::VOID {
+            if plan[id].form == Form::Vector && plan[id].ty != Type::VOID && plan[id].op != Op::Count {
                 self.unit.parts(plan[id].element(), width)
             } else {
                 0

@@ -5,6 +5,7 @@ use sloyd_ir::{Flags, Intrinsic, Opcode, Predicate, Type, Value};
 use sloyd_transform::{build_extract, build_insert, build_permute, build_splat};
 
 use super::plan::{Induction, NodeId, Op, Operand, Reduction, Tie, Widening};
+use super::reductions::quiet_nan;
 use super::skeleton::State;
 use super::widen::Widener;
 
@@ -17,6 +18,10 @@ impl Widener<'_, '_, '_> {
         let editor = &mut *self.out.editor;
         for reduction in &self.plan.reductions {
             match *reduction {
+                Reduction::Fold { phi, quiets_start: true, .. } if phi == id => {
+                    let is_nan = editor.compare(Predicate::FUno, start, start);
+                    start = editor.select(is_nan, quiet_nan(editor.cx, self.plan[id].ty), start).into();
+                }
                 Reduction::Fold { phi, kind, .. } if phi == id => {
                     if let Some(identity) = kind.identity(editor.cx, self.plan[id].ty) {
                         let identities = build_splat(editor, identity, self.width);
@@ -43,7 +48,7 @@ impl Widener<'_, '_, '_> {
         let plan = self.plan;
         let last = self.width - 1;
         let carried = self.carried_values(|this, id| match plan[id].op {
-            Op::OrderedSum => this.lane(Operand::Node(id), last),
+            Op::OrderedSum | Op::Count => this.lane(Operand::Node(id), last),
             _ => this.vector(plan[id].operands[1]),
         });
         for id in plan.ids() {
@@ -80,7 +85,7 @@ impl Widener<'_, '_, '_> {
         }
         for reduction in &plan.reductions {
             match *reduction {
-                Reduction::Fold { phi, kind, flags } => {
+                Reduction::Fold { phi, kind, flags, .. } => {
                     _ = values.insert(phi, kind.build(self.out.editor, values[&phi], flags))
                 }
                 Reduction::AnyOf { phi, value } => {

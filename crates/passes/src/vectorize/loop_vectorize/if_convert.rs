@@ -213,6 +213,7 @@ impl Converter<'_, '_> {
             widening: Widening::Scalarized,
             is_speculated: false,
             may_blend: false,
+            is_bytewise: false,
         });
         Operand::Node(id)
     }

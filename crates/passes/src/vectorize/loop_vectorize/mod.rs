@@ -11,6 +11,7 @@
 //! edge changes, so dominators and loops are computed once.
 
 mod accesses;
+mod copies;
 mod cost;
 mod finish;
 mod forms;
@@ -27,7 +28,7 @@ mod widen_accesses;
 
 use sloyd_analysis::scev::ScevCache;
 use sloyd_analysis::{AliasAnalysis, Facts, Loop, Loops};
-use sloyd_ir::{Editor, Function, Inst, Md};
+use sloyd_ir::{Editor, Function, Inst, Md, Value};
 use sloyd_target::VectorUnit;
 use sloyd_transform::{
     Hint, LoopHints, ScevExpander, canonicalize_loops, erase_dead, has_loops, loop_location, set_loop_id,
@@ -78,6 +79,14 @@ struct Decision {
     location: Md,
 }
 
+/// What lasts from the first plan to the last edit.
+struct Scratch {
+    cache: Box<ScevCache>,
+    /// The expander's instructions, of which some may stay unused.
+    inserted: Vec<Value>,
+    stand_ins: Vec<Inst>,
+}
+
 impl FunctionPass for LoopVectorize<'_> {
     fn run(&mut self, editor: &mut Editor<'_>, analyses: &mut Analyses, report: &mut Report) {
         if !has_loops(editor, analyses) {
@@ -94,11 +103,10 @@ impl FunctionPass for LoopVectorize<'_> {
             return;
         }
         let mut decisions = Vec::new();
-        let mut inserted = Vec::new();
-        let mut cache = analyses.take_scev(editor);
+        let mut scratch = Scratch { cache: analyses.take_scev(editor), inserted: Vec::new(), stand_ins: Vec::new() };
         for of in innermost_loops(analyses.loops(editor)) {
             let location = loop_location(editor.function(), analyses.loops(editor), of);
-            match self.decide(editor, analyses, &mut cache, unit.as_ref(), of, &mut inserted) {
+            match self.decide(editor, analyses, unit.as_ref(), of, &mut scratch) {
                 Ok(decision) => decisions.push(decision),
                 Err(Some(Refusal(name, reason))) if self.settings.wants_remarks => {
                     let message = format!("loop not vectorized: {reason}");
@@ -110,8 +118,9 @@ impl FunctionPass for LoopVectorize<'_> {
         for decision in &decisions {
             self.build(editor, decision, report);
         }
-        erase_dead(editor, inserted.into_iter().rev());
-        analyses.restore_scev(cache);
+        copies::remove_stand_ins(editor, &scratch.stand_ins);
+        erase_dead(editor, scratch.inserted.into_iter().rev());
+        analyses.restore_scev(scratch.cache);
         report.count(NAME, "loops vectorized", decisions.len());
     }
 }
@@ -123,14 +132,14 @@ fn innermost_loops(loops: &Loops) -> Vec<Loop> {
 }
 
 impl LoopVectorize<'_> {
-    /// The wishes for a loop, and its accesses. The error is none for a loop that this pass has made.
+    /// The wishes for a loop that may be vectorized. The error is none for a loop that this pass has made.
     fn scan(
         &self,
         function: Function<'_>,
         analyses: &Analyses,
         unit: Option<&VectorUnit>,
         of: Loop,
-    ) -> Result<(Wishes, Vec<Inst>), Option<Refusal>> {
+    ) -> Result<Wishes, Option<Refusal>> {
         let loops = analyses.loops(&function);
         let hints = LoopHints::of(function, loops, of);
         if hints.is_set(DONE) {
@@ -148,25 +157,31 @@ impl LoopVectorize<'_> {
             return Err(Some(Refusal("Disabled", "that is done only where a pragma asks for it")));
         }
         let unit = unit.ok_or(Refusal("NoVectorUnit", "the target has no vector registers that it may use"))?;
-        let accesses = shape::scan(function, unit, loops.blocks(of))?;
+        shape::scan(function, unit, loops.blocks(of))?;
         let wants_small_code = !is_forced && analyses.prefers_small_code(function, loops.header(of));
         if self.interleaves_only_forced || wants_small_code || hints.has("llvm.loop.unroll.disable") {
             interleave.get_or_insert(1);
         }
-        Ok((Wishes { is_forced, width, interleave, wants_small_code }, accesses))
+        Ok(Wishes { is_forced, width, interleave, wants_small_code })
     }
 
     fn decide(
         &self,
         editor: &mut Editor<'_>,
         analyses: &Analyses,
-        cache: &mut ScevCache,
+
         unit: Option<&VectorUnit>,
         of: Loop,
-        inserted: &mut Vec<sloyd_ir::Value>,
+        scratch: &mut Scratch,
     ) -> Result<Decision, Option<Refusal>> {
+        let wishes = self.scan(editor.function(), analyses, unit, of)?;
+        let blocks = analyses.loops(editor).blocks(of);
+        let stand_ins = copies::add_stand_ins(editor, blocks);
+        scratch.stand_ins.extend(&stand_ins);
+        let Scratch { cache, inserted, .. } = scratch;
         let function = editor.function();
-        let (wishes, accesses) = self.scan(function, analyses, unit, of)?;
+        let mut accesses: Vec<Inst> = blocks.iter().flat_map(|&block| function.insts(block)).collect();
+        accesses.retain(|&inst| function.access(inst).is_some());
         let unit = *unit.expect("it was scanned");
         let facts = Facts::new(function, analyses);
         let hints = LoopHints::of(function, facts.loops(), of);
@@ -176,6 +191,7 @@ impl LoopVectorize<'_> {
             unit: &unit,
             of,
             accesses: &accesses,
+            stand_ins: &stand_ins,
             parallel_groups: hints.operands("llvm.loop.parallel_accesses").unwrap_or_default(),
             wishes: &wishes,
         };
@@ -189,7 +205,7 @@ impl LoopVectorize<'_> {
         }
         let ((plan, widths), cache) = match versioned {
             Some(planned) => (planned, &mut supposing),
-            None => (planner.plan(&mut cache.scev(facts), Vec::new())?, cache),
+            None => (planner.plan(&mut cache.scev(facts), Vec::new())?, &mut **cache),
         };
         let mut expander = ScevExpander { editor, analyses, cache, simplify: self.settings, inserted };
         let setup = skeleton::prepare(&mut expander, &plan, &widths)?;

@@ -51,6 +51,8 @@ pub(super) enum Op {
     Accumulator,
     /// `[start, term]`: a float sum that takes the lanes one by one, in order. Its value is that after the addition.
     OrderedSum,
+    /// `[start, condition]`: a scalar count of the lanes in which the condition holds.
+    Count,
     /// `[start]`: a phi of a selection that takes the values of an induction, and so follows from the stamp.
     Chosen(Induction),
     Compute(Operation),
@@ -127,7 +129,7 @@ impl Node {
     }
 
     pub fn is_carried(&self) -> bool {
-        matches!(self.op, Op::Recurrence | Op::Accumulator | Op::OrderedSum | Op::Chosen(_))
+        matches!(self.op, Op::Recurrence | Op::Accumulator | Op::OrderedSum | Op::Count | Op::Chosen(_))
     }
 }
 
@@ -152,6 +154,8 @@ pub(super) struct AccessPlan {
     pub is_speculated: bool,
     /// A store to an address that each iteration writes anyway, so that lanes outside its mask may be written back.
     pub may_blend: bool,
+    /// A part of a `memcpy`, for which a poison byte must not spoil its neighbours.
+    pub is_bytewise: bool,
 }
 
 /// Accesses of the fields of an array of records, which become one wide access and shuffles.
@@ -162,7 +166,13 @@ pub(super) struct Group {
 
 pub(super) enum Reduction {
     /// An associative operation.
-    Fold { phi: NodeId, kind: ReductionKind, flags: Flags },
+    Fold {
+        phi: NodeId,
+        kind: ReductionKind,
+        flags: Flags,
+        /// Whether the start may be a signaling NaN, by which each lane would lose its first value.
+        quiets_start: bool,
+    },
     /// An integer phi that has either its start or this value, which it then keeps.
     AnyOf { phi: NodeId, value: Value },
     /// Phis that all take new values in the iterations where one condition holds. The result is that of one lane.

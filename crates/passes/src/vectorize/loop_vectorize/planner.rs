@@ -7,9 +7,9 @@ use sloyd_target::VectorUnit;
 use sloyd_transform::is_lcssa;
 
 use super::cost::{CostModel, Widths, Wishes};
-use super::plan::{Group, Plan, Refusal};
+use super::plan::{AccessPlan, Group, Plan, Refusal, Widening};
 use super::shape::{BodyGraph, CONTROL_FLOW};
-use super::{accesses, forms, if_convert, narrow, reductions, schedule, shape};
+use super::{accesses, copies, forms, if_convert, narrow, reductions, schedule, shape};
 
 /// More run-time checks than this take more code than the loop is likely to repay, unless the user asks for it.
 const MAX_CHECKS: usize = 32;
@@ -21,6 +21,8 @@ pub(super) struct Planner<'a> {
     pub of: Loop,
     /// The loop's loads and stores.
     pub accesses: &'a [Inst],
+    /// The stores among them that stand for copies.
+    pub stand_ins: &'a [Inst],
     pub parallel_groups: &'a [Md],
     pub wishes: &'a Wishes,
 }
@@ -51,6 +53,9 @@ impl Planner<'_> {
         let graph = BodyGraph::new(function, scev.loops, self.of)?;
         let mut plan = self.empty_plan(scev, unit_strides)?;
         if_convert::convert(scev, self.of, &graph, &mut plan)?;
+        for (access, own) in plan.memory.accesses.iter().zip(&mut plan.accesses) {
+            own.is_bytewise = copies::is_stand_in(self.stand_ins, function, access.inst);
+        }
         plan.memory.test_pairs(&LoopAliases::new(self.aliases, graph.blocks), self.parallel_groups);
         plan.count.limit = plan.memory.checked_iteration_limit(scev);
         accesses::choose_widenings(scev, &graph, &mut plan);
@@ -68,6 +73,13 @@ impl Planner<'_> {
             return Err(Refusal("TooManyChecks", "it needs too many run-time checks that its arrays are apart"));
         }
         forms::choose_forms(function, self.unit, &mut plan);
+        let is_masked = |own: &AccessPlan| plan[own.node].mask.is_some() || own.widening == Widening::Gathered;
+        if plan.accesses.iter().any(|own| own.is_bytewise && is_masked(own)) {
+            return Err(Refusal(
+                "CantVectorizeCall",
+                "it has a `memcpy` under a condition, or with scattered addresses",
+            ));
+        }
         narrow::narrow(scev, &mut plan);
         let count = scev.as_constant(plan.count.last).and_then(|last| last.to_u64()?.checked_add(1));
         let model = CostModel { function, unit: self.unit, plan: &plan };

@@ -2,6 +2,7 @@
 //!
 //! ```text
 //! s += a[i];                                  a fold; without `reassoc`, a float sum in order
+//! n += a[i] == 10;                            of bytes, a count of the bits of a mask
 //! if (a[i] < 0) found = 1;                    any-of: whether any lane has changed
 //! if (a[i] < 0) last = i;                     a selection: the lane that chose last
 //! if (a[i] > max) max = a[i], at = i;         a selection: the best lane, and of equals the one that chose first
@@ -11,7 +12,7 @@
 
 use sloyd_analysis::Inspect;
 use sloyd_analysis::scev::ScalarEvolution;
-use sloyd_ir::{Flags, Function, Int, Intrinsic, Opcode, Predicate, Type};
+use sloyd_ir::{Context, Flags, Float, Function, Int, Intrinsic, Opcode, Predicate, Type, Value};
 use sloyd_target::Operation;
 use sloyd_transform::ReductionKind;
 
@@ -56,7 +57,7 @@ pub(super) fn find(scev: &mut ScalarEvolution<'_>, plan: &mut Plan, may_split_fm
     }
     let mut finder = Finder { function: scev.facts.function, scev, plan, users, is_result };
     for (_, phi) in finder.plan.phis.clone() {
-        if finder.plan[phi].op != Op::Recurrence {
+        if finder.plan[phi].op != Op::Recurrence || finder.count(phi) {
             continue;
         }
         if let Some(reduction) = finder.fold(phi).or_else(|| finder.selection(phi)) {
@@ -89,26 +90,48 @@ impl Finder<'_, '_> {
             return None;
         }
         let mut kind = None;
+        let mut to_quiet = Vec::new();
         let mut flags = Flags::FAST;
         for &link in &chain[1..] {
             let node = &self.plan[link];
             let is_partial = |operand: &Operand| operand.as_node().is_some_and(|id| chain.contains(&id));
             let partials: Vec<bool> = node.operands.iter().map(is_partial).collect();
             let Some(operation) = Self::folding_operation(node, &partials)? else { continue };
-            let own = ReductionKind::of(operation, node.flags)?;
+            // These are associative once their operands are quiet, which they may always be taken for.
+            let is_number = matches!(operation, Operation::Intrinsic(Intrinsic::Minnum | Intrinsic::Maxnum));
+            if is_number && !node.flags.contains(Flags::NNAN) {
+                to_quiet.push((link, usize::from(partials[0])));
+            }
+            let own = ReductionKind::of(operation, if is_number { Flags::NNAN } else { node.flags })?;
             if *kind.get_or_insert(own) != own {
                 return None;
             }
             flags &= node.flags;
         }
         let kind = kind?;
+        let start_is_no_nan = matches!(self.plan[phi].operands[0], Operand::Outer(start) if self.function.float(start).is_some_and(|start| !start.is_nan()));
+        let quiets_start = !to_quiet.is_empty() && !start_is_no_nan;
+        for (link, index) in to_quiet {
+            self.plan[link].operands[index] = self.quieted(link, self.plan[link].operands[index]);
+        }
         // Partial results wrap where the whole would not.
         for &link in &chain {
             self.plan[link].flags &= Flags::FAST;
             self.plan[link].original = None;
         }
         self.plan[phi].op = Op::Accumulator;
-        Some(Reduction::Fold { phi, kind, flags })
+        Some(Reduction::Fold { phi, kind, flags, quiets_start })
+    }
+
+    fn quieted(&mut self, user: NodeId, float: Operand) -> Operand {
+        let ty = self.plan[user].ty;
+        let is_nan = self.add_node(user, Operation::Compare(Predicate::FUno), Type::I1, &[float, float]);
+        self.add_node(
+            user,
+            Operation::Plain(Opcode::Select),
+            ty,
+            &[is_nan, Operand::Outer(quiet_nan(self.function.cx, ty)), float],
+        )
     }
 
     /// What a node does to a partial result, given which operands are such. The inner none is a choice among them.
@@ -126,11 +149,30 @@ impl Finder<'_, '_> {
         }))
     }
 
+    /// The phi's next value, if only that uses the phi, and in the loop only the phi uses that.
+    fn lone_next(&self, phi: NodeId) -> Option<NodeId> {
+        self.next_of(phi)
+            .filter(|&next| self.users[phi.0] == [next] && self.users[next.0] == [phi] && !self.is_result[phi.0])
+    }
+
+    /// A count of the bytes that pass a test would spend its time on widening their truth values.
+    fn count(&mut self, phi: NodeId) -> bool {
+        let plan = &*self.plan;
+        let Some(next) = self.lone_next(phi).filter(|&next| plan[next].is(Opcode::Add)) else { return false };
+        let term = plan[next].inputs().find(|&input| input != phi && plan[input].is(Opcode::ZExt));
+        let condition =
+            term.map(|term| plan[term].operands[0]).filter(|&own| plan.type_of(self.function, own) == Type::I1);
+        let is_of_bytes = plan.memory.accesses.iter().all(|access| access.size == 1) && !plan.accesses.is_empty();
+        let Some(condition) = condition.filter(|_| is_of_bytes && plan[phi].ty.int_width() >= Some(32)) else {
+            return false;
+        };
+        self.fuse(phi, next, Op::Count);
+        self.plan[next].operands.push(condition);
+        true
+    }
+
     fn ordered_sum(&mut self, phi: NodeId, may_split_fmuladd: bool) {
-        let Some(next) = self.next_of(phi) else { return };
-        if self.users[phi.0] != [next] || self.users[next.0] != [phi] || self.is_result[phi.0] {
-            return;
-        }
+        let Some(next) = self.lone_next(phi) else { return };
         let own = Operand::Node(phi);
         let node = &self.plan[next];
         let term = match (node.op, &node.operands[..]) {
@@ -269,7 +311,7 @@ impl Finder<'_, '_> {
     fn selection_without_key(&mut self, updates: &[Update]) -> Reduction {
         // A later choice wipes out the poison of an earlier one, but only in its own lane.
         let first = updates[0];
-        let condition = self.add_node(first, Operation::Plain(Opcode::Freeze), Type::I1, &[first.condition]);
+        let condition = self.add_node(first.next, Operation::Plain(Opcode::Freeze), Type::I1, &[first.condition]);
         for update in updates {
             let operands = choice(condition, update.outcome, update.value, update.phi);
             self.plan[update.next].operands = operands[..].into();
@@ -328,8 +370,8 @@ impl Finder<'_, '_> {
             })
     }
 
-    fn add_node(&mut self, beside: Update, operation: Operation, ty: Type, operands: &[Operand]) -> Operand {
-        let location = self.plan[beside.next].location;
+    fn add_node(&mut self, beside: NodeId, operation: Operation, ty: Type, operands: &[Operand]) -> Operand {
+        let location = self.plan[beside].location;
         Operand::Node(self.plan.add(Node::new(Op::Compute(operation), ty, operands, location)))
     }
 
@@ -343,7 +385,7 @@ impl Finder<'_, '_> {
         let counter = Operand::Node(self.plan.add(Node::new(counter, ty, &[], location)));
         let stamp = self.plan.add(Node::new(Op::Accumulator, ty, &[Operand::Outer(cx.zero(ty).into())], location));
         let operands = choice(update.condition, update.outcome, counter, stamp);
-        let next = self.add_node(update, Operation::Plain(Opcode::Select), ty, &operands);
+        let next = self.add_node(update.next, Operation::Plain(Opcode::Select), ty, &operands);
         self.plan[stamp].operands.push(next);
         self.plan.count.limit = self.plan.count.limit.min(u64::MAX >> (64 - width));
         stamp
@@ -353,4 +395,9 @@ impl Finder<'_, '_> {
 /// The operands of a `select` that takes `value` where the condition has this outcome.
 fn choice(condition: Operand, outcome: bool, value: Operand, phi: NodeId) -> [Operand; 3] {
     if outcome { [condition, value, Operand::Node(phi)] } else { [condition, Operand::Node(phi), value] }
+}
+
+/// The one with all bits set, which a comparison's own result can supply.
+pub(super) fn quiet_nan(cx: &Context, ty: Type) -> Value {
+    cx.float(Float::from_bits(ty.float_format().expect("a float"), u128::MAX)).into()
 }

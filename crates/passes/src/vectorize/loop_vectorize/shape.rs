@@ -5,6 +5,7 @@ use sloyd_analysis::{Loop, Loops};
 use sloyd_ir::{Block, Function, Inst, Intrinsic, Opcode, Type};
 use sloyd_target::{Operation, VectorUnit};
 
+use super::copies::copied_word;
 use super::plan::{Refusal, TripCount};
 
 /// Sets of blocks are the bits of a word.
@@ -18,27 +19,27 @@ const TOO_LARGE: Refusal = Refusal("TooLarge", "it is too large");
 pub(super) const CONTROL_FLOW: Refusal = Refusal("CFGNotUnderstood", "its control flow cannot be turned into masks");
 const TYPE: Refusal = Refusal("UnsupportedType", "it has a value of a type that no vector holds");
 
-/// Whether the instruction says nothing that the vector loop needs.
+/// Whether the instruction says nothing that the vector loop needs, or other instructions stand in for it.
 pub(super) fn is_ignored(function: Function<'_>, inst: Inst) -> bool {
     matches!(
         function.intrinsic(inst),
         Some(
             Intrinsic::Assume | Intrinsic::ExperimentalNoaliasScopeDecl | Intrinsic::Sideeffect | Intrinsic::Donothing
         )
-    )
+    ) || copied_word(function, inst).is_some()
 }
 
-/// The loop's loads and stores, if each of its instructions can be widened. This is quick, and needs no canonical form.
-pub(super) fn scan(function: Function<'_>, unit: &VectorUnit, blocks: &[Block]) -> Result<Vec<Inst>, Refusal> {
+/// Whether each instruction can be widened. This is quick, and needs no canonical form.
+pub(super) fn scan(function: Function<'_>, unit: &VectorUnit, blocks: &[Block]) -> Result<(), Refusal> {
     if blocks.len() > MAX_BLOCKS {
         return Err(TOO_LARGE);
     }
-    let mut accesses = Vec::new();
+    let mut accesses = 0;
     for (position, inst) in blocks.iter().flat_map(|&block| function.body.insts(block)).enumerate() {
         let operands = function.operands(inst);
         let holds = |ty: Type| if unit.holds(ty) { Ok(()) } else { Err(TYPE) };
         match function[inst].opcode {
-            _ if position > MAX_INSTRUCTIONS || accesses.len() > MAX_ACCESSES => return Err(TOO_LARGE),
+            _ if position > MAX_INSTRUCTIONS || accesses > MAX_ACCESSES => return Err(TOO_LARGE),
             Opcode::Br => {}
             Opcode::Switch if operands.len() <= 2 * (MAX_SWITCH_CASES + 1) => holds(function.type_of(operands[0]))?,
             Opcode::Load | Opcode::Store if !function.is_simple_access(inst) => {
@@ -49,14 +50,14 @@ pub(super) fn scan(function: Function<'_>, unit: &VectorUnit, blocks: &[Block]) 
                 // Truth values are bytes in an array, and bits in a vector.
                 holds(if ty == Type::I1 { Type::VOID } else { ty })?;
                 holds(function.type_of(operands[operands.len() - 1]))?;
-                accesses.push(inst);
+                accesses += 1;
             }
             Opcode::Phi | Opcode::GetElementPtr => holds(function[inst].ty)?,
             _ if Operation::of(function, inst).is_some() => {
                 holds(function[inst].ty)?;
                 holds(function.type_of(operands[0]))?;
             }
-            _ if is_ignored(function, inst) => {}
+            _ if is_ignored(function, inst) => accesses += 2 * usize::from(copied_word(function, inst).is_some()),
             opcode if opcode.is_call() => {
                 return Err(Refusal("CantVectorizeCall", "it has a call with no form for vectors"));
             }
@@ -64,7 +65,7 @@ pub(super) fn scan(function: Function<'_>, unit: &VectorUnit, blocks: &[Block]) 
             _ => return Err(Refusal("CantVectorizeInstruction", "it has an instruction with no form for vectors")),
         }
     }
-    Ok(accesses)
+    Ok(())
 }
 
 /// The body of a loop as an acyclic graph, without the back edge and the exits. Blocks go by their positions.

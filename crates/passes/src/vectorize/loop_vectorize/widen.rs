@@ -149,7 +149,7 @@ impl<'w, 'a, 'e> Widener<'w, 'a, 'e> {
     fn first_carried(&mut self, id: NodeId, start: Value) -> (Value, Value) {
         let node = &self.plan[id];
         match node.op {
-            Op::OrderedSum => (start, start),
+            Op::OrderedSum | Op::Count => (start, start),
             Op::Recurrence => {
                 let poison = self.out.editor.cx.poison(self.vector_type(node.ty)).into();
                 (build_insert(self.out.editor, poison, start, self.width - 1), start)
@@ -170,7 +170,7 @@ impl<'w, 'a, 'e> Widener<'w, 'a, 'e> {
                     });
                     self.out.advance(induction, phi.into(), distance)
                 }
-                Op::OrderedSum => self.scalars[&(id, self.width - 1)],
+                Op::OrderedSum | Op::Count => self.scalars[&(id, self.width - 1)],
                 _ => self.vector(node.operands[1]),
             };
             self.out.editor.add_incoming(phi, next, self.out.block);
@@ -272,6 +272,14 @@ impl<'w, 'a, 'e> Widener<'w, 'a, 'e> {
             (Op::OrderedSum, _) => {
                 let operands = [self.phis[&id].0.into(), self.vector(node.operands[1])];
                 let sum = self.out.editor.call_intrinsic(Intrinsic::VectorReduceFadd, node.ty, &operands);
+                self.define_lane(id, self.width - 1, sum.into());
+            }
+            (Op::Count, _) => {
+                let (mask, word) = (self.vector(node.operands[1]), Type::int(self.width));
+                let bits = self.out.editor.cast(Opcode::BitCast, mask, word);
+                let count = self.out.editor.call_intrinsic(Intrinsic::Ctpop, word, &[bits.into()]);
+                let count = self.out.resize(count.into(), node.ty, false);
+                let sum = self.out.editor.binary(Opcode::Add, Flags::empty(), self.phis[&id].0, count);
                 self.define_lane(id, self.width - 1, sum.into());
             }
             (Op::Compute(_) | Op::Address(_), Form::Vector) => {

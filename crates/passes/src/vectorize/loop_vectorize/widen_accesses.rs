@@ -1,7 +1,7 @@
 //! Builds the loads and stores of a vector loop.
 
 use sloyd_analysis::Pointers;
-use sloyd_ir::{Align, Attr, Const, Flags, Inst, Intrinsic, MdKind, Type, Value};
+use sloyd_ir::{Align, Attr, Const, Flags, Inst, Intrinsic, MdKind, Opcode, Type, Value};
 use sloyd_transform::{build_concatenation, build_permute, shared_attachments, vector_of};
 
 use super::plan::{Form, Group, Operand, Widening};
@@ -39,10 +39,22 @@ impl Widener<'_, '_, '_> {
         let align = self.lane_align(access);
         let inst = match value {
             Some(value) => self.out.editor.store(value, address, align),
-            None => self.out.editor.load(self.plan[id].ty, address, align),
+            None => self.load(&[access], self.plan[id].ty, address, align),
         };
         self.define_lane(id, lane, inst.into());
         self.keep_metadata(&[access], inst);
+    }
+
+    /// A load for these accesses.
+    fn load(&mut self, accesses: &[usize], ty: Type, address: Value, align: Align) -> Inst {
+        let editor = &mut *self.out.editor;
+        let size = editor.cx.store_size(ty).and_then(|size| size.fixed()).expect("a fixed type");
+        if !accesses.iter().any(|&access| self.plan.accesses[access].is_bytewise) {
+            return editor.load(ty, address, align);
+        }
+        let bytes = editor.load(vector_of(editor.cx, Type::I8, size as u32), address, align);
+        let frozen = editor.unary(Opcode::Freeze, Flags::empty(), bytes);
+        editor.cast(Opcode::BitCast, frozen, ty)
     }
 
     /// What the original promises holds only in the lanes where it runs.
@@ -145,7 +157,7 @@ impl Widener<'_, '_, '_> {
                 let poison = self.out.editor.cx.poison(ty).into();
                 let load = match mask {
                     Some(mask) => self.masked_call(Intrinsic::MaskedLoad, ty, &[address, mask, poison], align),
-                    None => self.out.editor.load(ty, address, align),
+                    None => self.load(&[access], ty, address, align),
                 };
                 self.keep_metadata(&[access], load);
                 let loaded = self.turned(access, load.into());
@@ -208,7 +220,7 @@ impl Widener<'_, '_, '_> {
             self.out.editor.store(records, address, align)
         } else {
             let ty = vector_of(self.out.editor.cx, plan[plan.accesses[leader].node].ty, width * factor);
-            let records = self.out.editor.load(ty, address, align);
+            let records = self.load(&members, ty, address, align);
             for (field, member) in (0..).zip(&group.members) {
                 let Some(member) = *member else { continue };
                 let lanes = (0..width).map(|lane| turn(lane * factor + field));

@@ -135,10 +135,7 @@ impl Scales<'_> {
 
     fn source_cost(&mut self, source: &Source, element: Type, at: Inst) -> f32 {
         let (function, unit) = (self.function, self.unit);
-        let shuffle = |lanes: &[u32], count: u32| match Shuffle::of_mask(lanes, count) {
-            Some(shuffle) => unit.shuffle_cost(shuffle, element, count.max(lanes.len() as u32)),
-            None => 0,
-        };
+        let shuffle = |lanes: &[u32], count: u32| unit.mask_cost(element, lanes, count);
         let cost = match source {
             Source::Entry(entry, lanes) => shuffle(lanes, self.tree.entries[*entry].scalars.len() as u32),
             Source::Shuffle([vector, _], lanes) => {

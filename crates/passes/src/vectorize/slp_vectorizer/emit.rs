@@ -2,7 +2,7 @@
 
 use sloyd_analysis::cfg::terminator_of;
 use sloyd_ir::{Const, Editor, Flags, Inst, MdKind, Opcode, Value};
-use sloyd_target::{Operation, Shuffle};
+use sloyd_target::Operation;
 use sloyd_transform::{
     build_concatenation, build_extract, build_insert, build_operation, build_permute, build_splat, erase_dead,
     erase_with_poison, shared_attachments, vector_of,
@@ -134,7 +134,7 @@ impl Emitter<'_, '_> {
         match source {
             Source::Entry(entry, lanes) => {
                 let count = self.tree.entries[*entry].scalars.len();
-                let is_whole = lanes.len() == count && Shuffle::of_mask(lanes, count as u32).is_none();
+                let is_whole = lanes.iter().copied().eq(0..count as u32);
                 if is_whole { parts[0] } else { build_permute(editor, parts[0], lanes.iter().copied()) }
             }
             Source::Halves(_) => build_concatenation(editor, &parts),

@@ -4,13 +4,15 @@
 //! |---|---|
 //! | `extract(a, i) + extract(b, i)` | `extract(a + b, i)` |
 //! | `insert(C, x, i) + insert(D, y, i)` | `insert(C + D, x + y, i)` |
-//! | `shuffle(a + c, b + c)`, `shuffle(zext a, zext b)` | `shuffle(a, b) + shuffle(c, c)`, `zext shuffle(a, b)` |
+//! | `shuffle(a + b, c + d)`, and shuffles of shuffles | `shuffle(a, c) + shuffle(b, d)`, where shuffles then cancel |
 //! | a load of a vector whose lanes are only extracted | loads of those lanes |
 //! | `store(insert(load p, x, i), p)` | a store of that lane |
 
+mod reorder;
+
 use sloyd_analysis::{AliasAnalysis, Effects, Facts, Inspect, fold_with};
 use sloyd_ir::{Editor, Flags, Function, Inst, Opcode, Type, Value};
-use sloyd_target::{Operation, SecondOperand, Shuffle, VectorUnit};
+use sloyd_target::{Operation, SecondOperand, VectorUnit};
 use sloyd_transform::{build_operation, erase_dead, vector_of};
 
 use crate::{Analyses, FunctionPass, Report};
@@ -53,7 +55,7 @@ impl Combiner<'_, '_> {
         let replacement = match self.editor[inst].opcode {
             Opcode::Load => return self.scalarize_load(inst),
             Opcode::Store => return self.store_one_lane(inst),
-            Opcode::ShuffleVector => self.shuffle_operands(inst),
+            Opcode::ShuffleVector => reorder::reorder(self.editor, &self.unit, inst),
             opcode if opcode.is_binary() || opcode.is_compare() => {
                 self.combine_extracts(inst).or_else(|| self.scalarize_inserts(inst))
             }
@@ -123,43 +125,6 @@ impl Combiner<'_, '_> {
         let (element, flags) = (function.cx.scalar_type(function[inst].ty), function[inst].flags);
         let scalar = build_operation(self.editor, operation, flags, element, &[a, b]);
         Some(self.editor.insert_element(rest, scalar, index).into())
-    }
-
-    fn shuffle_operands(&mut self, shuffle: Inst) -> Option<Value> {
-        let function = self.editor.function();
-        let [Some(a), Some(b)] = [0, 1].map(|index| function.operand(shuffle, index).as_inst()) else { return None };
-        let operation =
-            Operation::of(function, a).filter(|&own| matches!(own, Operation::Plain(_) | Operation::Compare(_)))?;
-        let (element, lanes) = self.shape(a.into())?;
-        let (source, source_lanes) = self.shape(function.operand(a, 0))?;
-        let is_alike = Operation::of(function, b) == Some(operation)
-            && source_lanes == lanes
-            && function.type_of(function.operand(a, 0)) == function.type_of(function.operand(b, 0));
-        let is_harmless =
-            !function[a].opcode.is_int_division() && !matches!(function[a].opcode, Opcode::Select | Opcode::Freeze);
-        if !is_alike || !is_harmless || !function.has_one_use(a) || !function.has_one_use(b) {
-            return None;
-        }
-        let mask = function.indices(shuffle);
-        let wide = lanes.max(mask.len() as u32);
-        let moves = |mask: &[u32], element: Type| {
-            Shuffle::of_mask(mask, lanes).map_or(0, |kind| self.unit.shuffle_cost(kind, element, wide))
-        };
-        let one_sided: Vec<u32> = mask.iter().map(|&lane| if lane < 2 * lanes { lane % lanes } else { lane }).collect();
-        let pairs: Vec<(Value, Value)> =
-            function.operands(a).iter().copied().zip(function.operands(b).iter().copied()).collect();
-        let pair_cost = |&(x, y): &(Value, Value)| match (x.is_const() && y.is_const(), x == y) {
-            (true, _) => 0,
-            (_, true) => moves(&one_sided, source),
-            _ => moves(mask, source),
-        };
-        let after = self.cost(a, operation, mask.len() as u32) + pairs.iter().map(pair_cost).sum::<u32>();
-        if after >= 2 * self.cost(a, operation, lanes) + moves(mask, element) {
-            return None;
-        }
-        let (ty, flags, mask) = (function[shuffle].ty, function[a].flags & function[b].flags, mask.to_vec());
-        let operands: Vec<Value> = pairs.into_iter().map(|(x, y)| self.editor.shuffle(x, y, &mask).into()).collect();
-        Some(build_operation(self.editor, operation, flags, ty, &operands))
     }
 
     /// Whether an index surely names a lane that has an address. One that does not gives poison, but no fault.
