@@ -45,7 +45,7 @@ impl Writer<'_> {
 
     fn any_address(&mut self) -> String {
         let array = pick(self.random, &["%p", "%p", "%q", "%q", "%either", "%row"]);
-        let (scale, offset) = (pick(self.random, &[1, 1, 1, 1, 1, 2]), self.random.u8(..3));
+        let (scale, offset) = (pick(self.random, &[1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 2]), self.random.u8(..3));
         self.address(array, scale, offset)
     }
 
@@ -85,13 +85,13 @@ impl Writer<'_> {
     }
 
     fn memory_statement(&mut self) {
-        match self.random.u8(..7) {
-            0 => {
-                let (value, address) = (pick(self.random, &["0", "-1", "7"]), self.any_address());
+        match self.random.u8(..8) {
+            0 | 7 => {
+                let (value, address) = (pick(self.random, &["0", "0", "-1", "-1", "7"]), self.any_address());
                 self.store(value, &address);
             }
             1 => {
-                for offset in [self.random.u8(..3), 1] {
+                for offset in [pick(self.random, &[0, 0, 0, 2, 1]), 1] {
                     let (value, address) = (pick(self.random, &["0", "0", "0", "-1"]), self.address("%p", 2, offset));
                     self.store(value, &address);
                 }
@@ -101,7 +101,7 @@ impl Writer<'_> {
                 self.store(&value, &address);
             }
             4 | 5 => {
-                let [from, to] = pick(self.random, &[[0, 1], [1, 0]]).map(|offset| self.address("%p", 1, offset));
+                let [from, to] = pick(self.random, &[[0, 1], [0, 1], [0, 1], [1, 0]]).map(|offset| self.address("%p", 1, offset));
                 let old = self.value(format!("load {}, ptr {from}", self.ty));
                 let new = self.value(format!("mul {} {old}, 5", self.ty));
                 self.store(&new, &to);
@@ -174,8 +174,8 @@ fn program(random: &mut Rng, control: u8) -> Case {
     let (before, after) = arrays(random);
     let ty = pick(random, &["i8", "i16", "i32"]);
     let end = pick(random, &["%n", "%n", "%n", "%n", "%few", "3", "20", "23"]);
-    let (start, step, test) = match random.u8(..5) {
-        0 => (end, "add nsw i32 %i, -1", "icmp ne i32 %next, 0".into()),
+    let (start, step, test) = match random.u8(..12) {
+        0 | 2 => (end, "add nsw i32 %i, -1", "icmp ne i32 %next, 0".into()),
         1 => ("0", "add nuw nsw i32 %i, 2", format!("icmp ult i32 %next, {end}")),
         _ => ("0", "add nuw nsw i32 %i, 1", format!("icmp ne i32 %next, {end}")),
     };
@@ -189,7 +189,7 @@ fn program(random: &mut Rng, control: u8) -> Case {
     let (block, sum) = ("loop".into(), "%sum".into());
     let mut writer = Writer { random, ty, text: String::new(), block, sum, results: Vec::new(), names: 0 };
     writer.accumulate("%i");
-    let statements = if control == 0 { pick(writer.random, &[1, 1, 1, 2, 2, 3]) } else { writer.random.u8(1..4) };
+    let statements = if control == 0 { pick(writer.random, &[1, 1, 1, 1, 1, 2, 2, 3]) } else { writer.random.u8(1..4) };
     for _ in 0..statements {
         if writer.random.u8(..8) < control { writer.control_statement() } else { writer.memory_statement() }
     }
