@@ -1,7 +1,7 @@
 //! `deadargelim`: parameters and results that nothing needs go, from the functions whose calls are all known.
 //!
-//! The analysis is optimistic. A value that is only passed on or returned is dead until the parameter or the result that
-//! it becomes is found live, so one that just goes round a recursion is dead too.
+//! The analysis is optimistic. A value that is only passed on or returned is dead until the parameter or the result
+//! that it becomes is found live, so one that just goes round a recursion is dead too.
 //!
 //! Other functions keep their signatures, and their callers pass poison for a parameter that has no use.
 
