@@ -101,7 +101,8 @@ impl Writer<'_> {
                 self.store(&value, &address);
             }
             4 | 5 => {
-                let [from, to] = pick(self.random, &[[0, 1], [0, 1], [0, 1], [1, 0]]).map(|offset| self.address("%p", 1, offset));
+                let [from, to] =
+                    pick(self.random, &[[0, 1], [0, 1], [0, 1], [1, 0]]).map(|offset| self.address("%p", 1, offset));
                 let old = self.value(format!("load {}, ptr {from}", self.ty));
                 let new = self.value(format!("mul {} {old}, 5", self.ty));
                 self.store(&new, &to);

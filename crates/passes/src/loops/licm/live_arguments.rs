@@ -30,7 +30,8 @@ pub(super) fn is_safe_load_at(function: Function<'_>, load: Inst, block: Block) 
     let is_frozen = [AttrKind::NoAlias, AttrKind::ReadOnly].into_iter().all(|kind| function.cx.has_attr(attrs, kind));
     let shows_life = |inst: Inst| {
         function.is_simple_access(inst)
-            && function.accessed_pointer(inst).is_some_and(|other| function.displaced(other).base == start.base)
+            && MemoryLocation::of(function, inst)
+                .is_some_and(|other| other.size() != Some(0) && function.displaced(other.pointer).base == start.base)
     };
 
     let mut pending = vec![(block, false)];
