@@ -157,7 +157,8 @@ impl<'a> Machine<'a, '_> {
         if self.note_builtin(call, name) {
             return;
         }
-        if is_defined && !self.world.hides_bodies {
+        // Even a pass on one function sees the body of a call of that function.
+        if is_defined && (!self.world.hides_bodies || call.direct_callee() == Some(self.function.id)) {
             self.doubt(format!("the body of {name} is not looked into"));
         } else if call.direct_callee().is_none()
             && self.world.functions[1].all_insts().any(|inst| self.target_knows_callee(inst))
