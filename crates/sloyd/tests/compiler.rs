@@ -448,3 +448,83 @@ fn an_interrupted_linker_leaves_no_half_of_a_program() {
     let ran = project.shell("install ld.txt ld; sloyd cc -O2 --ld-path=./ld squares.c; echo $?; ls a.out");
     assert_eq!(ran.out, "143\n");
 }
+
+const LOOPS: &str = "void g(int);
+static int twice(int x) { return 2 * x; }
+void doubled(int *restrict a, int *restrict b, int n) {
+  for (int i = 0; i < n; i++) a[i] = twice(b[i]);
+}
+__attribute__((noinline)) void pair(double *restrict a, double *restrict b) { a[0] = b[0] * 3; a[1] = b[1] * 3; }
+void calls(double *a, double *b, int n) {
+  for (int i = 0; i < n; i++) g(i);
+  pair(a, b);
+}
+void three(void) { for (int i = 0; i < 3; i++) g(i); }
+";
+
+#[test]
+fn flags_turn_vectors_and_unrolling_off() {
+    let project = Project::new();
+    project.write("loops.c", LOOPS);
+    for (flags, expected) in [
+        ("-O2", [true, true, true]),
+        ("-O1", [false, false, false]),
+        ("-O2 -fno-vectorize", [false, true, true]),
+        ("-O2 -fno-slp-vectorize", [true, false, true]),
+        ("-O2 -fno-unroll-loops", [true, true, false]),
+    ] {
+        let text = project.shell(&format!("sloyd cc {flags} -S -emit-llvm loops.c -o -")).ok();
+        assert_eq!(["x i32>", "x double>", "@g(i32 noundef 2)"].map(|sign| text.contains(sign)), expected, "{flags}");
+    }
+}
+
+#[test]
+fn remarks_say_what_was_done_and_why_not() {
+    let project = Project::new();
+    project.write("loops.c", LOOPS);
+    let told =
+        project.shell("sloyd cc -O2 -Rpass='inline|loop-vec' -Rpass-missed='inline|loop-vec' -c loops.c -o told.o");
+    let lines: Vec<&str> = told.err.lines().filter(|line| !line.starts_with("loops.c:11:")).collect();
+    assert_eq!(
+        lines,
+        [
+            "loops.c:4:38: remark: 'twice' inlined into 'doubled': this is its only call [-Rpass=inline]",
+            "loops.c:9:3: remark: 'pair' not inlined into 'calls': it is `noinline`, an allocator, replaceable, or \
+             compiled with other options [-Rpass-missed=inline]",
+            "loops.c:4:3: remark: vectorized loop (vectorization width: 4, interleaved count: 2) [-Rpass=loop-vectorize]",
+            "loops.c:8:3: remark: loop not vectorized: it has a call with no form for vectors [-Rpass-missed=loop-vectorize]",
+        ]
+    );
+    let code = "objcopy -O binary -j .text";
+    project.shell(&format!("sloyd cc -O2 -c loops.c && {code} loops.o a && {code} told.o b && cmp a b")).ok();
+}
+
+#[test]
+fn a_pragma_is_honoured_or_gets_a_warning() {
+    let project = Project::new();
+    let compile = |pragma: &str, body: &str, flags: &str| {
+        let head = "void g(int); void f(int *a, int *b, int n) {";
+        project.write("pragma.c", &format!("{head}\n#pragma {pragma}\nfor (int i = 0; i < n; i++) {body};\n}}\n"));
+        project.shell(&format!("sloyd cc -O1 -fopenmp-simd {flags} -S -emit-llvm pragma.c -o -"))
+    };
+    for (pragma, sign) in [
+        ("clang loop vectorize(enable)", "x i32>"),
+        ("clang loop vectorize_width(16) interleave_count(1)", "<16 x i32>"),
+        ("omp simd simdlen(8)", "x i32>"),
+        ("unroll 4", "xtraiter"),
+    ] {
+        let ran = compile(pragma, "a[i] += b[i]", "-fno-discard-value-names");
+        assert!(ran.out.contains(sign) && ran.err.is_empty(), "{pragma}: {ran:?}");
+    }
+    let failing = |flags: &str| compile("clang loop vectorize(enable)", "g(i)", flags).err;
+    let warning = "loop not vectorized, though a pragma asks for it [-Wpass-failed=transform-warning]\n";
+    assert_eq!(failing("-g"), format!("pragma.c:3:1: warning: {warning}"));
+    assert_eq!(failing(""), format!("pragma.c: warning: in function 'f': {warning}"));
+    assert_eq!(failing("-Wno-pass-failed"), "");
+    assert!(
+        project
+            .shell("sloyd cc -O1 -Werror -c pragma.c")
+            .err
+            .starts_with("sloyd: note: clang optimizes pragma.c itself")
+    );
+}

@@ -24,7 +24,7 @@ use sloyd_ir::{AttrKind, AttrSet, Block, Editor, Function, GlobalId, Inst, Modul
 use sloyd_transform::{CalleeSummary, merge_into_predecessor, remove_unused, split_block};
 
 use crate::options::{MadeForCallGraph, reject_options};
-use crate::{CallGraphPass, Callees, Finished, Report, Settings};
+use crate::{CallGraphPass, Callees, Finished, Remark, RemarkKind, Report, Settings};
 use compatible::Pairing;
 use cost::Callee;
 
@@ -106,17 +106,29 @@ impl CallGraphPass for Inliner<'_> {
                 is_seldom_reached: is_cold,
             };
             let lineage = std::iter::successors(origin, |&index| history[index].1).map(|index| history[index].0);
-            let pays = || {
-                lineage.clone().count() < MAX_DEPTH
-                    && self
-                        .threshold
-                        .is_some_and(|threshold| cost::pays(caller, inst, callee, threshold, self.is_early))
-                    && compatible::may_inline_freely(caller, inst, callee)
+            let obstacle = if !compatible::may_inline(caller, inst, callee) {
+                Some(("NotViable", "its body cannot stand in another function, or not in this one"))
+            } else if lineage.clone().any(|id| id == callee.function.id) {
+                Some(("Recursive", "it is recursive"))
+            } else if is_mandatory {
+                None
+            } else if !compatible::may_inline_freely(caller, inst, callee) {
+                Some(("NeverInline", "it is `noinline`, an allocator, replaceable, or compiled with other options"))
+            } else if lineage.count() >= MAX_DEPTH {
+                Some(("TooDeep", "too many calls above it have been inlined"))
+            } else if !self.threshold.is_some_and(|limit| cost::pays(caller, inst, callee, limit, self.is_early)) {
+                Some((
+                    "TooCostly",
+                    if is_cold { "it is too large for a call that seldom runs" } else { "it is too large" },
+                ))
+            } else {
+                None
             };
-            if !compatible::may_inline(caller, inst, callee)
-                || lineage.clone().any(|id| id == callee.function.id)
-                || !(is_mandatory || pays())
-            {
+            // What the early run leaves is weighed again.
+            if self.settings.wants_remarks && (obstacle.is_none() || !self.is_early) {
+                report.remarks.push(remark(caller, inst, callee, obstacle));
+            }
+            if obstacle.is_some() {
                 continue;
             }
             let new_calls = splice::inline(editor, self.settings, inst, callee);
@@ -148,6 +160,23 @@ impl CallGraphPass for Inliner<'_> {
             report.count("inline", "functions removed", remove_unused(module, |id| was_candidate[id.index()]));
         }
     }
+}
+
+/// `obstacle` is the remark's name and the reason, for a call that stays.
+fn remark(caller: Function<'_>, call: Inst, callee: Callee<'_>, obstacle: Option<(&str, &str)>) -> Remark {
+    let [inner, outer] = [callee.function.id, caller.id].map(|id| String::from_utf8_lossy(caller.cx.global_name(id)));
+    let (kind, name, message) = match obstacle {
+        Some((name, reason)) => (RemarkKind::Missed, name, format!("'{inner}' not inlined into '{outer}': {reason}")),
+        None => {
+            let reason = match (is_mandatory(caller, call), callee.is_called_once) {
+                (true, _) => "it is `alwaysinline`",
+                (_, true) => "this is its only call",
+                _ => "it is small enough",
+            };
+            (RemarkKind::Passed, "Inlined", format!("'{inner}' inlined into '{outer}': {reason}"))
+        }
+    };
+    Remark::new(kind, "inline", name, caller.id, caller.location(call), message)
 }
 
 fn finished_callee<'a>(caller: Function<'_>, inst: Inst, callees: Callees<'_, 'a>) -> Option<&'a Finished<'a>> {

@@ -20,12 +20,12 @@ use sloyd_analysis::cfg::{inner_insts, terminator_of};
 use sloyd_analysis::scev::Scev;
 use sloyd_ir::{Block, Editor, Function, Inst, Md, Value};
 use sloyd_transform::{
-    ClonableLoop, ScevExpander, Simplify, canonicalize_loops, erase_dead, fold_terminator, merge_into_predecessor,
-    prepare_for_cloning, remove_trivial_phis, remove_unreachable,
+    ClonableLoop, ScevExpander, Simplify, canonicalize_loops, erase_dead, fold_terminator, loop_location,
+    merge_into_predecessor, prepare_for_cloning, remove_trivial_phis, remove_unreachable,
 };
 
 use crate::options::Made;
-use crate::{Analyses, FunctionPass, Report, Settings};
+use crate::{Analyses, FunctionPass, Remark, RemarkKind, Report, Settings};
 
 const MAX_ROUNDS: usize = 4;
 /// What it may cost to compute a trip count, unless the source asks for unrolling.
@@ -51,15 +51,15 @@ struct LoopUnroll<'a> {
 }
 
 pub fn make<'a>(options: &[String], settings: &'a Settings) -> Made<'a> {
-    Ok(Box::new(LoopUnroll { name: "loop-unroll", settings, options: parse(options, false)? }))
+    Ok(Box::new(LoopUnroll { name: "loop-unroll", settings, options: parse(options, settings, false)? }))
 }
 
 pub fn make_full<'a>(options: &[String], settings: &'a Settings) -> Made<'a> {
-    Ok(Box::new(LoopUnroll { name: "loop-unroll-full", settings, options: parse(options, true)? }))
+    Ok(Box::new(LoopUnroll { name: "loop-unroll-full", settings, options: parse(options, settings, true)? }))
 }
 
-fn parse(words: &[String], only_full: bool) -> Result<Options, String> {
-    let mut options = Options { only_full, ..Options::default() };
+fn parse(words: &[String], settings: &Settings, only_full: bool) -> Result<Options, String> {
+    let mut options = Options { only_full, only_when_forced: !settings.tuning.unrolls_loops, ..Options::default() };
     for word in words {
         let unknown = || format!("unknown option '{word}'");
         if let Some(number) = word.strip_prefix("full-unroll-max=") {
@@ -102,6 +102,19 @@ enum Method {
     Runtime { factor: u64, exit: Exit, count: Scev, is_forced: bool },
 }
 
+impl Method {
+    /// The name and the words of its remark.
+    fn describe(&self) -> (&'static str, String) {
+        match *self {
+            Self::Full { count, .. } => ("FullyUnrolled", format!("unrolled loop fully, into {} copies", count + 1)),
+            Self::Peel { count, .. } => ("Peeled", format!("peeled {count} of the loop's iterations")),
+            Self::Partial { factor, .. } | Self::Runtime { factor, .. } => {
+                ("PartialUnrolled", format!("unrolled loop by a factor of {factor}"))
+            }
+        }
+    }
+}
+
 struct Plan {
     target: ClonableLoop,
     method: Method,
@@ -136,10 +149,12 @@ impl LoopUnroll<'_> {
             _ => loops.outwards(plan.target.of).skip(1).any(|of| decide::is_forced(editor.function(), loops, of)),
         };
         let has_more = plans.iter().any(opens_more);
+        let locations: Vec<Md> =
+            plans.iter().map(|plan| loop_location(editor.function(), loops, plan.target.of)).collect();
         prepare_for_cloning(editor, loops, plans.iter().map(|plan| &plan.target));
 
         let mut blocks = Vec::new();
-        for (plan, count) in plans.iter().zip(counts) {
+        for ((plan, count), location) in plans.iter().zip(counts).zip(locations) {
             let mut unroller = edit::Unroller { editor, settings: self.settings, plan, blocks: &mut blocks };
             let what = match (&plan.method, count) {
                 (&Method::Full { count, exit }, _) => {
@@ -165,6 +180,10 @@ impl LoopUnroll<'_> {
                 (Method::Runtime { .. }, None) => continue,
             };
             report.count(self.name, what, 1);
+            if self.settings.wants_remarks {
+                let (name, message) = plan.method.describe();
+                report.remarks.push(Remark::new(RemarkKind::Passed, "loop-unroll", name, editor.id, location, message));
+            }
         }
         clean_up(editor, self.settings, &blocks);
         erase_dead(editor, maybe_dead);
