@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use sloyd_ir::{Block, Opcode, Predicate, Value};
+use sloyd_ir::{Block, Flags, Int, Opcode, Predicate, Value};
 use smallvec::SmallVec;
 
 use super::{Bounds, ScalarEvolution, Scev, ScevKind};
@@ -175,8 +175,23 @@ impl ScalarEvolution<'_> {
         if self.as_constant(expr).is_none() {
             bounds = self.narrowed(bounds, expr, point);
         }
+        if bounds.least(false).is_zero() && self.is_length_of_nonempty(expr, point) {
+            bounds = bounds.within(&Range::new(Int::one(self.width(expr)), Int::all_ones(self.width(expr))));
+        }
         self.cache.local_bounds.insert(question, bounds.clone());
         bounds
+    }
+
+    /// Whether it is `(end - begin) / size`, exactly, where the two ends are known to differ.
+    fn is_length_of_nonempty(&mut self, expr: Scev, point: Point) -> bool {
+        let function = self.facts.function;
+        let ScevKind::Unknown(length) = *self.kind(expr) else { return false };
+        let Some(division) = length.as_inst().filter(|&inst| function[inst].flags.contains(Flags::EXACT)) else {
+            return false;
+        };
+        let Some(ends) = function.operands_of(function.operand(division, 0), Opcode::Sub) else { return false };
+        let [Some(end), Some(begin)] = ends.map(|end| self.of(end)) else { return false };
+        self.deeper(|scev| Some(scev.is_known(Predicate::Ne, end, begin, point))) == Some(true)
     }
 
     /// Whether `a <= b` everywhere.

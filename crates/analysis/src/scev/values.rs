@@ -223,7 +223,7 @@ impl ScalarEvolution<'_> {
         let mut increments = Vec::new();
         let mut budget = MAX_INCREMENT_SEARCH;
         if !self.find_increments(phi, next, of, &mut budget, &mut increments) {
-            return None;
+            return self.of_trailing_phi(of, start, next);
         }
         // While its amounts are worked out, the phi stands for itself, and so any that depends on it is of no use.
         let itself = self.intern(ScevKind::Unknown(phi.into()), width);
@@ -242,6 +242,21 @@ impl ScalarEvolution<'_> {
         }
         let is_polynomial = self.is_invariant(start, of) && self.degree(step, of) < super::polynomials::MAX_DEGREE;
         is_polynomial.then(|| self.add_rec(AddRec { start, step, of, flags }))
+    }
+
+    /// A phi that takes another of its header, and starts one step behind that: `previous = i`.
+    fn of_trailing_phi(&mut self, of: Loop, start: Value, next: Value) -> Option<Scev> {
+        let function = self.facts.function;
+        let source = function.operands_of(next, Opcode::Trunc).map_or(next, |[wide]| wide);
+        function.as_op(source, Opcode::Phi).filter(|&ahead| function.block_of(ahead) == self.loops.header(of))?;
+        let (start, next) = (self.of(start)?, self.of(next)?);
+        let ahead = self.as_affine_in(next, of).filter(|_| !self.is_pointer(start))?;
+        let second = self.add(&[start, ahead.step]);
+        if self.are_equal(second, ahead.start) {
+            Some(self.add_rec(AddRec { start, flags: Flags::empty(), ..ahead }))
+        } else {
+            None
+        }
     }
 
     /// Searches backwards, depth first, for a chain of increments that leads from the phi to `value`.

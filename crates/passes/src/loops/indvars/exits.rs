@@ -123,7 +123,11 @@ impl Rewriter<'_, '_> {
                 } else if earlier_counts.contains(&count) || self.scev().is_known(Predicate::Ult, most, count, entry) {
                     self.set_condition(exit, Const::bool(!exit.leaves_on));
                 } else if self.is_just_too_late(narrow, &counts) {
-                    self.leave_if_zero(exit, narrow);
+                    if self.scev().bounds_at(narrow, entry).least(false).is_zero() {
+                        self.leave_if_zero(exit, narrow);
+                    } else {
+                        self.set_condition(exit, Const::bool(!exit.leaves_on));
+                    }
                 }
                 earlier_counts.push(count);
             } else {

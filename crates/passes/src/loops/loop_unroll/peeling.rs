@@ -1,4 +1,4 @@
-//! How many first iterations to peel, so that the rest of the loop is simpler: a phi becomes invariant, a comparison of
+//! How many first iterations to peel, so that the rest of the loop is simpler: a phi becomes invariant or an induction variable, a comparison of
 //! an induction variable is decided, or an invariant load has been shown not to fault.
 
 use sloyd_analysis::cfg::terminator_of;
@@ -41,16 +41,30 @@ pub(super) fn plan(candidate: &Candidate<'_>, max_size: u64) -> Option<Method> {
     if count > 0 { Some(Method::Peel { count, decided }) } else { None }
 }
 
-/// After how many iterations a phi of the header has a value from outside the loop.
+/// After how many iterations a phi of the header has a value from outside the loop, or is an index that trails a counter.
 fn until_invariant(candidate: &Candidate<'_>, mut phi: Inst, most: u64) -> Option<u64> {
-    let function = candidate.function;
-    let header = function.block_of(phi);
+    let &Candidate { function, loops, of, .. } = candidate;
+    let is_counter = |phi: Inst| {
+        candidate
+            .analyses
+            .with_scev(function, |scev| scev.of(phi.into()).and_then(|own| scev.as_affine_in(own, of)).is_some())
+    };
+    let is_index = function
+        .users(phi)
+        .any(|user| matches!(function[user].opcode, Opcode::SExt | Opcode::ZExt | Opcode::GetElementPtr));
     for count in 1..=most {
-        let next = function.incoming_from(phi, candidate.latch)?;
-        if candidate.loops.is_invariant(&function, candidate.of, next) {
+        let mut next = function.incoming_from(phi, candidate.latch)?;
+        if loops.is_invariant(&function, of, next) {
             return Some(count);
         }
-        phi = function.as_op(next, Opcode::Phi).filter(|&next| function.block_of(next) == header)?;
+        if let Some([wide]) = function.operands_of(next, Opcode::Trunc) {
+            next = wide;
+        }
+        let ahead = function.as_op(next, Opcode::Phi).filter(|&next| function.block_of(next) == loops.header(of))?;
+        if is_index && is_counter(ahead) {
+            return if is_counter(phi) { None } else { Some(count) };
+        }
+        phi = ahead;
     }
     None
 }

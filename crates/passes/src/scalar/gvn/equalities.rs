@@ -16,7 +16,7 @@ pub fn propagate(editor: &mut Editor<'_>, dominators: &DomTree, inst: Inst) {
     let along = |editor: &mut Editor<'_>, target: Block, value: Value, known: Const| {
         if editor.successors(block).filter(|&other| other == target).count() == 1 {
             let is_only_way = dominators.edge_dominates(editor, block, target, target);
-            equate(editor, value, known, |body, slot| {
+            equate(editor, dominators, value, known, |body, slot| {
                 let is_on_edge = || {
                     body[body.user(slot)].opcode == Opcode::Phi
                         && body.block_of(body.user(slot)) == target
@@ -43,7 +43,7 @@ pub fn propagate(editor: &mut Editor<'_>, dominators: &DomTree, inst: Inst) {
             }
         }
         Opcode::Call if function.intrinsic(inst) == Some(Intrinsic::Assume) => {
-            equate(editor, editor.operand(inst, 0), Const::TRUE, |body, slot| {
+            equate(editor, dominators, editor.operand(inst, 0), Const::TRUE, |body, slot| {
                 dominators.dominates_use(body, inst.into(), slot)
             });
         }
@@ -52,7 +52,13 @@ pub fn propagate(editor: &mut Editor<'_>, dominators: &DomTree, inst: Inst) {
 }
 
 /// Puts `known` for `value`, and likewise for what follows from that, in the uses where it holds.
-fn equate(editor: &mut Editor<'_>, value: Value, known: Const, holds: impl Fn(&Body, Use) -> bool) {
+fn equate(
+    editor: &mut Editor<'_>,
+    dominators: &DomTree,
+    value: Value,
+    known: Const,
+    holds: impl Fn(&Body, Use) -> bool,
+) {
     const MAX_FACTS: usize = 16;
     let mut facts: smallvec::SmallVec<[(Value, Value); 4]> = smallvec::smallvec![(value, known.into())];
     for index in 0..MAX_FACTS {
@@ -74,16 +80,31 @@ fn equate(editor: &mut Editor<'_>, value: Value, known: Const, holds: impl Fn(&B
         } else if let Some((predicate, a, b)) = function.as_compare(old) {
             let predicate = if outcome { predicate } else { predicate.inverse() };
             let is_ordered = predicate == Predicate::FUeq && function.flags(old).contains(sloyd_ir::Flags::NNAN);
-            facts.extend(interchangeable(function, if is_ordered { Predicate::FOeq } else { predicate }, a, b));
+            facts.extend(interchangeable(
+                function,
+                dominators,
+                if is_ordered { Predicate::FOeq } else { predicate },
+                a,
+                b,
+            ));
         }
     }
 }
 
 /// The operand of a comparison that holds which may give way to the other, and that other.
-fn interchangeable(function: Function<'_>, predicate: Predicate, a: Value, b: Value) -> Option<(Value, Value)> {
-    // Constants are the oldest, and then come arguments.
-    let age = |value: Value| (!value.is_const(), value.as_inst(), value.as_arg());
-    let (old, new) = if age(a) > age(b) { (a, b) } else { (b, a) };
+fn interchangeable(
+    function: Function<'_>,
+    dominators: &DomTree,
+    predicate: Predicate,
+    a: Value,
+    b: Value,
+) -> Option<(Value, Value)> {
+    // Constants are the oldest, and then come arguments. An outer loop's counter must not give way to an inner one's.
+    let is_younger = match (a.as_inst(), b.as_inst()) {
+        (Some(later), Some(_)) => dominators.value_dominates(&function, b, later),
+        _ => (!a.is_const(), a.as_inst(), a.as_arg()) > (!b.is_const(), b.as_inst(), b.as_arg()),
+    };
+    let (old, new) = if is_younger { (a, b) } else { (b, a) };
     let is_same = match predicate {
         // Equal addresses may be based on different objects.
         Predicate::Eq => {
