@@ -129,3 +129,13 @@ pub fn build_concatenation(editor: &mut Editor<'_>, vectors: &[Value]) -> Value 
     }
     level[0]
 }
+
+/// A type for a `getelementptr` that steps by so many bytes, of which there are 1, 2, 4 or 8.
+pub fn stride_type(cx: &Context, bytes: u64) -> Type {
+    let integer = Type::int(8 * bytes as u32);
+    if cx.alloc_size(integer).and_then(|size| size.fixed()) == Some(bytes) {
+        integer
+    } else {
+        cx.array_type(Type::I8, bytes)
+    }
+}

@@ -134,7 +134,7 @@ impl LoopDistribute<'_> {
             let is_wanted = || {
                 may_pay
                     && stores > 1
-                    && !hints.has_any("llvm.loop.vectorize")
+                    && !hints.names().any(|name| name.starts_with(b"llvm.loop.vectorize"))
                     && !analyses.prefers_small_code(function, loops.header(of))
             };
             hints.bool(ENABLE).unwrap_or_else(is_wanted)
@@ -206,7 +206,12 @@ fn plan(scev: &mut ScalarEvolution<'_>, aliases: AliasAnalysis<'_>, of: Loop) ->
             _ => parts.push(Part { kind, insts }),
         }
     }
-    if parts.len() < 2 || !hints.is_set(ENABLE) && !pays(scev, of, &parts) {
+    // Two copies of a `freeze` could choose differently.
+    let is_shared =
+        |inst: &Inst| control.contains(inst) || parts.iter().filter(|part| part.insts.contains(inst)).count() > 1;
+    let mut freezes =
+        blocks.iter().flat_map(|&block| function.insts(block)).filter(|&inst| function[inst].opcode == Opcode::Freeze);
+    if parts.len() < 2 || freezes.any(|freeze| is_shared(&freeze)) || !hints.is_set(ENABLE) && !pays(scev, of, &parts) {
         return None;
     }
     let source = ClonableLoop::new(function, loops, of)?;

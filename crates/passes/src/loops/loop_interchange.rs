@@ -32,8 +32,8 @@ const LEAST_TRIP_COUNT: u64 = 8;
 /// Outside the inner loop. They are copied by recursion.
 const MAX_OUTER_INSTRUCTIONS: usize = 128;
 const MAX_ACCESSES: usize = 64;
-/// These are about one loop of the source, which an interchange would take apart.
-const PRAGMAS: [&str; 2] = ["llvm.loop.vectorize", "llvm.loop.unroll"];
+/// Any other hint is about one loop of the source, which an interchange would take apart.
+const HARMLESS_HINTS: [&str; 2] = ["llvm.loop.mustprogress", "llvm.loop.distribute.enable"];
 
 pub struct LoopInterchange<'a>(pub &'a Settings);
 
@@ -144,7 +144,7 @@ fn level(function: Function<'_>, loops: &Loops, of: Loop) -> Option<Level> {
     let hints = LoopHints::of(function, loops, of);
     if exiting != latch
         || conditional_branch(&function, latch).is_none()
-        || PRAGMAS.iter().any(|prefix| hints.has_any(prefix))
+        || hints.names().any(|name| !HARMLESS_HINTS.iter().any(|known| known.as_bytes() == name))
     {
         return None;
     }
@@ -186,7 +186,12 @@ fn nest(function: Function<'_>, loops: &Loops, inner: Loop) -> Option<Nest> {
     let has_results = !loops.blocks(outer.of).iter().all(|&block| function.insts(block).all(stays_inside));
     let has_other_phis = before[1..].iter().any(|&block| function.phis(block).next().is_some());
     let size: usize = before.iter().chain(&after).map(|&block| function.insts(block).count()).sum();
-    if is_all && !has_results && !has_other_phis && size <= MAX_OUTER_INSTRUCTIONS {
+    // A `freeze` that moved into the inner loop could choose anew in each iteration.
+    let freezes = before
+        .iter()
+        .chain(&after)
+        .any(|&block| function.insts(block).any(|inst| function[inst].opcode == Opcode::Freeze));
+    if is_all && !freezes && !has_results && !has_other_phis && size <= MAX_OUTER_INSTRUCTIONS {
         Some(Nest { outer, inner, before, after, guard })
     } else {
         None

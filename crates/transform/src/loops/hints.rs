@@ -72,9 +72,8 @@ impl<'a> LoopHints<'a> {
         self.operands(name).is_some()
     }
 
-    /// Whether the name of any hint starts so.
-    pub fn has_any(self, prefix: &str) -> bool {
-        self.entries().any(|entry| name_of(self.cx, entry).is_some_and(|name| name.starts_with(prefix.as_bytes())))
+    pub fn names(self) -> impl Iterator<Item = &'a [u8]> {
+        self.entries().filter_map(move |entry| name_of(self.cx, entry))
     }
 
     /// A hint with no operand counts as true.

@@ -114,9 +114,10 @@ impl Finder<'_, '_> {
         for (link, index) in to_quiet {
             self.plan[link].operands[index] = self.quieted(link, self.plan[link].operands[index]);
         }
-        // Partial results wrap where the whole would not.
+        // A lane's partial results are other values than the scalar loop's. They may wrap, or still be the start.
         for &link in &chain {
-            self.plan[link].flags &= Flags::FAST;
+            let is_choice = self.plan[link].is(Opcode::Select);
+            self.plan[link].flags &= Flags::FAST - Flags::POISON | if is_choice { Flags::empty() } else { flags };
             self.plan[link].original = None;
         }
         self.plan[phi].op = Op::Accumulator;

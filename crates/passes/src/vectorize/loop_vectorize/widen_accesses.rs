@@ -2,7 +2,7 @@
 
 use sloyd_analysis::Pointers;
 use sloyd_ir::{Align, Attr, Const, Flags, Inst, Intrinsic, MdKind, Opcode, Type, Value};
-use sloyd_transform::{build_concatenation, build_permute, shared_attachments, vector_of};
+use sloyd_transform::{build_concatenation, build_permute, shared_attachments, stride_type, vector_of};
 
 use super::plan::{Form, Group, Operand, Widening};
 use super::widen::Widener;
@@ -94,7 +94,7 @@ impl Widener<'_, '_, '_> {
             Some(known) => known,
             None => {
                 let (source, index) = match step {
-                    1 | 2 | 4 | 8 => (Type::int(8 * step as u32), self.index),
+                    1 | 2 | 4 | 8 => (stride_type(self.out.editor.cx, step as u64), self.index),
                     _ => (Type::I8, self.out.product(self.index, self.number(step))),
                 };
                 *self.stream_addresses[stream]

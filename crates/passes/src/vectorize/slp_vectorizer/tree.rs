@@ -62,7 +62,7 @@ struct Grower<'a> {
     aliases: AliasAnalysis<'a>,
     analyses: &'a Analyses,
     unit: &'a VectorUnit,
-    /// The seed's stores, which all move to after the tree's loads.
+    /// The seed's stores, which all move to the place of the first entry.
     sunk: &'a [Inst],
 }
 
@@ -287,6 +287,10 @@ impl Grower<'_> {
         let function = self.function;
         let is_store = function[access].opcode == Opcode::Store;
         let Some(location) = MemoryLocation::of(function, access) else { return false };
+        // Through a phi, the tree may have loads that come after its stores.
+        let stays_before = |store: Inst| {
+            self.sunk.contains(&store) && (is_store || function.comes_before(place, self.tree.entries[0].place))
+        };
         let mut queries = 0;
         let mut current = access;
         for _ in 0..MAX_DISTANCE {
@@ -298,7 +302,7 @@ impl Grower<'_> {
                 return false;
             }
             let matters = function.may_write_memory(current) || is_store && function.may_read_memory(current);
-            if !matters || self.sunk.contains(&current) {
+            if !matters || stays_before(current) {
                 continue;
             }
             queries += 1;

@@ -13,7 +13,7 @@ mod reorder;
 use sloyd_analysis::{AliasAnalysis, Effects, Facts, Inspect, fold_with};
 use sloyd_ir::{Editor, Flags, Function, Inst, Opcode, Type, Value};
 use sloyd_target::{Operation, SecondOperand, VectorUnit};
-use sloyd_transform::{build_operation, erase_dead, vector_of};
+use sloyd_transform::{build_operation, erase_dead, stride_type, vector_of};
 
 use crate::{Analyses, FunctionPass, Report};
 
@@ -158,12 +158,7 @@ impl Combiner<'_, '_> {
         let size = u64::from(self.unit.lane_bits(element) / 8);
         let offset = self.editor.function().as_u64(index).unwrap_or(1) * size;
         let align = self.editor.access(access).expect("an access").align.at_offset(offset);
-        let bytes = Type::int(8 * size as u32);
-        let stride = if self.editor.cx.alloc_size(bytes).and_then(|own| own.fixed()) == Some(size) {
-            bytes
-        } else {
-            self.editor.cx.array_type(Type::I8, size)
-        };
+        let stride = stride_type(self.editor.cx, size);
         (self.editor.gep(stride, Flags::INBOUNDS | Flags::NUSW, &[pointer, index]).into(), align)
     }
 

@@ -1,0 +1,30 @@
+; passes: loop-interchange
+; One frozen value would become one for each iteration.
+target datalayout = "e-m:e-i64:64-n8:16:32:64-S128"
+target triple = "x86_64-unknown-linux-gnu"
+
+define void @f(ptr %a, float %x) {
+entry:
+  br label %outer
+
+outer:
+  %i = phi i64 [ 0, %entry ], [ %i.next, %latch ]
+  %same = freeze float %x
+  br label %inner
+
+inner:
+  %j = phi i64 [ 1, %outer ], [ %j.next, %inner ]
+  %to = getelementptr inbounds [64 x float], ptr %a, i64 %j, i64 %i
+  store float %same, ptr %to
+  %j.next = add nuw nsw i64 %j, 1
+  %j.done = icmp eq i64 %j.next, 64
+  br i1 %j.done, label %latch, label %inner
+
+latch:
+  %i.next = add nuw nsw i64 %i, 1
+  %i.done = icmp eq i64 %i.next, 60
+  br i1 %i.done, label %exit, label %outer
+
+exit:
+  ret void
+}
