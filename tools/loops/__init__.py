@@ -1,0 +1,1 @@
+"""Differential testing of the vectorizers and the passes on nests, with generated loops."""
