@@ -64,6 +64,18 @@ def retarget(ir: str, target: str) -> str:
     return ir
 
 
+def hide_minima(ir: str) -> str:
+    """For AArch64, llc-22 makes `fminnm` of `x < 0 ? x : 0`, which is wrong for -0.0. It does not look through `freeze`."""
+
+    def freeze(match: re.Match[str]) -> str:
+        name, comparison = match.groups()
+        lanes = re.search(r"<(\d+) x", comparison)
+        type = f"<{lanes[1]} x i1>" if lanes else "i1"
+        return f"  %hidden.{name} = {comparison}\n  %{name} = freeze {type} %hidden.{name}"
+
+    return re.sub(r"^  %(\S+) = (fcmp .*(?:zeroinitializer|0\.000000e\+00).*)$", freeze, ir, flags=re.M)
+
+
 def count_vectorized(ir: str) -> int:
     """The functions with a loop that is marked as vectorized. One that was then unrolled in full is not counted."""
     marks = set(re.findall(r'^(!\d+) = !\{!"llvm.loop.isvectorized"', ir, re.M))
@@ -92,21 +104,24 @@ class Bench:
         outcome.run("reference", *CLANG, "-DTRACE", "-c", "-xc", "-", "-o", code, input=source.encode())
         return self.execute(outcome, X86, code, mode)
 
-    def attempt(self, source: str, record_of: str, folder: Path) -> Outcome:
+    def attempt(self, source: str, reference: str, folder: Path) -> Outcome:
         outcome = Outcome()
-        record = self.reference(outcome, record_of, folder, "record")
+        record = self.reference(outcome, reference, folder, "record")
         front_end = [*CLANG, "-O3", "-Xclang", "-disable-llvm-passes", "-S", "-emit-llvm", "-xc", "-", "-o", "-"]
         ir = outcome.run("front end", *front_end, input=source.encode()).decode()
         for target in self.targets:
             before, after, code = (folder / f"{target.replace('.', '')}{end}" for end in (".ll", "-O3.ll", ".o"))
+            triple = TARGETS[target][0]
             before.write_text(retarget(ir, target))
             try:
                 outcome.run("sloyd", self.sloyd, "opt", "-O3", "-j1", "-S", before, "-o", after)
-                outcome.run("llc", *LLC, after, "-o", code)
-                report = self.execute(outcome, TARGETS[target][0], code, "check", record)
+                optimized = after.read_text()
+                safe = hide_minima(optimized) if triple == AARCH64 else optimized
+                outcome.run("llc", *LLC, "-o", code, input=safe.encode())
+                report = self.execute(outcome, triple, code, "check", record)
             except ToolFailed as error:
                 raise ToolFailed(f"{target}: {error}") from None
-            outcome.vectorized[target] += count_vectorized(after.read_text())
+            outcome.vectorized[target] += count_vectorized(optimized)
             for line in report.decode().splitlines():
                 seed, what = line.split(" ", 1)
                 outcome.failures.append((int(seed), f"{target}, {what}"))
