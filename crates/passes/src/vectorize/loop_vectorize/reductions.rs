@@ -18,6 +18,9 @@ use sloyd_transform::ReductionKind;
 
 use super::plan::{Induction, Node, NodeId, Op, Operand, Plan, Reduction, Step, Tie, Widening};
 
+/// The most operations that one fold may have.
+const MAX_CHAIN: usize = 128;
+
 struct Finder<'a, 's> {
     function: Function<'s>,
     scev: &'a mut ScalarEvolution<'s>,
@@ -83,6 +86,9 @@ impl Finder<'_, '_> {
                 if !chain.contains(&user) {
                     chain.push(user);
                 }
+            }
+            if chain.len() > MAX_CHAIN {
+                return None;
             }
             position += 1;
         }

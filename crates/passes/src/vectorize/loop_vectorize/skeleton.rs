@@ -13,7 +13,9 @@
 use rustc_hash::FxHashMap;
 use sloyd_analysis::cfg::terminator_of;
 use sloyd_analysis::scev::Scev;
-use sloyd_ir::{Block, Detail, Editor, Flags, Inst, Intrinsic, Md, MdKind, Opcode, Position, Predicate, Type, Value};
+use sloyd_ir::{
+    Block, Const, Detail, Editor, Flags, Inst, Intrinsic, Md, MdKind, Opcode, Position, Predicate, Type, Value,
+};
 use sloyd_target::VectorUnit;
 use sloyd_transform::{ScevExpander, redirect_edges};
 
@@ -133,8 +135,8 @@ impl Skeleton<'_, '_> {
         }
         match plan.exit {
             Some(exit) => {
-                let is_done = self.editor.compare(Predicate::Eq, state.index, self.setup.count);
-                self.branch(is_done.into(), exit, scalar);
+                let is_done = self.are_equal(state.index, self.setup.count);
+                self.branch(is_done, exit, scalar);
                 for (&(phi, _), &value) in plan.live_outs.iter().zip(&state.live_outs) {
                     self.editor.add_incoming(phi, value, self.block);
                 }
@@ -181,17 +183,21 @@ impl Skeleton<'_, '_> {
         resumptions: &mut Vec<(State, Block)>,
     ) -> State {
         let multiples = self.editor.cx.int_of(self.plan.index_type, -i64::from(width));
-        let end = match self.editor.function().as_int(self.setup.count) {
-            Some(count) => self.editor.cx.int(count.and(&self.editor.cx.as_int(multiples).expect("an integer"))).into(),
+        let count = self.editor.function().as_u64(self.setup.count);
+        let end = match count {
+            Some(count) => {
+                self.editor.cx.int_of(self.plan.index_type, (count - count % u64::from(width)) as i64).into()
+            }
             None => self.editor.binary(Opcode::And, Flags::empty(), self.setup.count, multiples).into(),
         };
         let guard = self.block;
         let preheader = self.new_block("vector.ph");
         let mut join = None;
-        if may_skip {
+        // With a constant count, each stage has been chosen to have work.
+        if may_skip && count.is_none() {
             let skipped = *join.insert(self.new_block("vector.join"));
-            let is_empty = self.editor.compare(Predicate::Eq, before.index, end);
-            self.branch(is_empty.into(), skipped, preheader);
+            let is_empty = self.are_equal(before.index, end);
+            self.branch(is_empty, skipped, preheader);
         } else {
             self.editor.branch(preheader);
         }
@@ -290,6 +296,14 @@ impl Skeleton<'_, '_> {
                 let iterations = self.editor.cast(Opcode::UiToFp, iterations, ty);
                 self.editor.binary(Opcode::FMul, Flags::REASSOC, iterations, step).into()
             }
+        }
+    }
+
+    fn are_equal(&mut self, a: Value, b: Value) -> Value {
+        let function = self.editor.function();
+        match (function.as_int(a), function.as_int(b)) {
+            (Some(a), Some(b)) => Const::bool(a == b).into(),
+            _ => self.editor.compare(Predicate::Eq, a, b).into(),
         }
     }
 
