@@ -250,9 +250,10 @@ def nest(k: Kernel) -> list[str]:
     if k.chance(0.85):
         k.storage, k.is_loose = k.pick("global", "restrict"), False
     k.most, k.counter = 36, Index("i", 36)
-    outer, inner = k.pick("n", "n", "17", "32"), k.pick("m", "m", "n", "19", "32")
+    # A dependence is ruled out only where the count is known to stay within a row.
+    outer, inner = k.pick("n", "(n & 31)", "(n & 31)", "33", "36"), k.pick("m", "m", "m", "n", "(m & 31)", "35")
     # Rows of 16 run into each other.
-    row = k.pick("40", "40", "40", "16", outer, outer, inner)
+    row = k.pick(*["40"] * 6, "16", outer, outer, inner) if outer != "n" else k.pick("n", "n", "n", "40", inner)
 
     def cell(major: str, minor: str) -> Index:
         down, right = k.pick((1, 1), (1, 1), (1, 1), (k.pick(0, 1, 2), k.pick(0, 1, 2)))
@@ -266,11 +267,14 @@ def nest(k: Kernel) -> list[str]:
 
     def outside() -> list[str]:
         k.index = lambda: k.pick(k.counter, k.counter, k.counter.plus(1), cell("0", "i"))
-        return store(k) if k.chance(0.3) else []
+        return [f"SET({k.element(k.arrays[-1])}, {k.value(k.arrays[-1].type)});"] if k.chance(0.2) else []
 
     before, after = outside(), outside()
     k.index = lambda: k.pick(*[cell("j", "i")] * 7, cell("i", "j"), Index("j", k.most), k.counter)
-    if k.chance(0.35) and k.arrays[0].type != "ptr":
+    if k.chance(0.4):
+        array = k.arrays[0]
+        body = [f"SET({k.element(array, cell('j', 'i'))}, {k.value(array.type)});"]
+    elif k.chance(0.6) and k.arrays[0].type != "ptr":
         array, t = k.arrays[0], k.temporary()
         type, place = array.type, k.element(array, k.counter)
         before.append(f"{type} {t} = {k.pick(f'GET({place})', k.invariant(type))};")
