@@ -1,7 +1,7 @@
 //! The functions that a pass may have called in another way, because the module holds all their calls.
 
 use sloyd_ir::{
-    AttrKind, AttrSet, CallingConv, Function, GlobalId, Holder, Inst, Module, Opcode, References, TailKind,
+    AttrKind, AttrSet, CallingConv, Function, GlobalId, Holder, Inst, Intrinsic, Module, Opcode, References, TailKind,
 };
 
 /// Each call of a function, with its caller.
@@ -41,15 +41,19 @@ pub fn private_calls(module: &Module, references: &References, function: Functio
         }
         calls.push((id, inst));
     }
-    (!makes_musttail_call(function)).then_some(calls)
+    (!forwards_to_callee(function)).then_some(calls)
 }
 
-/// Such a call ties the function's signature to its callee's.
-fn makes_musttail_call(function: Function<'_>) -> bool {
+/// A `musttail` call ties the function's signature to its callee's, and a deoptimization its result.
+fn forwards_to_callee(function: Function<'_>) -> bool {
     let ends = function.blocks().filter_map(|block| function.terminator(block));
     ends.filter(|&end| function[end].opcode == Opcode::Ret).any(|ret| {
         // A `bitcast` may stand between the two.
         let mut before = std::iter::successors(Some(ret), |&inst| function.previous(inst)).take(3);
-        before.any(|inst| function.call(inst).is_some_and(|call| call.info.tail == TailKind::MustTail))
+        before.any(|inst| {
+            function.call(inst).is_some_and(|call| {
+                call.info.tail == TailKind::MustTail || call.intrinsic() == Some(Intrinsic::ExperimentalDeoptimize)
+            })
+        })
     })
 }

@@ -8,6 +8,7 @@
 use rustc_hash::FxHashMap;
 use sloyd_analysis::CallGraph;
 use sloyd_ir::{Arg, AttrKind, AttrSet, Context, Function, GlobalId, Inst, Module, Opcode, Type, Value};
+use sloyd_target::LibFunc;
 use sloyd_transform::{Calls, NewSignature, Param, erase_dead, is_promise, private_calls};
 
 use crate::{Report, Settings};
@@ -113,8 +114,10 @@ fn pass_poison(
 ) -> usize {
     use AttrKind::*;
     let Some(function) = module.function(id) else { return 0 };
+    // Other passes take a call of the library at its word, whatever the definition: `free(poison)` is undefined.
     if calls.is_empty()
         || function.is_replaceable()
+        || LibFunc::of(function.cx, id).is_some()
         || [Naked, OptNone, AllocSize, AllocKind].into_iter().any(|kind| function.has_attr(kind))
     {
         return 0;
