@@ -18,7 +18,7 @@ mod peeling;
 use rustc_hash::FxHashSet;
 use sloyd_analysis::cfg::{inner_insts, terminator_of};
 use sloyd_analysis::scev::Scev;
-use sloyd_ir::{Block, Editor, Function, Inst, Md, Value};
+use sloyd_ir::{Block, Editor, Flags, Function, Inst, Md, Opcode, Value};
 use sloyd_transform::{
     ClonableLoop, ScevExpander, Simplify, canonicalize_loops, erase_dead, fold_terminator, loop_location,
     merge_into_predecessor, prepare_for_cloning, remove_trivial_phis, remove_unreachable,
@@ -169,7 +169,8 @@ impl LoopUnroll<'_> {
                     unroller.unroll_partly(factor, exit);
                     "loops unrolled in part"
                 }
-                (&Method::Runtime { factor, exit, .. }, Some(count)) => {
+                (&Method::Runtime { factor, exit, .. }, Some(holder)) => {
+                    let count = unroller.editor.operand(holder, 0);
                     unroller.unroll_with_remainder(factor, exit, count);
                     "loops unrolled with a remainder"
                 }
@@ -205,21 +206,29 @@ impl LoopUnroll<'_> {
         plans
     }
 
-    /// For each plan that needs it, the backedge-taken count in the preheader, if it can be had.
+    /// For each plan that needs it, the backedge-taken count in the preheader, if it can be had. It is the operand of
+    /// an instruction that only holds it: the edit of another loop may take its last other use, and would then erase it.
     fn expand_counts(
         &self,
         editor: &mut Editor<'_>,
         analyses: &Analyses,
         plans: &[Plan],
         inserted: &mut Vec<Value>,
-    ) -> Vec<Option<Value>> {
+    ) -> Vec<Option<Inst>> {
         let mut cache = analyses.take_scev(editor);
         let mut expander = ScevExpander { editor, analyses, cache: &mut cache, simplify: self.settings, inserted };
         let expand = |plan: &Plan| {
             let Method::Runtime { count, is_forced, .. } = plan.method else { return None };
             let at = terminator_of(expander.editor, plan.target.preheader);
             let cost = expander.cost(count, at)?;
-            if cost <= MAX_COUNT_COST || is_forced { Some(expander.expand(count, at)) } else { None }
+            if cost > MAX_COUNT_COST && !is_forced {
+                return None;
+            }
+            let count = expander.expand(count, at);
+            expander.editor.build_before(at);
+            let holder = expander.editor.unary(Opcode::Freeze, Flags::empty(), count);
+            expander.inserted.push(holder.into());
+            Some(holder)
         };
         plans.iter().map(expand).collect()
     }

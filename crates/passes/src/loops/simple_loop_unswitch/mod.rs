@@ -12,7 +12,7 @@ mod trivial;
 
 use sloyd_analysis::{Facts, Inspect};
 use sloyd_ir::{Block, Const, Editor, Flags, Function, Inst, Loop, Loops, Opcode, Value};
-use sloyd_transform::{Simplify, canonicalize_loops, erase_dead};
+use sloyd_transform::{Simplify, canonicalize_loops};
 use smallvec::SmallVec;
 
 use crate::options::{Made, check_options};
@@ -104,8 +104,15 @@ fn frozen(editor: &mut Editor<'_>, value: Value, at: Inst) -> Value {
     frozen.into()
 }
 
-/// Puts constants for these values in a loop's blocks, and simplifies what uses them.
-fn specialize(editor: &mut Editor<'_>, simplify: &dyn Simplify, blocks: &[Block], known: &[(Value, Const)]) {
+/// Puts constants for these values in a loop's blocks, and simplifies what uses them. What falls out of use is
+/// added to `maybe_dead`, since erasing it could take along what the plan for another loop names.
+fn specialize(
+    editor: &mut Editor<'_>,
+    simplify: &dyn Simplify,
+    blocks: &[Block],
+    known: &[(Value, Const)],
+    maybe_dead: &mut Vec<Value>,
+) {
     let mut changed = Vec::new();
     for inst in blocks.iter().flat_map(|&block| editor.insts(block)).collect::<Vec<Inst>>() {
         for index in 0..editor.operands(inst).len() {
@@ -115,7 +122,7 @@ fn specialize(editor: &mut Editor<'_>, simplify: &dyn Simplify, blocks: &[Block]
             }
         }
     }
-    let mut maybe_dead = Vec::new();
+
     while let Some(inst) = changed.pop() {
         // A phi may be what closes a loop.
         if editor[inst].opcode != Opcode::Phi
@@ -127,5 +134,4 @@ fn specialize(editor: &mut Editor<'_>, simplify: &dyn Simplify, blocks: &[Block]
             maybe_dead.push(inst.into());
         }
     }
-    erase_dead(editor, maybe_dead);
 }

@@ -9,7 +9,8 @@ use sloyd_analysis::cfg::{distinct, terminator_of};
 use sloyd_ir::{AttrKind, Block, Body, Const, Editor, Function, Inst, Loop, Opcode, Predicate, Type, Value};
 use sloyd_target::code_size;
 use sloyd_transform::{
-    ClonableLoop, LoopHints, Simplify, SwitchCases, fold_terminator, prepare_for_cloning, remove_unreachable,
+    ClonableLoop, LoopHints, Simplify, SwitchCases, erase_dead, fold_terminator, prepare_for_cloning,
+    remove_unreachable,
 };
 
 use super::{deciding_invariants, frozen, specialize};
@@ -71,9 +72,11 @@ pub(super) fn unswitch(
     }
     prepare_for_cloning(editor, loops, plans.iter().map(|(target, _)| target));
     let mut blocks = Vec::new();
+    let mut maybe_dead = Vec::new();
     for (target, choice) in &plans {
-        version(editor, simplify, target, *choice, &mut blocks);
+        version(editor, simplify, target, *choice, &mut blocks, &mut maybe_dead);
     }
+    erase_dead(editor, maybe_dead);
     for block in blocks {
         fold_terminator(editor, block);
     }
@@ -144,6 +147,7 @@ fn version(
     target: &ClonableLoop,
     Choice { value, constant, .. }: Choice,
     blocks: &mut Vec<Block>,
+    maybe_dead: &mut Vec<Value>,
 ) {
     // The loop may never come to its test.
     let at = terminator_of(editor, target.preheader);
@@ -153,9 +157,9 @@ fn version(
         condition = editor.compare(Predicate::Eq, condition, constant).into();
     }
     let versions = target.version(editor, condition, ".us");
-    specialize(editor, simplify, &versions.copy.blocks, &[(value, constant)]);
+    specialize(editor, simplify, &versions.copy.blocks, &[(value, constant)], maybe_dead);
     if editor.type_of(value) == Type::I1 {
-        specialize(editor, simplify, &target.blocks, &[(value, Const::bool(constant != Const::TRUE))]);
+        specialize(editor, simplify, &target.blocks, &[(value, Const::bool(constant != Const::TRUE))], maybe_dead);
     }
     for &block in &target.blocks {
         let end = terminator_of(editor, block);

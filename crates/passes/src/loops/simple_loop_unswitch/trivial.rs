@@ -6,7 +6,8 @@ use sloyd_analysis::cfg::{conditional_branch, terminator_of};
 use sloyd_analysis::{Analyses, Effects, successor_for};
 use sloyd_ir::{Block, Const, Editor, Flags, Function, Loop, Loops, MdKind, Opcode, Value};
 use sloyd_transform::{
-    Case, Simplify, SwitchCases, add_phi_entries, branch_on, fold_terminator, is_lcssa, set_branch, split_block,
+    Case, Simplify, SwitchCases, add_phi_entries, branch_on, erase_dead, fold_terminator, is_lcssa, set_branch,
+    split_block,
 };
 use smallvec::SmallVec;
 
@@ -42,6 +43,7 @@ pub(super) fn unswitch(editor: &mut Editor<'_>, analyses: &Analyses, simplify: &
         waiting.extend(loops.parent(of));
     }
     let mut known = Vec::new();
+    let mut maybe_dead = Vec::new();
     for plan in &plans {
         let mut preheader = plan.preheader;
         let mut facts = Vec::new();
@@ -50,10 +52,11 @@ pub(super) fn unswitch(editor: &mut Editor<'_>, analyses: &Analyses, simplify: &
         }
         known.push(facts);
     }
-    // Only now, since this may erase what another plan names.
+    // Only now, since this may replace what another plan names.
     for (plan, facts) in plans.iter().zip(known) {
-        specialize(editor, simplify, &plan.blocks, &facts);
+        specialize(editor, simplify, &plan.blocks, &facts, &mut maybe_dead);
     }
+    erase_dead(editor, maybe_dead);
     plans.iter().map(|plan| plan.tests.len()).sum()
 }
 
