@@ -2,7 +2,7 @@
 //! block of the loop that dominates its uses, if that runs less often than the preheader.
 
 use sloyd_analysis::cfg::{Insts, inner_insts};
-use sloyd_analysis::{AliasAnalysis, Effects};
+use sloyd_analysis::{Effects, points_to_constant_memory};
 use sloyd_ir::{Block, Editor, Function, Inst, Loop, MdKind, Opcode};
 use sloyd_transform::{has_loops, move_down};
 
@@ -37,8 +37,9 @@ impl FunctionPass for LoopSink {
 fn colder_block(function: Function<'_>, analyses: &Analyses, of: Loop, inst: Inst) -> Option<Block> {
     let loops = analyses.loops(&function);
     let dominators = analyses.dominators(&function);
+    // `!invariant.load` is not enough: the loop may free that memory.
     let reads_the_same = !function.may_read_memory(inst)
-        || function[inst].opcode == Opcode::Load && AliasAnalysis::new(function, analyses).is_invariant_load(inst);
+        || function[inst].opcode == Opcode::Load && points_to_constant_memory(function, function.operand(inst, 0));
     // Each run of a `freeze` may choose anew.
     if !function.may_move(inst) || !reads_the_same || function[inst].opcode == Opcode::Freeze {
         return None;

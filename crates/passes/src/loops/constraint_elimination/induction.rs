@@ -34,7 +34,10 @@ pub(super) fn bound_phis(facts: Facts<'_>, knowledge: &mut Knowledge, of: Loop) 
             if tested != next && tested != phi {
                 continue;
             }
-            if tested == next && predicate != Predicate::Ne && knowledge.proves(function, predicate, start, limit) {
+            if tested == next
+                && predicate != Predicate::Ne
+                && knowledge.proves_of_limit(function, predicate, start, limit)
+            {
                 bounds.push((predicate, limit));
             }
             // A counter that moves by one cannot pass its limit without meeting it, and so does not wrap.
@@ -46,7 +49,7 @@ pub(super) fn bound_phis(facts: Facts<'_>, knowledge: &mut Knowledge, of: Loop) 
             for strict in orders.into_iter().filter(|&strict| predicate == Predicate::Ne || predicate == strict) {
                 let weak = strict.inverse().swapped();
                 let within = if tested == next { strict } else { weak };
-                if knowledge.proves(function, within, start, limit) {
+                if knowledge.proves_of_limit(function, within, start, limit) {
                     bounds.extend([(within, limit), (weak.swapped(), start)]);
                 }
             }

@@ -22,6 +22,8 @@ pub(super) struct Knowledge {
     systems: [System; 2],
     /// For a phi, the rows that hold wherever it is not poison, and whether each is signed.
     bounds_of_phis: FxHashMap<Value, SmallVec<[(bool, Sum); 2]>>,
+    /// Whether the value in question may be poison, so that its flags must not bound what is computed from it.
+    doubts_flags: bool,
 }
 
 /// `low + gap <= high`
@@ -121,7 +123,22 @@ impl Knowledge {
         }
     }
 
-    pub fn proves(&mut self, function: Function<'_>, predicate: Predicate, a: Value, b: Value) -> bool {
+    /// Whether a counter starts in this order to its limit. The limit may be poison until the loop tests it, so the
+    /// proof must hold whatever number stands for it then.
+    pub fn proves_of_limit(
+        &mut self,
+        function: Function<'_>,
+        predicate: Predicate,
+        start: Value,
+        limit: Value,
+    ) -> bool {
+        self.doubts_flags = true;
+        let follows = self.follows(function, Order::of(predicate, start, limit));
+        self.doubts_flags = false;
+        follows
+    }
+
+    fn proves(&mut self, function: Function<'_>, predicate: Predicate, a: Value, b: Value) -> bool {
         use Predicate::*;
         match predicate {
             Eq => [Ule, Uge].into_iter().all(|each| self.follows(function, Order::of(each, a, b))),
@@ -262,7 +279,7 @@ impl Knowledge {
         };
         for (index, &other) in others.iter().enumerate() {
             let own = Sum::of_variable(inst.into());
-            let bound = self.sum(function, other, signed, depth);
+            let bound = self.sum(function, other, signed, if self.doubts_flags { MAX_DEPTH } else { depth });
             let gap = i128::from(function[inst].opcode == Opcode::URem && index == 1);
             let row = match divisor_of(function, inst) {
                 Some(divisor) => own.times(divisor).and_then(|whole| whole.at_most(&bound, 0)),

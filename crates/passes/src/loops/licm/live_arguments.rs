@@ -4,6 +4,7 @@
 use rustc_hash::FxHashSet;
 use sloyd_analysis::{Dereferenceability, Effects, MemoryLocation, Pointers};
 use sloyd_ir::{AttrKind, Block, Function, Inst, Opcode};
+use sloyd_transform::may_speculate_loads;
 
 /// How many instructions are searched.
 const MAX_STEPS: usize = 400;
@@ -18,10 +19,10 @@ pub(super) fn is_safe_load_at(function: Function<'_>, load: Inst, block: Block) 
     let Some(argument) = start.base.as_arg() else { return false };
     let size = MemoryLocation::of(function, load).and_then(|location| location.size());
     let end = size.zip(u64::try_from(start.offset).ok()).and_then(|(size, offset)| size.checked_add(offset));
-    let sanitizers = [AttrKind::SanitizeAddress, AttrKind::SanitizeHWAddress, AttrKind::SanitizeThread];
+
     if end.is_none_or(|end| end > function.dereferenceable(start.base).certain_bytes())
         || function.access(load).is_none_or(|access| function.known_align(pointer) < access.align)
-        || sanitizers.into_iter().any(|kind| function.has_attr(kind))
+        || !may_speculate_loads(function)
     {
         return false;
     }

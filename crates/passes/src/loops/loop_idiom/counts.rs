@@ -10,7 +10,7 @@ use sloyd_ir::{
     MemoryKind, ModRef, Opcode, Position, Predicate, Type, Value,
 };
 use sloyd_target::LibFunc;
-use sloyd_transform::{ScevExpander, declare_library_function};
+use sloyd_transform::{CalleeSummary, ScevExpander, declare_library_function};
 
 use super::PlainLoop;
 
@@ -138,6 +138,10 @@ fn string(scev: &mut ScalarEvolution<'_>, current: &PlainLoop, load: Inst) -> Op
         _ => return None,
     };
     if u64::from(function[load].ty.int_width()?) != 8 * size || function.type_of(pointer) != Type::ptr(0) {
+        return None;
+    }
+    // A call in a funclet would have to name its pad.
+    if CalleeSummary::of(function).has_funclets {
         return None;
     }
     Some(Subject::String { start: rec.start, callee, ty: function.callable_type(callee, Type::ptr(0))? })
