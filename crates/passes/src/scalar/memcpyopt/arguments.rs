@@ -28,6 +28,7 @@ pub fn reading_original(aliases: AliasAnalysis<'_>, memory: &MemorySsa, inst: In
         return arguments;
     }
     let source_align = MemIntrinsic::align(function, inst, 1).max(function.known_align(copy.source));
+    let may_be_null = function[temporary].ty.address_space().is_some_and(|space| function.null_is_valid(space));
     let copied = copy.written(function, inst).without_metadata();
     let original = copy.read(function, inst).without_metadata();
     for slot in function.uses(temporary).take(MAX_USES) {
@@ -42,6 +43,7 @@ pub fn reading_original(aliases: AliasAnalysis<'_>, memory: &MemorySsa, inst: In
             let promises_write = [AttrKind::Writable, AttrKind::DeadOnReturn, AttrKind::DeadOnUnwind];
             align <= source_align
                 && call.keeps_no_copy(index)
+                && !(may_be_null && call.has_param_attr(index, AttrKind::NonNull))
                 && !promises_write.iter().any(|&kind| call.has_param_attr(index, kind))
                 && !aliases.mod_ref(user, &copied).writes()
                 && !aliases.mod_ref(user, &original).writes()

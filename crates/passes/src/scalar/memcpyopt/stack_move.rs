@@ -8,7 +8,7 @@
 //! ```
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use sloyd_analysis::{AliasAnalysis, Analyses, MemIntrinsic, Pointers, visit_pointer_uses};
+use sloyd_analysis::{AliasAnalysis, Analyses, Effects, MemIntrinsic, Pointers, visit_pointer_uses};
 use sloyd_ir::{
     Align, AttrKind, Block, Capture, Detail, Editor, Flags, Function, Inst, Intrinsic, MdKind, Opcode, Position, Type,
 };
@@ -36,7 +36,7 @@ struct Slot {
 }
 
 impl Slot {
-    fn of(function: Function<'_>, alloca: Inst, size: u64) -> Option<Self> {
+    fn of(function: Function<'_>, alloca: Inst, size: u64, copy: Inst) -> Option<Self> {
         let mut slot = Self::default();
         let is_complete = visit_pointer_uses(function, alloca.into(), MAX_USES, |found| {
             let user = found.user;
@@ -77,12 +77,35 @@ impl Slot {
         if !is_complete {
             return None;
         }
+        slot.renew_escapes(function, copy);
         for &marker in &slot.markers {
             if function.intrinsic(marker) == Some(Intrinsic::LifetimeStart) && slot.is_live_after(function, &[marker]) {
                 slot.live_starts.push(marker);
             }
         }
         Some(slot)
+    }
+
+    /// A pointer that escaped before a lifetime began is good in that too. It counts as escaping again at the first
+    /// instruction that could use it.
+    fn renew_escapes(&mut self, function: Function<'_>, copy: Inst) {
+        let mut renewed = Vec::new();
+        for &marker in &self.markers {
+            if function.intrinsic(marker) != Some(Intrinsic::LifetimeStart)
+                || !may_reach(function, &self.escapes, &[marker], &[])
+            {
+                continue;
+            }
+            let may_use = |&inst: &Inst| {
+                let touches_memory = function.may_read_memory(inst) || function.may_write_memory(inst);
+                function[inst].opcode.is_terminator()
+                    || touches_memory && inst != copy && !super::is_lifetime_marker(function, inst)
+            };
+            renewed.extend(std::iter::successors(Some(marker), |&inst| function.next(inst)).find(may_use));
+        }
+        for list in [&mut self.escapes, &mut self.reads, &mut self.writes] {
+            list.extend(&renewed);
+        }
     }
 
     fn is_live_after(&self, function: Function<'_>, points: &[Inst]) -> bool {
@@ -161,8 +184,8 @@ pub fn merge_slots(editor: &mut Editor<'_>, analyses: &Analyses, copy: Inst) -> 
     let cx = editor.cx;
     let function = editor.function();
     let Some((source, target, size)) = copied_allocas(function, copy) else { return false };
-    let Some(from) = Slot::of(function, source, size) else { return false };
-    let Some(to) = Slot::of(function, target, size) else { return false };
+    let Some(from) = Slot::of(function, source, size, copy) else { return false };
+    let Some(to) = Slot::of(function, target, size, copy) else { return false };
     // The tags of accesses in other functions cannot be dropped.
     let is_passed_on = |slot: &Slot| {
         let is_call = |&access: &Inst| function[access].opcode.is_call() && function.intrinsic(access).is_none();

@@ -8,7 +8,7 @@
 
 use rustc_hash::FxHashMap;
 use sloyd_analysis::MemIntrinsic;
-use sloyd_ir::{Access, Align, Detail, Editor, Function, Inst, Position, Type, Value};
+use sloyd_ir::{Access, Align, Detail, Editor, Function, Inst, Intrinsic, Position, Type, Value};
 use sloyd_transform::{build_alloca, erase_dead, extract, is_convertible, offset_in_bounds, plain_size, repeat};
 
 use super::partitions::{Partition, Storage, overlapping};
@@ -59,7 +59,7 @@ impl Shadows {
                     {
                         continue;
                     }
-                    let shadow = build_alloca(editor, Position::Before(alloca), editor[alloca].ty, ty, Align::ONE);
+                    let shadow = build_shadow(editor, alloca, ty);
                     for write in writes() {
                         editor.build_before(write.inst);
                         let value = written_value(editor, write, load, ty, worklist);
@@ -76,6 +76,19 @@ impl Shadows {
         }
         changed
     }
+}
+
+/// It is uninitialized wherever `alloca` starts a lifetime: what the last one left may be poison, and would be carried
+/// round loops.
+pub fn build_shadow(editor: &mut Editor<'_>, alloca: Inst, ty: Type) -> Inst {
+    let shadow = build_alloca(editor, Position::Before(alloca), editor[alloca].ty, ty, Align::ONE);
+    for user in editor.users(alloca).collect::<Vec<Inst>>() {
+        if editor.function().intrinsic(user) == Some(Intrinsic::LifetimeStart) {
+            editor.build_before(user);
+            editor.store(editor.cx.undef(ty), shadow, Align::ONE);
+        }
+    }
+    shadow
 }
 
 /// The shadow is not aligned, which matters if it is not promoted after all.

@@ -4,10 +4,9 @@
 //! store %v, %a; call @reads(%a); %w = load %a    =>    store %v, %a; call @reads(%a); %w = %v
 //! ```
 
-use sloyd_ir::{Align, Editor, Inst, Position};
-use sloyd_transform::build_alloca;
+use sloyd_ir::{Align, Editor, Inst};
 
-use super::copied::read_shadow;
+use super::copied::{build_shadow, read_shadow};
 use super::slices::{Slice, SliceKind};
 
 /// Gives each range of bytes that is only loaded and stored whole a second alloca, which is promotable, for its loads
@@ -22,7 +21,7 @@ pub fn forward_stores(editor: &mut Editor<'_>, alloca: Inst, mut slices: &[Slice
         if !group.iter().all(is_alike) || group.iter().all(Slice::writes) {
             continue;
         }
-        let shadow = build_alloca(editor, Position::Before(alloca), editor[alloca].ty, ty, Align::ONE);
+        let shadow = build_shadow(editor, alloca, ty);
         for slice in group {
             if matches!(slice.kind, SliceKind::Load(_)) {
                 read_shadow(editor, slice.inst, shadow);

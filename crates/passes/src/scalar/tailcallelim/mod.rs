@@ -12,6 +12,9 @@ use sloyd_ir::{AttrKind, Capture, Editor, Function, Inst, Intrinsic, Opcode, Tai
 use crate::options::{Made, check_options};
 use crate::{Analyses, FunctionPass, Report, Settings};
 
+/// How many uses of an alloca are followed.
+const MAX_USES: usize = 1 << 12;
+
 struct TailCallElim {
     marks_calls: bool,
 }
@@ -81,7 +84,7 @@ fn frame_users(function: Function<'_>) -> Option<FxHashSet<Inst>> {
                 return None;
             }
         } else if function[inst].opcode == Opcode::Alloca {
-            let stays_private = visit_pointer_uses(function, inst.into(), 1 << 12, |found| {
+            let stays_private = visit_pointer_uses(function, inst.into(), MAX_USES, |found| {
                 if function[found.user].opcode == Opcode::Call {
                     users.insert(found.user);
                 }

@@ -7,10 +7,10 @@
 //! ```
 
 use sloyd_analysis::cfg::{terminator_of, unconditional_successor};
-use sloyd_analysis::{Effects, Pointers};
+use sloyd_analysis::{Effects, Pointers, visit_pointer_uses};
 use sloyd_ir::{
-    Align, AttrKind, Block, Const, Editor, Flags, Float, Function, Inst, Intrinsic, Opcode, Position, TailKind, Type,
-    Value,
+    Align, AttrKind, Block, Capture, Const, Editor, Flags, Float, Function, Inst, Intrinsic, Opcode, Position,
+    TailKind, Type, Value,
 };
 use sloyd_transform::{
     CalleeSummary, build_mem_intrinsic, erase_with_poison, remove_phi_entries, remove_trivial_phis, remove_unreachable,
@@ -86,13 +86,20 @@ fn can_restart(function: Function<'_>) -> bool {
             )
         })
     };
+    // The variables of two frames have different addresses.
+    let shows_address = |inst: Inst| {
+        function[inst].opcode == Opcode::Alloca
+            && !visit_pointer_uses(function, inst.into(), super::MAX_USES, |found| {
+                !found.captures.contains(Capture::ADDRESS) || function[found.user].opcode == Opcode::ICmp
+            })
+    };
     let summary = CalleeSummary::of(function);
     !(function.signature().variadic
         || function.is_interposable()
         || function.has_attr(PresplitCoroutine)
         || function.has_second_returns()
         || function.header().attrs.params().iter().any(is_placed)
-        || function.all_insts().any(has_token)
+        || function.all_insts().any(|inst| has_token(inst) || shows_address(inst))
         || summary.has_dynamic_frame
         || !summary.undeclared_scopes.is_empty())
 }
