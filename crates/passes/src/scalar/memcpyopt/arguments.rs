@@ -41,9 +41,10 @@ pub fn reading_original(aliases: AliasAnalysis<'_>, memory: &MemorySsa, inst: In
             function.cx.align_attr(call.info.attrs.param(index)).is_some_and(|wanted| wanted <= source_align)
         } else {
             let promises_write = [AttrKind::Writable, AttrKind::DeadOnReturn, AttrKind::DeadOnUnwind];
+            let breaks_nonnull = may_be_null && call.has_param_attr(index, AttrKind::NonNull);
             align <= source_align
                 && call.keeps_no_copy(index)
-                && !(may_be_null && call.has_param_attr(index, AttrKind::NonNull))
+                && !breaks_nonnull
                 && !promises_write.iter().any(|&kind| call.has_param_attr(index, kind))
                 && !aliases.mod_ref(user, &copied).writes()
                 && !aliases.mod_ref(user, &original).writes()
