@@ -92,6 +92,20 @@ impl Predicate {
         }
     }
 
+    /// The signed predicate that a float one comes to where neither operand is a NaN, unless that decides it.
+    pub const fn on_whole_numbers(self) -> Option<Self> {
+        use Predicate::*;
+        Some(match self {
+            FOeq | FUeq => Eq,
+            FOne | FUne => Ne,
+            FOlt | FUlt => Slt,
+            FOle | FUle => Sle,
+            FOgt | FUgt => Sgt,
+            FOge | FUge => Sge,
+            _ => return None,
+        })
+    }
+
     /// The signed form of an unsigned predicate; any other is unchanged.
     pub const fn to_signed(self) -> Self {
         if self.is_unsigned() { Self::INT[self as usize - 12] } else { self }

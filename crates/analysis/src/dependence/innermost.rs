@@ -107,9 +107,7 @@ impl LoopDependences {
                     self.test_in_stream(first, second);
                 } else if !aliases.may_overlap(a.inst, b.inst) || self.spreads(function, first, second) {
                     continue;
-                } else if is_parallel {
-                    self.fear(first, second, 0);
-                } else if !a.is_store && !aliases.may_flow(b.inst, a.inst) {
+                } else if is_parallel || !a.is_store && !aliases.may_flow(b.inst, a.inst) {
                     self.fear(first, second, 0);
                 } else if !b.is_store && !aliases.may_flow(a.inst, b.inst) {
                     self.fear(second, first, 1);

@@ -12,7 +12,7 @@ use sloyd_ir::{Block, Function, Inst, Md, Opcode};
 pub use innermost::{Dependence, LoopAccess, LoopDependences, Stream};
 pub use nest::{Directions, NestAccess};
 
-use crate::{AliasAnalysis, Extent, MemoryLocation, declared_scopes};
+use crate::{AliasAnalysis, Effects, Extent, MemoryLocation, declared_scopes};
 
 /// Offsets, steps and sizes are kept below this, so that their products with a width or a count have room.
 const MAX_BYTES: i64 = 1 << 28;
@@ -22,6 +22,15 @@ fn access_size(function: Function<'_>, access: Inst) -> Option<i64> {
     let value = if function[access].opcode == Opcode::Store { function.operand(access, 0) } else { access.into() };
     let size = function.cx.store_size(function.type_of(value))?.fixed()?;
     if size < MAX_BYTES as u64 { Some(size as i64) } else { None }
+}
+
+/// Whether an instruction does nothing that dependences do not cover: it is a plain access, a branch or a computation.
+pub fn has_only_dependences(function: Function<'_>, inst: Inst) -> bool {
+    match function[inst].opcode {
+        Opcode::Load | Opcode::Store => function.is_simple_access(inst),
+        Opcode::Br | Opcode::Switch | Opcode::Phi => true,
+        _ => function.may_move(inst) && !function.may_read_memory(inst) && !function.has_side_effects(inst),
+    }
 }
 
 /// What alias analysis says of the accesses of a loop, whichever iterations they are of.

@@ -250,9 +250,9 @@ impl ScalarEvolution<'_> {
         let source = function.operands_of(next, Opcode::Trunc).map_or(next, |[wide]| wide);
         function.as_op(source, Opcode::Phi).filter(|&ahead| function.block_of(ahead) == self.loops.header(of))?;
         let (start, next) = (self.of(start)?, self.of(next)?);
-        let ahead = self.as_affine_in(next, of).filter(|_| !self.is_pointer(start))?;
+        let ahead = self.as_affine_in(next, of)?;
         let second = self.add(&[start, ahead.step]);
-        if self.are_equal(second, ahead.start) {
+        if !self.is_pointer(start) && self.are_equal(second, ahead.start) {
             Some(self.add_rec(AddRec { start, flags: Flags::empty(), ..ahead }))
         } else {
             None

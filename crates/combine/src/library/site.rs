@@ -4,8 +4,8 @@ use std::ops::{Deref, DerefMut};
 
 use sloyd_analysis::{Inspect, Library};
 use sloyd_ir::{
-    Align, Arch, Attr, AttrKind, AttrList, Const, Flags, FunctionHeader, Global, GlobalKind, Inst, Int, Intrinsic,
-    Linkage, Opcode, Predicate, Type, UnnamedAddr, Value, Variable,
+    Align, Arch, Attr, AttrKind, AttrList, Const, Flags, Global, GlobalKind, Inst, Int, Intrinsic, Linkage, Opcode,
+    Predicate, Type, UnnamedAddr, Value, Variable,
 };
 use sloyd_target::{LibFunc, int_type, size_type};
 use smallvec::SmallVec;
@@ -219,12 +219,9 @@ impl<'s, 'e, 'a> Site<'s, 'e, 'a> {
 
     /// A call of another library function, if there can be one.
     pub fn call_library(&mut self, callee: LibFunc, args: &[Value]) -> Option<Value> {
-        let cx = self.cx;
         let ty = self.callable_type(callee)?;
-        let header = FunctionHeader { attrs: declared_attributes(self, callee, ty), ..FunctionHeader::default() };
-        let address_space = self.function().global().address_space;
-        let declaration = Global::new(Some(cx.symbol(callee.name())), ty, GlobalKind::Function(header));
-        let id = self.add_global(Global { address_space, ..declaration });
+        let attrs = declared_attributes(self, callee, ty);
+        let id = sloyd_transform::declare_library_function(self, callee, ty, attrs);
         let call = self.call(id, args);
         self.inherit_tail(call);
         self.set_name(call, callee.name());

@@ -199,6 +199,11 @@ impl<N: GraphNode> Loops<N> {
         &self.loops[of.index()].blocks
     }
 
+    /// Whether no loop lies in it.
+    pub fn is_innermost(&self, of: Loop) -> bool {
+        self.blocks(of).iter().all(|&node| self.innermost(node) == Some(of))
+    }
+
     /// Whether `inner` is `outer` or lies in it.
     #[inline]
     pub fn encloses(&self, outer: Loop, inner: Loop) -> bool {

@@ -11,8 +11,8 @@
 use rustc_hash::FxHashSet;
 use sloyd_analysis::Effects;
 use sloyd_analysis::cfg::cycle_headers;
-use sloyd_ir::{AttrKind, Block, DebugRecord, Editor, Function, Inst, Loop, Loops, Position, RecordKind, Value};
-use sloyd_transform::{CfgUpdater, canonicalize_loops, has_hint, is_lcssa, track_like};
+use sloyd_ir::{AttrKind, Block, Editor, Function, Inst, Loop, Loops};
+use sloyd_transform::{CfgUpdater, canonicalize_loops, end_debug_values, has_hint, is_lcssa};
 
 use crate::{Analyses, FunctionPass, Report, Settings};
 
@@ -101,26 +101,4 @@ fn ends(function: Function<'_>, analyses: &Analyses, of: Loop, is_cycle_header: 
         has_hint(function, loops, inner, "llvm.loop.mustprogress")
             || analyses.with_scev(function, |scev| scev.max_backedge_taken_count(inner).is_some())
     })
-}
-
-/// A variable that the loop assigns must not seem to keep the value that it had before.
-fn end_debug_values(editor: &mut Editor<'_>, blocks: &[Block], exit: Block) {
-    if !editor.has_records() {
-        return;
-    }
-    let insts = blocks.iter().flat_map(|&block| editor.insts(block));
-    let mut records: Vec<DebugRecord> =
-        insts.flat_map(|inst| editor.records(inst)).map(|id| *editor.record(id)).collect();
-    let mut seen = FxHashSet::default();
-    records.retain(|record| {
-        record.kind == RecordKind::Value && seen.insert((record.variable, record.expression, record.location))
-    });
-    let first = editor.first_non_phi(exit).expect("a block has a terminator");
-    let start = editor.previous(first).map_or(Position::Start(exit), Position::After);
-    for record in records {
-        let poison = |&value: &Value| Value::from(editor.cx.poison(editor.type_of(value)));
-        let values: Vec<Value> = editor.tracked_values(record.value).iter().map(poison).collect();
-        let value = track_like(editor, record.value, &values);
-        editor.insert_record(start, DebugRecord { value, ..record });
-    }
 }

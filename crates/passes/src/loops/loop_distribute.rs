@@ -17,7 +17,7 @@ use std::cmp::Ordering::{Equal, Greater, Less};
 use rustc_hash::FxHashSet;
 use sloyd_analysis::cfg::terminator_of;
 use sloyd_analysis::scev::ScalarEvolution;
-use sloyd_analysis::{AliasAnalysis, Effects, LoopAliases, NestAccess};
+use sloyd_analysis::{AliasAnalysis, LoopAliases, NestAccess, has_only_dependences};
 use sloyd_ir::{Block, Editor, Function, Inst, Loop, Loops, Md, Opcode, Sccs};
 use sloyd_target::{Operation, VectorUnit, cost};
 use sloyd_transform::{
@@ -115,12 +115,8 @@ impl LoopDistribute<'_> {
             for (position, inst) in insts.enumerate() {
                 let depth =
                     loops.innermost(function.block_of(inst)).map_or(0, |own| loops.depth(own)) - loops.depth(of);
-                let is_plain = match function[inst].opcode {
-                    Opcode::Load | Opcode::Store => function.is_simple_access(inst),
-                    Opcode::Br | Opcode::Switch | Opcode::Phi => true,
-                    _ => function.may_move(inst) && !function.may_read_memory(inst) && !function.has_side_effects(inst),
-                };
-                if !is_plain || depth > 1 || position > MAX_INSTRUCTIONS {
+
+                if !has_only_dependences(function, inst) || depth > 1 || position > MAX_INSTRUCTIONS {
                     return false;
                 }
                 stores += u32::from(function[inst].opcode == Opcode::Store);

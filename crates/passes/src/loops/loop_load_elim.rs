@@ -74,7 +74,7 @@ fn find(scev: &mut ScalarEvolution<'_>, analyses: &Analyses, of: Loop, plans: &m
     let loops = scev.loops;
     let blocks = loops.blocks(of);
     let (Some(preheader), Some(latch)) = (loops.preheader(&function, of), loops.latch(&function, of)) else { return };
-    if blocks.len() > MAX_BLOCKS || blocks.iter().any(|&block| loops.innermost(block) != Some(of)) {
+    if blocks.len() > MAX_BLOCKS || !loops.is_innermost(of) {
         return;
     }
     let insts = blocks.iter().flat_map(|&block| function.body.insts(block));

@@ -42,7 +42,7 @@ fn integer_type(function: Function<'_>, analyses: &Analyses, root: Inst) -> Opti
         _ => return None,
     };
     if let Some(predicate) = function.predicate(root) {
-        signed_predicate(predicate)?;
+        predicate.on_whole_numbers()?;
     }
     let mut bounds = Bounds { function, facts: Facts::new(function, analyses), limit: 1 << precision, largest: 0 };
     for &operand in function.operands(root) {
@@ -107,25 +107,11 @@ fn whole_number(function: Function<'_>, value: Value) -> Option<i64> {
     number.to_int(64, true)?.to_i64()
 }
 
-/// What a comparison of floats is on whole numbers.
-fn signed_predicate(predicate: Predicate) -> Option<Predicate> {
-    use Predicate::*;
-    Some(match predicate {
-        FOeq | FUeq => Eq,
-        FOne | FUne => Ne,
-        FOlt | FUlt => Slt,
-        FOle | FUle => Sle,
-        FOgt | FUgt => Sgt,
-        FOge | FUge => Sge,
-        _ => return None,
-    })
-}
-
 fn convert(editor: &mut Editor<'_>, root: Inst, ty: Type) {
     let floats = editor.operands(root).to_vec();
     editor.build_before(root);
     let numbers: Vec<Value> = floats.iter().map(|&float| build(editor, float, ty)).collect();
-    let result = match editor.predicate(root).and_then(signed_predicate) {
+    let result = match editor.predicate(root).and_then(Predicate::on_whole_numbers) {
         Some(predicate) => editor.compare(predicate, numbers[0], numbers[1]).into(),
         None => resize(editor, Opcode::SExt, numbers[0], editor[root].ty),
     };

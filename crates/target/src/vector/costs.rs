@@ -256,7 +256,7 @@ impl VectorUnit {
             SiToFp | UiToFp | FpToSi | FpToUi => {
                 let is_signed = matches!(opcode, SiToFp | FpToSi);
                 let row = if is_signed { CONVERT_SIGNED } else { CONVERT_UNSIGNED };
-                let Some(each) = self.entry(row, integer).filter(|_| lanes > 1) else {
+                let (Some(each), 2..) = (self.entry(row, integer), lanes) else {
                     let is_hard = !is_signed && self.lane_bits(integer) == 64 && self.entry(row, integer).is_none();
                     let each = if is_hard { 6 } else { u32::from(row.0) };
                     return if lanes == 1 {

@@ -1,5 +1,6 @@
 //! The canonical forms of loops, their metadata, and copies of them.
 
+mod debug;
 mod hints;
 mod lcssa;
 mod simplify;
@@ -8,6 +9,7 @@ mod versioning;
 use sloyd_analysis::Analyses;
 use sloyd_ir::Editor;
 
+pub use debug::*;
 pub use hints::*;
 pub use lcssa::*;
 pub use simplify::*;

@@ -13,9 +13,8 @@
 use rustc_hash::FxHashMap;
 use sloyd_analysis::cfg::{Blocks, Insts, terminator_of};
 use sloyd_ir::{Block, Detail, Editor, Flags, Function, Inst, Loop, Loops, Md, MdKind, Opcode, Position, Type, Value};
-use smallvec::SmallVec;
 
-use super::{LoopHints, is_lcssa};
+use super::{LoopHints, close_debug_records, is_lcssa};
 use crate::{
     Simplify, ValueMap, add_phi_entries, confine_scopes, may_duplicate_with_scopes, scopes_declared_in, split_block,
 };
@@ -165,31 +164,7 @@ pub fn prepare_for_cloning<'a>(editor: &mut Editor<'_>, loops: &Loops, all: impl
     let mut scopes = Vec::new();
     for each in all {
         scopes.extend(each.scopes.iter().map(|&scope| (scope, each.of)));
-        if editor.has_records() {
-            for inst in each.blocks.iter().flat_map(|&block| editor.insts(block)).collect::<Vec<Inst>>() {
-                close_records(editor, loops, each.of, inst);
-            }
-        }
+        close_debug_records(editor, loops, each.of);
     }
     confine_scopes(editor, loops, scopes.into_iter());
-}
-
-/// A record outside the loop takes the LCSSA phi of its block, if there is one: `-g` must not add any.
-fn close_records(editor: &mut Editor<'_>, loops: &Loops, of: Loop, inst: Inst) {
-    for id in editor.records_of(inst.into()).collect::<SmallVec<[_; 4]>>() {
-        let Some(block) = editor.record_anchor(id).map(|anchor| editor.block_of(anchor)) else { continue };
-        if loops.contains(of, block) {
-            continue;
-        }
-        let phi = editor.phis(block).find(|&phi| editor.operands(phi).iter().all(|&value| value == inst));
-        let value = phi.map_or(editor.cx.poison(editor[inst].ty).into(), Value::from);
-        let record = *editor.record(id);
-        for tracked in [record.value, record.address] {
-            for index in 0..editor.tracked_values(tracked).len() {
-                if editor.tracked_values(tracked)[index] == inst {
-                    editor.set_tracked_value(tracked, index, value);
-                }
-            }
-        }
-    }
 }

@@ -54,7 +54,7 @@ impl Counter {
         {
             return None;
         }
-        let predicate = integer_predicate(function.predicate(test)?)?;
+        let predicate = function.predicate(test)?.on_whole_numbers()?;
         let counter = Self { phi, next, test, exiting, predicate, start, step, bound: small_integer(function, bound)? };
         let greatest_exact = (1_i64 << function[phi].ty.float_format()?.precision().min(31)) - 1;
         let is_exact = counter.start.abs().max(counter.bound.abs()) + step.abs() <= greatest_exact;
@@ -115,17 +115,4 @@ fn small_integer(function: Function<'_>, value: Value) -> Option<i64> {
         return None;
     }
     float.to_int(32, true)?.to_i64()
-}
-
-fn integer_predicate(predicate: Predicate) -> Option<Predicate> {
-    use Predicate::*;
-    Some(match predicate {
-        FOeq | FUeq => Eq,
-        FOne | FUne => Ne,
-        FOlt | FUlt => Slt,
-        FOle | FUle => Sle,
-        FOgt | FUgt => Sgt,
-        FOge | FUge => Sge,
-        _ => return None,
-    })
 }

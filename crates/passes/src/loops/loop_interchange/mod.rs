@@ -13,17 +13,17 @@
 //! copied into that. A value that the inner loop carries lives in the memory that it ends up in, so floats keep their
 //! order. It is legal if no dependence runs forwards in one loop and backwards in the other.
 
+mod rewrite;
+
 use std::cmp::Ordering::{Greater, Less};
 
-use rustc_hash::FxHashMap;
-use sloyd_analysis::cfg::{conditional_branch, inner_insts, terminator_of, unconditional_successor};
+use sloyd_analysis::cfg::{conditional_branch, terminator_of, unconditional_successor};
 use sloyd_analysis::scev::{AddRec, ScalarEvolution, Scev};
-use sloyd_analysis::{AliasAnalysis, Directions, Effects, Facts, LoopAliases, NestAccess};
-use sloyd_ir::{Block, Editor, Flags, Function, Inst, Loop, Loops, Opcode, Position, Predicate, Type, Value};
-use sloyd_transform::{
-    LoopHints, ScevExpander, canonicalize_loops, erase_dead, erase_with_poison, has_loops, loop_location,
-};
+use sloyd_analysis::{AliasAnalysis, Directions, Facts, LoopAliases, NestAccess, has_only_dependences};
+use sloyd_ir::{Block, Editor, Function, Inst, Loop, Loops, Opcode, Value};
+use sloyd_transform::{LoopHints, ScevExpander, canonicalize_loops, erase_dead, has_loops, loop_location};
 
+use self::rewrite::Rewriter;
 use crate::{Analyses, FunctionPass, Remark, RemarkKind, Report, Settings};
 
 const NAME: &str = "loop-interchange";
@@ -123,16 +123,12 @@ impl FunctionPass for LoopInterchange<'_> {
 
 /// The loops that are alone in another, and have none in them, where neither has an effect but its stores.
 fn candidates(function: Function<'_>, loops: &Loops) -> Vec<Loop> {
-    let is_plain = |inst: Inst| match function[inst].opcode {
-        Opcode::Load | Opcode::Store => function.is_simple_access(inst),
-        Opcode::Br | Opcode::Switch | Opcode::Phi => true,
-        _ => function.may_move(inst) && !function.may_read_memory(inst) && !function.has_side_effects(inst),
-    };
     let mut found = loops.in_program_order();
     found.retain(|&inner| {
         let Some(outer) = loops.parent(inner) else { return false };
         loops.blocks(outer).iter().all(|&block| {
-            [Some(inner), Some(outer)].contains(&loops.innermost(block)) && function.insts(block).all(is_plain)
+            [Some(inner), Some(outer)].contains(&loops.innermost(block))
+                && function.insts(block).all(|inst| has_only_dependences(function, inst))
         })
     });
     found
@@ -314,141 +310,4 @@ fn is_legal(scev: &mut ScalarEvolution<'_>, aliases: &LoopAliases<'_>, plan: &Pl
         }
     }
     true
-}
-
-struct Rewriter<'a, 'e> {
-    editor: &'a mut Editor<'e>,
-    loops: &'a Loops,
-    plan: &'a Plan,
-    /// The counts and the steps, from before the nest.
-    values: &'a FxHashMap<Scev, Value>,
-    /// The instructions of the outer loop itself, but for its branches. They all go.
-    old: Vec<Inst>,
-    /// What stands in the inner loop for each value of the outer.
-    copies: FxHashMap<Value, Value>,
-}
-
-impl<'a, 'e> Rewriter<'a, 'e> {
-    fn new(editor: &'a mut Editor<'e>, loops: &'a Loops, plan: &'a Plan, values: &'a FxHashMap<Scev, Value>) -> Self {
-        let blocks = plan.nest.before.iter().chain(&plan.nest.after);
-        let old = blocks.flat_map(|&block| editor.phis(block).chain(inner_insts(editor, block))).collect();
-        Self { editor, loops, plan, values, old, copies: FxHashMap::default() }
-    }
-
-    fn run(mut self) {
-        let (plan, cx) = (self.plan, self.editor.cx);
-        let Nest { outer, inner, .. } = plan.nest;
-        let body: Vec<Inst> = self.loops.blocks(inner.of).iter().flat_map(|&block| self.editor.insts(block)).collect();
-
-        let old_phis: Vec<Inst> = self.editor.phis(inner.header).collect();
-        let top = self.editor.first_non_phi(inner.header).expect("a block has a terminator");
-
-        let mut outer_last = self.values[&plan.counts[1]];
-        if let Some((condition, outcome)) = plan.nest.guard {
-            self.editor.build_before(terminator_of(self.editor, outer.preheader));
-            let arms = [outer_last, cx.zero(self.editor.type_of(outer_last)).into()];
-            outer_last = self.editor.select(condition, arms[usize::from(!outcome)], arms[usize::from(outcome)]).into();
-        }
-        let outer_counter = self.count_to(outer, outer_last);
-        self.count_to(inner, self.values[&plan.counts[0]]);
-        for &(phi, rec) in &plan.inductions {
-            let step = self.values[&rec.step];
-            if rec.of == outer.of {
-                let start = self.editor.incoming_from(phi, outer.preheader).expect("a header's phi");
-                let new = self.induction(inner, start, step, rec.flags);
-                self.copies.insert(phi.into(), new.into());
-                continue;
-            }
-            let start = self.editor.incoming_from(phi, inner.preheader).expect("a header's phi");
-            let new = if self.loops.is_invariant(self.editor, outer.of, start) {
-                self.induction(outer, start, step, rec.flags)
-            } else {
-                let travelled = self.induction(outer, cx.zero(self.editor.type_of(step)).into(), step, Flags::empty());
-                let start = self.copy(start, top);
-                self.editor.build_before(top);
-                self.sum(start, travelled.into(), Flags::empty())
-            };
-            self.editor.replace_uses(phi, new);
-        }
-        for demotion in &plan.demotions {
-            self.demote(demotion, outer_counter, top);
-        }
-        for inst in body.into_iter().filter(|inst| !old_phis.contains(inst)) {
-            for index in 0..self.editor.operands(inst).len() {
-                let copy = self.copy(self.editor.operand(inst, index), top);
-                self.editor.set_operand(inst, index, copy);
-            }
-        }
-        for inst in old_phis.into_iter().chain(self.old) {
-            if !self.editor.is_erased(inst) {
-                erase_with_poison(self.editor, inst);
-            }
-        }
-    }
-
-    fn sum(&mut self, from: Value, amount: Value, flags: Flags) -> Inst {
-        if self.editor.type_of(from).is_ptr() {
-            self.editor.gep(Type::I8, Flags::empty(), &[from, amount])
-        } else {
-            self.editor.binary(Opcode::Add, flags, from, amount)
-        }
-    }
-
-    fn induction(&mut self, level: Level, start: Value, step: Value, flags: Flags) -> Inst {
-        let back_edge = terminator_of(self.editor, level.latch);
-        self.editor.build_at(Position::Start(level.header), self.editor.location(back_edge));
-        let phi = self.editor.phi(self.editor.type_of(start), &[(start, level.preheader)]);
-        self.editor.build_before(back_edge);
-        let next = self.sum(phi.into(), step, flags);
-        self.editor.add_incoming(phi, next, level.latch);
-        phi
-    }
-
-    /// Makes a loop end after its iteration number `last`, and gives the counter.
-    fn count_to(&mut self, level: Level, last: Value) -> Inst {
-        let (cx, ty) = (self.editor.cx, self.editor.type_of(last));
-        let counter = self.induction(level, cx.zero(ty).into(), cx.int_of(ty, 1).into(), Flags::NUW);
-        let back_edge = terminator_of(self.editor, level.latch);
-        let predicate = if self.editor.operand(back_edge, 1) == level.exit { Predicate::Eq } else { Predicate::Ne };
-        let test = self.editor.compare(predicate, counter, last);
-        self.editor.set_operand(back_edge, 0, test);
-        counter
-    }
-
-    /// A value of the outer loop, computed again before `top`.
-    fn copy(&mut self, value: Value, top: Inst) -> Value {
-        if let Some(&known) = self.copies.get(&value) {
-            return known;
-        }
-        let Some(inst) = value.as_inst().filter(|inst| self.old.contains(inst)) else { return value };
-        let operands: Vec<Value> =
-            self.editor.operands(inst).to_vec().into_iter().map(|operand| self.copy(operand, top)).collect();
-        let copy = self.editor.duplicate(inst, Position::Before(top));
-        self.editor.set_operands(copy, &operands);
-        self.copies.insert(value, copy.into());
-        copy.into()
-    }
-
-    fn demote(&mut self, demotion: &Demotion, outer_counter: Inst, top: Inst) {
-        let inner = self.plan.nest.inner;
-        let (phi, store) = (demotion.phi, demotion.store);
-        let align = self.editor.access(store).expect("a store").align;
-        let [start, next] =
-            [inner.preheader, inner.latch].map(|from| self.editor.incoming_from(phi, from).expect("a header's phi"));
-        let address = self.copy(self.editor.operand(store, 1), top);
-        self.editor.build_before(top);
-        let mut current = self.editor.load(self.editor[phi].ty, address, align);
-        if !demotion.starts_there {
-            let start = self.copy(start, top);
-            let zero = self.editor.cx.zero(self.editor[outer_counter].ty);
-            let is_first = self.editor.compare(Predicate::Eq, outer_counter, zero);
-            current = self.editor.select(is_first, start, current);
-        }
-        let next = self.copy(next, top);
-        if !self.loops.contains(inner.of, self.editor.block_of(store)) {
-            let moved = self.editor.duplicate(store, Position::Before(terminator_of(self.editor, inner.latch)));
-            self.editor.set_operands(moved, &[next, address]);
-        }
-        self.editor.replace_uses(phi, current);
-    }
 }

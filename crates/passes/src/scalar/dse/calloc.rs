@@ -3,8 +3,7 @@
 use sloyd_analysis::cfg::conditional_branch;
 use sloyd_analysis::{AliasAnalysis, Analyses, Inspect, Library, MemIntrinsic, MemorySsa};
 use sloyd_ir::{
-    Attr, AttrKind, AttrList, Editor, Function, FunctionHeader, Global, GlobalKind, Inst, Intrinsic, MemoryEffects,
-    MemoryKind, ModRef, Opcode, Predicate,
+    Attr, AttrKind, AttrList, Editor, Function, Inst, Intrinsic, MemoryEffects, MemoryKind, ModRef, Opcode, Predicate,
 };
 use sloyd_target::LibFunc;
 
@@ -15,16 +14,15 @@ pub fn absorb(editor: &mut Editor<'_>, analyses: &Analyses, memory: &MemorySsa, 
     let Some(malloc) = cleared_allocation(AliasAnalysis::new(function, analyses), memory, fill) else { return false };
     let Some(ty) = function.callable_type(LibFunc::Calloc, function[malloc].ty) else { return false };
     let size = function.operand(malloc, 0);
-    let address_space = function.global().address_space;
+
     let one = cx.int_of(function.type_of(size), 1);
 
-    let mut header = FunctionHeader::default();
+    let mut attrs = AttrList::default();
     let memory =
         MemoryEffects::only(MemoryKind::Inaccessible, ModRef::ReadWrite).with(MemoryKind::Errno, ModRef::Write);
-    header.attrs.function =
+    attrs.function =
         cx.attr_set([Attr::Flag(AttrKind::NoUnwind), Attr::Flag(AttrKind::WillReturn), Attr::memory(memory)]);
-    let declaration = Global::new(Some(cx.symbol(LibFunc::Calloc.name())), ty, GlobalKind::Function(header));
-    let calloc = editor.add_global(Global { address_space, ..declaration });
+    let calloc = sloyd_transform::declare_library_function(editor, LibFunc::Calloc, ty, attrs);
     // It stays the same instruction, and so keeps its place in MemorySSA.
     editor.set_operands(malloc, &[one.into(), size, cx.address_of(calloc).into()]);
     editor.update_call(malloc, |info| {

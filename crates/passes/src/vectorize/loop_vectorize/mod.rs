@@ -31,7 +31,8 @@ use sloyd_analysis::{AliasAnalysis, Facts, Loop, Loops};
 use sloyd_ir::{Editor, Function, Inst, Md, Value};
 use sloyd_target::VectorUnit;
 use sloyd_transform::{
-    Hint, LoopHints, ScevExpander, canonicalize_loops, erase_dead, has_loops, loop_location, set_loop_id,
+    Hint, LoopHints, ScevExpander, canonicalize_loops, close_debug_records, erase_dead, has_loops, loop_location,
+    set_loop_id,
 };
 
 use self::cost::{Widths, Wishes};
@@ -127,7 +128,7 @@ impl FunctionPass for LoopVectorize<'_> {
 
 fn innermost_loops(loops: &Loops) -> Vec<Loop> {
     let mut all = loops.in_program_order();
-    all.retain(|&of| loops.blocks(of).iter().all(|&block| loops.innermost(block) == Some(of)));
+    all.retain(|&of| loops.is_innermost(of));
     all
 }
 
@@ -209,6 +210,7 @@ impl LoopVectorize<'_> {
         };
         let mut expander = ScevExpander { editor, analyses, cache, simplify: self.settings, inserted };
         let setup = skeleton::prepare(&mut expander, &plan, &widths)?;
+        close_debug_records(editor, analyses.loops(editor), of);
         Ok(Decision { unit, plan, widths, setup, id, location })
     }
 

@@ -211,6 +211,8 @@ pub(super) struct TripCount {
 }
 
 pub(super) struct Plan {
+    /// The header first.
+    pub blocks: Vec<Block>,
     pub preheader: Block,
     pub header: Block,
     pub latch: Block,

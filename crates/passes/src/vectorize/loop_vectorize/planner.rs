@@ -110,11 +110,12 @@ impl Planner<'_> {
         }
         let memory = LoopDependences::of_accesses(scev, of, self.accesses, &mut predicates).ok_or(CONTROL_FLOW)?;
         Ok(Plan {
+            blocks: loops.blocks(of).to_vec(),
             preheader,
             header,
             latch,
             index_type: Type::int(index_width),
-            exit: loops.exits(&function, of).map(|(_, exit)| exit).find(|_| count.reserved == 0),
+            exit: if count.reserved == 0 { loops.exit_blocks(&function, of).pop() } else { None },
             count,
             predicates,
             unit_strides,

@@ -17,7 +17,7 @@ use sloyd_ir::{
     Block, Const, Detail, Editor, Flags, Inst, Intrinsic, Md, MdKind, Opcode, Position, Predicate, Type, Value,
 };
 use sloyd_target::VectorUnit;
-use sloyd_transform::{ScevExpander, redirect_edges};
+use sloyd_transform::{ScevExpander, binary, redirect_edges, resize};
 
 use super::cost::Widths;
 use super::plan::{Induction, Op, Operand, Plan, Refusal, Step};
@@ -183,18 +183,12 @@ impl Skeleton<'_, '_> {
         resumptions: &mut Vec<(State, Block)>,
     ) -> State {
         let multiples = self.editor.cx.int_of(self.plan.index_type, -i64::from(width));
-        let count = self.editor.function().as_u64(self.setup.count);
-        let end = match count {
-            Some(count) => {
-                self.editor.cx.int_of(self.plan.index_type, (count - count % u64::from(width)) as i64).into()
-            }
-            None => self.editor.binary(Opcode::And, Flags::empty(), self.setup.count, multiples).into(),
-        };
+        let end = binary(self.editor, Opcode::And, self.setup.count, multiples.into());
         let guard = self.block;
         let preheader = self.new_block("vector.ph");
         let mut join = None;
         // With a constant count, each stage has been chosen to have work.
-        if may_skip && count.is_none() {
+        if may_skip && !end.is_const() {
             let skipped = *join.insert(self.new_block("vector.join"));
             let is_empty = self.are_equal(before.index, end);
             self.branch(is_empty, skipped, preheader);
@@ -256,21 +250,14 @@ impl Skeleton<'_, '_> {
         self.editor.branch(plan.header);
     }
 
-    /// An integer or a vector of them, with lanes of another width.
+    /// A scalar or a vector with lanes of this type. Only integers may have to change.
     pub fn resize(&mut self, value: Value, element: Type, is_signed: bool) -> Value {
-        let cx = self.editor.cx;
         let from = self.editor.type_of(value);
-        let (Some(old), Some(new)) = (cx.scalar_width(from), element.int_width()) else { return value };
-        if let Some(number) = self.editor.function().as_int(value) {
-            return cx.int(if is_signed { number.sext(new) } else { number.zext(new) }).into();
+        let to = self.editor.cx.with_scalar(from, element);
+        if from == to {
+            return value;
         }
-        let opcode = match new.cmp(&old) {
-            std::cmp::Ordering::Equal => return value,
-            std::cmp::Ordering::Less => Opcode::Trunc,
-            std::cmp::Ordering::Greater if is_signed => Opcode::SExt,
-            std::cmp::Ordering::Greater => Opcode::ZExt,
-        };
-        self.editor.cast(opcode, value, cx.with_scalar(from, element)).into()
+        resize(self.editor, if is_signed { Opcode::SExt } else { Opcode::ZExt }, value, to)
     }
 
     /// The value of an induction, of type `ty`, in the iteration with this number.
@@ -308,12 +295,7 @@ impl Skeleton<'_, '_> {
     }
 
     pub fn product(&mut self, a: Value, b: Value) -> Value {
-        let function = self.editor.function();
-        match (function.as_int(a), function.as_int(b)) {
-            (Some(a), Some(b)) => function.cx.int(a.mul(&b)).into(),
-            (_, Some(b)) if b.is_one() => a,
-            _ => self.editor.binary(Opcode::Mul, Flags::empty(), a, b).into(),
-        }
+        if self.editor.function().as_u64(b) == Some(1) { a } else { binary(self.editor, Opcode::Mul, a, b) }
     }
 
     /// Moves a scalar or a vector of an induction by a distance.
@@ -323,7 +305,7 @@ impl Skeleton<'_, '_> {
             Step::Float(opcode, _) => self.editor.binary(opcode, Flags::REASSOC, from, distance).into(),
             Step::Integer(_) if is_pointer => self.editor.gep(Type::I8, Flags::empty(), &[from, distance]).into(),
             Step::Integer(_) if from.as_const().is_some_and(|start| self.editor.cx.is_zero(start)) => distance,
-            Step::Integer(_) => self.editor.binary(Opcode::Add, Flags::empty(), from, distance).into(),
+            Step::Integer(_) => binary(self.editor, Opcode::Add, from, distance),
         }
     }
 }

@@ -4,7 +4,9 @@ use rustc_hash::FxHashMap;
 use sloyd_analysis::cfg::terminator_of;
 use sloyd_ir::{Block, Const, Flags, Inst, Intrinsic, MdKind, Opcode, Position, Predicate, Type, Value};
 use sloyd_target::Operation;
-use sloyd_transform::{build_extract, build_insert, build_operation, build_pack, build_splat, vector_of};
+use sloyd_transform::{
+    build_extract, build_insert, build_operation, build_pack, build_splat, end_debug_values, vector_of,
+};
 
 use super::plan::{Form, Induction, NodeId, Op, Operand, Plan, Step, Widening};
 use super::skeleton::{Skeleton, State};
@@ -65,6 +67,7 @@ impl<'w, 'a, 'e> Widener<'w, 'a, 'e> {
         let middle = this.out.new_block("middle.block");
         let back_edge = this.out.branch(is_done.into(), middle, header);
 
+        end_debug_values(this.out.editor, &plan.blocks, header);
         let mut early_exit = None;
         if let Some(block) = leaving {
             this.out.editor.move_block_after(block, this.out.block);

@@ -65,7 +65,7 @@ pub(super) fn emit(
     }
     operands.retain(|operand| operand.as_inst().is_some_and(|inst| !editor.is_erased(inst)));
     erase_dead(editor, operands);
-    result.filter(|_| matches!(seed, Seed::Reduction { .. }))?.as_inst()
+    if matches!(seed, Seed::Reduction { .. }) { result?.as_inst() } else { None }
 }
 
 impl Emitter<'_, '_> {

@@ -39,9 +39,10 @@ struct Vectorizer<'a, 'e> {
 
 impl FunctionPass for SlpVectorizer<'_> {
     fn run(&mut self, editor: &mut Editor<'_>, analyses: &mut Analyses, report: &mut Report) {
-        let Some(unit) = VectorUnit::of(editor.function()).filter(|_| self.0.tuning.vectorizes_straight_lines) else {
+        if !self.0.tuning.vectorizes_straight_lines {
             return;
-        };
+        }
+        let Some(unit) = VectorUnit::of(editor.function()) else { return };
         let blocks = analyses.dominators(editor).reverse_postorder().to_vec();
         let mut vectorizer = Vectorizer { editor, analyses, unit, settings: self.0, report };
         // Users come first, so that a tree takes in all that it can.

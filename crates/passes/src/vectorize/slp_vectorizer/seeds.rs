@@ -67,10 +67,13 @@ impl Seed {
     }
 }
 
+/// A type, the location of the first store of it, and the stores at known distances from that.
+type Array = (Type, MemoryLocation, Vec<(i64, Inst)>);
+
 /// The runs of stores of one type to adjacent addresses.
 pub(super) fn adjacent_stores(aliases: AliasAnalysis<'_>, unit: &VectorUnit, stores: &[Inst]) -> Vec<Vec<Inst>> {
     let function = aliases.function;
-    let mut arrays: Vec<(Type, MemoryLocation, Vec<(i64, Inst)>)> = Vec::new();
+    let mut arrays: Vec<Array> = Vec::new();
     for &store in stores.iter().filter(|&&store| is_packable(function, unit, store)) {
         let Some(location) = MemoryLocation::of(function, store) else { continue };
         let ty = lane_type(function, store);
@@ -110,7 +113,10 @@ pub(super) fn like_phis(
     };
     for phi in function.phis(block).take(MAX_PHIS) {
         let ty = function[phi].ty;
-        let Some(maker) = computed(phi).filter(|_| unit.holds(ty) && !ty.is_ptr() && ty != Type::I1) else { continue };
+        if !unit.holds(ty) || ty.is_ptr() || ty == Type::I1 {
+            continue;
+        }
+        let Some(maker) = computed(phi) else { continue };
         match rows.iter_mut().find(|row| (row.0, row.1) == (ty, function[maker].opcode)) {
             Some(row) => row.2.push(phi),
             None => rows.push((ty, function[maker].opcode, vec![phi])),
@@ -164,7 +170,7 @@ pub(super) fn at_root(aliases: AliasAnalysis<'_>, unit: &VectorUnit, root: Inst)
     if function[root].opcode == Opcode::InsertElement {
         return insertions(function, root).into_iter().collect();
     }
-    let Some(kind) = reduction_kind(function, root).filter(|_| unit.holds(function[root].ty)) else {
+    let Some(kind) = reduction_kind(function, root) else {
         return Vec::new();
     };
     let mut links = vec![root];
@@ -172,15 +178,15 @@ pub(super) fn at_root(aliases: AliasAnalysis<'_>, unit: &VectorUnit, root: Inst)
     let mut pending = vec![(root, 1), (root, 0)];
     while let Some((user, index)) = pending.pop() {
         let operand = function.operand(user, index);
-        match link(function, user, operand).filter(|_| links.len() < MAX_TERMS) {
-            Some(inner) => {
+        match link(function, user, operand) {
+            Some(inner) if links.len() < MAX_TERMS => {
                 links.push(inner);
                 pending.extend([(inner, 1), (inner, 0)]);
             }
-            None => terms.push(operand),
+            _ => terms.push(operand),
         }
     }
-    if terms.len() < LEAST_TERMS {
+    if terms.len() < LEAST_TERMS || !unit.holds(function[root].ty) {
         return Vec::new();
     }
     let flags = links.iter().fold(Flags::FAST, |all, &link| all & function[link].flags);

@@ -164,7 +164,7 @@ impl Combiner<'_, '_> {
 
     fn scalarize_load(&mut self, load: Inst) -> bool {
         let function = self.editor.function();
-        let Some((element, lanes)) = self.shape(load.into()).filter(|_| function.is_simple_access(load)) else {
+        let Some((element, lanes)) = self.shape(load.into()) else {
             return false;
         };
         let users: Vec<Inst> = function.users(load).collect();
@@ -177,7 +177,7 @@ impl Combiner<'_, '_> {
             // A lane that is not known is found by way of the stack.
             saved += function.as_u64(index).map_or(2, |lane| self.unit.extract_cost(element, lane as u32));
         }
-        if users.is_empty() || users.len() as u32 > saved {
+        if !function.is_simple_access(load) || users.is_empty() || users.len() as u32 > saved {
             return false;
         }
         for user in users {
