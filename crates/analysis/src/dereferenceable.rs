@@ -64,7 +64,8 @@ impl Dereferenceability for Function<'_> {
         // Of what instructions define, only the static allocas are there throughout.
         let is_static = |inst: Inst| self[inst].opcode == Opcode::Alloca && self.block_of(inst) == self.entry();
         let Ok(offset) = u64::try_from(start.offset) else { return false };
-        if !start.base.as_inst().is_none_or(is_static) {
+        // An `inbounds` step out of the object is poison, wherever the next one leads.
+        if start.turns_back || !start.base.as_inst().is_none_or(is_static) {
             return false;
         }
         let promise = self.dereferenceable(start.base);

@@ -35,6 +35,8 @@ pub struct Displaced {
     pub offset: i64,
     /// Those that every step had.
     pub flags: Flags,
+    /// Whether a step goes backwards, so that the way may leave the object though its end does not.
+    pub turns_back: bool,
 }
 
 /// Whether a number is the same when cut to so many bits and read as signed.
@@ -116,7 +118,7 @@ impl Pointers for Function<'_> {
     }
 
     fn displaced(self, pointer: Value) -> Displaced {
-        let mut found = Displaced { base: pointer, offset: 0, flags: Flags::GEP };
+        let mut found = Displaced { base: pointer, offset: 0, flags: Flags::GEP, turns_back: false };
         let width = self
             .type_of(pointer)
             .address_space()
@@ -125,7 +127,9 @@ impl Pointers for Function<'_> {
             let Some(gep) = self.as_gep(found.base) else { break };
             let sum = self.constant_offset(&gep).and_then(|offset| offset.checked_add(found.offset));
             let Some(offset) = sum.filter(|&sum| fits_signed(sum, width)) else { break };
-            found = Displaced { base: gep.base, offset, flags: found.flags & gep.flags };
+            let is_negative = |&index: &Value| self.as_int(index).is_some_and(|index| index.is_negative());
+            let turns_back = found.turns_back || gep.indices.iter().any(is_negative);
+            found = Displaced { base: gep.base, offset, flags: found.flags & gep.flags, turns_back };
         }
         found
     }

@@ -20,7 +20,8 @@ pub(super) fn is_safe_load_at(function: Function<'_>, load: Inst, block: Block) 
     let size = MemoryLocation::of(function, load).and_then(|location| location.size());
     let end = size.zip(u64::try_from(start.offset).ok()).and_then(|(size, offset)| size.checked_add(offset));
 
-    if end.is_none_or(|end| end > function.dereferenceable(start.base).certain_bytes())
+    if start.turns_back
+        || end.is_none_or(|end| end > function.dereferenceable(start.base).certain_bytes())
         || function.access(load).is_none_or(|access| function.known_align(pointer) < access.align)
         || !may_speculate_loads(function)
     {
