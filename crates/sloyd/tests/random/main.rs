@@ -11,9 +11,11 @@ mod mutants;
 mod slots;
 mod stacks;
 
+use std::collections::HashSet;
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
+use std::sync::Mutex;
 
 use fastrand::Rng;
 use rayon::prelude::*;
@@ -25,6 +27,8 @@ use sloyd_proof::{Outcome, interpret};
 
 /// How many inputs each function is run on, before and after.
 const INPUTS: u64 = 60;
+/// A mutant may fill a long array, and the time for that grows with its square. Longer paths are left to tools/loops.
+const MUTANT_TERMS: u64 = 5000;
 
 /// A function, and one with a small mistake, which shows that the comparison can see such mistakes.
 struct Case {
@@ -52,7 +56,11 @@ fn parse(text: &str) -> Module {
 type Difference = fn(Function<'_>, Function<'_>, &SolverPool) -> Option<String>;
 
 fn searched(before: Function<'_>, after: Function<'_>, solvers: &SolverPool) -> Option<String> {
-    let options = Options { is_local: true, undef_inputs: false, ..Options::default() };
+    search_within(Options::default().max_terms, before, after, solvers)
+}
+
+fn search_within(max_terms: u64, before: Function<'_>, after: Function<'_>, solvers: &SolverPool) -> Option<String> {
+    let options = Options { is_local: true, undef_inputs: false, max_terms, ..Options::default() };
     let example = solvers.with(|solver| check::search(before, after, options, solver, INPUTS))?;
     Some(format!("{}\n{}", example.failure, example.details))
 }
@@ -223,13 +231,16 @@ fn mutant(random: &mut Rng, originals: &[String]) -> Option<String> {
 }
 
 /// What goes wrong when the passes run on the module.
-fn fault(text: &str, passes: &str, solvers: &SolverPool) -> Option<String> {
+fn fault(text: &str, passes: &str, compared: &Mutex<HashSet<[String; 2]>>, solvers: &SolverPool) -> Option<String> {
     let (mut module, settings) = (parse(text), Settings::default());
     let pipeline = Pipeline::parse(passes, &settings).unwrap();
     let compare: Observer<'_> = &|pass, before, after, report| {
-        if let Some(difference) = sloyd_ir::verify_function(after).ok().and_then(|()| searched(before, after, solvers))
+        let [old, new] = [before, after].map(sloyd_text::print_function);
+        // Most passes on loops start with the same canonical form, which is compared once.
+        if compared.lock().unwrap().insert([old.clone(), new.clone()])
+            && sloyd_ir::verify_function(after).is_ok()
+            && let Some(difference) = search_within(MUTANT_TERMS, before, after, solvers)
         {
-            let [old, new] = [before, after].map(sloyd_text::print_function);
             report.messages += &format!("{pass} turned{old}into{new}{difference}\n");
         }
     };
@@ -249,7 +260,8 @@ fn every_pass_is_right_on_mutants() {
     let pipelines: Vec<_> = PASSES.iter().map(|pass| pass.name).chain(["default<O2>"]).collect();
     let try_seed = |seed| {
         let text = mutant(&mut Rng::with_seed(seed), &originals)?;
-        let failed = pipelines.iter().find_map(|passes| Some((passes, fault(&text, passes, &solvers)?)));
+        let compared = Mutex::default();
+        let failed = pipelines.iter().find_map(|passes| Some((passes, fault(&text, passes, &compared, &solvers)?)));
         Some(failed.map(|(passes, fault)| println!("seed {seed}, {passes}: {fault}\nin {text}")).is_some())
     };
     let failed: Vec<_> = seeds(1000).into_par_iter().filter_map(try_seed).collect();
