@@ -65,7 +65,10 @@ def retarget(ir: str, target: str) -> str:
 
 
 def hide_minima(ir: str) -> str:
-    """For AArch64, llc-22 makes `fminnm` of `x < 0 ? x : 0`, which is wrong for -0.0. It does not look through `freeze`."""
+    """For AArch64, llc-22 makes `fminnm` of `x < C ? x : C`, which is wrong for -0.0 and for a signaling NaN.
+
+    It does not look through `freeze`.
+    """
 
     def freeze(match: re.Match[str]) -> str:
         name, comparison = match.groups()
@@ -73,7 +76,13 @@ def hide_minima(ir: str) -> str:
         type = f"<{lanes[1]} x i1>" if lanes else "i1"
         return f"  %hidden.{name} = {comparison}\n  %{name} = freeze {type} %hidden.{name}"
 
-    return re.sub(r"^  %(\S+) = (fcmp .*(?:zeroinitializer|0\.000000e\+00).*)$", freeze, ir, flags=re.M)
+    return re.sub(r"^  %(\S+) = (fcmp .*, [^%\n]*)$", freeze, ir, flags=re.M)
+
+
+def hide_float_loads(ir: str) -> str:
+    """With AVX, llc-22 -O0 folds the load of one float into a `vblendvpd` that reads 16 bytes, and may fault."""
+    frozen = r"  %hidden.\1 = load \2,\3\n  %\1 = freeze \2 %hidden.\1"
+    return re.sub(r"^  %(\S+) = load (float|double),(.*)$", frozen, ir, flags=re.M)
 
 
 def count_vectorized(ir: str) -> int:
@@ -116,7 +125,7 @@ class Bench:
             try:
                 outcome.run("sloyd", self.sloyd, "opt", "-O3", "-j1", "-S", before, "-o", after)
                 optimized = after.read_text()
-                safe = hide_minima(optimized) if triple == AARCH64 else optimized
+                safe = hide_minima(optimized) if triple == AARCH64 else hide_float_loads(optimized)
                 outcome.run("llc", *LLC, "-o", code, input=safe.encode())
                 report = self.execute(outcome, triple, code, "check", record)
             except ToolFailed as error:
