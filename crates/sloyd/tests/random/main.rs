@@ -28,7 +28,7 @@ use sloyd_proof::{Outcome, interpret};
 /// How many inputs each function is run on, before and after.
 const INPUTS: u64 = 60;
 /// A mutant may fill a long array, and the time for that grows with its square. Longer paths are left to tools/loops.
-const MUTANT_TERMS: u64 = 5000;
+const MUTANT_TERMS: u64 = 25_000;
 
 /// A function, and one with a small mistake, which shows that the comparison can see such mistakes.
 struct Case {
