@@ -1,0 +1,15 @@
+//! The parts of the code generator that know no processor.
+
+pub mod compiled;
+mod options;
+
+pub use options::{FramePointer, Options, RelocationModel};
+
+use compiled::CompiledFunction;
+use sloyd_ir::Editor;
+
+/// A processor's part of the code generator.
+pub trait Backend: Sync {
+    /// Compiles a function, or names what stops it. The body is lowered in place, and is of no use afterwards.
+    fn compile(&self, editor: &mut Editor<'_>, options: &Options) -> Result<CompiledFunction, String>;
+}
