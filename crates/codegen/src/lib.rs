@@ -1,8 +1,15 @@
 //! The parts of the code generator that know no processor.
 
 pub mod compiled;
+mod driver;
+mod emit;
+mod machine;
 mod options;
+mod unsupported;
 
+pub use driver::{FileType, Output, compile_module, settle_target};
+pub use emit::origin_of_line;
+pub use machine::{DataRelocation, Machine, RelocationClass};
 pub use options::{FramePointer, Options, RelocationModel};
 
 use compiled::CompiledFunction;
@@ -12,4 +19,6 @@ use sloyd_ir::Editor;
 pub trait Backend: Sync {
     /// Compiles a function, or names what stops it. The body is lowered in place, and is of no use afterwards.
     fn compile(&self, editor: &mut Editor<'_>, options: &Options) -> Result<CompiledFunction, String>;
+
+    fn machine(&self) -> &Machine;
 }

@@ -32,6 +32,11 @@ pub struct Options {
     pub frame_pointer: Option<FramePointer>,
     /// Whether the register allocation of each function goes through the symbolic checker.
     pub checks_allocation: bool,
+    /// Whether each function, and each variable, has a section of its own.
+    pub function_sections: bool,
+    pub data_sections: bool,
+    /// In place of the module's `Dwarf Version`.
+    pub dwarf_version: Option<u16>,
 }
 
 impl Options {

@@ -1,9 +1,10 @@
 //! The code generator for x86-64 with the System V ABI.
 
 mod compile;
+mod elf;
 
 use sloyd_codegen::compiled::CompiledFunction;
-use sloyd_codegen::{Backend, Options};
+use sloyd_codegen::{Backend, Machine, Options};
 use sloyd_ir::Editor;
 
 pub struct X86;
@@ -11,5 +12,9 @@ pub struct X86;
 impl Backend for X86 {
     fn compile(&self, editor: &mut Editor<'_>, options: &Options) -> Result<CompiledFunction, String> {
         compile::compile(editor, options)
+    }
+
+    fn machine(&self) -> &Machine {
+        &elf::MACHINE
     }
 }

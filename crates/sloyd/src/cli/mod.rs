@@ -1,5 +1,6 @@
 //! The command line: one file for each command, and what they share.
 
+mod assembler;
 mod cc;
 mod check;
 mod cleanup;
@@ -8,6 +9,7 @@ mod diagnostic;
 mod draft;
 mod frames;
 mod input;
+mod llc;
 mod opt;
 mod output;
 mod pass_checker;
@@ -15,6 +17,7 @@ mod processor;
 mod proof_cache;
 mod remarks;
 mod rules;
+mod scratch;
 mod solver;
 mod spelling;
 mod status;
@@ -46,6 +49,7 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     Opt(Box<opt::Arguments>),
+    Llc(Box<llc::Arguments>),
     /// Turn textual IR into bitcode, as `llvm-as` does
     As(convert::Arguments),
     /// Turn bitcode into textual IR, as `llvm-dis` does
@@ -66,7 +70,7 @@ enum Command {
 
 pub fn main(mut words: Vec<OsString>) -> ExitCode {
     let program = words.first().and_then(|program| Path::new(program).file_stem()?.to_str());
-    let own_names = [("opt", "opt"), ("sloyd-cc", "cc"), ("sloyd-c++", "c++")];
+    let own_names = [("opt", "opt"), ("llc", "llc"), ("sloyd-cc", "cc"), ("sloyd-c++", "c++")];
     if let Some((_, command)) = own_names.into_iter().find(|&(name, _)| program == Some(name)) {
         words.splice(..1, ["sloyd".into(), command.into()]);
     }
@@ -92,6 +96,7 @@ pub fn main(mut words: Vec<OsString>) -> ExitCode {
 fn run(command: Command) -> Result<ExitCode, Error> {
     match command {
         Command::Opt(arguments) => opt::run(&arguments),
+        Command::Llc(arguments) => llc::run(&arguments),
         Command::As(arguments) => convert::run(&arguments, Format::Bitcode),
         Command::Dis(arguments) => convert::run(&arguments, Format::Text),
         Command::Check(arguments) => check::run(&arguments),

@@ -2,12 +2,17 @@
 
 use sloyd_ir::{Attr, Module};
 
-/// Gives every function the features, and the processor unless it has one.
-pub fn set_processor(module: &mut Module, cpu: Option<&str>, features: &[String]) {
+/// The features as `"target-features"` has them.
+pub fn feature_list(features: &[String]) -> String {
     let signed = |feature: &String| {
         if feature.starts_with(['+', '-']) { feature.to_lowercase() } else { format!("+{}", feature.to_lowercase()) }
     };
-    let features = features.iter().filter(|feature| !feature.is_empty()).map(signed).collect::<Vec<_>>().join(",");
+    features.iter().filter(|feature| !feature.is_empty()).map(signed).collect::<Vec<_>>().join(",")
+}
+
+/// Gives every function the features, and the processor unless it has one.
+pub fn set_processor(module: &mut Module, cpu: Option<&str>, features: &[String]) {
+    let features = feature_list(features);
     for id in module.cx.globals().to_vec() {
         let cx = &module.cx;
         let Some(mut set) = cx.global(id).as_function().map(|header| header.attrs.function) else { continue };

@@ -6,7 +6,7 @@ use std::io;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::Path;
 
-use super::scratch::Scratch;
+use crate::cli::scratch::Scratch;
 
 /// The starts of the flags for which the driver writes a file or a report, but not when it is only asked for its plan.
 const FLAGS_FOR_DRIVER: [&str; 4] = ["-MJ", "-gen-cdb-fragment-path", "-fproc-stat-report", "-gen-reproducer"];

@@ -6,7 +6,6 @@
 mod arguments;
 mod plan;
 mod remarks;
-mod scratch;
 
 use std::ffi::{OsStr, OsString};
 use std::io::{self, ErrorKind, Write};
@@ -21,10 +20,10 @@ use super::cleanup::{self, JobSlots, Unfinished};
 use super::diagnostic::{Error, tell};
 use super::input::Input;
 use super::output::{self, Format};
+use super::scratch::Scratch;
 use arguments::Arguments;
 use plan::{Job, Plan};
 use remarks::Remarks;
-use scratch::Scratch;
 
 #[derive(Clone, Copy)]
 pub enum Language {
