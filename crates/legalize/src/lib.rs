@@ -30,6 +30,29 @@
 //! [`Legality`] adds to these. Calls of the processor's own intrinsics, inline assembly, `va_arg`, and intrinsics that speak
 //! of the machine (its stack, frames, registers, traps, threads and float environment) stay for the selector to judge.
 //! A constant operand has a legal type, and no expression in it that is not an address plus an offset.
+//!
+//! # Method
+//!
+//! One scan finds the illegal instructions, and most functions end there. Each that it found is then built again with a
+//! builder that takes any operation at any type and emits only legal instructions: what the processor lacks, it says in
+//! terms of other operations, which it builds in the same way. A value of an illegal type exists only in the builder,
+//! as the legal values that hold its parts. So each instruction is visited once, and nothing illegal is ever made.
+
+mod bitcast;
+mod build;
+mod calls;
+mod driver;
+mod floats;
+mod flow;
+mod forms;
+mod instructions;
+mod integers;
+mod intrinsics;
+mod legal;
+mod memory;
+mod signatures;
+mod value;
+mod vectors;
 
 use sloyd_ir::{Editor, Intrinsic, Opcode, Type};
 
@@ -53,6 +76,6 @@ pub trait Legality {
 ///
 /// Parameters and results of illegal types are cut up as LLVM passes them, in calls and in the function itself. So
 /// afterwards its body and [header](sloyd_ir::Function::header) tell its signature, and its global's type does not.
-pub fn legalize(_editor: &mut Editor<'_>, _legality: &dyn Legality) -> Result<(), String> {
-    Ok(())
+pub fn legalize(editor: &mut Editor<'_>, legality: &dyn Legality) -> Result<(), String> {
+    driver::run(editor, legality)
 }
