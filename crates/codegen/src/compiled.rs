@@ -161,7 +161,7 @@ pub struct Binding {
     pub operands: SmallVec<[DebugOperand; 1]>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum DebugOperand {
     /// A value that has [homes](Home).
     Value(u32),
@@ -173,7 +173,7 @@ pub enum DebugOperand {
     Unavailable,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct FrameAddress {
     /// A register, or else the CFA.
     pub base: Option<u16>,

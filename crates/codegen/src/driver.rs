@@ -8,6 +8,7 @@ use std::sync::Mutex;
 use sloyd_ir::{Body, Context, DataLayout, Editor, GlobalId, Linkage, Module, Triple, map_batches};
 
 use crate::compiled::CompiledFunction;
+use crate::dwarf::FunctionDebug;
 use crate::emit::{self, Definition, Object};
 use crate::{Backend, Options, unsupported};
 
@@ -93,9 +94,11 @@ fn compile_functions(
     let compile = |index: usize| {
         let (id, mut body) = bodies[index].lock().expect("no thread panics").take().expect("each is compiled once");
         body.prefetch();
-        let compiled = compile_function(&mut Editor::new(cx, id, &mut body), backend, options)
+        let mut compiled = compile_function(&mut Editor::new(cx, id, &mut body), backend, options)
             .map_err(|cause| format!("in function {}: {cause}", emit::describe(cx, id)))?;
-        Ok(Definition { id, compiled })
+        drop(body);
+        let debug = FunctionDebug::new(cx, id, &mut compiled);
+        Ok(Definition { id, compiled, debug })
     };
     let batches = map_batches(&weights, BATCH_SIZE, true, || (), |(), batch| batch.map(compile).collect::<Vec<_>>());
     batches.into_iter().flatten().collect()

@@ -2,13 +2,16 @@
 
 pub mod compiled;
 mod driver;
+mod dwarf;
 mod emit;
+mod listing;
 mod machine;
 mod options;
 mod unsupported;
 
 pub use driver::{FileType, Output, compile_module, settle_target};
 pub use emit::origin_of_line;
+pub use listing::{Listing, Names};
 pub use machine::{DataRelocation, Machine, RelocationClass};
 pub use options::{FramePointer, Options, RelocationModel};
 
@@ -21,4 +24,7 @@ pub trait Backend: Sync {
     fn compile(&self, editor: &mut Editor<'_>, options: &Options) -> Result<CompiledFunction, String>;
 
     fn machine(&self) -> &Machine;
+
+    /// The instructions of a function that [`Backend::compile`] has made, as text for an assembler.
+    fn disassemble(&self, function: &CompiledFunction, names: &Names<'_>) -> Result<Listing, String>;
 }

@@ -18,6 +18,8 @@ pub struct Machine {
     pub classify: fn(u32) -> RelocationClass,
     /// The type and the bits of the GNU property that the module's flags ask for.
     pub property: fn(&Context) -> Option<(u32, u32)>,
+    /// The directive that undoes whatever syntax inline assembly has chosen.
+    pub default_syntax: &'static str,
     pub unwind_section_type: u32,
     pub return_address_register: u16,
     /// The call frame information at a function's entry.

@@ -1,10 +1,11 @@
 //! The code generator for x86-64 with the System V ABI.
 
+mod assembly;
 mod compile;
 mod elf;
 
 use sloyd_codegen::compiled::CompiledFunction;
-use sloyd_codegen::{Backend, Machine, Options};
+use sloyd_codegen::{Backend, Listing, Machine, Names, Options};
 use sloyd_ir::Editor;
 
 pub struct X86;
@@ -16,5 +17,9 @@ impl Backend for X86 {
 
     fn machine(&self) -> &Machine {
         &elf::MACHINE
+    }
+
+    fn disassemble(&self, function: &CompiledFunction, names: &Names<'_>) -> Result<Listing, String> {
+        assembly::disassemble(function, names)
     }
 }

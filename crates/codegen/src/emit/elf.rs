@@ -135,8 +135,7 @@ impl<'a> ElfWriter<'a> {
             }
         }
         let mut table = SymbolTable { of_symbols: vec![0; object.symbols.len()], ..SymbolTable::default() };
-        let source = &object.module.source_filename;
-        if let Some(name) = source.rsplit(|&byte| byte == b'/').next().filter(|name| !name.is_empty()) {
+        if let name @ [_, ..] = object.source_name() {
             table.push(local_entry(self.add_name("", name), elf::STT_FILE, None));
         }
         for (index, is_named) in is_named.into_iter().enumerate() {

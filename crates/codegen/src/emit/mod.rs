@@ -12,9 +12,11 @@ mod lsda;
 mod notes;
 mod relocate;
 mod sections;
+mod spelling;
 mod symbols;
 mod table_writer;
 mod text;
+mod text_function;
 mod unwind;
 mod variables;
 
@@ -25,14 +27,17 @@ pub use self::data::{Data, Fixup, Label};
 pub use self::elf::write_elf;
 pub use self::sections::{Contents, Section, SectionId, SectionKey};
 pub use self::symbols::{Binding, Location, Symbol, SymbolId, SymbolKind};
+pub use self::table_writer::{TableWriter, address_of, tls_offset_of};
 pub use self::text::{origin_of_line, write_text};
 use crate::compiled::{CompiledFunction, PoolConstant};
+use crate::dwarf::{self, FunctionDebug, LineFiles};
 use crate::{FileType, Machine, Options, RelocationModel};
 
 /// A function, as its own thread has left it.
 pub struct Definition {
     pub id: GlobalId,
     pub compiled: CompiledFunction,
+    pub debug: Option<FunctionDebug>,
 }
 
 /// A function in its place.
@@ -57,6 +62,8 @@ pub struct Object<'a> {
     pub sections: Vec<Section<'a>>,
     pub symbols: Vec<Symbol<'a>>,
     pub functions: Vec<Code<'a>>,
+    /// The files of the line table, if the assembler is to make that.
+    pub line_files: Option<LineFiles>,
     definitions: &'a [Definition],
     section_ids: FxHashMap<SectionKey<'a>, SectionId>,
     /// By global id.
@@ -97,6 +104,7 @@ impl<'a> Object<'a> {
             sections: Vec::new(),
             symbols: Vec::new(),
             functions: Vec::with_capacity(definitions.len()),
+            line_files: None,
             definitions,
             section_ids: FxHashMap::default(),
             global_symbols: vec![None; cx.global_slots()],
@@ -130,8 +138,14 @@ impl<'a> Object<'a> {
             }
         }
         self.add_unwind_tables()?;
+        dwarf::add_debug_info(self)?;
         self.add_notes();
         Ok(())
+    }
+
+    /// The source file's name, without its folder.
+    fn source_name(&self) -> &'a [u8] {
+        self.module.source_filename.rsplit(|&byte| byte == b'/').next().unwrap_or_default()
     }
 }
 

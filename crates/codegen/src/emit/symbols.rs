@@ -67,6 +67,11 @@ impl<'a> Object<'a> {
         self.named_symbols.get(name).copied()
     }
 
+    /// The symbol of a global, if this module defines it.
+    pub fn defined_symbol(&self, id: GlobalId) -> Option<SymbolId> {
+        self.global_symbols[id.index()].filter(|&symbol| self.symbol(symbol).location != Location::Undefined)
+    }
+
     pub fn name_of(&self, id: SymbolId) -> Cow<'_, [u8]> {
         match &*self.symbol(id).name {
             [] => format!(".L.tmp.{}", id.0).into_bytes().into(),
