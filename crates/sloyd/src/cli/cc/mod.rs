@@ -1,9 +1,11 @@
-//! `sloyd cc` and `sloyd c++`: clang's front end, Sloyd's optimizer, LLVM's code generator.
+//! `sloyd cc` and `sloyd c++`: clang's front end, Sloyd's optimizer, and LLVM's code generator or Sloyd's.
 //!
 //! Clang's driver reads the arguments and says what it would run. Each compilation in that list is cut in three, and
 //! everything else runs as it stands. So only the few flags on which the driver acts itself need to be known here.
 
 mod arguments;
+mod codegen;
+mod middle_end;
 mod plan;
 mod remarks;
 
@@ -13,15 +15,18 @@ use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::Path;
 use std::process::{Command, ExitCode, ExitStatus, Stdio};
 
-use sloyd_ir::Module;
-use sloyd_pipeline::{Pipeline, Remark, RemarkKind, RunOptions, Settings};
+use sloyd_codegen::FileType;
+use sloyd_pipeline::Settings;
+use sloyd_x86::X86;
 
+use super::assembler;
 use super::cleanup::{self, JobSlots, Unfinished};
 use super::diagnostic::{Error, tell};
-use super::input::Input;
 use super::output::{self, Format};
 use super::scratch::Scratch;
 use arguments::Arguments;
+use codegen::{Generator, Request};
+use middle_end::MiddleEnd;
 use plan::{Job, Plan};
 use remarks::Remarks;
 
@@ -32,20 +37,23 @@ pub enum Language {
 }
 
 const NO_ROOM: &str = "a lack of room for temporary files";
+const STRICT_PRAGMA: &str = "a loop's pragma under -Werror";
 
 pub fn run(language: Language, given: &[OsString]) -> Result<ExitCode, Error> {
     // SAFETY: this takes the descriptors that make names in the environment. Nothing has been opened yet, so if they
     // are open, they are make's.
     #[allow(unsafe_code)]
     let cores = unsafe { jobserver::Client::from_env() };
-    let driver = Driver { program: std::env::var_os("SLOYD_CLANG").unwrap_or_else(|| "clang-22".into()), language };
+    let generator = Generator::from_environment()?;
+    let program = std::env::var_os("SLOYD_CLANG").unwrap_or_else(|| "clang-22".into());
+    let driver = Driver { program, language };
     let Ok(scratch) = Scratch::new() else {
         tell(&format!("sloyd: note: clang does all the work itself, because of {NO_ROOM}\n"));
         return Err(driver.replace_this_process(given));
     };
     let mut arguments = Arguments::read(given, &scratch)
         .map_err(|cause| Error::new(format!("cannot copy a response file: {cause}")))?;
-    let Some(mut plan) = driver.plan(&mut arguments, &scratch)? else {
+    let Some(mut plan) = driver.plan(&mut arguments, &scratch, generator)? else {
         if arguments.has_copies {
             let (status, _) = driver.run(&mut driver.command(&[], &arguments.repeatable))?;
             return Ok(exit_code(status).into());
@@ -65,7 +73,7 @@ pub fn run(language: Language, given: &[OsString]) -> Result<ExitCode, Error> {
     }
     let is_verbose = arguments.has("-v") || arguments.has("--verbose");
     _ = io::stderr().write_all(&[if is_verbose { &plan.banner[..] } else { &[] }, &plan.diagnostics].concat());
-    Build { scratch: &scratch, cores, is_verbose }.all(&plan.jobs)
+    Build { scratch: &scratch, cores, generator, is_verbose }.all(&plan.jobs)
 }
 
 /// Clang's driver.
@@ -85,14 +93,14 @@ impl Driver {
         command
     }
 
-    /// None if the driver is to do it all: it has an error to tell or work of its own, or nothing is optimized.
-    fn plan(&self, arguments: &mut Arguments, scratch: &Scratch) -> Result<Option<Plan>, Error> {
+    /// None if the driver is to do it all: it has an error to tell or work of its own, or none is left for Sloyd.
+    fn plan(&self, arguments: &mut Arguments, scratch: &Scratch, generator: Generator) -> Result<Option<Plan>, Error> {
         let mut asking = self.command(&["-###"], &arguments.repeatable);
         let (status, answer) =
             self.run(asking.env("TMPDIR", scratch.path()).stdout(Stdio::null()).stderr(Stdio::piped()))?;
         let plan = Plan::parse(&answer);
         plan.configurations().for_each(|path| arguments.add_configuration(path));
-        let optimizing: Vec<&Job> = plan.jobs.iter().filter(|job| job.level().is_some()).collect();
+        let optimizing: Vec<&Job> = plan.jobs.iter().filter(|job| generator.level_of(job).is_some()).collect();
         if !status.success() || optimizing.is_empty() || arguments.has("-###") || arguments.has("-fdriver-only") {
             return Ok(None);
         }
@@ -127,14 +135,19 @@ fn exit_code(status: ExitStatus) -> u8 {
 }
 
 fn give_notice(job: &Job, reason: &str) {
-    let file = job.value_of("-main-file-name").unwrap_or(OsStr::new("the input"));
-    tell(&format!("sloyd: note: clang optimizes {} itself, because of {reason}\n", file.display()));
+    let work = if job.level() == Some("O0") { "compiles" } else { "optimizes" };
+    tell(&format!("sloyd: note: clang {work} {} itself, because of {reason}\n", source_name(job).display()));
+}
+
+fn source_name(job: &Job) -> &OsStr {
+    job.value_of("-main-file-name").unwrap_or(OsStr::new("the input"))
 }
 
 struct Build<'a> {
     scratch: &'a Scratch,
     /// Make's jobserver.
     cores: Option<jobserver::Client>,
+    generator: Generator,
     is_verbose: bool,
 }
 
@@ -143,6 +156,20 @@ enum Attempt {
     Finished(ExitStatus),
     /// Clang is to do it again by itself, for this reason.
     Abandoned(&'static str),
+}
+
+/// What Sloyd's code generator has made of a file.
+enum Generated {
+    Ended(Attempt),
+    /// LLVM's is to do it, for this reason.
+    Refused(String),
+    HasCoroutines,
+}
+
+impl Generated {
+    fn refused(message: &str) -> Self {
+        Self::Refused(format!("this: {}", message.lines().next().unwrap_or_default()))
+    }
 }
 
 impl Build<'_> {
@@ -177,7 +204,7 @@ impl Build<'_> {
     }
 
     fn job(&self, job: &Job) -> Result<ExitStatus, Error> {
-        let Some(level) = job.level() else { return self.execute(job) };
+        let Some(level) = self.generator.level_of(job) else { return self.execute(job) };
         if let Some(reason) = job.needs_llvm() {
             give_notice(job, reason);
             return self.execute(job);
@@ -209,18 +236,71 @@ impl Build<'_> {
                 Attempt::Finished(status)
             });
         }
-        let mut has_failures = false;
+        let middle = MiddleEnd { job, bitcode: &bitcode, level, settings, remarks };
+        if let (Generator::Sloyd, Some(file_type)) = (self.generator, job.file_type()) {
+            match self.with_own_generator(&middle, file_type, messages)? {
+                Generated::Ended(attempt) => return Ok(attempt),
+                Generated::HasCoroutines => {}
+                Generated::Refused(reason) => {
+                    let file = source_name(job).display();
+                    messages.extend(
+                        format!("sloyd: note: LLVM generates the code of {file}, because of {reason}\n").bytes(),
+                    );
+                }
+            }
+        }
+        self.with_llvm(&middle, &said, messages)
+    }
+
+    /// The last two steps in this process. The bitcode stays as it is, so that LLVM can still take over.
+    fn with_own_generator(
+        &self,
+        middle: &MiddleEnd<'_>,
+        file_type: FileType,
+        messages: &mut Vec<u8>,
+    ) -> Result<Generated, Error> {
+        let request = match Request::of(middle.job, middle.level, file_type) {
+            Ok(request) => request,
+            Err(reason) => return Ok(Generated::Refused(reason)),
+        };
+        let compiled = self.on_spare_cores(|| {
+            let Some(mut optimized) = middle.optimize()? else { return Ok(None) };
+            request.give_features(&mut optimized.module);
+            let code = sloyd_codegen::compile_module(&mut optimized.module, &X86, &request.options, request.file_type);
+            Ok(Some((optimized, code)))
+        })?;
+        let Some((optimized, mut code)) = compiled else { return Ok(Generated::HasCoroutines) };
+        if optimized.would_fail {
+            return Ok(Generated::Ended(Attempt::Abandoned(STRICT_PRAGMA)));
+        }
+        if file_type == FileType::Object {
+            code = code.and_then(|mut code| assembler::make_object(&mut code).map(|()| code));
+        }
+        // Only clang can show where in the source a warning is from, and knows whether it is wanted.
+        let code = match code {
+            Ok(code) if code.warnings.is_empty() => code,
+            Ok(code) => return Ok(Generated::refused(&code.warnings[0])),
+            Err(cause) => return Ok(Generated::refused(&cause)),
+        };
+        messages.extend(optimized.remarks);
+        let path = middle.job.value_of("-o").expect("it has a level");
+        output::write(Path::new(path), |out| out.write_all(&code.bytes))?;
+        Ok(Generated::Ended(Attempt::Finished(ExitStatus::default())))
+    }
+
+    /// The last two steps, with clang for the last. `said` has the front end's messages.
+    fn with_llvm(&self, middle: &MiddleEnd<'_>, said: &[u8], messages: &mut Vec<u8>) -> Result<Attempt, Error> {
+        let MiddleEnd { job, bitcode, .. } = *middle;
+        let mut would_fail = false;
         // Whether the bitcode is optimized now. An error of the inner result is one of writing it.
         let replaced = self.on_spare_cores(|| {
-            let Some((module, made)) = optimize(&bitcode, level, &settings)? else { return Ok(Ok(None)) };
-            has_failures = made.iter().any(|remark| remark.kind == RemarkKind::Failure);
-            messages
-                .extend(made.iter().filter_map(|remark| remarks.line(&module.cx, remark)).flat_map(String::into_bytes));
-            Ok(output::write_module(&bitcode, &module, Format::Bitcode).map(Some))
+            let Some(optimized) = middle.optimize()? else { return Ok(Ok(None)) };
+            would_fail = optimized.would_fail;
+            messages.extend(optimized.remarks);
+            Ok(output::write_module(bitcode, &optimized.module, Format::Bitcode).map(Some))
         })?;
-        // A build that clang would finish must not fail for the sake of a pragma.
-        if has_failures && remarks.is_strict && job.is_repeatable() {
-            return Ok(Attempt::Abandoned("a loop's pragma under -Werror"));
+        if would_fail {
+            return Ok(Attempt::Abandoned(STRICT_PRAGMA));
         }
         let is_optimized = match replaced {
             Err(_) if job.is_repeatable() => return Ok(Attempt::Abandoned(NO_ROOM)),
@@ -277,21 +357,4 @@ impl Build<'_> {
         let slots = self.cores.as_ref().map(|make| JobSlots::take(make, all - 1));
         super::threads::pool(slots.as_ref().map_or(all, |slots| slots.count + 1))?.install(work)
     }
-}
-
-/// None if the module needs lowering that only LLVM has.
-fn optimize(bitcode: &Path, level: &str, settings: &Settings) -> Result<Option<(Module, Vec<Remark>)>, Error> {
-    let input = Input::open(bitcode)?;
-    let pipeline = Pipeline::parse(&format!("default<{level}>"), settings).expect("a level of the table");
-    let mut module = input.parse()?;
-    if pipeline.cannot_lower(&module).is_some() {
-        return Ok(None);
-    }
-    input.verify(&mut module)?;
-    let outcome = pipeline.run(&mut module, settings, RunOptions { verify: true, ..RunOptions::default() });
-    tell(&outcome.report.messages);
-    if let Some(failure) = &outcome.failure {
-        return Err(super::opt::describe(&module, failure));
-    }
-    Ok(Some((module, outcome.report.remarks)))
 }

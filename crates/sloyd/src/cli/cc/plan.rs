@@ -5,6 +5,7 @@ use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::fs::FileTypeExt;
 use std::path::Path;
 
+use sloyd_codegen::FileType;
 use sloyd_pipeline::Tuning;
 
 /// What `clang -###` says.
@@ -126,7 +127,7 @@ impl Job {
         self.0.get(1).is_some_and(|word| word == "-cc1")
     }
 
-    /// The level at which it optimizes one file and generates code, if it does.
+    /// The level at which it compiles one file, if it does.
     pub fn level(&self) -> Option<&'static str> {
         let has = |flag: &str| self.position(flag).is_some();
         let generates = self.is_compiler()
@@ -135,14 +136,27 @@ impl Job {
             && !has("-disable-llvm-optzns")
             && has("-o")
             && has("-x");
-        let flag = self.0.iter().rev().find_map(|word| word.to_str()?.strip_prefix("-O")).filter(|_| generates)?;
+        if !generates {
+            return None;
+        }
+        let flag = self.0.iter().rev().find_map(|word| word.to_str()?.strip_prefix("-O")).unwrap_or("0");
         match flag {
+            "0" => Some("O0"),
             "" | "1" | "g" => Some("O1"),
             "2" => Some("O2"),
             "3" | "fast" => Some("O3"),
             "s" => Some("Os"),
             "z" => Some("Oz"),
             _ if flag.parse::<u32>().is_ok_and(|level| level > 3) => Some("O3"),
+            _ => None,
+        }
+    }
+
+    /// The kind of code that it writes, unless that is IR.
+    pub fn file_type(&self) -> Option<FileType> {
+        match self.flags().rfind(|word| ACTIONS.contains(word))? {
+            "-emit-obj" => Some(FileType::Object),
+            "-S" => Some(FileType::Assembly),
             _ => None,
         }
     }
