@@ -92,8 +92,6 @@ pub enum Cfi {
     Offset(u16, i32),
     /// The register has its caller's value again.
     Restore(u16),
-    RememberState,
-    RestoreState,
 }
 
 /// The makings of the LSDA. A function without landing pads needs none.

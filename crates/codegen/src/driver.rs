@@ -110,5 +110,5 @@ fn compile_function(
     options: &Options,
 ) -> Result<CompiledFunction, String> {
     unsupported::check_function(editor.function())?;
-    backend.compile(editor, options)
+    backend.compile(editor, options).map_err(|what| format!("cannot compile {what}"))
 }

@@ -1,12 +1,18 @@
 //! The parts of the code generator that know no processor.
 
+pub mod allocate;
+pub mod assemble;
 pub mod compiled;
 mod driver;
 mod dwarf;
 mod emit;
+mod layout;
 mod listing;
 mod machine;
+pub mod mir;
 mod options;
+mod prepare;
+pub mod select;
 mod unsupported;
 
 pub use driver::{FileType, Output, compile_module, settle_target};
@@ -14,6 +20,7 @@ pub use emit::origin_of_line;
 pub use listing::{Listing, Names};
 pub use machine::{DataRelocation, Machine, RelocationClass};
 pub use options::{FramePointer, Options, RelocationModel};
+pub use prepare::{holds_array, prepare};
 
 use compiled::CompiledFunction;
 use sloyd_ir::Editor;

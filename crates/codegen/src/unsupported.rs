@@ -12,16 +12,18 @@ const ATTRIBUTES: [(AttrKind, &str); 4] = [
 ];
 
 /// Each with the value that asks for nothing, if it has one.
-const STRING_ATTRIBUTES: [(&str, Option<&str>); 11] = [
+const STRING_ATTRIBUTES: [(&str, Option<&str>); 13] = [
     ("fentry-call", Some("false")),
     ("function-instrument", Some("xray-never")),
     ("instrument-function-entry-inlined", None),
     ("instrument-function-exit-inlined", None),
+    ("no_callee_saved_registers", None),
     ("no_caller_saved_registers", None),
     ("patchable-function", None),
     ("patchable-function-entry", Some("0")),
     ("patchable-function-prefix", Some("0")),
     ("split-stack", None),
+    ("use-soft-float", Some("false")),
     ("xray-instruction-threshold", None),
     ("zero-call-used-regs", Some("skip")),
 ];

@@ -1,9 +1,67 @@
 //! The way of one function from IR to bytes.
 
-use sloyd_codegen::Options;
+use sloyd_analysis::Analyses;
+use sloyd_codegen::allocate::{Registers, allocate};
+use sloyd_codegen::assemble::{Style, assemble};
 use sloyd_codegen::compiled::CompiledFunction;
-use sloyd_ir::Editor;
+use sloyd_codegen::{Options, prepare};
+use sloyd_ir::{Align, AttrKind, Editor};
+use sloyd_legalize::legalize;
 
-pub fn compile(_editor: &mut Editor<'_>, _options: &Options) -> Result<CompiledFunction, String> {
-    Err("function bodies".into())
+use crate::encode::{self, X86Branches};
+use crate::features::Features;
+use crate::legality::Processor;
+use crate::registers::{ALL, RBP};
+use crate::{abi, select};
+
+const FUNCTION_ALIGN: Align = Align::from_log2(4);
+
+pub fn compile(editor: &mut Editor<'_>, options: &Options) -> Result<CompiledFunction, String> {
+    let function = editor.function();
+    let features = Features::of(function, options)?;
+    if features.contains(Features::AVX512) && abi::passes_zmm(function) {
+        return Err("a 512-bit vector that is passed in an AVX-512 register".into());
+    }
+    let optimizes = options.level > 0 && !function.has_attr(AttrKind::OptNone);
+    let is_small = function.has_attr(AttrKind::OptSize) || function.has_attr(AttrKind::MinSize);
+    let usual_align = if is_small { Align::ONE } else { FUNCTION_ALIGN };
+    let align = function.global().align.map_or(usual_align, |align| align.max(usual_align));
+
+    legalize(editor, &Processor { cx: editor.cx, features })?;
+    prepare(editor, optimizes)?;
+
+    let function = editor.function();
+    let mut analyses = Analyses::default();
+    analyses.refresh(&function);
+    let (machine, mut tables) = select::select(function, &analyses, features, options, optimizes)?;
+
+    let needs = &tables.needs;
+    if needs.has_frame_pointer && needs.names_rbp {
+        return Err("an `asm` that takes the frame pointer".into());
+    }
+    let usable = if needs.has_frame_pointer { ALL.without(RBP) } else { ALL };
+    let registers = Registers {
+        free: usable.difference(needs.preserved),
+        saved: usable.intersection(needs.preserved),
+        vector_slots: if needs.uses_ymm { 4 } else { 2 },
+    };
+    let allocation = allocate(&machine, registers, options.checks_allocation)?;
+
+    let encoded = encode::encode(&machine, &allocation, &tables, features)?;
+    let mut compiled = CompiledFunction {
+        code: Vec::new(),
+        align,
+        relocations: Vec::new(),
+        constants: std::mem::take(&mut tables.constants),
+        jump_tables: Vec::new(),
+        block_addresses: Vec::new(),
+        paddings: Vec::new(),
+        inline_assembly: Vec::new(),
+        cfi: Vec::new(),
+        exceptions: std::mem::take(&mut tables.exceptions),
+        debug: Default::default(),
+    };
+    let style = Style { optimizes, aligns_loops: optimizes && !is_small };
+    assemble::<_, X86Branches>(&machine, encoded, style, &mut compiled);
+    Ok(compiled)
 }

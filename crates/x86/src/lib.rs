@@ -1,8 +1,18 @@
 //! The code generator for x86-64 with the System V ABI.
 
+mod abi;
 mod assembly;
+mod assembly_operands;
 mod compile;
 mod elf;
+mod encode;
+mod facts;
+mod features;
+mod frame;
+mod inst;
+mod legality;
+mod registers;
+mod select;
 
 use sloyd_codegen::compiled::CompiledFunction;
 use sloyd_codegen::{Backend, Listing, Machine, Names, Options};

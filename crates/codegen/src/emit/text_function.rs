@@ -113,8 +113,6 @@ impl FunctionWriter<'_> {
             Cfi::CfaRegister(register) => put_line!(out, "\t.cfi_def_cfa_register\t{register}"),
             Cfi::Offset(register, offset) => put_line!(out, "\t.cfi_offset\t{register}, {offset}"),
             Cfi::Restore(register) => put_line!(out, "\t.cfi_restore\t{register}"),
-            Cfi::RememberState => put_line!(out, "\t.cfi_remember_state"),
-            Cfi::RestoreState => put_line!(out, "\t.cfi_restore_state"),
         }
     }
 

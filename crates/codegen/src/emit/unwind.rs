@@ -99,7 +99,5 @@ fn instruction(rule: Cfi) -> CallFrameInstruction {
         Cfi::CfaRegister(register) => CallFrameInstruction::CfaRegister(Register(register)),
         Cfi::Offset(register, offset) => CallFrameInstruction::Offset(Register(register), offset),
         Cfi::Restore(register) => CallFrameInstruction::Restore(Register(register)),
-        Cfi::RememberState => CallFrameInstruction::RememberState,
-        Cfi::RestoreState => CallFrameInstruction::RestoreState,
     }
 }

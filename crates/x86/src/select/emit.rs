@@ -1,0 +1,189 @@
+//! Writing machine instructions as an assembler's lines: a form, and its operands in Intel's order.
+
+use iced_x86::Code;
+use sloyd_codegen::mir::{Operand, PReg, RegClass, RegSet, VReg};
+use smallvec::SmallVec;
+
+use super::X86Selector;
+use crate::facts::{Form, Kind};
+use crate::features::Features;
+use crate::inst::{self, Base, Inst, Op, Slot};
+
+pub type Address = inst::Address<VReg>;
+pub type Operands = SmallVec<[Operand; 8]>;
+
+#[derive(Clone, Copy)]
+pub enum Arg {
+    Use(VReg),
+    Def(VReg),
+    /// A result, and the operand whose register it overwrites.
+    Tied(VReg, VReg),
+    /// A register under any other constraint.
+    Constrained(Operand),
+    /// A register that the instruction does not name.
+    Implicit(Operand),
+    Mem(Address),
+    Imm(i64),
+    Physical(PReg),
+    St(u8),
+}
+
+pub fn reads(reg: VReg, register: PReg) -> Arg {
+    Arg::Implicit(Operand::reg_fixed_use(reg, register))
+}
+
+pub fn writes(reg: VReg, register: PReg) -> Arg {
+    Arg::Implicit(Operand::reg_fixed_def(reg, register))
+}
+
+/// The address with its registers added to an instruction's operands.
+pub fn add_address(address: Address, operands: &mut Operands, constrain: fn(VReg) -> Operand) -> inst::Address<u8> {
+    let mut add = |reg: VReg| {
+        operands.push(constrain(reg));
+        operands.len() as u8 - 1
+    };
+    let base = match address.base {
+        Base::None => Base::None,
+        Base::Register(reg) => Base::Register(add(reg)),
+        Base::Physical(register) => Base::Physical(register),
+        Base::Frame(object) => Base::Frame(object),
+        Base::Outgoing => Base::Outgoing,
+        Base::Dynamic => Base::Dynamic,
+        Base::Symbol(symbol) => Base::Symbol(symbol),
+    };
+    let Address { index, scale, segment, displacement, .. } = address;
+    inst::Address { base, index: index.map(add), scale, segment, displacement }
+}
+
+impl X86Selector<'_> {
+    pub(super) fn emit_clobbering(&mut self, op: Op, args: &[Arg], clobbers: RegSet) {
+        let mut inst = Inst::bare(op);
+        let mut operands = Operands::new();
+        let mut slots = inst.slots.iter_mut();
+        for &arg in args {
+            let next = Slot::Operand(operands.len() as u8);
+            let slot = match arg {
+                Arg::Use(reg) => {
+                    operands.push(Operand::reg_use(reg));
+                    next
+                }
+                Arg::Def(reg) => {
+                    operands.push(Operand::reg_def(reg));
+                    next
+                }
+                Arg::Tied(result, input) => {
+                    operands.extend([Operand::reg_reuse_def(result, operands.len() + 1), Operand::reg_use(input)]);
+                    next
+                }
+                Arg::Constrained(operand) => {
+                    operands.push(operand);
+                    next
+                }
+                Arg::Implicit(operand) => {
+                    operands.push(operand);
+                    continue;
+                }
+                Arg::Mem(address) => {
+                    inst.address = add_address(address, &mut operands, Operand::reg_use);
+                    Slot::Memory
+                }
+                Arg::Imm(number) => {
+                    inst.immediate = number;
+                    Slot::Immediate
+                }
+                Arg::Physical(register) => Slot::Physical(register),
+                Arg::St(depth) => Slot::St(depth),
+            };
+            *slots.next().expect("no instruction has more than four operands") = slot;
+        }
+        self.push(inst, &operands, clobbers);
+    }
+
+    pub(super) fn emit_op(&mut self, op: Op, args: &[Arg]) {
+        self.emit_clobbering(op, args, RegSet::EMPTY);
+    }
+
+    pub(super) fn emit(&mut self, code: Code, args: &[Arg]) {
+        self.tables.needs.uses_ymm |= code.facts().kinds.contains(&Kind::Ymm);
+        self.emit_op(Op::Plain(code), args);
+    }
+
+    pub(super) fn new_gpr(&mut self) -> VReg {
+        self.new_reg(RegClass::Int)
+    }
+
+    pub(super) fn new_xmm(&mut self) -> VReg {
+        self.new_reg(RegClass::Float)
+    }
+
+    fn emit_after(&mut self, code: Code, first: &[Arg], rest: &[Arg]) {
+        let args: SmallVec<[Arg; 6]> = first.iter().chain(rest).copied().collect();
+        self.emit(code, &args);
+    }
+
+    /// An instruction that only writes its first operand.
+    pub(super) fn compute(&mut self, code: Code, sources: &[Arg]) -> VReg {
+        let is_vector = matches!(code.facts().kinds[0], Kind::Xmm | Kind::Ymm);
+        let result = if is_vector { self.new_xmm() } else { self.new_gpr() };
+        self.emit_after(code, &[Arg::Def(result)], sources);
+        result
+    }
+
+    /// An instruction that reads its first operand, and overwrites it.
+    pub(super) fn modify(&mut self, code: Code, first: VReg, rest: &[Arg]) -> VReg {
+        let result = self.new_reg(first.class());
+        self.emit_after(code, &[Arg::Tied(result, first)], rest);
+        result
+    }
+
+    /// An SSE instruction in the encoding that this function uses, for vectors of so many bits.
+    pub(super) fn form(&self, code: Code, bits: u32) -> Code {
+        if self.has(Features::AVX) && code.vex(false) != Code::INVALID { code.vex(bits > 128) } else { code }
+    }
+
+    /// An SSE instruction that would overwrite its first operand, which under AVX it need not.
+    pub(super) fn sse(&mut self, code: Code, bits: u32, first: VReg, rest: &[Arg]) -> VReg {
+        let form = self.form(code, bits);
+        if form == code {
+            return self.modify(code, first, rest);
+        }
+        let sources: SmallVec<[Arg; 4]> = [Arg::Use(first)].iter().chain(rest).copied().collect();
+        self.sse_compute(code, bits, &sources)
+    }
+
+    /// The same, on two registers.
+    pub(super) fn sse_binary(&mut self, code: Code, bits: u32, first: VReg, second: VReg) -> VReg {
+        self.sse(code, bits, first, &[Arg::Use(second)])
+    }
+
+    /// An SSE instruction that only writes its first operand. One that AVX lacks at 256 bits is done on each half.
+    pub(super) fn sse_compute(&mut self, code: Code, bits: u32, sources: &[Arg]) -> VReg {
+        let form = self.form(code, bits);
+        if !form.facts().needs_avx2 || self.has(Features::AVX2) {
+            return self.compute(form, sources);
+        }
+        let mut upper: SmallVec<[Arg; 4]> = sources.into();
+        for (source, &kind) in upper.iter_mut().zip(&form.facts().kinds[1..]) {
+            match (*source, kind) {
+                (Arg::Use(reg), Kind::Ymm) => *source = Arg::Use(self.upper_half(reg)),
+                (Arg::Mem(address), Kind::Ymm) => *source = Arg::Mem(address.plus(16)),
+                _ => {}
+            }
+        }
+        let (low, high) = (self.compute(code.vex(false), sources), self.compute(code.vex(false), &upper));
+        self.join_halves(low, high)
+    }
+
+    pub(super) fn upper_half(&mut self, reg: VReg) -> VReg {
+        self.compute(Code::VEX_Vextractf128_xmmm128_ymm_imm8, &[Arg::Use(reg), Arg::Imm(1)])
+    }
+
+    pub(super) fn join_halves(&mut self, low: VReg, high: VReg) -> VReg {
+        self.compute(Code::VEX_Vinsertf128_ymm_ymm_xmmm128_imm8, &[Arg::Use(low), Arg::Use(high), Arg::Imm(1)])
+    }
+
+    /// An SSE instruction with no result in a register.
+    pub(super) fn sse_emit(&mut self, code: Code, bits: u32, args: &[Arg]) {
+        self.emit(self.form(code, bits), args);
+    }
+}

@@ -1,0 +1,570 @@
+//! Lane-wise operations on vectors of integers, and masks. What SSE2 lacks is made of what it has.
+
+use iced_x86::Code::{self, *};
+use sloyd_codegen::mir::VReg;
+use sloyd_ir::{Flags, Inst, Intrinsic, Opcode, POISON_LANE, Predicate, Type, Value};
+
+use super::X86Selector;
+use super::constants::splat_bytes;
+use super::emit::{Arg, reads};
+use super::integer::{Alu, Shift};
+use crate::facts::Form;
+use crate::features::Features;
+use crate::inst::Size;
+use crate::registers::xmm;
+
+/// An operation's forms on lanes of 8, 16, 32 and 64 bits.
+type ByLane = [Code; 4];
+
+const ADD: ByLane = [Paddb_xmm_xmmm128, Paddw_xmm_xmmm128, Paddd_xmm_xmmm128, Paddq_xmm_xmmm128];
+const SUB: ByLane = [Psubb_xmm_xmmm128, Psubw_xmm_xmmm128, Psubd_xmm_xmmm128, Psubq_xmm_xmmm128];
+const EQUAL: ByLane = [Pcmpeqb_xmm_xmmm128, Pcmpeqw_xmm_xmmm128, Pcmpeqd_xmm_xmmm128, Pcmpeqq_xmm_xmmm128];
+const GREATER: ByLane = [Pcmpgtb_xmm_xmmm128, Pcmpgtw_xmm_xmmm128, Pcmpgtd_xmm_xmmm128, Pcmpgtq_xmm_xmmm128];
+const SMIN: ByLane = [Pminsb_xmm_xmmm128, Pminsw_xmm_xmmm128, Pminsd_xmm_xmmm128, INVALID];
+const SMAX: ByLane = [Pmaxsb_xmm_xmmm128, Pmaxsw_xmm_xmmm128, Pmaxsd_xmm_xmmm128, INVALID];
+const UMIN: ByLane = [Pminub_xmm_xmmm128, Pminuw_xmm_xmmm128, Pminud_xmm_xmmm128, INVALID];
+const UMAX: ByLane = [Pmaxub_xmm_xmmm128, Pmaxuw_xmm_xmmm128, Pmaxud_xmm_xmmm128, INVALID];
+const ABS: ByLane = [Pabsb_xmm_xmmm128, Pabsw_xmm_xmmm128, Pabsd_xmm_xmmm128, INVALID];
+const SADD_SAT: ByLane = [Paddsb_xmm_xmmm128, Paddsw_xmm_xmmm128, INVALID, INVALID];
+const UADD_SAT: ByLane = [Paddusb_xmm_xmmm128, Paddusw_xmm_xmmm128, INVALID, INVALID];
+const SSUB_SAT: ByLane = [Psubsb_xmm_xmmm128, Psubsw_xmm_xmmm128, INVALID, INVALID];
+const USUB_SAT: ByLane = [Psubusb_xmm_xmmm128, Psubusw_xmm_xmmm128, INVALID, INVALID];
+
+/// `shl`, `lshr` and `ashr`: by an immediate, by a register's low quadword, and each lane by its own count.
+#[rustfmt::skip]
+const SHIFTS: [[ByLane; 3]; 3] = [
+    [[INVALID, Psllw_xmm_imm8, Pslld_xmm_imm8, Psllq_xmm_imm8],
+     [INVALID, Psllw_xmm_xmmm128, Pslld_xmm_xmmm128, Psllq_xmm_xmmm128],
+     [VEX_Vpsllvd_xmm_xmm_xmmm128, VEX_Vpsllvd_ymm_ymm_ymmm256, VEX_Vpsllvq_xmm_xmm_xmmm128, VEX_Vpsllvq_ymm_ymm_ymmm256]],
+    [[INVALID, Psrlw_xmm_imm8, Psrld_xmm_imm8, Psrlq_xmm_imm8],
+     [INVALID, Psrlw_xmm_xmmm128, Psrld_xmm_xmmm128, Psrlq_xmm_xmmm128],
+     [VEX_Vpsrlvd_xmm_xmm_xmmm128, VEX_Vpsrlvd_ymm_ymm_ymmm256, VEX_Vpsrlvq_xmm_xmm_xmmm128, VEX_Vpsrlvq_ymm_ymm_ymmm256]],
+    [[INVALID, Psraw_xmm_imm8, Psrad_xmm_imm8, INVALID],
+     [INVALID, Psraw_xmm_xmmm128, Psrad_xmm_xmmm128, INVALID],
+     [VEX_Vpsravd_xmm_xmm_xmmm128, VEX_Vpsravd_ymm_ymm_ymmm256, INVALID, INVALID]],
+];
+
+/// The widths of a vector and of its lanes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Shape {
+    pub bits: u32,
+    pub lane: u32,
+}
+
+impl Shape {
+    pub fn pick(self, forms: ByLane) -> Code {
+        forms[self.lane.ilog2() as usize - 3]
+    }
+
+    pub fn with_lane(self, lane: u32) -> Self {
+        Self { lane, ..self }
+    }
+}
+
+fn shift_forms(opcode: Opcode) -> [ByLane; 3] {
+    SHIFTS[usize::from(opcode != Opcode::Shl) + usize::from(opcode == Opcode::AShr)]
+}
+
+impl X86Selector<'_> {
+    pub(super) fn shape(&self, ty: Type) -> Shape {
+        Shape { bits: self.bits_of(ty), lane: self.bits_of(self.cx.scalar_type(ty)) }
+    }
+
+    pub(super) fn is_legal_vector(&self, ty: Type) -> bool {
+        let Shape { bits, lane } = self.shape(ty);
+        let widest = if self.has(Features::AVX) { 256 } else { 128 };
+        ty.is_fixed_vector()
+            && matches!(lane, 8 | 16 | 32 | 64)
+            && bits.is_power_of_two()
+            && (2 * lane..=widest).contains(&bits)
+    }
+
+    pub(super) fn vector_operation(&mut self, inst: Inst) -> VReg {
+        let function = self.function;
+        let (opcode, ty, operands) = (function[inst].opcode, function[inst].ty, function.operands(inst));
+        let is_mask = |ty: Type| self.cx.scalar_type(ty) == Type::I1;
+        match opcode {
+            Opcode::ICmp | Opcode::FCmp if self.is_legal_vector(self.type_of(operands[0])) => {
+                let (mask, is_inverted) = self.comparison_mask(inst);
+                return if is_inverted { self.invert(mask, self.bits_of(self.type_of(operands[0]))) } else { mask };
+            }
+            Opcode::Trunc if is_mask(ty) && function[inst].flags.contains(Flags::NSW) => return self.reg(operands[0]),
+            _ if !self.is_legal_vector(ty) => return self.refused_inst(inst),
+            Opcode::SExt | Opcode::Select if is_mask(self.type_of(operands[0])) => {
+                if self.mask_shape(operands[0]) != Some(self.shape(ty)) {
+                    return self.refused_inst(inst);
+                }
+                return if opcode == Opcode::SExt { self.reg(operands[0]) } else { self.vector_select(inst) };
+            }
+            Opcode::InsertElement => return self.insert_elements(inst),
+            _ if !self.is_legal_vector(self.type_of(operands[0])) => return self.refused_inst(inst),
+            Opcode::ShuffleVector => return self.shuffle_vectors(inst),
+            _ if opcode.is_cast() => return self.vector_cast(inst),
+            _ if self.cx.scalar_type(ty).is_float() => return self.float_arithmetic(inst),
+            _ => {}
+        }
+        let shape = self.shape(ty);
+        let (left, right) =
+            if opcode.is_commutative() { self.commuted(operands[0], operands[1]) } else { (operands[0], operands[1]) };
+        let code = match opcode {
+            Opcode::Add => shape.pick(ADD),
+            Opcode::Sub => shape.pick(SUB),
+            Opcode::And => return self.vector_and(shape.bits, left, right),
+            Opcode::Or => self.bitwise_form(Por_xmm_xmmm128, shape.bits),
+            Opcode::Xor => self.bitwise_form(Pxor_xmm_xmmm128, shape.bits),
+            Opcode::Mul => return self.vector_multiply(shape, left, right),
+            _ if opcode.is_shift() => return self.vector_shift(inst, shape),
+            _ => return self.refused_inst(inst),
+        };
+        self.sse_values(code, shape.bits, left, right)
+    }
+
+    /// AVX has these at 256 bits only for floats.
+    fn bitwise_form(&self, code: Code, bits: u32) -> Code {
+        match code {
+            _ if bits <= 128 || self.has(Features::AVX2) => code,
+            Pand_xmm_xmmm128 => Andps_xmm_xmmm128,
+            Pandn_xmm_xmmm128 => Andnps_xmm_xmmm128,
+            Por_xmm_xmmm128 => Orps_xmm_xmmm128,
+            _ => Xorps_xmm_xmmm128,
+        }
+    }
+
+    pub(super) fn bitwise(&mut self, code: Code, bits: u32, left: VReg, right: Arg) -> VReg {
+        self.sse(self.bitwise_form(code, bits), bits, left, &[right])
+    }
+
+    pub(super) fn and_splat(&mut self, shape: Shape, reg: VReg, lane: u64) -> VReg {
+        let mask = self.pooled_splat(lane, shape.lane, shape.bits);
+        self.bitwise(Pand_xmm_xmmm128, shape.bits, reg, mask)
+    }
+
+    fn xor_splat(&mut self, shape: Shape, reg: VReg, lane: u64) -> VReg {
+        let mask = self.pooled_splat(lane, shape.lane, shape.bits);
+        self.bitwise(Pxor_xmm_xmmm128, shape.bits, reg, mask)
+    }
+
+    fn invert(&mut self, reg: VReg, bits: u32) -> VReg {
+        let ones = self.vector_constant(splat_bytes(0xff, 8, bits));
+        self.bitwise(Pxor_xmm_xmmm128, bits, reg, Arg::Use(ones))
+    }
+
+    fn splat_number(&self, value: Value) -> Option<u64> {
+        self.cx.as_splat_int(value.as_const()?).map(|number| number.low_u64())
+    }
+
+    fn vector_and(&mut self, bits: u32, left: Value, right: Value) -> VReg {
+        let function = self.function;
+        for (first, second) in [(left, right), (right, left)] {
+            if let Some(xor) = self.foldable(first, Opcode::Xor)
+                && function
+                    .operand(xor, 1)
+                    .as_const()
+                    .and_then(|ones| self.cx.as_splat_int(ones))
+                    .is_some_and(|ones| ones.is_all_ones())
+            {
+                return self.sse_values(
+                    self.bitwise_form(Pandn_xmm_xmmm128, bits),
+                    bits,
+                    function.operand(xor, 0),
+                    second,
+                );
+            }
+        }
+        self.sse_values(self.bitwise_form(Pand_xmm_xmmm128, bits), bits, left, right)
+    }
+
+    /// Whether each lane is known to be the extension of its low `bits`.
+    pub(super) fn lanes_fit(&self, value: Value, bits: u32, is_signed: bool) -> bool {
+        let function = self.function;
+        if let Some(constant) = value.as_const() {
+            let fits = |&lane: &_| {
+                self.cx.as_int(lane).is_some_and(|number| {
+                    bits >= if is_signed { number.significant_bits() } else { number.active_bits() }
+                })
+            };
+            return self.cx.elements(constant).is_some_and(|lanes| lanes.iter().all(fits));
+        }
+        let Some(inst) = value.as_inst() else { return false };
+        let (lane, operands) = (self.shape(function[inst].ty).lane, function.operands(inst));
+        let unsigned_room = bits - u32::from(is_signed);
+        match function[inst].opcode {
+            Opcode::ZExt => self.shape(self.type_of(operands[0])).lane <= unsigned_room,
+            Opcode::SExt => is_signed && self.shape(self.type_of(operands[0])).lane <= bits,
+            Opcode::And => operands[1].is_const() && self.lanes_fit(operands[1], unsigned_room, false),
+            Opcode::LShr => {
+                self.splat_number(operands[1]).is_some_and(|count| count >= u64::from(lane - unsigned_room))
+            }
+            Opcode::AShr => {
+                is_signed && self.splat_number(operands[1]).is_some_and(|count| count >= u64::from(lane - bits))
+            }
+            _ => false,
+        }
+    }
+
+    fn vector_multiply(&mut self, shape: Shape, left: Value, right: Value) -> VReg {
+        let (bits, has_sse41) = (shape.bits, self.has(Features::SSE41));
+        let both_fit = |width: u32, is_signed: bool| {
+            self.lanes_fit(left, width, is_signed) && self.lanes_fit(right, width, is_signed)
+        };
+        let direct = match shape.lane {
+            16 => Some(Pmullw_xmm_xmmm128),
+            // One upper word is zero, so its product adds nothing.
+            32 if both_fit(16, true) && (self.lanes_fit(left, 15, false) || self.lanes_fit(right, 15, false)) => {
+                Some(Pmaddwd_xmm_xmmm128)
+            }
+            32 if has_sse41 => Some(Pmulld_xmm_xmmm128),
+            64 if both_fit(32, false) => Some(Pmuludq_xmm_xmmm128),
+            64 if has_sse41 && both_fit(32, true) => Some(Pmuldq_xmm_xmmm128),
+            _ => None,
+        };
+        if let Some(code) = direct {
+            return self.sse_values(code, bits, left, right);
+        }
+        let are_words = shape.lane == 32 && both_fit(16, true);
+        let is_narrow = [left, right].map(|value| shape.lane == 64 && self.lanes_fit(value, 32, false));
+        let (a, b) = (self.reg(left), self.reg(right));
+        match shape.lane {
+            8 => {
+                let words = shape.with_lane(16);
+                let even = self.sse_binary(Pmullw_xmm_xmmm128, bits, a, b);
+                let even = self.and_splat(words, even, 0x00ff);
+                let (a, b) = (self.shift_lanes(Opcode::LShr, words, a, Arg::Imm(8)), self.and_splat(words, b, 0xff00));
+                let odd = self.sse_binary(Pmullw_xmm_xmmm128, bits, a, b);
+                self.bitwise(Por_xmm_xmmm128, bits, even, Arg::Use(odd))
+            }
+            32 if are_words => {
+                let a = self.and_splat(shape, a, 0xffff);
+                self.sse_binary(Pmaddwd_xmm_xmmm128, bits, a, b)
+            }
+            32 => {
+                let even = self.sse_binary(Pmuludq_xmm_xmmm128, bits, a, b);
+                let [a, b] = [a, b].map(|reg| self.permute_dwords(reg, bits, [1, 1, 3, 3]));
+                let odd = self.sse_binary(Pmuludq_xmm_xmmm128, bits, a, b);
+                let [even, odd] = [even, odd].map(|reg| self.permute_dwords(reg, bits, [0, 2, 2, 3]));
+                self.sse_binary(Punpckldq_xmm_xmmm128, bits, even, odd)
+            }
+            _ => {
+                let mut cross = None;
+                for (first, second, is_narrow) in [(a, b, is_narrow[0]), (b, a, is_narrow[1])] {
+                    if !is_narrow {
+                        let upper = self.shift_lanes(Opcode::LShr, shape, first, Arg::Imm(32));
+                        let product = self.sse_binary(Pmuludq_xmm_xmmm128, bits, upper, second);
+                        cross =
+                            Some(cross.map_or(product, |sum| self.sse_binary(Paddq_xmm_xmmm128, bits, sum, product)));
+                    }
+                }
+                let upper = self.shift_lanes(Opcode::Shl, shape, cross.expect("one is not narrow"), Arg::Imm(32));
+                let lower = self.sse_binary(Pmuludq_xmm_xmmm128, bits, a, b);
+                self.sse_binary(Paddq_xmm_xmmm128, bits, lower, upper)
+            }
+        }
+    }
+
+    fn vector_shift(&mut self, inst: Inst, shape: Shape) -> VReg {
+        let function = self.function;
+        let (opcode, value, counts) = (function[inst].opcode, function.operand(inst, 0), function.operand(inst, 1));
+        let constant = counts.as_const().and_then(|counts| self.constant_bytes(counts));
+        let lane_bytes = shape.lane as usize / 8;
+        let count = if let Some(bytes) =
+            constant.filter(|bytes| bytes.chunks(lane_bytes).all(|lane| lane == &bytes[..lane_bytes]))
+        {
+            Arg::Imm(i64::from(bytes[0]) & i64::from(shape.lane - 1))
+        } else if let Some(count) = self.uniform_count(counts, shape) {
+            Arg::Use(count)
+        } else if self.has(Features::AVX2) && shape.lane >= 32 {
+            let code = shift_forms(opcode)[2][2 * usize::from(shape.lane == 64) + usize::from(shape.bits > 128)];
+            if code == INVALID {
+                return self.refused_inst(inst);
+            }
+            let sources = [Arg::Use(self.reg(value)), self.source(code, counts)];
+            return self.compute(code, &sources);
+        } else {
+            return self.refused_inst(inst);
+        };
+        let reg = self.reg(value);
+        self.shift_lanes(opcode, shape, reg, count)
+    }
+
+    /// The count that a splat has in all its lanes, as a quadword.
+    fn uniform_count(&mut self, counts: Value, shape: Shape) -> Option<VReg> {
+        let function = self.function;
+        let shuffle = function.as_op(counts, Opcode::ShuffleVector)?;
+        let mut lanes = function.indices(shuffle).iter().copied().filter(|&lane| lane != POISON_LANE);
+        let lane = lanes.next().filter(|&first| lanes.all(|lane| lane == first))?;
+        let length = self.cx.lanes(self.type_of(function.operand(shuffle, 0)))?.count;
+        let (source, lane) = (function.operand(shuffle, (lane / length) as usize), lane % length);
+        let scalar = match function.as_op(source, Opcode::InsertElement) {
+            Some(insert) if self.number(function.operand(insert, 2)) == Some(lane.into()) => {
+                self.reg(function.operand(insert, 1))
+            }
+            _ => {
+                let source = self.reg(source);
+                self.lane_to_gpr(source, shape.lane, lane)
+            }
+        };
+        let scalar = self.compute(Movzx_r32_rm8, &[Arg::Use(scalar)]);
+        Some(self.sse_compute(Movd_xmm_rm32, 128, &[Arg::Use(scalar)]))
+    }
+
+    /// Shifts all lanes by an immediate or by a register's low quadword.
+    pub(super) fn shift_lanes(&mut self, opcode: Opcode, shape: Shape, reg: VReg, count: Arg) -> VReg {
+        let (bits, words) = (shape.bits, shape.with_lane(16));
+        let code = shape.pick(shift_forms(opcode)[usize::from(!matches!(count, Arg::Imm(_)))]);
+        match (opcode, shape.lane, count) {
+            (Opcode::Shl, _, Arg::Imm(1)) => self.sse_binary(shape.pick(ADD), bits, reg, reg),
+            _ if code != INVALID => self.sse(code, bits, reg, &[count]),
+            (Opcode::AShr, 8, Arg::Imm(7)) => {
+                let zero = self.vector_zero();
+                self.sse_binary(Pcmpgtb_xmm_xmmm128, bits, zero, reg)
+            }
+            (Opcode::AShr, 64, Arg::Imm(63)) => {
+                let signs = self.shift_lanes(opcode, shape.with_lane(32), reg, Arg::Imm(31));
+                self.permute_dwords(signs, bits, [1, 1, 3, 3])
+            }
+            // A logical shift, whose result is then sign-extended from where the sign has got to.
+            (Opcode::AShr, _, _) => {
+                let sign = 1 << (shape.lane - 1);
+                let moved_sign = match count {
+                    Arg::Imm(count) => self.pooled_splat(sign >> count, shape.lane, bits),
+                    _ => {
+                        let signs = self.vector_constant(splat_bytes(sign, shape.lane, bits));
+                        Arg::Use(self.shift_lanes(Opcode::LShr, shape, signs, count))
+                    }
+                };
+                let shifted = self.shift_lanes(Opcode::LShr, shape, reg, count);
+                let flipped = self.bitwise(Pxor_xmm_xmmm128, bits, shifted, moved_sign);
+                self.sse(shape.pick(SUB), bits, flipped, &[moved_sign])
+            }
+            (_, _, Arg::Imm(number)) => {
+                let shifted = self.shift_lanes(opcode, words, reg, count);
+                self.and_splat(shape, shifted, if opcode == Opcode::Shl { 0xff << number } else { 0xff >> number })
+            }
+            // The byte of each word that would take bits from the other is shifted alone.
+            _ => {
+                let taking = if opcode == Opcode::Shl { 0xff00 } else { 0x00ff };
+                let (alone, together) =
+                    (self.and_splat(words, reg, taking), self.shift_lanes(opcode, words, reg, count));
+                let (alone, other) =
+                    (self.shift_lanes(opcode, words, alone, count), self.and_splat(words, together, !taking));
+                self.bitwise(Por_xmm_xmmm128, bits, alone, Arg::Use(other))
+            }
+        }
+    }
+
+    /// The shape in which a vector of `i1` is held.
+    fn mask_shape(&self, mask: Value) -> Option<Shape> {
+        let inst = mask.as_inst()?;
+        let operand = *self.operands(inst).first()?;
+        match self.function[inst].opcode {
+            Opcode::ICmp | Opcode::FCmp | Opcode::Trunc => Some(self.shape(self.type_of(operand))),
+            Opcode::Freeze => self.mask_shape(operand),
+            _ => None,
+        }
+    }
+
+    /// The lanes where a comparison holds, or if the second result says so, where it does not.
+    fn comparison_mask(&mut self, comparison: Inst) -> (VReg, bool) {
+        use Predicate::*;
+        let function = self.function;
+        let predicate = function.predicate(comparison).expect("it is a comparison");
+        let (mut left, mut right) = (function.operand(comparison, 0), function.operand(comparison, 1));
+        if predicate.is_float() {
+            return (self.float_mask(predicate, left, right), false);
+        }
+        let shape = self.shape(self.type_of(left));
+        if predicate.is_equality() {
+            let (left, right) = self.commuted(left, right);
+            if shape.lane < 64 || self.has(Features::SSE41) {
+                return (self.sse_values(shape.pick(EQUAL), shape.bits, left, right), predicate == Ne);
+            }
+            let halves = self.sse_values(Pcmpeqd_xmm_xmmm128, shape.bits, left, right);
+            let others = self.permute_dwords(halves, shape.bits, [1, 0, 3, 2]);
+            return (self.sse_binary(Pand_xmm_xmmm128, shape.bits, halves, others), predicate == Ne);
+        }
+        if matches!(predicate, Slt | Sge | Ult | Uge) {
+            (left, right) = (right, left);
+        }
+        // What is left to find is whether the left is greater, or the opposite.
+        let is_opposite = matches!(predicate, Sle | Sge | Ule | Uge);
+        let has_greater = shape.lane < 64 || self.has(Features::SSE42);
+        if predicate.is_signed() && has_greater {
+            return (self.sse_values(shape.pick(GREATER), shape.bits, left, right), is_opposite);
+        }
+        if predicate.is_unsigned() && (shape.lane == 8 || shape.lane < 64 && self.has(Features::SSE41)) {
+            let (code, kept, other) = if left.is_const() { (UMAX, right, left) } else { (UMIN, left, right) };
+            let (extreme, kept) = (self.sse_values(shape.pick(code), shape.bits, kept, other), self.reg(kept));
+            return (self.sse_binary(shape.pick(EQUAL), shape.bits, extreme, kept), !is_opposite);
+        }
+        // Flipping the sign bits makes a signed comparison an unsigned one.
+        let flips = u64::from(predicate.is_unsigned()) << (shape.lane - 1) | u64::from(!has_greater) << 31;
+        let [a, b] = [left, right].map(|value| self.flipped(shape, value, flips));
+        if has_greater {
+            return (self.sse_binary(shape.pick(GREATER), shape.bits, a, b), is_opposite);
+        }
+        let (greater, equal) =
+            (self.sse_binary(Pcmpgtd_xmm_xmmm128, 128, a, b), self.sse_binary(Pcmpeqd_xmm_xmmm128, 128, a, b));
+        let (lower_greater, upper_equal) =
+            (self.permute_dwords(greater, 128, [0, 0, 2, 2]), self.permute_dwords(equal, 128, [1, 1, 3, 3]));
+        let by_lower = self.sse_binary(Pand_xmm_xmmm128, 128, upper_equal, lower_greater);
+        let by_upper = self.permute_dwords(greater, 128, [1, 1, 3, 3]);
+        (self.sse_binary(Por_xmm_xmmm128, 128, by_upper, by_lower), is_opposite)
+    }
+
+    fn flipped(&mut self, shape: Shape, value: Value, flips: u64) -> VReg {
+        if let Some(mut bytes) = value.as_const().and_then(|constant| self.constant_bytes(constant)) {
+            for (byte, flip) in bytes.iter_mut().zip(splat_bytes(flips, shape.lane, shape.bits)) {
+                *byte ^= flip;
+            }
+            return self.vector_constant(bytes);
+        }
+        let reg = self.reg(value);
+        self.xor_splat(shape, reg, flips)
+    }
+
+    fn vector_select(&mut self, select: Inst) -> VReg {
+        let &[mask, then, otherwise] = self.operands(select) else { unreachable!("it has three operands") };
+        if let Some(extreme) = self.minimum_or_maximum(mask, then, otherwise) {
+            return extreme;
+        }
+        let (mask, is_inverted) = match self.foldable(mask, Opcode::ICmp).filter(|&inst| self.can_sink(inst)) {
+            Some(comparison) => self.comparison_mask(comparison),
+            None => (self.reg(mask), false),
+        };
+        if is_inverted { self.blend_values(mask, otherwise, then) } else { self.blend_values(mask, then, otherwise) }
+    }
+
+    /// Scalar floats or vectors, by a mask of their shape.
+    pub(super) fn blend_values(&mut self, mask: VReg, then: Value, otherwise: Value) -> VReg {
+        let shape = self.shape(self.type_of(then));
+        let is_zero = |value: Value| value.as_const().is_some_and(|constant| self.cx.is_zero(constant));
+        for (code, kept, other) in [(Pand_xmm_xmmm128, then, otherwise), (Pandn_xmm_xmmm128, otherwise, then)] {
+            if is_zero(other) {
+                let code = self.bitwise_form(code, shape.bits);
+                let kept = self.source(self.form(code, shape.bits), kept);
+                return self.sse(code, shape.bits, mask, &[kept]);
+            }
+        }
+        let (then, otherwise) = (self.reg(then), self.reg(otherwise));
+        if self.has(Features::SSE41) && (shape.lane >= 32 || shape.bits <= 128 || self.has(Features::AVX2)) {
+            let code = if shape.lane >= 32 { Blendvps_xmm_xmmm128 } else { Pblendvb_xmm_xmmm128 };
+            return self.blend_by_signs(code, shape.bits, mask, then, otherwise);
+        }
+        let taken = self.bitwise(Pand_xmm_xmmm128, shape.bits, then, Arg::Use(mask));
+        let left = self.bitwise(Pandn_xmm_xmmm128, shape.bits, mask, Arg::Use(otherwise));
+        self.bitwise(Por_xmm_xmmm128, shape.bits, taken, Arg::Use(left))
+    }
+
+    /// One of SSE4.1's variable blends, whose VEX forms are other instructions.
+    pub(super) fn blend_by_signs(&mut self, code: Code, bits: u32, mask: VReg, then: VReg, otherwise: VReg) -> VReg {
+        if !self.has(Features::AVX) {
+            return self.modify(code, otherwise, &[Arg::Use(then), reads(mask, xmm(0))]);
+        }
+        let forms = match code {
+            Blendvps_xmm_xmmm128 => [VEX_Vblendvps_xmm_xmm_xmmm128_xmm, VEX_Vblendvps_ymm_ymm_ymmm256_ymm],
+            Blendvpd_xmm_xmmm128 => [VEX_Vblendvpd_xmm_xmm_xmmm128_xmm, VEX_Vblendvpd_ymm_ymm_ymmm256_ymm],
+            _ => [VEX_Vpblendvb_xmm_xmm_xmmm128_xmm, VEX_Vpblendvb_ymm_ymm_ymmm256_ymm],
+        };
+        self.compute(forms[usize::from(bits > 128)], &[Arg::Use(otherwise), Arg::Use(then), Arg::Use(mask)])
+    }
+
+    /// The mask that a value is the `bitcast` of.
+    pub(super) fn mask_under(&self, value: Value) -> Option<Value> {
+        let mask = self.function.operand(self.function.as_op(value, Opcode::BitCast)?, 0);
+        (self.type_of(mask).is_vector() && self.cx.scalar_type(self.type_of(mask)) == Type::I1).then_some(mask)
+    }
+
+    /// One bit for each lane of the mask under `packed`, and zeros above.
+    pub(super) fn sign_bits(&mut self, packed: Value) -> VReg {
+        let mask = self.mask_under(packed).expect("it is a mask");
+        let Some(shape) = self.mask_shape(mask) else { return self.refused("a vector of `i1` that is no comparison") };
+        let (mut reg, mut bits, lanes) = (self.reg(mask), shape.bits, shape.bits / shape.lane);
+        if shape.lane == 16 {
+            let upper = if bits > 128 { self.upper_half(reg) } else { reg };
+            (reg, bits) = (self.sse_binary(Packsswb_xmm_xmmm128, 128, reg, upper), bits / 2);
+        }
+        let code = shape.pick([Pmovmskb_r32_xmm, Pmovmskb_r32_xmm, Movmskps_r32_xmm, Movmskpd_r32_xmm]);
+        if code.vex(bits > 128).facts().needs_avx2 && !self.has(Features::AVX2) {
+            let [low, high] = [reg, self.upper_half(reg)].map(|half| self.sse_compute(code, 128, &[Arg::Use(half)]));
+            let high = self.shift_by(Shift::LEFT, Size::S32, high, 16);
+            return self.alu(Alu::OR, Size::S32, low, Arg::Use(high));
+        }
+        let signs = self.sse_compute(code, bits, &[Arg::Use(reg)]);
+        if bits < 128 { self.alu(Alu::AND, Size::S32, signs, Arg::Imm((1 << lanes) - 1)) } else { signs }
+    }
+
+    pub(super) fn vector_intrinsic(&mut self, call: Inst, intrinsic: Intrinsic) -> Option<VReg> {
+        let (ty, arguments) = (self.function[call].ty, self.operands(call));
+        let (shape, has_sse41) = (self.shape(ty), self.has(Features::SSE41));
+        let forms = match intrinsic {
+            _ if !self.is_legal_vector(ty) => return None,
+            Intrinsic::Abs if shape.lane < 64 => return Some(self.absolute(shape, arguments[0])),
+            Intrinsic::Umin | Intrinsic::Umax if shape.lane == 16 && !has_sse41 => {
+                let (a, b) = (self.reg(arguments[0]), self.reg(arguments[1]));
+                let excess = self.sse_binary(Psubusw_xmm_xmmm128, 128, a, b);
+                let (code, base) =
+                    if intrinsic == Intrinsic::Umin { (Psubw_xmm_xmmm128, a) } else { (Paddw_xmm_xmmm128, b) };
+                return Some(self.sse_binary(code, 128, base, excess));
+            }
+            Intrinsic::Smin if has_sse41 || shape.lane == 16 => SMIN,
+            Intrinsic::Smax if has_sse41 || shape.lane == 16 => SMAX,
+            Intrinsic::Umin if has_sse41 || shape.lane == 8 => UMIN,
+            Intrinsic::Umax if has_sse41 || shape.lane == 8 => UMAX,
+            Intrinsic::SaddSat => SADD_SAT,
+            Intrinsic::UaddSat => UADD_SAT,
+            Intrinsic::SsubSat => SSUB_SAT,
+            Intrinsic::UsubSat => USUB_SAT,
+            _ => return None,
+        };
+        let code = Some(shape.pick(forms)).filter(|&code| code != INVALID)?;
+        let (left, right) = if intrinsic.is_commutative() {
+            self.commuted(arguments[0], arguments[1])
+        } else {
+            (arguments[0], arguments[1])
+        };
+        Some(self.sse_values(code, shape.bits, left, right))
+    }
+
+    fn absolute(&mut self, shape: Shape, value: Value) -> VReg {
+        let reg = self.reg(value);
+        if self.has(Features::SSSE3) {
+            return self.sse_compute(shape.pick(ABS), shape.bits, &[Arg::Use(reg)]);
+        }
+        if shape.lane == 32 {
+            let signs = self.shift_lanes(Opcode::AShr, shape, reg, Arg::Imm(31));
+            let flipped = self.sse_binary(Pxor_xmm_xmmm128, 128, reg, signs);
+            return self.sse_binary(Psubd_xmm_xmmm128, 128, flipped, signs);
+        }
+        let zero = self.vector_zero();
+        let negated = self.sse_binary(shape.pick(SUB), 128, zero, reg);
+        self.sse_binary(if shape.lane == 8 { Pminub_xmm_xmmm128 } else { Pmaxsw_xmm_xmmm128 }, 128, negated, reg)
+    }
+
+    /// The shape of a masked access, if an instruction does it.
+    fn masked_shape(&self, ty: Type, mask: Value) -> Option<Shape> {
+        self.mask_shape(mask).filter(|&shape| {
+            shape == self.shape(ty) && shape.lane >= 32 && shape.bits >= 128 && self.has(Features::AVX)
+        })
+    }
+
+    pub(super) fn masked_load(&mut self, call: Inst) -> Option<VReg> {
+        let &[pointer, mask, other, _] = self.operands(call) else { return None };
+        let shape = self.masked_shape(self.function[call].ty, mask)?;
+        let (mask, address) = (self.reg(mask), self.address(pointer));
+        let code = if shape.bits > 128 { VEX_Vmaskmovps_ymm_ymm_m256 } else { VEX_Vmaskmovps_xmm_xmm_m128 };
+        let loaded = self.compute(code, &[Arg::Use(mask), Arg::Mem(address)]);
+        if other.as_const().is_some_and(|other| self.cx.is_zero(other) || self.cx.is_undef_or_poison(other)) {
+            return Some(loaded);
+        }
+        let other = self.reg(other);
+        Some(self.blend_by_signs(Blendvps_xmm_xmmm128, shape.bits, mask, loaded, other))
+    }
+
+    pub(super) fn masked_store(&mut self, call: Inst) -> bool {
+        let &[value, pointer, mask, _] = self.operands(call) else { return false };
+        let Some(shape) = self.masked_shape(self.type_of(value), mask) else { return false };
+        let args = [Arg::Mem(self.address(pointer)), Arg::Use(self.reg(mask)), Arg::Use(self.reg(value))];
+        self.emit(if shape.bits > 128 { VEX_Vmaskmovps_m256_ymm_ymm } else { VEX_Vmaskmovps_m128_xmm_xmm }, &args);
+        true
+    }
+}
