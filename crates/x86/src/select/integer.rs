@@ -348,7 +348,7 @@ impl X86Selector<'_> {
         let (value, to) = (function.operand(inst, 0), function[inst].ty);
         let from = self.type_of(value);
         match function[inst].opcode {
-            Opcode::ZExt if self.mask_under(value).is_some() => self.sign_bits(value),
+            Opcode::ZExt if self.is_packed_mask(value) => self.reg(value),
             _ if ![from, to].iter().all(|&ty| matches!(self.bits_of(ty), 1 | 8 | 16 | 32 | 64 | 128)) => {
                 self.refused_inst(inst)
             }

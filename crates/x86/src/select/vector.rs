@@ -468,15 +468,15 @@ impl X86Selector<'_> {
         self.compute(forms[usize::from(bits > 128)], &[Arg::Use(otherwise), Arg::Use(then), Arg::Use(mask)])
     }
 
-    /// The mask that a value is the `bitcast` of.
-    pub(super) fn mask_under(&self, value: Value) -> Option<Value> {
-        let mask = self.function.operand(self.function.as_op(value, Opcode::BitCast)?, 0);
-        (self.type_of(mask).is_vector() && self.cx.scalar_type(self.type_of(mask)) == Type::I1).then_some(mask)
+    /// Whether a value is the `bitcast` of a mask.
+    pub(super) fn is_packed_mask(&self, value: Value) -> bool {
+        let Some(cast) = self.function.as_op(value, Opcode::BitCast) else { return false };
+        let from = self.type_of(self.function.operand(cast, 0));
+        from.is_vector() && self.cx.scalar_type(from) == Type::I1
     }
 
-    /// One bit for each lane of the mask under `packed`, and zeros above.
-    pub(super) fn sign_bits(&mut self, packed: Value) -> VReg {
-        let mask = self.mask_under(packed).expect("it is a mask");
+    /// One bit for each lane of a mask, and zeros above.
+    pub(super) fn sign_bits(&mut self, mask: Value) -> VReg {
         let Some(shape) = self.mask_shape(mask) else { return self.refused("a vector of `i1` that is no comparison") };
         let (mut reg, mut bits, lanes) = (self.reg(mask), shape.bits, shape.bits / shape.lane);
         if shape.lane == 16 {

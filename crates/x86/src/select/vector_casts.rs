@@ -38,6 +38,9 @@ impl X86Selector<'_> {
     pub(super) fn bit_cast(&mut self, value: Value, to: Type) -> VReg {
         let from = self.type_of(value);
         let is_mask = |ty: Type| ty.is_vector() && self.cx.scalar_type(ty) == Type::I1;
+        if is_mask(from) && to.is_int() {
+            return self.sign_bits(value);
+        }
         if [from, to].iter().any(|&ty| is_mask(ty) || ty == X87 && from != to) {
             return self.refused_inst(self.root);
         }
