@@ -48,7 +48,7 @@ impl Target<'_> {
         if !ty.is_vector() {
             return match form {
                 _ if ty.is_aggregate() => Passing::Parts,
-                Form::Promoted(I128) | Form::Limbs => Passing::Parts,
+                Form::Promoted(_) | Form::Limbs if self.bits(ty) > 64 => Passing::Parts,
                 Form::Promoted(holder) => Passing::Extended(holder),
                 _ => Passing::Whole,
             };
