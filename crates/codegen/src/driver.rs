@@ -3,17 +3,27 @@
 //! Functions are compiled on all threads, and each body is freed as soon as it has become code. One thread then joins
 //! the results in module order, so the output does not depend on which thread came first.
 
+use std::cell::RefCell;
 use std::sync::Mutex;
 
 use sloyd_ir::{Body, Context, DataLayout, Editor, GlobalId, Linkage, Module, Triple, map_batches};
 
-use crate::compiled::CompiledFunction;
 use crate::dwarf::FunctionDebug;
 use crate::emit::{self, Definition, Object};
 use crate::{Backend, Options, unsupported};
 
 /// How many instructions go to a thread at once.
 const BATCH_SIZE: usize = 1000;
+
+thread_local! {
+    /// The name of the function that this thread is compiling.
+    static AT_HAND: RefCell<Option<Vec<u8>>> = const { RefCell::new(None) };
+}
+
+/// What this thread is compiling, for the message of an internal error.
+pub fn crash_context() -> Option<String> {
+    AT_HAND.with_borrow(|name| Some(format!("the code generator on @{}", String::from_utf8_lossy(name.as_ref()?))))
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FileType {
@@ -92,23 +102,28 @@ fn compile_functions(
     let weights: Vec<usize> = bodies.iter().map(|(_, body)| body.inst_slots()).collect();
     let bodies: Vec<_> = bodies.into_iter().map(|body| Mutex::new(Some(body))).collect();
     let compile = |index: usize| {
-        let (id, mut body) = bodies[index].lock().expect("no thread panics").take().expect("each is compiled once");
-        body.prefetch();
-        let mut compiled = compile_function(&mut Editor::new(cx, id, &mut body), backend, options)
-            .map_err(|cause| format!("in function {}: {cause}", emit::describe(cx, id)))?;
-        drop(body);
-        let debug = FunctionDebug::new(cx, id, &mut compiled);
-        Ok(Definition { id, compiled, debug })
+        let (id, body) = bodies[index].lock().expect("no thread panics").take().expect("each is compiled once");
+        AT_HAND.set(Some(cx.global_name(id).to_vec()));
+        let definition = compile_function(cx, id, body, backend, options);
+        AT_HAND.set(None);
+        definition.map_err(|cause| format!("in function {}: {cause}", emit::describe(cx, id)))
     };
     let batches = map_batches(&weights, BATCH_SIZE, true, || (), |(), batch| batch.map(compile).collect::<Vec<_>>());
     batches.into_iter().flatten().collect()
 }
 
 fn compile_function(
-    editor: &mut Editor<'_>,
+    cx: &Context,
+    id: GlobalId,
+    mut body: Box<Body>,
     backend: &dyn Backend,
     options: &Options,
-) -> Result<CompiledFunction, String> {
+) -> Result<Definition, String> {
+    body.prefetch();
+    let mut editor = Editor::new(cx, id, &mut body);
     unsupported::check_function(editor.function())?;
-    backend.compile(editor, options).map_err(|what| format!("cannot compile {what}"))
+    let mut compiled = backend.compile(&mut editor, options).map_err(|what| format!("cannot compile {what}"))?;
+    drop(body);
+    let debug = FunctionDebug::new(cx, id, &mut compiled);
+    Ok(Definition { id, compiled, debug })
 }

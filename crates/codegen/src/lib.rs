@@ -15,7 +15,7 @@ mod prepare;
 pub mod select;
 mod unsupported;
 
-pub use driver::{FileType, Output, compile_module, settle_target};
+pub use driver::{FileType, Output, compile_module, crash_context, settle_target};
 pub use emit::origin_of_line;
 pub use listing::{Listing, Names};
 pub use machine::{DataRelocation, Machine, RelocationClass};

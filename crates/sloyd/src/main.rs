@@ -18,7 +18,8 @@ fn main() -> ExitCode {
     let describe = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |panic| {
         describe(panic);
-        let place = sloyd_pipeline::crash_context().map_or(String::new(), |place| format!(", in {place}"));
+        let place = sloyd_pipeline::crash_context().or_else(sloyd_codegen::crash_context);
+        let place = place.map_or(String::new(), |place| format!(", in {place}"));
         _ = writeln!(std::io::stderr(), "This is a bug in Sloyd{place}. {}", cli::HOW_TO_REPORT);
         cli::before_exit();
         exit(INTERNAL_ERROR)

@@ -75,9 +75,13 @@ fn the_version_names_llvms() {
 fn the_manual_has_every_option_and_pass() {
     let page =
         |name: &str| std::fs::read_to_string(format!("{}/../../docs/{name}.md", env!("CARGO_MANIFEST_DIR"))).unwrap();
-    for (command, pages) in
-        [("opt", &["opt"][..]), ("check", &["check"]), ("frames", &["frames"]), ("rules prove", &["proofs", "check"])]
-    {
+    for (command, pages) in [
+        ("opt", &["opt"][..]),
+        ("check", &["check"]),
+        ("llc", &[]),
+        ("frames", &["frames"]),
+        ("rules prove", &["proofs", "check"]),
+    ] {
         let manual: String = pages.iter().copied().chain(["commands"]).map(page).collect();
         let help = run(SLOYD, &command.split(' ').chain(["-h"]).collect::<Vec<_>>(), "").ok();
         let words = help.split(|letter: char| !letter.is_alphanumeric() && letter != '-');

@@ -116,7 +116,7 @@ impl<'a> ElfWriter<'a> {
             let mut relocations = Vec::new();
             if section.key.ty != elf::SHT_NOBITS {
                 let bytes = &mut self.file[self.offsets[index] as usize..][..section.size as usize];
-                Relocator { object, section: SectionId(index as u32), bytes, relocations: &mut relocations }.run()?;
+                Relocator { object, section: SectionId(index as u32), bytes, relocations: &mut relocations }.run();
             }
             self.relocations.push(relocations);
         }

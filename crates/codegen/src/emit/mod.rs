@@ -137,6 +137,7 @@ impl<'a> Object<'a> {
                 self.add_alias(id, target).map_err(place(id))?;
             }
         }
+        self.check_differences()?;
         self.add_unwind_tables()?;
         dwarf::add_debug_info(self)?;
         self.add_notes();

@@ -19,6 +19,27 @@ pub struct Relocation {
     pub addend: i64,
 }
 
+impl Object<'_> {
+    /// A difference must count from the section that holds it, or have both ends in one section.
+    pub(super) fn check_differences(&self) -> Result<(), String> {
+        let section_of = |label| self.place_of(label).map(|(section, _)| section);
+        for (index, section) in self.sections.iter().enumerate() {
+            let is_known = |fixup: &Fixup| {
+                let Some(minus) = fixup.minus else { return true };
+                section_of(minus).is_some_and(|from| from.0 as usize == index || Some(from) == section_of(fixup.label))
+            };
+            for piece in &section.pieces {
+                if matches!(&piece.contents, Contents::Data(data) if !data.fixups.iter().all(is_known)) {
+                    let name = piece.symbol.map_or(section.key.name.clone(), |symbol| self.name_of(symbol));
+                    let cause = "no relocation gives the difference of addresses in two other sections";
+                    return Err(format!("in '{}': {cause}", name.escape_ascii()));
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
 pub struct Relocator<'a> {
     pub object: &'a Object<'a>,
     pub section: SectionId,
@@ -28,7 +49,7 @@ pub struct Relocator<'a> {
 }
 
 impl Relocator<'_> {
-    pub fn run(&mut self) -> Result<(), String> {
+    pub fn run(&mut self) {
         let object = self.object;
         let section = object.section(self.section);
         if section.key.has(elf::SHF_EXECINSTR) {
@@ -41,10 +62,7 @@ impl Relocator<'_> {
                 Contents::Data(data) => {
                     self.bytes[start..][..data.bytes.len()].copy_from_slice(&data.bytes);
                     for fixup in &data.fixups {
-                        self.fix(piece.offset + u64::from(fixup.offset), fixup).map_err(|cause| {
-                            let name = piece.symbol.map_or(section.key.name.clone(), |symbol| object.name_of(symbol));
-                            format!("in '{}': {cause}", name.escape_ascii())
-                        })?;
+                        self.fix(piece.offset + u64::from(fixup.offset), fixup);
                     }
                 }
                 Contents::Code(index) => {
@@ -62,10 +80,9 @@ impl Relocator<'_> {
                 }
             }
         }
-        Ok(())
     }
 
-    fn fix(&mut self, offset: u64, fixup: &Fixup) -> Result<(), String> {
+    fn fix(&mut self, offset: u64, fixup: &Fixup) {
         let (mut kind, mut addend) = (fixup.kind, fixup.addend);
         if let Some(minus) = fixup.minus {
             match (self.object.place_of(fixup.label), self.object.place_of(minus)) {
@@ -76,16 +93,13 @@ impl Relocator<'_> {
                 (Some((section, to)), Some((other, from))) if section == other => {
                     let value = to.wrapping_sub(from).wrapping_add_signed(addend);
                     self.fill(offset, &value.to_le_bytes()[..fixup.size.into()]);
-                    return Ok(());
+                    return;
                 }
-                _ => return Err("no relocation gives the difference of addresses in two other sections".into()),
+                _ => unreachable!("differences are checked"),
             }
         }
-        let Some(kind) = (self.object.machine.data_relocation)(kind, fixup.size) else {
-            return Err(format!("no relocation fills a field of {} bytes", fixup.size));
-        };
+        let kind = (self.object.machine.data_relocation)(kind, fixup.size).expect("the field has a usual size");
         self.relocate(offset, kind, fixup.label, addend);
-        Ok(())
     }
 
     fn fill(&mut self, offset: u64, value: &[u8]) {

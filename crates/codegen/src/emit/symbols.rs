@@ -235,9 +235,8 @@ impl<'a> Object<'a> {
             return Err(format!("an alias of {}, which is in no section of this module", describe(cx, base)));
         }
         let size = match cx.alloc_size(cx.global(id).value_type) {
-            Some(size) => size.min,
-            None if offset == 0 => self.symbol(base_symbol).size,
-            None => 0,
+            Some(size) if self.symbol(base_symbol).binding == Binding::Temporary => size.min,
+            _ => self.symbol(base_symbol).size,
         };
         let symbol = self.symbol_mut(symbol);
         symbol.location = Location::Alias(base_symbol, offset);

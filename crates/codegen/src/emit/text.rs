@@ -111,11 +111,25 @@ impl TextWriter<'_> {
     fn write_sections(&mut self) {
         let mut seen = rustc_hash::FxHashSet::default();
         for (index, section) in self.object.sections.iter().enumerate() {
+            if section.key == SectionKey::of_strings(".comment") {
+                section.pieces.iter().for_each(|piece| self.write_comments(piece));
+                continue;
+            }
             let is_first = seen.insert((&section.key.name, section.key.group));
             self.write_section_header(&section.key, (!is_first).then_some(index));
             for piece in &section.pieces {
                 self.write_piece(piece);
             }
+        }
+    }
+
+    /// The assembler wants to make their section itself.
+    fn write_comments(&mut self, piece: &Piece) {
+        let Contents::Data(data) = &piece.contents else { return };
+        for comment in data.bytes.split(|&byte| byte == 0).filter(|comment| !comment.is_empty()) {
+            self.out.extend(b"\t.ident\t");
+            push_string(&mut self.out, comment);
+            self.out.push(b'\n');
         }
     }
 

@@ -2,10 +2,12 @@
 
 use object::elf::{self, SectionType};
 use rustc_hash::FxHashSet;
-use sloyd_ir::{Align, CodeModel, Const, Context, Global, GlobalId, Linkage, TypeKind, UnnamedAddr, Variable};
+use sloyd_ir::{
+    Align, CodeModel, Const, Context, Global, GlobalId, Linkage, TypeKind, UnnamedAddr, Variable, Visibility,
+};
 
 use super::sections::{Class, Group};
-use super::{Contents, Data, Label, Location, Object, SectionKey, is_defined_here};
+use super::{Contents, Data, Fixup, Label, Location, Object, SectionKey, is_defined_here};
 use crate::{DataRelocation, RelocationModel};
 
 pub(super) const POINTER_ALIGN: Align = Align::from_log2(3);
@@ -99,9 +101,8 @@ impl<'a> Object<'a> {
         }
         let Contents::Data(data) = contents else { return Class::ReadOnly };
         if !data.fixups.is_empty() {
-            let has_address =
-                data.fixups.iter().any(|fixup| fixup.kind == DataRelocation::Absolute && fixup.minus.is_none());
-            let is_relocated = has_address && self.options.relocation_model == RelocationModel::Pic;
+            let is_relocated = self.options.relocation_model == RelocationModel::Pic
+                && data.fixups.iter().any(|fixup| self.is_left_to_loader(fixup));
             return if is_relocated { Class::Relocated } else { Class::ReadOnly };
         }
         if global.unnamed_addr != Some(UnnamedAddr::Global) {
@@ -119,6 +120,18 @@ impl<'a> Object<'a> {
         match data.bytes.len() as u64 {
             size @ (4 | 8 | 16 | 32) if align.bytes() <= size => Class::Constants(size),
             _ => Class::ReadOnly,
+        }
+    }
+
+    /// Whether a field of position-independent data is known only once the program is loaded.
+    fn is_left_to_loader(&self, fixup: &Fixup) -> bool {
+        match (fixup.kind, fixup.label) {
+            (DataRelocation::Absolute, _) => fixup.minus.is_none(),
+            (DataRelocation::Relative, Label::Symbol(id)) => {
+                let symbol = self.symbol(id);
+                self.is_for_shared_library && !symbol.is_local() && symbol.visibility == Visibility::Default
+            }
+            _ => false,
         }
     }
 
