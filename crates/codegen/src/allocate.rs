@@ -50,7 +50,7 @@ pub fn allocate<I>(machine: &MachineFunction<I>, registers: Registers, checks: b
     let mut described = Vec::new();
     for operand in machine.records.iter().flat_map(|record| &record.operands) {
         match *operand {
-            RecordOperand::Register(reg) => described.push(reg),
+            RecordOperand::Register(reg, _) => described.push(reg),
             RecordOperand::Pair(low, high) => described.extend([low, high]),
             _ => {}
         }

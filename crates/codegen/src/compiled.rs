@@ -161,8 +161,8 @@ pub struct Binding {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum DebugOperand {
-    /// A value that has [homes](Home).
-    Value(u32),
+    /// A value that has [homes](Home), and its width in bits.
+    Value(u32, u32),
     /// An `i128`, as its low and its high value.
     Pair(u32, u32),
     Const(Const),

@@ -137,7 +137,8 @@ pub struct MachineRecord {
 
 #[derive(Clone, Copy, Debug)]
 pub enum RecordOperand {
-    Register(VReg),
+    /// With the value's width in bits.
+    Register(VReg, u32),
     Pair(VReg, VReg),
     Const(Const),
     Address(FrameObject),

@@ -173,7 +173,7 @@ impl Locator<'_> {
             };
             let inputs: Option<SmallVec<[Input; 2]>> = (binding.operands.iter())
                 .map(|&operand| match operand {
-                    DebugOperand::Value(value) => Some(Input::Value(place(value)?, 64)),
+                    DebugOperand::Value(value, width) => Some(Input::Value(place(value)?, width)),
                     DebugOperand::Pair(low, high) => Some(Input::Pair(place(low)?, place(high)?)),
                     DebugOperand::Const(constant) => Some(Input::Const(constant)),
                     DebugOperand::Address(address) => Some(Input::Address(address)),

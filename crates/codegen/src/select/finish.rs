@@ -145,7 +145,8 @@ impl<I: Clone> Builder<'_, I> {
         if first == NONE {
             RecordOperand::Unavailable
         } else if is_single(ty) {
-            reg(0).map_or(RecordOperand::Unavailable, RecordOperand::Register)
+            let width = self.function.cx.bit_size(ty).map_or(0, |size| size.min as u32);
+            reg(0).map_or(RecordOperand::Unavailable, |reg| RecordOperand::Register(reg, width))
         } else if ty == I128
             && let (Some(low), Some(high)) = (reg(0), reg(1))
         {

@@ -41,7 +41,7 @@ impl Encoder<'_> {
 
     fn debug_operand(&self, operand: RecordOperand) -> DebugOperand {
         match operand {
-            RecordOperand::Register(reg) => DebugOperand::Value(reg.vreg() as u32),
+            RecordOperand::Register(reg, width) => DebugOperand::Value(reg.vreg() as u32, width),
             RecordOperand::Pair(low, high) => DebugOperand::Pair(low.vreg() as u32, high.vreg() as u32),
             RecordOperand::Const(constant) => DebugOperand::Const(constant),
             RecordOperand::Address(object) => DebugOperand::Address(self.frame_address(self.frame.locate(object))),
