@@ -4,7 +4,7 @@ use regalloc2::checker::Checker;
 pub use regalloc2::{Allocation, Edit, InstOrEdit, InstPosition, Output, ProgPoint};
 use regalloc2::{Inst, InstRange, MachineEnv, PRegSet, RegallocOptions};
 
-use crate::mir::{BlockId, MachineFunction, Operand, RecordOperand, RegClass, RegSet, VReg};
+use crate::mir::{BlockId, MachineFunction, Operand, RegClass, RegSet, VReg};
 
 /// Below this frequency a block is cold.
 const COLD: f32 = 1.0 / 64.0;
@@ -47,14 +47,7 @@ pub fn allocate<I>(machine: &MachineFunction<I>, registers: Registers, checks: b
     for block in &machine.blocks {
         ends[block.insts.end as usize - 1] = Some(!block.successors.is_empty());
     }
-    let mut described = Vec::new();
-    for operand in machine.records.iter().flat_map(|record| &record.operands) {
-        match *operand {
-            RecordOperand::Register(reg, _) => described.push(reg),
-            RecordOperand::Pair(low, high) => described.extend([low, high]),
-            _ => {}
-        }
-    }
+    let mut described = machine.described_values();
     described.sort_unstable();
     described.dedup();
     let (first, end) = (Inst::new(0), Inst::new(machine.insts.len()));

@@ -6,6 +6,7 @@
 use std::marker::PhantomData;
 use std::ops::Range;
 
+use rustc_hash::FxHashMap;
 use sloyd_ir::{Align, Md};
 use smallvec::SmallVec;
 
@@ -13,6 +14,7 @@ use crate::compiled::{
     AssemblyPiece, Binding, CallSite, Cfi, CompiledFunction, DebugBlock, Home, InlineAssembly, Place, Referent,
     Relocation,
 };
+use crate::homes::{BLOCK_END, Stretch};
 use crate::layout::{Edge, lay_out};
 use crate::mir::{BlockId, MachineFunction, part};
 
@@ -93,8 +95,8 @@ pub struct Encoded<C> {
     pub marks: Vec<(u32, Mark)>,
     pub blocks: Vec<EncodedBlock<C>>,
     pub bindings: Vec<Binding>,
-    /// Each value's place for a stretch of one block. A stretch that ends with the block's bytes goes on over its branches.
-    pub homes: Vec<(u32, BlockId, Range<u32>, Place)>,
+    /// In order of their blocks.
+    pub homes: Vec<Stretch<Place>>,
     /// Without the frame, and with it.
     pub unwind_states: [UnwindState; 2],
 }
@@ -412,23 +414,36 @@ impl<I, B: Branches> Assembler<'_, I, B> {
             compiled.debug.blocks.push(DebugBlock { range, successors, bindings: block.bindings.clone() });
         }
         compiled.debug.bindings = bindings;
-        let homes = &mut compiled.debug.homes;
-        for &(value, block, ref range, place) in &self.encoded.homes {
+        compiled.debug.homes = self.homes();
+        // A padding changes nothing, so what holds at the end of the block before it goes on holding.
+        for pair in self.placed.windows(2) {
+            compiled.debug.blocks[pair[0].block.index()].range.end = self.spans[pair[1].block.index()].start;
+        }
+    }
+
+    /// Joins the stretches that go on from one block to the next.
+    fn homes(&self) -> Vec<Home> {
+        let stretches = &self.encoded.homes;
+        let mut homes: Vec<Home> = Vec::new();
+        let mut latest: FxHashMap<Place, usize> = FxHashMap::default();
+        for (position, &Placed { block, .. }) in self.placed.iter().enumerate() {
             let (span, bytes) = (&self.spans[block.index()], &self.encoded.blocks[block.index()].bytes);
-            let start = span.start + range.start - bytes.start;
-            let end = if range.end >= bytes.end { span.end } else { span.start + range.end - bytes.start };
-            if self.forward(block) == block && start < end {
-                homes.push(Home { value, range: start..end, place });
+            let padded_end =
+                self.placed.get(position + 1).map_or(span.end, |next| self.spans[next.block.index()].start);
+            let first = stretches.partition_point(|stretch| stretch.1 < block);
+            for &(value, _, ref range, place) in stretches[first..].iter().take_while(|stretch| stretch.1 == block) {
+                let start = span.start + range.start - bytes.start;
+                let end = if range.end == BLOCK_END { padded_end } else { span.start + range.end - bytes.start };
+                match latest.get(&place).map(|&index| &mut homes[index]) {
+                    Some(last) if last.value == value && last.range.end == start => last.range.end = end,
+                    _ if start == end => {}
+                    _ => {
+                        latest.insert(place, homes.len());
+                        homes.push(Home { value, range: start..end, place });
+                    }
+                }
             }
         }
-        homes.sort_by_key(|home| (home.value, home.range.start));
-        homes.dedup_by(|later, earlier| {
-            let continues =
-                later.value == earlier.value && later.place == earlier.place && later.range.start <= earlier.range.end;
-            if continues {
-                earlier.range.end = earlier.range.end.max(later.range.end);
-            }
-            continues
-        });
+        homes
     }
 }

@@ -134,7 +134,7 @@ pub struct DebugRows {
     /// The entry is first. Some are empty, and they are in no order of address.
     pub blocks: Vec<DebugBlock>,
     pub bindings: Vec<Binding>,
-    /// Sorted by value.
+    /// A value may have several at once.
     pub homes: Vec<Home>,
 }
 
@@ -186,7 +186,7 @@ pub struct Home {
     pub place: Place,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Place {
     Register(u16),
     Spilled(FrameAddress),

@@ -6,6 +6,7 @@ pub mod compiled;
 mod driver;
 mod dwarf;
 mod emit;
+pub mod homes;
 mod layout;
 mod listing;
 mod machine;

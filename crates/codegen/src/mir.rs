@@ -167,6 +167,19 @@ pub(crate) fn part<'a, T>(pool: &'a [T], range: &Range<u32>) -> &'a [T] {
 }
 
 impl<I> MachineFunction<I> {
+    /// What its debug records name, some of it more than once.
+    pub fn described_values(&self) -> Vec<VReg> {
+        let mut described = Vec::new();
+        for operand in self.records.iter().flat_map(|record| &record.operands) {
+            match *operand {
+                RecordOperand::Register(reg, _) => described.push(reg),
+                RecordOperand::Pair(low, high) => described.extend([low, high]),
+                _ => {}
+            }
+        }
+        described
+    }
+
     pub fn operands_of(&self, inst: &MachineInst<I>) -> &[Operand] {
         part(&self.operands, &inst.operands)
     }

@@ -1,6 +1,7 @@
 //! Location lists. For each fragment of a variable, the stretches in which a record holds are cut to where the record's
 //! values have homes; then the fragments are joined with `DW_OP_piece`.
 
+use std::cmp::Reverse;
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
@@ -40,7 +41,7 @@ pub fn add_variables(cx: &Context, mut debug: DebugRows, tree: &mut ScopeTree<'_
 
 /// Sorts each value's homes by address, and leaves it in one at a time.
 fn separate_homes(homes: &mut Vec<Home>) {
-    homes.sort_by_key(|home| (home.value, home.range.start));
+    homes.sort_by_key(|home| (home.value, home.range.start, Reverse(home.range.end)));
     let mut covered = None;
     homes.retain_mut(|home| {
         if let Some((value, end)) = covered

@@ -1,7 +1,7 @@
 //! Names and strings as the GNU assembler reads them.
 //!
-//! It takes almost any name in quotes, but not in every place. A local symbol with an awkward name is renamed, and an
-//! undefined one is used through a stand-in. Any other is refused.
+//! It takes almost any name in quotes. One that it would take apart in an instruction is used through a stand-in. A
+//! local symbol that it cannot read at all is renamed, and any other is refused.
 
 use std::io::Write;
 
@@ -19,9 +19,12 @@ fn is_plain(name: &[u8]) -> bool {
         && name.iter().all(|&byte| byte.is_ascii_alphanumeric() || b"_.$".contains(&byte))
 }
 
-/// Whether an instruction's operand cannot have this byte in a name.
-fn is_awkward(byte: u8) -> bool {
-    byte.is_ascii_control() || b"\"\\@%".contains(&byte)
+fn is_unquotable(byte: u8) -> bool {
+    byte.is_ascii_control() || matches!(byte, b'"' | b'\\')
+}
+
+fn refusal(name: &[u8]) -> String {
+    format!("the assembler cannot take the name '{}'", name.escape_ascii())
 }
 
 /// The name of a section or a group.
@@ -54,17 +57,19 @@ impl<'a> Spelling<'a> {
         for (index, symbol) in object.symbols.iter().enumerate() {
             let mut name = object.name_of(SymbolId(index as u32)).into_owned();
             // A lone dot is the current address, in quotes too.
-            let is_awkward_name = name == b"." || name.iter().copied().any(is_awkward);
-            if is_awkward_name && symbol.is_local() {
-                name.iter_mut().filter(|byte| is_awkward(**byte)).for_each(|byte| *byte = b'_');
-                _ = write!(name, ".{index}");
-            } else if is_awkward_name {
-                let can_be_quoted = !matches!(name[..], [b'.'] | [b'%', ..])
-                    && name.iter().all(|&byte| !is_awkward(byte) || b"@%".contains(&byte));
-                if !can_be_quoted || is_operand[index] && symbol.location != Location::Undefined {
-                    return Err(format!("the assembler cannot take the name '{}'", name.escape_ascii()));
+            if matches!(name[..], [b'.'] | [b'%', ..]) || name.iter().copied().any(is_unquotable) {
+                if !symbol.is_local() {
+                    return Err(refusal(&name));
                 }
-                spelling.has_stand_in[index] = is_operand[index];
+                name.iter_mut().filter(|byte| is_unquotable(**byte) || **byte == b'%').for_each(|byte| *byte = b'_');
+                _ = write!(name, ".{index}");
+            }
+            if is_operand[index] && name.iter().any(|byte| b"@,;".contains(byte)) {
+                // A stand-in for a definition means that very definition.
+                if symbol.location != Location::Undefined && object.may_be_replaced(symbol) {
+                    return Err(refusal(&name));
+                }
+                spelling.has_stand_in[index] = true;
             }
             spelling.names.push(if is_plain(&name) { name } else { [b"\"", &name[..], b"\""].concat() });
         }

@@ -72,6 +72,13 @@ impl<'a> Object<'a> {
         self.global_symbols[id.index()].filter(|&symbol| self.symbol(symbol).location != Location::Undefined)
     }
 
+    /// Whether the linker or the loader may take another definition of it.
+    pub(super) fn may_be_replaced(&self, symbol: &Symbol<'_>) -> bool {
+        symbol.binding == Binding::Weak
+            || matches!(symbol.location, Location::Common(_))
+            || self.is_for_shared_library && !symbol.is_local() && symbol.visibility == Visibility::Default
+    }
+
     pub fn name_of(&self, id: SymbolId) -> Cow<'_, [u8]> {
         match &*self.symbol(id).name {
             [] => format!(".L.tmp.{}", id.0).into_bytes().into(),

@@ -64,7 +64,7 @@ fn unnamed_private_and_awkward_names_stay_apart() {
            @"a\0Ab" = internal global i32 4
            @"%rax" = private global i32 5
            @"." = internal global i32 6
-           @"7 $up(,)" = global i32 7
+           @"7 $up(,)" = hidden global i32 7
            @all = global [7 x ptr] [ptr @0, ptr @1, ptr @"a\22b", ptr @"a\0Ab", ptr @"%rax", ptr @".", ptr @"7 $up(,)"]
            define i32 @sum() {
              %a = load i32, ptr @"a\22b"

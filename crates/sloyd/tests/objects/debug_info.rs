@@ -1,5 +1,7 @@
 //! DWARF, as LLVM's verifier and gdb see it.
 
+use std::fmt::Write;
+
 use crate::{Folder, ROUTES, Route, assert_has};
 
 fn verify(folder: &Folder, file: &str) {
@@ -38,14 +40,14 @@ fn gdb_shows_lines_inlined_frames_arguments_and_locals() {
             "$1 = {x = 1, flag = 5, more = 300, weight = 2.5}",
             "$2 = {{RED, GREEN}, {GREEN, RED}}",
             "$3 = 81",
-            "#0  observe (value=1203) at debugged.c:10",
-            "#1  inner (factor=401, term=3) at debugged.c:14",
+            "#0  observe (value=1257) at debugged.c:10",
+            "#1  inner (factor=419, term=3) at debugged.c:14",
             "#2  outer (count=3, where=<origin>, scale=1.5) at debugged.c:25",
             ") at debugged.c:35",
-            "\nproduct = 1203\n",
-            "\nshifted = 401\n",
+            "\nproduct = 1257\n",
+            "\nshifted = 419\n",
             "\ncalls = 41\n",
-            "\npair = {low = 3, high = 9}\n",
+            "\npair = {low = 6, high = 6}\n",
             "\nconstant = -9\n",
             "\nnext = 4\n",
             "$4 = {0, 2, 4}",
@@ -65,8 +67,8 @@ fn gdb_shows_classes_templates_and_namespaces() {
     #[rustfmt::skip]
     let shown = gdb(&folder, &[
         "break total", "run", "print id + items[1] + sides + made", "print kind", "print member", "print N", "whatis T", "up",
-        "print box.total(box.items[0])",
-    ].map(|command| if command == "up" { "delete\nup" } else { command }));
+        "print box.items", "ptype box",
+    ]);
     for part in [
         "shapes::Box<short, 2, char>::total (this=, start=12)",
         "$1 = 18",
@@ -74,7 +76,9 @@ fn gdb_shows_classes_templates_and_namespaces() {
         "$3 = &shapes::Base::id",
         "$4 = 2",
         "type = short",
-        "$5 = 13",
+        "$5 = {4, 5}",
+        "public virtual shapes::Base {",
+        "T total(const T &) const;",
     ] {
         assert_has(&shown, part);
     }
@@ -94,7 +98,8 @@ fn several_units_each_have_their_own_lines() {
         folder.quietly("clang-22 both.o");
         verify(&folder, "both.o a.out");
         let shown = gdb(&folder, &["break second.c:4", "run", "backtrace"]);
-        assert_has(&shown, "#0  second (given=1) at second.c:4");
+        assert_has(&shown, "#0  second (given=1) at ");
+        assert_has(&shown, "second.c:4\n#1  main (count=1, ");
         assert_has(&shown, ") at first.c:3");
     }
 }
@@ -117,4 +122,75 @@ fn much_inlined_code_verifies_and_is_the_same_without_debug_information() {
             verify(&folder, "text.o");
         }
     }
+}
+
+/// A function with more variables than registers, in random loops and branches. `truth[N]` is always the value of `vN`.
+fn crowded_function(random: &mut fastrand::Rng, variables: usize) -> String {
+    let mut text = String::from("long fresh(int), sink;\nint flip(void);\nvoid crowded(void) {\n");
+    for index in 0..variables {
+        _ = writeln!(text, "long v{index} = fresh({index});");
+    }
+    let mut depth = 0;
+    for _ in 0..60 {
+        let [first, second] = [(); 2].map(|()| random.usize(..variables));
+        match random.u8(..8) {
+            0 | 1 if depth < 3 => {
+                _ = writeln!(text, "{} (flip()) {{", if random.bool() { "if" } else { "while" });
+                depth += 1;
+            }
+            2 | 3 if depth > 0 => {
+                text.push_str("}\n");
+                depth -= 1;
+            }
+            4 | 5 => _ = writeln!(text, "v{first} = fresh({first});"),
+            _ => _ = writeln!(text, "sink += v{first} * v{second};"),
+        }
+    }
+    let sum: Vec<String> = (0..variables).step_by(2).map(|index| format!("v{index}")).collect();
+    text + &"}\n".repeat(depth) + &format!("sink ^= {};\n}}\n", sum.join(" ^ "))
+}
+
+#[test]
+fn optimized_variables_have_their_true_values_at_every_instruction() {
+    const VARIABLES: usize = 18;
+    let folder = Folder::new();
+    folder.write(
+        "main.c",
+        "long truth[32], ticks; unsigned state = 1; void crowded(void);
+         long fresh(int index) { return truth[index] = ++ticks * 1000 + index; }
+         int flip(void) { state = state * 1103515245 + 12345; return (state >> 16) % 5 < 3; }
+         int main() { crowded(); }",
+    );
+    let (mut known, mut unknown) = (0, 0);
+    for seed in 0..4 {
+        folder.write("crowded.c", &crowded_function(&mut fastrand::Rng::with_seed(seed), VARIABLES));
+        folder.cc(ROUTES[seed as usize % 2], "-O2 -g crowded.c", "crowded.o");
+        folder.quietly("clang-22 -g main.c crowded.o");
+        #[rustfmt::skip]
+        let shown = gdb(&folder, &[
+            "set print repeats unlimited", "break crowded", "run",
+            "while $_caller_is(\"main\")", "echo truth", "output truth", "echo \\n", "info locals", "nexti", "end",
+        ]);
+        let mut previous: Vec<&str> = Vec::new();
+        for step in shown.split("truth{").skip(1) {
+            let (truth, locals) = step.split_once('}').unwrap();
+            let truth: Vec<&str> = truth.split(", ").collect();
+            for (index, value) in locals.lines().filter_map(|line| line.strip_prefix('v')?.split_once(" = ")) {
+                let index: usize = index.parse().unwrap();
+                if value == "<optimized out>" {
+                    unknown += 1;
+                    continue;
+                }
+                // Just after a call, its result is yet to be assigned.
+                assert!(
+                    value == truth[index] || previous.get(index) == Some(&value),
+                    "seed {seed}: v{index} in {step}"
+                );
+                known += 1;
+            }
+            previous = truth;
+        }
+    }
+    // Half of the variables die early.
+    assert!(known > 4000 && known > unknown, "{known} values are known, and {unknown} are not");
 }

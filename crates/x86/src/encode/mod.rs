@@ -8,6 +8,7 @@ mod sequences;
 use iced_x86::{Code, Instruction, OpKind, Register};
 use sloyd_codegen::allocate::{Allocation, Edit, InstPosition, Output, ProgPoint};
 use sloyd_codegen::assemble::{Encoded, EncodedBlock, Exit, Mark};
+use sloyd_codegen::homes::Offsets;
 use sloyd_codegen::mir::{BlockId, MachineBlock, MachineFunction, OperandKind, PReg, RegClass, RegSet};
 use sloyd_ir::Md;
 
@@ -58,8 +59,8 @@ struct Encoder<'a> {
     /// How many bytes there are so far.
     offset: u32,
     marks: Vec<(u32, Mark)>,
-    /// With debug information, the bytes of each instruction.
-    extents: Vec<(u32, u32)>,
+    /// Kept only with debug information.
+    offsets: Offsets,
     location: Md,
     is_in_prologue: bool,
     /// The allocator's moves that are yet to come.
@@ -83,7 +84,7 @@ pub fn encode(
         iced: iced_x86::Encoder::try_with_capacity(64, 5 * machine.insts.len()).expect("64 is a mode"),
         offset: 0,
         marks: Vec::new(),
-        extents: Vec::new(),
+        offsets: Offsets::default(),
         location: Md::NULL,
         is_in_prologue: true,
         edits: &allocation.edits,
@@ -93,7 +94,7 @@ pub fn encode(
     if let Some(refusal) = encoder.refusal {
         return Err(refusal);
     }
-    let (bindings, homes) = (encoder.bindings(&mut blocks), encoder.homes(&blocks));
+    let (bindings, homes) = (encoder.bindings(&mut blocks), encoder.homes());
     let unwind_states = encoder.unwind_states();
     let mut bytes = encoder.iced.take_buffer();
     for (offset, mark) in &encoder.marks {
@@ -149,6 +150,7 @@ impl Encoder<'_> {
             let mut locations = self.machine.insts_of(block).iter().map(|inst| inst.location);
             self.location = locations.find(|location| !is_entry && !location.is_null()).unwrap_or(Md::NULL);
             self.mark(Mark::Location(self.location));
+            self.offsets.block_starts.push(first_byte);
         }
         if self.tables.marks_branch_targets && (block.is_indirect_target || is_entry && self.tables.marks_entry) {
             self.put(Code::Endbr64, &[]);
@@ -163,7 +165,7 @@ impl Encoder<'_> {
             let start = self.offset;
             exit = self.inst(index as usize, if index + 1 == block.insts.end { &block.successors } else { &[] });
             if self.tables.has_debug_info {
-                self.extents.push((start, self.offset));
+                self.offsets.insts.push(start..self.offset);
             }
             // The first instruction only defines the registers that hold arguments.
             if index == 0 {
@@ -194,6 +196,9 @@ impl Encoder<'_> {
         {
             self.edits = rest;
             self.copy(*from, *to);
+            if self.tables.has_debug_info {
+                self.offsets.move_ends.push(self.offset);
+            }
         }
     }
 

@@ -5,7 +5,7 @@ point origin = {1, 5, 300, 2.5};
 const enum colour palette[2][2] = {{RED, GREEN}, {GREEN, RED}};
 union either mixed = {0x01020304};
 __thread long per_thread = 77;
-volatile long sink;
+volatile long sink = 6;
 
 __attribute__((noinline)) void observe(long value) { sink = value; }
 
@@ -17,7 +17,7 @@ static inline __attribute__((always_inline)) long inner(long factor, long term) 
 
 __attribute__((noinline)) long outer(int count, point *where, double scale) {
   static int calls = 40;
-  struct { long low, high; } pair = {count + sink, count * 3 + sink};
+  struct { long low, high; } pair = {sink, sink};
   int constant = -9, next = count + 1;
   long total = calls++;
   for (int index = 0; index < count; index++) {

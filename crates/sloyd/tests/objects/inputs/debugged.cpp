@@ -2,7 +2,7 @@ namespace shapes {
 enum class Kind : unsigned char { Flat = 200 };
 struct Base { virtual ~Base() {} int id = 3; };
 template <class T, int N, class... Rest> struct Box : virtual Base {
-  static constexpr int sides = -N;
+  static const int sides = -2;
   static long made;
   T items[N] = {4, 5};
   Kind kind = Kind::Flat;
@@ -15,5 +15,5 @@ int Base::*member = &Base::id;
 
 int main() {
   Box<short, 2, char> box;
-  return box.total(box.made) != 21;
+  return box.total(box.made) + box.sides != 19;
 }
