@@ -18,8 +18,8 @@ pub struct Machine {
     pub classify: fn(u32) -> RelocationClass,
     /// The type and the bits of the GNU property that the module's flags ask for.
     pub property: fn(&Context) -> Option<(u32, u32)>,
-    /// The directive that undoes whatever syntax inline assembly has chosen.
-    pub default_syntax: &'static str,
+    /// Appends module-level assembly as the GNU assembler needs it, and then undoes any choice of syntax in it.
+    pub write_module_assembly: fn(&[u8], &mut Vec<u8>),
     pub unwind_section_type: u32,
     pub return_address_register: u16,
     /// The call frame information at a function's entry.

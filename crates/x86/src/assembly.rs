@@ -66,6 +66,14 @@ pub fn disassemble(function: &CompiledFunction, names: &Names<'_>) -> Result<Lis
     Ok(printer.listing)
 }
 
+pub fn write_module_assembly(text: &[u8], out: &mut Vec<u8>) {
+    for line in text.split_inclusive(|&byte| byte == b'\n') {
+        // To LLVM that means registers without a `%`, and rustc relies on it.
+        out.extend(if line.trim_ascii() == b".intel_syntax" { b".intel_syntax noprefix\n" } else { line });
+    }
+    out.extend(b"\t.att_syntax prefix\n");
+}
+
 /// The ABI pads the instructions of a general dynamic TLS access, to leave the linker room for its own.
 fn padding_prefixes(instruction: &[u8]) -> &'static [u8] {
     match instruction {

@@ -17,7 +17,7 @@ pub static MACHINE: Machine = Machine {
     data_relocation,
     classify,
     property,
-    default_syntax: "\t.att_syntax prefix",
+    write_module_assembly: crate::assembly::write_module_assembly,
     unwind_section_type: SHT_X86_64_UNWIND.0,
     return_address_register: DWARF_RETURN_ADDRESS,
     entry_cfi: &[Cfi::Cfa(DWARF_RSP, 8), Cfi::Offset(DWARF_RETURN_ADDRESS, -8)],

@@ -285,7 +285,10 @@ impl<'a> UnitBuilder<'a> {
             }
             Some(_) => self.set_reference(entry, name, value),
             None if value.is_null() => {}
-            None => self.set(entry, name, AttributeValue::Sdata(fields.number(field) as i64)),
+            None => match fields.number(field) as i64 {
+                negative @ ..0 => self.set(entry, name, AttributeValue::Sdata(negative)),
+                number => self.set_number(entry, name, number as u64),
+            },
         }
     }
 }

@@ -27,7 +27,19 @@ impl<'a> Object<'a> {
         }
         let personality = self.personality_of(definition)?;
         let lsda = self.add_lsda(definition, symbol)?;
-        self.functions.push(Code { definition, symbol, targets, assembly_names, personality, lsda });
+        let earlier_statements = self
+            .functions
+            .last()
+            .map_or(0, |last| last.earlier_statements + last.definition.compiled.inline_assembly.len());
+        self.functions.push(Code {
+            definition,
+            symbol,
+            targets,
+            assembly_names,
+            earlier_statements,
+            personality,
+            lsda,
+        });
 
         let mut align = global.align.map_or(compiled.align, |align| align.max(compiled.align));
         if let Some(prefix) = global.as_function().and_then(|header| header.prefix) {

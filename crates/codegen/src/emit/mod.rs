@@ -48,6 +48,8 @@ pub struct Code<'a> {
     pub targets: Vec<Label>,
     /// The same for the names in its inline assembly, in order.
     pub assembly_names: Vec<Label>,
+    /// How many statements of inline assembly the functions before it have.
+    pub earlier_statements: usize,
     /// A pointer to its personality routine.
     pub personality: Option<SymbolId>,
     pub lsda: Option<SymbolId>,

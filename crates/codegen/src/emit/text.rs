@@ -86,9 +86,8 @@ impl TextWriter<'_> {
         put_line!(out, "\n\t.text");
         if !object.module.inline_asm.is_empty() {
             put_line!(out, "{USER_TEXT_START}module-level assembly");
-            out.extend(&object.module.inline_asm);
+            (object.machine.write_module_assembly)(&object.module.inline_asm, out);
             put_line!(out, "{USER_TEXT_END}");
-            put_line!(out, "{}", object.machine.default_syntax);
         }
         if !object.needs_eh_frame() && object.functions.iter().any(|code| object.has_cfi(code)) {
             put_line!(out, "\t.cfi_sections\t.debug_frame");

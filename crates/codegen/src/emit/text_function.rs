@@ -46,7 +46,7 @@ pub fn function_text(
     let mut rows = rows.unwrap_or_default().iter().peekable();
     let mut labels = labels.into_iter().peekable();
     let mut paddings = compiled.paddings.iter().peekable();
-    let mut statements = compiled.inline_assembly.iter().peekable();
+    let mut statements = compiled.inline_assembly.iter().zip(code.earlier_statements..).peekable();
     let mut writer = FunctionWriter { object, spelling, code, names: code.assembly_names.iter(), out: Vec::new() };
     if has_cfi {
         writer.start_cfi();
@@ -72,8 +72,8 @@ pub fn function_text(
         while let Some(row) = rows.next_if(|row| row.offset <= offset) {
             writer.write_row(row);
         }
-        match statements.next_if(|statement| statement.offset == offset) {
-            Some(statement) => writer.write_statement(statement),
+        match statements.next_if(|(statement, _)| statement.offset == offset) {
+            Some((statement, number)) => writer.write_statement(statement, number),
             None => writer.out.extend(text),
         }
     }
@@ -128,7 +128,7 @@ impl FunctionWriter<'_> {
         self.out.push(b'\n');
     }
 
-    fn write_statement(&mut self, statement: &InlineAssembly) {
+    fn write_statement(&mut self, statement: &InlineAssembly, number: usize) {
         let cx = self.object.cx;
         let out = &mut self.out;
         _ = write!(out, "{USER_TEXT_START}inline assembly of function {}", describe(cx, self.code.definition.id));
@@ -141,9 +141,7 @@ impl FunctionWriter<'_> {
                 AssemblyPiece::Text(text) => out.extend(text),
                 AssemblyPiece::Name(_) => self.spelling.push_label(out, *self.names.next().expect("each has a label")),
                 AssemblyPiece::Label(offset) => self.spelling.push_label(out, Label::Code(self.code.symbol, *offset)),
-                AssemblyPiece::UniqueNumber => {
-                    _ = write!(out, "{}", u64::from(self.code.symbol.0 + 1) << 32 | u64::from(statement.offset));
-                }
+                AssemblyPiece::UniqueNumber => _ = write!(out, "{number}"),
             }
         }
         put_line!(out, "\n{USER_TEXT_END}");

@@ -85,6 +85,24 @@ fn gdb_shows_classes_templates_and_namespaces() {
 }
 
 #[test]
+fn gdb_shows_rust_enums_and_fortran_arrays() {
+    let folder = Folder::new();
+    for route in ROUTES {
+        folder.llc(route, "$INPUTS/described.ll", "main.o");
+        folder.quietly("clang-22 -no-pie main.o");
+        verify(&folder, "main.o a.out");
+        #[rustfmt::skip]
+        let shown = gdb(&folder, &[
+            "break main", "run", "set language rust", "print choice::SOME", "print choice::NONE", "print choice::SPLIT",
+            "set language fortran", "print store::numbers(0)", "print store::greeting", "print store::second",
+        ]);
+        let values =
+            "$1 = choice::Maybe::Just(77)\n$2 = choice::Maybe::Nothing\n$3 = [6, 7]\n$4 = 20\n$5 = 'hello'\n$6 = 9\n";
+        assert_has(&shown, values);
+    }
+}
+
+#[test]
 fn several_units_each_have_their_own_lines() {
     let folder = Folder::new();
     folder.write("first.c", "int second(int);\nint main(int count, char **words) {\n  return second(count);\n}\n");
