@@ -246,7 +246,9 @@ impl UnitBuilder<'_> {
         self.set_flag(entry, DW_AT_default_value, fields.number("defaulted") != 0 && self.version() >= 5);
         self.set_text(entry, DW_AT_GNU_template_name, fields.text("value"));
         self.set_constant(entry, fields.get("value"), fields.get("type"));
-        self.add_children(entry, fields.list("value"));
+        if fields.tag() == DW_TAG_GNU_template_parameter_pack {
+            self.add_children(entry, fields.list("value"));
+        }
         // A symbol that only debug information names must not keep the program from linking.
         let global = fields.get("value").as_const().and_then(|constant| self.cx.as_global(constant));
         if let Some(symbol) = global.and_then(|id| self.object.defined_symbol(id)) {

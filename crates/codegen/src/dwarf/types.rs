@@ -226,6 +226,7 @@ impl UnitBuilder<'_> {
     }
 
     fn fill_array(&mut self, entry: UnitEntryId, fields: Fields<'_>) {
+        use NodeKind::{GenericSubrange, Subrange, SubrangeType};
         if fields.has_flag(flag::VECTOR) {
             self.set_flag(entry, DW_AT_GNU_vector, true);
             self.set_size(entry, fields);
@@ -241,14 +242,18 @@ impl UnitBuilder<'_> {
             self.set_dynamic(entry, name, fields, field);
         }
         for &dimension in fields.list("elements") {
-            self.add_child(entry, dimension);
+            if matches!(self.fields(dimension).kind(), Some(Subrange | SubrangeType | GenericSubrange)) {
+                self.add_child(entry, dimension);
+            }
         }
     }
 
     /// The cases of a Rust enum. Each member has its value of the discriminant in `extraData`, or else is the default.
     fn fill_variant_part(&mut self, entry: UnitEntryId, fields: Fields<'_>) {
         let discriminator = fields.get("discriminator");
-        if let Some(member) = self.add_child(entry, discriminator) {
+        if self.fields(discriminator).is(NodeKind::DerivedType)
+            && let Some(member) = self.add_child(entry, discriminator)
+        {
             self.set(entry, DW_AT_discr, AttributeValue::UnitRef(member));
         }
         let is_unsigned = self.is_unsigned(discriminator);

@@ -103,6 +103,25 @@ fn gdb_shows_rust_enums_and_fortran_arrays() {
 }
 
 #[test]
+fn a_node_that_holds_itself_makes_no_endless_tree() {
+    let folder = Folder::new();
+    folder.write(
+        "cycles.ll",
+        r#"!llvm.dbg.cu = !{!1}
+           !llvm.module.flags = !{!0}
+           !0 = !{i32 2, !"Debug Info Version", i32 3}
+           !1 = distinct !DICompileUnit(language: DW_LANG_C_plus_plus, file: !2, emissionKind: FullDebug, retainedTypes: !{!4})
+           !2 = !DIFile(filename: "cycles.cpp", directory: "/")
+           !3 = distinct !DICompositeType(tag: DW_TAG_array_type, baseType: !4, elements: !{!3})
+           !4 = distinct !DICompositeType(tag: DW_TAG_structure_type, name: "own", scope: !4, templateParams: !{!5, !6})
+           !5 = distinct !DITemplateValueParameter(name: "value", type: !3, value: !{!5})
+           !6 = distinct !DITemplateValueParameter(tag: DW_TAG_GNU_template_parameter_pack, name: "pack", value: !{!6})"#,
+    );
+    folder.llc(Route::Object, "cycles.ll", "cycles.o");
+    assert_has(&folder.quietly("readelf -p .debug_str cycles.o"), "pack");
+}
+
+#[test]
 fn several_units_each_have_their_own_lines() {
     let folder = Folder::new();
     folder.write("first.c", "int second(int);\nint main(int count, char **words) {\n  return second(count);\n}\n");
