@@ -6,6 +6,11 @@ use std::fmt::Write;
 
 use iced_x86::{Code, CpuidFeature, EncodingKind, Instruction, OpCodeOperandKind as Operand};
 
+/// The two-address instructions whose operands may change places, as far as the bits that are ever used go.
+const COMMUTATIVE: &str = "add adc and or xor imul addss addsd addps addpd mulss mulsd mulps mulpd andps orps xorps pand por \
+    pxor paddb paddw paddd paddq paddsb paddsw paddusb paddusw pmullw pmulld pmuludq pmuldq pmulhw pmulhuw pmaddwd pavgb \
+    pavgw pcmpeqb pcmpeqw pcmpeqd pcmpeqq pminub pminuw pminud pminsb pminsw pminsd pmaxub pmaxuw pmaxud pmaxsb pmaxsw pmaxsd";
+
 /// How an operand is given, and whether memory can stand there.
 fn kind(operand: Operand) -> (&'static str, bool) {
     use Operand::*;
@@ -76,15 +81,17 @@ fn main() {
         let short = named(&name.replace("imm32", "imm8").replace("imm16", "imm8"));
         let is_extended = short.op_code().op_kinds().iter().any(|&operand| kind(operand).0.starts_with("Imm8To"));
         let short = if is_extended { short } else { Code::INVALID };
+        let by_one = if name.ends_with("_imm8") { named(&name.replace("imm8", "1")) } else { Code::INVALID };
         let mut instruction = Instruction::default();
         instruction.set_code(code);
         writeln!(
             table,
             "Facts {{ kinds: [{kinds}], operand_count: {}, memory_operand: {memory_operand:?}, memory_bytes: {}, \
-             reads_flags: {}, is_vex: {}, needs_avx2: {}, sizes: [{sizes}], vex: [{}, {}], short: Code::{short:?} }},",
+             reads_flags: {}, is_commutative: {}, is_vex: {}, needs_avx2: {}, sizes: [{sizes}], vex: [{}, {}], short: Code::{short:?}, by_one: Code::{by_one:?} }},",
             info.op_count(),
             info.memory_size().size().min(255),
             instruction.rflags_read() != 0,
+            COMMUTATIVE.split(' ').any(|known| mnemonic[1..] == *known),
             info.encoding() == EncodingKind::VEX,
             code.cpuid_features().contains(&CpuidFeature::AVX2),
             twin(0),

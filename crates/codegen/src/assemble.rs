@@ -193,12 +193,12 @@ impl<I, B: Branches> Assembler<'_, I, B> {
             }
             _ => None,
         };
-        let mut forwards = vec![BlockId::invalid(); count];
+        let mut forwards = vec![BlockId::INVALID; count];
         let mut path = Vec::new();
         for start in 0..count {
             let mut block = start;
             // Each block on the way is taken for its own end, which is where a cycle of empty blocks stops.
-            while !forwards[block].is_valid() {
+            while forwards[block] == BlockId::INVALID {
                 forwards[block] = BlockId::new(block);
                 path.push(block);
                 let Some(target) = passes_on(block) else { break };

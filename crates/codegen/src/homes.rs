@@ -1,13 +1,13 @@
 //! Where values are in allocated code, for a debugger: a forward dataflow analysis of what each place holds.
 //!
 //! A value is in a place from the definition or move that puts it there until something overwrites it, which may be
-//! long after its last use. At a join a place keeps its value only if all paths agree. The allocator's own ranges add
-//! what is live at the start of each block, which is how block parameters are found.
+//! long after its last use. At a join a place keeps its value only if all paths agree. The allocator adds what it has
+//! placed at each join, which is how block parameters are found.
 
 use std::ops::Range;
 
-use crate::allocate::{Allocation, Edit, InstPosition, Output};
-use crate::mir::{BlockId, MachineFunction, OperandKind, PReg};
+use crate::allocate::{Allocation, Edit, Location};
+use crate::mir::{BlockId, MachineFunction, PReg};
 
 /// The end of a stretch that lasts to the end of its block.
 pub const BLOCK_END: u32 = u32::MAX;
@@ -22,6 +22,8 @@ const NOTHING: u32 = u32::MAX;
 #[derive(Default)]
 pub struct Offsets {
     pub block_starts: Vec<u32>,
+    /// Whether each block takes the frame down before it jumps on.
+    pub ends_frame: Vec<bool>,
     /// The bytes of each instruction.
     pub insts: Vec<Range<u32>>,
     /// Where each of the allocator's moves ends.
@@ -32,13 +34,17 @@ pub struct Offsets {
 pub type Stretch<P> = (u32, BlockId, Range<u32>, P);
 
 /// Places that hold a value, in order, each with that value.
-type Contents = Vec<(Allocation, u32)>;
+type Contents = Vec<(Location, u32)>;
 
 /// The stretches of the values that debug records name, block by block.
-pub fn find_homes<I>(machine: &MachineFunction<I>, allocation: &Output, offsets: &Offsets) -> Vec<Stretch<Allocation>> {
-    let mut is_described = vec![false; machine.vreg_count];
+pub fn find_homes<I>(
+    machine: &MachineFunction<I>,
+    allocation: &Allocation,
+    offsets: &Offsets,
+) -> Vec<Stretch<Location>> {
+    let mut is_described = vec![false; machine.vregs.len()];
     for value in machine.described_values() {
-        is_described[value.vreg()] = true;
+        is_described[value.index()] = true;
     }
     if !is_described.contains(&true) {
         return Vec::new();
@@ -48,8 +54,7 @@ pub fn find_homes<I>(machine: &MachineFunction<I>, allocation: &Output, offsets:
         allocation,
         offsets,
         is_described,
-        live_in: live_in(machine, allocation),
-        held: vec![(NOTHING, 0); PReg::NUM_INDEX + allocation.num_spillslots],
+        held: vec![(NOTHING, 0); PReg::COUNT + allocation.spill_bytes as usize / 8],
         filled: Vec::new(),
         block: BlockId::new(0),
         stretches: Vec::new(),
@@ -85,36 +90,24 @@ fn meet(entering: &mut Option<Contents>, leaving: &Contents) -> bool {
     known.len() < count
 }
 
-/// For each block, where the allocator has the values that are live at its first instruction.
-fn live_in<I>(machine: &MachineFunction<I>, allocation: &Output) -> Vec<Contents> {
-    let mut live_in = vec![Contents::new(); machine.blocks.len()];
-    let before =
-        |point: crate::allocate::ProgPoint| point.inst().raw_u32() + u32::from(point.pos() == InstPosition::After);
-    for &(value, from, to, place) in &allocation.debug_locations {
-        let first = machine.blocks.partition_point(|block| block.insts.start < before(from));
-        for index in (first..machine.blocks.len()).take_while(|&index| machine.blocks[index].insts.start < before(to)) {
-            live_in[index].push((place, value));
-        }
-    }
-    live_in
-}
-
 struct Tracker<'a, I> {
     machine: &'a MachineFunction<I>,
-    allocation: &'a Output,
+    allocation: &'a Allocation,
     offsets: &'a Offsets,
     is_described: Vec<bool>,
-    live_in: Vec<Contents>,
     /// For each register and then each spill slot, its value and the offset since which it has had it.
     held: Vec<(u32, u32)>,
     /// The places that have had a value in this block.
-    filled: Vec<Allocation>,
+    filled: Vec<Location>,
     block: BlockId,
-    stretches: Vec<Stretch<Allocation>>,
+    stretches: Vec<Stretch<Location>>,
 }
 
-fn index_of(place: Allocation) -> usize {
-    place.as_reg().map_or_else(|| PReg::NUM_INDEX + place.index(), PReg::index)
+fn index_of(place: Location) -> usize {
+    match place {
+        Location::Register(register) => register.index(),
+        Location::Slot(offset) => PReg::COUNT + offset as usize / 8,
+    }
 }
 
 impl<I> Tracker<'_, I> {
@@ -127,35 +120,36 @@ impl<I> Tracker<'_, I> {
         for &(place, value) in entering {
             self.put(place, value, self.offsets.block_starts[index]);
         }
-        let mut next_move = allocation.edits.partition_point(|(point, _)| point.inst().raw_u32() < block.insts.start);
+        let first = allocation.at_joins.partition_point(|&(block, ..)| (block as usize) < index);
+        for &(_, place, value) in
+            allocation.at_joins[first..].iter().take_while(|&&(block, ..)| block as usize == index)
+        {
+            if self.is_described[value.index()] {
+                self.put(place, value.index() as u32, self.offsets.block_starts[index]);
+            }
+        }
+        let mut next_move = allocation.edits.partition_point(|&(before, _)| before < block.insts.start);
         let mut end = BLOCK_END;
         for position in block.insts.clone() {
             let inst = &machine.insts[position as usize];
             let bytes = self.offsets.insts[position as usize].clone();
-            self.run_moves(&mut next_move, position, InstPosition::Before);
-            if position == block.insts.start {
-                for entry in 0..self.live_in[index].len() {
-                    let (place, value) = self.live_in[index][entry];
-                    self.put(place, value, bytes.start);
-                }
-            }
+            self.run_moves(&mut next_move, position);
             // It may be a sequence, or a call that a debugger looks back at, so its work starts after its first byte.
             let inside = bytes.end.min(bytes.start + 1);
             for register in inst.clobbers.iter() {
-                self.put(Allocation::reg(register), NOTHING, inside);
+                self.put(Location::Register(register), NOTHING, inside);
             }
             for operand in inst.operands.start as usize..inst.operands.end as usize {
-                if machine.operands[operand].kind() == OperandKind::Def {
-                    let value = machine.operands[operand].vreg().vreg();
-                    self.put(allocation.allocs[operand], NOTHING, inside);
+                if machine.operands[operand].is_def {
+                    let value = machine.operands[operand].reg.index();
+                    self.put(allocation.locations[operand], NOTHING, inside);
                     if self.is_described.get(value) == Some(&true) {
-                        self.put(allocation.allocs[operand], value as u32, bytes.end);
+                        self.put(allocation.locations[operand], value as u32, bytes.end);
                     }
                 }
             }
-            self.run_moves(&mut next_move, position, InstPosition::After);
             // An epilogue takes the frame down.
-            if block.successors.is_empty() {
+            if block.successors.is_empty() || self.offsets.ends_frame[index] {
                 end = inside;
             }
         }
@@ -167,21 +161,28 @@ impl<I> Tracker<'_, I> {
                 self.put(place, NOTHING, end);
             }
         }
+        if self.offsets.ends_frame[index] {
+            leaving.clear();
+        }
         leaving.sort_unstable();
         leaving
     }
 
-    fn run_moves(&mut self, next: &mut usize, inst: u32, position: InstPosition) {
-        while let Some(&(point, Edit::Move { from, to })) = self.allocation.edits.get(*next)
-            && point.inst().raw_u32() == inst
-            && point.pos() == position
-        {
-            self.put(to, self.held[index_of(from)].0, self.offsets.move_ends[*next]);
+    fn run_moves(&mut self, next: &mut usize, inst: u32) {
+        while let Some(&(_, edit)) = self.allocation.edits.get(*next).filter(|&&(before, _)| before == inst) {
+            let (to, value) = match edit {
+                Edit::Move { from, to, .. } => (to, self.held[index_of(from)].0),
+                Edit::Materialize { constant, to } => (
+                    Location::Register(to),
+                    if self.is_described[constant.index()] { constant.index() as u32 } else { NOTHING },
+                ),
+            };
+            self.put(to, value, self.offsets.move_ends[*next]);
             *next += 1;
         }
     }
 
-    fn put(&mut self, place: Allocation, value: u32, offset: u32) {
+    fn put(&mut self, place: Location, value: u32, offset: u32) {
         let (old, since) = self.held[index_of(place)];
         if old == value {
             return;

@@ -13,7 +13,9 @@ mod machine;
 pub mod mir;
 mod options;
 mod prepare;
+mod registers;
 pub mod select;
+mod shrink_wrap;
 mod unsupported;
 
 pub use driver::{FileType, Output, compile_module, crash_context, settle_target};
@@ -22,6 +24,7 @@ pub use listing::{Listing, Names};
 pub use machine::{DataRelocation, Machine, RelocationClass};
 pub use options::{FramePointer, Options, RelocationModel};
 pub use prepare::{holds_array, prepare};
+pub use shrink_wrap::shrink_wrap;
 
 use compiled::CompiledFunction;
 use sloyd_ir::Editor;

@@ -6,72 +6,42 @@
 
 use std::ops::Range;
 
-pub use regalloc2::{Block as BlockId, Operand, OperandConstraint, OperandKind, OperandPos, PReg, RegClass, VReg};
-use sloyd_ir::{Align, BlockToken, Const, Md, RecordKind};
+use sloyd_ir::{Align, BlockToken, Const, Graph, GraphNode, Md, RecordKind};
 use smallvec::SmallVec;
 
-/// A set of physical registers, of which each class has at most 32.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct RegSet(u64);
+pub use crate::registers::{Constraint, Operand, PReg, RegClass, RegSet, VReg};
 
-impl RegSet {
-    pub const EMPTY: Self = Self(0);
+/// What the parts that know no processor ask of an instruction.
+pub trait Payload: Clone {
+    /// Whether it calls, or touches the frame or the stack pointer.
+    fn needs_frame(&self) -> bool;
 
-    const fn bit(register: PReg) -> u64 {
-        1 << (register.class() as usize * 32 + register.hw_enc())
+    /// Whether it returns, if only by a tail call.
+    fn returns(&self) -> bool;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct BlockId(u32);
+
+impl BlockId {
+    pub const INVALID: Self = Self(u32::MAX);
+
+    pub const fn new(index: usize) -> Self {
+        Self(index as u32)
     }
 
-    pub const fn of(registers: &[PReg]) -> Self {
-        let (mut bits, mut index) = (0, 0);
-        while index < registers.len() {
-            bits |= Self::bit(registers[index]);
-            index += 1;
-        }
-        Self(bits)
+    pub const fn index(self) -> usize {
+        self.0 as usize
     }
+}
 
-    pub const fn of_class(class: RegClass, count: u32) -> Self {
-        Self(((1 << count) - 1) << (class as usize * 32))
-    }
-
-    pub const fn contains(self, register: PReg) -> bool {
-        self.0 & Self::bit(register) != 0
-    }
-
-    pub const fn is_empty(self) -> bool {
-        self.0 == 0
-    }
-
-    pub const fn with(self, register: PReg) -> Self {
-        Self(self.0 | Self::bit(register))
-    }
-
-    pub const fn without(self, register: PReg) -> Self {
-        Self(self.0 & !Self::bit(register))
-    }
-
-    pub const fn union(self, other: Self) -> Self {
-        Self(self.0 | other.0)
-    }
-
-    pub const fn intersection(self, other: Self) -> Self {
-        Self(self.0 & other.0)
-    }
-
-    pub const fn difference(self, other: Self) -> Self {
-        Self(self.0 & !other.0)
-    }
-
-    pub fn iter(mut self) -> impl Iterator<Item = PReg> {
-        std::iter::from_fn(move || {
-            if self.0 == 0 {
-                return None;
-            }
-            let bit = self.0.trailing_zeros() as usize;
-            self.0 &= self.0 - 1;
-            Some(PReg::new(bit % 32, if bit < 32 { RegClass::Int } else { RegClass::Float }))
-        })
-    }
+#[derive(Clone, Copy, Debug)]
+pub struct VRegData {
+    pub class: RegClass,
+    /// How much of a register a copy must take.
+    pub bytes: u8,
+    /// An index into [`MachineFunction::constants`], for a register that no instruction defines.
+    pub constant: Option<u32>,
 }
 
 #[derive(Clone, Debug)]
@@ -88,6 +58,7 @@ pub struct MachineBlock {
     /// The last is its terminator.
     pub insts: Range<u32>,
     pub successors: SmallVec<[BlockId; 2]>,
+    /// In the order of the blocks.
     pub predecessors: SmallVec<[BlockId; 2]>,
     /// Parts of [`MachineFunction::block_values`]: its parameters, and what it passes to its successor.
     pub params: Range<u32>,
@@ -117,7 +88,7 @@ pub enum SlotKind {
 }
 
 /// An address that is known relative to the frame.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum FrameObject {
     Slot(u32),
     /// So many bytes into the arguments that the caller has put on the stack.
@@ -153,7 +124,11 @@ pub struct MachineFunction<I> {
     pub insts: Vec<MachineInst<I>>,
     pub operands: Vec<Operand>,
     pub block_values: Vec<VReg>,
-    pub vreg_count: usize,
+    pub vregs: Vec<VRegData>,
+    /// Instructions with one operand, their result, that give the same value wherever they run.
+    pub constants: Vec<I>,
+    /// The most bytes that a value of each class has.
+    pub widest: [u8; 2],
     pub slots: Vec<StackSlot>,
     pub jump_tables: Vec<Vec<BlockId>>,
     pub block_addresses: Vec<(BlockToken, BlockId)>,
@@ -166,7 +141,65 @@ pub(crate) fn part<'a, T>(pool: &'a [T], range: &Range<u32>) -> &'a [T] {
     &pool[range.start as usize..range.end as usize]
 }
 
+impl MachineBlock {
+    /// Whether the edges into it may need moves.
+    pub fn is_join(&self) -> bool {
+        self.predecessors.len() > 1 || !self.params.is_empty()
+    }
+}
+
+impl GraphNode for BlockId {
+    fn slot(self) -> usize {
+        self.index()
+    }
+
+    fn from_slot(slot: usize) -> Self {
+        Self::new(slot)
+    }
+}
+
+impl<I> Graph for MachineFunction<I> {
+    type Node = BlockId;
+
+    fn node_slots(&self) -> usize {
+        self.blocks.len()
+    }
+
+    fn root(&self) -> BlockId {
+        BlockId(0)
+    }
+
+    fn succs(&self, node: BlockId) -> impl Iterator<Item = BlockId> {
+        self.blocks[node.index()].successors.iter().copied()
+    }
+
+    fn preds(&self, node: BlockId) -> impl Iterator<Item = BlockId> {
+        self.blocks[node.index()].predecessors.iter().copied()
+    }
+}
+
 impl<I> MachineFunction<I> {
+    pub fn all_vregs(&self) -> impl Iterator<Item = VReg> {
+        self.vregs.iter().enumerate().map(|(index, data)| VReg::new(index, data.class))
+    }
+
+    pub fn is_constant(&self, reg: VReg) -> bool {
+        self.vregs[reg.index()].constant.is_some()
+    }
+
+    /// The instruction that makes a constant.
+    pub fn payload_of(&self, constant: VReg) -> &I {
+        &self.constants[self.vregs[constant.index()].constant.expect("it is a constant") as usize]
+    }
+
+    pub fn bytes(&self, reg: VReg) -> u8 {
+        self.vregs[reg.index()].bytes
+    }
+
+    pub fn widest(&self, class: RegClass) -> u8 {
+        self.widest[class as usize]
+    }
+
     /// What its debug records name, some of it more than once.
     pub fn described_values(&self) -> Vec<VReg> {
         let mut described = Vec::new();

@@ -17,7 +17,7 @@ const SUFFIXES: [&str; 4] = ["", "d", "w", "b"];
 const HIGH_BYTES: [&str; 4] = ["ah", "ch", "dh", "bh"];
 
 pub fn register_name(register: PReg, bits: u32) -> String {
-    let (number, size) = (register.hw_enc(), 6 - bits.clamp(8, 64).next_power_of_two().ilog2() as usize);
+    let (number, size) = (register.number(), 6 - bits.clamp(8, 64).next_power_of_two().ilog2() as usize);
     match register.class() {
         RegClass::Int if number < 8 => OLD_NAMES[number][size].into(),
         RegClass::Int => format!("r{number}{}", SUFFIXES[size]),
@@ -159,7 +159,7 @@ impl Statement {
             (Substitute::Register(register, bits), _) => {
                 let name = match (modifier, register.class()) {
                     ("" | "P", _) => register_name(register, bits),
-                    ("h", RegClass::Int) if register.hw_enc() < 4 => HIGH_BYTES[register.hw_enc()].into(),
+                    ("h", RegClass::Int) if register.number() < 4 => HIGH_BYTES[register.number()].into(),
                     ("b", RegClass::Int) => register_name(register, 8),
                     ("w", RegClass::Int) => register_name(register, 16),
                     ("k", RegClass::Int) => register_name(register, 32),
@@ -225,7 +225,7 @@ impl Statement {
     pub fn fill_in(&self, frame: &Frame, successors: &[BlockId]) -> InlineAssembly {
         let fill = |piece: &Piece| match *piece {
             Piece::Ready(ref piece) => piece.clone(),
-            Piece::Label(successor) => AssemblyPiece::Label(successors[successor].raw_u32()),
+            Piece::Label(successor) => AssemblyPiece::Label(successors[successor].index() as u32),
             Piece::Frame(object, offset) => {
                 let (base, start) = frame.locate(object);
                 AssemblyPiece::Text(self.indirect(base, start + offset).into())

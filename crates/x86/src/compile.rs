@@ -1,7 +1,7 @@
 //! The way of one function from IR to bytes.
 
 use sloyd_analysis::Analyses;
-use sloyd_codegen::allocate::{Registers, allocate};
+use sloyd_codegen::allocate::{Registers, allocate, check};
 use sloyd_codegen::assemble::{Style, assemble};
 use sloyd_codegen::compiled::CompiledFunction;
 use sloyd_codegen::{Options, prepare};
@@ -40,14 +40,14 @@ pub fn compile(editor: &mut Editor<'_>, options: &Options) -> Result<CompiledFun
         return Err("an `asm` that takes the frame pointer".into());
     }
     let usable = if needs.has_frame_pointer { ALL.without(RBP) } else { ALL };
-    let registers = Registers {
-        free: usable.difference(needs.preserved),
-        saved: usable.intersection(needs.preserved),
-        vector_slots: if needs.uses_ymm { 4 } else { 2 },
-    };
-    let allocation = allocate(&machine, registers, options.checks_allocation)?;
+    let registers = Registers { usable, saved: usable.intersection(needs.preserved) };
+    let allocation = allocate(&machine, registers, optimizes);
+    if options.checks_allocation {
+        check(&machine, registers, &allocation)
+            .map_err(|fault| format!("it correctly: after register allocation, {fault}"))?;
+    }
 
-    let encoded = encode::encode(&machine, &allocation, &tables, features)?;
+    let encoded = encode::encode(&machine, &allocation, &tables, features, optimizes)?;
     let mut compiled = CompiledFunction {
         code: Vec::new(),
         align,

@@ -32,6 +32,7 @@ pub struct Facts {
     pub memory_operand: Option<u8>,
     pub memory_bytes: u8,
     pub reads_flags: bool,
+    pub is_commutative: bool,
     pub is_vex: bool,
     pub needs_avx2: bool,
     /// Of a 32-bit form, those of each [`Size`].
@@ -40,6 +41,8 @@ pub struct Facts {
     vex: [Code; 2],
     /// The form with a sign-extended byte for its immediate.
     pub short: Code,
+    /// Of a shift, the form whose count is one.
+    pub by_one: Code,
 }
 
 impl Facts {
@@ -49,11 +52,13 @@ impl Facts {
         memory_operand: None,
         memory_bytes: 0,
         reads_flags: false,
+        is_commutative: false,
         is_vex: false,
         needs_avx2: false,
         sizes: [Code::INVALID; 4],
         vex: [Code::INVALID; 2],
         short: Code::INVALID,
+        by_one: Code::INVALID,
     };
 }
 

@@ -77,7 +77,7 @@ pub struct Frame {
 
 impl Frame {
     /// `written` are the registers that the code changes.
-    pub fn new(needs: &Needs, slots: &[StackSlot], spill_slots: usize, written: RegSet) -> Result<Self, String> {
+    pub fn new(needs: &Needs, slots: &[StackSlot], spill_bytes: u32, written: RegSet) -> Result<Self, String> {
         let mut saved = written.intersection(needs.preserved).union(needs.always_saved);
         if needs.has_frame_pointer {
             saved = saved.without(RBP);
@@ -91,7 +91,7 @@ impl Frame {
 
         // Offsets are first counted upwards from the stack pointer.
         let spill_start = outgoing_size;
-        let mut end = spill_start + 8 * spill_slots as u64;
+        let mut end = spill_start + u64::from(spill_bytes);
         let mut saved_vectors = Vec::new();
         for register in saved.intersection(XMMS).iter() {
             saved_vectors.push((register, end as i32));
@@ -138,6 +138,13 @@ impl Frame {
         })
     }
 
+    /// Whether it can be set up in the middle of a function, and that could save anything. Probing takes a register.
+    pub fn may_be_wrapped(&self, needs: &Needs) -> bool {
+        let is_probed = needs.probes && (u64::from(self.adjustment) >= PAGE || self.realignment.is_some());
+        let is_empty = !self.has_frame_pointer && self.pushed.is_empty() && self.adjustment == 0;
+        !is_probed && !is_empty && needs.always_saved.is_empty()
+    }
+
     /// The register from which the CFA is found once the frame is set up, and how far above that it lies.
     pub fn cfa(&self) -> (PReg, i32) {
         if self.has_frame_pointer {
@@ -157,7 +164,7 @@ impl Frame {
         }
     }
 
-    pub fn locate_spill(&self, slot: usize) -> (PReg, i32) {
-        (self.base, self.spill_start + 8 * slot as i32)
+    pub fn locate_spill(&self, offset: u32) -> (PReg, i32) {
+        (self.base, self.spill_start + offset as i32)
     }
 }

@@ -2,8 +2,10 @@
 
 use iced_x86::Code;
 use sloyd_codegen::compiled::Referent;
-use sloyd_codegen::mir::{FrameObject, PReg};
+use sloyd_codegen::mir::{FrameObject, PReg, Payload};
 use sloyd_ir::{Predicate, Type};
+
+use crate::registers::{RBP, RSP};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Size {
@@ -35,7 +37,7 @@ impl Size {
 }
 
 /// A test of the flags. The first sixteen have their numbers in instructions.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[rustfmt::skip]
 pub enum Cond {
     O, No, B, Ae, E, Ne, Be, A, S, Ns, P, Np, L, Ge, Le, G,
@@ -85,7 +87,7 @@ impl Cond {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Op {
     Plain(Code),
     Locked(Code),
@@ -130,7 +132,7 @@ pub enum Op {
 
 /// The target is the first slot, or if there is none, the symbol of the address. A call that ends its block goes on to the
 /// first successor and unwinds to the second, with the actions that the immediate names.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct CallKind {
     pub may_unwind: bool,
     pub passes_ymm: bool,
@@ -139,7 +141,7 @@ pub struct CallKind {
 }
 
 /// What stands in one of an instruction's places for operands.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Slot {
     None,
     /// An index into the instruction's register operands.
@@ -152,7 +154,7 @@ pub enum Slot {
     St(u8),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Segment {
     None,
     Fs,
@@ -160,7 +162,7 @@ pub enum Segment {
 }
 
 /// Registers are `R`: virtual ones while selecting, and then indices into the instruction's operands.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Base<R> {
     None,
     Register(R),
@@ -174,7 +176,7 @@ pub enum Base<R> {
     Symbol(u32),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Address<R> {
     pub base: Base<R>,
     pub index: Option<R>,
@@ -218,7 +220,7 @@ impl Reference {
 
 pub type Symbol = (Referent, Reference);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Inst {
     pub op: Op,
     pub slots: [Slot; 4],
@@ -229,5 +231,17 @@ pub struct Inst {
 impl Inst {
     pub const fn bare(op: Op) -> Self {
         Self { op, slots: [Slot::None; 4], address: Address::at(Base::None), immediate: 0 }
+    }
+}
+
+impl Payload for Inst {
+    fn needs_frame(&self) -> bool {
+        matches!(self.op, Op::Call(_) | Op::TlsCall | Op::ProbeDown | Op::Assembly(_))
+            || matches!(self.address.base, Base::Physical(RSP) | Base::Frame(_) | Base::Outgoing | Base::Dynamic)
+            || self.slots.iter().any(|&slot| matches!(slot, Slot::Physical(RSP | RBP)))
+    }
+
+    fn returns(&self) -> bool {
+        matches!(self.op, Op::Return { .. } | Op::TailCall { .. })
     }
 }

@@ -33,7 +33,7 @@ pub const XMMS: RegSet = RegSet::of_class(RegClass::Float, 16);
 pub const ALL: RegSet = GPRS.union(XMMS);
 
 pub fn dwarf_number(register: PReg) -> u16 {
-    match (register.class(), register.hw_enc()) {
+    match (register.class(), register.number()) {
         (RegClass::Int, number @ 0..8) => [0, 2, 1, 3, 7, 6, 4, 5][number],
         (RegClass::Int, number) => number as u16,
         (_, number) => 17 + number as u16,

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::parts::{class_of, is_single, part_count, parts_of};
 use crate::mir::{
-    BlockId, FrameObject, MachineBlock, MachineInst, Operand, OperandKind, RegClass, RegSet, SlotKind, StackSlot, VReg,
+    BlockId, FrameObject, MachineBlock, MachineInst, Operand, RegClass, RegSet, SlotKind, StackSlot, VReg, VRegData,
 };
 
 pub type Regs = SmallVec<[VReg; 4]>;
@@ -16,7 +16,7 @@ pub(super) const NONE: u32 = u32::MAX;
 
 #[derive(Clone, Copy)]
 pub(super) struct RegData {
-    pub class: RegClass,
+    pub data: VRegData,
     is_used: bool,
     /// The number of the register that it stands for, or `NONE`.
     pub alias: u32,
@@ -54,6 +54,9 @@ pub struct Builder<'a, I> {
     arg_regs: Vec<u32>,
     arg_objects: Vec<Option<FrameObject>>,
     pub(super) regs: Vec<RegData>,
+    pub(super) constants: Vec<I>,
+    /// The size of the widest vector register that the function may use.
+    pub vector_bytes: u8,
     epoch: u32,
 
     /// Those of the current IR instruction, in order.
@@ -96,6 +99,8 @@ impl<'a, I> Builder<'a, I> {
             arg_regs: vec![NONE; function.args().len()],
             arg_objects: vec![None; function.args().len()],
             regs: Vec::with_capacity(2 * size),
+            constants: Vec::new(),
+            vector_bytes: 16,
             epoch: 0,
             pending: Vec::new(),
             reversed: Vec::with_capacity(size + size / 2),
@@ -130,8 +135,38 @@ impl<'a, I> Builder<'a, I> {
     }
 
     pub fn new_reg(&mut self, class: RegClass) -> VReg {
-        self.regs.push(RegData { class, is_used: false, alias: NONE });
+        self.new_reg_of(class, if class == RegClass::Int { 8 } else { 16 })
+    }
+
+    /// A register of which only so many bytes matter. The rest must be garbage, or zeros that a copy of that size makes too.
+    pub fn new_reg_of(&mut self, class: RegClass, bytes: u8) -> VReg {
+        self.regs.push(RegData { data: VRegData { class, bytes, constant: None }, is_used: false, alias: NONE });
         VReg::new(self.regs.len() - 1, class)
+    }
+
+    /// A register for a value that takes one.
+    pub fn new_reg_for(&mut self, ty: Type) -> VReg {
+        let bytes = match ty.int_width() {
+            Some(..=32) => 4,
+            _ if ty.is_int() || ty.is_ptr() => 8,
+            _ if ty.is_float() => 16,
+            // A mask is as wide as whatever made it.
+            _ if self.function.cx.scalar_type(ty) == Type::I1 => self.vector_bytes,
+            _ => self.function.cx.store_size(ty).map_or(16, |size| size.min.clamp(16, 32) as u8),
+        };
+        self.new_reg_of(class_of(ty), bytes)
+    }
+
+    /// A register that the allocator fills by this instruction, wherever it is needed.
+    pub fn new_constant(&mut self, payload: I, class: RegClass, bytes: u8) -> VReg {
+        let reg = self.new_reg_of(class, bytes);
+        self.regs[reg.index()].data.constant = Some(self.constants.len() as u32);
+        self.constants.push(payload);
+        reg
+    }
+
+    pub fn bytes_of(&self, reg: VReg) -> u8 {
+        self.regs[reg.index()].data.bytes
     }
 
     pub(super) fn first_reg(&self, value: Value) -> u32 {
@@ -145,7 +180,7 @@ impl<'a, I> Builder<'a, I> {
     #[cold]
     fn add_parts(&mut self, ty: Type) {
         for part in parts_of(self.function.cx, ty) {
-            self.new_reg(class_of(part.ty));
+            self.new_reg_for(part.ty);
         }
     }
 
@@ -156,7 +191,7 @@ impl<'a, I> Builder<'a, I> {
         }
         let (first, ty) = (self.regs.len(), self.function.type_of(value));
         if is_single(ty) {
-            self.new_reg(class_of(ty));
+            self.new_reg_for(ty);
         } else {
             self.add_parts(ty);
         }
@@ -171,13 +206,13 @@ impl<'a, I> Builder<'a, I> {
     /// The register of an instruction or a parameter that takes one.
     pub fn local_reg(&mut self, value: Value) -> VReg {
         let first = self.assigned_regs(value);
-        VReg::new(first, self.regs[first].class)
+        VReg::new(first, self.regs[first].data.class)
     }
 
     pub fn local_regs(&mut self, value: Value) -> Regs {
         let first = self.assigned_regs(value);
         let count = part_count(self.function.cx, self.function.type_of(value));
-        (first..first + count).map(|number| VReg::new(number, self.regs[number].class)).collect()
+        (first..first + count).map(|number| VReg::new(number, self.regs[number].data.class)).collect()
     }
 
     /// Says which registers hold an instruction's result or a parameter. An invalid one stands for an unused part.
@@ -187,11 +222,11 @@ impl<'a, I> Builder<'a, I> {
         }
         let first = self.assigned_regs(value);
         for (number, &reg) in (first..).zip(regs) {
-            if reg == VReg::invalid() {
+            if reg == VReg::INVALID {
                 continue;
             }
-            debug_assert_eq!(self.regs[number].class, reg.class());
-            self.regs[number].alias = reg.vreg() as u32;
+            debug_assert_eq!(self.regs[number].data.class, reg.class());
+            self.regs[number].alias = reg.index() as u32;
             if self.regs[number].is_used {
                 self.mark_used(reg);
             }
@@ -199,7 +234,7 @@ impl<'a, I> Builder<'a, I> {
     }
 
     fn mark_used(&mut self, reg: VReg) {
-        let mut number = reg.vreg() as u32;
+        let mut number = reg.index() as u32;
         while number != NONE {
             let data = &mut self.regs[number as usize];
             data.is_used = true;
@@ -279,8 +314,8 @@ impl<'a, I> Builder<'a, I> {
     pub fn push(&mut self, payload: I, operands: &[Operand], clobbers: RegSet) {
         let start = self.operands.len() as u32;
         for &operand in operands {
-            if operand.kind() == OperandKind::Use {
-                self.mark_used(operand.vreg());
+            if !operand.is_def {
+                self.mark_used(operand.reg);
             }
         }
         self.operands.extend_from_slice(operands);

@@ -5,28 +5,31 @@ use smallvec::SmallVec;
 
 use super::builder::{Builder, NONE};
 use super::parts::{I128, is_single};
-use crate::mir::{BlockId, MachineBlock, MachineFunction, MachineRecord, Operand, RecordOperand, VReg, part};
+use crate::mir::{BlockId, MachineBlock, MachineFunction, MachineRecord, Operand, RecordOperand, VReg, VRegData, part};
 
 /// Gives the registers that are left dense numbers, in order of appearance.
 struct Numbering {
     numbers: Vec<u32>,
-    count: u32,
+    vregs: Vec<VRegData>,
 }
 
 impl<I: Clone> Builder<'_, I> {
     pub fn finish(mut self) -> MachineFunction<I> {
         let order = self.block_order();
-        let mut positions = vec![BlockId::invalid(); self.blocks.len()];
+        let mut positions = vec![BlockId::INVALID; self.blocks.len()];
         for (position, &block) in order.iter().enumerate() {
             positions[block] = BlockId::new(position);
         }
-        let mut numbering = Numbering { numbers: vec![NONE; self.regs.len()], count: 0 };
+        let mut numbering =
+            Numbering { numbers: vec![NONE; self.regs.len()], vregs: Vec::with_capacity(self.regs.len() / 2) };
         let mut machine = MachineFunction {
             blocks: Vec::with_capacity(order.len()),
             insts: Vec::with_capacity(self.reversed.len()),
             operands: Vec::with_capacity(self.operands.len()),
             block_values: Vec::with_capacity(self.block_values.len()),
-            vreg_count: 0,
+            vregs: Vec::new(),
+            constants: std::mem::take(&mut self.constants),
+            widest: [8, 16],
             slots: std::mem::take(&mut self.slots),
             jump_tables: std::mem::take(&mut self.jump_tables),
             block_addresses: Vec::new(),
@@ -53,7 +56,10 @@ impl<I: Clone> Builder<'_, I> {
             *target = positions[target.index()];
         }
         self.add_block_addresses(&positions, &mut machine);
-        machine.vreg_count = numbering.count as usize;
+        for data in &numbering.vregs {
+            machine.widest[data.class as usize] = machine.widest[data.class as usize].max(data.bytes);
+        }
+        machine.vregs = std::mem::take(&mut numbering.vregs);
         for (before, record) in records {
             let record = self.function.record(record);
             let values = match record.value {
@@ -93,8 +99,8 @@ impl<I: Clone> Builder<'_, I> {
             let start = machine.operands.len() as u32;
             for index in inst.operands {
                 let old = self.operands[index as usize];
-                let reg = self.renumber(old.vreg(), numbering);
-                machine.operands.push(Operand::new(reg, old.constraint(), old.kind(), old.pos()));
+                let reg = self.renumber(old.reg, numbering);
+                machine.operands.push(Operand { reg, ..old });
             }
             inst.operands = start..machine.operands.len() as u32;
             machine.insts.push(inst);
@@ -114,14 +120,14 @@ impl<I: Clone> Builder<'_, I> {
     }
 
     fn renumber(&mut self, reg: VReg, numbering: &mut Numbering) -> VReg {
-        let root = self.resolve(reg.vreg());
-        let mut link = reg.vreg();
+        let root = self.resolve(reg.index());
+        let mut link = reg.index();
         while link != root {
             link = std::mem::replace(&mut self.regs[link].alias, root as u32) as usize;
         }
         if numbering.numbers[root] == NONE {
-            numbering.numbers[root] = numbering.count;
-            numbering.count += 1;
+            numbering.numbers[root] = numbering.vregs.len() as u32;
+            numbering.vregs.push(self.regs[root].data);
         }
         VReg::new(numbering.numbers[root] as usize, reg.class())
     }
@@ -139,7 +145,7 @@ impl<I: Clone> Builder<'_, I> {
         let reg = |part: usize| {
             let root = self.resolve(first as usize + part);
             let number = numbering.numbers[root];
-            (number != NONE).then(|| VReg::new(number as usize, self.regs[root].class))
+            (number != NONE).then(|| VReg::new(number as usize, self.regs[root].data.class))
         };
         let ty = self.function.type_of(value);
         if first == NONE {
@@ -168,7 +174,9 @@ impl<I: Clone> Builder<'_, I> {
             }
             // Nothing jumps to a block that cannot be reached, so any address will do.
             let entrance = entrances[block.index()];
-            machine.block_addresses.push((token, if entrance.is_valid() { entrance } else { BlockId::new(0) }));
+            machine
+                .block_addresses
+                .push((token, if entrance == BlockId::INVALID { BlockId::new(0) } else { entrance }));
         }
     }
 

@@ -15,7 +15,7 @@ mod parts;
 use std::ops::DerefMut;
 
 use sloyd_analysis::Effects;
-use sloyd_ir::{Block, Inst, Opcode, Value};
+use sloyd_ir::{Block, Inst, Opcode, Type, Value};
 
 pub use builder::{Builder, Regs};
 pub use parts::{I128, Part, class_of, is_single, part_count, parts_of};
@@ -28,6 +28,9 @@ pub trait Selector<'a>: DerefMut<Target = Builder<'a, Self::Inst>> + Sized {
 
     /// The payload of a jump to a block's only successor.
     const JUMP: Self::Inst;
+
+    /// The payload of an instruction that does nothing.
+    const NOTHING: Self::Inst;
 
     /// Defines the function's parameters.
     fn select_entry(&mut self);
@@ -45,7 +48,15 @@ pub trait Selector<'a>: DerefMut<Target = Builder<'a, Self::Inst>> + Sized {
         for phi in function.phis(target) {
             if !function.is_unused(phi) {
                 let value = function.incoming_from(phi, source).expect("a phi has an entry for each edge");
-                arguments.extend(self.regs(value));
+                let ty = function[phi].ty;
+                if is_single(ty)
+                    && ty != Type::I1
+                    && value.as_const().is_some_and(|value| function.cx.is_undef_or_poison(value))
+                {
+                    arguments.push(self.new_constant(Self::NOTHING, class_of(ty), 4));
+                } else {
+                    arguments.extend(self.regs(value));
+                }
             }
         }
         arguments.extend_from_slice(exception);
@@ -133,12 +144,12 @@ fn extract_value<'a>(selector: &mut impl Selector<'a>, inst: Inst) {
 fn insert_value<'a>(selector: &mut impl Selector<'a>, inst: Inst) {
     let function = selector.function;
     let (cx, ty) = (function.cx, function[inst].ty);
-    let mut regs = Regs::from_elem(VReg::invalid(), part_count(cx, ty));
+    let mut regs = Regs::from_elem(VReg::INVALID, part_count(cx, ty));
     let mut link = inst;
     let base = loop {
         let first = parts::first_part(cx, ty, function.indices(link));
         for (slot, reg) in regs[first..].iter_mut().zip(selector.regs(function.operand(link, 1))) {
-            if *slot == VReg::invalid() {
+            if *slot == VReg::INVALID {
                 *slot = reg;
             }
         }
@@ -148,9 +159,9 @@ fn insert_value<'a>(selector: &mut impl Selector<'a>, inst: Inst) {
             _ => break base,
         }
     };
-    if regs.contains(&VReg::invalid()) {
+    if regs.contains(&VReg::INVALID) {
         for (slot, reg) in regs.iter_mut().zip(selector.regs(base)) {
-            if *slot == VReg::invalid() {
+            if *slot == VReg::INVALID {
                 *slot = reg;
             }
         }

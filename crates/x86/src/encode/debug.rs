@@ -1,6 +1,6 @@
 //! Debug records and the allocator's choices, at their offsets in the code.
 
-use sloyd_codegen::allocate::Allocation;
+use sloyd_codegen::allocate::Location;
 use sloyd_codegen::assemble::EncodedBlock;
 use sloyd_codegen::compiled::{Binding, DebugOperand, FrameAddress, Place};
 use sloyd_codegen::homes::{Stretch, find_homes};
@@ -41,8 +41,8 @@ impl Encoder<'_> {
 
     fn debug_operand(&self, operand: RecordOperand) -> DebugOperand {
         match operand {
-            RecordOperand::Register(reg, width) => DebugOperand::Value(reg.vreg() as u32, width),
-            RecordOperand::Pair(low, high) => DebugOperand::Pair(low.vreg() as u32, high.vreg() as u32),
+            RecordOperand::Register(reg, width) => DebugOperand::Value(reg.index() as u32, width),
+            RecordOperand::Pair(low, high) => DebugOperand::Pair(low.index() as u32, high.index() as u32),
             RecordOperand::Const(constant) => DebugOperand::Const(constant),
             RecordOperand::Address(object) => DebugOperand::Address(self.frame_address(self.frame.locate(object))),
             RecordOperand::Unavailable => DebugOperand::Unavailable,
@@ -53,11 +53,11 @@ impl Encoder<'_> {
         if !self.tables.has_debug_info {
             return Vec::new();
         }
-        let place_of = |allocation: Allocation| match allocation.as_reg() {
-            Some(register) => Place::Register(dwarf_number(register)),
-            None => Place::Spilled(self.frame_address(self.frame.locate_spill(allocation.index()))),
+        let place_of = |location: Location| match location {
+            Location::Register(register) => Place::Register(dwarf_number(register)),
+            Location::Slot(offset) => Place::Spilled(self.frame_address(self.frame.locate_spill(offset))),
         };
         let stretches = find_homes(self.machine, self.allocation, &self.offsets).into_iter();
-        stretches.map(|(value, block, range, allocation)| (value, block, range, place_of(allocation))).collect()
+        stretches.map(|(value, block, range, location)| (value, block, range, place_of(location))).collect()
     }
 }

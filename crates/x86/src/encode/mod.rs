@@ -6,10 +6,11 @@ mod prologue;
 mod sequences;
 
 use iced_x86::{Code, Instruction, OpKind, Register};
-use sloyd_codegen::allocate::{Allocation, Edit, InstPosition, Output, ProgPoint};
+use sloyd_codegen::allocate::{Allocation, Edit, Location};
 use sloyd_codegen::assemble::{Encoded, EncodedBlock, Exit, Mark};
 use sloyd_codegen::homes::Offsets;
-use sloyd_codegen::mir::{BlockId, MachineBlock, MachineFunction, OperandKind, PReg, RegClass, RegSet};
+use sloyd_codegen::mir::{BlockId, Constraint, MachineFunction, PReg, Payload, RegClass, RegSet};
+use sloyd_codegen::shrink_wrap;
 use sloyd_ir::Md;
 
 pub use branches::X86Branches;
@@ -17,7 +18,7 @@ pub use branches::X86Branches;
 use crate::facts::{Form, Kind};
 use crate::features::Features;
 use crate::frame::Frame;
-use crate::inst::{Address, Base, Cond, Inst, Op, Segment, Slot};
+use crate::inst::{Address, Base, Cond, Inst, Op, Segment, Size, Slot};
 use crate::registers::RSP;
 use crate::select::Tables;
 
@@ -51,9 +52,13 @@ impl Memory {
 
 struct Encoder<'a> {
     machine: &'a MachineFunction<Inst>,
-    allocation: &'a Output,
+    allocation: &'a Allocation,
     tables: &'a Tables,
     frame: Frame,
+    /// By block. The first that has it sets it up.
+    has_frame: Vec<bool>,
+    first_framed: usize,
+    block: usize,
     has_avx: bool,
     iced: iced_x86::Encoder,
     /// How many bytes there are so far.
@@ -64,22 +69,32 @@ struct Encoder<'a> {
     location: Md,
     is_in_prologue: bool,
     /// The allocator's moves that are yet to come.
-    edits: &'a [(ProgPoint, Edit)],
+    edits: &'a [(u32, Edit)],
     refusal: Option<String>,
 }
 
 pub fn encode(
     machine: &MachineFunction<Inst>,
-    allocation: &Output,
+    allocation: &Allocation,
     tables: &Tables,
     features: Features,
+    optimizes: bool,
 ) -> Result<Encoded<Cond>, String> {
-    let frame = Frame::new(&tables.needs, &machine.slots, allocation.num_spillslots, written(machine, allocation))?;
+    let (written, needs_frame) = survey(machine, allocation, tables.needs.preserved);
+    let frame = Frame::new(&tables.needs, &machine.slots, allocation.spill_bytes, written)?;
+    let has_frame = if optimizes && frame.may_be_wrapped(&tables.needs) {
+        shrink_wrap(machine, &needs_frame)
+    } else {
+        vec![true; needs_frame.len()]
+    };
     let mut encoder = Encoder {
         machine,
         allocation,
         tables,
         frame,
+        first_framed: has_frame.iter().position(|&has_frame| has_frame).unwrap_or(0),
+        has_frame,
+        block: 0,
         has_avx: features.contains(Features::AVX),
         iced: iced_x86::Encoder::try_with_capacity(64, 5 * machine.insts.len()).expect("64 is a mode"),
         offset: 0,
@@ -90,7 +105,7 @@ pub fn encode(
         edits: &allocation.edits,
         refusal: None,
     };
-    let mut blocks: Vec<_> = machine.blocks.iter().map(|block| encoder.block(block)).collect();
+    let mut blocks: Vec<_> = (0..machine.blocks.len()).map(|block| encoder.block(block)).collect();
     if let Some(refusal) = encoder.refusal {
         return Err(refusal);
     }
@@ -105,20 +120,41 @@ pub fn encode(
     Ok(Encoded { bytes, marks: encoder.marks, blocks, bindings, homes, unwind_states })
 }
 
-/// The registers that the code changes.
-fn written(machine: &MachineFunction<Inst>, allocation: &Output) -> RegSet {
-    let mut written = machine.insts.iter().fold(RegSet::EMPTY, |set, inst| set.union(inst.clobbers));
-    let defined =
-        machine.operands.iter().zip(&allocation.allocs).filter(|(operand, _)| operand.kind() == OperandKind::Def);
-    let moved_to = allocation.edits.iter().map(|(_, Edit::Move { to, .. })| to);
-    for register in defined.map(|(_, place)| place).chain(moved_to).filter_map(|place| place.as_reg()) {
-        written = written.with(register);
+/// The registers that the code changes, and for each block whether it needs the frame.
+fn survey(machine: &MachineFunction<Inst>, allocation: &Allocation, preserved: RegSet) -> (RegSet, Vec<bool>) {
+    let (mut written, mut edits) = (RegSet::EMPTY, allocation.edits.iter().peekable());
+    let mut needs_frame = Vec::with_capacity(machine.blocks.len());
+    for block in &machine.blocks {
+        let (mut touched, mut is_needed) = (RegSet::EMPTY, false);
+        let mut note = |location: Location| match location {
+            Location::Register(register) => touched = touched.with(register),
+            Location::Slot(_) => is_needed = true,
+        };
+        let insts = machine.insts_of(block);
+        let operands = insts[0].operands.start as usize..insts[insts.len() - 1].operands.end as usize;
+        allocation.locations[operands].iter().for_each(|&location| note(location));
+        let mut makes_frame_address = false;
+        while let Some(&(_, edit)) = edits.next_if(|&&(before, _)| before < block.insts.end) {
+            match edit {
+                Edit::Move { from, to, .. } => [from, to].into_iter().for_each(&mut note),
+                Edit::Materialize { constant, to } => {
+                    note(Location::Register(to));
+                    makes_frame_address |= machine.payload_of(constant).needs_frame();
+                }
+            }
+        }
+        for inst in insts {
+            touched = touched.union(inst.clobbers);
+            is_needed |= inst.payload.needs_frame();
+        }
+        written = written.union(touched);
+        needs_frame.push(is_needed || makes_frame_address || !touched.intersection(preserved).is_empty());
     }
-    written
+    (written, needs_frame)
 }
 
 pub fn register(register: PReg, kind: Kind) -> Register {
-    let number = register.hw_enc() as u32;
+    let number = register.number() as u32;
     match kind {
         // Between the first four and the rest lie `ah` to `bh`.
         Kind::Gpr8 => Register::AL + if number < 4 { number } else { number + 4 },
@@ -143,7 +179,9 @@ impl Encoder<'_> {
         self.offset += bytes.len() as u32;
     }
 
-    fn block(&mut self, block: &MachineBlock) -> EncodedBlock<Cond> {
+    fn block(&mut self, number: usize) -> EncodedBlock<Cond> {
+        let block = &self.machine.blocks[number];
+        self.block = number;
         let (first_byte, first_mark) = (self.offset, self.marks.len() as u32);
         let is_entry = block.insts.start == 0;
         if self.tables.has_debug_info {
@@ -155,26 +193,34 @@ impl Encoder<'_> {
         if self.tables.marks_branch_targets && (block.is_indirect_target || is_entry && self.tables.marks_entry) {
             self.put(Code::Endbr64, &[]);
         }
+        let starts_frame = number == self.first_framed;
+        let ends_frame = self.has_frame[number] && block.successors.iter().any(|next| !self.has_frame[next.index()]);
+        if starts_frame && !is_entry {
+            self.prologue();
+        }
+        self.offsets.ends_frame.push(ends_frame);
         let mut exit = Exit::None;
         for index in block.insts.clone() {
             let inst = &self.machine.insts[index as usize];
             if self.tables.has_debug_info {
                 self.locate(inst.location);
             }
-            self.moves(index, InstPosition::Before);
+            self.moves(index);
             let start = self.offset;
+            if ends_frame && index + 1 == block.insts.end {
+                self.take_frame_down(false);
+            }
             exit = self.inst(index as usize, if index + 1 == block.insts.end { &block.successors } else { &[] });
             if self.tables.has_debug_info {
                 self.offsets.insts.push(start..self.offset);
             }
             // The first instruction only defines the registers that hold arguments.
-            if index == 0 {
+            if index == 0 && starts_frame {
                 self.prologue();
             }
-            self.moves(index, InstPosition::After);
         }
         let (bytes, marks) = (first_byte..self.offset, first_mark..self.marks.len() as u32);
-        EncodedBlock { bytes, marks, bindings: 0..0, exit, has_frame: !is_entry }
+        EncodedBlock { bytes, marks, bindings: 0..0, exit, has_frame: self.has_frame[number] && !starts_frame }
     }
 
     /// An instruction with no location of its own goes with the one before it.
@@ -189,35 +235,39 @@ impl Encoder<'_> {
         self.mark(Mark::Location(location));
     }
 
-    fn moves(&mut self, index: u32, position: InstPosition) {
-        while let [(point, Edit::Move { from, to }), rest @ ..] = self.edits
-            && point.inst().raw_u32() == index
-            && point.pos() == position
+    fn moves(&mut self, index: u32) {
+        while let [(before, edit), rest @ ..] = self.edits
+            && *before == index
         {
             self.edits = rest;
-            self.copy(*from, *to);
+            match *edit {
+                Edit::Move { from, to, bytes } => self.copy(from, to, bytes),
+                Edit::Materialize { constant, to } => {
+                    self.payload(self.machine.payload_of(constant), &[Location::Register(to)], index as usize, &[]);
+                }
+            }
             if self.tables.has_debug_info {
                 self.offsets.move_ends.push(self.offset);
             }
         }
     }
 
-    fn place(&self, allocation: Allocation) -> Physical {
-        match allocation.as_reg() {
-            Some(register) => Physical::Register(register),
-            None => Physical::Memory(Memory::at(self.frame.locate_spill(allocation.index()))),
+    fn place(&self, location: Location) -> Physical {
+        match location {
+            Location::Register(register) => Physical::Register(register),
+            Location::Slot(offset) => Physical::Memory(Memory::at(self.frame.locate_spill(offset))),
         }
     }
 
-    fn copy(&mut self, from: Allocation, to: Allocation) {
-        let class = from.as_reg().or(to.as_reg()).expect("no move is from memory to memory").class();
-        let is_wide = self.tables.needs.uses_ymm;
-        let code = match (class, from.is_reg(), to.is_reg()) {
-            (RegClass::Int, true, _) => Code::Mov_rm64_r64,
-            (RegClass::Int, false, _) => Code::Mov_r64_rm64,
-            (_, true, true) => self.vector_form(Code::Movaps_xmm_xmmm128, is_wide),
-            (_, true, false) => self.vector_form(Code::Movups_xmmm128_xmm, is_wide),
-            (_, false, _) => self.vector_form(Code::Movups_xmm_xmmm128, is_wide),
+    fn copy(&mut self, from: Location, to: Location, bytes: u8) {
+        let class = from.register().or(to.register()).expect("no move is from memory to memory").class();
+        let size = if bytes <= 4 { Size::S32 } else { Size::S64 };
+        let code = match (class, from.register(), to.register()) {
+            (RegClass::Int, Some(_), _) => Code::Mov_rm32_r32.sized(size),
+            (RegClass::Int, None, _) => Code::Mov_r32_rm32.sized(size),
+            (_, Some(_), Some(_)) => self.vector_form(Code::Movaps_xmm_xmmm128, bytes > 16),
+            (_, Some(_), None) => self.vector_form(Code::Movups_xmmm128_xmm, bytes > 16),
+            (_, None, _) => self.vector_form(Code::Movups_xmm_xmmm128, bytes > 16),
         };
         self.put(code, &[self.place(to), self.place(from)]);
     }
@@ -226,8 +276,8 @@ impl Encoder<'_> {
         if self.has_avx { code.vex(is_wide) } else { code }
     }
 
-    fn memory(&self, address: &Address<u8>, places: &[Allocation]) -> Memory {
-        let register = |operand: u8| places[usize::from(operand)].as_reg().expect("an address is in registers");
+    fn memory(&self, address: &Address<u8>, places: &[Location]) -> Memory {
+        let register = |operand: u8| places[usize::from(operand)].register().expect("an address is in registers");
         let framed = |(register, offset): (PReg, i32)| (Some(register), offset, None);
         let (base, offset, symbol) = match address.base {
             Base::None => (None, 0, None),
@@ -249,9 +299,18 @@ impl Encoder<'_> {
 
     /// `successors` are the block's if this is its last instruction.
     fn inst(&mut self, index: usize, successors: &[BlockId]) -> Exit<Cond> {
-        let inst = &self.machine.insts[index].payload;
-        let range = &self.machine.insts[index].operands;
-        let places = &self.allocation.allocs[range.start as usize..range.end as usize];
+        let inst = &self.machine.insts[index];
+        let places = &self.allocation.locations[inst.operands.start as usize..inst.operands.end as usize];
+        match (self.machine.operands_of(inst), places) {
+            ([result, ..], &[to, first, second]) if result.constraint == Constraint::TiedToEither && first != to => {
+                self.payload(&inst.payload, &[to, second, first], index + 1, successors)
+            }
+            _ => self.payload(&inst.payload, places, index + 1, successors),
+        }
+    }
+
+    /// `next` is the instruction that follows.
+    fn payload(&mut self, inst: &Inst, places: &[Location], next: usize, successors: &[BlockId]) -> Exit<Cond> {
         let mut operands = [Physical::Immediate(0); 4];
         let mut count = 0;
         for slot in inst.slots {
@@ -267,27 +326,21 @@ impl Encoder<'_> {
         }
         let operands = &operands[..count];
         match inst.op {
-            Op::Plain(code @ (Code::Lea_r32_m | Code::Lea_r64_m)) => self.lea(index, code, operands),
+            Op::Plain(code @ (Code::Lea_r32_m | Code::Lea_r64_m)) => self.lea(next, code, operands),
             Op::Plain(code) => self.put(code, operands),
             Op::Jump => return Exit::Jump(successors[0]),
             Op::Branch(condition) => return Exit::Branch(condition, successors[0], successors[1]),
-            _ => return self.sequence(index, operands, places, successors),
+            _ => return self.sequence(inst, next, operands, places, successors),
         }
         Exit::None
     }
 
-    /// Whether an instruction after this one reads the flags that are set before it. Selection keeps a test and its users
-    /// together, but for constants.
+    /// Whether the flags are read from this instruction on. Selection keeps a test and its users together.
     fn are_flags_live(&self, index: usize) -> bool {
-        for inst in &self.machine.insts[index + 1..] {
-            match inst.payload.op {
-                Op::Constant | Op::Nothing | Op::VectorZero | Op::VectorOnes { .. } => {}
-                Op::Plain(code) => return code.facts().reads_flags,
-                Op::Branch(_) | Op::MoveVectorIf(_) => return true,
-                _ => break,
-            }
+        match self.machine.insts.get(index).map(|inst| inst.payload.op) {
+            Some(Op::Plain(code)) => code.facts().reads_flags,
+            op => matches!(op, Some(Op::Branch(_) | Op::MoveVectorIf(_))),
         }
-        false
     }
 
     fn put(&mut self, code: Code, operands: &[Physical]) {
@@ -295,11 +348,10 @@ impl Encoder<'_> {
     }
 
     fn put_with(&mut self, mut code: Code, operands: &[Physical], is_locked: bool) {
-        if let Some(&Physical::Immediate(number)) = operands.last()
-            && i8::try_from(number).is_ok()
-            && code.facts().short != Code::INVALID
-        {
-            code = code.facts().short;
+        match operands.last() {
+            Some(Physical::Immediate(1)) if code.facts().by_one != Code::INVALID => code = code.facts().by_one,
+            Some(Physical::Immediate(-128..128)) if code.facts().short != Code::INVALID => code = code.facts().short,
+            _ => {}
         }
         let mut instruction = Instruction::default();
         instruction.set_code(code);

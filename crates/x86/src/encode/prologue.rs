@@ -122,6 +122,12 @@ impl Encoder<'_> {
         if self.tables.needs.uses_ymm && !passes_ymm && !self.tables.needs.preserves_ymm {
             self.put(Code::VEX_Vzeroupper, &[]);
         }
+        if self.has_frame[self.block] {
+            self.take_frame_down(may_clobber_rcx);
+        }
+    }
+
+    pub(super) fn take_frame_down(&mut self, may_clobber_rcx: bool) {
         let form = self.vector_form(Code::Movups_xmm_xmmm128, self.tables.needs.preserves_ymm);
         for (register, offset) in self.frame.saved_vectors.clone() {
             self.put(form, &[Register(register), Physical::Memory(Memory::at((self.frame.base, offset)))]);

@@ -1,7 +1,7 @@
 //! The machine instructions that are more than one of iced's forms, or whose form depends on their registers.
 
 use iced_x86::Code;
-use sloyd_codegen::allocate::Allocation;
+use sloyd_codegen::allocate::Location;
 use sloyd_codegen::assemble::{Exit, Mark};
 use sloyd_codegen::compiled::Referent;
 use sloyd_codegen::mir::{BlockId, PReg};
@@ -23,17 +23,17 @@ const REP_MOVSB: [u8; 2] = [0xf3, 0xa4];
 impl Encoder<'_> {
     pub(super) fn sequence(
         &mut self,
-        index: usize,
+        inst: &Inst,
+        next: usize,
         operands: &[Physical],
-        places: &[Allocation],
+        places: &[Location],
         successors: &[BlockId],
     ) -> Exit<Cond> {
-        let inst = &self.machine.insts[index].payload;
-        let first_register = || places[0].as_reg().expect("its first operand is a register");
+        let first_register = || places[0].register().expect("its first operand is a register");
         match inst.op {
             Op::Nothing => {}
             Op::Locked(code) => self.put_with(code, operands, true),
-            Op::Constant => self.constant(first_register(), inst.immediate, self.are_flags_live(index)),
+            Op::Constant => self.constant(first_register(), inst.immediate, self.are_flags_live(next)),
             Op::VectorZero => self.on_itself(Code::Xorps_xmm_xmmm128, false, first_register()),
             Op::VectorOnes { is_wide } => self.on_itself(Code::Pcmpeqd_xmm_xmmm128, is_wide, first_register()),
             Op::MoveVectorIf(condition) => self.move_vector_if(condition, operands),
@@ -63,7 +63,8 @@ impl Encoder<'_> {
                 self.transfer(JUMP_LONG, Code::Jmp_rm64, inst, operands);
             }
             Op::Return { passes_ymm } => {
-                let is_rcx_taken = self.tables.needs.preserved.contains(RCX) || places.contains(&Allocation::reg(RCX));
+                let is_rcx_taken =
+                    self.tables.needs.preserved.contains(RCX) || places.contains(&Location::Register(RCX));
                 self.epilogue(passes_ymm, !is_rcx_taken);
                 self.put(Code::Retnq, &[]);
             }
@@ -74,13 +75,13 @@ impl Encoder<'_> {
     }
 
     /// An addition is selected as `lea`, which needs no copy. Where there is none to save, `add` is shorter and faster.
-    pub(super) fn lea(&mut self, index: usize, code: Code, operands: &[Physical]) {
+    pub(super) fn lea(&mut self, next: usize, code: Code, operands: &[Physical]) {
         let &[Register(result), Physical::Memory(memory)] = operands else { unreachable!("`lea` has one form") };
         let size = if code == Code::Lea_r64_m { Size::S64 } else { Size::S32 };
         let (form, addend) = match (memory.base, memory.index, memory.scale, memory.displacement) {
             _ if memory.symbol.is_some() => return self.put(code, operands),
             (Some(base), None, _, 0) => (Code::Mov_rm32_r32, Register(base)),
-            _ if self.are_flags_live(index) => return self.put(code, operands),
+            _ if self.are_flags_live(next) => return self.put(code, operands),
             (Some(base), None, _, 1) if base == result => return self.put(Code::Inc_rm32.sized(size), &operands[..1]),
             (Some(base), None, _, -1) if base == result => return self.put(Code::Dec_rm32.sized(size), &operands[..1]),
             (Some(base), None, _, number) if base == result => (Code::Add_rm32_imm32, Immediate(number.into())),

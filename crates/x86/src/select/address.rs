@@ -34,8 +34,12 @@ fn is_scale(factor: i64) -> bool {
 
 impl X86Selector<'_> {
     pub(super) fn symbol(&mut self, referent: Referent, reference: Reference) -> Address {
-        self.tables.symbols.push((referent, reference));
-        Address::at(Base::Symbol(self.tables.symbols.len() as u32 - 1))
+        let symbols = &mut self.tables.symbols;
+        let index = *self.symbols.entry((referent, reference)).or_insert_with_key(|&symbol| {
+            symbols.push(symbol);
+            symbols.len() as u32 - 1
+        });
+        Address::at(Base::Symbol(index))
     }
 
     /// The address that a load or a store names.
@@ -168,12 +172,11 @@ impl X86Selector<'_> {
     }
 
     pub(super) fn with_index(&mut self, mut address: Address, index: VReg, scale: u8) -> Address {
-        if let Base::Symbol(symbol) = address.base {
-            let is_static = self.is_static();
-            let reference = &mut self.tables.symbols[symbol as usize].1;
-            if is_static && *reference == Reference::Relative {
-                *reference = Reference::Absolute;
-            }
+        if let Base::Symbol(symbol) = address.base
+            && let (referent, Reference::Relative) = self.tables.symbols[symbol as usize]
+            && self.is_static()
+        {
+            address.base = self.symbol(referent, Reference::Absolute).base;
         }
         let is_relative =
             matches!(address.base, Base::Symbol(symbol) if self.tables.symbols[symbol as usize].1.is_relative());
@@ -225,6 +228,7 @@ impl X86Selector<'_> {
         match (address.base, address.index, address.displacement) {
             (Base::Register(reg), None, 0) => reg,
             (Base::None, None, number) => self.integer(number.into()),
+            (Base::Frame(_) | Base::Symbol(_), None, _) => self.computed_anywhere(Code::Lea_r64_m, address),
             _ => self.compute(Code::Lea_r64_m, &[Arg::Mem(address)]),
         }
     }
@@ -304,7 +308,7 @@ impl X86Selector<'_> {
             }
             None => {
                 let entry = self.symbol(referent, Reference::GotLoad);
-                self.compute(Code::Mov_r64_rm64, &[Arg::Mem(entry)])
+                self.computed_anywhere(Code::Mov_r64_rm64, entry)
             }
             Some(TlsModel::LocalExec) => {
                 return Address { segment: Segment::Fs, ..self.symbol(referent, Reference::LocalExec) };

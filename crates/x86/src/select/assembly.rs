@@ -347,7 +347,8 @@ impl X86Selector<'_> {
                         // Code names the stack pointer only to say that it needs a frame.
                         self.tables.needs.has_calls = true;
                     } else if operand.is_output {
-                        defined.push(self.new_reg(register.class()));
+                        let bytes = if register.class() == RegClass::Int { 8 } else { (bits / 8).clamp(16, 32) as u8 };
+                        defined.push(self.new_reg_of(register.class(), bytes));
                         args.push(writes(defined[0], register));
                     } else {
                         let reg = self.input_value(operand)?;
@@ -412,12 +413,7 @@ impl X86Selector<'_> {
         self.tables.needs.has_calls |= asm.align_stack;
         self.tables.needs.names_rbp |= taken.clobbered.union(taken.inputs).union(taken.outputs).contains(RBP);
         let written = args.iter().filter_map(|arg| match *arg {
-            Arg::Implicit(operand) if operand.kind() == sloyd_codegen::mir::OperandKind::Def => {
-                match operand.constraint() {
-                    sloyd_codegen::mir::OperandConstraint::FixedReg(register) => Some(register),
-                    _ => None,
-                }
-            }
+            Arg::Implicit(operand) if operand.is_def => operand.fixed(),
             _ => None,
         });
         let clobbered = written.fold(taken.clobbered, RegSet::without);

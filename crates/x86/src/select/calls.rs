@@ -2,7 +2,7 @@
 
 use iced_x86::Code;
 use sloyd_codegen::compiled::Referent;
-use sloyd_codegen::mir::{FrameObject, Operand, PReg, RegSet, SlotKind, VReg};
+use sloyd_codegen::mir::{Constraint, FrameObject, Operand, PReg, RegSet, SlotKind, VReg};
 use sloyd_codegen::select::{Regs, Selector, parts_of};
 use sloyd_ir::{Align, AttrKind, AttrSet, Call, ConstKind, Inst, Opcode, TailKind, Type, Value};
 use smallvec::SmallVec;
@@ -120,7 +120,7 @@ impl X86Selector<'_> {
             }
             Target::Direct(symbol) => {
                 self.emit_clobbering(op, &args, clobbers);
-                self.last_pushed().payload.address = add_address(symbol, &mut Default::default(), Operand::reg_use);
+                self.last_pushed().payload.address = add_address(symbol, &mut Default::default());
             }
         }
     }
@@ -151,12 +151,14 @@ impl X86Selector<'_> {
         let mut args = self.pass_arguments(call, &assigner, &arguments, area);
         let is_invoke = function[inst].opcode == Opcode::Invoke;
         let mut defined: SmallVec<[(VReg, PReg); 4]> = SmallVec::new();
-        let registers = locations
-            .iter()
-            .filter_map(|&(_, at)| if let Location::Register(register) = at { Some(register) } else { None });
-        for register in registers.chain([RAX, RDX].into_iter().filter(|_| is_invoke)) {
-            if !defined.iter().any(|&(_, taken)| taken == register) {
-                defined.push((self.new_reg(register.class()), register));
+        if is_invoke {
+            defined.extend([(self.new_gpr(), RAX), (self.new_gpr(), RDX)]);
+        }
+        for &(part, location) in &locations {
+            if let Location::Register(register) = location
+                && !defined.iter().any(|&(_, taken)| taken == register)
+            {
+                defined.push((self.new_reg_for(part.ty), register));
             }
         }
         // An unwinder restores only the registers of the C convention.
@@ -261,7 +263,7 @@ impl X86Selector<'_> {
         self.take_location(inst);
         let target = match self.direct_target(call.callee) {
             Some(target) => target,
-            None => Target::Indirect(Arg::Constrained(Operand::reg_fixed_use(self.reg(call.callee), R11))),
+            None => Target::Indirect(Arg::Constrained(Operand::read(self.reg(call.callee), Constraint::Fixed(R11)))),
         };
         // A `byval` argument may lie where another is to go, so each is first copied out of the way.
         let (area, mut moved) = (in_frame(FrameObject::Incoming(0)), Vec::new());

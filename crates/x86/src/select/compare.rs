@@ -245,7 +245,8 @@ impl X86Selector<'_> {
     pub(super) fn move_if(&mut self, condition: Cond, size: Size, then: VReg, otherwise: VReg) -> VReg {
         match condition {
             _ if then.class() == RegClass::Float => {
-                let result = self.new_xmm();
+                let bytes = self.bytes_of(then).max(self.bytes_of(otherwise));
+                let result = self.new_reg_of(RegClass::Float, bytes);
                 self.emit_op(Op::MoveVectorIf(condition), &[Arg::Tied(result, otherwise), Arg::Use(then)]);
                 result
             }

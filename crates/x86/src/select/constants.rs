@@ -2,8 +2,8 @@
 
 use iced_x86::Code;
 use sloyd_codegen::compiled::{PoolConstant, Referent};
-use sloyd_codegen::mir::VReg;
-use sloyd_codegen::select::{I128, Regs, class_of, is_single};
+use sloyd_codegen::mir::{RegClass, VReg};
+use sloyd_codegen::select::{I128, Regs, is_single};
 use sloyd_ir::{Const, ConstKind, Type, Value};
 use smallvec::SmallVec;
 
@@ -34,20 +34,17 @@ impl X86Selector<'_> {
     }
 
     pub(super) fn integer(&mut self, number: i64) -> VReg {
-        let result = self.new_gpr();
-        self.emit_op(Op::Constant, &[Arg::Def(result), Arg::Imm(number)]);
-        result
+        let bytes = if u32::try_from(number).is_ok() { 4 } else { 8 };
+        self.rematerialized(Op::Constant, &[Arg::Imm(number)], RegClass::Int, bytes)
     }
 
     pub(super) fn vector_zero(&mut self) -> VReg {
-        let result = self.new_xmm();
-        self.emit_op(Op::VectorZero, &[Arg::Def(result)]);
-        result
+        self.rematerialized(Op::VectorZero, &[], RegClass::Float, 16)
     }
 
     /// A register with whatever it happens to hold.
     pub(super) fn arbitrary(&mut self, ty: Type) -> VReg {
-        let result = self.new_reg(class_of(ty));
+        let result = self.new_reg_for(ty);
         self.emit_op(Op::Nothing, &[Arg::Def(result)]);
         result
     }
@@ -131,13 +128,16 @@ impl X86Selector<'_> {
             return self.vector_zero();
         }
         if bytes.iter().all(|&byte| byte == 0xff) && (!is_wide || self.has(Features::AVX2)) {
-            let result = self.new_xmm();
-            self.emit_op(Op::VectorOnes { is_wide }, &[Arg::Def(result)]);
-            return result;
+            return self.rematerialized(
+                Op::VectorOnes { is_wide },
+                &[],
+                RegClass::Float,
+                if is_wide { 32 } else { 16 },
+            );
         }
         let size = bytes.len().next_power_of_two().max(4);
         let address = self.pooled(bytes, size);
-        self.load_bytes(address, size as u32, true)
+        self.computed_anywhere(self.load_form(size as u32, true), address)
     }
 
     /// The operand for an instruction's place that may be in memory: a load or a constant, if it can read those itself.

@@ -1,7 +1,7 @@
 //! Writing machine instructions as an assembler's lines: a form, and its operands in Intel's order.
 
 use iced_x86::Code;
-use sloyd_codegen::mir::{Operand, PReg, RegClass, RegSet, VReg};
+use sloyd_codegen::mir::{Constraint, Operand, PReg, RegClass, RegSet, VReg};
 use smallvec::SmallVec;
 
 use super::X86Selector;
@@ -29,17 +29,17 @@ pub enum Arg {
 }
 
 pub fn reads(reg: VReg, register: PReg) -> Arg {
-    Arg::Implicit(Operand::reg_fixed_use(reg, register))
+    Arg::Implicit(Operand::read(reg, Constraint::Fixed(register)))
 }
 
 pub fn writes(reg: VReg, register: PReg) -> Arg {
-    Arg::Implicit(Operand::reg_fixed_def(reg, register))
+    Arg::Implicit(Operand::written(reg, Constraint::Fixed(register)))
 }
 
 /// The address with its registers added to an instruction's operands.
-pub fn add_address(address: Address, operands: &mut Operands, constrain: fn(VReg) -> Operand) -> inst::Address<u8> {
+pub fn add_address(address: Address, operands: &mut Operands) -> inst::Address<u8> {
     let mut add = |reg: VReg| {
-        operands.push(constrain(reg));
+        operands.push(Operand::read(reg, Constraint::Register));
         operands.len() as u8 - 1
     };
     let base = match address.base {
@@ -55,24 +55,70 @@ pub fn add_address(address: Address, operands: &mut Operands, constrain: fn(VReg
     inst::Address { base, index: index.map(add), scale, segment, displacement }
 }
 
+/// Whether an instruction does the same with a spill slot in the place of a register that it reads.
+fn may_be_spilled(code: Code, args: &[Arg], place: usize) -> bool {
+    use Code::*;
+    let differs = matches!(
+        code,
+        Bt_rm32_r32 | Bt_rm64_r64 | Movss_xmm_xmmm32 | Insertps_xmm_xmmm32_imm8 | VEX_Vinsertps_xmm_xmm_xmmm32_imm8
+    );
+    let Arg::Use(reg) = args[place] else { return false };
+    let is_other_use = |(index, arg): (usize, &Arg)| match *arg {
+        Arg::Use(other) | Arg::Tied(_, other) => index != place && other == reg,
+        Arg::Mem(_) => true,
+        _ => false,
+    };
+    code.facts().memory_operand == Some(place as u8) && !differs && !args.iter().enumerate().any(is_other_use)
+}
+
+/// The class of an instruction's result, and how many of its bytes a copy must take.
+pub fn result_of(code: Code) -> (RegClass, u8) {
+    match code.facts().kinds[0] {
+        Kind::Xmm => (RegClass::Float, 16),
+        Kind::Ymm => (RegClass::Float, 32),
+        Kind::Gpr64 => (RegClass::Int, 8),
+        _ => (RegClass::Int, 4),
+    }
+}
+
 impl X86Selector<'_> {
     pub(super) fn emit_clobbering(&mut self, op: Op, args: &[Arg], clobbers: RegSet) {
+        let (inst, operands) = Self::lay_out(op, args);
+        self.push(inst, &operands, clobbers);
+    }
+
+    /// The register that an instruction with no register among its `sources` would compute. No instruction is emitted.
+    pub(super) fn rematerialized(&mut self, op: Op, sources: &[Arg], class: RegClass, bytes: u8) -> VReg {
+        let args: SmallVec<[Arg; 2]> = [Arg::Def(VReg::INVALID)].iter().chain(sources).copied().collect();
+        let (inst, _) = Self::lay_out(op, &args);
+        *self.constants.entry(inst).or_insert_with(|| self.builder.new_constant(inst, class, bytes))
+    }
+
+    fn lay_out(op: Op, args: &[Arg]) -> (Inst, Operands) {
         let mut inst = Inst::bare(op);
         let mut operands = Operands::new();
         let mut slots = inst.slots.iter_mut();
-        for &arg in args {
+        let code = if let Op::Plain(code) = op { code } else { Code::INVALID };
+        for (place, &arg) in args.iter().enumerate() {
             let next = Slot::Operand(operands.len() as u8);
             let slot = match arg {
                 Arg::Use(reg) => {
-                    operands.push(Operand::reg_use(reg));
+                    let constraint =
+                        if may_be_spilled(code, args, place) { Constraint::Any } else { Constraint::Register };
+                    operands.push(Operand::read(reg, constraint));
                     next
                 }
                 Arg::Def(reg) => {
-                    operands.push(Operand::reg_def(reg));
+                    operands.push(Operand::written(reg, Constraint::Register));
                     next
                 }
                 Arg::Tied(result, input) => {
-                    operands.extend([Operand::reg_reuse_def(result, operands.len() + 1), Operand::reg_use(input)]);
+                    let commutes = code.facts().is_commutative && matches!(args, [_, Arg::Use(_)]);
+                    operands.push(Operand::written(
+                        result,
+                        if commutes { Constraint::TiedToEither } else { Constraint::Tied },
+                    ));
+                    operands.push(Operand::read(input, Constraint::Register));
                     next
                 }
                 Arg::Constrained(operand) => {
@@ -84,7 +130,7 @@ impl X86Selector<'_> {
                     continue;
                 }
                 Arg::Mem(address) => {
-                    inst.address = add_address(address, &mut operands, Operand::reg_use);
+                    inst.address = add_address(address, &mut operands);
                     Slot::Memory
                 }
                 Arg::Imm(number) => {
@@ -96,7 +142,7 @@ impl X86Selector<'_> {
             };
             *slots.next().expect("no instruction has more than four operands") = slot;
         }
-        self.push(inst, &operands, clobbers);
+        (inst, operands)
     }
 
     pub(super) fn emit_op(&mut self, op: Op, args: &[Arg]) {
@@ -116,6 +162,17 @@ impl X86Selector<'_> {
         self.new_reg(RegClass::Float)
     }
 
+    fn new_result(&mut self, code: Code) -> VReg {
+        let (class, bytes) = result_of(code);
+        self.new_reg_of(class, bytes)
+    }
+
+    /// The same as [`Self::compute`] gives, for a source that has no register and never changes.
+    pub(super) fn computed_anywhere(&mut self, code: Code, source: Address) -> VReg {
+        let (class, bytes) = result_of(code);
+        self.rematerialized(Op::Plain(code), &[Arg::Mem(source)], class, bytes)
+    }
+
     fn emit_after(&mut self, code: Code, first: &[Arg], rest: &[Arg]) {
         let args: SmallVec<[Arg; 6]> = first.iter().chain(rest).copied().collect();
         self.emit(code, &args);
@@ -123,15 +180,14 @@ impl X86Selector<'_> {
 
     /// An instruction that only writes its first operand.
     pub(super) fn compute(&mut self, code: Code, sources: &[Arg]) -> VReg {
-        let is_vector = matches!(code.facts().kinds[0], Kind::Xmm | Kind::Ymm);
-        let result = if is_vector { self.new_xmm() } else { self.new_gpr() };
+        let result = self.new_result(code);
         self.emit_after(code, &[Arg::Def(result)], sources);
         result
     }
 
     /// An instruction that reads its first operand, and overwrites it.
     pub(super) fn modify(&mut self, code: Code, first: VReg, rest: &[Arg]) -> VReg {
-        let result = self.new_reg(first.class());
+        let result = self.new_result(code);
         self.emit_after(code, &[Arg::Tied(result, first)], rest);
         result
     }

@@ -193,17 +193,16 @@ impl X86Selector<'_> {
         let is_saving = self.signature.save_area.is_some();
         let Assigner { gprs, vectors, .. } = self.signature.assigner;
         let unnamed = INT_ARGUMENTS[gprs..].iter().copied().chain((vectors..VECTOR_ARGUMENTS).map(xmm));
-        let named = arguments.iter().flat_map(|argument| match argument {
-            Argument::Parts(parts) => &parts[..],
-            Argument::ByValue { .. } => &[],
-        });
-        let named = named.filter_map(
-            |&(_, location)| if let Location::Register(register) = location { Some(register) } else { None },
-        );
-        for register in named.chain(unnamed.clone().filter(|_| is_saving)) {
-            if !incoming.iter().any(|&(_, taken)| taken == register) {
-                incoming.push((self.new_reg(register.class()), register));
+        for argument in &arguments {
+            let Argument::Parts(parts) = argument else { continue };
+            for &(part, location) in parts {
+                if let Location::Register(register) = location {
+                    incoming.push((self.new_reg_for(part.ty), register));
+                }
             }
+        }
+        if is_saving && self.signature.forwarded.is_empty() {
+            incoming.extend(unnamed.clone().map(|register| (self.new_reg(register.class()), register)));
         }
         let definitions: Vec<Arg> = incoming.iter().map(|&(reg, register)| writes(reg, register)).collect();
         self.emit_op(Op::Nothing, &definitions);
@@ -216,7 +215,7 @@ impl X86Selector<'_> {
                     Some(index) => self.store_part(Type::I64, held_in(register), area.plus(8 * index as u64)),
                     None => self.store_bytes(
                         held_in(register),
-                        area.plus(SAVED_VECTORS + 16 * register.hw_enc() as u64),
+                        area.plus(SAVED_VECTORS + 16 * register.number() as u64),
                         16,
                     ),
                 }
@@ -236,7 +235,7 @@ impl X86Selector<'_> {
                     Location::Stack(offset) if is_used => {
                         self.load_part(part.ty, in_frame(FrameObject::Incoming(offset)))
                     }
-                    _ => VReg::invalid(),
+                    _ => VReg::INVALID,
                 });
             }
             if let Some(slot) = keeps_pointer {

@@ -1,7 +1,7 @@
 //! Integers of up to 64 bits. Those of fewer than 32 are computed in 32, where their upper bits do not matter.
 
 use iced_x86::Code;
-use sloyd_codegen::mir::{Operand, VReg};
+use sloyd_codegen::mir::{Constraint, Operand, VReg};
 use sloyd_codegen::select::{I128, Selector, parts_of};
 use sloyd_ir::{Flags, Inst, Intrinsic, Opcode, Type, Value};
 
@@ -62,7 +62,7 @@ impl Shift {
 }
 
 pub fn in_cl(count: VReg) -> Arg {
-    Arg::Constrained(Operand::reg_fixed_use(count, RCX))
+    Arg::Constrained(Operand::read(count, Constraint::Fixed(RCX)))
 }
 
 impl X86Selector<'_> {

@@ -36,15 +36,15 @@ impl X86Selector<'_> {
             None => false,
         };
         if !is_known {
-            let callee =
-                function.call(call).and_then(|call| call.direct_callee()).expect("an intrinsic is called directly");
-            self.refuse(format!("the intrinsic {}", String::from_utf8_lossy(function.cx.global_name(callee))));
+            let callee = function.call(call).and_then(|call| function.cx.as_global(call.callee.as_const()?));
+            let name = callee.map_or(&[][..], |callee| function.cx.global_name(callee));
+            self.refuse(format!("the intrinsic {}", String::from_utf8_lossy(name)));
         }
     }
 
     fn with_overflow(&mut self, call: Inst) -> bool {
         let Some((result, condition)) = self.overflowing(call) else { return false };
-        let flag = if self.is_part_used(call, 1) { self.set_if(condition) } else { VReg::invalid() };
+        let flag = if self.is_part_used(call, 1) { self.set_if(condition) } else { VReg::INVALID };
         self.define(call.into(), &[result, flag]);
         true
     }

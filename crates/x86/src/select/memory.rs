@@ -32,7 +32,7 @@ impl X86Selector<'_> {
         let mut regs = Regs::new();
         for (index, part) in parts_of(self.cx, ty).into_iter().enumerate() {
             let is_needed = self.is_part_used(load, index) || !function.is_simple_access(load);
-            regs.push(if is_needed { self.load_part(part.ty, address.plus(part.offset)) } else { VReg::invalid() });
+            regs.push(if is_needed { self.load_part(part.ty, address.plus(part.offset)) } else { VReg::INVALID });
         }
         self.define(load.into(), &regs);
     }
@@ -58,11 +58,18 @@ impl X86Selector<'_> {
 
     /// Loads exactly so many bytes into a vector register.
     pub(super) fn load_bytes(&mut self, address: Address, bytes: u32, is_float: bool) -> VReg {
+        if bytes == 2 {
+            let word = self.compute(Code::Movzx_r32_rm16, &[Arg::Mem(address)]);
+            return self.gpr_to_lane(word, 16);
+        }
+        match self.load_form(bytes, is_float) {
+            Code::INVALID => self.refused(format!("a load of a vector of {bytes} bytes")),
+            code => self.compute(code, &[Arg::Mem(address)]),
+        }
+    }
+
+    pub(super) fn load_form(&self, bytes: u32, is_float: bool) -> Code {
         let code = match (bytes, is_float) {
-            (2, _) => {
-                let word = self.compute(Code::Movzx_r32_rm16, &[Arg::Mem(address)]);
-                return self.sse_compute(Code::Movd_xmm_rm32, 128, &[Arg::Use(word)]);
-            }
             (4, true) if !self.has(Features::AVX) => Code::Movss_xmm_xmmm32,
             (8, true) if !self.has(Features::AVX) => Code::Movsd_xmm_xmmm64,
             (4, true) => Code::VEX_Vmovss_xmm_m32,
@@ -71,9 +78,9 @@ impl X86Selector<'_> {
             (8, false) => Code::Movq_xmm_xmmm64,
             (16 | 32, true) => Code::Movups_xmm_xmmm128,
             (16 | 32, false) => Code::Movdqu_xmm_xmmm128,
-            _ => return self.refused(format!("a load of a vector of {bytes} bytes")),
+            _ => Code::INVALID,
         };
-        self.sse_compute(code, 8 * bytes, &[Arg::Mem(address)])
+        self.form(code, 8 * bytes)
     }
 
     pub(super) fn store(&mut self, store: Inst) {

@@ -62,6 +62,8 @@ struct X86Selector<'a> {
     features: Features,
     tables: Tables,
     signature: entry::Signature,
+    symbols: FxHashMap<Symbol, u32>,
+    constants: FxHashMap<inst::Inst, VReg>,
     pool: FxHashMap<PoolConstant, u32>,
     type_ids: FxHashMap<Const, u32>,
     actions: FxHashMap<Actions, u32>,
@@ -99,12 +101,15 @@ pub fn select<'a>(
         features,
         tables: Tables::default(),
         signature: entry::Signature::of(function)?,
+        symbols: FxHashMap::default(),
+        constants: FxHashMap::default(),
         pool: FxHashMap::default(),
         type_ids: FxHashMap::default(),
         actions: FxHashMap::default(),
         scratch: None,
         partners: Vec::new(),
     };
+    selector.vector_bytes = if features.contains(Features::AVX) { 32 } else { 16 };
     selector.plan_frame();
     selector.select_function()?;
     selector.finish_frame();
@@ -115,6 +120,7 @@ impl<'a> Selector<'a> for X86Selector<'a> {
     type Inst = inst::Inst;
 
     const JUMP: inst::Inst = inst::Inst::bare(Op::Jump);
+    const NOTHING: inst::Inst = inst::Inst::bare(Op::Nothing);
 
     fn select_entry(&mut self) {
         self.receive_arguments();

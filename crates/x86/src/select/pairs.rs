@@ -46,7 +46,7 @@ impl X86Selector<'_> {
             (Opcode::ZExt | Opcode::SExt, &[value]) => {
                 let low = self.extended(value, WORD, opcode == Opcode::SExt);
                 match (wanted[1], opcode) {
-                    (false, _) => [low, VReg::invalid()],
+                    (false, _) => [low, VReg::INVALID],
                     (true, Opcode::ZExt) => [low, self.integer(0)],
                     (true, _) => [low, self.shift_by(Shift::SIGNED, WORD, low, 63)],
                 }
@@ -62,12 +62,12 @@ impl X86Selector<'_> {
                 [self.alu(first, WORD, left[0], right[0]), self.alu(second, WORD, left[1], right[1])]
             }
             (Opcode::And | Opcode::Or | Opcode::Xor, &[left, right]) => [0, 1]
-                .map(|half| if wanted[half] { self.bitwise_half(opcode, left, right, half) } else { VReg::invalid() }),
+                .map(|half| if wanted[half] { self.bitwise_half(opcode, left, right, half) } else { VReg::INVALID }),
             (Opcode::Mul, &[left, right]) => self.multiply_pairs(left, right),
             (Opcode::Shl | Opcode::LShr | Opcode::AShr, &[value, count]) => match self.known_half(count, 0) {
                 Some(count) => [0, 1].map(|half| match wanted[half] {
                     true => self.shifted_half(opcode, value, count & 127, half),
-                    false => VReg::invalid(),
+                    false => VReg::INVALID,
                 }),
                 None => self.shift_pair(opcode, value, count),
             },

@@ -1,7 +1,7 @@
 //! The intrinsics `llvm.x86.*`, as a table of instructions and of the few ways in which they take their arguments.
 
 use iced_x86::Code::{self, *};
-use sloyd_codegen::mir::{Operand, RegSet, VReg};
+use sloyd_codegen::mir::{Constraint, Operand, RegClass, RegSet, VReg};
 use sloyd_ir::{Inst, Type, Value};
 use smallvec::SmallVec;
 
@@ -440,14 +440,14 @@ impl X86Selector<'_> {
         let [old, base, indices, mask] = [0, 1, 2, 3].map(|index| self.reg(arguments[index]));
         let scale = self.number(arguments[4]).filter(|scale| [1, 2, 4, 8].contains(scale));
         let Some(scale) = scale else { return self.refused("a gather whose scale is not 1, 2, 4 or 8") };
-        let (result, cleared) = (self.new_xmm(), self.new_xmm());
+        let (result, cleared) = (self.new_reg_of(RegClass::Float, 32), self.new_xmm());
         let operands = [
-            Operand::reg_fixed_def(result, xmm(13)),
-            Operand::reg_fixed_def(cleared, xmm(14)),
-            Operand::reg_use(base),
-            Operand::reg_fixed_use(indices, xmm(15)),
-            Operand::reg_fixed_use(old, xmm(13)),
-            Operand::reg_fixed_use(mask, xmm(14)),
+            Operand::written(result, Constraint::Fixed(xmm(13))),
+            Operand::written(cleared, Constraint::Fixed(xmm(14))),
+            Operand::read(base, Constraint::Register),
+            Operand::read(indices, Constraint::Fixed(xmm(15))),
+            Operand::read(old, Constraint::Fixed(xmm(13))),
+            Operand::read(mask, Constraint::Fixed(xmm(14))),
         ];
         let slots = [Slot::Operand(0), Slot::Memory, Slot::Operand(1), Slot::None];
         let address = Address { index: Some(3), scale: scale as u8, ..Address::at(Base::Register(2)) };
