@@ -31,7 +31,7 @@ impl Target<'_> {
                 self.is_legal(type_of(0))
             }
             (Opcode::Ret, _) => operands.is_empty() || self.is_legal_result(type_of(0)),
-            (Opcode::BitCast, _) => self.is_legal_bitcast(type_of(0), data.ty),
+            (Opcode::BitCast, _) => type_of(0) != data.ty && self.is_legal_bitcast(type_of(0), data.ty),
             (Opcode::ExtractElement | Opcode::InsertElement, _) => {
                 let (vector, last) = (type_of(0), operands.len() - 1);
                 let is_within = |lane: u64| lane < self.lane_count(vector).into();

@@ -23,7 +23,7 @@
 //! | computed floats | Arithmetic but `frem`, `fcmp`, `constrained.fcmps`, `fpext`, `fptrunc`, `fabs`, `sqrt`; and but for `x86_fp80`, `copysign` |
 //! | integer vectors | `add`, `sub`, `mul`, bitwise operations, shifts by a splat constant or a splat shuffle, `icmp`, `zext`, `sext`, `trunc` |
 //! | float vectors | As for scalars, less `constrained.fcmps`; `sitofp` and `fptosi` with lanes of `i32` |
-//! | all vectors | `shufflevector`, `extractelement` and `insertelement` at a constant index, `bitcast` among legal types |
+//! | all vectors | `shufflevector`, `extractelement` and `insertelement` at a constant index, `bitcast` to and from another legal type |
 //! | aggregates | `extractvalue`, `insertvalue` |
 //! | atomics | `fence`. On aligned integers and pointers up to 64 bits: `load`, `store`, `cmpxchg`, and `atomicrmw` with `xchg`, `add`, `sub`, or if it is unused `and`, `or`, `xor` |
 //!

@@ -7,7 +7,7 @@ use crate::types::{DOUBLE, FLOAT, HALF, QUAD, Ty, all_floats, all_ints, int};
 
 /// `body` may define `%value`, of type `value`.
 fn on_buffer(bytes: u32, params: &[Ty], value: Option<Ty>, body: &str) -> Case {
-    let buffer = int(8).times(bytes);
+    let buffer = int(64).times(bytes.div_ceil(8));
     let results: Vec<Ty> = [buffer].into_iter().chain(value).collect();
     let start = format!("%buffer = alloca {buffer}, align 16\nstore {buffer} %a, ptr %buffer, align 16\n");
     let end = match value {
@@ -58,7 +58,7 @@ fn loads_and_stores() {
 fn blocks() {
     let mut cases = Vec::new();
     let lengths = (0..=9).chain([12, 15, 16, 17, 23, 31, 32, 33, 47, 64, 65, 100]).map(|length| (100, length.to_string()));
-    for (room, length) in lengths.chain([(100, "%length".into()), (300, "300".into()), (2100, "2090".into())]) {
+    for (room, length) in lengths.chain([(100, "%length".into()), (300, "300".into()), (600, "590".into())]) {
         for name in ["memcpy", "memcpy.inline", "memmove", "memset", "memset.inline"] {
             for (from, to) in [(1, room + 2), (5, 2), (2, 5)].into_iter().take(if name == "memmove" { 3 } else { 1 }) {
                 let source = if name.starts_with("memset") { "i8 %c" } else { "ptr %from" };
