@@ -94,8 +94,11 @@ impl X86Selector<'_> {
         let function = self.function;
         let (sources, to) = (function.operands(inst), self.shape(function[inst].ty));
         let mut truncations = Vec::new();
-        if to.bits <= 128 && self.collect_truncations(inst, &mut truncations) {
-            return self.truncate(&truncations);
+        if self.collect_truncations(inst, &mut truncations) {
+            let is_wide = |&truncation: &Inst| self.bits_of(self.type_of(function.operand(truncation, 0))) == 256;
+            if to.bits <= 128 || self.has(Features::AVX2) && truncations.len() == 2 && is_wide(&truncations[0]) {
+                return self.truncate(&truncations);
+            }
         }
         let (width, length) = (to.lane / 8, self.bits_of(self.type_of(sources[0])) / to.lane);
         let is_undefined = |source: Value| source.as_const().is_some_and(|source| self.cx.is_undef_or_poison(source));
@@ -206,6 +209,13 @@ impl X86Selector<'_> {
         {
             return self.compute(VEX_Vblendps_ymm_ymm_ymmm256_imm8, &[Arg::Use(a), Arg::Use(b), second_bits(dwords)]);
         }
+        if has_avx2
+            && !is_narrow
+            && a != b
+            && let Some(result) = self.shuffle_by_halves(a, b, mask)
+        {
+            return result;
+        }
         let crosses = |start: i8| !is_unused(&only(mask, start, 16)) && !is_unused(&only(mask, start + 16, 16));
         if let Some(dwords) = dwords.filter(|_| has_avx2) {
             if a == b && (!is_narrow || crosses(0)) {
@@ -231,6 +241,37 @@ impl X86Selector<'_> {
             Some(high) => self.join_halves(low.unwrap_or(high), high),
             None => low.expect("one place is used"),
         }
+    }
+
+    /// Shuffles of two registers that one within halves and one across them do together.
+    fn shuffle_by_halves(&mut self, a: VReg, b: VReg, mask: &[i8; 32]) -> Option<VReg> {
+        const MIDDLE_SWAPPED: [usize; 4] = [0, 2, 1, 3];
+        // Taking the even or the odd lanes.
+        if let Some(repeated) = in_each_half(&std::array::from_fn(|byte| mask[MIDDLE_SWAPPED[byte / 8] * 8 + byte % 8]))
+        {
+            let mixed = self.shuffle_lanes(a, b, repeated, 256);
+            return Some(self.swap_middle_quadwords(mixed));
+        }
+        let pick_halves = |selector: &mut Self, first: VReg, second: VReg, low: i8, high: i8| {
+            let halves = Arg::Imm(i64::from(low | high << 4));
+            selector.compute(VEX_Vperm2f128_ymm_ymm_ymmm256_imm8, &[Arg::Use(first), Arg::Use(second), halves])
+        };
+        // Interleaving the upper halves.
+        if mask.iter().all(|&place| place == ANY || place % 32 >= 16) {
+            let [low, high] = [0, 16].map(|start| {
+                let local = |place: i8| if place == ANY { ANY } else { place / 32 * 16 + place % 16 };
+                self.shuffle_lanes(a, b, std::array::from_fn(|byte| local(mask[start + byte])), 256)
+            });
+            return Some(pick_halves(self, low, high, 1, 3));
+        }
+        // A window that starts in the upper half of the first.
+        let start = (17..32).find(|&start| fits(mask, |byte| start + byte))?;
+        let middle = pick_halves(self, a, b, 1, 2);
+        Some(self.shuffle_lanes(middle, b, std::array::from_fn(|byte| start - 16 + byte as i8), 256))
+    }
+
+    pub(super) fn swap_middle_quadwords(&mut self, reg: VReg) -> VReg {
+        self.compute(VEX_Vpermq_ymm_ymmm256_imm8, &[Arg::Use(reg), selector(&[0, 2, 1, 3])])
     }
 
     fn permute_wide(&mut self, reg: VReg, dwords: &[i8]) -> VReg {

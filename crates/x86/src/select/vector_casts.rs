@@ -319,7 +319,8 @@ impl X86Selector<'_> {
         }
     }
 
-    /// The results of these truncations side by side, in at most 128 bits. If there are several, each is of whole registers.
+    /// The results of these truncations side by side. If there are several, each is of whole registers, and only two
+    /// of 256 bits may give more than 128.
     pub(super) fn truncate(&mut self, truncations: &[Inst]) -> VReg {
         let function = self.function;
         let from = self.shape(self.type_of(function.operand(truncations[0], 0)));
@@ -337,6 +338,11 @@ impl X86Selector<'_> {
         } else {
             Fit::Unknown
         };
+        if truncations.len() as u32 * self.bits_of(function[truncations[0]].ty) > 128 {
+            let mut pair = [0, 1].map(|index| self.reg(function.operand(truncations[index], 0)));
+            let packed = self.pack(&mut pair, from, to, fit);
+            return self.swap_middle_quadwords(packed);
+        }
         let mut regs = SmallVec::<[VReg; 8]>::new();
         for &inst in truncations {
             let reg = self.reg(function.operand(inst, 0));
