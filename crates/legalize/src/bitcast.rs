@@ -25,6 +25,9 @@ impl Legalizer<'_, '_> {
         if self.is_legal_bitcast(from, to) {
             return match self.source_of(value, Opcode::BitCast) {
                 Some(source) if source.ty == to => source,
+                Some(source) if source.ty.is_vector() && self.is_legal(source.ty) => {
+                    self.emit(Opcode::BitCast, to, &[source], Flags::empty(), Detail::None)
+                }
                 _ => self.emit(Opcode::BitCast, to, &[value], Flags::empty(), Detail::None),
             };
         }

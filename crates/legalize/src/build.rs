@@ -249,6 +249,14 @@ impl Legalizer<'_, '_> {
         if opcode.is_shift() && self.as_int(left).is_some_and(|value| value.is_zero()) {
             return Some(left);
         }
+        if opcode == Add && ty.is_vector() {
+            // Counting with a mask: its true lanes are -1 already.
+            for (sum, term) in [(left, right), (right, left)] {
+                if let Some(lanes) = self.mask_counted_by(term) {
+                    return Some(self.sub(sum, lanes));
+                }
+            }
+        }
         let number = self.as_int(right)?;
         match opcode {
             Add | Sub | Or | Xor | Shl | LShr | AShr if number.is_zero() => Some(left),

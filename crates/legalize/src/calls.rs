@@ -17,6 +17,7 @@ impl Legalizer<'_, '_> {
         let stand_in =
             editor.insert(at, Opcode::Freeze, ty, &[self.cx.poison(ty).into()], Flags::empty(), Detail::None);
         editor.replace_uses(value, stand_in);
+        editor.clear_name(value);
         stand_in
     }
 
@@ -168,7 +169,7 @@ impl Legalizer<'_, '_> {
         };
         let stand_in = self.stand_in_for(inst.into(), after);
         let mut editor = self.editor();
-        editor.clear_name(inst);
+
         editor.set_flags(inst, Flags::empty());
         editor.retain_attachments(inst, |kind| kind != sloyd_ir::MdKind::RANGE);
         editor.set_type(inst, ty);

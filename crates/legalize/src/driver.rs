@@ -3,7 +3,9 @@
 use std::cell::{Cell, RefCell, RefMut};
 
 use rustc_hash::FxHashMap;
-use sloyd_ir::{AttrKind, Block, DomTree, Editor, GlobalId, Inst, Intrinsic, Opcode, Position, Type, Value};
+use sloyd_ir::{
+    AttrKind, Block, Detail, DomTree, Editor, Flags, GlobalId, Inst, Intrinsic, Opcode, Position, Type, Value,
+};
 use sloyd_transform::{erase_dead, remove_unreachable, rename_phi_predecessor};
 use smallvec::SmallVec;
 
@@ -11,6 +13,7 @@ use crate::Legality;
 use crate::forms::{Form, Target};
 use crate::memory::Slot;
 use crate::value::{HighBits, Val};
+use crate::vectors::Idiom;
 
 /// An intrinsic, with the types of its result and its parameters.
 type Overload = (Intrinsic, Type, SmallVec<[Type; 4]>);
@@ -25,10 +28,13 @@ pub struct Legalizer<'a, 'e> {
     pub current: Cell<Inst>,
     /// The width of lanes in which the users of its result want a mask.
     pub wanted_mask_bits: Cell<Option<u32>>,
+    pub idioms: FxHashMap<Inst, Idiom>,
     /// The parts of values.
     pub pool: RefCell<Vec<Val>>,
     /// What stands for each instruction of an illegal type.
     pub rewritten: RefCell<FxHashMap<Inst, Val>>,
+    /// For the `zext` of a mask, its `sext`.
+    pub counted_masks: RefCell<FxHashMap<Val, Val>>,
     pub declarations: RefCell<FxHashMap<Overload, GlobalId>>,
     pub slots: RefCell<Vec<Slot>>,
     /// The hidden parameter that the function's result is stored through.
@@ -63,9 +69,13 @@ pub fn run(editor: &mut Editor<'_>, legality: &dyn Legality) -> Result<(), Strin
     let has_legal_signature = target.is_legal_signature(function.signature());
     let mut has_illegal_types = !has_legal_signature;
     let mut work: Vec<(Block, Inst)> = Vec::new();
+    let mut roots = Vec::new();
     for block in function.blocks() {
         for inst in function.insts(block) {
-            if !target.is_legal_inst(function, inst) {
+            if target.idiom(function, inst).is_some() {
+                roots.push(work.len());
+                work.push((block, inst));
+            } else if !target.is_legal_inst(function, inst) {
                 has_illegal_types |= !target.is_legal(function[inst].ty);
                 work.push((block, inst));
             }
@@ -74,12 +84,13 @@ pub fn run(editor: &mut Editor<'_>, legality: &dyn Legality) -> Result<(), Strin
     if work.is_empty() && has_legal_signature {
         return Ok(());
     }
+    let idioms = collapse_idioms(editor, target, &mut work, &roots);
     // A value of a legal type is simply replaced, which can be done in any order.
-    if has_illegal_types {
+    if has_illegal_types || !roots.is_empty() {
         sort_definitions_first(editor, &mut work);
     }
     let first_new = editor.inst_slots();
-    let legalizer = Legalizer::new(target, editor);
+    let legalizer = Legalizer::new(target, editor, idioms);
     if !has_legal_signature {
         legalizer.rewrite_parameters()?;
     }
@@ -89,6 +100,30 @@ pub fn run(editor: &mut Editor<'_>, legality: &dyn Legality) -> Result<(), Strin
     legalizer.complete_phis()?;
     legalizer.clean_up(first_new);
     Ok(())
+}
+
+/// Puts a stand-in, which only holds its operands, in the place of each idiom. `roots` are positions in `work`.
+fn collapse_idioms(
+    editor: &mut Editor<'_>,
+    target: Target<'_>,
+    work: &mut [(Block, Inst)],
+    roots: &[usize],
+) -> FxHashMap<Inst, Idiom> {
+    let mut idioms = FxHashMap::default();
+    for &position in roots {
+        let root = work[position].1;
+        if !editor.is_erased(root)
+            && let Some((idiom, operands)) = target.idiom(editor.function(), root)
+        {
+            editor.build_before(root);
+            let stand_in = editor.emit(Opcode::Freeze, editor[root].ty, &operands, Flags::empty(), Detail::None);
+            editor.replace_uses(root, stand_in);
+            erase_dead(editor, [root.into()]);
+            idioms.insert(stand_in, idiom);
+            work[position].1 = stand_in;
+        }
+    }
+    idioms
 }
 
 fn sort_definitions_first(editor: &mut Editor<'_>, work: &mut Vec<(Block, Inst)>) {
@@ -108,15 +143,17 @@ struct Stranded {
 }
 
 impl<'a, 'e> Legalizer<'a, 'e> {
-    fn new(target: Target<'a>, editor: &'a mut Editor<'e>) -> Self {
+    fn new(target: Target<'a>, editor: &'a mut Editor<'e>, idioms: FxHashMap<Inst, Idiom>) -> Self {
         Self {
             target,
+            idioms,
             is_strict: editor.function().has_attr(AttrKind::StrictFP),
             current: Cell::new(editor.first_inst(editor.entry()).expect("a block has a terminator")),
             editor: RefCell::new(editor),
             wanted_mask_bits: Cell::default(),
             pool: RefCell::default(),
             rewritten: RefCell::default(),
+            counted_masks: RefCell::default(),
             declarations: RefCell::default(),
             slots: RefCell::default(),
             result_pointer: Cell::default(),

@@ -92,6 +92,11 @@ impl<'a> Target<'a> {
         }
     }
 
+    /// Whether it is a vector of legal elements in one or more registers.
+    pub fn is_in_registers(&self, ty: Type) -> bool {
+        ty.is_vector() && matches!(self.form(ty), Form::Legal | Form::Registers(_))
+    }
+
     /// How many of `count` lanes of so many bits go in one register, with the padding.
     pub fn register_lanes(&self, bits: u32, count: u32) -> u32 {
         count.min(self.vector_bits / bits).next_power_of_two()

@@ -55,9 +55,17 @@ impl Legalizer<'_, '_> {
             (Opcode::Ret, _) => return self.rewrite_return(inst, operands[0]),
             (Opcode::VaArg | Opcode::LandingPad | Opcode::CatchPad | Opcode::CleanupPad, _) => {
                 if !self.is_legal(ty) || opcode != Opcode::VaArg {
-                    return Err(format!("`{opcode}` of type {} with these operands", self.type_name(ty)));
+                    let cause = if self.is_legal(ty) {
+                        "with these operands".into()
+                    } else {
+                        format!("of type {}", self.type_name(ty))
+                    };
+                    return Err(format!("`{opcode}` {cause}"));
                 }
                 return self.set_operands(inst, &operands);
+            }
+            (Opcode::Freeze, _) if self.idioms.contains_key(&inst) => {
+                self.build_idiom(self.idioms[&inst], ty, operands[0], operands[1])
             }
             _ if opcode.is_terminator() => return self.set_operands(inst, &operands),
             _ => self.compute(opcode, flags, detail, ty, &operands, inst.into()),

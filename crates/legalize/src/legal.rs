@@ -43,6 +43,11 @@ impl Target<'_> {
             (_, Detail::Rmw(access, operation)) => {
                 self.is_legal_access(data.ty, access) && has_rmw(operation, function.is_unused(inst))
             }
+            (Opcode::Add, _) if data.ty.is_vector() => {
+                // Adding a mask's `zext` is better done by subtracting its lanes.
+                let extends_mask = |zext: Inst| self.bits(function.type_of(function.operand(zext, 0))) == 1;
+                !operands.iter().any(|&term| function.as_op(term, Opcode::ZExt).is_some_and(extends_mask))
+            }
             (_, Detail::Compare(predicate)) => self.has(function, predicate.into(), type_of(0), data.ty, operands),
             (opcode, _) if opcode.is_cast() || opcode.is_binary() || opcode == Opcode::FNeg => {
                 self.has(function, opcode.into(), type_of(0), data.ty, operands)

@@ -27,7 +27,8 @@
 //! | aggregates | `extractvalue`, `insertvalue` |
 //! | atomics | `fence`. On aligned integers and pointers up to 64 bits: `load`, `store`, `cmpxchg`, and `atomicrmw` with `xchg`, `add`, `sub`, or if it is unused `and`, `or`, `xor` |
 //!
-//! [`Legality`] adds to these. Calls of the processor's own intrinsics, inline assembly, `va_arg`, and intrinsics that speak
+//! [`Legality`] adds to these, and names intrinsics of its own for some idioms of vectorized code.
+//! Calls of the processor's own intrinsics, inline assembly, `va_arg`, and intrinsics that speak
 //! of the machine (its stack, frames, registers, traps, threads and float environment) stay for the selector to judge.
 //! A constant operand has a legal type, and no expression in it that is not an address plus an offset.
 //!
@@ -70,6 +71,24 @@ pub trait Legality {
 
     /// Whether a result that is made of these legal types, none an aggregate, comes back in registers.
     fn returns_in_registers(&self, parts: &[Type]) -> bool;
+
+    /// The name of its own intrinsic for an operation on two vectors of this type, which fill a register.
+    fn vector_intrinsic(&self, op: VectorOp, ty: Type) -> Option<&'static str>;
+}
+
+/// An operation on two vectors of integers for which IR has no instruction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum VectorOp {
+    /// The upper half of each product.
+    HighProduct { is_signed: bool },
+    /// Half of each unsigned sum, rounded up.
+    RoundedAverage,
+    /// The signed lanes of the first and then of the second, saturated to half their width.
+    Pack { is_signed: bool },
+    /// Signed products, added in pairs of neighbours into lanes of twice the width.
+    SumOfProducts,
+    /// The absolute differences of unsigned bytes, added in groups of eight into lanes of `i64`.
+    SumOfDifferences,
 }
 
 /// Makes a function legal, or names what cannot be made so.

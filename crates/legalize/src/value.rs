@@ -8,7 +8,7 @@ use crate::driver::Legalizer;
 use crate::forms::Form;
 
 /// A value of any supported type.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Val {
     pub ty: Type,
     repr: Repr,
@@ -17,7 +17,7 @@ pub struct Val {
 pub type Vals = SmallVec<[Val; 4]>;
 
 /// The numbers are positions in [`Legalizer::pool`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 enum Repr {
     /// A value of a legal type, or a constant, which is cut up only on demand.
     Whole(Value),
@@ -27,7 +27,7 @@ enum Repr {
 }
 
 /// What lies above a promoted integer in the one that holds it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum HighBits {
     Any,
     Zero,

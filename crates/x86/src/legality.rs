@@ -2,7 +2,7 @@
 
 use sloyd_codegen::select::{I128, Part, parts_of};
 use sloyd_ir::{Context, FloatFormat, Intrinsic, Opcode, Type};
-use sloyd_legalize::Legality;
+use sloyd_legalize::{Legality, VectorOp};
 
 use crate::abi::{X87, result_locations};
 use crate::features::Features;
@@ -53,6 +53,31 @@ impl Legality for Processor<'_> {
                     && (is_sse_float || matches!(lane, Some(32 | 64)))
             }
             _ => false,
+        }
+    }
+
+    fn vector_intrinsic(&self, op: VectorOp, ty: Type) -> Option<&'static str> {
+        use VectorOp::*;
+        let lane = self.cx.scalar_width(ty)?;
+        let [narrow, wide] = match (op, lane) {
+            (HighProduct { is_signed: true }, 16) => ["llvm.x86.sse2.pmulh.w", "llvm.x86.avx2.pmulh.w"],
+            (HighProduct { is_signed: false }, 16) => ["llvm.x86.sse2.pmulhu.w", "llvm.x86.avx2.pmulhu.w"],
+            (RoundedAverage, 8) => ["llvm.x86.sse2.pavg.b", "llvm.x86.avx2.pavg.b"],
+            (RoundedAverage, 16) => ["llvm.x86.sse2.pavg.w", "llvm.x86.avx2.pavg.w"],
+            (SumOfProducts, 16) => ["llvm.x86.sse2.pmadd.wd", "llvm.x86.avx2.pmadd.wd"],
+            (SumOfDifferences, 8) => ["llvm.x86.sse2.psad.bw", "llvm.x86.avx2.psad.bw"],
+            // The wide packs work on each half by itself.
+            (Pack { is_signed: true }, 16) => ["llvm.x86.sse2.packsswb.128", ""],
+            (Pack { is_signed: true }, 32) => ["llvm.x86.sse2.packssdw.128", ""],
+            (Pack { is_signed: false }, 16) => ["llvm.x86.sse2.packuswb.128", ""],
+            (Pack { is_signed: false }, 32) if self.features.contains(Features::SSE41) => {
+                ["llvm.x86.sse41.packusdw", ""]
+            }
+            _ => return None,
+        };
+        match lane * self.cx.lanes(ty)?.count {
+            128 => Some(narrow),
+            _ => (self.features.contains(Features::AVX2) && !wide.is_empty()).then_some(wide),
         }
     }
 

@@ -163,7 +163,8 @@ impl Legalizer<'_, '_> {
             return self.float_to_limbs(value, to);
         }
         if converted_width(width) != width || to == Type::I32 && value.ty != QUAD {
-            return self.trunc(self.fptosi(value, self.with_bits(to, converted_width(width + 1))), to);
+            let wider = self.fptosi(value, self.with_bits(to, converted_width(width + 1)));
+            return self.apply(Opcode::Trunc.into(), if is_signed { Flags::NSW } else { Flags::NUW }, to, &[wider]);
         }
         if to == I128 || value.ty == QUAD {
             let name = format!("__fix{}{}{}", if is_signed { "" } else { "uns" }, mode(value.ty), mode(to));

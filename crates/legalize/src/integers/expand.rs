@@ -3,6 +3,7 @@
 use sloyd_ir::{Int, Intrinsic, Opcode, Predicate, Type};
 use smallvec::smallvec;
 
+use crate::VectorOp;
 use crate::build::Operand;
 use crate::driver::Legalizer;
 use crate::forms::is_machine_int;
@@ -106,6 +107,10 @@ impl Legalizer<'_, '_> {
     /// The upper half of the product.
     pub fn high_product(&self, is_signed: bool, a: Val, b: Val) -> Val {
         let (ty, width) = (a.ty, self.bits(a.ty));
+        let op = VectorOp::HighProduct { is_signed };
+        if self.is_in_registers(ty) && self.has_op(op, width) {
+            return self.by_processor(op, a, b);
+        }
         let is_by_pairs = ty.is_vector() && width == 32 && self.lane_count(ty).is_multiple_of(4);
         if is_signed && (is_by_pairs || width > 64) {
             let excess = self.add(self.and(self.sign_fill(a), b), self.and(self.sign_fill(b), a));

@@ -110,7 +110,14 @@ impl Legalizer<'_, '_> {
         if opcode == Opcode::SExt {
             return self.narrow(lanes, HighBits::Sign, to);
         }
-        self.narrow(self.and(lanes, 1), HighBits::Zero, to)
+        let ones = self.and(lanes, 1);
+        self.counted_masks.borrow_mut().insert(ones, lanes);
+        self.narrow(ones, HighBits::Zero, to)
+    }
+
+    /// The lanes of 0 or -1 of the mask that a value is the `zext` of.
+    pub fn mask_counted_by(&self, value: Val) -> Option<Val> {
+        self.counted_masks.borrow().get(&value).copied().filter(|_| value.as_const().is_none())
     }
 
     pub fn truncate_to_mask(&self, value: Val, to: Type) -> Val {

@@ -1,5 +1,6 @@
 //! Lane-wise operations on vectors: split into registers, or where there is no better way, unrolled into scalars.
 
+mod idioms;
 mod intrinsics;
 mod lanes;
 mod masked;
@@ -8,6 +9,8 @@ mod shifts;
 mod shuffle;
 
 use sloyd_ir::{Detail, Flags, Opcode, Type};
+
+pub use idioms::Idiom;
 
 use crate::build::Op;
 use crate::driver::Legalizer;
@@ -29,6 +32,7 @@ impl Legalizer<'_, '_> {
                 Some(self.extend_mask(opcode, first, ty))
             }
             (Op::Inst(Opcode::Trunc), _, Form::Mask) => Some(self.truncate_to_mask(first, ty)),
+
             (_, Form::Promoted(_) | Form::Mask, _) | (_, _, Form::Promoted(_)) => None,
             (Op::Inst(_) | Op::Intrinsic(_), _, Form::Mask) => None,
             (Op::Inst(Opcode::Trunc), Form::Registers(_), _) if self.part_count(first.ty) > 1 => {
@@ -81,15 +85,15 @@ impl Legalizer<'_, '_> {
     }
 
     /// Halves the lanes step by step, so that each step packs two registers into one.
-    fn truncate_registers(&self, flags: Flags, value: Val, to: Type) -> Val {
+    fn truncate_registers(&self, mut flags: Flags, mut value: Val, to: Type) -> Val {
         let halved = self.with_bits(to, self.bits(value.ty) / 2);
-        let packed = self.split(Opcode::Trunc.into(), flags, halved, &[value]);
+        // Packing is cheapest for lanes that are known to fit. Clearing them once serves both steps.
+        if flags.is_empty() && (self.bits(value.ty), self.bits(to)) == (32, 8) {
+            (value, flags) = (self.and(value, 0xff), Flags::NUW);
+        }
+        let fits_signed = if halved != to && flags.contains(Flags::NUW) { Flags::NSW } else { flags };
+        let packed = self.split(Opcode::Trunc.into(), fits_signed, halved, &[value]);
         self.apply(Opcode::Trunc.into(), flags, to, &[packed])
-    }
-
-    /// Whether it is a vector of legal elements in one or more registers.
-    pub fn is_in_registers(&self, ty: Type) -> bool {
-        ty.is_vector() && matches!(self.form(ty), Form::Legal | Form::Registers(_))
     }
 
     pub fn register_type(&self, ty: Type) -> Type {

@@ -122,6 +122,9 @@ impl Legalizer<'_, '_> {
             [first, second] => return self.emit_shuffle(ty, first, second, picks),
             _ => {}
         }
+        if let Some(permuted) = self.blend_then_permute(ty, &sources, picks) {
+            return permuted;
+        }
         let halves = [&picks[..half], &picks[half..]];
         if halves.iter().all(|half| sources_of(half).len() < sources.len()) {
             let parts = halves.map(|picks| self.gather(self.with_lanes(ty, half as u32), picks));
@@ -138,6 +141,26 @@ impl Legalizer<'_, '_> {
         let blend: Picks =
             (0..).zip(picks).map(|(lane, pick)| pick.map(|(source, _)| (part_of(source), lane))).collect();
         self.gather(ty, &blend)
+    }
+
+    /// Where no two picks are from the same place, as in taking every third lane, blends bring them into one register.
+    /// That pays for the widest registers, which have cheap blends, and whose other shuffles of two sources are dear.
+    fn blend_then_permute(&self, ty: Type, sources: &[Val], picks: &[Option<(Val, u32)>]) -> Option<Val> {
+        if sources[0].ty != ty || self.total_bits(ty) <= 128 || self.bits(ty) < 32 {
+            return None;
+        }
+        let mut in_place: Picks = SmallVec::from_elem(None, picks.len());
+        for &(source, lane) in picks.iter().flatten() {
+            if in_place[lane as usize].replace((source, lane)).is_some_and(|other| other.0 != source) {
+                return None;
+            }
+        }
+        let mut blended = sources[0];
+        for &source in &sources[1..] {
+            let keep = |pick: (Val, u32)| if pick.0 == source { pick } else { (blended, pick.1) };
+            blended = self.gather(ty, &in_place.iter().map(|pick| pick.map(keep)).collect::<Picks>());
+        }
+        Some(self.gather(ty, &picks.iter().map(|pick| pick.map(|(_, lane)| (blended, lane))).collect::<Picks>()))
     }
 
     fn permute(&self, ty: Type, source: Val, picks: &[Option<(Val, u32)>]) -> Val {

@@ -78,7 +78,8 @@ impl Case {
         };
         for (index, ((ty, actual), expected)) in self.decode(bytes).iter().zip(&trial.expected).enumerate() {
             let Some(expected) = expected else { continue };
-            let is_nan = |bits: &Int| ty.format().is_some_and(|format| Float::from_bits(format, bits.low_u128()).is_nan());
+            let is_nan =
+                |bits: &Int| ty.format().is_some_and(|format| Float::from_bits(format, bits.low_u128()).is_nan());
             if actual != expected && !(trial.allows_any_nan && is_nan(actual) && is_nan(expected)) {
                 return Some(format!("lane {index} is {}, not {}", hex(actual), hex(expected)));
             }
@@ -120,7 +121,8 @@ pub fn compare(cases: &[Case], trials: &[Vec<Trial>], level: &Level, compilers: 
     let outputs: Outputs = run(cases, trials, level, compilers);
     let (mut report, mut wrong) = (String::new(), 0);
     for ((case, trials), outputs) in cases.iter().zip(trials).zip(&outputs) {
-        let mut faults = trials.iter().zip(outputs).filter_map(|(trial, output)| Some((trial, case.fault(trial, output)?)));
+        let mut faults =
+            trials.iter().zip(outputs).filter_map(|(trial, output)| Some((trial, case.fault(trial, output)?)));
         let Some((trial, fault)) = faults.next() else { continue };
         wrong += 1;
         if wrong <= SHOWN {

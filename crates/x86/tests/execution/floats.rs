@@ -63,7 +63,8 @@ fn classes() {
 fn conversions() {
     let mut cases = Vec::new();
     for ty in all_floats() {
-        let widths: &[u32] = if ty.lanes.is_some() { &[1, 8, 16, 32, 64] } else { &[1, 8, 16, 25, 32, 54, 64, 65, 128, 129, 300] };
+        let widths: &[u32] =
+            if ty.lanes.is_some() { &[1, 8, 16, 32, 64] } else { &[1, 8, 16, 25, 32, 54, 64, 65, 128, 129, 300] };
         for integer in widths.iter().map(|&width| ty.of(int(width))) {
             for sign in ["s", "u"] {
                 cases.push(Case::new(&[integer], ty, format!("%r = {sign}itofp {integer} %a to {ty}")));
@@ -77,10 +78,15 @@ fn conversions() {
         }
         let bits = ty.of(int(ty.bits()));
         cases.push(Case::new(&[ty], bits, format!("%r = bitcast {ty} %a to {bits}")));
-        cases.push(Case::new(&[ty], ty, format!("%bits = bitcast {ty} %a to {bits}\n%r = bitcast {bits} %bits to {ty}")));
+        cases.push(Case::new(
+            &[ty],
+            ty,
+            format!("%bits = bitcast {ty} %a to {bits}\n%r = bitcast {bits} %bits to {ty}"),
+        ));
     }
     // Through any float of fewer bits, these are rounded to a tie, and from there the wrong way.
-    for (width, ty) in [(32, BFLOAT), (64, BFLOAT), (64, FLOAT), (128, BFLOAT), (200, FLOAT), (200, DOUBLE), (200, X87)] {
+    for (width, ty) in [(32, BFLOAT), (64, BFLOAT), (64, FLOAT), (128, BFLOAT), (200, FLOAT), (200, DOUBLE), (200, X87)]
+    {
         let (integer, precision) = (int(width), ty.format().unwrap().precision());
         let body = format!(
             "%base = zext i1 %a to {integer}\n%tie = shl {integer} {}, {}\n%above = or {integer} %tie, %base\n\

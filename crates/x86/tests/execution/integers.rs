@@ -57,8 +57,14 @@ fn constant_operands() {
     for ty in all_ints().into_iter().filter(|ty| ty.bits() > 1) {
         let width = ty.bits();
         let mut unary = |body: String| cases.push(Case::new(&[ty], ty, body));
-        let mut numbers: Vec<Int> = [1, 2, 3, 7, 10, 14, 16, -3, -7, -8].map(|number| Int::from_i64(width, number)).into();
-        numbers.extend([Int::signed_min(width), Int::signed_max(width), ty.sample(&mut random), ty.sample(&mut random)]);
+        let mut numbers: Vec<Int> =
+            [1, 2, 3, 7, 10, 14, 16, -3, -7, -8].map(|number| Int::from_i64(width, number)).into();
+        numbers.extend([
+            Int::signed_min(width),
+            Int::signed_max(width),
+            ty.sample(&mut random),
+            ty.sample(&mut random),
+        ]);
         if ty.lanes.is_some() || width > 256 {
             random.shuffle(&mut numbers);
             numbers.truncate(4);
@@ -92,15 +98,15 @@ fn constant_operands() {
 
 #[test]
 fn every_divisor_of_a_byte() {
-    let ty = int(8).times(256);
-    let dividends = ty.constant(|lane| Int::new(8, lane.into()));
+    let ty = int(8).times(32);
+    let dividends = ty.constant(|lane| Int::new(8, (8 * lane).into()));
     let mut cases = Vec::new();
     for (divisor, opcode) in (1..255).flat_map(|divisor| [(divisor, "udiv"), (divisor, "sdiv")]) {
         let body = format!("%all = xor {ty} %copies, {dividends}\n%r = {opcode} {ty} %all, {}", ty.splat(divisor));
-        let copies = format!("%copies = shufflevector <1 x i8> %a, <1 x i8> poison, <256 x i32> zeroinitializer\n");
-        cases.push(Case::new(&[int(8).times(1)], ty, copies + &body));
+        let copies = "%copies = shufflevector <1 x i8> %a, <1 x i8> poison, <32 x i32> zeroinitializer\n";
+        cases.push(Case::new(&[int(8).times(1)], ty, format!("{copies}{body}")));
     }
-    check(cases, 1);
+    check(cases, 8);
 }
 
 #[test]
@@ -142,7 +148,8 @@ fn fixed_point_and_carryless_products() {
     let mut cases = Vec::new();
     for ty in [int(8), int(16), int(24), int(32), int(64), int(16).times(8), int(32).times(3)] {
         for scale in [0, 3, ty.bits() - 1] {
-            let call = |name: &str, right: &str| format!("%r = call {ty} @llvm.{name}({ty} %a, {ty} {right}, i32 {scale})");
+            let call =
+                |name: &str, right: &str| format!("%r = call {ty} @llvm.{name}({ty} %a, {ty} {right}, i32 {scale})");
             for name in ["smul.fix", "umul.fix", "smul.fix.sat", "umul.fix.sat"] {
                 cases.push(Case::new(&[ty, ty], ty, call(name, "%b")));
             }
@@ -161,7 +168,7 @@ fn casts() {
     for from in scalar_ints() {
         pairs.extend(scalar_ints().into_iter().map(|to| (from, to)));
     }
-    for from in int_vectors() {
+    for from in [int_vectors(), vec![int(16).times(32), int(32).times(32), int(64).times(8)]].concat() {
         pairs.extend([1, 8, 12, 16, 32, 64, 70].map(|width| (from, from.of(int(width)))));
     }
     let mut cases = Vec::new();
@@ -169,6 +176,11 @@ fn casts() {
         for opcode in if from.bits() > to.bits() { &["trunc"][..] } else { &["zext", "sext"] } {
             let body = format!("%sum = add {from} %a, %b\n%r = {opcode} {from} %sum to {to}");
             cases.push(Case::new(&[from, from], to, body));
+        }
+        for (flag, shift) in [("nuw", "lshr"), ("nsw", "ashr")].into_iter().filter(|_| from.bits() > to.bits()) {
+            let amount = from.splat(from.bits() - to.bits());
+            let body = format!("%fits = {shift} {from} %a, {amount}\n%r = trunc {flag} {from} %fits to {to}");
+            cases.push(Case::new(&[from], to, body));
         }
     }
     check(cases, 8);

@@ -57,14 +57,16 @@ fn loads_and_stores() {
 #[test]
 fn blocks() {
     let mut cases = Vec::new();
-    let lengths = (0..=9).chain([12, 15, 16, 17, 23, 31, 32, 33, 47, 64, 65, 100]).map(|length| (100, length.to_string()));
+    let lengths =
+        (0..=9).chain([12, 15, 16, 17, 23, 31, 32, 33, 47, 64, 65, 100]).map(|length| (100, length.to_string()));
     for (room, length) in lengths.chain([(100, "%length".into()), (300, "300".into()), (600, "590".into())]) {
         for name in ["memcpy", "memcpy.inline", "memmove", "memset", "memset.inline"] {
             for (from, to) in [(1, room + 2), (5, 2), (2, 5)].into_iter().take(if name == "memmove" { 3 } else { 1 }) {
                 let source = if name.starts_with("memset") { "i8 %c" } else { "ptr %from" };
                 let call = |is_volatile: bool| {
                     let start = format!("%length = zext i6 %b to i64\n{}{}", at("from", from), at("to", to));
-                    let body = format!("{start}call void @llvm.{name}(ptr %to, {source}, i64 {length}, i1 {is_volatile})");
+                    let body =
+                        format!("{start}call void @llvm.{name}(ptr %to, {source}, i64 {length}, i1 {is_volatile})");
                     on_buffer(2 * room + 4, &[int(6), int(8)], None, &body)
                 };
                 if room > 100 {
@@ -98,13 +100,17 @@ fn masked_accesses() {
             );
             for active in ["%c".into(), mask.splat(1), mask.constant(|lane| sloyd_ir::Int::new(8, (lane + 1).into()))] {
                 let mut add = |value: Option<Ty>, call: String| {
-                    let case = on_buffer(16 * element.bytes() as u32, &[ty, mask, indices], value, &format!("{start}{call}"));
+                    let case =
+                        on_buffer(16 * element.bytes() as u32, &[ty, mask, indices], value, &format!("{start}{call}"));
                     let is_modelled = !call.contains("expand") && !call.contains("compress");
                     cases.push(if is_modelled { case } else { case.judged_by_llc() });
                 };
                 let (near, far) = ("ptr align 1 %buffer".to_string(), format!("{pointers} align 1 %p"));
                 for (name, address) in [("load", &near), ("gather", &far), ("expandload", &near)] {
-                    add(Some(ty), format!("%value = call {ty} @llvm.masked.{name}({address}, {mask} {active}, {ty} %b)"));
+                    add(
+                        Some(ty),
+                        format!("%value = call {ty} @llvm.masked.{name}({address}, {mask} {active}, {ty} %b)"),
+                    );
                 }
                 for (name, address) in [("store", &near), ("scatter", &far), ("compressstore", &near)] {
                     add(None, format!("call void @llvm.masked.{name}({ty} %b, {address}, {mask} {active})"));
@@ -134,7 +140,7 @@ fn atomics() {
             add(Some(ty), format!("%value = load atomic {ty}, ptr %p acquire, align {align}"));
             add(None, format!("store atomic {ty} %b, ptr %p seq_cst, align {align}"));
             // `llc` cannot compile these on `fp128`.
- for &operation in RmwOp::ALL.iter().filter(|_| ty != QUAD) {
+            for &operation in RmwOp::ALL.iter().filter(|_| ty != QUAD) {
                 // The bits of a NaN are open, as is in `llc` the sign of the lesser zero.
                 let is_exact = !operation.is_float() && ty.format().is_none() || operation == RmwOp::Xchg;
                 let change = format!("atomicrmw {operation} ptr %p, {ty} %b acq_rel, align {align}");
@@ -177,6 +183,7 @@ fn constant_expressions() {
         "%p = call ptr @llvm.load.relative(ptr @numbers, i32 12)\n%x = load i8, ptr %p\n%r = zext i8 %x to i64".into(),
     ];
     let support = "@numbers = constant [8 x i32] [i32 1, i32 2, i32 3, i32 4, i32 5, i32 6, i32 7, i32 8]\n";
-    let case = |body: String| Case { support: vec![support.into()], ..Case::new(&[int(64)], int(64), body).judged_by_llc() };
+    let case =
+        |body: String| Case { support: vec![support.into()], ..Case::new(&[int(64)], int(64), body).judged_by_llc() };
     check(bodies.map(case).into(), 8);
 }

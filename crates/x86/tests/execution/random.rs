@@ -103,7 +103,8 @@ impl Writer {
             return value;
         }
         let first = self.define(format!("insertelement {to} zeroinitializer, {shaped} {value}, i32 0"));
-        let order = to.of(int(32)).constant(|_| sloyd_ir::Int::new(32, u64::from(to.count() > 1 && self.random.u32(..4) == 0)));
+        let order =
+            to.of(int(32)).constant(|_| sloyd_ir::Int::new(32, u64::from(to.count() > 1 && self.random.u32(..4) == 0)));
         self.define(format!("shufflevector {to} {first}, {to} poison, {} {order}", to.of(int(32))))
     }
 
@@ -139,16 +140,22 @@ impl Writer {
                 };
                 format!("{} {ty} {a}, {divisor}", self.pick(&["udiv", "sdiv", "urem", "srem"]))
             }
-            9 => match self.pick(&["smin", "umax", "uadd.sat", "ssub.sat", "ctlz", "cttz", "abs", "ctpop", "fshl", "fshr"]) {
+            9 => match self
+                .pick(&["smin", "umax", "uadd.sat", "ssub.sat", "ctlz", "cttz", "abs", "ctpop", "fshl", "fshr"])
+            {
                 name @ ("ctlz" | "cttz" | "abs") => format!("call {ty} @llvm.{name}({ty} {a}, i1 false)"),
                 "ctpop" => format!("call {ty} @llvm.ctpop({ty} {a})"),
-                name @ ("fshl" | "fshr") => format!("call {ty} @llvm.{name}({ty} {a}, {ty} {b}, {ty} {})", self.operand(ty)),
+                name @ ("fshl" | "fshr") => {
+                    format!("call {ty} @llvm.{name}({ty} {a}, {ty} {b}, {ty} {})", self.operand(ty))
+                }
                 name => format!("call {ty} @llvm.{name}({ty} {a}, {ty} {b})"),
             },
             10 => {
-                let (name, pair) = (self.pick(&["sadd", "uadd", "ssub", "usub", "smul", "umul"]), struct_of(&[ty, ty.mask()]));
+                let (name, pair) =
+                    (self.pick(&["sadd", "uadd", "ssub", "usub", "smul", "umul"]), struct_of(&[ty, ty.mask()]));
                 let both = self.define(format!("call {pair} @llvm.{name}.with.overflow({ty} {a}, {ty} {b})"));
-                let [value, overflows] = [0, 1].map(|field| self.define(format!("extractvalue {pair} {both}, {field}")));
+                let [value, overflows] =
+                    [0, 1].map(|field| self.define(format!("extractvalue {pair} {both}, {field}")));
                 format!("select {} {overflows}, {ty} {b}, {ty} {value}", ty.mask())
             }
             _ if ty.bits().is_multiple_of(8) && ty.bytes() <= BUFFER as usize => {
@@ -213,7 +220,8 @@ impl Writer {
                 return self.variables[target].1 = self.convert(ty.mask(), test, ty);
             }
             5 | 6 if ty.lanes.is_some() => {
-                let order = ty.of(int(32)).constant(|_| sloyd_ir::Int::new(32, self.random.u64(..u64::from(2 * ty.count()))));
+                let order =
+                    ty.of(int(32)).constant(|_| sloyd_ir::Int::new(32, self.random.u64(..u64::from(2 * ty.count()))));
                 format!("shufflevector {ty} {a}, {ty} {b}, {} {order}", ty.of(int(32)))
             }
             7 if ty.lanes.is_some() => {
@@ -269,7 +277,8 @@ impl Writer {
         self.start_block(&join);
         for (index, (ty, value)) in before.iter().enumerate() {
             if ends.iter().any(|(variables, _)| variables[index].1 != *value) {
-                let entries: Vec<String> = ends.iter().map(|(values, from)| format!("[{}, %{from}]", values[index].1)).collect();
+                let entries: Vec<String> =
+                    ends.iter().map(|(values, from)| format!("[{}, %{from}]", values[index].1)).collect();
                 self.variables[index].1 = self.define(format!("phi {ty} {}", entries.join(", ")));
             }
         }
@@ -308,7 +317,11 @@ fn palette(random: &mut Rng) -> Vec<Ty> {
     let (has_vectors, has_rare) = (random.u32(..3) == 0, random.u32(..3) == 0);
     let one = |_| {
         let ty = if has_rare && random.u32(..3) == 0 { random.choice(rare) } else { random.choice(common) }.unwrap();
-        if has_vectors && ty.bits() <= 64 && random.bool() { ty.times(random.choice([2, 3, 4, 4, 8, 16]).unwrap()) } else { ty }
+        if has_vectors && ty.bits() <= 64 && random.bool() {
+            ty.times(random.choice([2, 3, 4, 4, 8, 16]).unwrap())
+        } else {
+            ty
+        }
     };
     (0..5).map(one).collect()
 }
@@ -355,7 +368,8 @@ fn functions_behave_as_interpreted() {
     let levels: Vec<_> = LEVELS.iter().filter(|level| level.is_available()).collect();
     let (mut written, mut checked) = (0, 0);
     for batch in seeds.start / BATCH..seeds.end.div_ceil(BATCH) {
-        let cases = chosen((seeds.start.max(batch * BATCH)..seeds.end.min((batch + 1) * BATCH)).map(function).collect());
+        let cases =
+            chosen((seeds.start.max(batch * BATCH)..seeds.end.min((batch + 1) * BATCH)).map(function).collect());
         let trials = trials(&cases, INPUTS);
         for optimization in [0, 2] {
             compare(&cases, &trials, levels[batch as usize % levels.len()], [Compiler::Sloyd(optimization); 2]);

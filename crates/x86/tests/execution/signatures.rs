@@ -27,7 +27,12 @@ fn echo(params: &[Ty], returned: &[usize]) -> Case {
         let mut previous = "poison".to_string();
         for (field, &index) in returned.iter().enumerate() {
             let next = if field + 1 == returned.len() { "%r".into() } else { format!("%step{field}") };
-            body += &format!("{next} = insertvalue {} {previous}, {} %{}, {field}\n", struct_of(&results), params[index], name(index));
+            body += &format!(
+                "{next} = insertvalue {} {previous}, {} %{}, {field}\n",
+                struct_of(&results),
+                params[index],
+                name(index)
+            );
             previous = next;
         }
     }
@@ -60,8 +65,11 @@ fn calls_with_llc() {
 #[test]
 fn forwarded_results() {
     let mut cases = Vec::new();
-    for (number, ty) in [int(24), int(96), int(300), int(32).times(3), int(64).times(16), int(1).times(4)].iter().enumerate() {
-        let support = format!("define {ty} @twice{number}({ty} %x) noinline {{\n%y = add {ty} %x, %x\nret {ty} %y\n}}\n");
+    for (number, ty) in
+        [int(24), int(96), int(300), int(32).times(3), int(64).times(16), int(1).times(4)].iter().enumerate()
+    {
+        let support =
+            format!("define {ty} @twice{number}({ty} %x) noinline {{\n%y = add {ty} %x, %x\nret {ty} %y\n}}\n");
         let call = format!("{ty} @twice{number}({ty} %a)");
         let invoke = format!(
             "%x = invoke {call} to label %end unwind label %pad\npad:\nlandingpad {{ ptr, i32 }} cleanup\nbr label %end\n\
@@ -70,7 +78,11 @@ fn forwarded_results() {
         for body in [format!("%r = tail call {call}"), format!("%r = musttail call {call}"), invoke] {
             let case = Case::new(&[*ty], *ty, body).meaning(format!("%r = add {ty} %a, %a"));
             let attributes = "personality ptr @__gcc_personality_v0";
-            cases.push(Case { support: vec![support.clone(), "declare i32 @__gcc_personality_v0(...)\n".into()], attributes, ..case });
+            cases.push(Case {
+                support: vec![support.clone(), "declare i32 @__gcc_personality_v0(...)\n".into()],
+                attributes,
+                ..case
+            });
         }
     }
     crate::case::check(cases, 4);

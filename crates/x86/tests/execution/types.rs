@@ -117,7 +117,8 @@ impl Ty {
     pub fn constant(self, mut lane: impl FnMut(u32) -> Int) -> String {
         let mut number = |index: u32| {
             let value = lane(index);
-            if value.width() < self.bits() { value.sext(self.bits()) } else { value.trunc(self.bits()) }.to_unsigned_string()
+            if value.width() < self.bits() { value.sext(self.bits()) } else { value.trunc(self.bits()) }
+                .to_unsigned_string()
         };
         let Some(count) = self.lanes else { return number(0) };
         let lanes: Vec<String> = (0..count).map(|index| format!("{} {}", self.scalar(), number(index))).collect();

@@ -32,6 +32,7 @@ fn shuffles() {
         add(count, &mut |_| Some(count - 1));
         add(count, &mut |lane| Some(count - 1 - lane));
         add(count, &mut |lane| Some(lane + 1));
+        add(count, &mut |lane| Some(lane + count - 1));
         add(count, &mut |lane| Some(lane + lane % 2 * count));
         add(2 * count, &mut Some);
         add(2 * count, &mut |lane| Some(lane / 2 + lane % 2 * count));
@@ -108,7 +109,8 @@ fn masks_of_mixed_widths() {
             let (mask, bits) = (x.mask(), int(count));
             let test = |ty: Ty| if ty.format().is_some() { "fcmp olt" } else { "icmp slt" };
             let start = format!("%p = {} {x} %a, %b\n%q = {} {y} %c, %d\n", test(x), test(y));
-            let mut add = |result: Ty, rest: String| cases.push(Case::new(&[x, x, y, y], result, format!("{start}{rest}")));
+            let mut add =
+                |result: Ty, rest: String| cases.push(Case::new(&[x, x, y, y], result, format!("{start}{rest}")));
             add(y, format!("%r = select {mask} %p, {y} %c, {y} %d"));
             add(bits, format!("%both = xor {mask} %p, %q\n%r = bitcast {mask} %both to {bits}"));
             add(
@@ -130,7 +132,11 @@ fn reductions() {
     let mut cases = Vec::new();
     for ty in all_vectors() {
         let element = ty.scalar();
-        let names = if ty.format().is_some() { "fmin fmax fminimum fmaximum" } else { "add mul and or xor smin smax umin umax" };
+        let names = if ty.format().is_some() {
+            "fmin fmax fminimum fmaximum"
+        } else {
+            "add mul and or xor smin smax umin umax"
+        };
         for name in names.split(' ') {
             cases.push(Case::new(&[ty], element, format!("%r = call {element} @llvm.vector.reduce.{name}({ty} %a)")));
         }
@@ -148,10 +154,65 @@ fn reductions() {
     check(cases, 16);
 }
 
+/// Each idiom, and beside it what is almost one.
+#[test]
+fn idioms() {
+    let mut cases = Vec::new();
+    for (narrow, wide) in [(8, 16), (8, 32), (8, 64), (16, 24), (16, 32), (16, 64), (32, 64)] {
+        for count in [3, 4, 8, 12, 16, 32] {
+            let (small, large) = (int(narrow).times(count), int(wide).times(count));
+            let (element, mask, all) = (large.scalar(), small.mask(), (1_i64 << narrow) - 1);
+            let mut add = |result: Ty, extension: &str, rest: String| {
+                let start = format!("%x = {extension} {small} %a to {large}\n%y = {extension} {small} %b to {large}\n");
+                cases.push(Case::new(&[small, small, large], result, start + &rest));
+            };
+            let shifted = |value: &str, amount: u32| {
+                format!("%down = lshr {large} {value}, {}\n%r = trunc {large} %down to {small}", large.splat(amount))
+            };
+            let distance = format!("%d = sub {large} %x, %y\n%t = call {large} @llvm.abs({large} %d, i1 false)\n");
+            for extension in ["zext", "sext"] {
+                for bias in [1, 2] {
+                    let sum = format!("%s = add {large} %x, {}\n%t = add {large} %s, %y\n", large.splat(bias));
+                    add(small, extension, sum + &shifted("%t", 1));
+                }
+                for factor in ["%y".into(), large.splat(all), large.splat(-3)] {
+                    add(small, extension, format!("%t = mul {large} %x, {factor}\n{}", shifted("%t", narrow)));
+                }
+                add(large, extension, format!("{distance}%r = add {large} %t, %c"));
+                for term in [
+                    &distance,
+                    &format!("%t = mul {large} %x, %y\n"),
+                    &format!("%t = {extension} {small} %a to {large}\n"),
+                ] {
+                    let sum =
+                        format!("%s = add {large} %t, %c\n%r = call {element} @llvm.vector.reduce.add({large} %s)");
+                    add(element, extension, format!("{term}{sum}"));
+                }
+            }
+            for (least, most) in [(0, all), (-all / 2 - 1, all / 2), (0, all / 2), (-1, all)] {
+                for (inner, outer) in [("smax", "smin"), ("smax", "umin"), ("smin", "smax")] {
+                    let [first, second] =
+                        if inner == "smax" { [least, most] } else { [most, least] }.map(|bound| large.splat(bound));
+                    let clamp = format!(
+                        "%s = call {large} @llvm.{inner}({large} %c, {large} {first})\n\
+                         %t = call {large} @llvm.{outer}({large} %s, {large} {second})\n%r = trunc {large} %t to {small}"
+                    );
+                    add(small, "zext", clamp);
+                }
+            }
+            add(small, "sext", format!("%t = mul {large} %x, %c\n%r = trunc {large} %t to {small}"));
+            let test = format!("%p = icmp ult {small} %a, %b\n%t = zext {mask} %p to {large}\n");
+            add(large, "zext", format!("{test}%r = add {large} %t, %c"));
+        }
+    }
+    check(cases, 4);
+}
+
 #[test]
 fn intrinsics() {
     let mut cases = Vec::new();
-    for ty in [int(1).times(8), int(8).times(4), int(16).times(16), int(32).times(6), int(64).times(4), FLOAT.times(8)] {
+    for ty in [int(1).times(8), int(8).times(4), int(16).times(16), int(32).times(6), int(64).times(4), FLOAT.times(8)]
+    {
         let (count, mask, element) = (ty.count(), ty.mask(), ty.scalar());
         let (half, double) = (ty.times(count / 2), ty.times(2 * count));
         let mut call = |name: &str, params: &[Ty], results: &[Ty], immediate: &str, is_judged_by_llc: bool| {
@@ -173,7 +234,7 @@ fn intrinsics() {
         call("experimental.cttz.elts", &[mask], &[int(32)], ", i1 false", true);
         if ty.bits() > 1 && count.is_power_of_two() {
             call("experimental.vector.compress", &[ty, mask, ty], &[ty], "", true);
-            }
+        }
         let (mut last, mut chain) = ("%c".to_string(), String::new());
         for lane in 0..count {
             chain += &format!(
@@ -182,8 +243,12 @@ fn intrinsics() {
             );
             last = format!("%last{lane}");
         }
-        let body = format!("%r = call {element} @llvm.experimental.vector.extract.last.active({ty} %a, {mask} %b, {element} %c)");
-        cases.push(Case::new(&[ty, mask, element], element, body).meaning(format!("{chain}%r = freeze {element} {last}")));
+        let body = format!(
+            "%r = call {element} @llvm.experimental.vector.extract.last.active({ty} %a, {mask} %b, {element} %c)"
+        );
+        cases.push(
+            Case::new(&[ty, mask, element], element, body).meaning(format!("{chain}%r = freeze {element} {last}")),
+        );
         if ty.bits() > 1 && ty.format().is_none() {
             let steps = format!("%r = or {ty} zeroinitializer, {}", ty.constant(|lane| Int::new(32, lane.into())));
             cases.push(Case::new(&[], ty, format!("%r = call {ty} @llvm.stepvector()")).meaning(steps));
