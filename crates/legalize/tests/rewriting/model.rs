@@ -1,7 +1,7 @@
 //! A processor to legalize for, and a whole module's way through the crate.
 
 use sloyd_ir::{Context, GlobalId, Intrinsic, Module, Opcode, Type};
-use sloyd_legalize::{Legality, legalize};
+use sloyd_legalize::{Legality, VectorOp, legalize};
 
 /// One with 128-bit vectors and nothing optional, or one with 256 bits and most of it.
 struct Model<'a> {
@@ -30,6 +30,14 @@ impl Legality for Model<'_> {
                 MaskedLoad | MaskedStore => is_float || element == Type::I32 || element == Type::I64,
                 _ => false,
             }
+    }
+
+    fn vector_intrinsic(&self, op: VectorOp, ty: Type) -> Option<&'static str> {
+        match (op, self.cx.scalar_width(ty)?, self.cx.lanes(ty)?.count) {
+            (VectorOp::RoundedAverage, 8, 16) => Some("llvm.x86.sse2.pavg.b"),
+            (VectorOp::SumOfDifferences, 8, 16) => Some("llvm.x86.sse2.psad.bw"),
+            _ => None,
+        }
     }
 
     fn returns_in_registers(&self, parts: &[Type]) -> bool {
