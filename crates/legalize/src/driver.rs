@@ -31,6 +31,8 @@ pub struct Legalizer<'a, 'e> {
     pub idioms: FxHashMap<Inst, Idiom>,
     /// The parts of values.
     pub pool: RefCell<Vec<Val>>,
+    /// For parts that an insertion made, by their position, that instruction.
+    pub inserters: RefCell<FxHashMap<u32, Inst>>,
     /// What stands for each instruction of an illegal type.
     pub rewritten: RefCell<FxHashMap<Inst, Val>>,
     /// For the `zext` of a mask, its `sext`.
@@ -152,6 +154,7 @@ impl<'a, 'e> Legalizer<'a, 'e> {
             editor: RefCell::new(editor),
             wanted_mask_bits: Cell::default(),
             pool: RefCell::default(),
+            inserters: RefCell::default(),
             rewritten: RefCell::default(),
             counted_masks: RefCell::default(),
             declarations: RefCell::default(),
@@ -214,6 +217,9 @@ impl<'a, 'e> Legalizer<'a, 'e> {
     }
 
     pub fn check_type(&self, ty: Type) -> Result<(), String> {
+        if self.is_too_large(ty) {
+            return Err(format!("values as large as {}", self.type_name(ty)));
+        }
         if self.form(ty) == Form::Unsupported {
             return Err(format!("values of type {}", self.type_name(ty)));
         }

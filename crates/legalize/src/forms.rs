@@ -6,6 +6,9 @@ use crate::Legality;
 
 pub const I128: Type = Type::int(128);
 
+/// As many as the widest integer has limbs.
+const MAX_PIECES: u64 = Type::MAX_INT_WIDTH as u64 / 64;
+
 /// How a value of some type is held. What holds it may be illegal in turn: `<3 x ptr>` is held in a `<3 x i64>`, and that
 /// in two `<2 x i64>`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -54,9 +57,36 @@ impl<'a> Target<'a> {
             TypeKind::Float(FloatFormat::PpcDoubleDouble) | TypeKind::X86Amx | TypeKind::Target(_) => Form::Unsupported,
             TypeKind::Vector(element, lanes) => self.vector_form(element, lanes),
             TypeKind::Array(_, 0) => Form::Legal,
+            TypeKind::Array(..) | TypeKind::Struct(_) if self.is_too_large(ty) => Form::Unsupported,
             TypeKind::Array(element, _) => self.aggregate_form(&[element]),
             TypeKind::Struct(structure) => self.aggregate_form(&structure.fields),
             _ => Form::Legal,
+        }
+    }
+
+    /// Whether a value has more pieces than it makes sense to write code for.
+    pub fn is_too_large(&self, ty: Type) -> bool {
+        self.pieces(ty) > MAX_PIECES
+    }
+
+    /// The lanes, fields and limbs in a type, counted only until they are too many.
+    fn pieces(&self, ty: Type) -> u64 {
+        match self.cx.type_kind(ty) {
+            TypeKind::Int(width) => width.div_ceil(64).into(),
+            TypeKind::Float(format) => format.bits().div_ceil(64).into(),
+            TypeKind::Vector(element, lanes) => self.pieces(element) * u64::from(lanes.count),
+            TypeKind::Array(element, length) => self.pieces(element).saturating_mul(length).max(1),
+            TypeKind::Struct(structure) => {
+                let mut sum: u64 = 0;
+                for &field in &structure.fields {
+                    sum = sum.saturating_add(self.pieces(field));
+                    if sum > MAX_PIECES {
+                        break;
+                    }
+                }
+                sum.max(1)
+            }
+            _ => 1,
         }
     }
 

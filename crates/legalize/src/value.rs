@@ -223,9 +223,29 @@ impl Legalizer<'_, '_> {
             let (outer, inner) = (self.whole(aggregate), self.whole(field));
             return Val::new(aggregate.ty, self.editor().insert_value(outer, inner, path));
         }
-        let mut fields = self.parts(aggregate);
-        fields[first as usize] = self.insert_value(fields[first as usize], field, rest);
-        self.join(aggregate.ty, &fields)
+        self.with_part(aggregate, first, self.insert_value(self.part(aggregate, first), field, rest))
+    }
+
+    /// A value with one part changed. Along a chain of insertions that is done in place, to keep the time linear.
+    pub fn with_part(&self, value: Val, index: u32, part: Val) -> Val {
+        let inst = self.current.get();
+        let (is_insertion, link) = {
+            let editor = self.editor();
+            let is_insertion = matches!(editor[inst].opcode, Opcode::InsertValue | Opcode::InsertElement);
+            let previous = editor.operands(inst).first().and_then(|operand| operand.as_inst());
+            (is_insertion, previous.filter(|&previous| is_insertion && editor.has_one_use(previous)))
+        };
+        let changed = match value.repr {
+            Repr::Parts(start) if link.is_some() && self.inserters.borrow().get(&start) == link.as_ref() => {
+                self.pool.borrow_mut()[(start + index) as usize] = part;
+                value
+            }
+            _ => self.join_with(value.ty, |at| if at == index { part } else { self.part(value, at) }),
+        };
+        if is_insertion && let Repr::Parts(start) = changed.repr {
+            self.inserters.borrow_mut().insert(start, inst);
+        }
+        changed
     }
 
     /// Appends the legal values that hold a value. Its masks get the lanes that [`Self::preferred_mask_bits`] gives.

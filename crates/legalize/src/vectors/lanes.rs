@@ -85,7 +85,7 @@ impl Legalizer<'_, '_> {
                 return self.hold(ty, self.insert(holder, scalar, lane), HighBits::Any);
             }
         };
-        self.join_with(ty, |at| if at == index { part } else { self.part(vector, at) })
+        self.with_part(vector, index, part)
     }
 
     /// The vector of these scalars.

@@ -78,6 +78,11 @@ fn what_cannot_be_compiled_is_named() {
     let refusals = [
         ("define void @f(<vscale x 4 x i32> %v) { ret void }", "values of type <vscale x 4 x i32>"),
         ("define void @f(ptr %p) { store ppc_fp128 poison, ptr %p\n ret void }", "values of type ppc_fp128"),
+        ("define void @f(<2147483648 x i32> %v) { ret void }", "values as large as <2147483648 x i32>"),
+        (
+            "define void @f(ptr %p) { load volatile [4 x [99999 x {}]], ptr %p\n ret void }",
+            "values as large as [4 x [99999 x {}]]",
+        ),
         ("define i64 @f() { %n = call i64 @llvm.coro.size.i64()\n ret i64 %n }", "the intrinsic llvm.coro.size"),
         ("define void @f(ptr %p) { %x = va_arg ptr %p, i24\n ret void }", "`va_arg` of type i24"),
         (

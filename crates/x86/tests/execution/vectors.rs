@@ -62,6 +62,15 @@ fn single_lanes() {
             cases.push(Case::new(&params, element, format!("{start}%r = extractelement {ty} %a, {index}")));
             cases.push(Case::new(&params, ty, format!("{start}%r = insertelement {ty} %a, {element} %b, {index}")));
         }
+        // A chain of insertions, one of whose links is used again.
+        let body = format!(
+            "%one = insertelement {ty} %a, {element} %b, i32 0\n%two = insertelement {ty} %one, {element} %c, i32 {0}\n\
+             %three = insertelement {ty} %two, {element} %b, i32 {0}\n%four = insertelement {ty} %three, {element} %c, i32 0\n\
+             %first = insertvalue {1} poison, {ty} %two, 0\n%r = insertvalue {1} %first, {ty} %four, 1",
+            count - 1,
+            struct_of(&[ty, ty])
+        );
+        cases.push(Case::with_results(&[ty, element, element], &[ty, ty], body));
         // An index beyond the lanes gives poison, but must not touch memory that is not there.
         let body = format!(
             "%new = insertelement {ty} %a, {element} %b, i64 %c\n%lane = extractelement {ty} %new, i64 %c\n\
