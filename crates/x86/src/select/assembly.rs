@@ -162,10 +162,16 @@ impl X86Selector<'_> {
         if let Some(number) = self.number(value) {
             return Some(Substitute::Number(number));
         }
-        let mut constant = value.as_const()?;
-        if let Some(cast) = self.cx.as_expr(constant).filter(|expression| expression.opcode == Opcode::PtrToInt) {
-            constant = cast.operands[0];
+        // Legalization has made instructions of the constant expressions around an address.
+        let function = self.function;
+        if let Some(sum) = function.as_op(value, Opcode::Add) {
+            let (addend, cast) =
+                (self.number(function.operand(sum, 1))?, function.as_op(function.operand(sum, 0), Opcode::PtrToInt)?);
+            let Substitute::Address(referent, offset) = self.as_substitute(cast.into())? else { return None };
+            return Some(Substitute::Address(referent, offset.wrapping_add(addend)));
         }
+        let constant =
+            function.as_op(value, Opcode::PtrToInt).map_or(value, |cast| function.operand(cast, 0)).as_const()?;
         let displaced = self.type_of(constant).is_ptr().then(|| self.function.displaced(constant.into()))?;
         match self.cx.const_kind(displaced.base.as_const()?) {
             ConstKind::Global(id) => Some(Substitute::Address(Referent::Global(id), displaced.offset)),

@@ -180,6 +180,14 @@ fn constant_expressions() {
         ),
         format!("%x = load i8, ptr inttoptr (i64 add ({}, i64 4) to ptr)\n%r = zext i8 %x to i64", address(&first, "i64")),
         "%slot = alloca i64\ncall void @llvm.memcpy(ptr %slot, ptr @numbers, i32 8, i1 false)\n%r = load i64, ptr %slot".into(),
+        format!(
+            "%x = call i32 asm \"movl ${{1:c}}(%rip), $0\", \"=r,i\"({})\n%r = zext i32 %x to i64",
+            address(&first, "i64")
+        ),
+        format!(
+            "%x = call i32 asm \"movl ${{1:c}}(%rip), $0\", \"=r,i\"(i64 add ({}, i64 8))\n%r = zext i32 %x to i64",
+            address(&first, "i64")
+        ),
         "%p = call ptr @llvm.load.relative(ptr @numbers, i32 12)\n%x = load i8, ptr %p\n%r = zext i8 %x to i64".into(),
     ];
     let support = "@numbers = constant [8 x i32] [i32 1, i32 2, i32 3, i32 4, i32 5, i32 6, i32 7, i32 8]\n";

@@ -83,6 +83,11 @@ fn compile(text: &str, level: &Level, compiler: Compiler, object: &Path) {
     let (cpu, features) = (level.cpu.into(), level.features.into());
     let options = Options { level: optimization, cpu, features, checks_allocation: true, ..Options::default() };
     match compile_module(&mut parse(text), &X86, &options, FileType::Object) {
+        Ok(output) if output.file_type == FileType::Assembly => {
+            let source = object.with_extension("s");
+            std::fs::write(&source, output.bytes).unwrap();
+            execute(Command::new("as").arg(source).arg("-o").arg(object));
+        }
         Ok(output) => std::fs::write(object, output.bytes).unwrap(),
         Err(message) => panic!("{message}, for {level:?} by {compiler:?}, in {}", saved(text).display()),
     }

@@ -61,6 +61,19 @@ fn calls_with_llc() {
     }
 }
 
+#[test]
+fn operands_of_assembly() {
+    let mut cases = Vec::new();
+    for (ty, class) in [(int(24), "r"), (int(48), "r"), (FLOAT.times(3), "x"), (HALF.times(8), "x")] {
+        let one = format!("%r = call {ty} asm \"\", \"={class},0\"({ty} %a)");
+        cases.push(Case::new(&[ty], ty, one).meaning(format!("%r = freeze {ty} %a")));
+        let swap = format!("%r = call {} asm \"\", \"={class},={class},1,0\"({ty} %a, {ty} %b)", struct_of(&[ty, ty]));
+        let swapped = Case { is_judged_by_llc: false, ..echo(&[ty, ty], &[1, 0]) };
+        cases.push(Case { body: swap, reference: Some(swapped.body.clone()), ..swapped });
+    }
+    crate::case::check(cases, 4);
+}
+
 /// Results that are converted or go through memory come back through tail calls and `invoke`.
 #[test]
 fn forwarded_results() {
