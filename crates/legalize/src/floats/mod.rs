@@ -14,6 +14,7 @@ pub use library::math_function;
 
 use crate::build::{Op, Operand};
 use crate::driver::Legalizer;
+use crate::forms::is_vector_float;
 use crate::value::{Val, Vals};
 
 pub const HALF: Type = Type::float(FloatFormat::Half);
@@ -116,10 +117,7 @@ impl Legalizer<'_, '_> {
         let ignores_ties = flags.contains(Flags::NSZ) || constant(b).is_some_and(|known| !known.is_zero());
         let mut result = choose(a, b);
         if !ignores_ties {
-            // Tied floats differ at most in their signs.
-            let merge = if is_minimum { Opcode::Or } else { Opcode::And };
-            let tied = self.bitcast(self.binary(merge, self.float_bits(a), self.float_bits(b)), a.ty);
-            result = self.select(self.compare(Predicate::FOeq, a, b), tied, result);
+            result = self.break_ties(is_minimum, a, b, result);
         }
         match nan_wins {
             _ if flags.contains(Flags::NNAN) => result,
@@ -127,6 +125,22 @@ impl Legalizer<'_, '_> {
             false if constant(b).is_some() => result,
             false => self.select(is_nan(b), a, result),
         }
+    }
+
+    /// Gives `chosen` the right sign where it is `b` for being equal to `a`, from which it differs at most in that.
+    fn break_ties(&self, is_minimum: bool, a: Val, b: Val, chosen: Val) -> Val {
+        if is_vector_float(a.ty) {
+            // As lanes, the scalars stay in their registers.
+            let [a, b, chosen] = [a, b, chosen].map(|value| self.insert(self.poison(self.vector(a.ty, 2)), value, 0));
+            return self.extract(self.break_ties(is_minimum, a, b, chosen), 0);
+        }
+        let [first, bits] = [a, chosen].map(|value| self.float_bits(value));
+        let is_tied = self.sext(self.compare(Predicate::FOeq, a, b), bits.ty);
+        let merged = match is_minimum {
+            true => self.or(bits, self.and(is_tied, first)),
+            false => self.and(bits, self.not(self.and(is_tied, self.not(first)))),
+        };
+        self.bitcast(merged, a.ty)
     }
 
     /// `powi`. A constant exponent gives a chain of squarings.
