@@ -45,7 +45,8 @@ pub fn function_text(
     let mut cfi = compiled.cfi.iter().filter(|_| has_cfi).peekable();
     let mut rows = rows.unwrap_or_default().iter().peekable();
     let mut labels = labels.into_iter().peekable();
-    let mut paddings = compiled.paddings.iter().peekable();
+    // One label would have to stand both before an empty padding and after it, and the assembler's need not be empty.
+    let mut paddings = compiled.paddings.iter().filter(|(range, _)| !range.is_empty()).peekable();
     let mut statements = compiled.inline_assembly.iter().zip(code.earlier_statements..).peekable();
     let mut writer = FunctionWriter { object, spelling, code, names: code.assembly_names.iter(), out: Vec::new() };
     if has_cfi {
@@ -55,9 +56,11 @@ pub fn function_text(
     let end = (compiled.code.len() as u32, listing.text.len());
     for &(offset, text_end) in listing.instructions.iter().chain([&end]) {
         let text = &listing.text[std::mem::replace(&mut written, text_end)..text_end];
-        // A rule may be for the instruction before, and a label is for what comes after the padding.
         while let Some(&(_, rule)) = cfi.next_if(|(start, _)| *start <= offset) {
             writer.write_rule(rule);
+        }
+        while let Some(label) = labels.next_if(|&label| label <= offset) {
+            put_line!(writer.out, "{label_prefix}{label}:");
         }
         while let Some((range, align)) = paddings.next_if(|(range, _)| range.start <= offset) {
             put_line!(writer.out, "\t.p2align\t{}", align.log2());
@@ -65,9 +68,6 @@ pub fn function_text(
         }
         if offset < padded_to {
             continue;
-        }
-        while let Some(label) = labels.next_if(|&label| label <= offset) {
-            put_line!(writer.out, "{label_prefix}{label}:");
         }
         while let Some(row) = rows.next_if(|row| row.offset <= offset) {
             writer.write_row(row);

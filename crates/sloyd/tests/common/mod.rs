@@ -1,10 +1,15 @@
 //! Running `sloyd` and LLVM's tools from tests.
 #![allow(dead_code, reason = "each test binary uses a part")]
 
+mod folder;
+
 use std::ffi::OsStr;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+
+#[allow(unused_imports, reason = "each test binary uses a part")]
+pub use folder::Folder;
 
 pub const SLOYD: &str = env!("CARGO_BIN_EXE_sloyd");
 
@@ -76,4 +81,11 @@ pub fn assert_same_text(actual: &str, expected: &str, what: impl std::fmt::Debug
         assert_eq!(actual, expected, "{what:?}, line {}", number + 1);
     }
     assert_eq!(actual.len(), expected.len(), "{what:?}: one text is longer");
+}
+
+/// The seeds that `SLOYD_FUZZ=FIRST..END` names, or else the usual ones.
+pub fn seeds(usual: std::ops::Range<u64>) -> std::ops::Range<u64> {
+    let Ok(range) = std::env::var("SLOYD_FUZZ") else { return usual };
+    let (first, end) = range.split_once("..").expect("SLOYD_FUZZ is FIRST..END");
+    first.parse().unwrap()..end.parse().unwrap()
 }
