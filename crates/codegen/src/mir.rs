@@ -15,9 +15,6 @@ pub use crate::registers::{Constraint, Operand, PReg, RegClass, RegSet, VReg};
 pub trait Payload: Clone {
     /// Whether it calls, or touches the frame or the stack pointer.
     fn needs_frame(&self) -> bool;
-
-    /// Whether it returns, if only by a tail call.
-    fn returns(&self) -> bool;
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -5,9 +5,6 @@ use sloyd_ir::DomTree;
 
 use crate::mir::{BlockId, MachineFunction};
 
-/// Up to so many epilogues are put on edges. They are not shared, so more would take too much room.
-const MAX_EXITS: usize = 4;
-
 /// Whether each block has the frame. The first that has sets it up.
 pub fn shrink_wrap<I>(machine: &MachineFunction<I>, needs_frame: &[bool]) -> Vec<bool> {
     let blocks = &machine.blocks;
@@ -24,17 +21,13 @@ pub fn shrink_wrap<I>(machine: &MachineFunction<I>, needs_frame: &[bool]) -> Vec
         end = block.predecessors.iter().map(|from| from.index() + 1).fold(end, usize::max);
         is_spanned.push(index < end);
     }
-    while let Some(above) = dominators.idom(save) {
-        let region = dominators.subtree(save);
-        let leaves =
-            |block: &&BlockId| blocks[block.index()].successors.iter().any(|&next| !dominators.dominates(save, next));
-        if !is_spanned[save.index()]
-            && !blocks[save.index()].is_indirect_target
-            && region.iter().filter(leaves).count() <= MAX_EXITS
-        {
-            break;
-        }
+    let is_unfit = |save: BlockId| is_spanned[save.index()] || blocks[save.index()].is_indirect_target;
+    while let Some(above) = dominators.idom(save).filter(|_| is_unfit(save)) {
         save = above;
+    }
+    // It saves nothing if that block nearly always runs.
+    if blocks[save.index()].frequency > 0.95 {
+        save = BlockId::new(0);
     }
     (0..blocks.len()).map(|index| dominators.dominates(save, BlockId::new(index))).collect()
 }

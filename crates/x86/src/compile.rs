@@ -4,7 +4,7 @@ use sloyd_analysis::Analyses;
 use sloyd_codegen::allocate::{Registers, allocate, check};
 use sloyd_codegen::assemble::{Style, assemble};
 use sloyd_codegen::compiled::CompiledFunction;
-use sloyd_codegen::{Options, prepare};
+use sloyd_codegen::{Options, prepare, prepare_for_legalization};
 use sloyd_ir::{Align, AttrKind, Editor};
 use sloyd_legalize::legalize;
 
@@ -27,12 +27,14 @@ pub fn compile(editor: &mut Editor<'_>, options: &Options) -> Result<CompiledFun
     let usual_align = if is_small { Align::ONE } else { FUNCTION_ALIGN };
     let align = function.global().align.map_or(usual_align, |align| align.max(usual_align));
 
+    let mut analyses = Analyses::default();
+    if optimizes {
+        prepare_for_legalization(editor, &mut analyses);
+    }
     legalize(editor, &Processor { cx: editor.cx, features })?;
-    prepare(editor, optimizes)?;
+    prepare(editor, &mut analyses, optimizes)?;
 
     let function = editor.function();
-    let mut analyses = Analyses::default();
-    analyses.refresh(&function);
     let (machine, mut tables) = select::select(function, &analyses, features, options, optimizes)?;
 
     let needs = &tables.needs;

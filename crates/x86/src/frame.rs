@@ -6,7 +6,7 @@
 //! rbp, if it is the frame pointer
 //! other saved registers
 //! padding, if the stack is realigned
-//! the guard, arrays, scalars, spill slots
+//! the guard, arrays, scalars and spill slots
 //! dynamic allocas
 //! arguments of calls            <- rsp
 //! ```
@@ -14,7 +14,8 @@
 //! Locals are reached from `rsp` if the stack is realigned, and from `rbp` if there are dynamic allocas. A function with
 //! both aligns its locals one by one, so that no third register is taken.
 
-use sloyd_codegen::mir::{FrameObject, PReg, RegSet, StackSlot};
+use sloyd_codegen::mir::{FrameObject, PReg, RegSet, SlotKind, StackSlot};
+use sloyd_ir::Align;
 use smallvec::SmallVec;
 
 use crate::registers::{GPRS, RBP, RSP, XMMS};
@@ -76,8 +77,14 @@ pub struct Frame {
 }
 
 impl Frame {
-    /// `written` are the registers that the code changes.
-    pub fn new(needs: &Needs, slots: &[StackSlot], spill_bytes: u32, written: RegSet) -> Result<Self, String> {
+    /// `written` are the registers that the code changes, and `uses` say how many instructions name each slot.
+    pub fn new(
+        needs: &Needs,
+        slots: &[StackSlot],
+        uses: &[u32],
+        spill_bytes: u32,
+        written: RegSet,
+    ) -> Result<Self, String> {
         let mut saved = written.intersection(needs.preserved).union(needs.always_saved);
         if needs.has_frame_pointer {
             saved = saved.without(RBP);
@@ -90,21 +97,28 @@ impl Frame {
         let outgoing_size = needs.outgoing_size.next_multiple_of(needs.outgoing_align.max(STACK_ALIGN));
 
         // Offsets are first counted upwards from the stack pointer.
-        let spill_start = outgoing_size;
-        let mut end = spill_start + u64::from(spill_bytes);
-        let mut saved_vectors = Vec::new();
-        for register in saved.intersection(XMMS).iter() {
-            saved_vectors.push((register, end as i32));
-            end += if needs.preserves_ymm { 32 } else { 16 };
+        let is_from_top = needs.has_dynamic_allocas || needs.has_frame_pointer && realignment.is_none();
+        let vector_bytes = if needs.preserves_ymm { 32 } else { 16 };
+        let spill_size = u64::from(spill_bytes) + vector_bytes * saved.intersection(XMMS).len() as u64;
+        let spills = StackSlot { size: spill_size, align: Align::from_log2(4), kind: SlotKind::Scalar };
+        // What is named most often for its size lies nearest to the base, where a displacement takes one byte.
+        let mut order: Vec<(SlotKind, i64, usize)> = Vec::with_capacity(slots.len() + 1);
+        for (index, slot) in slots.iter().chain([&spills]).enumerate().filter(|(_, slot)| slot.size > 0) {
+            let density =
+                uses.get(index).map_or(1 << 9, |&uses| (i64::from(uses) << 10) / slot.size.min(MAX_SIZE) as i64);
+            order.push((slot.kind, if is_from_top { density } else { -density }, index));
         }
-        let mut order: Vec<usize> = (0..slots.len()).collect();
-        order.sort_by_key(|&index| (slots[index].kind, slots[index].size));
-        let mut offsets = vec![0; slots.len()];
-        for index in order {
-            let start = slots[index].align.round_up(end);
+        order.sort_unstable();
+        let (mut offsets, mut end) = (vec![0; slots.len() + 1], outgoing_size);
+        for (_, _, index) in order {
+            let slot = slots.get(index).unwrap_or(&spills);
+            let start = slot.align.round_up(end);
             offsets[index] = start as i32;
-            end = start.saturating_add(slots[index].size).min(MAX_SIZE + 1);
+            end = start.saturating_add(slot.size).min(MAX_SIZE + 1);
         }
+        let spill_start = offsets[slots.len()];
+        let places = (spill_start + spill_bytes as i32..).step_by(vector_bytes as usize);
+        let mut saved_vectors: Vec<(PReg, i32)> = saved.intersection(XMMS).iter().zip(places).collect();
         if end > MAX_SIZE || realignment.is_some_and(|align| align > MAX_SIZE / 8) {
             return Err("a stack frame of more than 1.5 GiB".into());
         }
@@ -117,11 +131,8 @@ impl Frame {
         };
         let is_leaf = !needs.has_calls && !needs.has_dynamic_allocas && realignment.is_none();
         let adjustment = if is_leaf && needs.has_red_zone && size <= RED_ZONE { 0 } else { size };
-        let (base, shift) = if needs.has_dynamic_allocas || needs.has_frame_pointer && realignment.is_none() {
-            (RBP, 16 - (above + size) as i32)
-        } else {
-            (RSP, adjustment as i32 - size as i32)
-        };
+        let (base, shift) =
+            if is_from_top { (RBP, 16 - (above + size) as i32) } else { (RSP, adjustment as i32 - size as i32) };
         for offset in offsets.iter_mut().chain(saved_vectors.iter_mut().map(|(_, offset)| offset)) {
             *offset += shift;
         }
@@ -134,7 +145,7 @@ impl Frame {
             outgoing_size: outgoing_size as u32,
             base,
             slots: offsets,
-            spill_start: spill_start as i32 + shift,
+            spill_start: spill_start + shift,
         })
     }
 

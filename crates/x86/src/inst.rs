@@ -138,6 +138,7 @@ pub struct CallKind {
     pub passes_ymm: bool,
     pub returns_twice: bool,
     pub is_tracked: bool,
+    pub may_merge: bool,
 }
 
 /// What stands in one of an instruction's places for operands.
@@ -239,9 +240,5 @@ impl Payload for Inst {
         matches!(self.op, Op::Call(_) | Op::TlsCall | Op::ProbeDown | Op::Assembly(_))
             || matches!(self.address.base, Base::Physical(RSP) | Base::Frame(_) | Base::Outgoing | Base::Dynamic)
             || self.slots.iter().any(|&slot| matches!(slot, Slot::Physical(RSP | RBP)))
-    }
-
-    fn returns(&self) -> bool {
-        matches!(self.op, Op::Return { .. } | Op::TailCall { .. })
     }
 }

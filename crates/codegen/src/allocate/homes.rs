@@ -30,6 +30,11 @@ struct Candidate {
     hint: Option<(PReg, f32)>,
 }
 
+/// Low registers have the shortest instructions, but the very first is best left to short-lived values.
+pub fn for_long_life(set: RegSet) -> Option<PReg> {
+    set.iter().find(|register| register.number() > 0).or(set.first())
+}
+
 impl Plan {
     pub fn new<I>(
         machine: &MachineFunction<I>,
@@ -124,10 +129,9 @@ impl Plan {
         }
         let (undisturbed, unopened) = (free.difference(named), registers.saved.difference(self.opened));
         let hinted = |set: RegSet| hints.into_iter().flatten().find(|&hint| set.contains(hint));
-        // Short-lived values take registers from the other end.
-        let best_of = |set: RegSet| hinted(set).or(set.difference(registers.saved).last()).or(set.first());
+        let best_of = |set: RegSet| hinted(set).or(for_long_life(set.difference(registers.saved))).or(set.first());
         let cheap = undisturbed.difference(unopened);
-        if let Some(home) = hinted(cheap).or(cheap.difference(registers.saved).last()) {
+        if let Some(home) = hinted(cheap).or(for_long_life(cheap.difference(registers.saved))) {
             return Some(home);
         }
         // It can also step aside for each call, at the cost of a store and a load.

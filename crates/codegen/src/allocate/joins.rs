@@ -6,7 +6,8 @@
 use smallvec::SmallVec;
 
 use super::Location;
-use super::moves::Move;
+use super::homes::for_long_life;
+use super::moves::{Move, Source};
 use super::state::{Held, OpenLoop, Walk};
 use crate::mir::{MachineBlock, PReg, RegClass, RegSet, VReg, part};
 
@@ -332,7 +333,7 @@ impl<I> Walk<'_, I> {
             let mut choices = tiers[..if is_constant { 4 } else { 6 }].iter().filter_map(|tier| {
                 place
                     .filter(|&place| tier.contains(place))
-                    .or(tier.difference(self.registers.saved).last())
+                    .or(for_long_life(tier.difference(self.registers.saved)))
                     .or(tier.last())
             });
             let Some(register) = choices.find(|&register| survives(self, candidate, register)) else { continue };
@@ -374,7 +375,7 @@ impl<I> Walk<'_, I> {
     fn resolve_edge(&mut self, target: &MachineBlock, entry: &[Held], seats: &[Option<PReg>], moves: &mut Vec<Move>) {
         let (machine, position) = (self.machine, 2 * target.insts.start);
         let source = &machine.blocks[self.block];
-        let before = source.insts.end - 1;
+        let (before, first_edit) = (source.insts.end - 1, self.edits.len());
         let exit: SmallVec<[Held; 16]> = part(&self.held, &self.exits[self.block]).into();
         let is_param =
             |walk: &Self, value: VReg| !machine.is_constant(value) && walk.liveness.of(value).hull.start == position;
@@ -420,6 +421,50 @@ impl<I> Walk<'_, I> {
             }
         }
         exit.iter().for_each(|held| self.places[held.value.index()] = None);
+        let before = if self.edits.len() == first_edit { self.hoisted(moves).unwrap_or(before) } else { before };
         self.move_in_parallel(before, moves, busy);
+    }
+
+    /// Where the moves of an edge can go instead so that it needs no block: before the test that leads there, if they take only
+    /// registers that are free on both ways.
+    fn hoisted(&mut self, moves: &[Move]) -> Option<u32> {
+        let machine = self.machine;
+        let edge = &machine.blocks[self.block];
+        let [from] = edge.predecessors[..] else { return None };
+        let source = &machine.blocks[from.index()];
+        let is_frequent = edge.frequency >= 0.3 * source.frequency || source.frequency <= 1.0;
+        let has_same_frame = self.regions.is_frameless[self.block] == self.regions.is_frameless[from.index()];
+        if !edge.is_edge
+            || edge.insts.len() > 1
+            || source.successors.len() != 2
+            || source.insts.len() < 2
+            || !is_frequent
+            || !has_same_frame
+        {
+            return None;
+        }
+        let (test, branch) = (source.insts.end - 2, &machine.insts[source.insts.end as usize - 1]);
+        let test_data = &machine.insts[test as usize];
+        let is_plain = |inst: &crate::mir::MachineInst<I>| {
+            inst.clobbers.is_empty() && machine.operands_of(inst).iter().all(|operand| !operand.is_def)
+        };
+        if !(1..=2).contains(&moves.len())
+            || !is_plain(branch)
+            || !is_plain(test_data)
+            || !branch.operands.is_empty()
+            || test_data.operands.is_empty()
+        {
+            return None;
+        }
+        let held = part(&self.held, &self.exits[from.index()]).iter().map(|held| held.register);
+        let read = part(&self.locations, &test_data.operands).iter().filter_map(|location| location.register());
+        let taken = held.chain(read).fold(self.hoisted_into[from.index()].union(self.costly()), RegSet::with);
+        let mut targets = RegSet::EMPTY;
+        for one in moves {
+            let is_cheap = matches!(one.from, Source::Constant(_) | Source::At(Location::Register(_)));
+            targets = targets.with(one.to.register().filter(|&register| is_cheap && !taken.contains(register))?);
+        }
+        self.hoisted_into[from.index()] = taken.union(targets);
+        Some(test)
     }
 }

@@ -3,14 +3,14 @@
 
 use super::liveness::Liveness;
 use crate::mir::{MachineFunction, Payload};
+use crate::shrink_wrap;
 
 pub struct Regions {
     /// For a block that edges lead back to, the last block that one comes from.
     pub loop_ends: Vec<Option<u32>>,
     /// For each block and class, how many values are live at its start, and at most. Empty if there are no loops.
     pub pressure: Vec<[(u32, u32); 2]>,
-    /// Whether a block is on a way through the function that needs no frame, while another way does. Saved registers are
-    /// kept out of it, for the sake of shrink wrapping.
+    /// Whether shrink wrapping could leave a block without the frame, if saved registers and spills are kept out of it.
     pub is_frameless: Vec<bool>,
 }
 
@@ -22,7 +22,9 @@ impl Regions {
         let loop_ends: Vec<Option<u32>> = machine.blocks.iter().enumerate().map(last_latch).collect();
         let mut regions = Self { loop_ends, pressure: Vec::new(), is_frameless: vec![false; machine.blocks.len()] };
         if optimizes && machine.blocks.len() > 1 {
-            regions.find_frameless(machine);
+            let needs_frame = |block| machine.insts_of(block).iter().any(|inst| inst.payload.needs_frame());
+            let has_frame = shrink_wrap(machine, &machine.blocks.iter().map(needs_frame).collect::<Vec<_>>());
+            regions.is_frameless = has_frame.into_iter().map(|has_frame| !has_frame).collect();
         }
         if optimizes && regions.loop_ends.iter().any(Option::is_some) {
             regions.measure_pressure(machine, liveness);
@@ -49,28 +51,6 @@ impl Regions {
                 }
                 (at_start as u32, most as u32)
             }));
-        }
-    }
-
-    fn find_frameless<I: Payload>(&mut self, machine: &MachineFunction<I>) {
-        let blocks = &machine.blocks;
-        let mut can_return = vec![false; blocks.len()];
-        let mut next_need = usize::MAX;
-        for (index, block) in blocks.iter().enumerate().rev() {
-            let insts = machine.insts_of(block);
-            if insts.iter().any(|inst| inst.payload.needs_frame()) {
-                next_need = index;
-            }
-            let is_clean = next_need > self.loop_ends[index].map_or(index, |end| end as usize);
-            let leads_out = block.successors.iter().any(|next| next.index() > index && can_return[next.index()]);
-            can_return[index] = is_clean && (leads_out || insts[insts.len() - 1].payload.returns());
-        }
-        if next_need == usize::MAX {
-            return;
-        }
-        for (index, block) in blocks.iter().enumerate() {
-            let is_reached = index == 0 || block.predecessors.iter().any(|from| self.is_frameless[from.index()]);
-            self.is_frameless[index] = can_return[index] && is_reached;
         }
     }
 }

@@ -57,6 +57,8 @@ pub struct Walk<'a, I> {
     pub entries: Vec<Range<u32>>,
     pub exits: Vec<Range<u32>>,
     pub held: Vec<Held>,
+    /// By block, the registers that the moves of its edges may not take before its test.
+    pub hoisted_into: Vec<RegSet>,
 
     pub locations: Vec<Location>,
     pub edits: Vec<Planned>,
@@ -101,6 +103,7 @@ impl<'a, I> Walk<'a, I> {
             entries: vec![0..0; blocks],
             exits: vec![0..0; blocks],
             held: Vec::with_capacity(4 * blocks),
+            hoisted_into: vec![RegSet::EMPTY; blocks],
             locations: vec![Location::Slot(0); machine.operands.len()],
             edits: Vec::with_capacity(machine.insts.len() / 2),
             store_weights: vec![0.0; values],

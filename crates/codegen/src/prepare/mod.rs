@@ -1,19 +1,46 @@
-//! The last changes to legal IR before selection. Each keeps it legal.
+//! The last changes to IR before selection: those that need what legalization takes away, and those that keep IR legal.
 
 mod branches;
 mod computed_goto;
 mod demote;
+mod idioms;
 mod rewire;
+mod sink;
+mod stack_coloring;
 mod stack_protector;
+mod store_merging;
+mod strength_reduction;
 mod switches;
 
-use sloyd_ir::{Block, Editor, Opcode};
+use sloyd_analysis::Analyses;
+use sloyd_ir::{Block, Editor, Intrinsic, Opcode};
 use sloyd_transform::remove_unreachable;
 pub use stack_protector::holds_array;
 
+/// Only optimizes.
+pub fn prepare_for_legalization(editor: &mut Editor<'_>, analyses: &mut Analyses) {
+    let (mut markers, mut calls) = (Vec::new(), Vec::new());
+    let function = editor.function();
+    for inst in function.all_insts().filter(|&inst| function[inst].opcode == Opcode::Call) {
+        match function.intrinsic(inst) {
+            Some(Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd) => markers.push(inst),
+            Some(Intrinsic::Ctpop) | None => calls.push(inst),
+            _ => {}
+        }
+    }
+    analyses.refresh(editor);
+    stack_coloring::share_slots(editor, analyses, &markers);
+    for call in calls {
+        idioms::expand(editor, call);
+    }
+    if editor.block_slots() > 1 {
+        strength_reduction::reduce(editor, analyses);
+    }
+}
+
 /// Afterwards every block can be reached, each `switch` is [a jump table](switches), and no block is the target of two
 /// `indirectbr`.
-pub fn prepare(editor: &mut Editor<'_>, optimizes: bool) -> Result<(), String> {
+pub fn prepare(editor: &mut Editor<'_>, analyses: &mut Analyses, optimizes: bool) -> Result<(), String> {
     remove_unreachable(editor);
     let blocks: Vec<Block> = editor.blocks().collect();
     let mut computed = Vec::new();
@@ -40,9 +67,15 @@ pub fn prepare(editor: &mut Editor<'_>, optimizes: bool) -> Result<(), String> {
         computed.retain(|&block| !editor.is_block_erased(block));
         computed_goto::merge(editor, &computed)?;
     }
-    if editor.function().has_second_returns() {
+    let has_second_returns = editor.function().has_second_returns();
+    if has_second_returns {
         demote::across_second_returns(editor)?;
     }
     stack_protector::protect(editor);
+    analyses.refresh(editor);
+    if optimizes && !has_second_returns {
+        store_merging::merge(editor);
+        sink::sink(editor, analyses);
+    }
     Ok(())
 }

@@ -2,6 +2,7 @@
 
 mod branches;
 mod debug;
+mod flags;
 mod prologue;
 mod sequences;
 
@@ -9,11 +10,12 @@ use iced_x86::{Code, Instruction, OpKind, Register};
 use sloyd_codegen::allocate::{Allocation, Edit, Location};
 use sloyd_codegen::assemble::{Encoded, EncodedBlock, Exit, Mark};
 use sloyd_codegen::homes::Offsets;
-use sloyd_codegen::mir::{BlockId, Constraint, MachineFunction, PReg, Payload, RegClass, RegSet};
+use sloyd_codegen::mir::{BlockId, Constraint, FrameObject, MachineFunction, PReg, Payload, RegClass, RegSet};
 use sloyd_codegen::shrink_wrap;
 use sloyd_ir::Md;
 
 pub use branches::X86Branches;
+use flags::FlagsOf;
 
 use crate::facts::{Form, Kind};
 use crate::features::Features;
@@ -64,6 +66,9 @@ struct Encoder<'a> {
     /// How many bytes there are so far.
     offset: u32,
     marks: Vec<(u32, Mark)>,
+    units: Vec<(u32, u32)>,
+    /// The register whose value the zero and sign flags now tell of.
+    flags: Option<FlagsOf>,
     /// Kept only with debug information.
     offsets: Offsets,
     location: Md,
@@ -81,7 +86,8 @@ pub fn encode(
     optimizes: bool,
 ) -> Result<Encoded<Cond>, String> {
     let (written, needs_frame) = survey(machine, allocation, tables.needs.preserved);
-    let frame = Frame::new(&tables.needs, &machine.slots, allocation.spill_bytes, written)?;
+    let frame =
+        Frame::new(&tables.needs, &machine.slots, &slot_uses(machine, allocation), allocation.spill_bytes, written)?;
     let has_frame = if optimizes && frame.may_be_wrapped(&tables.needs) {
         shrink_wrap(machine, &needs_frame)
     } else {
@@ -99,6 +105,8 @@ pub fn encode(
         iced: iced_x86::Encoder::try_with_capacity(64, 5 * machine.insts.len()).expect("64 is a mode"),
         offset: 0,
         marks: Vec::new(),
+        units: Vec::with_capacity(machine.insts.len()),
+        flags: None,
         offsets: Offsets::default(),
         location: Md::NULL,
         is_in_prologue: true,
@@ -117,7 +125,7 @@ pub fn encode(
             bytes[*offset as usize..][..4].fill(0);
         }
     }
-    Ok(Encoded { bytes, marks: encoder.marks, blocks, bindings, homes, unwind_states })
+    Ok(Encoded { bytes, marks: encoder.marks, units: encoder.units, blocks, bindings, homes, unwind_states })
 }
 
 /// The registers that the code changes, and for each block whether it needs the frame.
@@ -153,6 +161,23 @@ fn survey(machine: &MachineFunction<Inst>, allocation: &Allocation, preserved: R
     (written, needs_frame)
 }
 
+fn slot_uses(machine: &MachineFunction<Inst>, allocation: &Allocation) -> Vec<u32> {
+    let mut uses = vec![0; machine.slots.len()];
+    if uses.is_empty() {
+        return uses;
+    }
+    let made = allocation.edits.iter().filter_map(|&(_, edit)| match edit {
+        Edit::Materialize { constant, .. } => Some(machine.payload_of(constant)),
+        Edit::Move { .. } => None,
+    });
+    for inst in machine.insts.iter().map(|inst| &inst.payload).chain(made) {
+        if let Base::Frame(FrameObject::Slot(slot)) = inst.address.base {
+            uses[slot as usize] += 1;
+        }
+    }
+    uses
+}
+
 pub fn register(register: PReg, kind: Kind) -> Register {
     let number = register.number() as u32;
     match kind {
@@ -173,6 +198,7 @@ impl Encoder<'_> {
     }
 
     fn bytes(&mut self, bytes: &[u8]) {
+        self.flags = None;
         for &byte in bytes {
             self.iced.write_u8(byte);
         }
@@ -199,13 +225,15 @@ impl Encoder<'_> {
             self.prologue();
         }
         self.offsets.ends_frame.push(ends_frame);
-        let mut exit = Exit::None;
+        let (mut exit, first_unit) = (Exit::None, self.units.len() as u32);
+        self.flags = None;
         for index in block.insts.clone() {
             let inst = &self.machine.insts[index as usize];
             if self.tables.has_debug_info {
                 self.locate(inst.location);
             }
-            self.moves(index);
+            self.moves(index, first_unit);
+            self.start_unit(first_unit);
             let start = self.offset;
             if ends_frame && index + 1 == block.insts.end {
                 self.take_frame_down(false);
@@ -219,8 +247,37 @@ impl Encoder<'_> {
                 self.prologue();
             }
         }
+        self.units.pop_if(|&mut (start, _)| start == self.offset && self.offset > first_byte);
         let (bytes, marks) = (first_byte..self.offset, first_mark..self.marks.len() as u32);
-        EncodedBlock { bytes, marks, bindings: 0..0, exit, has_frame: self.has_frame[number] && !starts_frame }
+        let units = first_unit..if bytes.is_empty() { first_unit } else { self.units.len() as u32 };
+        let frequency_of = |arm: usize| {
+            block.successors.get(arm).map_or(0.0, |next| self.machine.blocks[next.index()].frequency)
+                + f32::MIN_POSITIVE
+        };
+        EncodedBlock {
+            bytes,
+            marks,
+            bindings: 0..0,
+            exit,
+            has_frame: self.has_frame[number] && !starts_frame,
+            ends_framed: self.has_frame[number],
+            units,
+            frequency: block.frequency,
+            taken_share: frequency_of(0) / (frequency_of(0) + frequency_of(1)),
+            successors: block.successors.clone(),
+            is_edge: block.is_edge,
+            is_dispatch: self.machine.insts[block.insts.end as usize - 1].payload.op
+                == Op::JumpIndirect { is_tracked: true },
+            rank: number as u32,
+            origin: Some(BlockId::new(number)),
+        }
+    }
+
+    /// Notes that the block may be cut here. `first` is its first such place.
+    fn start_unit(&mut self, first: u32) {
+        if self.units[first as usize..].last().is_none_or(|&(start, _)| start < self.offset) {
+            self.units.push((self.offset, self.marks.len() as u32));
+        }
     }
 
     /// An instruction with no location of its own goes with the one before it.
@@ -235,11 +292,12 @@ impl Encoder<'_> {
         self.mark(Mark::Location(location));
     }
 
-    fn moves(&mut self, index: u32) {
+    fn moves(&mut self, index: u32, first_unit: u32) {
         while let [(before, edit), rest @ ..] = self.edits
             && *before == index
         {
             self.edits = rest;
+            self.start_unit(first_unit);
             match *edit {
                 Edit::Move { from, to, bytes } => self.copy(from, to, bytes),
                 Edit::Materialize { constant, to } => {
@@ -327,20 +385,18 @@ impl Encoder<'_> {
         let operands = &operands[..count];
         match inst.op {
             Op::Plain(code @ (Code::Lea_r32_m | Code::Lea_r64_m)) => self.lea(next, code, operands),
+            // A debugger is to tell which check has failed.
+            Op::Plain(code @ (Code::Ud1_r32_rm32 | Code::Ud2 | Code::Int3)) => {
+                self.mark(Mark::Unique);
+                self.put(code, operands);
+            }
+            Op::Plain(code) if self.is_redundant_test(code, operands, next) => {}
             Op::Plain(code) => self.put(code, operands),
             Op::Jump => return Exit::Jump(successors[0]),
             Op::Branch(condition) => return Exit::Branch(condition, successors[0], successors[1]),
             _ => return self.sequence(inst, next, operands, places, successors),
         }
         Exit::None
-    }
-
-    /// Whether the flags are read from this instruction on. Selection keeps a test and its users together.
-    fn are_flags_live(&self, index: usize) -> bool {
-        match self.machine.insts.get(index).map(|inst| inst.payload.op) {
-            Some(Op::Plain(code)) => code.facts().reads_flags,
-            op => matches!(op, Some(Op::Branch(_) | Op::MoveVectorIf(_))),
-        }
     }
 
     fn put(&mut self, code: Code, operands: &[Physical]) {
@@ -353,6 +409,7 @@ impl Encoder<'_> {
             Some(Physical::Immediate(-128..128)) if code.facts().short != Code::INVALID => code = code.facts().short,
             _ => {}
         }
+        self.note_flags(code, operands);
         let mut instruction = Instruction::default();
         instruction.set_code(code);
         instruction.set_has_lock_prefix(is_locked);

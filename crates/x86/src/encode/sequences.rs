@@ -166,6 +166,9 @@ impl Encoder<'_> {
         if self.tables.needs.uses_ymm && !kind.passes_ymm {
             self.put(Code::VEX_Vzeroupper, &[]);
         }
+        if !kind.may_merge {
+            self.mark(Mark::Unique);
+        }
         let start = self.offset;
         self.no_track(kind.is_tracked || operands.is_empty());
         self.transfer(CALL, Code::Call_rm64, inst, operands);

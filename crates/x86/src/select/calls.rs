@@ -172,6 +172,9 @@ impl X86Selector<'_> {
             passes_ymm: assigner.passes_ymm,
             returns_twice: call.returns_twice(),
             is_tracked: !call.has_attr(AttrKind::NoCfCheck),
+            may_merge: !call.has_attr(AttrKind::NoMerge)
+                && !call.has_attr(AttrKind::NoDuplicate)
+                && !call.returns_twice(),
         };
         self.emit_transfer(Op::Call(kind), target, args, clobbers);
 
@@ -220,7 +223,8 @@ impl X86Selector<'_> {
     pub(super) fn call_runtime(&mut self, name: &'static str, argument: VReg) {
         self.tables.needs.has_calls = true;
         let target = Target::Direct(self.symbol(Referent::Runtime(name), Reference::Call));
-        let kind = CallKind { may_unwind: true, passes_ymm: false, returns_twice: false, is_tracked: true };
+        let kind =
+            CallKind { may_unwind: true, passes_ymm: false, returns_twice: false, is_tracked: true, may_merge: true };
         let clobbers = ALL.difference(Convention::C.relied_on());
         self.emit_transfer(Op::Call(kind), target, Args::from_elem(reads(argument, RDI), 1), clobbers);
     }

@@ -263,7 +263,7 @@ impl X86Selector<'_> {
     pub(super) fn choose(&mut self, select: Inst) {
         let &[condition, mut then, mut otherwise] = self.operands(select) else { unreachable!("it has three") };
         let ty = self.function[select].ty;
-        if let Some(result) = self.choose_without_flags(ty, condition, then, otherwise) {
+        if let Some(result) = self.choose_specially(ty, condition, then, otherwise) {
             return self.define(select.into(), &[result]);
         }
         // The arm that is overwritten had best be one that is not needed afterwards.
@@ -282,9 +282,29 @@ impl X86Selector<'_> {
         self.define(select.into(), &regs);
     }
 
-    fn choose_without_flags(&mut self, ty: Type, condition: Value, then: Value, otherwise: Value) -> Option<VReg> {
+    /// `x < 0 ? -x : x`, by the flags of the negation.
+    fn absolute_value(&mut self, condition: Value, then: Value, otherwise: Value) -> Option<VReg> {
+        let function = self.function;
+        let (comparison, negation) = (function.as_op(condition, Opcode::ICmp)?, self.foldable(then, Opcode::Sub)?);
+        let (&[tested, bound], &[zero, negated]) = (function.operands(comparison), function.operands(negation)) else {
+            return None;
+        };
+        let is_negative = function.predicate(comparison) == Some(Predicate::Slt) && self.number(bound) == Some(0);
+        let is_word = matches!(self.type_of(then), Type::I32 | Type::I64);
+        if !is_negative || !is_word || self.number(zero) != Some(0) || [tested, negated] != [otherwise; 2] {
+            return None;
+        }
+        let (size, reg) = (Size::of(self.type_of(then)), self.reg(otherwise));
+        let negated = self.modify(Code::Neg_rm32.sized(size), reg, &[]);
+        Some(self.move_if(Cond::S, size, reg, negated))
+    }
+
+    fn choose_specially(&mut self, ty: Type, condition: Value, then: Value, otherwise: Value) -> Option<VReg> {
         if ty == Type::FLOAT || ty == Type::DOUBLE {
             return self.choose_float(condition, then, otherwise);
+        }
+        if let Some(magnitude) = self.absolute_value(condition, then, otherwise) {
+            return Some(magnitude);
         }
         // Poison in an `i1` may be any byte, but `and` with zero still gives zero.
         (ty == Type::I1 && otherwise == Const::FALSE).then(|| self.alu_values(Alu::AND, Size::S32, condition, then))

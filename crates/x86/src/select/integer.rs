@@ -3,7 +3,7 @@
 use iced_x86::Code;
 use sloyd_codegen::mir::{Constraint, Operand, VReg};
 use sloyd_codegen::select::{I128, Selector, parts_of};
-use sloyd_ir::{Flags, Inst, Intrinsic, Opcode, Type, Value};
+use sloyd_ir::{Flags, Inst, Intrinsic, OpClass, Opcode, Type, Value};
 
 use super::X86Selector;
 use super::emit::{Address, Arg, reads, writes};
@@ -251,6 +251,17 @@ impl X86Selector<'_> {
     }
 
     fn shift(&mut self, opcode: Opcode, size: Size, value: Value, count: Value) -> VReg {
+        if let Some(raised) = self
+            .foldable(value, Opcode::Shl)
+            .filter(|&raised| opcode == Opcode::AShr && self.function.operand(raised, 1) == count)
+            && let Some(kept @ (8 | 16 | 32)) =
+                self.number(count).map(|count| i64::from(self.bits_of(self.type_of(value))) - count)
+            && kept < size.bits().into()
+        {
+            let code = extension(Size::of(Type::int(kept as u32)), size, true);
+            let source = self.source(code, self.function.operand(raised, 0));
+            return self.compute(code, &[source]);
+        }
         let (shift, reg) = match opcode {
             Opcode::Shl => (Shift::LEFT, self.reg(value)),
             Opcode::LShr => (Shift::RIGHT, self.extended(value, size, false)),
@@ -306,14 +317,30 @@ impl X86Selector<'_> {
         results[usize::from(is_remainder)]
     }
 
-    /// Whether the instruction that computes a 32-bit value clears the rest of its register.
+    /// Whether the instruction that computes a 32-bit value clears the rest of its register. A phi is looked through once.
     fn has_zero_upper_half(&self, value: Value) -> bool {
         use Opcode::*;
-        let Some(inst) = value.as_inst() else { return false };
-        matches!(
-            self.function[inst].opcode,
-            Add | Sub | Mul | And | Or | Xor | Shl | LShr | AShr | UDiv | URem | SDiv | SRem | Load | ZExt
-        )
+        let function = self.function;
+        let clears = |value: Value| match value.as_inst() {
+            Some(inst) => {
+                let opcode = function[inst].opcode;
+                opcode.class() == OpClass::IntBinary || matches!(opcode, Load | ZExt | SExt | Select | FpToSi)
+            }
+            None => self.number(value).is_some(),
+        };
+        match function.as_op(value, Phi) {
+            Some(phi) => {
+                function.operands(phi).len() <= 8 && function.operands(phi).iter().all(|&incoming| clears(incoming))
+            }
+            None => clears(value),
+        }
+    }
+
+    /// A comparison with a constant in another block, which had better be made here than be kept in a register.
+    fn repeatable_comparison(&self, value: Value) -> Option<Inst> {
+        let comparison = self.function.as_op(value, Opcode::ICmp)?;
+        let is_elsewhere = self.function.block_of(comparison) != self.block && self.is_nearby(comparison);
+        (is_elsewhere && self.function.operand(comparison, 1).is_const()).then_some(comparison)
     }
 
     /// An integer or a pointer whose register is right up to `size`, which is 32 or 64 bits.
@@ -332,6 +359,13 @@ impl X86Selector<'_> {
             } else {
                 number
             });
+        }
+        if ty == Type::I1
+            && let Some(comparison) = self.repeatable_comparison(value)
+        {
+            let flag = self.materialize_condition(comparison);
+            let whole = self.compute(Code::Movzx_r32_rm8, &[Arg::Use(flag)]);
+            return if is_signed { self.modify(Code::Neg_rm32.sized(size), whole, &[]) } else { whole };
         }
         let code = extension(from, size, is_signed && ty != Type::I1);
         let source = if ty == Type::I1 { Arg::Use(self.reg(value)) } else { self.source(code, value) };

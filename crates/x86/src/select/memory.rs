@@ -76,8 +76,7 @@ impl X86Selector<'_> {
             (8, true) => Code::VEX_Vmovsd_xmm_m64,
             (4, false) => Code::Movd_xmm_rm32,
             (8, false) => Code::Movq_xmm_xmmm64,
-            (16 | 32, true) => Code::Movups_xmm_xmmm128,
-            (16 | 32, false) => Code::Movdqu_xmm_xmmm128,
+            (16 | 32, _) => Code::Movups_xmm_xmmm128,
             _ => Code::INVALID,
         };
         self.form(code, 8 * bytes)

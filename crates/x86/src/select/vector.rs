@@ -222,6 +222,9 @@ impl X86Selector<'_> {
             return self.sse_values(code, bits, left, right);
         }
         let are_words = shape.lane == 32 && both_fit(16, true);
+        if let Some(product) = self.multiply_by_shift(shape, left, right) {
+            return product;
+        }
         let is_narrow = [left, right].map(|value| shape.lane == 64 && self.lanes_fit(value, 32, false));
         let (a, b) = (self.reg(left), self.reg(right));
         match shape.lane {
@@ -259,6 +262,17 @@ impl X86Selector<'_> {
                 self.sse_binary(Paddq_xmm_xmmm128, bits, lower, upper)
             }
         }
+    }
+
+    /// A product with a constant that is a power of two, or one more or less than that.
+    fn multiply_by_shift(&mut self, shape: Shape, value: Value, factor: Value) -> Option<VReg> {
+        let factor = self.splat_number(factor).filter(|&factor| factor > 2)?;
+        let neighbours = [(factor, None), (factor - 1, Some(ADD)), (factor.checked_add(1)?, Some(SUB))];
+        let (power, correction) =
+            neighbours.into_iter().find(|(power, _)| power.is_power_of_two() && power.ilog2() < shape.lane)?;
+        let reg = self.reg(value);
+        let shifted = self.shift_lanes(Opcode::Shl, shape, reg, Arg::Imm(power.ilog2().into()));
+        Some(correction.map_or(shifted, |forms| self.sse_binary(shape.pick(forms), shape.bits, shifted, reg)))
     }
 
     fn vector_shift(&mut self, inst: Inst, shape: Shape) -> VReg {

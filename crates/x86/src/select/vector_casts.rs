@@ -296,11 +296,12 @@ impl X86Selector<'_> {
             }
         }
         let (mut reg, mut shape) = (self.reg(source), Shape { bits: 128, lane: from.lane });
+        let is_mask = is_signed && self.lanes_fit(source, 1, true);
         // For a signed extension the lane is repeated, and the sign comes in with one shift at the end.
         while shape.lane < to.lane {
             let other = match (is_signed, shape.lane) {
                 (false, _) => self.vector_zero(),
-                (true, 32) => {
+                (true, 32) if !is_mask => {
                     if from.lane < 32 {
                         reg = self.shift_lanes(Opcode::AShr, shape, reg, Arg::Imm((32 - from.lane).into()));
                     }
@@ -312,7 +313,7 @@ impl X86Selector<'_> {
             reg = self.sse_binary(shape.pick(if first >= half { UNPACK_HIGH } else { UNPACK_LOW }), 128, reg, other);
             (first, shape.lane) = (first % half, 2 * shape.lane);
         }
-        if is_signed && to.lane < 64 {
+        if is_signed && !is_mask && to.lane < 64 {
             self.shift_lanes(Opcode::AShr, shape, reg, Arg::Imm((to.lane - from.lane).into()))
         } else {
             reg

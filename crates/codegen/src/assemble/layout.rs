@@ -16,8 +16,8 @@ pub struct Edge {
     pub weight: f32,
 }
 
-/// Orders the blocks that have a frequency. The first stays first.
-pub fn lay_out(frequencies: &[Option<f32>], mut edges: Vec<Edge>) -> Vec<BlockId> {
+/// Orders the blocks that have a frequency. The first stays first, and `ranks` are the order that they had.
+pub fn lay_out(frequencies: &[Option<f32>], ranks: &[u32], mut edges: Vec<Edge>) -> Vec<BlockId> {
     let count = frequencies.len();
     edges.sort_by(|left, right| right.weight.total_cmp(&left.weight));
     let mut next = vec![None; count];
@@ -40,7 +40,7 @@ pub fn lay_out(frequencies: &[Option<f32>], mut edges: Vec<Edge>) -> Vec<BlockId
     let chain = |head: usize| std::iter::successors(Some(head), |&block| next[block]);
     let mut heads = Vec::new();
     for head in (0..count).filter(|&block| frequencies[block].is_some() && !has_previous[block]) {
-        heads.push((is_cold(head) && head != 0, chain(head).min(), head));
+        heads.push((is_cold(head) && head != 0, chain(head).map(|block| ranks[block]).min(), head));
     }
     heads.sort_unstable();
     heads.into_iter().flat_map(|(_, _, head)| chain(head)).map(BlockId::new).collect()

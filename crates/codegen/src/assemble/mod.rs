@@ -1,8 +1,12 @@
-//! From encoded blocks to a function's code: jump threading, layout, branch relaxation and loop alignment.
+//! From encoded blocks to a function's code: [tails](tails), [layout], branch relaxation and loop alignment.
 //!
 //! The processor's encoder leaves out the branches that end blocks. Here they all start short, and those that do not
 //! reach grow until none does, which is Szymanski's iteration.
 
+mod layout;
+mod tails;
+
+use std::hash::Hash;
 use std::marker::PhantomData;
 use std::ops::Range;
 
@@ -14,18 +18,19 @@ use crate::compiled::{
     AssemblyPiece, Binding, CallSite, Cfi, CompiledFunction, DebugBlock, Home, InlineAssembly, Place, Referent,
     Relocation,
 };
-use crate::homes::{BLOCK_END, Stretch};
-use crate::layout::{Edge, lay_out};
+use crate::homes::Stretch;
 use crate::mir::{BlockId, MachineFunction, part};
+use layout::{Edge, lay_out};
 
 /// A loop is aligned if its top runs this often for each run of the function.
 const ALIGNED_FREQUENCY: f32 = 2.0;
 /// After so many rounds all branches are made long, which bounds the time.
 const MAX_ROUNDS: usize = 12;
+const MERGE_ROUNDS: usize = 3;
 
 /// A processor's branches.
 pub trait Branches {
-    type Condition: Copy;
+    type Condition: Copy + Eq + Hash;
     /// How far a short branch reaches, from its end.
     const SHORT_REACH: Range<i64>;
     const LOOP_ALIGN: Align;
@@ -44,7 +49,7 @@ pub trait Branches {
     fn pad(code: &mut Vec<u8>, length: usize);
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Exit<C> {
     /// Control leaves by an instruction that is already encoded.
     None,
@@ -64,6 +69,8 @@ pub enum Mark {
     Cfi(Cfi),
     Location(Md),
     PrologueEnd,
+    /// The instruction here must not be merged with another, or copied.
+    Unique,
     /// A call that may unwind, perhaps to a landing pad with these actions.
     Call {
         length: u32,
@@ -80,6 +87,7 @@ pub struct UnwindState {
     pub saved: SmallVec<[(u16, i32); 8]>,
 }
 
+#[derive(Clone)]
 pub struct EncodedBlock<C> {
     pub bytes: Range<u32>,
     pub marks: Range<u32>,
@@ -87,12 +95,29 @@ pub struct EncodedBlock<C> {
     pub exit: Exit<C>,
     /// Whether the frame is set up when control enters.
     pub has_frame: bool,
+    /// Whether it is at each of `units`.
+    pub ends_framed: bool,
+    pub units: Range<u32>,
+    pub frequency: f32,
+    /// How often a branch goes to its first block.
+    pub taken_share: f32,
+    /// All that control may go on to, by any means.
+    pub successors: SmallVec<[BlockId; 2]>,
+    pub is_edge: bool,
+    /// Whether it ends in the jump of a computed `goto`.
+    pub is_dispatch: bool,
+    /// Its place in the order of the machine IR.
+    pub rank: u32,
+    /// The block of the machine IR whose locations and homes it has. A tail that several share has none.
+    pub origin: Option<BlockId>,
 }
 
 /// A function's blocks, in the order of its machine IR. Offsets are positions in `bytes`.
 pub struct Encoded<C> {
     pub bytes: Vec<u8>,
     pub marks: Vec<(u32, Mark)>,
+    /// Where a block could be cut: the first byte and the first mark of each instruction after the prologue.
+    pub units: Vec<(u32, u32)>,
     pub blocks: Vec<EncodedBlock<C>>,
     pub bindings: Vec<Binding>,
     /// In order of their blocks.
@@ -166,14 +191,25 @@ pub struct Style {
 /// Fills in the code of `compiled`, and all that refers to places in it.
 pub fn assemble<I, B: Branches>(
     machine: &MachineFunction<I>,
-    encoded: Encoded<B::Condition>,
+    mut encoded: Encoded<B::Condition>,
     style: Style,
     compiled: &mut CompiledFunction,
 ) {
-    let spans = vec![0..0; machine.blocks.len()];
+    let mut forwards = encoded.thread_jumps(style.optimizes);
+    if style.optimizes && encoded.blocks.len() > 2 {
+        for _ in 0..MERGE_ROUNDS {
+            let has_emptied = encoded.merge_tails(&forwards);
+            forwards = encoded.thread_jumps(true);
+            if !has_emptied {
+                break;
+            }
+        }
+        encoded.duplicate_tails(&forwards);
+        forwards.extend((forwards.len()..encoded.blocks.len()).map(BlockId::new));
+    }
+    let spans = vec![0..0; forwards.len()];
     let mut assembler =
-        Assembler::<I, B> { machine, encoded, forwards: Vec::new(), placed: Vec::new(), spans, branches: PhantomData };
-    assembler.thread_jumps(style.optimizes);
+        Assembler::<I, B> { machine, encoded, forwards, placed: Vec::new(), spans, branches: PhantomData };
     let order = assembler.order(style.optimizes);
     assembler.place(&order, style.aligns_loops);
     assembler.relax();
@@ -184,40 +220,12 @@ pub fn assemble<I, B: Branches>(
 }
 
 impl<I, B: Branches> Assembler<'_, I, B> {
-    /// Unoptimized code keeps the jumps of its source, for breakpoints.
-    fn thread_jumps(&mut self, optimizes: bool) {
-        let count = self.machine.blocks.len();
-        let passes_on = |index: usize| match self.encoded.blocks[index].exit {
-            Exit::Jump(target) if self.encoded.blocks[index].bytes.is_empty() && index != 0 => {
-                (optimizes || self.machine.blocks[index].is_edge).then_some(target)
-            }
-            _ => None,
-        };
-        let mut forwards = vec![BlockId::INVALID; count];
-        let mut path = Vec::new();
-        for start in 0..count {
-            let mut block = start;
-            // Each block on the way is taken for its own end, which is where a cycle of empty blocks stops.
-            while forwards[block] == BlockId::INVALID {
-                forwards[block] = BlockId::new(block);
-                path.push(block);
-                let Some(target) = passes_on(block) else { break };
-                block = target.index();
-            }
-            let end = forwards[block];
-            for block in path.drain(..) {
-                forwards[block] = end;
-            }
-        }
-        self.forwards = forwards;
-    }
-
     fn forward(&self, block: BlockId) -> BlockId {
         self.forwards[block.index()]
     }
 
     fn order(&self, optimizes: bool) -> Vec<BlockId> {
-        let blocks = &self.machine.blocks;
+        let blocks = &self.encoded.blocks;
         let is_kept = |index: usize| self.forwards[index].index() == index;
         if !optimizes {
             return (0..blocks.len()).filter(|&index| is_kept(index)).map(BlockId::new).collect();
@@ -232,15 +240,18 @@ impl<I, B: Branches> Assembler<'_, I, B> {
                     edges.push(Edge { from, to: self.forward(to), weight: blocks[index].frequency * 1.01 })
                 }
                 Exit::Branch(_, first, second) => {
-                    for to in [first.min(second), first.max(second)] {
-                        edges.push(Edge { from, to: self.forward(to), weight: blocks[to.index()].frequency });
+                    let share = blocks[index].taken_share;
+                    let arms = [(first, share), (second, 1.0 - share)];
+                    for (to, share) in if first < second { arms } else { [arms[1], arms[0]] } {
+                        edges.push(Edge { from, to: self.forward(to), weight: blocks[index].frequency * share });
                     }
                 }
             }
         }
         let frequencies: Vec<_> =
             (0..blocks.len()).map(|index| is_kept(index).then_some(blocks[index].frequency)).collect();
-        lay_out(&frequencies, edges)
+        let ranks: Vec<u32> = blocks.iter().map(|block| block.rank).collect();
+        lay_out(&frequencies, &ranks, edges)
     }
 
     /// Chooses each block's branches, and which blocks to align.
@@ -259,8 +270,9 @@ impl<I, B: Branches> Assembler<'_, I, B> {
                 }
                 Exit::Branch(mut condition, first, second) => {
                     let (mut taken, mut other) = (self.forward(first), self.forward(second));
-                    let frequency = |block: BlockId| self.machine.blocks[block.index()].frequency;
-                    if Some(taken) == next || Some(other) != next && frequency(second) > frequency(first) {
+                    if Some(taken) == next
+                        || Some(other) != next && self.encoded.blocks[block.index()].taken_share < 0.5
+                    {
                         (condition, taken, other) = (B::inverse(condition), other, taken);
                     }
                     let (early, late) = B::split(condition);
@@ -286,7 +298,7 @@ impl<I, B: Branches> Assembler<'_, I, B> {
 
     /// Whether the branch back from `latch` is taken much more often than the padding before its target would run.
     fn is_worth_aligning(&self, latch: BlockId, top: usize) -> bool {
-        let frequency = |block: BlockId| self.machine.blocks[block.index()].frequency;
+        let frequency = |block: BlockId| self.encoded.blocks[block.index()].frequency;
         let (before, target) = (&self.placed[top - 1], self.placed[top].block);
         let falls_in = before.branches.last().is_none_or(|branch| branch.condition.is_some())
             && !matches!(self.encoded.blocks[before.block.index()].exit, Exit::None);
@@ -349,7 +361,13 @@ impl<I, B: Branches> Assembler<'_, I, B> {
                 let distance = self.offset_of(branch.target).wrapping_sub(end) as i32;
                 B::write(&mut code, branch.condition, branch.is_long, distance);
             }
+            if block.origin.is_none() && !compiled.debug.locations.is_empty() {
+                self.write_mark(start, &Mark::Location(Md::NULL), compiled);
+            }
             for (position, mark) in part(&encoded.marks, &block.marks) {
+                if block.origin.is_none() && matches!(mark, Mark::Location(_) | Mark::PrologueEnd) {
+                    continue;
+                }
                 if let Mark::Cfi(rule) = *mark {
                     unwind.apply(rule);
                 }
@@ -385,6 +403,7 @@ impl<I, B: Branches> Assembler<'_, I, B> {
                     rows.push((offset, location));
                 }
             }
+            Mark::Unique => {}
             Mark::PrologueEnd => compiled.debug.prologue_end = offset,
             Mark::Call { length, landing } => {
                 let landing = landing.map(|(pad, actions)| (self.offset_of(pad), actions));
@@ -408,9 +427,9 @@ impl<I, B: Branches> Assembler<'_, I, B> {
             let start = self.offset_of(BlockId::new(index));
             let range = if self.forwards[index].index() == index { self.spans[index].clone() } else { start..start };
             for binding in &mut bindings[block.bindings.start as usize..block.bindings.end as usize] {
-                binding.offset = start + binding.offset - block.bytes.start;
+                binding.offset = start + binding.offset.min(block.bytes.end) - block.bytes.start;
             }
-            let successors = self.machine.blocks[index].successors.iter().map(|block| block.index() as u32).collect();
+            let successors = block.successors.iter().map(|block| block.index() as u32).collect();
             compiled.debug.blocks.push(DebugBlock { range, successors, bindings: block.bindings.clone() });
         }
         compiled.debug.bindings = bindings;
@@ -430,10 +449,15 @@ impl<I, B: Branches> Assembler<'_, I, B> {
             let (span, bytes) = (&self.spans[block.index()], &self.encoded.blocks[block.index()].bytes);
             let padded_end =
                 self.placed.get(position + 1).map_or(span.end, |next| self.spans[next.block.index()].start);
-            let first = stretches.partition_point(|stretch| stretch.1 < block);
-            for &(value, _, ref range, place) in stretches[first..].iter().take_while(|stretch| stretch.1 == block) {
-                let start = span.start + range.start - bytes.start;
-                let end = if range.end == BLOCK_END { padded_end } else { span.start + range.end - bytes.start };
+            let Some(origin) = self.encoded.blocks[block.index()].origin else { continue };
+            let first = stretches.partition_point(|stretch| stretch.1 < origin);
+            for &(value, _, ref range, place) in stretches[first..].iter().take_while(|stretch| stretch.1 == origin) {
+                // The block may have lost its tail.
+                let start = span.start + range.start.min(bytes.end) - bytes.start;
+                let end = if range.end > bytes.end { padded_end } else { span.start + range.end - bytes.start };
+                if range.start > bytes.end {
+                    continue;
+                }
                 match latest.get(&place).map(|&index| &mut homes[index]) {
                     Some(last) if last.value == value && last.range.end == start => last.range.end = end,
                     _ if start == end => {}

@@ -1,0 +1,115 @@
+//! Stack colouring: static allocas whose lifetimes never overlap become one.
+//!
+//! A forward dataflow analysis finds which may be alive at each block. One that starts interferes with all of those, and the
+//! allocas are then coloured greedily, the largest first.
+
+use rustc_hash::FxHashMap;
+use sloyd_analysis::{Analyses, Pointers};
+use sloyd_ir::{Detail, Editor, Function, Inst, Intrinsic, Position};
+use sloyd_transform::is_static_alloca;
+
+/// So many of the largest allocas take part, which bounds the size of the sets.
+const MAX_ALLOCAS: usize = 256;
+
+#[derive(Clone, Copy, Default, PartialEq)]
+struct Set([u64; MAX_ALLOCAS / 64]);
+
+impl Set {
+    fn one(member: usize) -> Self {
+        let mut set = Self::default();
+        set.0[member / 64] = 1 << (member % 64);
+        set
+    }
+
+    fn combine(self, other: Self, how: fn(u64, u64) -> u64) -> Self {
+        Self(std::array::from_fn(|word| how(self.0[word], other.0[word])))
+    }
+
+    fn union(self, other: Self) -> Self {
+        self.combine(other, |left, right| left | right)
+    }
+
+    fn intersects(self, other: Self) -> bool {
+        self.combine(other, |left, right| left & right) != Self::default()
+    }
+}
+
+/// `markers` are the function's `llvm.lifetime` calls, in the order of its blocks.
+pub fn share_slots(editor: &mut Editor<'_>, analyses: &Analyses, markers: &[Inst]) {
+    let function = editor.function();
+    let starts = markers.iter().filter(|&&marker| function.intrinsic(marker) == Some(Intrinsic::LifetimeStart));
+    let started = starts.filter_map(|&marker| function.operand(marker, 0).as_inst());
+    let mut allocas: Vec<(u64, Inst)> = started
+        .filter(|&inst| is_static_alloca(function, inst))
+        .filter_map(|inst| Some((function.object_size(inst.into())?, inst)))
+        .collect();
+    allocas.sort_unstable_by_key(|&(size, inst)| (std::cmp::Reverse(size), inst));
+    allocas.dedup();
+    allocas.truncate(MAX_ALLOCAS);
+    // After a `longjmp`, objects are alive again along no edge.
+    if allocas.len() < 2 || function.has_second_returns() {
+        return;
+    }
+    let allocas: Vec<Inst> = allocas.into_iter().map(|(_, inst)| inst).collect();
+    let alive_at_start = interference(function, analyses, markers, &allocas);
+
+    // Each colour has its largest alloca, its members, and all that was alive when one of those started.
+    let mut colours: Vec<(Inst, Set, Set)> = Vec::new();
+    for (index, &alloca) in allocas.iter().enumerate() {
+        let (own, met) = (Set::one(index), alive_at_start[index]);
+        let fits = |(leader, members, others): &&mut (Inst, Set, Set)| {
+            !members.intersects(met) && !others.intersects(own) && editor[*leader].ty == editor[alloca].ty
+        };
+        let Some((leader, members, others)) = colours.iter_mut().find(fits) else {
+            colours.push((alloca, own, met));
+            continue;
+        };
+        (*members, *others) = (members.union(own), others.union(met));
+        if let (Detail::Alloca(ty, first), Detail::Alloca(_, second)) = (editor[*leader].detail, editor[alloca].detail)
+        {
+            editor.set_detail(*leader, Detail::Alloca(ty, first.max(second)));
+        }
+        if editor.comes_before(alloca, *leader) {
+            editor.move_inst(*leader, Position::Before(alloca));
+        }
+        editor.replace(alloca, *leader);
+    }
+}
+
+/// For each alloca, those that may be alive where it starts.
+fn interference(function: Function<'_>, analyses: &Analyses, markers: &[Inst], allocas: &[Inst]) -> Vec<Set> {
+    let numbers: FxHashMap<Inst, usize> = allocas.iter().copied().zip(0..).collect();
+    let mut by_block = vec![&[][..]; function.block_slots()];
+    for run in markers.chunk_by(|&first, &second| function.block_of(first) == function.block_of(second)) {
+        by_block[function.block_of(run[0]).index()] = run;
+    }
+    let mut entering = vec![Set::default(); function.block_slots()];
+    let mut alive_at_start = vec![Set::default(); allocas.len()];
+    let order = analyses.dominators(&function).reverse_postorder();
+    let mut is_due = vec![true; function.block_slots()];
+    while order.iter().any(|block| is_due[block.index()]) {
+        for &block in order {
+            if !std::mem::take(&mut is_due[block.index()]) {
+                continue;
+            }
+            let mut alive = entering[block.index()];
+            for &marker in by_block[block.index()] {
+                let Some(&number) = function.operand(marker, 0).as_inst().and_then(|alloca| numbers.get(&alloca))
+                else {
+                    continue;
+                };
+                if function.intrinsic(marker) == Some(Intrinsic::LifetimeStart) {
+                    alive_at_start[number] = alive_at_start[number].union(alive);
+                    alive = alive.union(Set::one(number));
+                } else {
+                    alive = alive.combine(Set::one(number), |all, ended| all & !ended);
+                }
+            }
+            for next in function.successors(block) {
+                let more = entering[next.index()].union(alive);
+                is_due[next.index()] |= std::mem::replace(&mut entering[next.index()], more) != more;
+            }
+        }
+    }
+    alive_at_start
+}
