@@ -12,6 +12,10 @@ pub const SAVE_COST: f32 = 0.6;
 pub struct Plan {
     /// By web.
     pub homes: Vec<Option<PReg>>,
+    /// By web, the weight of its definitions that are not phis.
+    pub change_weights: Vec<f32>,
+    /// By web, whether the plan has found no room for it.
+    pub is_homeless: Vec<bool>,
     /// The homes of the webs that are live at each position.
     pub homed: Occupancy,
     /// The registers that instructions name or clobber.
@@ -60,7 +64,15 @@ impl Plan {
         }
         call_sums.push(sum);
         let (homed, named) = (Occupancy::new(vec![RegSet::EMPTY; positions]), Occupancy::new(named));
-        let mut plan = Self { homes: vec![None; machine.vregs.len()], homed, named, call_sums, opened: RegSet::EMPTY };
+        let mut plan = Self {
+            homes: vec![None; machine.vregs.len()],
+            change_weights: Vec::new(),
+            is_homeless: vec![false; machine.vregs.len()],
+            homed,
+            named,
+            call_sums,
+            opened: RegSet::EMPTY,
+        };
         if optimizes {
             plan.assign(machine, liveness, webs, registers);
         }
@@ -80,12 +92,14 @@ impl Plan {
 
     fn assign<I>(&mut self, machine: &MachineFunction<I>, liveness: &Liveness, webs: &Webs, registers: Registers) {
         let mut candidates = vec![Candidate::default(); machine.vregs.len()];
+        self.change_weights.resize(machine.vregs.len(), 0.0);
         for value in machine.all_vregs().filter(|&value| !machine.is_constant(value)) {
             let (life, web) = (liveness.of(value), webs.of(value));
             let candidate = &mut candidates[web.index()];
             candidate.weight += liveness.weight(value);
             candidate.is_global |= life.is_global || self.calls_across(life.hull.start, life.hull.end) > 0.0;
             let weight = liveness.weights[life.block as usize];
+            self.change_weights[web.index()] += if life.is_param { 0.0 } else { weight };
             if let Some(register) = webs.hints[value.index()].or(webs.hints[webs.leaders[value.index()].index()])
                 && candidate.hint.is_none_or(|(_, other)| weight > other)
             {
@@ -107,6 +121,8 @@ impl Plan {
                 self.homes[web.index()] = Some(home);
                 self.opened = self.opened.union(RegSet::of(&[home]).intersection(registers.saved));
                 intervals.iter().for_each(|&interval| self.homed.add(interval, home));
+            } else {
+                self.is_homeless[web.index()] = true;
             }
         }
     }
@@ -145,7 +161,7 @@ impl Plan {
         {
             return Some(home);
         }
-        disturbed.filter(|_| 2.0 * calls < weight)
+        disturbed.filter(|_| 6.0 * calls < weight)
     }
 
     pub fn home(&self, webs: &Webs, value: VReg) -> Option<PReg> {

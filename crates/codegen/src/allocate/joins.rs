@@ -158,17 +158,16 @@ impl<I> Walk<'_, I> {
         let mut free = self.registers.usable;
         let mut seats: SmallVec<[Option<PReg>; 16]> = SmallVec::from_elem(None, candidates.len());
         // First come those on whose places all edges agree, then homes, then the places on the most frequent edges.
+        // A phi takes any register after that, and another value goes to memory.
         for round in 0..4 {
             for (candidate, seat) in candidates.iter().zip(&mut seats).filter(|(_, seat)| seat.is_none()) {
                 let (value, place) = (candidate.value, candidate.place.map(|(register, _)| register));
                 let home = self.home(value).filter(|_| !is_frameless);
                 let wanted = match round {
-                    0 => place.filter(|_| {
-                        candidate.is_agreed && !self.machine.is_constant(value) && (home.is_none() || home == place)
-                    }),
+                    0 => place.filter(|_| candidate.is_agreed && !self.machine.is_constant(value)),
                     1 => home,
                     2 => place,
-                    _ if self.machine.is_constant(value) => None,
+                    _ if self.machine.is_constant(value) || self.liveness.of(value).hull.start != position => None,
                     _ => {
                         let until = self.end_of(value, position).expect("it is live");
                         self.best_free(value, free.in_class(value.class()), position, until, None)
@@ -187,7 +186,13 @@ impl<I> Walk<'_, I> {
 
     fn seat(&mut self, candidate: &Candidate, register: PReg, position: u32) {
         let until = self.end_of(candidate.value, position).expect("it is live");
-        self.hold(candidate.value, register, until, candidate.is_dirty);
+        // A phi that is bound to be spilled, and whose web seldom changes, is kept in its slot all along.
+        let web = self.webs.of(candidate.value).index();
+        let is_steady = self.liveness.of(candidate.value).is_param
+            && self.liveness.of(candidate.value).hull.start == position
+            && self.plan.is_homeless[web]
+            && self.plan.change_weights.get(web).is_some_and(|&changes| changes < 0.5 * self.weight());
+        self.hold(candidate.value, register, until, candidate.is_dirty && !is_steady);
         if self.liveness.of(candidate.value).hull.start == position && !self.machine.is_constant(candidate.value) {
             self.born_in[candidate.value.index()] = Some(register);
         }
@@ -345,7 +350,8 @@ impl<I> Walk<'_, I> {
         }
         for candidate in idle {
             let calm = free.difference(named).difference(wanted).difference(self.costly());
-            let places = [self.home(candidate.value), candidate.place.map(|(register, _)| register), calm.last()];
+            // To move it anywhere else would only start a round of moves, back and forth between loops.
+            let places = [candidate.place.map(|(register, _)| register), self.home(candidate.value)];
             if let Some(register) = places.into_iter().flatten().find(|&register| calm.contains(register)) {
                 self.seat(candidate, register, positions.start);
                 free = free.without(register);
@@ -379,12 +385,13 @@ impl<I> Walk<'_, I> {
         let exit: SmallVec<[Held; 16]> = part(&self.held, &self.exits[self.block]).into();
         let is_param =
             |walk: &Self, value: VReg| !machine.is_constant(value) && walk.liveness.of(value).hull.start == position;
+        let may_be_dirty =
+            entry.iter().filter(|held| held.is_dirty).fold(RegSet::EMPTY, |set, held| set.with(held.register));
         let mut dirty = RegSet::EMPTY;
         for held in &exit {
             self.places[held.value.index()] = Some(held.register);
             dirty = if held.is_dirty { dirty.with(held.register) } else { dirty };
-            let stays_dirty = seats[held.value.index()].is_some()
-                && entry.iter().any(|other| other.value == held.value && other.is_dirty);
+            let stays_dirty = seats[held.value.index()].is_some_and(|seat| may_be_dirty.contains(seat));
             if held.is_dirty
                 && !stays_dirty
                 && !is_param(self, held.value)
@@ -403,21 +410,19 @@ impl<I> Walk<'_, I> {
         }
         for (&param, &argument) in machine.params_of(target).iter().zip(machine.arguments_of(source)) {
             let place = self.places[argument.index()];
-            match (seats[param.index()], place) {
-                (Some(seat), _) if place == Some(seat) => {}
-                (Some(seat), _) => {
-                    let whole = self.transfer(argument, place, Location::Register(seat));
-                    moves.push(Move {
-                        bytes: if place.is_some() { whole.bytes.min(machine.bytes(param)) } else { whole.bytes },
-                        ..whole
-                    });
-                }
-                (None, Some(register)) if self.slot(argument) == self.slot(param) && dirty.contains(register) => {
-                    self.store(before, argument, register)
-                }
-                (None, _) if self.slot(argument) == self.slot(param) => {}
-                (None, _) => moves
-                    .push(Move { bytes: self.slot_size(param), ..self.transfer(argument, place, self.slot(param)) }),
+            let seat = seats[param.index()];
+            if let Some(seat) = seat.filter(|&seat| place != Some(seat)) {
+                let whole = self.transfer(argument, place, Location::Register(seat));
+                let bytes = if place.is_some() { whole.bytes.min(machine.bytes(param)) } else { whole.bytes };
+                moves.push(Move { bytes, ..whole });
+            }
+            if seat.is_some_and(|seat| may_be_dirty.contains(seat)) {
+                continue;
+            }
+            if self.slot(argument) != self.slot(param) {
+                moves.push(Move { bytes: self.slot_size(param), ..self.transfer(argument, place, self.slot(param)) });
+            } else if let Some(register) = place.filter(|&register| dirty.contains(register)) {
+                self.store(before, argument, register);
             }
         }
         exit.iter().for_each(|held| self.places[held.value.index()] = None);

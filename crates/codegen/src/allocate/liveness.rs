@@ -10,7 +10,7 @@ use crate::mir::{MachineFunction, VReg, part};
 /// How many blocks may be explored, for each instruction of the function.
 const BUDGET_PER_INST: usize = 64;
 /// What an instruction costs by its size alone, as a frequency.
-pub const SIZE_COST: f32 = 0.02;
+pub const SIZE_COST: f32 = 0.1;
 
 /// Positions from `start` up to `end`. Instruction `i` reads at `2 * i` and writes at `2 * i + 1`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]

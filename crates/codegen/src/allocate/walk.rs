@@ -261,11 +261,12 @@ impl<I> Walk<'_, I> {
             let (value, until) = (self.holders[register.index()], self.until[register.index()]);
             let mut refuges =
                 if until > position + 1 { vacant.difference(overwritten) } else { vacant }.in_class(value.class());
-            // One more saved register is not worth a value that is seldom used, and a constant is soon made again.
+            // A constant is soon made again, and from another's home a value would only have to move on.
             if until == u32::MAX {
                 refuges = RegSet::EMPTY;
-            } else if self.weight() < 0.1 {
-                refuges = refuges.difference(self.costly());
+            } else if until > position + 1 && !refuges.is_empty() {
+                let homes = self.plan.homed.during(position + 1, until);
+                refuges = refuges.difference(self.home(value).map_or(homes, |home| homes.without(home)));
             }
             match self.best_free(value, refuges, position + 1, until.max(position + 2), None) {
                 Some(refuge) => {

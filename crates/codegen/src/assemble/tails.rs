@@ -6,6 +6,7 @@
 use std::hash::{Hash, Hasher};
 
 use rustc_hash::{FxHashMap, FxHasher};
+use smallvec::SmallVec;
 
 use super::{Encoded, EncodedBlock, Exit, Mark};
 use crate::mir::{BlockId, part};
@@ -16,6 +17,7 @@ const MAX_FREQUENCY: f32 = 0.3;
 /// A block that ends in a computed jump is copied if it has at most so many bytes, and a return likewise.
 const MAX_DISPATCH: usize = 48;
 const MAX_RETURN: usize = 2;
+const MAX_TAIL_BLOCKS: usize = 3;
 
 impl<C: Copy + Eq + Hash> Encoded<C> {
     /// Where control that enters each block first meets an instruction. Unoptimized code keeps the jumps of its source,
@@ -163,48 +165,79 @@ impl<C: Copy + Eq + Hash> Encoded<C> {
         has_emptied
     }
 
-    /// Puts a copy of a short block that leads nowhere by itself in the place of each jump to it but the most frequent. Each
-    /// copy of a computed jump is then predicted apart.
+    /// Gives each frequent way to a computed jump a copy of that, which is then predicted apart; and each jump to a bare return
+    /// likewise. The most frequent keeps the original.
     pub(super) fn duplicate_tails(&mut self, forwards: &[BlockId]) {
-        let target_of = |index: usize| {
-            let Exit::Jump(target) = self.blocks[index].exit else { return None };
-            let target = &self.blocks[forwards[target.index()].index()];
-            let limit = if target.is_dispatch {
-                MAX_DISPATCH
-            } else if target.successors.is_empty() {
-                MAX_RETURN
-            } else {
-                0
+        let mut ways = Vec::new();
+        for (index, block) in self.blocks.iter().enumerate().filter(|&(index, _)| forwards[index].index() == index) {
+            let (target, share) = match block.exit {
+                Exit::None => continue,
+                Exit::Jump(target) => (target, 1.0),
+                Exit::Branch(_, taken, _) if block.taken_share > 0.5 => (taken, block.taken_share),
+                Exit::Branch(_, _, other) => (other, 1.0 - block.taken_share),
             };
-            let is_copyable = part(&self.marks, &target.marks)
-                .iter()
-                .all(|(_, mark)| !matches!(mark, Mark::Assembly(_) | Mark::Unique));
-            (forwards[index].index() == index
-                && matches!(target.exit, Exit::None)
-                && (1..=limit).contains(&target.bytes.len())
-                && is_copyable)
-                .then_some(target.bytes.start)
-        };
-        for mut sources in partition(0..self.blocks.len(), target_of) {
-            sources.sort_by(|&left, &right| self.blocks[right].frequency.total_cmp(&self.blocks[left].frequency));
-            for &source in &sources[1..] {
-                let Exit::Jump(target) = self.blocks[source].exit else { unreachable!("it was chosen for its jump") };
-                let original = forwards[target.index()];
-                // For a debugger, the copy comes after the original's own bindings.
-                let EncodedBlock { frequency, rank, .. } = self.blocks[source];
-                let copy = EncodedBlock {
-                    frequency,
-                    rank,
-                    bindings: 0..0,
-                    successors: Default::default(),
-                    ..self.blocks[original.index()].clone()
-                };
-                let id = BlockId::new(self.blocks.len());
-                self.blocks[original.index()].successors.push(id);
-                self.blocks[source].exit = Exit::Jump(id);
-                self.blocks.push(copy);
+            if let Some(tail) = self
+                .short_tail(forwards, target)
+                .filter(|tail| share == 1.0 || self.blocks[tail[tail.len() - 1]].is_dispatch)
+            {
+                ways.push((index, target, block.frequency * share, tail));
             }
         }
+        ways.sort_by(|left, right| left.3[0].cmp(&right.3[0]).then(right.2.total_cmp(&left.2)));
+        for &(source, target, frequency, ref tail) in
+            ways.chunk_by(|left, right| left.3[0] == right.3[0]).flat_map(|same| &same[1..])
+        {
+            let first = BlockId::new(self.blocks.len());
+            for (place, &original) in tail.iter().enumerate() {
+                let (id, rank) = (BlockId::new(self.blocks.len()), self.blocks[source].rank);
+                let exit = if place + 1 == tail.len() { Exit::None } else { Exit::Jump(BlockId::new(id.index() + 1)) };
+                let successors = Default::default();
+                self.blocks.push(EncodedBlock {
+                    frequency,
+                    rank,
+                    exit,
+                    bindings: 0..0,
+                    successors,
+                    ..self.blocks[original].clone()
+                });
+                // For a debugger, the copy comes after the original's own bindings.
+                self.blocks[original].successors.push(id);
+            }
+            match &mut self.blocks[source].exit {
+                Exit::Jump(arm) => *arm = first,
+                Exit::Branch(_, taken, other) => *if *taken == target { taken } else { other } = first,
+                Exit::None => unreachable!("it was chosen for its branch"),
+            }
+        }
+    }
+
+    /// The blocks from `start` up to a computed jump or a return, if they are few, short and in a line.
+    fn short_tail(&self, forwards: &[BlockId], mut start: BlockId) -> Option<SmallVec<[usize; 2]>> {
+        let (mut tail, mut bytes) = (SmallVec::<[usize; 2]>::new(), 0);
+        while tail.len() < MAX_TAIL_BLOCKS && bytes <= MAX_DISPATCH {
+            let index = forwards[start.index()].index();
+            let block = &self.blocks[index];
+            tail.push(index);
+            bytes += block.bytes.len();
+            match block.exit {
+                Exit::Jump(next) if block.successors.len() == 1 => start = next,
+                Exit::None => {
+                    let limit = if block.is_dispatch {
+                        MAX_DISPATCH
+                    } else if block.successors.is_empty() {
+                        MAX_RETURN
+                    } else {
+                        0
+                    };
+                    let mut marks = tail.iter().flat_map(|&index| part(&self.marks, &self.blocks[index].marks));
+                    let is_short = (1..=limit).contains(&bytes)
+                        && marks.all(|(_, mark)| !matches!(mark, Mark::Assembly(_) | Mark::Unique));
+                    return is_short.then_some(tail);
+                }
+                _ => break,
+            }
+        }
+        None
     }
 }
 

@@ -1,5 +1,6 @@
 //! The last changes to IR before selection: those that need what legalization takes away, and those that keep IR legal.
 
+mod addresses;
 mod branches;
 mod computed_goto;
 mod demote;
@@ -13,7 +14,7 @@ mod strength_reduction;
 mod switches;
 
 use sloyd_analysis::Analyses;
-use sloyd_ir::{Block, Editor, Intrinsic, Opcode};
+use sloyd_ir::{Block, Editor, Inst, Intrinsic, Opcode};
 use sloyd_transform::remove_unreachable;
 pub use stack_protector::holds_array;
 
@@ -74,6 +75,8 @@ pub fn prepare(editor: &mut Editor<'_>, analyses: &mut Analyses, optimizes: bool
     stack_protector::protect(editor);
     analyses.refresh(editor);
     if optimizes && !has_second_returns {
+        let geps: Vec<Inst> = editor.all_insts().filter(|&inst| editor[inst].opcode == Opcode::GetElementPtr).collect();
+        geps.into_iter().for_each(|gep| addresses::split_scaling(editor, gep));
         store_merging::merge(editor);
         sink::sink(editor, analyses);
     }
