@@ -22,7 +22,7 @@ pub use emit::origin_of_line;
 pub use listing::{Listing, Names};
 pub use machine::{DataRelocation, Machine, RelocationClass};
 pub use options::{FramePointer, Options, RelocationModel};
-pub use prepare::{holds_array, prepare, prepare_for_legalization};
+pub use prepare::{Preparation, is_array};
 pub use shrink_wrap::shrink_wrap;
 
 use compiled::CompiledFunction;

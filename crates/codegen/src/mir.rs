@@ -15,6 +15,9 @@ pub use crate::registers::{Constraint, Operand, PReg, RegClass, RegSet, VReg};
 pub trait Payload: Clone {
     /// Whether it calls, or touches the frame or the stack pointer.
     fn needs_frame(&self) -> bool;
+
+    /// Whether it may access memory at an address that a register holds.
+    fn follows_pointer(&self) -> bool;
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

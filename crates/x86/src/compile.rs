@@ -1,10 +1,9 @@
 //! The way of one function from IR to bytes.
 
-use sloyd_analysis::Analyses;
 use sloyd_codegen::allocate::{Registers, allocate, check};
 use sloyd_codegen::assemble::{Style, assemble};
 use sloyd_codegen::compiled::CompiledFunction;
-use sloyd_codegen::{Options, prepare, prepare_for_legalization};
+use sloyd_codegen::{Options, Preparation};
 use sloyd_ir::{Align, AttrKind, Editor};
 use sloyd_legalize::legalize;
 
@@ -27,15 +26,12 @@ pub fn compile(editor: &mut Editor<'_>, options: &Options) -> Result<CompiledFun
     let usual_align = if is_small { Align::ONE } else { FUNCTION_ALIGN };
     let align = function.global().align.map_or(usual_align, |align| align.max(usual_align));
 
-    let mut analyses = Analyses::default();
-    if optimizes {
-        prepare_for_legalization(editor, &mut analyses);
-    }
+    let mut preparation = Preparation::start(editor, optimizes);
     legalize(editor, &Processor { cx: editor.cx, features })?;
-    prepare(editor, &mut analyses, optimizes)?;
+    preparation.finish(editor)?;
 
     let function = editor.function();
-    let (machine, mut tables) = select::select(function, &analyses, features, options, optimizes)?;
+    let (machine, mut tables) = select::select(function, &preparation.analyses, features, options, optimizes)?;
 
     let needs = &tables.needs;
     if needs.has_frame_pointer && needs.names_rbp {

@@ -92,6 +92,9 @@ impl Frame {
         if needs.is_naked {
             saved = RegSet::EMPTY;
         }
+        if needs.distrusts_alignment && needs.has_dynamic_allocas {
+            return Err("a dynamic alloca in a function that realigns its stack on entry".into());
+        }
         let pushed: SmallVec<[PReg; 6]> = saved.intersection(GPRS).iter().collect();
         let realignment = needs.realignment(slots);
         let outgoing_size = needs.outgoing_size.next_multiple_of(needs.outgoing_align.max(STACK_ALIGN));
@@ -153,7 +156,7 @@ impl Frame {
     pub fn may_be_wrapped(&self, needs: &Needs) -> bool {
         let is_probed = needs.probes && (u64::from(self.adjustment) >= PAGE || self.realignment.is_some());
         let is_empty = !self.has_frame_pointer && self.pushed.is_empty() && self.adjustment == 0;
-        !is_probed && !is_empty && needs.always_saved.is_empty()
+        !is_probed && !is_empty && !needs.has_dynamic_allocas && needs.always_saved.is_empty()
     }
 
     /// The register from which the CFA is found once the frame is set up, and how far above that it lies.

@@ -241,4 +241,10 @@ impl Payload for Inst {
             || matches!(self.address.base, Base::Physical(RSP) | Base::Frame(_) | Base::Outgoing | Base::Dynamic)
             || self.slots.iter().any(|&slot| matches!(slot, Slot::Physical(RSP | RBP)))
     }
+
+    fn follows_pointer(&self) -> bool {
+        let has_register = matches!(self.address.base, Base::Register(_)) || self.address.index.is_some();
+        has_register && !matches!(self.op, Op::Plain(Code::Lea_r32_m | Code::Lea_r64_m))
+            || matches!(self.op, Op::CopyBytes | Op::StoreMaskedBytes)
+    }
 }

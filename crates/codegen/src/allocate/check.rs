@@ -114,12 +114,17 @@ impl<I> Checker<'_, I> {
         renamed
     }
 
-    fn require_usable(&self, location: Location) -> Result<(), String> {
+    fn require_usable(&self, location: Location, bytes: u8) -> Result<(), String> {
         match location {
             Location::Register(register) if !self.registers.usable.contains(register) => {
                 Err(format!("takes {register:?}"))
             }
-            Location::Slot(offset) if offset >= self.allocation.spill_bytes => Err(format!("takes {location:?}")),
+            Location::Slot(offset)
+                if offset + u32::from(bytes) > self.allocation.spill_bytes
+                    || !offset.is_multiple_of(bytes.min(16).into()) =>
+            {
+                Err(format!("takes {location:?}"))
+            }
             _ => Ok(()),
         }
     }
@@ -130,13 +135,13 @@ impl<I> Checker<'_, I> {
         for &(_, edit) in edits[first..].iter().take_while(|&&(before, _)| before == index) {
             match edit {
                 Edit::Move { from, to, bytes } => {
-                    self.require_usable(to)?;
+                    self.require_usable(to, bytes)?;
                     let mut contents = state.0.get(&key(from)).cloned().unwrap_or_default();
                     contents.iter_mut().for_each(|(_, there)| *there = bytes.min(*there));
                     state.write(to, bytes, contents);
                 }
                 Edit::Materialize { constant, to } => {
-                    self.require_usable(Location::Register(to))?;
+                    self.require_usable(Location::Register(to), 1)?;
                     let contents = if machine.is_constant(constant) {
                         smallvec![(constant, machine.bytes(constant))]
                     } else {
@@ -149,7 +154,7 @@ impl<I> Checker<'_, I> {
         let inst = &machine.insts[index as usize];
         let (operands, locations) = (machine.operands_of(inst), part(&self.allocation.locations, &inst.operands));
         for (place, (operand, &location)) in operands.iter().zip(locations).enumerate() {
-            self.require_usable(location)?;
+            self.require_usable(location, machine.bytes(operand.reg))?;
             if !is_allowed(operands, locations, place) {
                 return Err(format!("has {operand:?} in {location:?}"));
             }

@@ -1,7 +1,13 @@
 //! Demoting values from registers to stack slots of their own.
 
-use sloyd_ir::{Block, Detail, DomTree, Editor, Flags, Inst, Md, Opcode, Position, Type, Use, Value};
+use rustc_hash::FxHashSet;
+use sloyd_ir::{Align, Block, Detail, DomTree, Editor, Flags, Function, Inst, Md, Opcode, Position, Type, Use, Value};
 use sloyd_transform::{build_alloca, is_static_alloca, split_predecessors};
+
+/// A static `alloca` that is aligned to no more than this has a fixed place in any frame.
+const MAX_FIXED_ALIGN: Align = Align::from_log2(4);
+/// So many calls are told apart. With more, a value counts as live across one wherever it is defined.
+const MAX_CALLS: usize = 16;
 
 /// Stores a value where it is defined, and loads it at each use.
 pub fn demote(editor: &mut Editor<'_>, value: Value) -> Result<(), String> {
@@ -12,6 +18,7 @@ pub fn demote(editor: &mut Editor<'_>, value: Value) -> Result<(), String> {
     let (Some(align), false) = (cx.abi_align(ty), is_mask || has_many_exits) else {
         return Err("a value that must stay in a register across a `setjmp` or a computed `goto`".into());
     };
+    let align = align.min(MAX_FIXED_ALIGN);
     let slot = build_alloca(editor, Position::Start(entry), Type::PTR, ty, align);
     let after = match definition {
         None => Position::After(slot),
@@ -50,26 +57,39 @@ pub fn across_second_returns(editor: &mut Editor<'_>) -> Result<(), String> {
     let function = editor.function();
     let returns_twice = |&inst: &Inst| function.call(inst).is_some_and(|call| call.returns_twice());
     let calls: Vec<Inst> = function.all_insts().filter(returns_twice).collect();
+    // What a phi takes from an `invoke` must be loaded after that, and not before it.
+    for &call in &calls {
+        if editor[call].opcode == Opcode::Invoke {
+            let home = editor.block_of(call);
+            let normal = editor.successors(home).next().expect("an invoke has two");
+            split_predecessors(editor, normal, &[home], "");
+        }
+    }
+    let function = editor.function();
     let dominators = DomTree::new(&function);
+    let calling: FxHashSet<Block> = calls.iter().map(|&call| function.block_of(call)).collect();
     let mut live: Vec<Value> = function.args().map(Value::from).filter(|&arg| !function.is_unused(arg)).collect();
     for inst in function.all_insts() {
-        let home: Block = function.block_of(inst);
-        if matches!(function[inst].detail, Detail::Alloca(..)) && is_static_alloca(function, inst) {
-            continue;
-        }
-        let is_live_across = |&call: &Inst| {
-            let comes_later = |user: Inst| {
-                function.block_of(user) != home
-                    || function[user].opcode == Opcode::Phi
-                    || function.block_of(call) == home && function.comes_before(call, user)
-            };
-            call != inst
-                && dominators.value_dominates(&function, inst.into(), call)
-                && function.users(inst).any(comes_later)
+        let home = function.block_of(inst);
+        let is_fixed = matches!(function[inst].detail, Detail::Alloca(_, align) if align <= MAX_FIXED_ALIGN);
+        let comes_later = |user: Inst| {
+            function.block_of(user) != home
+                || function[user].opcode == Opcode::Phi
+                || calling.contains(&home) && is_call_between(function, inst, user)
         };
-        if calls.iter().any(is_live_across) {
+        let is_before = |&call: &Inst| call != inst && dominators.value_dominates(&function, inst.into(), call);
+        if !(is_fixed && is_static_alloca(function, inst))
+            && function.users(inst).any(comes_later)
+            && (calls.len() > MAX_CALLS || calls.iter().any(is_before))
+        {
             live.push(inst.into());
         }
     }
     live.into_iter().try_for_each(|value| demote(editor, value))
+}
+
+/// False only if two instructions of a block are close, and nothing between them returns twice.
+fn is_call_between(function: Function<'_>, first: Inst, last: Inst) -> bool {
+    let is_barrier = |&inst: &Inst| inst == last || function.call(inst).is_some_and(|call| call.returns_twice());
+    std::iter::successors(function.next(first), |&inst| function.next(inst)).take(256).find(is_barrier) != Some(last)
 }

@@ -16,10 +16,53 @@ mod switches;
 use sloyd_analysis::Analyses;
 use sloyd_ir::{Block, Editor, Inst, Intrinsic, Opcode};
 use sloyd_transform::remove_unreachable;
-pub use stack_protector::holds_array;
+pub use stack_protector::is_array;
 
-/// Only optimizes.
-pub fn prepare_for_legalization(editor: &mut Editor<'_>, analyses: &mut Analyses) {
+/// What the changes before legalization leave for those after it.
+pub struct Preparation {
+    /// They hold for the function as each step leaves it.
+    pub analyses: Analyses,
+    optimizes: bool,
+    /// Whether the function, as it was written, needs the stack protector.
+    needs_guard: bool,
+}
+
+impl Preparation {
+    /// Before legalization.
+    pub fn start(editor: &mut Editor<'_>, optimizes: bool) -> Self {
+        let needs_guard = stack_protector::needs_guard(editor.function());
+        let mut preparation = Self { analyses: Analyses::default(), optimizes, needs_guard };
+        if optimizes {
+            optimize(editor, &mut preparation.analyses, needs_guard);
+        }
+        preparation
+    }
+
+    /// After legalization. Then every block can be reached, each `switch` is [a jump table](switches), and no block is the
+    /// target of two `indirectbr`.
+    pub fn finish(&mut self, editor: &mut Editor<'_>) -> Result<(), String> {
+        lower_terminators(editor, self.optimizes)?;
+        let has_second_returns = editor.function().has_second_returns();
+        if has_second_returns {
+            demote::across_second_returns(editor)?;
+        }
+        if self.needs_guard {
+            stack_protector::protect(editor);
+        }
+        self.analyses.refresh(editor);
+        if self.optimizes && !has_second_returns {
+            let is_gep = |&inst: &Inst| editor[inst].opcode == Opcode::GetElementPtr;
+            for gep in editor.all_insts().filter(is_gep).collect::<Vec<_>>() {
+                addresses::split_scaling(editor, gep);
+            }
+            store_merging::merge(editor);
+            sink::sink(editor, &self.analyses);
+        }
+        Ok(())
+    }
+}
+
+fn optimize(editor: &mut Editor<'_>, analyses: &mut Analyses, needs_guard: bool) {
     let (mut markers, mut calls) = (Vec::new(), Vec::new());
     let function = editor.function();
     for inst in function.all_insts().filter(|&inst| function[inst].opcode == Opcode::Call) {
@@ -30,7 +73,7 @@ pub fn prepare_for_legalization(editor: &mut Editor<'_>, analyses: &mut Analyses
         }
     }
     analyses.refresh(editor);
-    stack_coloring::share_slots(editor, analyses, &markers);
+    stack_coloring::share_slots(editor, analyses, &markers, needs_guard);
     for call in calls {
         idioms::expand(editor, call);
     }
@@ -39,9 +82,7 @@ pub fn prepare_for_legalization(editor: &mut Editor<'_>, analyses: &mut Analyses
     }
 }
 
-/// Afterwards every block can be reached, each `switch` is [a jump table](switches), and no block is the target of two
-/// `indirectbr`.
-pub fn prepare(editor: &mut Editor<'_>, analyses: &mut Analyses, optimizes: bool) -> Result<(), String> {
+fn lower_terminators(editor: &mut Editor<'_>, optimizes: bool) -> Result<(), String> {
     remove_unreachable(editor);
     let blocks: Vec<Block> = editor.blocks().collect();
     let mut computed = Vec::new();
@@ -64,21 +105,6 @@ pub fn prepare(editor: &mut Editor<'_>, analyses: &mut Analyses, optimizes: bool
     if may_have_orphans {
         remove_unreachable(editor);
     }
-    if computed.len() > 1 {
-        computed.retain(|&block| !editor.is_block_erased(block));
-        computed_goto::merge(editor, &computed)?;
-    }
-    let has_second_returns = editor.function().has_second_returns();
-    if has_second_returns {
-        demote::across_second_returns(editor)?;
-    }
-    stack_protector::protect(editor);
-    analyses.refresh(editor);
-    if optimizes && !has_second_returns {
-        let geps: Vec<Inst> = editor.all_insts().filter(|&inst| editor[inst].opcode == Opcode::GetElementPtr).collect();
-        geps.into_iter().for_each(|gep| addresses::split_scaling(editor, gep));
-        store_merging::merge(editor);
-        sink::sink(editor, analyses);
-    }
-    Ok(())
+    computed.retain(|&block| !editor.is_block_erased(block));
+    if computed.len() > 1 { computed_goto::merge(editor, &computed) } else { Ok(()) }
 }

@@ -19,18 +19,12 @@ impl Rewiring {
         let mut entries = FxHashMap::default();
         let targets: SmallVec<[Block; 4]> = editor.successors(home).collect();
         for target in targets {
-            if entries.contains_key(&target) {
-                continue;
-            }
             let phis: SmallVec<[Inst; 4]> = editor.phis(target).collect();
             let mut taken = SmallVec::new();
             for phi in phis {
-                let mut places = editor.entries_for(phi, home);
-                places.sort_unstable();
-                taken.push((phi, editor.operand(phi, places[0])));
-                for place in places.into_iter().rev() {
-                    editor.remove_incoming(phi, place);
-                }
+                let place = editor.entry_for(phi, home).expect("a phi has an entry for each edge");
+                taken.push((phi, editor.operand(phi, place)));
+                editor.remove_incoming(phi, place);
             }
             entries.insert(target, taken);
         }

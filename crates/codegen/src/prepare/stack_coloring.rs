@@ -8,6 +8,8 @@ use sloyd_analysis::{Analyses, Pointers};
 use sloyd_ir::{Detail, Editor, Function, Inst, Intrinsic, Position};
 use sloyd_transform::is_static_alloca;
 
+use super::is_array;
+
 /// So many of the largest allocas take part, which bounds the size of the sets.
 const MAX_ALLOCAS: usize = 256;
 
@@ -34,8 +36,9 @@ impl Set {
     }
 }
 
-/// `markers` are the function's `llvm.lifetime` calls, in the order of its blocks.
-pub fn share_slots(editor: &mut Editor<'_>, analyses: &Analyses, markers: &[Inst]) {
+/// `markers` are the function's `llvm.lifetime` calls, in the order of its blocks. Where there is a guard, arrays lie next to it,
+/// so they share only with each other.
+pub fn share_slots(editor: &mut Editor<'_>, analyses: &Analyses, markers: &[Inst], has_guard: bool) {
     let function = editor.function();
     let starts = markers.iter().filter(|&&marker| function.intrinsic(marker) == Some(Intrinsic::LifetimeStart));
     let started = starts.filter_map(|&marker| function.operand(marker, 0).as_inst());
@@ -58,7 +61,10 @@ pub fn share_slots(editor: &mut Editor<'_>, analyses: &Analyses, markers: &[Inst
     for (index, &alloca) in allocas.iter().enumerate() {
         let (own, met) = (Set::one(index), alive_at_start[index]);
         let fits = |(leader, members, others): &&mut (Inst, Set, Set)| {
-            !members.intersects(met) && !others.intersects(own) && editor[*leader].ty == editor[alloca].ty
+            !members.intersects(met)
+                && !others.intersects(own)
+                && editor[*leader].ty == editor[alloca].ty
+                && (!has_guard || is_array(editor.function(), *leader) == is_array(editor.function(), alloca))
         };
         let Some((leader, members, others)) = colours.iter_mut().find(fits) else {
             colours.push((alloca, own, met));

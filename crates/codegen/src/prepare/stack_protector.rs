@@ -11,9 +11,6 @@ use super::rewire::Rewiring;
 const USUAL_BUFFER_SIZE: u64 = 8;
 
 pub fn protect(editor: &mut Editor<'_>) {
-    if !needs_guard(editor.function()) {
-        return;
-    }
     let cx = editor.cx;
     let align = cx.abi_align(Type::PTR).unwrap_or(Align::ONE);
     let slot = build_alloca(editor, Position::Start(editor.entry()), Type::PTR, Type::PTR, align);
@@ -60,7 +57,7 @@ fn add_failure(editor: &mut Editor<'_>) -> Block {
     block
 }
 
-fn needs_guard(function: Function<'_>) -> bool {
+pub fn needs_guard(function: Function<'_>) -> bool {
     let cx = function.cx;
     let is_strong = function.has_attr(AttrKind::StackProtectStrong);
     if function.has_attr(AttrKind::Naked) {
@@ -78,7 +75,7 @@ fn needs_guard(function: Function<'_>) -> bool {
         let Detail::Alloca(ty, _) = function[inst].detail else { return false };
         let count = function.as_u64(function.operand(inst, 0));
         if is_strong {
-            count != Some(1) || holds_array(cx, ty, &|_, _| true) || is_address_taken(function, inst)
+            is_array(function, inst) || is_address_taken(function, inst)
         } else {
             !is_static_alloca(function, inst)
                 || count.is_none_or(|count| count >= buffer_size)
@@ -87,8 +84,14 @@ fn needs_guard(function: Function<'_>) -> bool {
     })
 }
 
+/// Whether an `alloca` is of several elements, or has an array in it.
+pub fn is_array(function: Function<'_>, alloca: Inst) -> bool {
+    function.as_u64(function.operand(alloca, 0)) != Some(1)
+        || matches!(function[alloca].detail, Detail::Alloca(ty, _) if holds_array(function.cx, ty, &|_, _| true))
+}
+
 /// Whether a type is or has an array whose element and length `counts` accepts.
-pub fn holds_array(cx: &Context, ty: Type, counts: &impl Fn(Type, u64) -> bool) -> bool {
+fn holds_array(cx: &Context, ty: Type, counts: &impl Fn(Type, u64) -> bool) -> bool {
     match cx.type_kind(ty) {
         TypeKind::Array(element, length) => counts(element, length) || holds_array(cx, element, counts),
         TypeKind::Struct(fields) => fields.fields.iter().any(|&field| holds_array(cx, field, counts)),

@@ -4,7 +4,7 @@
 //! index is an induction variable that the loop has, if a scale makes its step fit, and else one new variable for each step.
 //! A variable that is then left only to count the iterations counts towards zero, which needs no comparison.
 
-use sloyd_analysis::scev::{Scev, ScevCache, ScevKind};
+use sloyd_analysis::scev::{Scev, ScevCache};
 use sloyd_analysis::{Analyses, Facts, Loop, Loops, Pointers, Step, fold_with};
 use sloyd_ir::{Block, Editor, Flags, Function, Inst, Md, Opcode, Position, Type, Use, Value};
 use sloyd_transform::{ScevExpander, Simplify, can_split, erase_dead, offset_pointer, split_predecessors, stride_type};
@@ -15,6 +15,7 @@ const MAX_DEPTH: u32 = 6;
 const MAX_BASES: usize = 10;
 /// What computing one base may cost, before the loop.
 const MAX_BASE_COST: u32 = 8;
+const LOOPS_PER_CACHE: usize = 32;
 
 /// Accesses whose addresses differ by constants.
 struct Group {
@@ -61,7 +62,11 @@ pub fn reduce(editor: &mut Editor<'_>, analyses: &mut Analyses) {
     }
     analyses.refresh(editor);
     let (loops, mut cache, mut leftovers) = (analyses.loops(editor), analyses.take_scev(editor), Vec::new());
-    for (header, accesses) in &work {
+    for (count, (header, accesses)) in work.iter().enumerate() {
+        // The expander searches all the values that it has met for one to reuse.
+        if count % LOOPS_PER_CACHE == LOOPS_PER_CACHE - 1 {
+            cache = analyses.take_scev(editor);
+        }
         let innermost = loops.headed_by(*header).expect("it is still a loop");
         let groups = group(editor.function(), analyses, &mut cache, innermost, accesses);
         let mut expander =
@@ -177,16 +182,18 @@ fn rewrite(expander: &mut ScevExpander<'_, '_>, of: Loop, groups: Vec<Group>) {
     for group in &groups {
         let sharing = groups.iter().filter(|other| other.step == group.step);
         let (scaled, is_alone) = (scaled_variable(expander, of, group), sharing.clone().count() == 1);
-        let base = scaled.map_or(group.start, |(_, _, base)| base);
-        let is_affordable = [base, group.step]
+        let is_affordable = [group.start, group.step]
             .iter()
             .all(|&part| expander.cost(part, before).is_some_and(|cost| cost <= MAX_BASE_COST));
         if !is_affordable || scaled.is_none() && sharing.map(|other| other.cost).sum::<u32>() < 2 {
             continue;
         }
-        let base = expander.expand(base, before);
+        let mut base = expander.expand(group.start, before);
+        if let Some((phi, scale)) = scaled {
+            base = rebase(expander.editor, base, phi, scale, preheader);
+        }
         let known = made.iter().find(|&&(step, _)| step == group.step).map(|&(_, index)| (index, 1));
-        let (base, index) = match scaled.map(|(index, scale, _)| (index, scale)).or(known) {
+        let (base, index) = match scaled.map(|(phi, scale)| (phi.into(), scale)).or(known) {
             Some(index) => (base, Some(index)),
             None => {
                 let step = expander.expand(group.step, before);
@@ -217,24 +224,35 @@ fn rewrite(expander: &mut ScevExpander<'_, '_>, of: Loop, groups: Vec<Group>) {
     }
 }
 
-/// An induction variable, the scale that gives it the group's step, and the base that is then left.
-fn scaled_variable(expander: &mut ScevExpander<'_, '_>, of: Loop, group: &Group) -> Option<(Value, u64, Scev)> {
-    let function = expander.editor.function();
-    let mut scev = expander.cache.scev(Facts::new(function, expander.analyses));
-    for phi in function.phis(scev.loops.header(of)).filter(|&phi| function[phi].ty == Type::I64) {
-        let Some(rec) = scev.of(phi.into()).and_then(|variable| scev.as_affine_in(variable, of)) else { continue };
-        if !matches!(scev.kind(rec.step), ScevKind::Constant(_)) && rec.step != group.step {
-            continue;
-        }
-        for scale in [1, 2, 4, 8] {
-            let factor = scev.number(rec.step, scale);
-            if scev.mul(&[rec.step, factor]) == group.step {
-                let offset = scev.mul(&[rec.start, factor]);
-                return Some((phi.into(), scale as u64, scev.sub(group.start, offset)));
-            }
-        }
+/// An induction variable, and the scale that gives it the group's step.
+///
+/// It may have nothing to do with the address, and be poison. So its SCEV is not trusted, and only what a register would hold.
+fn scaled_variable(expander: &ScevExpander<'_, '_>, of: Loop, group: &Group) -> Option<(Inst, u64)> {
+    let (function, loops) = (expander.editor.function(), expander.analyses.loops(expander.editor));
+    let (wanted, latch) = (expander.cache.as_constant(group.step)?.to_i64()?, loops.latch(&function, of)?);
+    function.phis(loops.header(of)).filter(|&phi| function[phi].ty == Type::I64).find_map(|phi| {
+        let next = function
+            .as_op(function.incoming_from(phi, latch)?, Opcode::Add)
+            .filter(|&next| function.operand(next, 0) == phi)?;
+        let step = function.as_int(function.operand(next, 1))?.to_i64()?;
+        [1, 2, 4, 8].into_iter().find(|&scale| step.checked_mul(scale) == Some(wanted)).map(|scale| (phi, scale as u64))
+    })
+}
+
+/// The base to which `phi` times `scale` adds up to `start` in the first iteration.
+fn rebase(editor: &mut Editor<'_>, start: Value, phi: Inst, scale: u64, preheader: Block) -> Value {
+    let entry = editor.entry_for(phi, preheader).expect("it leads here");
+    editor.build_before(editor.terminator(preheader).expect("a block has one"));
+    let mut first = editor.operand(phi, entry);
+    if let Some(number) = editor.function().as_int(first).and_then(|first| first.to_i64()) {
+        return offset_pointer(editor, start, number.wrapping_mul(scale as i64).wrapping_neg(), Flags::empty());
     }
-    None
+    if editor.as_op(first, Opcode::Freeze).is_none() {
+        first = editor.unary(Opcode::Freeze, Flags::empty(), first).into();
+        editor.set_operand(phi, entry, first);
+    }
+    let negated = editor.binary(Opcode::Sub, Flags::empty(), editor.cx.zero(Type::I64), first);
+    editor.gep(stride_type(editor.cx, scale), Flags::empty(), &[start, negated.into()]).into()
 }
 
 /// The step and the exit test of a phi that has no other use, if it has a test at all.

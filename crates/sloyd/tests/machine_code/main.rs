@@ -5,6 +5,7 @@ mod common;
 mod csmith;
 mod instructions;
 mod intrinsics;
+mod programs;
 mod signatures;
 
 use std::ops::Range;

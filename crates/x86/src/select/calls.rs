@@ -105,7 +105,7 @@ impl X86Selector<'_> {
             global.as_function().is_some_and(|header| self.cx.has_attr(header.attrs.function, AttrKind::NonLazyBind));
         if global.thread_local.is_some() {
             None
-        } else if is_eager && !self.options.is_dso_local(global) {
+        } else if (is_eager || self.avoids_plt) && !self.options.is_dso_local(global) {
             Some(Target::Indirect(Arg::Mem(self.symbol(Referent::Global(id), Reference::GotCall))))
         } else {
             Some(Target::Direct(self.symbol(Referent::Global(id), Reference::Call)))
@@ -222,7 +222,10 @@ impl X86Selector<'_> {
     /// Calls a function of the run-time system that takes one pointer, and may unwind.
     pub(super) fn call_runtime(&mut self, name: &'static str, argument: VReg) {
         self.tables.needs.has_calls = true;
-        let target = Target::Direct(self.symbol(Referent::Runtime(name), Reference::Call));
+        let target = match self.avoids_plt {
+            true => Target::Indirect(Arg::Mem(self.symbol(Referent::Runtime(name), Reference::GotCall))),
+            false => Target::Direct(self.symbol(Referent::Runtime(name), Reference::Call)),
+        };
         let kind =
             CallKind { may_unwind: true, passes_ymm: false, returns_twice: false, is_tracked: true, may_merge: true };
         let clobbers = ALL.difference(Convention::C.relied_on());
@@ -258,7 +261,7 @@ impl X86Selector<'_> {
         };
         let has_room =
             assigner.stack_size == 0 || is_required && assigner.stack_size <= self.signature.assigner.stack_size;
-        passes_result && has_room && !call.returns_twice() && (is_required || !function.has_second_returns())
+        passes_result && has_room && !call.returns_twice() && (is_required || !self.signature.has_second_returns)
     }
 
     pub(super) fn tail_call(&mut self, inst: Inst) {

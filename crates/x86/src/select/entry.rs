@@ -3,7 +3,7 @@
 use iced_x86::Code;
 use sloyd_codegen::mir::{FrameObject, PReg, RegSet, SlotKind, VReg};
 use sloyd_codegen::select::{Selector, class_of, parts_of};
-use sloyd_codegen::{FramePointer, holds_array};
+use sloyd_codegen::{FramePointer, is_array};
 use sloyd_ir::{Align, AttrKind, AttrSet, Detail, Function, Inst, Intrinsic, MdKind, Opcode, TailKind, Type, Value};
 use sloyd_transform::is_static_alloca;
 
@@ -11,7 +11,7 @@ use super::X86Selector;
 use super::emit::{Address, Arg, reads, writes};
 use super::integer::Alu;
 use crate::abi::{Argument, Assigner, Convention, INT_ARGUMENTS, Location, VECTOR_ARGUMENTS, is_ymm, result_locations};
-use crate::frame::STACK_ALIGN;
+use crate::frame::{PAGE, STACK_ALIGN};
 use crate::inst::{Base, Op, Size};
 use crate::registers::{ALL, RAX, xmm};
 
@@ -20,6 +20,7 @@ const SAVED_VECTORS: u64 = 8 * INT_ARGUMENTS.len() as u64;
 
 pub struct Signature {
     pub convention: Convention,
+    pub has_second_returns: bool,
     arguments: Vec<Argument>,
     /// What the named parameters take.
     pub assigner: Assigner,
@@ -54,6 +55,7 @@ impl Signature {
         let (result_slot, save_area, forwarded) = Default::default();
         Ok(Self {
             convention,
+            has_second_returns: function.has_second_returns(),
             arguments,
             assigner,
             result_pointer,
@@ -85,7 +87,7 @@ impl X86Selector<'_> {
 
     /// Gives static allocas their slots, and settles all that must be known of the frame before anything is selected.
     pub(super) fn plan_frame(&mut self) {
-        let (function, cx) = (self.function, self.cx);
+        let function = self.function;
         let (mut allocas, mut guard) = (Vec::new(), None);
         let (mut has_dynamic_allocas, mut forwards) = (false, false);
         for inst in function.all_insts() {
@@ -106,15 +108,13 @@ impl X86Selector<'_> {
             }
         }
         for (alloca, size) in allocas {
-            let Detail::Alloca(ty, align) = function[alloca].detail else { continue };
+            let Detail::Alloca(_, align) = function[alloca].detail else { continue };
             if function.is_unused(alloca) && self.optimizes() || has_dynamic_allocas && align.bytes() > STACK_ALIGN {
                 continue;
             }
-            let is_array =
-                || holds_array(cx, ty, &|_, _| true) || function.as_u64(function.operand(alloca, 0)) != Some(1);
             let kind = match guard {
                 Some(guard) if guard == alloca => SlotKind::Guard,
-                Some(_) if is_array() => SlotKind::Array,
+                Some(_) if is_array(function, alloca) => SlotKind::Array,
                 _ => SlotKind::Scalar,
             };
             let slot = self.add_slot(size.max(1), align, kind);
@@ -128,7 +128,7 @@ impl X86Selector<'_> {
         if has_dynamic_allocas {
             self.signature.stack_align = self.strictest_call_alignment();
         }
-        if self.signature.result_pointer.is_some() && function.has_second_returns() {
+        if self.signature.result_pointer.is_some() && self.signature.has_second_returns {
             self.signature.result_slot =
                 Some(FrameObject::Slot(self.add_slot(8, Align::from_log2(3), SlotKind::Scalar)));
         }
@@ -139,6 +139,14 @@ impl X86Selector<'_> {
         self.tables.marks_branch_targets = self.module_flag("cf-protection-branch").is_some_and(|flag| flag != 0);
         self.tables.marks_entry = !function.has_attr(AttrKind::NoCfCheck);
         let probes = self.string_attr("probe-stack").is_some() && self.string_attr("no-stack-arg-probe").is_none();
+        let probe_size =
+            self.string_attr("stack-probe-size").and_then(|size| str::from_utf8(size).ok()?.parse::<u64>().ok());
+        if probes && probe_size.is_some_and(|size| size < PAGE) {
+            self.refuse("stack probes that are less than a page apart");
+        }
+        if self.string_attr("indirect-tls-seg-refs").is_some() {
+            self.refuse("the attribute \"indirect-tls-seg-refs\"");
+        }
         let needs = &mut self.tables.needs;
         needs.has_dynamic_allocas = has_dynamic_allocas;
         needs.probes = probes;

@@ -60,6 +60,8 @@ struct X86Selector<'a> {
     cx: &'a Context,
     options: &'a Options,
     features: Features,
+    /// Whether functions that may be in a library are called through the GOT, as `-fno-plt` asks.
+    avoids_plt: bool,
     tables: Tables,
     signature: entry::Signature,
     symbols: FxHashMap<Symbol, u32>,
@@ -99,6 +101,7 @@ pub fn select<'a>(
         cx: function.cx,
         options,
         features,
+        avoids_plt: function.cx.module_flag("RtLibUseGOT").is_some(),
         tables: Tables::default(),
         signature: entry::Signature::of(function)?,
         symbols: FxHashMap::default(),
