@@ -19,10 +19,10 @@ impl Target<'_> {
         let type_of = |index: usize| function.type_of(operands[index]);
         match (data.opcode, data.detail) {
             (Opcode::Load, Detail::Access(access)) => {
-                self.is_legal_access(data.ty, access) && self.narrower_loads(function, inst).is_none()
+                self.is_legal_move(data.ty, access) && self.narrower_loads(function, inst).is_none()
             }
             (Opcode::Store, Detail::Access(access)) => {
-                self.is_legal(type_of(0)) && self.is_legal_access(type_of(0), access)
+                self.is_legal(type_of(0)) && self.is_legal_move(type_of(0), access)
             }
             (Opcode::GetElementPtr, _) => (1..operands.len()).all(|index| is_machine_int(type_of(index))),
             (Opcode::Call | Opcode::Invoke | Opcode::CallBr, _) => self.is_legal_call(function, inst),
@@ -164,6 +164,12 @@ impl Target<'_> {
     pub fn has_compare_exchange(&self, ty: Type, access: Access) -> bool {
         self.is_legal_access(ty, access)
             || ty == I128 && access.align.bytes() >= 16 && self.legality.has_instruction(Opcode::CmpXchg, ty, ty)
+    }
+
+    /// The same for a `load` or a `store`.
+    pub fn is_legal_move(&self, ty: Type, access: Access) -> bool {
+        self.is_legal_access(ty, access)
+            || ty == I128 && access.align.bytes() >= 16 && self.legality.has_instruction(Opcode::Load, ty, ty)
     }
 
     /// For a load of a vector that is only extended to more registers: the lanes of each of those. Loading that many at a

@@ -63,7 +63,7 @@ pub trait Legality {
     fn vector_bits(&self) -> u32;
 
     /// Whether it has an instruction that is not always legal, from one legal type to another: a shift of each lane by
-    /// its own amount, a conversion between `half` and `float`, or `cmpxchg` of `i128`.
+    /// its own amount, a conversion between `half` and `float`, or on `i128`, `cmpxchg` and an atomic `load` and `store`.
     fn has_instruction(&self, opcode: Opcode, from: Type, to: Type) -> bool;
 
     /// Whether it has an intrinsic that is not always legal, on this legal type.

@@ -2,7 +2,7 @@
 
 use sloyd_codegen::mir::{PReg, RegSet};
 use sloyd_codegen::select::{Part, parts_of};
-use sloyd_ir::{AttrKind, AttrSet, CallingConv, Context, FloatFormat, Function, Type};
+use sloyd_ir::{AttrKind, AttrSet, CallingConv, Context, FloatFormat, Function, Global, Type};
 use smallvec::SmallVec;
 
 use crate::registers::*;
@@ -189,12 +189,19 @@ pub fn result_locations(parts: impl IntoIterator<Item = Part>) -> Option<Locatio
 /// Whether a function takes or passes a vector that AVX-512 has one register for, and that would here be split.
 pub fn passes_zmm(function: Function<'_>) -> bool {
     let cx = function.cx;
+    // Both sides of a call that stays in the module split it alike.
+    let is_private = |global: &Global| {
+        global.linkage.is_local() && global.as_function().is_some_and(|header| header.convention == CallingConv::FAST)
+    };
     let own = function.signature();
-    if own.params.iter().chain([&own.result]).any(|&ty| holds_zmm(cx, ty)) {
+    if !is_private(function.global()) && own.params.iter().chain([&own.result]).any(|&ty| holds_zmm(cx, ty)) {
         return true;
     }
     function.all_insts().any(|inst| {
         let Some(call) = function.call(inst).filter(|call| !call.is_reserved()) else { return false };
+        if call.direct_callee().is_some_and(|callee| is_private(cx.global(callee))) {
+            return false;
+        }
         holds_zmm(cx, function[inst].ty) || call.args.iter().any(|&arg| holds_zmm(cx, function.type_of(arg)))
     })
 }

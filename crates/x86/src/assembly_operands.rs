@@ -41,6 +41,18 @@ pub fn high_byte_named(name: &str) -> Option<PReg> {
     HIGH_BYTES.iter().position(|&high| high == name).map(|number| PReg::new(number, RegClass::Int))
 }
 
+/// Whether the GNU assembler takes a name for something other than a symbol, in Intel's syntax.
+pub fn is_intel_keyword(name: &str) -> bool {
+    const WORDS: &str = "and byte cs ds dword eip eq es far flat fs fword ge gs gt le lt mmword mod ne near not offset or oword \
+        ptr qword rip shl short shr ss st tbyte word xmmword xor ymmword zmmword";
+    const NUMBERED: [&str; 11] = ["bnd", "cr", "db", "dr", "k", "mm", "tmm", "tr", "xmm", "ymm", "zmm"];
+    let name = name.to_lowercase();
+    let stem = name.trim_end_matches(|last: char| last.is_ascii_digit());
+    WORDS.split(' ').any(|word| word == name)
+        || stem.len() < name.len() && NUMBERED.contains(&stem)
+        || register_named(&name).or(high_byte_named(&name)).is_some()
+}
+
 #[derive(Clone, Copy)]
 pub enum MemoryBase {
     Register(PReg),

@@ -18,7 +18,7 @@ use sloyd_codegen::mir::{FrameObject, PReg, RegSet, SlotKind, StackSlot};
 use sloyd_ir::Align;
 use smallvec::SmallVec;
 
-use crate::registers::{GPRS, RBP, RSP, XMMS};
+use crate::registers::{GPRS, R11, RBP, RSP, XMMS};
 
 pub const STACK_ALIGN: u64 = 16;
 pub const PAGE: u64 = 4096;
@@ -86,6 +86,9 @@ impl Frame {
         written: RegSet,
     ) -> Result<Self, String> {
         let mut saved = written.intersection(needs.preserved).union(needs.always_saved);
+        if needs.probes && needs.preserved.contains(R11) {
+            saved = saved.with(R11);
+        }
         if needs.has_frame_pointer {
             saved = saved.without(RBP);
         }

@@ -27,6 +27,7 @@ impl Legality for Processor<'_> {
             Opcode::AShr => has(Features::AVX2) && lane == Some(32),
             Opcode::FpExt => has(Features::F16C) && (from, to) == (HALF, Type::FLOAT),
             Opcode::FpTrunc => has(Features::F16C) && (from, to) == (Type::FLOAT, HALF),
+            Opcode::Load => has(Features::AVX) && from == I128,
             Opcode::CmpXchg => has(Features::CX16) && from == I128,
             _ => false,
         }

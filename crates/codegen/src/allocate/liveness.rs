@@ -53,7 +53,8 @@ fn for_each_use<I>(machine: &MachineFunction<I>, mut visit: impl FnMut(VReg, u32
             let mut is_tied = false;
             for operand in machine.operands_of(&machine.insts[index as usize]) {
                 let is_consumed = std::mem::replace(&mut is_tied, operand.is_tied()) || operand.fixed().is_some();
-                if !operand.is_def && !(is_consumed && machine.is_constant(operand.reg)) {
+                let is_made_in_place = is_consumed && machine.is_constant(operand.reg);
+                if !operand.is_def && !is_made_in_place {
                     visit(operand.reg, index);
                 }
             }

@@ -23,6 +23,8 @@ mod occupancy;
 mod regions;
 mod spills;
 mod state;
+#[cfg(test)]
+mod tests;
 mod walk;
 mod webs;
 

@@ -19,6 +19,9 @@ const MAX_DISPATCH: usize = 48;
 const MAX_RETURN: usize = 2;
 const MAX_TAIL_BLOCKS: usize = 3;
 
+/// The bytes and the marks of one instruction.
+type Unit<'a> = (&'a [u8], &'a [(u32, Mark)]);
+
 impl<C: Copy + Eq + Hash> Encoded<C> {
     /// Where control that enters each block first meets an instruction. Unoptimized code keeps the jumps of its source,
     /// for breakpoints.
@@ -93,8 +96,8 @@ impl<C: Copy + Eq + Hash> Encoded<C> {
         has_emptied
     }
 
-    /// The bytes and the marks of a block's instruction, counted from its end.
-    fn unit(&self, block: usize, depth: u32) -> Option<(&[u8], &[(u32, Mark)])> {
+    /// A block's instruction, counted from its end.
+    fn unit(&self, block: usize, depth: u32) -> Option<Unit<'_>> {
         let block = &self.blocks[block];
         let index = block.units.end.checked_sub(depth + 1).filter(|&index| index >= block.units.start)? as usize;
         let (start, end) =

@@ -86,7 +86,9 @@ impl TextWriter<'_> {
         put_line!(out, "\n\t.text");
         if !object.module.inline_asm.is_empty() {
             put_line!(out, "{USER_TEXT_START}module-level assembly");
+            let start = out.len();
             (object.machine.write_module_assembly)(&object.module.inline_asm, out);
+            blank_line_comments(&mut out[start..]);
             put_line!(out, "{USER_TEXT_END}");
         }
         if !object.needs_eh_frame() && object.functions.iter().any(|code| object.has_cfi(code)) {
@@ -312,5 +314,25 @@ impl TextWriter<'_> {
             self.spelling.push_label(&mut self.out, minus);
         }
         self.write_addend(fixup.addend);
+    }
+}
+
+/// LLVM's assembler takes `//` for the start of a comment, and GNU's for a division.
+pub(super) fn blank_line_comments(text: &mut [u8]) {
+    let mut is_in_block = false;
+    for line in text.split_mut(|&byte| byte == b'\n') {
+        let (mut index, mut is_in_string) = (0, false);
+        while index < line.len() {
+            match (&line[index..], is_in_string, is_in_block) {
+                ([b'*', b'/', ..], _, true) | ([b'/', b'*', ..], false, false) => {
+                    (is_in_block, index) = (!is_in_block, index + 1)
+                }
+                ([b'\\', ..], true, _) | ([b'\'', ..], false, false) => index += 1,
+                ([b'"', ..], _, false) => is_in_string = !is_in_string,
+                ([b'/', b'/', ..], false, false) => line[index..].fill(b' '),
+                _ => {}
+            }
+            index += 1;
+        }
     }
 }

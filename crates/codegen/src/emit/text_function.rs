@@ -4,7 +4,7 @@ use std::io::Write;
 
 use super::lsda::{INDIRECT, RELATIVE};
 use super::spelling::Spelling;
-use super::text::{USER_TEXT_END, USER_TEXT_START, put_line};
+use super::text::{USER_TEXT_END, USER_TEXT_START, blank_line_comments, put_line};
 use super::{Code, Label, Object, describe};
 use crate::compiled::{AssemblyPiece, Cfi, InlineAssembly};
 use crate::dwarf::{self, LineRow};
@@ -136,6 +136,7 @@ impl FunctionWriter<'_> {
             _ = write!(out, " at {}:{line}", file.escape_ascii());
         }
         out.extend(b"\n\t");
+        let start = out.len();
         for piece in &statement.pieces {
             match piece {
                 AssemblyPiece::Text(text) => out.extend(text),
@@ -144,6 +145,7 @@ impl FunctionWriter<'_> {
                 AssemblyPiece::UniqueNumber => _ = write!(out, "{number}"),
             }
         }
+        blank_line_comments(&mut out[start..]);
         put_line!(out, "\n{USER_TEXT_END}");
     }
 }

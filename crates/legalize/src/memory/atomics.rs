@@ -55,7 +55,7 @@ impl Legalizer<'_, '_> {
 
     pub fn atomic_load(&self, ty: Type, pointer: Val, access: Access, flags: Flags) -> Val {
         let bits = self.atomic_type(ty);
-        let loaded = if self.is_legal_access(bits, access) {
+        let loaded = if self.is_legal_move(bits, access) {
             self.emit(Opcode::Load, bits, &[pointer], flags, Detail::Access(access))
         } else if self.has_compare_exchange(bits, access) {
             let access = Access { ordering: access.ordering.max(Ordering::Monotonic), ..access };
@@ -70,7 +70,7 @@ impl Legalizer<'_, '_> {
 
     pub fn atomic_store(&self, value: Val, pointer: Val, access: Access, flags: Flags) {
         let bits = self.reinterpret(value, self.atomic_type(value.ty));
-        if self.is_legal_access(bits.ty, access) {
+        if self.is_legal_move(bits.ty, access) {
             self.emit(Opcode::Store, Type::VOID, &[bits, pointer], flags, Detail::Access(access));
         } else if self.has_compare_exchange(bits.ty, access) {
             let access = Access { ordering: access.ordering.max(Ordering::Monotonic), ..access };

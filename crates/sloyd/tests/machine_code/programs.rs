@@ -15,7 +15,7 @@ fn programs_print_what_they_should() {
             };
             let printed = folder.quietly(&format!(
                 "{module} | sloyd llc {level} -verify-machineinstrs -relocation-model=pic -filetype=obj -o program.o && \
-                 cc program.o -lm && ./a.out"
+                 cc -Wl,--no-warn-execstack program.o -lm && ./a.out"
             ));
             assert_eq!(printed, expected, "{path} at {level}");
         }

@@ -136,7 +136,7 @@ fn forbidden_calls_are_still_reported() {
     for (kind, status) in [("warning", 0), ("error", 1)] {
         folder.write(
             "call.c",
-            &format!("__attribute__(({kind}(\"not this\"))) void g(void);\nvoid f(int x) {{ if (x > LIMIT) g(); }}"),
+            format!("__attribute__(({kind}(\"not this\"))) void g(void);\nvoid f(int x) {{ if (x > LIMIT) g(); }}"),
         );
         let ran = folder.shell("sloyd cc -O2 -DLIMIT=1 -c call.c");
         assert_eq!(ran.status, Some(status));

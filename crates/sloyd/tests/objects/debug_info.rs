@@ -9,7 +9,7 @@ fn verify(folder: &Folder, file: &str) {
 }
 
 fn gdb(folder: &Folder, commands: &[&str]) -> String {
-    folder.write("commands", &commands.join("\n"));
+    folder.write("commands", commands.join("\n"));
     let ran = folder.shell("gdb -nx -batch -iex 'set print address off' -x commands a.out");
     assert_eq!(ran.status, Some(0), "{}{}", ran.out, ran.err);
     ran.out
@@ -200,7 +200,7 @@ fn optimized_variables_have_their_true_values_at_every_instruction() {
     );
     let (mut known, mut unknown) = (0, 0);
     for seed in 0..4 {
-        folder.write("crowded.c", &crowded_function(&mut fastrand::Rng::with_seed(seed), VARIABLES));
+        folder.write("crowded.c", crowded_function(&mut fastrand::Rng::with_seed(seed), VARIABLES));
         folder.cc(ROUTES[seed as usize % 2], "-O2 -g crowded.c", "crowded.o");
         folder.quietly("clang-22 -g main.c crowded.o");
         #[rustfmt::skip]

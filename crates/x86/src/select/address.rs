@@ -221,6 +221,9 @@ impl X86Selector<'_> {
 
     /// An address as a value.
     pub(super) fn lea(&mut self, address: Address) -> VReg {
+        if address.segment == Segment::Gs {
+            return self.refused("a long copy from address space 256");
+        }
         if address.segment == Segment::Fs {
             let offset = self.lea(Address { segment: Segment::None, ..address });
             return self.modify(Code::Add_r64_rm64, offset, &[Arg::Mem(thread_block(0))]);

@@ -14,7 +14,7 @@ use smallvec::SmallVec;
 use super::X86Selector;
 use super::emit::{Address, Arg, reads, writes};
 use super::entry::in_frame;
-use crate::assembly_operands::{MemoryBase, Statement, Substitute, high_byte_named, register_named};
+use crate::assembly_operands::{MemoryBase, Statement, Substitute, high_byte_named, is_intel_keyword, register_named};
 use crate::inst::{Base, Cond, Op, Reference};
 use crate::registers::*;
 
@@ -31,7 +31,7 @@ const FLAGS: [(&str, Cond); 30] = {
 
 /// One operand's constraint, and what the call gives for it.
 struct Operand<'t> {
-    /// Letters, `{names}` and numbers, of its first alternative.
+    /// Letters, `{names}` and numbers, of one alternative.
     codes: SmallVec<[&'t str; 3]>,
     is_output: bool,
     is_early: bool,
@@ -58,9 +58,11 @@ enum Choice {
     Label,
 }
 
-fn split_codes(mut text: &str) -> SmallVec<[&str; 3]> {
+/// The codes of one of the alternatives. A constraint that has only one has it in each.
+fn split_codes(text: &str, alternative: usize) -> SmallVec<[&str; 3]> {
+    let mut text = text.split('|').nth(alternative).unwrap_or(text);
     let mut codes = SmallVec::new();
-    while let Some(first) = text.chars().next().filter(|&first| first != '|') {
+    while let Some(first) = text.chars().next() {
         let length = match first {
             '{' => text.find('}').map_or(text.len(), |end| end + 1),
             '^' => 3,
@@ -72,6 +74,14 @@ fn split_codes(mut text: &str) -> SmallVec<[&str; 3]> {
         codes.push(code);
     }
     codes
+}
+
+fn x87_depth(code: &str) -> Option<usize> {
+    match code {
+        "t" | "{st}" | "{st(0)}" => Some(0),
+        "u" | "{st(1)}" => Some(1),
+        _ => None,
+    }
 }
 
 /// The registers that a code allows for a value of this class.
@@ -129,7 +139,12 @@ impl X86Selector<'_> {
     }
 
     /// The operands, and the names that are clobbered.
-    fn read_constraints<'t>(&self, inst: Inst, text: &'t str) -> Result<(Vec<Operand<'t>>, Vec<&'t str>), String> {
+    fn read_constraints<'t>(
+        &self,
+        inst: Inst,
+        text: &'t str,
+        alternative: usize,
+    ) -> Result<(Vec<Operand<'t>>, Vec<&'t str>), String> {
         let (function, cx) = (self.function, self.cx);
         let call = function.call(inst).expect("it is a call");
         let result = function[inst].ty;
@@ -152,22 +167,28 @@ impl X86Selector<'_> {
                 let element = cx.type_attr(call.info.attrs.param(index), AttrKind::ElementType).filter(|_| is_indirect);
                 (Some(value), element.unwrap_or(self.type_of(value)))
             };
-            let (codes, is_early) = (split_codes(codes), has('&'));
+            let (codes, is_early) = (split_codes(codes, alternative), has('&'));
             operands.push(Operand { codes, is_output, is_early, is_indirect, value, ty, choice: Choice::Label });
         }
         Ok((operands, clobbers))
     }
 
-    fn as_substitute(&self, value: Value) -> Option<Substitute> {
+    fn as_substitute(&self, operand: &Operand<'_>) -> Option<Substitute> {
+        let value = operand.value.filter(|_| !operand.is_indirect)?;
         if let Some(number) = self.number(value) {
+            let is_unsigned = operand.codes.iter().any(|&code| matches!(code, "I" | "J" | "L" | "M" | "N" | "O" | "Z"));
+            let number = self.function.as_u64(value).filter(|_| is_unsigned).map_or(number, |number| number as i64);
             return Some(Substitute::Number(number));
         }
-        // Legalization has made instructions of the constant expressions around an address.
+        self.as_address(value)
+    }
+
+    /// A symbol plus an offset. Legalization has made instructions of the constant expressions around it.
+    fn as_address(&self, value: Value) -> Option<Substitute> {
         let function = self.function;
         if let Some(sum) = function.as_op(value, Opcode::Add) {
-            let (addend, cast) =
-                (self.number(function.operand(sum, 1))?, function.as_op(function.operand(sum, 0), Opcode::PtrToInt)?);
-            let Substitute::Address(referent, offset) = self.as_substitute(cast.into())? else { return None };
+            let addend = self.number(function.operand(sum, 1))?;
+            let Substitute::Address(referent, offset) = self.as_address(function.operand(sum, 0))? else { return None };
             return Some(Substitute::Address(referent, offset.wrapping_add(addend)));
         }
         let constant =
@@ -186,7 +207,7 @@ impl X86Selector<'_> {
     fn choose_place(&self, operand: &Operand<'_>, is_tied_to: bool, stacked: &mut usize) -> Option<Choice> {
         let has = |codes: &[&str]| operand.codes.iter().any(|code| codes.contains(code));
         let first = *operand.codes.first()?;
-        let constant = operand.value.filter(|_| !operand.is_indirect).and_then(|value| self.as_substitute(value));
+        let constant = self.as_substitute(operand);
         let allows_constant = |code: &&str| match (constant, *code) {
             (Some(Substitute::Number(_)), "i" | "n" | "X") => true,
             (Some(Substitute::Number(number)), code) => {
@@ -194,7 +215,7 @@ impl X86Selector<'_> {
                     [("I", 0..=31), ("J", 0..=63), ("K", -128..=127), ("M", 0..=3), ("N", 0..=255), ("O", 0..=127)];
                 let is_word = matches!(code, "e" | "g") && i32::try_from(number).is_ok()
                     || code == "Z" && u32::try_from(number).is_ok();
-                let is_mask = code == "L" && matches!(number, 0xff | 0xffff | 0xffff_ffff | -1);
+                let is_mask = code == "L" && matches!(number, 0xff | 0xffff | 0xffff_ffff);
                 is_word || is_mask || ranges.iter().any(|(letter, range)| *letter == code && range.contains(&number))
             }
             (Some(_), "s" | "X" | "^Ws") => true,
@@ -215,8 +236,7 @@ impl X86Selector<'_> {
             _ if first.starts_with(|digit: char| digit.is_ascii_digit()) => Choice::Tied(first.parse().ok()?),
             _ if operand.codes.iter().any(allows_constant) => Choice::Immediate,
             _ if operand.is_indirect && allows_memory && (!is_tied_to || registers.is_none()) => Choice::Memory,
-            "t" | "{st}" | "{st(0)}" => Choice::St(0),
-            "u" | "{st(1)}" => Choice::St(1),
+            _ if x87_depth(first).is_some() => Choice::St(x87_depth(first)?),
             "f" if !operand.is_output => {
                 *stacked += 1;
                 Choice::St(*stacked - 1)
@@ -224,7 +244,7 @@ impl X86Selector<'_> {
             "A" if operand.ty == I128 => Choice::Pair,
             "A" => Choice::Register(RegSet::of(&[RAX])),
             "p" => Choice::Address,
-            _ if first.starts_with("{@cc") => {
+            _ if first.starts_with("{@cc") && operand.ty.int_width().is_some_and(|width| width <= 64) => {
                 Choice::Flag(FLAGS.iter().find(|row| Some(row.0) == first.get(4..first.len() - 1))?.1)
             }
             _ => match registers {
@@ -237,21 +257,21 @@ impl X86Selector<'_> {
 
     fn choose_places(&self, operands: &mut [Operand<'_>], taken: &mut Taken) -> Result<(), String> {
         let ties: Vec<usize> = operands.iter().filter_map(|operand| operand.codes.first()?.parse().ok()).collect();
-        let named_depth =
-            |operand: &Operand<'_>| ["t", "u"].iter().position(|code| operand.codes.first() == Some(code));
-        let mut stacked = operands
-            .iter()
-            .enumerate()
-            .filter(|(index, operand)| !operand.is_output || ties.contains(index))
-            .filter_map(|(_, operand)| named_depth(operand))
-            .max()
-            .map_or(0, |depth| depth + 1);
+        // An `f` goes under the inputs that name their places.
+        let mut stacked = 0;
+        for (_, operand) in
+            operands.iter().enumerate().filter(|(index, operand)| !operand.is_output || ties.contains(index))
+        {
+            stacked = stacked.max(operand.codes.first().and_then(|code| x87_depth(code)).map_or(0, |depth| depth + 1));
+        }
         let count = operands.len();
         for (index, operand) in operands.iter_mut().enumerate() {
             let choice = self.choose_place(operand, ties.contains(&index), &mut stacked);
             operand.choice = choice
                 .filter(|&choice| !matches!(choice, Choice::Tied(output) if output >= index.min(count)))
-                .ok_or_else(|| format!("the `asm` constraint '{}' on {:?}", operand.codes.concat(), operand.ty))?;
+                .ok_or_else(|| {
+                    format!("the `asm` constraint '{}' on {}", operand.codes.concat(), self.name_of(operand.ty))
+                })?;
             if operand.choice == Choice::Pair {
                 taken.take(RegSet::of(&[RAX]), true, true)?;
                 taken.take(RegSet::of(&[RDX]), true, true)?;
@@ -272,6 +292,27 @@ impl X86Selector<'_> {
         Ok(())
     }
 
+    /// The operands under the first alternative that all of them can meet, the clobbers, and the registers taken.
+    fn first_alternative<'t>(
+        &self,
+        inst: Inst,
+        text: &'t str,
+    ) -> Result<(Vec<Operand<'t>>, Vec<&'t str>, Taken), String> {
+        let last = text.split(',').map(|constraint| constraint.matches('|').count()).max().unwrap_or(0);
+        for alternative in 0.. {
+            let (mut operands, clobbers) = self.read_constraints(inst, text, alternative)?;
+            let named = clobbers.iter().filter_map(|name| register_named(name).or(high_byte_named(name)));
+            let mut taken =
+                Taken { clobbered: named.fold(RegSet::EMPTY, RegSet::with).without(RSP), ..Taken::default() };
+            match self.choose_places(&mut operands, &mut taken) {
+                Ok(()) => return Ok((operands, clobbers, taken)),
+                Err(refusal) if alternative == last => return Err(refusal),
+                Err(_) => {}
+            }
+        }
+        unreachable!("the last alternative ends the search")
+    }
+
     fn in_class(&mut self, reg: VReg, class: RegClass, bits: u32) -> VReg {
         match (reg.class() == class, class) {
             (true, _) => reg,
@@ -283,7 +324,7 @@ impl X86Selector<'_> {
     fn input_value(&mut self, operand: &Operand<'_>) -> Result<VReg, String> {
         let value = operand.value.ok_or("an `asm` input with no value")?;
         if !is_single(operand.ty) {
-            return Err(format!("an `asm` operand of {:?} in a register", operand.ty));
+            return Err(format!("an `asm` operand of {} in a register", self.name_of(operand.ty)));
         }
         if !operand.is_indirect {
             return Ok(self.reg(value));
@@ -333,10 +374,7 @@ impl X86Selector<'_> {
             return Err("an `invoke` of an `asm`".into());
         }
         let constraints = cx.text(asm.constraints);
-        let (mut operands, clobbers) = self.read_constraints(inst, &constraints)?;
-        let named = clobbers.iter().filter_map(|name| register_named(name).or(high_byte_named(name)));
-        let mut taken = Taken { clobbered: named.fold(RegSet::EMPTY, RegSet::with).without(RSP), ..Taken::default() };
-        self.choose_places(&mut operands, &mut taken)?;
+        let (operands, clobbers, mut taken) = self.first_alternative(inst, &constraints)?;
 
         let (mut args, mut substitutes, mut stack) = (Vec::new(), Vec::new(), Vec::new());
         let mut outputs: Vec<(usize, Regs)> = Vec::new();
@@ -384,9 +422,7 @@ impl X86Selector<'_> {
                 }
                 Choice::Memory if choice != place => return Err("an `asm` input that is tied to memory".into()),
                 Choice::Memory | Choice::Address => self.memory_operand(operand, &mut taken, &mut args)?,
-                Choice::Immediate => {
-                    operand.value.and_then(|value| self.as_substitute(value)).expect("it was a constant")
-                }
+                Choice::Immediate => self.as_substitute(operand).expect("it was a constant"),
                 Choice::Flag(_) | Choice::Tied(_) => Substitute::Unnamed,
                 Choice::Label => {
                     labels += 1;
@@ -409,6 +445,15 @@ impl X86Selector<'_> {
         let op = if template.trim_ascii().is_empty() {
             Op::Nothing
         } else {
+            let symbols = substitutes.iter().filter_map(|substitute| match *substitute {
+                Substitute::Address(Referent::Global(id), _)
+                | Substitute::Memory(_, MemoryBase::Symbol(Referent::Global(id)), _) => Some(id),
+                _ => None,
+            });
+            let mut names = symbols.map(|id| String::from_utf8_lossy(cx.global_name(id)));
+            if let Some(name) = names.find(|name| asm.intel_dialect && is_intel_keyword(name)) {
+                return Err(format!("an `asm` in Intel's syntax that names @{name}, which is a keyword there"));
+            }
             let mut statement = Statement::new(template, &substitutes, asm.intel_dialect)?;
             statement.may_unwind = asm.can_unwind;
             statement.location = function.location(inst);

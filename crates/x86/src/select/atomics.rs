@@ -40,13 +40,11 @@ impl X86Selector<'_> {
 
     /// Processors with AVX access sixteen aligned bytes at once.
     pub(super) fn atomic_load_pair(&mut self, load: Inst, address: Address) {
-        let halves = if self.has(Features::AVX) {
-            let vector = self.compute(Code::VEX_Vmovdqa_xmm_xmmm128, &[Arg::Mem(address)]);
-            [0, 1].map(|lane| self.lane_to_gpr(vector, 64, lane))
-        } else {
-            let zero = self.integer(0);
-            self.exchange_pair(address, [zero; 2], [zero; 2])
-        };
+        if !self.has(Features::AVX) {
+            return self.refuse_inst(load);
+        }
+        let vector = self.compute(Code::VEX_Vmovdqa_xmm_xmmm128, &[Arg::Mem(address)]);
+        let halves = [0, 1].map(|lane| self.lane_to_gpr(vector, 64, lane));
         self.define(load.into(), &halves);
     }
 

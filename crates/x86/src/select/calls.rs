@@ -45,6 +45,9 @@ impl X86Selector<'_> {
         if let Some((tag, _)) = call.bundles().next() {
             return Err(format!("the operand bundle \"{}\"", self.cx.text(tag)));
         }
+        if call.function_attrs().iter().any(|&set| self.cx.string_attr(set, "no_callee_saved_registers").is_some()) {
+            return Err("a call of a function that saves no registers".into());
+        }
         let mut assigner = Assigner::new(self.cx.signature(call.info.function_type).variadic);
         let mut arguments = Arguments::new();
         for (index, &arg) in call.args.iter().enumerate() {

@@ -100,8 +100,10 @@ impl X86Selector<'_> {
         if ty == I128 {
             return self.compare_pairs(predicate, left, right);
         }
-        if !matches!(self.bits_of(ty), 8 | 16 | 32 | 64) && !(ty == Type::I1 && predicate.is_equality()) {
-            self.refuse(format!("`icmp {predicate}` of {ty:?}"));
+        let is_legal = matches!(self.bits_of(ty), 8 | 16 | 32 | 64) || ty == Type::I1 && predicate.is_equality();
+        if !is_legal {
+            let name = self.name_of(ty);
+            self.refuse(format!("`icmp {predicate}` of {name}"));
         }
         if left.is_const() && !right.is_const() {
             (predicate, left, right) = (predicate.swapped(), right, left);
@@ -214,7 +216,8 @@ impl X86Selector<'_> {
             (Type::DOUBLE, false) => Code::Ucomisd_xmm_xmmm64,
             (Type::DOUBLE, true) => Code::Comisd_xmm_xmmm64,
             (ty, _) => {
-                self.refuse(format!("`fcmp` of {ty:?}"));
+                let name = self.name_of(ty);
+                self.refuse(format!("`fcmp` of {name}"));
                 return condition;
             }
         };

@@ -3,7 +3,7 @@
 use iced_x86::Code;
 use rustc_hash::FxHashMap;
 use sloyd_codegen::compiled::{Actions, Clause, Referent};
-use sloyd_codegen::mir::BlockId;
+use sloyd_codegen::mir::{BlockId, RegClass};
 use sloyd_codegen::select::Selector;
 use sloyd_ir::{Block, Const, Flags, Inst, Opcode, Value};
 
@@ -31,7 +31,10 @@ impl X86Selector<'_> {
             (Opcode::Switch, operands) => self.jump_table(operands),
             (Opcode::IndirectBr, &[address, ref targets @ ..]) => self.computed_jump(address, targets),
             (Opcode::Resume, &[exception]) => {
-                let pointer = self.regs(exception)[0];
+                let Some(&pointer) = self.regs(exception).first().filter(|pointer| pointer.class() == RegClass::Int)
+                else {
+                    return self.refuse_inst(inst);
+                };
                 self.call_runtime("_Unwind_Resume", pointer);
                 self.emit_op(Op::Nothing, &[]);
             }

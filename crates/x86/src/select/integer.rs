@@ -98,7 +98,8 @@ impl X86Selector<'_> {
         if opcode.is_commutative() {
             (left, right) = self.commuted(left, right);
         }
-        if !matches!(ty.int_width(), Some(8 | 16 | 32 | 64)) && !(ty == Type::I1 && opcode.is_bitwise()) {
+        let is_legal = matches!(ty.int_width(), Some(8 | 16 | 32 | 64)) || ty == Type::I1 && opcode.is_bitwise();
+        if !is_legal {
             return self.refused_inst(inst);
         }
         let size = Size::of(ty).full();

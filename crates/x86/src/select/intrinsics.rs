@@ -77,7 +77,7 @@ impl X86Selector<'_> {
                 let condition = self.compare_floats(predicate, arguments[0], arguments[1], signals);
                 self.set_if(condition)
             }
-            ThreadlocalAddress => self.reg(arguments[0]),
+            ThreadlocalAddress | AdjustTrampoline => self.reg(arguments[0]),
             ThreadPointer => self.load_part(Type::PTR, thread_block(0)),
             EhTypeidFor => {
                 let id = self.type_id(arguments[0].as_const()?);
@@ -122,6 +122,7 @@ impl X86Selector<'_> {
                     &[Arg::Physical(RAX), Arg::Mem(Address::at(Base::Physical(RAX)).plus(kind.into()))],
                 );
             }
+            InitTrampoline => self.write_trampoline(arguments[0], arguments[1], arguments[2]),
             VaStart => self.start_variadic(arguments[0]),
             Stackrestore => {
                 let saved = self.reg(arguments[0]);
@@ -145,6 +146,17 @@ impl X86Selector<'_> {
             _ => return false,
         }
         true
+    }
+
+    /// Writes `movabs r11, callee; movabs r10, chain; jmp r11`.
+    fn write_trampoline(&mut self, place: Value, callee: Value, chain: Value) {
+        let place = self.address(place);
+        for (offset, opcode, operand) in [(0, 0xbb49, callee), (10, 0xba49, chain)] {
+            self.store_integer(Size::S16, Arg::Imm(opcode), place.plus(offset));
+            self.store_value(operand, place.plus(offset + 2));
+        }
+        self.store_integer(Size::S16, Arg::Imm(0xff49), place.plus(20));
+        self.store_integer(Size::S8, Arg::Imm(0xe3), place.plus(22));
     }
 
     fn has_trap_function(&self, call: Inst) -> bool {

@@ -187,6 +187,10 @@ impl X86Selector<'_> {
         self.function.type_of(value)
     }
 
+    fn name_of(&self, ty: Type) -> String {
+        sloyd_text::type_to_string(self.cx, ty)
+    }
+
     fn bits_of(&self, ty: Type) -> u32 {
         self.cx.bit_size(ty).map_or(0, |size| size.min as u32)
     }
@@ -221,8 +225,14 @@ impl X86Selector<'_> {
     #[cold]
     fn refused_inst(&mut self, inst: Inst) -> VReg {
         let function = self.function;
-        let from = function.operands(inst).first().map(|&operand| function.type_of(operand));
-        let what = format!("`{}` from {from:?} to {:?}", function[inst].opcode, function[inst].ty);
+        let operands: Vec<String> =
+            function.operands(inst).iter().map(|&operand| self.name_of(function.type_of(operand))).collect();
+        let what = format!(
+            "`{}` of ({}) giving {}",
+            function[inst].opcode,
+            operands.join(", "),
+            self.name_of(function[inst].ty)
+        );
         self.refused(what)
     }
 }

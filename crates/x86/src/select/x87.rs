@@ -68,7 +68,7 @@ impl X86Selector<'_> {
             Type::FLOAT => Code::Fld_m32fp,
             Type::I64 => Code::Fild_m64int,
             Type::I32 => Code::Fild_m32int,
-            _ => return self.refuse(format!("a conversion of {ty:?} to x86_fp80")),
+            _ => return self.refuse_inst(self.root),
         };
         if !self.has(Features::X87) {
             self.refuse("x86_fp80 on a processor without x87");

@@ -1,0 +1,21 @@
+declare { i64, i1 } @llvm.uadd.with.overflow.i64(i64, i64)
+declare void @fail() noreturn cold
+
+define i64 @checked(i64 %a, i64 %b) {
+  %pair = call { i64, i1 } @llvm.uadd.with.overflow.i64(i64 %a, i64 %b)
+  %sum = extractvalue { i64, i1 } %pair, 0
+  %carry = extractvalue { i64, i1 } %pair, 1
+  br i1 %carry, label %bad, label %good
+bad:
+  call void @fail()
+  unreachable
+good:
+  ret i64 %sum
+}
+
+; The zero is made between the test and its user, so not by `xor`.
+define i32 @zero_keeps_the_flags(i32 %a, i32 %b) {
+  %less = icmp slt i32 %a, %b
+  %result = select i1 %less, i32 %a, i32 0
+  ret i32 %result
+}
