@@ -11,6 +11,23 @@ const COMMUTATIVE: &str = "add adc and or xor imul addss addsd addps addpd mulss
     pxor paddb paddw paddd paddq paddsb paddsw paddusb paddusw pmullw pmulld pmuludq pmuldq pmulhw pmulhuw pmaddwd pavgb \
     pavgw pcmpeqb pcmpeqw pcmpeqd pcmpeqq pminub pminuw pminud pminsb pminsw pminsd pmaxub pmaxuw pmaxud pmaxsb pmaxsw pmaxsd";
 
+/// The integer instructions that only compute their first operand.
+const PURE: &str = "add and andn blsi blsr bsf bsr bswap bzhi imul lea lzcnt mov movsx movsxd movzx neg not or popcnt rol ror \
+    rorx sar sarx shl shld shlx shr shrd shrx sub tzcnt xor";
+
+/// The starts of the names of such vector instructions, less any `v`. Arithmetic on floats depends on `mxcsr`.
+const PURE_VECTOR: &str = "and blend broadcast extract insert mov or pabs pack padd palignr pand pavg pblend pbroadcast pcmpeq \
+    pcmpgt perm pextr pinsr pmadd pmax pmin pmov pmul por psad pshuf psll psra psrl psub punpck pxor shuf unpck xor";
+
+fn is_pure(code: Code, kinds: &[&str]) -> bool {
+    let name = format!("{:?}", code.mnemonic()).to_lowercase();
+    if kinds.contains(&"Xmm") || kinds.contains(&"Ymm") {
+        return PURE_VECTOR.split(' ').any(|start| name.trim_start_matches('v').starts_with(start));
+    }
+    // With one operand, `imul` writes two registers that it does not name.
+    PURE.split(' ').any(|known| name == known) && (name != "imul" || code.op_code().op_count() > 1)
+}
+
 /// How an operand is given, and whether memory can stand there.
 fn kind(operand: Operand) -> (&'static str, bool) {
     use Operand::*;
@@ -63,6 +80,7 @@ fn main() {
         }
         let kinds = [0, 1, 2, 3].map(|index| kind(info.op_kind(index)));
         let memory_operand = kinds.iter().position(|&(_, may_be_memory)| may_be_memory);
+        let is_pure = is_pure(code, &kinds.map(|(kind, _)| kind));
         let kinds = kinds.map(|(kind, _)| format!("Kind::{kind}")).join(", ");
         let sizes = [8, 16, 32, 64].map(|bits| format!("Code::{:?}", named(&resized(&name, bits)))).join(", ");
         let mnemonic = format!("v{:?}", code.mnemonic()).to_lowercase();
@@ -82,15 +100,25 @@ fn main() {
         let is_extended = short.op_code().op_kinds().iter().any(|&operand| kind(operand).0.starts_with("Imm8To"));
         let short = if is_extended { short } else { Code::INVALID };
         let by_one = if name.ends_with("_imm8") { named(&name.replace("imm8", "1")) } else { Code::INVALID };
+        let on_accumulator = [("_rm8_imm8", "_AL_imm8"), ("_rm32_imm32", "_EAX_imm32"), ("_rm64_imm32", "_RAX_imm32")]
+            .into_iter()
+            .find_map(|(general, special)| Some(named(&format!("{}{special}", name.strip_suffix(general)?))))
+            .unwrap_or(Code::INVALID);
         let mut instruction = Instruction::default();
         instruction.set_code(code);
+        // iced knows that a shift by nothing leaves the flags alone.
+        instruction.set_immediate8(1);
         writeln!(
             table,
             "Facts {{ kinds: [{kinds}], operand_count: {}, memory_operand: {memory_operand:?}, memory_bytes: {}, \
-             reads_flags: {}, is_commutative: {}, is_vex: {}, needs_avx2: {}, sizes: [{sizes}], vex: [{}, {}], short: Code::{short:?}, by_one: Code::{by_one:?} }},",
+             reads_flags: {}, writes_flags: {}, is_pure: {is_pure}, is_conditional_move: {}, is_commutative: {}, is_vex: {}, \
+             needs_avx2: {}, sizes: [{sizes}], vex: [{}, {}], short: Code::{short:?}, by_one: Code::{by_one:?}, \
+             on_accumulator: Code::{on_accumulator:?} }},",
             info.op_count(),
             info.memory_size().size().min(255),
             instruction.rflags_read() != 0,
+            instruction.rflags_modified() != 0,
+            name.starts_with("Cmov"),
             COMMUTATIVE.split(' ').any(|known| mnemonic[1..] == *known),
             info.encoding() == EncodingKind::VEX,
             code.cpuid_features().contains(&CpuidFeature::AVX2),

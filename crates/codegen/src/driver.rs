@@ -10,7 +10,7 @@ use sloyd_ir::{Body, Context, DataLayout, Editor, GlobalId, Linkage, Module, Tri
 
 use crate::dwarf::FunctionDebug;
 use crate::emit::{self, Definition, Object};
-use crate::{Backend, Options, unsupported};
+use crate::{Backend, Encode, Options, Statements, unsupported};
 
 /// How many instructions go to a thread at once.
 const BATCH_SIZE: usize = 1000;
@@ -32,10 +32,16 @@ pub enum FileType {
 }
 
 pub struct Output {
-    /// A module with inline assembly gives text even if an object was asked for.
+    /// A module with inline assembly may give text even if an object was asked for.
     pub file_type: FileType,
     pub bytes: Vec<u8>,
     pub warnings: Vec<String>,
+}
+
+struct Function {
+    definition: Definition,
+    /// Kept only if it has inline assembly.
+    encode: Option<Encode>,
 }
 
 /// Gives a module that names no target the backend's, and refuses any that the backend is not for.
@@ -67,7 +73,11 @@ pub fn compile_module(
     let warnings = unsupported::check_calls(module)?;
     let bodies = take_bodies(module);
     let cx = &module.cx;
-    let definitions = compile_functions(cx, bodies, backend, options)?;
+    let mut functions = compile_functions(cx, bodies, backend, options)?;
+    if file_type == FileType::Object && module.inline_asm.is_empty() {
+        encode_statements(cx, &mut functions, backend, options)?;
+    }
+    let definitions: Vec<Definition> = functions.into_iter().map(|function| function.definition).collect();
     let has_assembly = !module.inline_asm.is_empty()
         || definitions.iter().any(|definition| !definition.compiled.inline_assembly.is_empty());
     let file_type = if has_assembly { FileType::Assembly } else { file_type };
@@ -98,15 +108,15 @@ fn compile_functions(
     bodies: Vec<(GlobalId, Box<Body>)>,
     backend: &dyn Backend,
     options: &Options,
-) -> Result<Vec<Definition>, String> {
+) -> Result<Vec<Function>, String> {
     let weights: Vec<usize> = bodies.iter().map(|(_, body)| body.inst_slots()).collect();
     let bodies: Vec<_> = bodies.into_iter().map(|body| Mutex::new(Some(body))).collect();
     let compile = |index: usize| {
         let (id, body) = bodies[index].lock().expect("no thread panics").take().expect("each is compiled once");
         AT_HAND.set(Some(cx.global_name(id).to_vec()));
-        let definition = compile_function(cx, id, body, backend, options);
+        let function = compile_function(cx, id, body, backend, options);
         AT_HAND.set(None);
-        definition.map_err(|cause| format!("in function {}: {cause}", emit::describe(cx, id)))
+        function.map_err(|cause| in_function(cx, id, &cause))
     };
     let batches = map_batches(&weights, BATCH_SIZE, true, || (), |(), batch| batch.map(compile).collect::<Vec<_>>());
     batches.into_iter().flatten().collect()
@@ -118,12 +128,41 @@ fn compile_function(
     mut body: Box<Body>,
     backend: &dyn Backend,
     options: &Options,
-) -> Result<Definition, String> {
+) -> Result<Function, String> {
     body.prefetch();
     let mut editor = Editor::new(cx, id, &mut body);
     unsupported::check_function(editor.function())?;
-    let mut compiled = backend.compile(&mut editor, options).map_err(|what| format!("cannot compile {what}"))?;
+    let encode = backend.compile(&mut editor, options).map_err(|what| format!("cannot compile {what}"))?;
     drop(body);
+    let definition = define(cx, id, &encode, &Statements::default())?;
+    let has_assembly = !definition.compiled.inline_assembly.is_empty();
+    Ok(Function { definition, encode: has_assembly.then_some(encode) })
+}
+
+fn define(cx: &Context, id: GlobalId, encode: &Encode, statements: &Statements) -> Result<Definition, String> {
+    let mut compiled = encode(statements).map_err(|what| format!("cannot compile {what}"))?;
     let debug = FunctionDebug::new(cx, id, &mut compiled);
     Ok(Definition { id, compiled, debug })
+}
+
+fn in_function(cx: &Context, id: GlobalId, cause: &str) -> String {
+    format!("in function {}: {cause}", emit::describe(cx, id))
+}
+
+/// Encodes the functions that have inline assembly again, if all of that can be assembled apart from them.
+fn encode_statements(
+    cx: &Context,
+    functions: &mut [Function],
+    backend: &dyn Backend,
+    options: &Options,
+) -> Result<(), String> {
+    let all = functions.iter().flat_map(|function| &function.definition.compiled.inline_assembly);
+    let Some(statements) = options.assembler.and_then(|run| Statements::assemble(all, backend.machine(), run)) else {
+        return Ok(());
+    };
+    for Function { definition, encode } in functions {
+        let (id, Some(encode)) = (definition.id, encode) else { continue };
+        *definition = define(cx, id, encode, &statements).map_err(|cause| in_function(cx, id, &cause))?;
+    }
+    Ok(())
 }

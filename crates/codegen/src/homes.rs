@@ -10,7 +10,7 @@ use crate::allocate::{Allocation, Edit, Location};
 use crate::mir::{BlockId, MachineFunction, PReg};
 
 /// The end of a stretch that lasts to the end of its block.
-const BLOCK_END: u32 = u32::MAX;
+pub const BLOCK_END: u32 = u32::MAX;
 
 /// So many places keep a value from one block to the next, besides those that the allocator vouches for. It bounds
 /// the work in a function with a huge frame.

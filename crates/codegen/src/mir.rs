@@ -4,6 +4,7 @@
 //! here it is a list of operands with their constraints. No edge is critical, and only a block with one successor
 //! passes arguments.
 
+use std::hash::Hash;
 use std::ops::Range;
 
 use sloyd_ir::{Align, BlockToken, Const, Graph, GraphNode, Md, RecordKind};
@@ -12,12 +13,28 @@ use smallvec::SmallVec;
 pub use crate::registers::{Constraint, Operand, PReg, RegClass, RegSet, VReg};
 
 /// What the parts that know no processor ask of an instruction.
-pub trait Payload: Clone {
+pub trait Payload: Clone + Eq + Hash {
     /// Whether it calls, or touches the frame or the stack pointer.
     fn needs_frame(&self) -> bool;
 
     /// Whether it may access memory at an address that a register holds.
     fn follows_pointer(&self) -> bool;
+
+    fn traits(&self) -> Traits;
+
+    /// How many of the low bits of its first operand, an integer result, may be set; given the same of all its operands.
+    fn significant_bits(&self, operands: &[u8]) -> u8;
+
+    /// If it only extends or masks its one input, how many significant bits that may have and come out the same.
+    fn unchanged_bits(&self) -> Option<u8>;
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Traits {
+    /// Whether its result depends on its register operands and the flags alone, and it does nothing else but set the flags.
+    pub is_pure: bool,
+    pub reads_flags: bool,
+    pub writes_flags: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

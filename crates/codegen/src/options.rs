@@ -37,7 +37,12 @@ pub struct Options {
     pub data_sections: bool,
     /// In place of the module's `Dwarf Version`.
     pub dwarf_version: Option<u16>,
+    /// With one, a module whose inline assembly is only instructions can still be written as an object.
+    pub assembler: Option<Assembler>,
 }
+
+/// Makes an object of text, unless it has anything to say about that.
+pub type Assembler = fn(&[u8]) -> Option<Vec<u8>>;
 
 impl Options {
     /// Whether references to a global are sure to be resolved within the executable or library that they are linked into.

@@ -1,61 +1,115 @@
-//! Shrink wrapping: the frame is set up in the nearest common dominator of the blocks that need it, outside any loop, and
-//! taken down wherever control leaves what that block dominates.
+//! Shrink wrapping: only a region of the function has the frame, which is set up on each way in and taken down on each way out.
+//!
+//! The region is the least set that has the blocks that need the frame, and is closed under these rules. Each takes linear time.
+//!
+//! - A block on a path between two of its blocks is in it, so that no run has two prologues and no loop has one.
+//! - A prologue starts a block and an epilogue ends one. So a join brings its predecessors, and a fork its successors.
+//! - A block that only the region leads to is in it, which saves epilogues.
+//! - So is one that follows the region and may still reach a local through a pointer.
 
 use sloyd_ir::DomTree;
 
 use crate::mir::{BlockId, MachineFunction, Payload};
 
-/// So many blocks are tried before the entry is taken.
-const MAX_TRIES: usize = 3;
+/// A function has at most so many prologues.
+const MAX_PROLOGUES: usize = 4;
+/// Several must together run no more than this often for each run of one that could stand for them.
+const MAX_SHARE: f32 = 0.7;
 
-/// Whether each block has the frame. The first that has sets it up.
-pub fn shrink_wrap<I: Payload>(machine: &MachineFunction<I>, needs_frame: &[bool]) -> Vec<bool> {
-    let blocks = &machine.blocks;
-    if needs_frame[0] || !needs_frame.contains(&true) {
-        return vec![true; blocks.len()];
-    }
-    let dominators = DomTree::new(machine);
-    let needing = (0..blocks.len()).filter(|&index| needs_frame[index]).map(BlockId::new);
-    let mut save = needing.reduce(|first, second| dominators.common_dominator(first, second)).expect("one needs it");
-    // A block is on a cycle only if a backward edge spans it.
-    let mut is_spanned = Vec::with_capacity(blocks.len());
-    let mut end = 0;
-    for (index, block) in blocks.iter().enumerate() {
-        end = block.predecessors.iter().map(|from| from.index() + 1).fold(end, usize::max);
-        is_spanned.push(index < end);
-    }
-    let is_unfit = |save: BlockId| is_spanned[save.index()] || blocks[save.index()].is_indirect_target;
-    for tries in 1.. {
-        while let Some(above) = dominators.idom(save).filter(|_| is_unfit(save)) {
-            save = above;
-        }
-        let Some(stray) = stray_access(machine, &dominators, save) else { break };
-        save = if tries == MAX_TRIES { BlockId::new(0) } else { dominators.common_dominator(save, stray) };
-    }
-    // It saves nothing if that block nearly always runs.
-    if blocks[save.index()].frequency > 0.95 {
-        save = BlockId::new(0);
-    }
-    (0..blocks.len()).map(|index| dominators.dominates(save, BlockId::new(index))).collect()
+#[derive(Clone, Copy, Default)]
+struct Standing {
+    is_inside: bool,
+    /// Whether the region leads to it, and whether it leads to the region.
+    is_after: bool,
+    is_before: bool,
+    /// How many of its earlier predecessors are not in the region.
+    open_ways: usize,
 }
 
-/// A block that comes after the frame is taken down, and may still reach one of its locals through a pointer.
-fn stray_access<I: Payload>(
-    machine: &MachineFunction<I>,
-    dominators: &DomTree<BlockId>,
-    save: BlockId,
-) -> Option<BlockId> {
-    if machine.slots.is_empty() || save.index() == 0 {
-        return None;
+enum Fact {
+    Inside,
+    After,
+    Before,
+}
+
+struct Region<'a, I> {
+    machine: &'a MachineFunction<I>,
+    standings: Vec<Standing>,
+}
+
+/// Whether each block has the frame.
+pub fn shrink_wrap<I: Payload>(machine: &MachineFunction<I>, needs_frame: &[bool]) -> Vec<bool> {
+    let blocks = &machine.blocks;
+    let everywhere = || vec![true; blocks.len()];
+    if needs_frame[0] || !needs_frame.contains(&true) {
+        return everywhere();
     }
-    let (mut pending, mut is_seen) = (vec![save], vec![false; machine.blocks.len()]);
-    while let Some(id) = pending.pop() {
-        let block = &machine.blocks[id.index()];
-        if !dominators.dominates(save, id) && machine.insts_of(block).iter().any(|inst| inst.payload.follows_pointer())
-        {
-            return Some(id);
+    let mut region = Region { machine, standings: Vec::with_capacity(blocks.len()) };
+    for (index, block) in blocks.iter().enumerate() {
+        let open_ways = block.predecessors.partition_point(|from| from.index() < index);
+        region.standings.push(Standing { open_ways, ..Standing::default() });
+    }
+    region.add((0..blocks.len()).filter(|&index| needs_frame[index]));
+    let frequency = |starts: &[BlockId]| starts.iter().map(|start| blocks[start.index()].frequency).sum::<f32>();
+    let starts = region.starts();
+    if frequency(&starts) > 0.95 {
+        return everywhere();
+    }
+    if starts.len() > 1 {
+        let dominators = DomTree::new(machine);
+        let above = starts.iter().fold(starts[0], |first, &second| dominators.common_dominator(first, second));
+        if starts.len() > MAX_PROLOGUES || frequency(&starts) > MAX_SHARE * frequency(&[above]) {
+            region.add([above.index()].into_iter());
         }
-        pending.extend(block.successors.iter().filter(|next| !std::mem::replace(&mut is_seen[next.index()], true)));
     }
-    None
+    region.standings.iter().map(|standing| standing.is_inside).collect()
+}
+
+impl<I: Payload> Region<'_, I> {
+    fn starts(&self) -> Vec<BlockId> {
+        let is_inside = |block: &BlockId| self.standings[block.index()].is_inside;
+        let inside = (0..self.standings.len()).map(BlockId::new).filter(is_inside);
+        inside.filter(|block| !self.machine.blocks[block.index()].predecessors.first().is_some_and(is_inside)).collect()
+    }
+
+    fn add(&mut self, blocks: impl Iterator<Item = usize>) {
+        let machine = self.machine;
+        let mut pending: Vec<(usize, Fact)> = blocks.map(|index| (index, Fact::Inside)).collect();
+        while let Some((index, fact)) = pending.pop() {
+            let (block, standing) = (&machine.blocks[index], &mut self.standings[index]);
+            let known = match fact {
+                Fact::Inside => &mut standing.is_inside,
+                Fact::After => &mut standing.is_after,
+                Fact::Before => &mut standing.is_before,
+            };
+            if std::mem::replace(known, true) {
+                continue;
+            }
+            if standing.is_after && standing.is_before {
+                pending.push((index, Fact::Inside));
+            }
+            match fact {
+                Fact::Before => pending.extend(block.predecessors.iter().map(|from| (from.index(), Fact::Before))),
+                Fact::After => {
+                    pending.extend(block.successors.iter().map(|next| (next.index(), Fact::After)));
+                    let follows_pointer = || machine.insts_of(block).iter().any(|inst| inst.payload.follows_pointer());
+                    if !machine.slots.is_empty() && follows_pointer() {
+                        pending.push((index, Fact::Inside));
+                    }
+                }
+                Fact::Inside => {
+                    pending.extend([(index, Fact::After), (index, Fact::Before)]);
+                    if block.predecessors.len() > 1 || block.is_indirect_target {
+                        pending.extend(block.predecessors.iter().map(|from| (from.index(), Fact::Inside)));
+                    }
+                    for next in block.successors.iter().map(|next| next.index()) {
+                        self.standings[next].open_ways -= usize::from(index < next);
+                        if self.standings[next].open_ways == 0 || block.successors.len() > 1 {
+                            pending.push((next, Fact::Inside));
+                        }
+                    }
+                }
+            }
+        }
+    }
 }

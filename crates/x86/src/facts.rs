@@ -32,6 +32,10 @@ pub struct Facts {
     pub memory_operand: Option<u8>,
     pub memory_bytes: u8,
     pub reads_flags: bool,
+    pub writes_flags: bool,
+    /// Whether it only computes its first operand, raises nothing and depends on no mode.
+    pub is_pure: bool,
+    pub is_conditional_move: bool,
     pub is_commutative: bool,
     pub is_vex: bool,
     pub needs_avx2: bool,
@@ -43,6 +47,8 @@ pub struct Facts {
     pub short: Code,
     /// Of a shift, the form whose count is one.
     pub by_one: Code,
+    /// Of an operation with an immediate, the shorter form for `rax`.
+    pub on_accumulator: Code,
 }
 
 impl Facts {
@@ -52,6 +58,9 @@ impl Facts {
         memory_operand: None,
         memory_bytes: 0,
         reads_flags: false,
+        writes_flags: false,
+        is_pure: false,
+        is_conditional_move: false,
         is_commutative: false,
         is_vex: false,
         needs_avx2: false,
@@ -59,6 +68,7 @@ impl Facts {
         vex: [Code::INVALID; 2],
         short: Code::INVALID,
         by_one: Code::INVALID,
+        on_accumulator: Code::INVALID,
     };
 }
 

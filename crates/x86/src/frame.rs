@@ -58,6 +58,11 @@ impl Needs {
         let align = slots.iter().map(|slot| slot.align.bytes()).fold(self.outgoing_align, u64::max);
         (align > STACK_ALIGN || self.distrusts_alignment).then_some(align.max(STACK_ALIGN))
     }
+
+    /// Whether locals are reached from the frame pointer.
+    pub fn is_base_above(&self, slots: &[StackSlot]) -> bool {
+        self.has_dynamic_allocas || self.has_frame_pointer && self.realignment(slots).is_none()
+    }
 }
 
 pub struct Frame {
@@ -103,7 +108,7 @@ impl Frame {
         let outgoing_size = needs.outgoing_size.next_multiple_of(needs.outgoing_align.max(STACK_ALIGN));
 
         // Offsets are first counted upwards from the stack pointer.
-        let is_from_top = needs.has_dynamic_allocas || needs.has_frame_pointer && realignment.is_none();
+        let is_from_top = needs.is_base_above(slots);
         let vector_bytes = if needs.preserves_ymm { 32 } else { 16 };
         let spill_size = u64::from(spill_bytes) + vector_bytes * saved.intersection(XMMS).len() as u64;
         let spills = StackSlot { size: spill_size, align: Align::from_log2(4), kind: SlotKind::Scalar };

@@ -2,10 +2,8 @@
 
 use iced_x86::Code;
 use sloyd_codegen::compiled::Referent;
-use sloyd_codegen::mir::{FrameObject, PReg, Payload};
+use sloyd_codegen::mir::{FrameObject, PReg};
 use sloyd_ir::{Predicate, Type};
-
-use crate::registers::{RBP, RSP};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Size {
@@ -184,11 +182,13 @@ pub struct Address<R> {
     pub scale: u8,
     pub segment: Segment,
     pub displacement: i32,
+    /// Whether it is that of a constant in the pool.
+    pub is_pooled: bool,
 }
 
 impl<R> Address<R> {
     pub const fn at(base: Base<R>) -> Self {
-        Self { base, index: None, scale: 1, segment: Segment::None, displacement: 0 }
+        Self { base, index: None, scale: 1, segment: Segment::None, displacement: 0, is_pooled: false }
     }
 
     /// Selection leaves room in every displacement for the parts of an object.
@@ -232,19 +232,5 @@ pub struct Inst {
 impl Inst {
     pub const fn bare(op: Op) -> Self {
         Self { op, slots: [Slot::None; 4], address: Address::at(Base::None), immediate: 0 }
-    }
-}
-
-impl Payload for Inst {
-    fn needs_frame(&self) -> bool {
-        matches!(self.op, Op::Call(_) | Op::TlsCall | Op::ProbeDown | Op::Assembly(_))
-            || matches!(self.address.base, Base::Physical(RSP) | Base::Frame(_) | Base::Outgoing | Base::Dynamic)
-            || self.slots.iter().any(|&slot| matches!(slot, Slot::Physical(RSP | RBP)))
-    }
-
-    fn follows_pointer(&self) -> bool {
-        let has_register = matches!(self.address.base, Base::Register(_)) || self.address.index.is_some();
-        has_register && !matches!(self.op, Op::Plain(Code::Lea_r32_m | Code::Lea_r64_m))
-            || matches!(self.op, Op::CopyBytes | Op::StoreMaskedBytes)
     }
 }

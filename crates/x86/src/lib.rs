@@ -11,17 +11,18 @@ mod features;
 mod frame;
 mod inst;
 mod legality;
+mod payload;
 mod registers;
 mod select;
 
 use sloyd_codegen::compiled::CompiledFunction;
-use sloyd_codegen::{Backend, Listing, Machine, Names, Options};
+use sloyd_codegen::{Backend, Encode, Listing, Machine, Names, Options};
 use sloyd_ir::Editor;
 
 pub struct X86;
 
 impl Backend for X86 {
-    fn compile(&self, editor: &mut Editor<'_>, options: &Options) -> Result<CompiledFunction, String> {
+    fn compile(&self, editor: &mut Editor<'_>, options: &Options) -> Result<Encode, String> {
         compile::compile(editor, options)
     }
 

@@ -112,12 +112,26 @@ impl Plan {
             order.push((candidates[web.index()].weight / (length as f32 + 50.0).sqrt(), web));
         }
         order.sort_unstable_by_key(|&(priority, web)| (std::cmp::Reverse(priority.to_bits()), web));
+        // A parameter need not move if heavier webs keep out of the register in which it arrives.
+        let mut arrivals = Vec::new();
+        for parameter in machine.operands_of(&machine.insts[0]).iter().filter(|operand| operand.is_def) {
+            arrivals.extend(parameter.fixed().map(|register| (webs.of(parameter.reg), register)));
+        }
         for (_, web) in order {
+            arrivals.retain(|&(other, _)| other != web);
             let intervals = webs.intervals(liveness, web);
             let leader = webs.of(webs.leaders[web.index()]);
             let hints = [self.homes[leader.index()], candidates[web.index()].hint.map(|(register, _)| register)];
             let usable = Registers { usable: registers.usable.in_class(web.class()), ..registers };
-            if let Some(home) = self.choose(intervals, usable, candidates[web.index()].weight, hints) {
+            let mut wished = RegSet::EMPTY;
+            for &(other, register) in &arrivals {
+                let theirs = webs.intervals(liveness, other);
+                let next = theirs.get(theirs.partition_point(|interval| interval.end <= intervals[0].start));
+                if next.is_some_and(|next| next.start < intervals[intervals.len() - 1].end) {
+                    wished = wished.with(register);
+                }
+            }
+            if let Some(home) = self.choose(intervals, usable, candidates[web.index()].weight, hints, wished) {
                 self.homes[web.index()] = Some(home);
                 self.opened = self.opened.union(RegSet::of(&[home]).intersection(registers.saved));
                 intervals.iter().for_each(|&interval| self.homed.add(interval, home));
@@ -133,6 +147,7 @@ impl Plan {
         registers: Registers,
         weight: f32,
         hints: [Option<PReg>; 2],
+        wished: RegSet,
     ) -> Option<PReg> {
         let (mut free, mut named, mut calls) = (registers.usable, RegSet::EMPTY, 0.0);
         for &Interval { start, end } in intervals {
@@ -145,9 +160,12 @@ impl Plan {
         }
         let (undisturbed, unopened) = (free.difference(named), registers.saved.difference(self.opened));
         let hinted = |set: RegSet| hints.into_iter().flatten().find(|&hint| set.contains(hint));
-        let best_of = |set: RegSet| hinted(set).or(for_long_life(set.difference(registers.saved))).or(set.first());
+        let best_of = |set: RegSet| {
+            let unsaved = set.difference(registers.saved);
+            hinted(set).or(for_long_life(unsaved.difference(wished))).or(for_long_life(unsaved))
+        };
         let cheap = undisturbed.difference(unopened);
-        if let Some(home) = hinted(cheap).or(for_long_life(cheap.difference(registers.saved))) {
+        if let Some(home) = best_of(cheap) {
             return Some(home);
         }
         // It can also step aside for each call, at the cost of a store and a load.
@@ -156,9 +174,8 @@ impl Plan {
             return disturbed;
         }
         let spill_cost = weight.min(2.0 * calls);
-        if let Some(home) =
-            cheap.first().or(undisturbed.first().filter(|_| calls == 0.0 || spill_cost > SAVE_COST * 0.1))
-        {
+        let is_worth_saving = calls == 0.0 || spill_cost > SAVE_COST * 0.1;
+        if let Some(home) = registers.first_of(if cheap.is_empty() && is_worth_saving { undisturbed } else { cheap }) {
             return Some(home);
         }
         disturbed.filter(|_| 6.0 * calls < weight)

@@ -13,8 +13,8 @@ use crate::mir::{MachineBlock, PReg, RegClass, RegSet, VReg, part};
 
 /// A block of a loop is hot if it runs this often for each run of the header.
 const HOT: f32 = 0.25;
-/// So many instructions of a loop are searched for the values that it uses. That bounds the time for a deep nest.
-const MAX_SCAN: usize = 20_000;
+/// Once the walk's budget is spent, only so many instructions of a loop are searched for the values that it uses.
+const SHORT_SCAN: usize = 64;
 
 /// A value that could be in a register at the start of a block.
 #[derive(Clone, Copy)]
@@ -155,7 +155,10 @@ impl<I> Walk<'_, I> {
         candidates.retain(|candidate| self.is_worth_keeping(candidate, total, position));
         candidates.sort_by(|left, right| right.weight.total_cmp(&left.weight));
         let is_frameless = self.regions.is_frameless[self.block];
-        let mut free = self.registers.usable;
+        let (mut free, unsaved) = (self.registers.usable, self.registers.usable.difference(self.registers.saved));
+        if is_frameless && candidates.len() <= unsaved.in_class(RegClass::Int).len() {
+            free = unsaved;
+        }
         let mut seats: SmallVec<[Option<PReg>; 16]> = SmallVec::from_elem(None, candidates.len());
         // First come those on whose places all edges agree, then homes, then the places on the most frequent edges.
         // A phi takes any register after that, and another value goes to memory.
@@ -226,8 +229,10 @@ impl<I> Walk<'_, I> {
         let (machine, liveness) = (self.machine, self.liveness);
         let open = self.loops.last().expect("it was just opened");
         let (positions, blocks) = (open.positions.clone(), self.block..open.last_block as usize + 1);
+        let scanned = (positions.len() / 2).min(self.scan_budget.max(SHORT_SCAN));
+        self.scan_budget = self.scan_budget.saturating_sub(scanned);
         let first = &machine.insts[positions.start as usize / 2];
-        let last = &machine.insts[(positions.end as usize / 2).min(positions.start as usize / 2 + MAX_SCAN) - 1];
+        let last = &machine.insts[positions.start as usize / 2 + scanned - 1];
         let operands = part(&machine.operands, &(first.operands.start..last.operands.end));
         let is_invariant = |value: VReg| machine.is_constant(value) || liveness.of(value).hull.start < positions.start;
         let mut invariants: Vec<VReg> =
@@ -257,7 +262,7 @@ impl<I> Walk<'_, I> {
         let lent = idle.filter_map(|candidate| self.home(candidate.value)).fold(RegSet::EMPTY, RegSet::with);
         for class in [RegClass::Int, RegClass::Float] {
             let pressure = &self.regions.pressure;
-            let hot = blocks.clone().take(MAX_SCAN).filter(|&block| liveness.weights[block] >= HOT * self.weight());
+            let hot = blocks.clone().take(scanned).filter(|&block| liveness.weights[block] >= HOT * self.weight());
             let most = hot.map(|block| pressure[block][class as usize].1).max().unwrap_or(0);
             // What the loop itself defines beyond its phis needs registers too.
             let own = most - pressure[self.block][class as usize].0;

@@ -7,7 +7,8 @@
 //! 4. [`walk`] goes through the instructions, and keeps track of what each register holds. It puts a value in its home if
 //!    that is free, reloads at uses, and evicts whatever is cheapest to get back. [`joins`] chooses what is in registers
 //!    where paths meet and where loops start, as Braun and Hack do, and each edge is made to agree by a [parallel move](moves).
-//! 5. [`spills`] stores each spilled value after its definition or wherever it is evicted, whichever runs less often.
+//! 5. [`stores`] stores each spilled value after its definition or wherever it is evicted, or each value of a web as it enters
+//!    the web, whichever runs least often. [`spills`] lays out the slots.
 //!
 //! So live ranges are split around calls, loops and cold paths as a matter of course, and nothing is ever undone. A constant
 //! has no definition and no live range: it is materialized where it is needed, and kept while its register is not.
@@ -20,9 +21,11 @@ mod joins;
 mod liveness;
 mod moves;
 mod occupancy;
+mod redundant_moves;
 mod regions;
 mod spills;
 mod state;
+mod stores;
 #[cfg(test)]
 mod tests;
 mod walk;
@@ -38,6 +41,16 @@ pub struct Registers {
     pub usable: RegSet,
     /// Those that the function must save and restore if it uses them.
     pub saved: RegSet,
+    /// Those that make instructions longer, and are taken last.
+    pub awkward: RegSet,
+    /// Whether the register through which spill slots are reached points above them.
+    pub is_base_above: bool,
+}
+
+impl Registers {
+    fn first_of(self, set: RegSet) -> Option<PReg> {
+        set.difference(self.awkward).first().or(set.first())
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -93,5 +106,9 @@ pub fn allocate<I: Payload>(machine: &MachineFunction<I>, registers: Registers, 
         walk.leave(block);
     }
     walk.resolve_edges();
-    walk.finish()
+    let mut allocation = walk.finish();
+    if optimizes {
+        redundant_moves::drop_redundant_moves(machine, &mut allocation);
+    }
+    allocation
 }

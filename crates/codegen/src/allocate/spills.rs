@@ -1,6 +1,7 @@
-//! The end of allocation: where spilled values are stored, and the places of their slots.
+//! The end of allocation: the places of the spill slots.
 //!
-//! Webs share a slot if one ends before the other starts, as in a linear scan.
+//! Webs share a slot if one ends before the other starts, as in a linear scan. The slots that are named most often lie nearest
+//! to the frame's base, where a displacement is short.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -9,7 +10,7 @@ use rustc_hash::FxHashMap;
 
 use super::liveness::Interval;
 use super::moves::{BORROW_SLOT, CYCLE_SLOT};
-use super::state::{Planned, Walk};
+use super::state::Walk;
 use super::{Allocation, Edit, Location};
 use crate::mir::{RegClass, VReg, part};
 
@@ -18,41 +19,20 @@ const WIDEST_SLOT: u8 = 32;
 impl<I> Walk<'_, I> {
     pub fn finish(mut self) -> Allocation {
         let mut edits = self.choose_stores();
-        // The slots in use, in order of appearance.
+        // The slots in use, in order of appearance. Each first has the number of its uses in place of an offset.
         let mut offsets: FxHashMap<u32, u32> = FxHashMap::default();
         let mut used = Vec::new();
         for_each_slot(&mut edits, &mut self.locations, |slot| {
-            if offsets.insert(*slot, 0).is_none() {
+            let count = offsets.entry(*slot).or_default();
+            if *count == 0 {
                 used.push(*slot);
             }
+            *count += 1;
         });
         let spill_bytes = self.place_slots(used, &mut offsets);
         for_each_slot(&mut edits, &mut self.locations, |slot| *slot = offsets[slot]);
         let at_joins = if self.machine.records.is_empty() { Vec::new() } else { self.join_places(&offsets) };
         Allocation { locations: self.locations, edits, spill_bytes, at_joins }
-    }
-
-    /// All edits, in order.
-    fn choose_stores(&mut self) -> Vec<(u32, Edit)> {
-        let mut edits = Vec::with_capacity(self.edits.len());
-        for value in self.machine.all_vregs().filter(|_| !self.edits.is_empty()) {
-            let (life, late) = (self.liveness.of(value), self.store_weights[value.index()]);
-            let before = life.hull.start.div_ceil(2);
-            let is_inside = before < self.machine.blocks[life.block as usize].insts.end;
-            // A store in a block that has no frame would give it one.
-            let is_cheap = late > 0.0
-                && self.liveness.weights[life.block as usize] <= late
-                && !self.regions.is_frameless[life.block as usize];
-            if let Some(register) = self.born_in[value.index()].filter(|_| is_cheap && is_inside) {
-                let (from, to) = (Location::Register(register), self.slot(value));
-                edits.push((before, Edit::Move { from, to, bytes: self.slot_size(value) }));
-                self.store_weights[value.index()] = 0.0;
-            }
-        }
-        let is_kept = |planned: &&Planned| planned.stores.is_none_or(|value| self.store_weights[value.index()] > 0.0);
-        edits.extend(self.edits.iter().filter(is_kept).map(|planned| (planned.before, planned.edit)));
-        edits.sort_by_key(|&(before, _)| before);
-        edits
     }
 
     /// Gives the size of the spill area.
@@ -83,24 +63,28 @@ impl<I> Walk<'_, I> {
         };
         let mut slots: Vec<_> = used.into_iter().map(describe).collect();
         slots.sort_unstable();
-        let mut size = 0;
+        // The size and the number of uses of each place that slots share, and the place of each slot.
+        let (mut cells, mut cell_of) = (Vec::<(u32, u32)>::new(), Vec::with_capacity(slots.len()));
         for group in slots.chunk_by(|left, right| left.0 == right.0) {
             let mut busy = BinaryHeap::new();
             for &(Reverse(bytes), hull, slot) in group {
-                let offset = match busy.peek() {
-                    Some(&Reverse((end, offset))) if end <= hull.start => {
+                let cell = match busy.peek() {
+                    Some(&Reverse((end, cell))) if end <= hull.start => {
                         busy.pop();
-                        offset
+                        cell
                     }
                     _ => {
-                        size += u32::from(bytes);
-                        size - u32::from(bytes)
+                        cells.push((bytes.into(), 0));
+                        cells.len() - 1
                     }
                 };
-                busy.push(Reverse((hull.end, offset)));
-                offsets.insert(slot, offset);
+                busy.push(Reverse((hull.end, cell)));
+                cells[cell].1 += offsets[&slot];
+                cell_of.push((slot, cell));
             }
         }
+        let (starts, size) = lay_out_cells(&cells, self.registers.is_base_above);
+        offsets.extend(cell_of.into_iter().map(|(slot, cell)| (slot, starts[cell])));
         size
     }
 
@@ -118,6 +102,23 @@ impl<I> Walk<'_, I> {
         }
         places
     }
+}
+
+/// The offset of each cell, and the size of them all.
+fn lay_out_cells(cells: &[(u32, u32)], is_base_above: bool) -> (Vec<u32>, u32) {
+    let mut order: Vec<usize> = (0..cells.len()).collect();
+    order.sort_by_key(|&cell| (cells[cell].0, Reverse(cells[cell].1)));
+    let (mut starts, mut size, mut align) = (vec![0; cells.len()], 0_u32, 8);
+    for cell in order {
+        align = cells[cell].0.min(16);
+        starts[cell] = size.next_multiple_of(align);
+        size = starts[cell] + cells[cell].0;
+    }
+    if is_base_above {
+        size = size.next_multiple_of(align);
+        starts.iter_mut().zip(cells).for_each(|(start, &(bytes, _))| *start = size - *start - bytes);
+    }
+    (starts, size)
 }
 
 fn for_each_slot(edits: &mut [(u32, Edit)], locations: &mut [Location], mut visit: impl FnMut(&mut u32)) {

@@ -52,6 +52,8 @@ pub struct Walk<'a, I> {
     pub places: Vec<Option<PReg>>,
     pub block: usize,
     pub loops: Vec<OpenLoop>,
+    /// How many more instructions of loops may be searched ahead. It bounds the time for a deep nest.
+    pub scan_budget: usize,
 
     /// By block, parts of `held`. Only a join has an entry of its own.
     pub entries: Vec<Range<u32>>,
@@ -100,6 +102,7 @@ impl<'a, I> Walk<'a, I> {
             places: vec![None; values],
             block: 0,
             loops: Vec::new(),
+            scan_budget: 12 * machine.insts.len(),
             entries: vec![0..0; blocks],
             exits: vec![0..0; blocks],
             held: Vec::with_capacity(4 * blocks),
@@ -232,10 +235,16 @@ impl<'a, I> Walk<'a, I> {
         let leader = self.webs.leaders[value.index()];
         let hints = [self.webs.hints[value.index()], self.home(leader), self.webs.hints[leader.index()], near];
         let hinted = |set: RegSet| hints.into_iter().flatten().find(|&hint| set.contains(hint));
-        // A constant's register is taken last, and the constant may then serve again.
-        let first_of = |set: RegSet| {
+        // From a register that its last user wants for another operand, it would have to move.
+        let crowded = hints[0].iter().fold(self.plan.named.during(end - end % 2, end), |set, &own| set.without(own));
+        let first_of = |mut set: RegSet| {
+            if !set.difference(crowded).is_empty() {
+                set = set.difference(crowded);
+            }
             let unsaved = set.difference(self.registers.saved);
-            hinted(set).or(unsaved.difference(self.occupied).first()).or(unsaved.first()).or(set.first())
+            // A constant's register is taken last, and the constant may then serve again.
+            let unused = unsaved.difference(self.occupied);
+            hinted(set).or(unused.first()).or(unsaved.first()).or(self.registers.first_of(set))
         };
         let blocked_until = |end: u32| self.plan.homed.during(start, end).union(self.plan.named_during(start, end));
         let undisturbed = free.difference(blocked_until(end));
@@ -243,7 +252,7 @@ impl<'a, I> Walk<'a, I> {
             return Some(register);
         }
         let is_worth_saving = self.plan.calls_across(start, end) > 0.0 && !self.regions.is_frameless[self.block];
-        if let Some(register) = undisturbed.first().filter(|_| is_worth_saving || cheap.is_empty()) {
+        if let Some(register) = self.registers.first_of(undisturbed).filter(|_| is_worth_saving || cheap.is_empty()) {
             return Some(register);
         }
         // Each is wanted for something else before the end, so the one that lasts for the next few uses will do.

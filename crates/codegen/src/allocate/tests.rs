@@ -5,7 +5,7 @@ use fastrand::Rng;
 use super::{Allocation, Edit, Location, Registers, allocate, check};
 use crate::mir::*;
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 struct Opaque;
 
 impl Payload for Opaque {
@@ -16,14 +16,30 @@ impl Payload for Opaque {
     fn follows_pointer(&self) -> bool {
         false
     }
+
+    fn traits(&self) -> Traits {
+        Traits::default()
+    }
+
+    fn significant_bits(&self, _: &[u8]) -> u8 {
+        64
+    }
+
+    fn unchanged_bits(&self) -> Option<u8> {
+        None
+    }
 }
 
 const fn register(number: usize) -> PReg {
     PReg::new(number, RegClass::Int)
 }
 
-const REGISTERS: Registers =
-    Registers { usable: RegSet::of_class(RegClass::Int, 6), saved: RegSet::of(&[register(4), register(5)]) };
+const REGISTERS: Registers = Registers {
+    usable: RegSet::of_class(RegClass::Int, 6),
+    saved: RegSet::of(&[register(4), register(5)]),
+    awkward: RegSet::EMPTY,
+    is_base_above: true,
+};
 
 struct Generator {
     random: Rng,

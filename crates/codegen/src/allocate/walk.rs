@@ -181,7 +181,7 @@ impl<I> Walk<'_, I> {
             match self.places[value.index()] {
                 _ if self.machine.is_constant(value) => Edit::Materialize { constant: value, to: register },
                 Some(from) => Edit::Move { from: Location::Register(from), to, bytes: self.machine.bytes(value) },
-                None => Edit::Move { from: self.slot(value), to, bytes: self.slot_size(value) },
+                None => Edit::Move { from: self.slot(value), to, bytes: self.machine.bytes(value) },
             },
         );
         self.plan.opened = self.plan.opened.with(register);
@@ -297,6 +297,7 @@ impl<I> Walk<'_, I> {
                 (Source::Constant(value), self.machine.bytes(value))
             }
             Some(register) => (Source::At(Location::Register(register)), self.machine.bytes(value)),
+            None if to.register().is_some() => (Source::At(self.slot(value)), self.machine.bytes(value)),
             None => (Source::At(self.slot(value)), self.slot_size(value)),
         };
         Move { from, to, class: value.class(), bytes }

@@ -127,6 +127,10 @@ impl Webs {
         self.roots[small.index()] = large;
     }
 
+    pub fn has_merged(&self) -> bool {
+        !self.intervals.is_empty()
+    }
+
     pub fn of(&self, value: VReg) -> VReg {
         self.roots[value.index()]
     }

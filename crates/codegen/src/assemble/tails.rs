@@ -15,9 +15,12 @@ use crate::mir::{BlockId, part};
 const MIN_TAIL: u32 = 10;
 const MAX_FREQUENCY: f32 = 0.3;
 /// A block that ends in a computed jump is copied if it has at most so many bytes, and a return likewise.
-const MAX_DISPATCH: usize = 48;
+const MAX_DISPATCH: usize = 56;
 const MAX_RETURN: usize = 2;
-const MAX_TAIL_BLOCKS: usize = 3;
+const MAX_TAIL_BLOCKS: usize = 4;
+/// A branch on the way to a computed jump is copied with it if it leads there this often.
+const LIKELY: f32 = 0.9;
+const BRANCH_BYTES: usize = 6;
 
 /// The bytes and the marks of one instruction.
 type Unit<'a> = (&'a [u8], &'a [(u32, Mark)]);
@@ -191,9 +194,17 @@ impl<C: Copy + Eq + Hash> Encoded<C> {
             ways.chunk_by(|left, right| left.3[0] == right.3[0]).flat_map(|same| &same[1..])
         {
             let first = BlockId::new(self.blocks.len());
-            for (place, &original) in tail.iter().enumerate() {
+            for &original in tail {
                 let (id, rank) = (BlockId::new(self.blocks.len()), self.blocks[source].rank);
-                let exit = if place + 1 == tail.len() { Exit::None } else { Exit::Jump(BlockId::new(id.index() + 1)) };
+                let next = BlockId::new(id.index() + 1);
+                let exit = match self.blocks[original].exit {
+                    Exit::None => Exit::None,
+                    Exit::Jump(_) => Exit::Jump(next),
+                    Exit::Branch(condition, _, other) if self.blocks[original].taken_share > 0.5 => {
+                        Exit::Branch(condition, next, other)
+                    }
+                    Exit::Branch(condition, taken, _) => Exit::Branch(condition, taken, next),
+                };
                 let successors = Default::default();
                 self.blocks.push(EncodedBlock {
                     frequency,
@@ -224,6 +235,10 @@ impl<C: Copy + Eq + Hash> Encoded<C> {
             bytes += block.bytes.len();
             match block.exit {
                 Exit::Jump(next) if block.successors.len() == 1 => start = next,
+                Exit::Branch(_, taken, other) if block.taken_share.max(1.0 - block.taken_share) >= LIKELY => {
+                    start = if block.taken_share > 0.5 { taken } else { other };
+                    bytes += BRANCH_BYTES;
+                }
                 Exit::None => {
                     let limit = if block.is_dispatch {
                         MAX_DISPATCH

@@ -28,7 +28,7 @@ pub use self::elf::write_elf;
 pub use self::sections::{Contents, Section, SectionId, SectionKey};
 pub use self::symbols::{Binding, Location, Symbol, SymbolId, SymbolKind};
 pub use self::table_writer::{TableWriter, address_of, tls_offset_of};
-pub use self::text::{origin_of_line, write_text};
+pub use self::text::{blank_line_comments, origin_of_line, write_text};
 use crate::compiled::{CompiledFunction, PoolConstant};
 use crate::dwarf::{self, FunctionDebug, LineFiles};
 use crate::{FileType, Machine, Options, RelocationModel};

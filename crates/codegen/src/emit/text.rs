@@ -318,7 +318,7 @@ impl TextWriter<'_> {
 }
 
 /// LLVM's assembler takes `//` for the start of a comment, and GNU's for a division.
-pub(super) fn blank_line_comments(text: &mut [u8]) {
+pub fn blank_line_comments(text: &mut [u8]) {
     let mut is_in_block = false;
     for line in text.split_mut(|&byte| byte == b'\n') {
         let (mut index, mut is_in_string) = (0, false);

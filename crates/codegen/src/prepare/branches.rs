@@ -1,7 +1,7 @@
 //! Branches in the form that gives the best code.
 
 use sloyd_analysis::branch_weights;
-use sloyd_ir::{Block, Const, Editor, Function, Inst, MdKind, Opcode, TailKind, Type, Value};
+use sloyd_ir::{AttrKind, Block, Const, Editor, Function, Inst, MdKind, Opcode, Position, TailKind, Type, Value};
 
 use super::rewire::Rewiring;
 
@@ -43,6 +43,13 @@ pub fn split_condition(editor: &mut Editor<'_>, home: Block) {
         rewiring.end(editor, block, Opcode::Br, &[left, targets[0], targets[1]], &first_weights);
         rewiring.end(editor, second, Opcode::Br, &[right, if_true, if_false], &second_weights);
         editor.erase(condition.as_inst().expect("a junction is an instruction"));
+        // Its operands may then sink too.
+        if let Some(test) = right.as_inst().filter(|&test| editor[test].opcode.is_compare() && editor.has_one_use(test))
+            && editor.block_of(test) == home
+            && !editor.function().has_attr(AttrKind::StrictFP)
+        {
+            editor.move_inst(test, Position::Start(second));
+        }
         pending.extend([block, second]);
     }
 }

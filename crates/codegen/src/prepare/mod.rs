@@ -5,16 +5,19 @@ mod branches;
 mod computed_goto;
 mod demote;
 mod idioms;
+mod load_merging;
 mod rewire;
+mod selects;
 mod sink;
 mod stack_coloring;
 mod stack_protector;
+mod steps;
 mod store_merging;
 mod strength_reduction;
 mod switches;
 
 use sloyd_analysis::Analyses;
-use sloyd_ir::{Block, Editor, Inst, Intrinsic, Opcode};
+use sloyd_ir::{AttrKind, Block, Editor, Inst, Intrinsic, Opcode};
 use sloyd_transform::remove_unreachable;
 pub use stack_protector::is_array;
 
@@ -63,22 +66,41 @@ impl Preparation {
 }
 
 fn optimize(editor: &mut Editor<'_>, analyses: &mut Analyses, needs_guard: bool) {
-    let (mut markers, mut calls) = (Vec::new(), Vec::new());
+    let (mut starts, mut calls, mut unions, mut branchy) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
     let function = editor.function();
-    for inst in function.all_insts().filter(|&inst| function[inst].opcode == Opcode::Call) {
-        match function.intrinsic(inst) {
-            Some(Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd) => markers.push(inst),
-            Some(Intrinsic::Ctpop) | None => calls.push(inst),
+    // A division whose exceptions matter must stay where it is.
+    let may_branch =
+        ![AttrKind::OptSize, AttrKind::MinSize, AttrKind::StrictFP].iter().any(|&kind| function.has_attr(kind));
+    for inst in function.all_insts() {
+        match function[inst].opcode {
+            Opcode::Call => match function.intrinsic(inst) {
+                Some(Intrinsic::LifetimeStart) => starts.push(inst),
+                Some(Intrinsic::Ctpop) | None => calls.push(inst),
+                _ => {}
+            },
+            // It would no longer be in the entry block.
+            Opcode::Alloca => branchy.clear(),
+            Opcode::Or if load_merging::is_root(function, inst) => unions.push(inst),
+            Opcode::Select if may_branch && selects::is_better_as_branch(function, inst) => branchy.push(inst),
             _ => {}
         }
     }
     analyses.refresh(editor);
-    stack_coloring::share_slots(editor, analyses, &markers, needs_guard);
+    stack_coloring::share_slots(editor, analyses, &starts, needs_guard);
     for call in calls {
         idioms::expand(editor, call);
     }
+    for root in unions {
+        load_merging::merge(editor, root);
+    }
     if editor.block_slots() > 1 {
         strength_reduction::reduce(editor, analyses);
+    }
+    // Last, since to an analysis a branch on poison is undefined, and a `select` is not.
+    for select in branchy.into_iter().rev() {
+        if !editor.is_erased(select) {
+            selects::make_branch(editor, select);
+        }
     }
 }
 

@@ -1,8 +1,10 @@
-//! Sinking: an instruction goes down to the one block that uses it, if that runs less often. The step of an induction variable
-//! goes down to its first user, so that the old value and the new can share a register.
+//! Sinking: an instruction goes down to the one block that uses it, if that runs less often, and the [step](steps) of an
+//! induction variable to its latch.
 
 use sloyd_analysis::Analyses;
 use sloyd_ir::{Block, Editor, Function, Inst, OpClass, Opcode, Position};
+
+use super::steps;
 
 /// So many uses of an instruction are looked at.
 const MAX_USES: usize = 8;
@@ -12,6 +14,7 @@ pub fn sink(editor: &mut Editor<'_>, analyses: &Analyses) {
     if editor.block_slots() < 2 || editor.function().has_attr(sloyd_ir::AttrKind::StrictFP) {
         return;
     }
+    let mut found_steps = Vec::new();
     for &block in analyses.dominators(editor).reverse_postorder().iter().rev() {
         let mut next = editor.terminator(block).and_then(|last| editor.previous(last));
         // Whether nothing from here to the end of the block writes to memory.
@@ -35,22 +38,27 @@ pub fn sink(editor: &mut Editor<'_>, analyses: &Analyses) {
                 ) || is_load;
                 continue;
             }
-            if let Some(user) = place_for(function, analyses, inst, block) {
+            let is_step = steps::is_step(function, inst);
+            if let Some(user) = place_for(function, analyses, inst, is_step) {
                 editor.move_inst(inst, Position::Before(user));
+            }
+            if is_step {
+                found_steps.push(inst);
             }
         }
     }
+    for step in found_steps {
+        steps::place(editor, step);
+    }
 }
 
-/// The instruction before which `inst` had better stand.
-fn place_for(function: Function<'_>, analyses: &Analyses, inst: Inst, home: Block) -> Option<Inst> {
-    let mut first: Option<Inst> = None;
-    let mut is_step = false;
+/// The instruction in another block before which `inst` had better stand.
+fn place_for(function: Function<'_>, analyses: &Analyses, inst: Inst, is_step: bool) -> Option<Inst> {
+    let (home, mut target) = (function.block_of(inst), None::<Block>);
     for (count, used) in function.uses(inst).enumerate() {
-        let (mut user, block) = (function.user(used), function.use_block(used));
-        if function[user].opcode == Opcode::Phi {
-            is_step |= function.operand(inst, 0) == user;
-            user = function.terminator(block)?;
+        let (user, block) = (function.user(used), function.use_block(used));
+        if count == MAX_USES || block == home || *target.get_or_insert(block) != block {
+            return None;
         }
         // A comparison is made again at its branch.
         if let Some(branch) =
@@ -59,28 +67,16 @@ fn place_for(function: Function<'_>, analyses: &Analyses, inst: Inst, home: Bloc
         {
             return None;
         }
-        match first {
-            _ if count == MAX_USES => return None,
-            Some(earlier) if function.block_of(earlier) != block => return None,
-            Some(earlier) if function.comes_before(earlier, user) => {}
-            _ => first = Some(user),
-        }
     }
-    let first = first?;
-    let target = function.block_of(first);
-    let is_load = function[inst].opcode == Opcode::Load;
-    if target == home {
-        return (is_step && !is_load).then_some(first);
-    }
+    let target = target?;
     let (loops, frequencies) = (analyses.loops(&function), analyses.frequencies(function));
+    if loops.innermost(target) != loops.innermost(home) {
+        return None;
+    }
     let is_next = function.single_predecessor(target) == Some(home);
-    let is_same_loop = loops.innermost(target) == loops.innermost(home);
     let is_rarer = frequencies.of(target) < 0.9 * frequencies.of(home);
     // With two operands it would keep more registers live than it frees, on the way.
-    let frees_register = function.operands(inst).iter().filter(|operand| !operand.is_const()).count() <= 1;
-    match is_load {
-        true => function.first_insertion_point(target).filter(|_| is_next && is_same_loop && is_rarer),
-        false => (is_same_loop && (is_step || is_rarer && (is_next || frees_register)))
-            .then(|| if is_step { Some(first) } else { function.first_insertion_point(target) })?,
-    }
+    let frees_register = function[inst].opcode != Opcode::Load
+        && function.operands(inst).iter().filter(|operand| !operand.is_const()).count() <= 1;
+    if is_step || is_rarer && (is_next || frees_register) { function.first_insertion_point(target) } else { None }
 }

@@ -1,11 +1,11 @@
 //! Stack colouring: static allocas whose lifetimes never overlap become one.
 //!
-//! A forward dataflow analysis finds which may be alive at each block. One that starts interferes with all of those, and the
-//! allocas are then coloured greedily, the largest first.
+//! An alloca is alive while its lifetime is open, but only once its address has been used, since front ends open many long
+//! before. A forward dataflow analysis finds which may be so at each block. One that comes alive interferes with all of those,
+//! and the allocas are then coloured greedily, the largest first.
 
-use rustc_hash::FxHashMap;
 use sloyd_analysis::{Analyses, Pointers};
-use sloyd_ir::{Detail, Editor, Function, Inst, Intrinsic, Position};
+use sloyd_ir::{Detail, Editor, Function, Inst, Intrinsic, Opcode, Position};
 use sloyd_transform::is_static_alloca;
 
 use super::is_array;
@@ -36,12 +36,11 @@ impl Set {
     }
 }
 
-/// `markers` are the function's `llvm.lifetime` calls, in the order of its blocks. Where there is a guard, arrays lie next to it,
-/// so they share only with each other.
-pub fn share_slots(editor: &mut Editor<'_>, analyses: &Analyses, markers: &[Inst], has_guard: bool) {
+/// `starts` are the function's `llvm.lifetime.start` calls. Where there is a guard, arrays lie next to it, so they share only
+/// with each other.
+pub fn share_slots(editor: &mut Editor<'_>, analyses: &Analyses, starts: &[Inst], has_guard: bool) {
     let function = editor.function();
-    let starts = markers.iter().filter(|&&marker| function.intrinsic(marker) == Some(Intrinsic::LifetimeStart));
-    let started = starts.filter_map(|&marker| function.operand(marker, 0).as_inst());
+    let started = starts.iter().filter_map(|&marker| function.operand(marker, 0).as_inst());
     let mut allocas: Vec<(u64, Inst)> = started
         .filter(|&inst| is_static_alloca(function, inst))
         .filter_map(|inst| Some((function.object_size(inst.into())?, inst)))
@@ -54,7 +53,7 @@ pub fn share_slots(editor: &mut Editor<'_>, analyses: &Analyses, markers: &[Inst
         return;
     }
     let allocas: Vec<Inst> = allocas.into_iter().map(|(_, inst)| inst).collect();
-    let alive_at_start = interference(function, analyses, markers, &allocas);
+    let alive_at_start = interference(function, analyses, &allocas);
 
     // Each colour has its largest alloca, its members, and all that was alive when one of those started.
     let mut colours: Vec<(Inst, Set, Set)> = Vec::new();
@@ -82,14 +81,30 @@ pub fn share_slots(editor: &mut Editor<'_>, analyses: &Analyses, markers: &[Inst
     }
 }
 
-/// For each alloca, those that may be alive where it starts.
-fn interference(function: Function<'_>, analyses: &Analyses, markers: &[Inst], allocas: &[Inst]) -> Vec<Set> {
-    let numbers: FxHashMap<Inst, usize> = allocas.iter().copied().zip(0..).collect();
-    let mut by_block = vec![&[][..]; function.block_slots()];
-    for run in markers.chunk_by(|&first, &second| function.block_of(first) == function.block_of(second)) {
-        by_block[function.block_of(run[0]).index()] = run;
+#[derive(Clone, Copy, Default, PartialEq)]
+struct State {
+    open: Set,
+    used: Set,
+}
+
+/// For each alloca, those that may be alive where it comes alive.
+fn interference(function: Function<'_>, analyses: &Analyses, allocas: &[Inst]) -> Vec<Set> {
+    let mut entering = vec![State::default(); function.block_slots()];
+    let mut by_block: Vec<Vec<(Inst, usize)>> = vec![Vec::new(); function.block_slots()];
+    for (number, &alloca) in allocas.iter().enumerate() {
+        for user in function.users(alloca) {
+            if function[user].opcode == Opcode::Phi {
+                let first = &mut entering[function.entry().index()];
+                first.used = first.used.union(Set::one(number));
+            } else {
+                by_block[function.block_of(user).index()].push((user, number));
+            }
+        }
     }
-    let mut entering = vec![Set::default(); function.block_slots()];
+    for events in &mut by_block {
+        events
+            .sort_by(|left, right| function.comes_before(right.0, left.0).cmp(&function.comes_before(left.0, right.0)));
+    }
     let mut alive_at_start = vec![Set::default(); allocas.len()];
     let order = analyses.dominators(&function).reverse_postorder();
     let mut is_due = vec![true; function.block_slots()];
@@ -98,22 +113,23 @@ fn interference(function: Function<'_>, analyses: &Analyses, markers: &[Inst], a
             if !std::mem::take(&mut is_due[block.index()]) {
                 continue;
             }
-            let mut alive = entering[block.index()];
-            for &marker in by_block[block.index()] {
-                let Some(&number) = function.operand(marker, 0).as_inst().and_then(|alloca| numbers.get(&alloca))
-                else {
-                    continue;
-                };
-                if function.intrinsic(marker) == Some(Intrinsic::LifetimeStart) {
+            let State { mut open, mut used } = entering[block.index()];
+            for &(user, number) in &by_block[block.index()] {
+                let own = Set::one(number);
+                match function.intrinsic(user) {
+                    Some(Intrinsic::LifetimeStart) => open = open.union(own),
+                    Some(Intrinsic::LifetimeEnd) => open = open.combine(own, |all, ended| all & !ended),
+                    _ => used = used.union(own),
+                }
+                let alive = open.combine(used, |open, used| open & used);
+                if alive.intersects(own) {
                     alive_at_start[number] = alive_at_start[number].union(alive);
-                    alive = alive.union(Set::one(number));
-                } else {
-                    alive = alive.combine(Set::one(number), |all, ended| all & !ended);
                 }
             }
             for next in function.successors(block) {
-                let more = entering[next.index()].union(alive);
-                is_due[next.index()] |= std::mem::replace(&mut entering[next.index()], more) != more;
+                let known = entering[next.index()];
+                entering[next.index()] = State { open: known.open.union(open), used: known.used.union(used) };
+                is_due[next.index()] |= entering[next.index()] != known;
             }
         }
     }

@@ -288,6 +288,10 @@ impl<'a, I> Builder<'a, I> {
         loops.innermost(home) == loops.innermost(self.block)
     }
 
+    pub fn is_in_loop(&self) -> bool {
+        self.analyses.is_some_and(|analyses| analyses.loops(&self.function).innermost(self.block).is_some())
+    }
+
     pub fn add_slot(&mut self, size: u64, align: Align, kind: SlotKind) -> u32 {
         self.slots.push(StackSlot { size, align, kind });
         self.slots.len() as u32 - 1

@@ -88,6 +88,9 @@ impl Legalizer<'_, '_> {
             return self.zext(self.compare(Predicate::Uge, dividend, divisor.clone()), ty);
         }
         let (mut multiplier, mut shift) = choose_multiplier(divisor, width);
+        if !ty.is_vector() && width <= 32 && width + multiplier.active_bits() <= 64 {
+            return self.multiply_in_word(false, dividend, &multiplier, width + shift);
+        }
         let mut twos = 0;
         if multiplier.bit(width) && !divisor.bit(0) {
             twos = divisor.trailing_zeros();
@@ -101,6 +104,14 @@ impl Legalizer<'_, '_> {
         self.lshr(self.add(self.lshr(self.sub(dividend, high), 1), high), shift - 1)
     }
 
+    /// The product shifted right, where all of it fits in a word.
+    fn multiply_in_word(&self, is_signed: bool, dividend: Val, multiplier: &Int, shift: u32) -> Val {
+        let word =
+            if self.bits(dividend.ty) + multiplier.active_bits() <= 32 && shift < 32 { Type::I32 } else { Type::I64 };
+        let product = self.mul(self.resize(is_signed, dividend, word), self.int(word, multiplier.low_u64() as i64));
+        self.trunc(if is_signed { self.ashr(product, shift) } else { self.lshr(product, shift) }, dividend.ty)
+    }
+
     fn divide_signed(&self, dividend: Val, divisor: &Int) -> Val {
         let (ty, width, magnitude) = (dividend.ty, divisor.width(), divisor.abs());
         let quotient = match magnitude.exact_log2() {
@@ -109,6 +120,11 @@ impl Legalizer<'_, '_> {
             Some(log) => self.ashr(self.add(dividend, self.lshr(self.sign_fill(dividend), width - log)), log),
             None => {
                 let (multiplier, shift) = choose_multiplier(&magnitude, width - 1);
+                if !ty.is_vector() && width <= 32 {
+                    let floor = self.multiply_in_word(true, dividend, &multiplier, width + shift);
+                    let quotient = self.sub(floor, self.sign_fill(dividend));
+                    return if divisor.is_negative() { self.negate(quotient) } else { quotient };
+                }
                 let mut high = self.high_product(true, dividend, multiplier.trunc(width).of_type(self, ty));
                 if multiplier.bit(width - 1) {
                     high = self.add(high, dividend);

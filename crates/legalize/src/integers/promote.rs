@@ -96,6 +96,7 @@ impl Legalizer<'_, '_> {
                 return Some(self.apply(op, Flags::empty(), ty, &extended([HighBits::of_extension(is_signed); 2])));
             }
             Op::Intrinsic(Ctlz) => (self.sub(self.apply(op, flags, wide, &extended([Zero; 2])), spare), Any),
+            Op::Intrinsic(Cttz) if flags.contains(EDGE_IS_POISON) => (on([Any; 2]), Any),
             Op::Intrinsic(Cttz) => {
                 let bounded = self.or(self.extend(first, Any, wide), Int::one_bit(width + spare, width));
                 (self.apply(op, EDGE_IS_POISON, wide, &[bounded]), Zero)

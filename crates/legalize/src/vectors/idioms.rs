@@ -5,6 +5,7 @@
 //! trunc (zext a + zext b + 1) >> 1   a rounded average
 //! trunc (ext a * ext b) >> width     the upper half of a product
 //! trunc min(max(a, least), most)     saturating packs
+//! trunc usub.sat(zext a, b)          a narrow saturating difference
 //! abs(zext a - zext b)               a narrow absolute difference, extended
 //! ```
 //!
@@ -35,6 +36,8 @@ pub enum Idiom {
         is_signed: bool,
     },
     AbsoluteDifference,
+    /// Of a narrow vector and a wide one.
+    SaturatedDifference,
     /// A product of which only the low bits are kept.
     NarrowProduct,
 }
@@ -98,6 +101,9 @@ impl Target<'_> {
                     );
                     self.has_op(op, bits).then_some((Idiom::Direct(op), factors))
                 })
+            }
+            (Opcode::Call, &[a, b, _]) if function.intrinsic(inst) == Some(Intrinsic::UsubSat) && bits <= 16 => {
+                Some((Idiom::SaturatedDifference, [self.narrow_source(function, a, Opcode::ZExt, bits)?, b]))
             }
             (Opcode::Call, _) if wide_bits == 16 || wide_bits == 32 => {
                 let (value, least, most) = self.clamped(function, inst)?;
@@ -205,6 +211,10 @@ impl Legalizer<'_, '_> {
             Idiom::Saturation { is_signed } => self.pack_saturating(is_signed, a),
             Idiom::AbsoluteDifference => {
                 self.zext(self.or(self.binary(Intrinsic::UsubSat, a, b), self.binary(Intrinsic::UsubSat, b, a)), ty)
+            }
+            Idiom::SaturatedDifference => {
+                let most = self.int(b.ty, (1 << self.bits(ty)) - 1);
+                self.binary(Intrinsic::UsubSat, a, self.trunc(self.binary(Intrinsic::Umin, b, most), ty))
             }
             Idiom::NarrowProduct => {
                 let narrow = self.trunc(a, ty);

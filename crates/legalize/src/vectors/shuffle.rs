@@ -125,6 +125,9 @@ impl Legalizer<'_, '_> {
         if let Some(permuted) = self.blend_then_permute(ty, &sources, picks) {
             return permuted;
         }
+        if let Some(transposed) = self.one_from_each(ty, &sources, picks) {
+            return transposed;
+        }
         let halves = [&picks[..half], &picks[half..]];
         if halves.iter().all(|half| sources_of(half).len() < sources.len()) {
             let parts = halves.map(|picks| self.gather(self.with_lanes(ty, half as u32), picks));
@@ -141,6 +144,24 @@ impl Legalizer<'_, '_> {
         let blend: Picks =
             (0..).zip(picks).map(|(lane, pick)| pick.map(|(source, _)| (part_of(source), lane))).collect();
         self.gather(ty, &blend)
+    }
+
+    /// Four lanes from four registers. The same lane of two is found by interleaving them, which also serves for the lane beside
+    /// it, so that a whole transposition takes eight shuffles.
+    fn one_from_each(&self, ty: Type, sources: &[Val], picks: &[Option<(Val, u32)>]) -> Option<Val> {
+        let &[Some(a), Some(b), Some(c), Some(d)] = picks else { return None };
+        if sources.len() != 4 || sources[0].ty != ty || self.total_bits(ty) != 128 {
+            return None;
+        }
+        let [(low, first), (high, second)] = [(a, b), (c, d)].map(|(left, right)| {
+            if left.1 != right.1 {
+                return (self.gather(ty, &[left, left, right, right].map(Some)), [0, 2]);
+            }
+            let (start, place) = (left.1 & 2, 2 * (left.1 & 1));
+            let interleaved = [(left.0, start), (right.0, start), (left.0, start + 1), (right.0, start + 1)];
+            (self.gather(ty, &interleaved.map(Some)), [place, place + 1])
+        });
+        Some(self.gather(ty, &[(low, first[0]), (low, first[1]), (high, second[0]), (high, second[1])].map(Some)))
     }
 
     /// Where no two picks are from the same place, as in taking every third lane, blends bring them into one register.

@@ -1,4 +1,4 @@
-//! Inline assembly goes to the system's assembler, along with the rest of its module.
+//! Inline assembly goes to the system's assembler, by itself or along with the rest of its module.
 
 use std::io::{self, ErrorKind};
 use std::process::{Command, Stdio};
@@ -17,10 +17,24 @@ pub fn make_object(output: &mut Output) -> Result<(), String> {
     if output.file_type == FileType::Object {
         return Ok(());
     }
+    let (object, warnings) = assemble(&output.bytes)?;
+    output.warnings.extend(warnings);
+    (output.bytes, output.file_type) = (object, FileType::Object);
+    Ok(())
+}
+
+/// For [`Options::assembler`](sloyd_codegen::Options::assembler). Whatever is wrong is said when the whole module is assembled.
+pub fn try_statements(text: &[u8]) -> Option<Vec<u8>> {
+    let (object, warnings) = assemble(text).ok()?;
+    warnings.is_empty().then_some(object)
+}
+
+/// The object, and the assembler's warnings.
+fn assemble(text: &[u8]) -> Result<(Vec<u8>, Vec<String>), String> {
     let no_room = |cause: io::Error| format!("cannot make a file for the assembler: {cause}");
     let scratch = Scratch::new().map_err(no_room)?;
     let (source, object) = (scratch.path().join(SOURCE), scratch.path().join(OBJECT));
-    std::fs::write(&source, &output.bytes).map_err(no_room)?;
+    std::fs::write(&source, text).map_err(no_room)?;
     let program = std::env::var_os("SLOYD_AS").unwrap_or_else(|| "as".into());
     // It runs in the user's folder, where `.include` and `.incbin` look.
     let mut command = Command::new(&program);
@@ -36,7 +50,7 @@ pub fn make_object(output: &mut Output) -> Result<(), String> {
             }
             Err(cause) => return Err(format!("cannot run {}: {cause}", program.display())),
         };
-    let messages = explain(&String::from_utf8_lossy(&said), &format!("{}:", source.display()), &output.bytes);
+    let messages = explain(&String::from_utf8_lossy(&said), &format!("{}:", source.display()), text);
     if !status.success() {
         return Err(if messages.is_empty() {
             format!("{} failed: {status}", program.display())
@@ -44,10 +58,8 @@ pub fn make_object(output: &mut Output) -> Result<(), String> {
             messages.join("\n")
         });
     }
-    output.warnings.extend(messages);
-    output.bytes = std::fs::read(object).map_err(|cause| format!("cannot read what the assembler wrote: {cause}"))?;
-    output.file_type = FileType::Object;
-    Ok(())
+    let object = std::fs::read(object).map_err(|cause| format!("cannot read what the assembler wrote: {cause}"))?;
+    Ok((object, messages))
 }
 
 /// The assembler's messages, each with the statement that it is about in place of a line of a file that is gone.

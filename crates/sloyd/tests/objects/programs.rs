@@ -1,5 +1,6 @@
 //! Programs that are compiled, linked by both linkers, and run.
 
+use crate::common::SLOYD;
 use crate::{Folder, LINKERS, ROUTES, Route};
 
 const LINKAGE_OUTPUT: &str = "tls 126 137 11
@@ -82,6 +83,26 @@ fn inline_assembly_goes_through_the_assembler() {
     for level in ["-O0", "-O2 -g"] {
         folder.cc(Route::Object, &format!("{level} $INPUTS/assembly.c"), "main.o");
         assert_eq!(folder.quietly("clang-22 main.o && ./a.out"), "7 31 two 4 30 99 -1 ");
+    }
+}
+
+#[test]
+fn plain_instructions_are_assembled_apart_from_their_module() {
+    let folder = Folder::new();
+    folder.write("recording-as", "#!/bin/sh\ncat \"$2\" >> given\nexec as \"$@\"\n");
+    for (first, second, is_apart) in [
+        ("addl $3, %0", "1: incl %0; testb $7, %b0; jnz 1b # to 8", true),
+        ("addl $7, %0; jmp 1f; ud2", "1:", false),
+        (".macro bump to; addl $7, \\\\to; .endm", "bump %0", false),
+        ("addl $4, %0", "addl three(%%rip), %0", false),
+    ] {
+        let statements = [first, second].map(|text| format!("__asm__ volatile(\"{text}\" : \"+a\"(x));")).concat();
+        folder.write("main.c", format!("int three = 3; int main(void) {{ int x = 1; {statements} return x != 8; }}"));
+        let given = folder.quietly(&format!(
+            "chmod +x recording-as && : > given && clang-22 -O2 -c -emit-llvm main.c && \
+             SLOYD_AS=./recording-as {SLOYD} llc -filetype=obj -relocation-model=pic main.bc && clang-22 main.o && ./a.out && cat given"
+        ));
+        assert_eq!(!given.contains("main"), is_apart, "{given}");
     }
 }
 

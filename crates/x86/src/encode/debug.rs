@@ -1,13 +1,15 @@
 //! Debug records and the allocator's choices, at their offsets in the code.
 
+use std::collections::BTreeMap;
+
 use sloyd_codegen::allocate::Location;
 use sloyd_codegen::assemble::EncodedBlock;
 use sloyd_codegen::compiled::{Binding, DebugOperand, FrameAddress, Place};
-use sloyd_codegen::homes::{Stretch, find_homes};
-use sloyd_codegen::mir::{MachineRecord, PReg, RecordOperand};
+use sloyd_codegen::homes::{BLOCK_END, Stretch, find_homes};
+use sloyd_codegen::mir::{BlockId, MachineRecord, PReg, RecordOperand};
 
 use super::Encoder;
-use crate::inst::Cond;
+use crate::inst::{Base, Cond};
 use crate::registers::dwarf_number;
 
 impl Encoder<'_> {
@@ -58,6 +60,40 @@ impl Encoder<'_> {
             Location::Slot(offset) => Place::Spilled(self.frame_address(self.frame.locate_spill(offset))),
         };
         let stretches = find_homes(self.machine, self.allocation, &self.offsets).into_iter();
-        stretches.map(|(value, block, range, location)| (value, block, range, place_of(location))).collect()
+        let mut homes: Vec<_> =
+            stretches.map(|(value, block, range, location)| (value, block, range, place_of(location))).collect();
+        for (value, place) in self.stack_arguments() {
+            let starts = self.offsets.block_starts.iter().enumerate();
+            homes.extend(starts.map(|(block, &start)| (value, BlockId::new(block), start..BLOCK_END, place)));
+        }
+        homes.sort_by_key(|&(_, block, ..)| block);
+        homes
+    }
+
+    /// The described values that stay where the caller has put them, but for any that a record takes for wider than it is there.
+    fn stack_arguments(&self) -> Vec<(u32, Place)> {
+        let mut widths = BTreeMap::new();
+        for operand in self.machine.records.iter().flat_map(|record| &record.operands) {
+            let described = match *operand {
+                RecordOperand::Register(value, width) => [(value, width); 2],
+                RecordOperand::Pair(low, high) => [(low, 64), (high, 64)],
+                _ => continue,
+            };
+            for (value, width) in described.into_iter().filter(|&(value, _)| self.machine.is_constant(value)) {
+                let widest = widths.entry(value).or_insert(width);
+                *widest = width.max(*widest);
+            }
+        }
+        let mut arguments = Vec::new();
+        for (value, width) in widths {
+            let load = self.machine.payload_of(value);
+            if let Base::Frame(object) = load.address.base
+                && load.accesses_memory()
+                && width <= 8 * u32::from(self.machine.bytes(value))
+            {
+                arguments.push((value.index() as u32, Place::Spilled(self.frame_address(self.frame.locate(object)))));
+            }
+        }
+        arguments
     }
 }

@@ -11,17 +11,17 @@ use sloyd_codegen::allocate::{Allocation, Edit, Location};
 use sloyd_codegen::assemble::{Encoded, EncodedBlock, Exit, Mark};
 use sloyd_codegen::homes::Offsets;
 use sloyd_codegen::mir::{BlockId, Constraint, FrameObject, MachineFunction, PReg, Payload, RegClass, RegSet};
-use sloyd_codegen::shrink_wrap;
+use sloyd_codegen::{Statements, shrink_wrap};
 use sloyd_ir::Md;
 
 pub use branches::X86Branches;
-use flags::FlagsOf;
+use flags::KnownFlags;
 
 use crate::facts::{Form, Kind};
 use crate::features::Features;
 use crate::frame::Frame;
 use crate::inst::{Address, Base, Cond, Inst, Op, Segment, Size, Slot};
-use crate::registers::RSP;
+use crate::registers::{RAX, RSP};
 use crate::select::Tables;
 
 /// An operand as the processor sees it.
@@ -56,10 +56,10 @@ struct Encoder<'a> {
     machine: &'a MachineFunction<Inst>,
     allocation: &'a Allocation,
     tables: &'a Tables,
+    statements: &'a Statements,
     frame: Frame,
-    /// By block. The first that has it sets it up.
+    /// By block.
     has_frame: Vec<bool>,
-    first_framed: usize,
     block: usize,
     has_avx: bool,
     iced: iced_x86::Encoder,
@@ -67,8 +67,11 @@ struct Encoder<'a> {
     offset: u32,
     marks: Vec<(u32, Mark)>,
     units: Vec<(u32, u32)>,
-    /// The register whose value the zero and sign flags now tell of.
-    flags: Option<FlagsOf>,
+    flags: KnownFlags,
+    /// The same at the end of each block so far.
+    final_flags: Vec<KnownFlags>,
+    /// The last form that has written the flags, within the current instruction.
+    flags_writer: Option<Code>,
     /// Kept only with debug information.
     offsets: Offsets,
     location: Md,
@@ -82,6 +85,7 @@ pub fn encode(
     machine: &MachineFunction<Inst>,
     allocation: &Allocation,
     tables: &Tables,
+    statements: &Statements,
     features: Features,
     optimizes: bool,
 ) -> Result<Encoded<Cond>, String> {
@@ -97,8 +101,8 @@ pub fn encode(
         machine,
         allocation,
         tables,
+        statements,
         frame,
-        first_framed: has_frame.iter().position(|&has_frame| has_frame).unwrap_or(0),
         has_frame,
         block: 0,
         has_avx: features.contains(Features::AVX),
@@ -106,7 +110,9 @@ pub fn encode(
         offset: 0,
         marks: Vec::new(),
         units: Vec::with_capacity(machine.insts.len()),
-        flags: None,
+        flags: KnownFlags::default(),
+        final_flags: Vec::with_capacity(machine.blocks.len()),
+        flags_writer: None,
         offsets: Offsets::default(),
         location: Md::NULL,
         is_in_prologue: true,
@@ -198,7 +204,7 @@ impl Encoder<'_> {
     }
 
     fn bytes(&mut self, bytes: &[u8]) {
-        self.flags = None;
+        self.flags = KnownFlags::default();
         for &byte in bytes {
             self.iced.write_u8(byte);
         }
@@ -210,6 +216,10 @@ impl Encoder<'_> {
         self.block = number;
         let (first_byte, first_mark) = (self.offset, self.marks.len() as u32);
         let is_entry = block.insts.start == 0;
+        self.flags = match block.predecessors[..] {
+            [only] => self.final_flags.get(only.index()).copied().unwrap_or_default(),
+            _ => KnownFlags::default(),
+        };
         if self.tables.has_debug_info {
             let mut locations = self.machine.insts_of(block).iter().map(|inst| inst.location);
             self.location = locations.find(|location| !is_entry && !location.is_null()).unwrap_or(Md::NULL);
@@ -219,14 +229,14 @@ impl Encoder<'_> {
         if self.tables.marks_branch_targets && (block.is_indirect_target || is_entry && self.tables.marks_entry) {
             self.put(Code::Endbr64, &[]);
         }
-        let starts_frame = number == self.first_framed;
+        let starts_frame =
+            self.has_frame[number] && block.predecessors.first().is_none_or(|from| !self.has_frame[from.index()]);
         let ends_frame = self.has_frame[number] && block.successors.iter().any(|next| !self.has_frame[next.index()]);
         if starts_frame && !is_entry {
             self.prologue();
         }
         self.offsets.ends_frame.push(ends_frame);
         let (mut exit, first_unit) = (Exit::None, self.units.len() as u32);
-        self.flags = None;
         for index in block.insts.clone() {
             let inst = &self.machine.insts[index as usize];
             if self.tables.has_debug_info {
@@ -247,6 +257,7 @@ impl Encoder<'_> {
                 self.prologue();
             }
         }
+        self.final_flags.push(self.flags);
         self.units.pop_if(|&mut (start, _)| start == self.offset && self.offset > first_byte);
         let (bytes, marks) = (first_byte..self.offset, first_mark..self.marks.len() as u32);
         let units = first_unit..if bytes.is_empty() { first_unit } else { self.units.len() as u32 };
@@ -359,12 +370,22 @@ impl Encoder<'_> {
     fn inst(&mut self, index: usize, successors: &[BlockId]) -> Exit<Cond> {
         let inst = &self.machine.insts[index];
         let places = &self.allocation.locations[inst.operands.start as usize..inst.operands.end as usize];
-        match (self.machine.operands_of(inst), places) {
+        if self.is_redundant_check(inst, index + 1) {
+            return Exit::None;
+        }
+        self.flags_writer = None;
+        let exit = match (self.machine.operands_of(inst), places) {
             ([result, ..], &[to, first, second]) if result.constraint == Constraint::TiedToEither && first != to => {
                 self.payload(&inst.payload, &[to, second, first], index + 1, successors)
             }
             _ => self.payload(&inst.payload, places, index + 1, successors),
+        };
+        match (inst.payload.op, self.flags_writer) {
+            (Op::Plain(_), Some(written)) => self.note_flags(inst, written),
+            (Op::Plain(_) | Op::Jump | Op::Branch(_), _) => {}
+            _ => self.flags = KnownFlags::default(),
         }
+        exit
     }
 
     /// `next` is the instruction that follows.
@@ -390,7 +411,6 @@ impl Encoder<'_> {
                 self.mark(Mark::Unique);
                 self.put(code, operands);
             }
-            Op::Plain(code) if self.is_redundant_test(code, operands, next) => {}
             Op::Plain(code) => self.put(code, operands),
             Op::Jump => return Exit::Jump(successors[0]),
             Op::Branch(condition) => return Exit::Branch(condition, successors[0], successors[1]),
@@ -409,7 +429,12 @@ impl Encoder<'_> {
             Some(Physical::Immediate(-128..128)) if code.facts().short != Code::INVALID => code = code.facts().short,
             _ => {}
         }
-        self.note_flags(code, operands);
+        if matches!(operands.first(), Some(Physical::Register(RAX))) && code.facts().on_accumulator != Code::INVALID {
+            code = code.facts().on_accumulator;
+        }
+        if code.facts().writes_flags {
+            (self.flags, self.flags_writer) = (KnownFlags::default(), Some(code));
+        }
         let mut instruction = Instruction::default();
         instruction.set_code(code);
         instruction.set_has_lock_prefix(is_locked);

@@ -47,8 +47,10 @@ impl Encoder<'_> {
             Op::Call(kind) => self.call(kind, inst, operands, successors),
             Op::Assembly(number) => {
                 let (statement, start) = (&self.tables.assembly[number as usize], self.offset);
-                self.mark(Mark::Assembly(Box::new(statement.fill_in(&self.frame, successors))));
-                self.bytes(&[NO_OP]);
+                let text = statement.fill_in(&self.frame, successors);
+                let code = self.statements.code_of(&text);
+                self.mark(if code.is_some() { Mark::Unique } else { Mark::Assembly(Box::new(text)) });
+                self.bytes(code.unwrap_or(&[NO_OP]));
                 if statement.may_unwind {
                     self.mark_call(start, inst, &[]);
                 }

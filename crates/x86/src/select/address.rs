@@ -134,7 +134,9 @@ impl X86Selector<'_> {
                     !is_step && (self.optimizes() || self.is_nearby(gep))
                 }
                 [(index, factor)] if sum.terms.is_empty() => {
-                    let is_free = is_scale(factor) && self.type_of(index) == Type::I64 && !longer.base.is_const();
+                    // Outside a loop, the address of a global might be made again for each access.
+                    let is_base_kept = !longer.base.is_const() || self.is_static() || self.is_in_loop();
+                    let is_free = is_scale(factor) && self.type_of(index) == Type::I64 && is_base_kept;
                     self.is_only_addressing(gep)
                         && (is_free || function.has_one_use(gep) && function.has_one_use(self.first_of(gep)))
                 }

@@ -84,6 +84,33 @@ impl X86Selector<'_> {
         self.define(inst.into(), &results);
     }
 
+    /// A branch on whether an `atomicrmw` just before it has left zero, as for a count of references, takes the flags of that.
+    pub(super) fn atomic_condition(&mut self, comparison: Inst) -> Option<Cond> {
+        let function = self.function;
+        let update = function.as_op(function.operand(comparison, 0), Opcode::AtomicRmw)?;
+        let Detail::Rmw(_, operation) = function[update].detail else { return None };
+        let (amount, expected) =
+            (self.immediate(function.operand(update, 1))?, self.number(function.operand(comparison, 1))?);
+        let alu = match operation {
+            RmwOp::Sub if expected == amount => Alu::SUB,
+            RmwOp::Add if expected == -amount => Alu::ADD,
+            _ => return None,
+        };
+        let predicate = function.predicate(comparison).filter(|predicate| predicate.is_equality())?;
+        let is_in_a_row = function[self.root].opcode == Opcode::Br
+            && function.operand(self.root, 0) == comparison
+            && function.previous(self.root) == Some(comparison)
+            && function.previous(comparison) == Some(update);
+        let is_word = matches!(function[update].ty.int_width(), Some(8 | 16 | 32 | 64));
+        if !is_in_a_row || !is_word || !function.has_one_use(update) || !function.has_one_use(comparison) {
+            return None;
+        }
+        let (address, source) = (Arg::Mem(self.address(function.operand(update, 0))), Arg::Imm(amount));
+        self.emit_op(Op::Locked(alu.into_memory(Size::of(function[update].ty), source)), &[address, source]);
+        self.cover(update);
+        Some(Cond::of(predicate))
+    }
+
     pub(super) fn read_modify_write(&mut self, inst: Inst) {
         let function = self.function;
         let Detail::Rmw(_, operation) = function[inst].detail else { unreachable!("an atomicrmw has its detail") };
@@ -96,10 +123,15 @@ impl X86Selector<'_> {
             let source = self.register_or_immediate(value);
             return self.emit_op(Op::Locked(alu.into_memory(size, source)), &[address, source]);
         }
-        let (mut operand, old) = (self.reg(value), self.new_gpr());
-        if operation == RmwOp::Sub {
-            operand = self.modify(Code::Neg_rm32.sized(size.full()), operand, &[]);
-        }
+        let operand = match (operation, self.number(value)) {
+            (RmwOp::Sub, Some(number)) => self.integer(number.wrapping_neg()),
+            (RmwOp::Sub, None) => {
+                let subtrahend = self.reg(value);
+                self.modify(Code::Neg_rm32.sized(size.full()), subtrahend, &[])
+            }
+            _ => self.reg(value),
+        };
+        let old = self.new_gpr();
         let op = match operation {
             RmwOp::Xchg => Op::Plain(Code::Xchg_rm32_r32.sized(size)),
             RmwOp::Add | RmwOp::Sub => Op::Locked(Code::Xadd_rm32_r32.sized(size)),

@@ -77,6 +77,12 @@ impl X86Selector<'_> {
                 if parts.iter().any(|(_, location)| matches!(location, Location::Stack(_))) != on_stack {
                     continue;
                 }
+                if let (Some(number), &[(part, Location::Stack(offset))]) = (self.immediate(value), &parts[..])
+                    && self.bits_of(part.ty) >= 32
+                {
+                    self.store_integer(Size::of(part.ty), Arg::Imm(number), area.plus(offset.into()));
+                    continue;
+                }
                 let regs = self.passed(value, call.param_attrs(index));
                 for (&(part, location), reg) in parts.iter().zip(regs) {
                     let is_narrow = part.ty.int_width().is_some_and(|width| width < 32);

@@ -5,7 +5,7 @@
 use iced_x86::Code;
 use sloyd_codegen::mir::{RegClass, VReg};
 use sloyd_codegen::select::{I128, Regs, Selector, parts_of};
-use sloyd_ir::{Const, Inst, Opcode, Predicate, Type, Value};
+use sloyd_ir::{Const, Inst, Intrinsic, Opcode, Predicate, Type, Value};
 
 use super::X86Selector;
 use super::emit::Arg;
@@ -22,8 +22,9 @@ impl X86Selector<'_> {
         let condition = loop {
             let Some(inst) = value.as_inst() else { break None };
             let operands = function.operands(inst);
-            let is_cheap =
-                self.is_nearby(inst) || self.optimizes() && operands.get(1).is_some_and(|right| right.is_const());
+            let is_simple =
+                function[inst].opcode == Opcode::ICmp || operands.get(1).is_some_and(|right| right.is_const());
+            let is_cheap = self.is_nearby(inst) || self.optimizes() && is_simple;
             match (function[inst].opcode, operands) {
                 _ if !is_cheap => break None,
                 (Opcode::Xor, &[operand, ones]) if ones == Const::TRUE => {
@@ -77,6 +78,9 @@ impl X86Selector<'_> {
         let moves = function[root].opcode == Opcode::Br
             && function.operand(root, 0) == flag
             && function.users(call).all(can_wait);
+        if !moves && function.intrinsic(call) == Some(Intrinsic::UsubWithOverflow) {
+            return Some(self.compare_integers(Predicate::Ult, function.operand(call, 0), function.operand(call, 1)));
+        }
         let (result, condition) = self.overflowing(call)?;
         if moves {
             self.define(call.into(), &[result]);
@@ -92,7 +96,7 @@ impl X86Selector<'_> {
         if predicate.is_float() {
             return self.compare_floats(predicate, left, right, false);
         }
-        self.compare_integers(predicate, left, right)
+        self.atomic_condition(inst).unwrap_or_else(|| self.compare_integers(predicate, left, right))
     }
 
     fn compare_integers(&mut self, mut predicate: Predicate, mut left: Value, mut right: Value) -> Cond {
@@ -171,6 +175,13 @@ impl X86Selector<'_> {
             let operands = [Arg::Use(self.reg(bit.0)), Arg::Use(self.shift_count(bit.1, size.full().bits()))];
             self.emit(Code::Bt_rm32_r32.sized(size.full()), &operands);
             return Cond::Ae;
+        }
+        if let (Some(load), Some(mask)) = (self.foldable_load(left), self.number(right))
+            && let Some(byte) = (1..size.bits() / 8).find(|byte| mask & !(0xff << (8 * byte)) == 0)
+        {
+            let address = self.address(function.operand(load, 0)).plus(byte.into());
+            self.emit(Code::Test_rm8_imm8, &[Arg::Mem(address), Arg::Imm(mask >> (8 * byte) & 0xff)]);
+            return Cond::E;
         }
         let (size, mask) = match self.number(right) {
             Some(mask @ 0..=0xff) => (Size::S8, Arg::Imm(mask)),
@@ -269,9 +280,11 @@ impl X86Selector<'_> {
         if let Some(result) = self.choose_specially(ty, condition, then, otherwise) {
             return self.define(select.into(), &[result]);
         }
-        // The arm that is overwritten had best be one that is not needed afterwards.
-        let is_spare = |value: Value| value.is_const() || self.function.has_one_use(value);
-        let is_swapped = is_spare(then) && !is_spare(otherwise);
+        // The arm that is overwritten had best be one that is not needed afterwards. A loop keeps its constants.
+        let of_constant = if self.is_in_loop() { 1 } else { 2 };
+        let spareness =
+            |value: Value| if value.is_const() { of_constant } else { 2 * u8::from(self.is_spare(value, condition)) };
+        let is_swapped = spareness(then) > spareness(otherwise);
         if is_swapped {
             (then, otherwise) = (otherwise, then);
         }
@@ -283,6 +296,11 @@ impl X86Selector<'_> {
             regs.push(self.move_if(condition, Size::of(part.ty), then[index], otherwise[index]));
         }
         self.define(select.into(), &regs);
+    }
+
+    /// Whether nothing uses a value but the current instruction and its condition.
+    fn is_spare(&self, value: Value, condition: Value) -> bool {
+        self.function.users(value).take(3).all(|user| user == self.root || condition == user)
     }
 
     /// `x < 0 ? -x : x`, by the flags of the negation.

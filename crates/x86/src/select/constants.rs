@@ -4,7 +4,7 @@ use iced_x86::Code;
 use sloyd_codegen::compiled::{PoolConstant, Referent};
 use sloyd_codegen::mir::{RegClass, VReg};
 use sloyd_codegen::select::{I128, Regs, is_single};
-use sloyd_ir::{Const, ConstKind, Type, Value};
+use sloyd_ir::{Const, ConstKind, Opcode, Type, Value};
 use smallvec::SmallVec;
 
 use super::X86Selector;
@@ -16,7 +16,7 @@ use crate::inst::{Op, Reference};
 pub type Bytes = SmallVec<[u8; 16]>;
 
 impl X86Selector<'_> {
-    /// The value of a scalar integer or a null pointer, sign-extended; but 0 or 1 for an `i1`.
+    /// The value of a scalar integer or of a pointer made of one, sign-extended; but 0 or 1 for an `i1`.
     pub(super) fn number(&self, value: Value) -> Option<i64> {
         let constant = value.as_const()?;
         if let Some((width, number)) = constant.as_small_int() {
@@ -25,6 +25,10 @@ impl X86Selector<'_> {
         match self.cx.const_kind(constant) {
             ConstKind::Int(number) => number.to_i64(),
             ConstKind::Zero if self.type_of(value).is_ptr() => Some(0),
+            ConstKind::Expr(cast) if cast.opcode == Opcode::IntToPtr && self.type_of(value) == Type::PTR => {
+                let operand = Value::from(cast.operands[0]);
+                if self.type_of(operand) == Type::I64 { self.number(operand) } else { None }
+            }
             _ => None,
         }
     }
@@ -113,7 +117,7 @@ impl X86Selector<'_> {
             constants.push(constant.clone());
             constants.len() as u32 - 1
         });
-        self.symbol(Referent::Constant(index), Reference::Relative)
+        Address { is_pooled: true, ..self.symbol(Referent::Constant(index), Reference::Relative) }
     }
 
     /// A lane of `lane_bits` repeated over a register of `bits`, in the pool.

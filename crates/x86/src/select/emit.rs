@@ -51,8 +51,8 @@ pub fn add_address(address: Address, operands: &mut Operands) -> inst::Address<u
         Base::Dynamic => Base::Dynamic,
         Base::Symbol(symbol) => Base::Symbol(symbol),
     };
-    let Address { index, scale, segment, displacement, .. } = address;
-    inst::Address { base, index: index.map(add), scale, segment, displacement }
+    let Address { index, scale, segment, displacement, is_pooled, .. } = address;
+    inst::Address { base, index: index.map(add), scale, segment, displacement, is_pooled }
 }
 
 /// Whether an instruction does the same with a spill slot in the place of a register that it reads.

@@ -1,7 +1,7 @@
 //! A function's own side of the calling convention: its frame, its parameters and its returns.
 
 use iced_x86::Code;
-use sloyd_codegen::mir::{FrameObject, PReg, RegSet, SlotKind, VReg};
+use sloyd_codegen::mir::{FrameObject, PReg, RegClass, RegSet, SlotKind, VReg};
 use sloyd_codegen::select::{Selector, class_of, parts_of};
 use sloyd_codegen::{FramePointer, is_array};
 use sloyd_ir::{Align, AttrKind, AttrSet, Detail, Function, Inst, Intrinsic, MdKind, Opcode, TailKind, Type, Value};
@@ -11,6 +11,7 @@ use super::X86Selector;
 use super::emit::{Address, Arg, reads, writes};
 use super::integer::Alu;
 use crate::abi::{Argument, Assigner, Convention, INT_ARGUMENTS, Location, VECTOR_ARGUMENTS, is_ymm, result_locations};
+use crate::facts::Form;
 use crate::frame::{PAGE, STACK_ALIGN};
 use crate::inst::{Base, Op, Size};
 use crate::registers::{ALL, RAX, xmm};
@@ -21,6 +22,8 @@ const SAVED_VECTORS: u64 = 8 * INT_ARGUMENTS.len() as u64;
 pub struct Signature {
     pub convention: Convention,
     pub has_second_returns: bool,
+    /// Whether it has a `musttail` call, which passes its arguments in the place of the function's own.
+    overwrites_arguments: bool,
     arguments: Vec<Argument>,
     /// What the named parameters take.
     pub assigner: Assigner,
@@ -56,6 +59,7 @@ impl Signature {
         Ok(Self {
             convention,
             has_second_returns: function.has_second_returns(),
+            overwrites_arguments: false,
             arguments,
             assigner,
             result_pointer,
@@ -89,7 +93,7 @@ impl X86Selector<'_> {
     pub(super) fn plan_frame(&mut self) {
         let function = self.function;
         let (mut allocas, mut guard) = (Vec::new(), None);
-        let (mut has_dynamic_allocas, mut forwards) = (false, false);
+        let mut has_dynamic_allocas = false;
         for inst in function.all_insts() {
             match function[inst].opcode {
                 Opcode::Alloca => match self.static_size(inst) {
@@ -99,8 +103,9 @@ impl X86Selector<'_> {
                 Opcode::Call => match function.intrinsic(inst) {
                     Some(Intrinsic::Stackprotector) => guard = function.operand(inst, 1).as_inst(),
                     Some(Intrinsic::Stackrestore) => has_dynamic_allocas = true,
-                    None if function.signature().variadic => {
-                        forwards |= function.call(inst).is_some_and(|call| call.info.tail == TailKind::MustTail);
+                    None => {
+                        self.signature.overwrites_arguments |=
+                            function.call(inst).is_some_and(|call| call.info.tail == TailKind::MustTail);
                     }
                     _ => {}
                 },
@@ -132,7 +137,7 @@ impl X86Selector<'_> {
             self.signature.result_slot =
                 Some(FrameObject::Slot(self.add_slot(8, Align::from_log2(3), SlotKind::Scalar)));
         }
-        if forwards {
+        if self.signature.overwrites_arguments && function.signature().variadic {
             self.plan_forwarding();
         }
         self.tables.has_debug_info = function.global().attachment(MdKind::DBG).is_some();
@@ -240,9 +245,7 @@ impl X86Selector<'_> {
                 regs.push(match location {
                     Location::Register(register) if is_used => self.received(part.ty, held_in(register), is_extended),
                     Location::Register(register) => held_in(register),
-                    Location::Stack(offset) if is_used => {
-                        self.load_part(part.ty, in_frame(FrameObject::Incoming(offset)))
-                    }
+                    Location::Stack(offset) if is_used => self.stack_argument(part.ty, offset),
                     _ => VReg::INVALID,
                 });
             }
@@ -251,6 +254,16 @@ impl X86Selector<'_> {
             }
             self.define(arg.into(), &regs);
         }
+    }
+
+    /// A word is loaded again wherever it is needed, and so takes no spill slot.
+    fn stack_argument(&mut self, ty: Type, offset: u32) -> VReg {
+        let address = in_frame(FrameObject::Incoming(offset));
+        let is_word = class_of(ty) == RegClass::Int && matches!(self.bits_of(ty), 32 | 64);
+        if is_word && self.optimizes() && !self.signature.overwrites_arguments {
+            return self.computed_anywhere(Code::Mov_r32_rm32.sized(Size::of(ty)), address);
+        }
+        self.load_part(ty, address)
     }
 
     /// Of an `i1` that is passed with no promise, only the lowest bit counts.

@@ -3,7 +3,7 @@
 use iced_x86::Code;
 use sloyd_codegen::mir::{Constraint, Operand, VReg};
 use sloyd_codegen::select::{I128, Selector, parts_of};
-use sloyd_ir::{Flags, Inst, Intrinsic, OpClass, Opcode, Type, Value};
+use sloyd_ir::{Flags, Inst, Intrinsic, Opcode, Type, Value};
 
 use super::X86Selector;
 use super::emit::{Address, Arg, reads, writes};
@@ -61,6 +61,11 @@ impl Shift {
     const ROTATE_RIGHT: Self = Self(Code::Ror_rm32_imm8, Code::Ror_rm32_CL, Code::INVALID);
 }
 
+/// Whether shifts and `lea` multiply by a factor sooner than `imul` does.
+fn has_shortcut(factor: i64) -> bool {
+    factor == 0 || matches!(factor >> factor.trailing_zeros(), 1 | 3 | 5 | 9)
+}
+
 pub fn in_cl(count: VReg) -> Arg {
     Arg::Constrained(Operand::read(count, Constraint::Fixed(RCX)))
 }
@@ -90,7 +95,6 @@ impl X86Selector<'_> {
         self.compute(Code::Lea_r32_m.sized(size), &[Arg::Mem(address)])
     }
 
-    /// The result of 32 bits has zeros above them, as [`Self::has_zero_upper_half`] says.
     pub(super) fn integer_operation(&mut self, inst: Inst) -> VReg {
         let function = self.function;
         let (opcode, ty) = (function[inst].opcode, function[inst].ty);
@@ -113,9 +117,18 @@ impl X86Selector<'_> {
                 let operand = self.reg(left);
                 self.modify(Code::Not_rm32.sized(size), operand, &[])
             }
+            (Opcode::Xor, Some(mask)) if mask == i64::from(size.bits() - 1) && self.is_bit_scan(left) => {
+                let operand = Arg::Use(self.reg(function.operand(left.as_inst().expect("it is a call"), 0)));
+                self.compute(Code::Bsr_r32_rm32.sized(size), &[operand])
+            }
             (Opcode::And, _) => self.and(size, left, right),
             (Opcode::Sub | Opcode::Or | Opcode::Xor, _) => {
                 self.alu_values(Alu::of(opcode).expect("it is one of these"), size, left, right)
+            }
+            (Opcode::Mul, Some(factor)) if i32::try_from(factor).is_ok() && !has_shortcut(factor) => {
+                let code = Code::Imul_r32_rm32_imm32.sized(size);
+                let operand = self.source(code, left);
+                self.compute(code, &[operand, Arg::Imm(factor)])
             }
             (Opcode::Mul, Some(factor)) if factor != 1 => {
                 let operand = self.reg(left);
@@ -129,6 +142,15 @@ impl X86Selector<'_> {
             (Opcode::Shl | Opcode::LShr | Opcode::AShr, _) => self.shift(opcode, size, left, right),
             _ => self.divide(opcode, size, left, right),
         }
+    }
+
+    /// Whether a value is a `ctlz` that would be made of `bsr` and `xor`.
+    fn is_bit_scan(&self, value: Value) -> bool {
+        let function = self.function;
+        let Some(call) = self.foldable(value, Opcode::Call) else { return false };
+        function.intrinsic(call) == Some(Intrinsic::Ctlz)
+            && self.number(function.operand(call, 1)) == Some(1)
+            && !self.has(Features::LZCNT)
     }
 
     /// Takes in a shifted operand, and a further addition, as far as `lea` can.
@@ -196,6 +218,18 @@ impl X86Selector<'_> {
                 let inst = self.foldable(first, opcode)?;
                 (self.number(function.operand(inst, 1)) == Some(-1)).then(|| function.operand(inst, 0))
             };
+            let count_of = |shifted: Option<Value>, number: i64| {
+                let shift = self.foldable(shifted?, Opcode::Shl)?;
+                (self.number(function.operand(shift, 0)) == Some(number)).then(|| function.operand(shift, 1))
+            };
+            // `bzhi` reads a whole byte of the count, which is below the width or gives poison.
+            if let Some(count) = count_of(with_ones(Opcode::Xor), -1).or(count_of(with_ones(Opcode::Add), 1))
+                && self.has(Features::BMI2)
+            {
+                let code = Code::VEX_Bzhi_r32_rm32_r32.sized(size);
+                let sources = [self.source(code, second), Arg::Use(self.shift_count(count, 1 << 8))];
+                return self.compute(code, &sources);
+            }
             if let Some(inverted) = with_ones(Opcode::Xor).filter(|_| !second.is_const()) {
                 let code = Code::VEX_Andn_r32_r32_rm32.sized(size);
                 let sources = [Arg::Use(self.reg(inverted)), self.source(code, second)];
@@ -229,7 +263,7 @@ impl X86Selector<'_> {
             }
             _ => {
                 let factor = self.integer(factor);
-                self.modify(Code::Imul_r64_rm64, factor, &[Arg::Use(reg)])
+                self.modify(Code::Imul_r64_rm64, reg, &[Arg::Use(factor)])
             }
         }
     }
@@ -318,25 +352,6 @@ impl X86Selector<'_> {
         results[usize::from(is_remainder)]
     }
 
-    /// Whether the instruction that computes a 32-bit value clears the rest of its register. A phi is looked through once.
-    fn has_zero_upper_half(&self, value: Value) -> bool {
-        use Opcode::*;
-        let function = self.function;
-        let clears = |value: Value| match value.as_inst() {
-            Some(inst) => {
-                let opcode = function[inst].opcode;
-                opcode.class() == OpClass::IntBinary || matches!(opcode, Load | ZExt | SExt | Select | FpToSi)
-            }
-            None => self.number(value).is_some(),
-        };
-        match function.as_op(value, Phi) {
-            Some(phi) => {
-                function.operands(phi).len() <= 8 && function.operands(phi).iter().all(|&incoming| clears(incoming))
-            }
-            None => clears(value),
-        }
-    }
-
     /// A comparison with a constant in another block, which had better be made here than be kept in a register.
     fn repeatable_comparison(&self, value: Value) -> Option<Inst> {
         let comparison = self.function.as_op(value, Opcode::ICmp)?;
@@ -372,7 +387,7 @@ impl X86Selector<'_> {
         let source = if ty == Type::I1 { Arg::Use(self.reg(value)) } else { self.source(code, value) };
         let is_loaded = self.function.as_op(value, Opcode::Load).is_some();
         let result = match source {
-            Arg::Use(reg) if !is_signed && (is_loaded || from == Size::S32 && self.has_zero_upper_half(value)) => reg,
+            Arg::Use(reg) if !is_signed && is_loaded => reg,
             _ => self.compute(code, &[source]),
         };
         if is_signed && ty == Type::I1 { self.modify(Code::Neg_rm32.sized(size), result, &[]) } else { result }

@@ -322,8 +322,14 @@ impl X86Selector<'_> {
             return self.blend(a, b, mask, bits);
         }
         let swapped = mask.map(|place| if place == ANY { ANY } else { place ^ 16 });
-        for (a, b, mask) in [(a, b, mask), (b, a, swapped)] {
+        let orders = [(a, b, mask), (b, a, swapped)];
+        for (a, b, mask) in orders {
             if let Some(result) = self.one_instruction(a, b, &mask, bits) {
+                return result;
+            }
+        }
+        for (a, b, mask) in orders {
+            if let Some(result) = self.one_among_three(a, b, &mask, bits) {
                 return result;
             }
         }
@@ -351,6 +357,19 @@ impl X86Selector<'_> {
         }
         let (a, b) = (self.permute(a, from_a, bits), self.permute(b, from_b, bits));
         self.blend(a, b, mask, bits)
+    }
+
+    /// One doubleword of `a` and three of `b`. The one is first put beside its neighbour.
+    fn one_among_three(&mut self, a: VReg, b: VReg, mask: &[i8; 16], bits: u32) -> Option<VReg> {
+        let mut dwords = widen(mask, 4).filter(|dwords| !dwords.contains(&ANY))?;
+        let mut from_a = (0..4).filter(|&place| dwords[place] < 4);
+        let (Some(lone), None) = (from_a.next(), from_a.next()) else { return None };
+        let (own, neighbour) = (dwords[lone], dwords[lone ^ 1]);
+        let pair =
+            self.sse(Shufps_xmm_xmmm128_imm8, bits, a, &[Arg::Use(b), selector(&[own, own, neighbour, neighbour])]);
+        (dwords[lone], dwords[lone ^ 1]) = (0, 2);
+        let (low, high) = if lone < 2 { (pair, b) } else { (b, pair) };
+        Some(self.sse(Shufps_xmm_xmmm128_imm8, bits, low, &[Arg::Use(high), selector(&dwords)]))
     }
 
     /// The even or the odd halves of the lanes of two registers.
@@ -384,6 +403,9 @@ impl X86Selector<'_> {
             return Some(self.sse(Shufps_xmm_xmmm128_imm8, bits, a, &[Arg::Use(b), selector(&dwords)]));
         }
         let start = (1..16).find(|&start| fits(mask, |byte| (start + byte) % (16 + other)))?;
+        if !self.has(Features::SSSE3) && start % 4 == 0 {
+            return None;
+        }
         if self.has(Features::SSSE3) {
             return Some(self.sse(Palignr_xmm_xmmm128_imm8, bits, b, &[Arg::Use(a), Arg::Imm(start.into())]));
         }

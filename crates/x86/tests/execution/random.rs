@@ -111,8 +111,21 @@ impl Writer {
     /// A comparison that has the lanes of `shape`.
     fn condition(&mut self, shape: Ty) -> String {
         let ty = shape.of(self.any_variable().0);
-        let (a, b) = (self.operand(ty), self.operand(ty));
+        let (mut a, mut b) = (self.operand(ty), self.operand(ty));
         let predicate = if ty.format().is_some() { self.pick(&Predicate::FLOAT) } else { self.pick(&Predicate::INT) };
+        // An operation on the same operands may leave the flags that it needs.
+        if ty.format().is_none() && self.random.u32(..3) == 0 {
+            let opcode = self.pick(&["add", "sub", "sub", "and"]);
+            let result = self.define(format!("{opcode} {ty} {a}, {b}"));
+            if let Some(variable) = self.variables.iter_mut().rfind(|variable| variable.0 == ty) {
+                variable.1.clone_from(&result);
+            }
+            (a, b) = match self.random.u32(..3) {
+                0 => (result, a),
+                1 => (result, "zeroinitializer".into()),
+                _ => (a, b),
+            };
+        }
         let test = self.define(format!("{} {predicate} {ty} {a}, {b}", predicate.opcode()));
         if self.random.u32(..5) != 0 {
             return test;
@@ -122,7 +135,15 @@ impl Writer {
     }
 
     fn integer_operation(&mut self, ty: Ty, a: &str, b: &str) -> String {
-        match self.random.u32(..if ty.bits() < 4 { 6 } else { 12 }) {
+        match self.random.u32(..if ty.bits() < 4 { 6 } else { 14 }) {
+            12 if ty.lanes.is_none() && matches!(ty.bits(), 16 | 32 | 64) => self.byte_by_byte(ty, a),
+            13 => {
+                let mask = ty.splat(
+                    self.pick(&[1, 0x7f, 0xff, 0x100, 0x7fff, 0xffff, 0x7fff_ffff, 0xffff_ffff_i64])
+                        & i64::MAX >> 64_u32.saturating_sub(ty.bits()),
+                );
+                format!("{} {ty} {a}, {mask}", self.pick(&["and", "and", "or", "mul"]))
+            }
             0..6 => format!("{} {ty} {a}, {b}", self.pick(&["add", "add", "sub", "mul", "and", "or", "xor"])),
             6 | 7 => {
                 let amount = match self.random.bool() {
@@ -177,6 +198,53 @@ impl Writer {
         }
     }
 
+    /// Stores bytes of a value and constants in a row, and puts an integer together from another row, with a flaw now and then.
+    fn byte_by_byte(&mut self, ty: Ty, value: &str) -> String {
+        let mut whole = "0".to_string();
+        for is_store in [true, false] {
+            let (start, count) = (self.address(), self.random.u32(1..=ty.bits() / 8));
+            let (lowest, is_reversed) = (self.random.u32(..=ty.bits() / 8 - count), self.random.bool());
+            let (mut order, is_constant): (Vec<u32>, bool) = ((0..count).collect(), self.random.u32(..3) == 0);
+            self.random.shuffle(&mut order);
+            for index in order {
+                let offset = if self.random.u32(..12) == 0 { self.random.u32(..8) } else { index };
+                let pointer = self.define(format!("getelementptr i8, ptr {start}, i64 {offset}"));
+                let shift = 8 * (lowest + if is_reversed { count - 1 - index } else { index });
+                if is_store {
+                    let shifted = self.define(format!("lshr {ty} {value}, {shift}"));
+                    let byte = self.define(format!("trunc {ty} {shifted} to i8"));
+                    let byte = if is_constant { self.pick(&["0", "0", "-1", "77"]) } else { &byte };
+                    self.line(format!("store i8 {byte}, ptr {pointer}"));
+                    if self.random.u32(..12) != 0 {
+                        continue;
+                    }
+                }
+                let byte = self.define(format!("load i8, ptr {pointer}"));
+                let wide = self.define(format!("zext i8 {byte} to {ty}"));
+                let shifted = self.define(format!("shl {ty} {wide}, {shift}"));
+                whole = if whole == "0" { shifted } else { self.define(format!("or {ty} {whole}, {shifted}")) };
+                if self.random.u32(..20) == 0 {
+                    self.line(format!("store i8 5, ptr {pointer}"));
+                }
+            }
+        }
+        format!("freeze {ty} {whole}")
+    }
+
+    /// A local that holds a variable while other statements run. Its lifetime may open long before it is used.
+    fn local(&mut self, depth: u32) {
+        let (slot, index) = (self.name("%slot"), self.random.usize(..self.variables.len()));
+        let (ty, value) = self.variables[index].clone();
+        self.lines[0].0 += &format!("\n{slot} = alloca {ty}");
+        self.lines.push((format!("call void @llvm.lifetime.start(ptr {slot})"), Some(String::new())));
+        let counts = [self.random.u32(..3), self.random.u32(..4)];
+        self.statements(counts[0], depth);
+        self.line(format!("store {ty} {value}, ptr {slot}"));
+        self.statements(counts[1], depth);
+        self.variables[index].1 = self.define(format!("load {ty}, ptr {slot}"));
+        self.lines.push((format!("call void @llvm.lifetime.end(ptr {slot})"), Some(String::new())));
+    }
+
     fn address(&mut self) -> String {
         let index = self.operand(int(32));
         let bounded = self.define(format!("and i32 {index}, 7"));
@@ -213,7 +281,9 @@ impl Writer {
             1 => return self.variables[target].1 = self.call(ty, b),
             2 | 3 => {
                 let shape = if self.random.bool() { ty } else { ty.scalar() };
-                format!("select {} {}, {ty} {a}, {ty} {b}", shape.mask(), self.condition(shape))
+                let is_biased = shape.lanes.is_none() && self.random.u32(..4) == 0;
+                let weights = if is_biased { ", !prof !{!\"branch_weights\", i32 1, i32 2000}" } else { "" };
+                format!("select {} {}, {ty} {a}, {ty} {b}{weights}", shape.mask(), self.condition(shape))
             }
             4 => {
                 let test = self.condition(ty);
@@ -242,6 +312,7 @@ impl Writer {
             match self.random.u32(..if depth == 0 { 1 } else { 12 }) {
                 1 | 2 => self.choice(depth - 1),
                 3 => self.repetition(depth - 1),
+                4 => self.local(depth - 1),
                 _ => self.assignment(),
             }
         }

@@ -5,6 +5,7 @@ use sloyd_ir::{Attr, Module, Triple};
 use sloyd_x86::X86;
 
 use super::plan::Job;
+use crate::cli::assembler;
 use crate::cli::diagnostic::Error;
 
 /// The starts of the compiler's flags that change what LLVM's code generator does, and that Sloyd's does not honour.
@@ -84,6 +85,7 @@ impl Request {
             cpu: value("-target-cpu").into(),
             function_sections: has("-ffunction-sections"),
             data_sections: has("-fdata-sections"),
+            assembler: Some(assembler::try_statements),
             ..Options::default()
         };
         let features = job.0.windows(2).filter(|pair| pair[0] == "-target-feature").filter_map(|pair| pair[1].to_str());

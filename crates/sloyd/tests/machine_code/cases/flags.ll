@@ -19,3 +19,21 @@ define i32 @zero_keeps_the_flags(i32 %a, i32 %b) {
   %result = select i1 %less, i32 %a, i32 0
   ret i32 %result
 }
+
+define i32 @difference_is_the_comparison(i32 %a, i32 %b, i32 %c) {
+  %difference = sub i32 %a, %b
+  %less = icmp slt i32 %a, %b
+  %chosen = select i1 %less, i32 %c, i32 %difference
+  ret i32 %chosen
+}
+
+define void @last_reference(ptr %count) {
+  %old = atomicrmw sub ptr %count, i64 1 release
+  %last = icmp eq i64 %old, 1
+  br i1 %last, label %free, label %done
+free:
+  store i8 0, ptr %count
+  br label %done
+done:
+  ret void
+}

@@ -13,3 +13,16 @@ zero_keeps_the_flags:
  movl $0, %eax
  cmovll %edi, %eax
  retq
+ .p2align 4
+difference_is_the_comparison:
+ movl %edi, %eax
+ subl %esi, %eax
+ cmovll %edx, %eax
+ retq
+ .p2align 4
+last_reference:
+ lock subq $1, (%rdi)
+ jne .L.3.10
+ movb $0, (%rdi)
+.L.3.10:
+ retq

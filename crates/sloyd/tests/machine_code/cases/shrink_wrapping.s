@@ -2,12 +2,27 @@
 early_exit:
  movl $1, %eax
  cmpl $0xa, %edi
- jl .L.0.23
+ jl .L.0.21
  pushq %rbx
  movl %edi, %ebx
- movl %ebx, %edi
  callq slow@PLT
  addl %ebx, %eax
  popq %rbx
-.L.0.23:
+.L.0.21:
  retq
+ .p2align 4
+two_prologues:
+ cmpl $7, %edi
+ je .L.1.14
+ cmpl $9, %esi
+ je .L.1.11
+ retq
+.L.1.11:
+ pushq %rax
+ jmp .L.1.25
+.L.1.14:
+ pushq %rax
+ movl $1, %edi
+ callq slow@PLT
+.L.1.25:
+ callq abort@PLT

@@ -5,8 +5,7 @@ column:
  .p2align 4
 .L.0.16:
  movl $0, (%rdi)
- incq %rdx
  addq %rsi, %rdi
- testq %rdx, %rdx
+ incq %rdx
  jne .L.0.16
  retq
