@@ -36,6 +36,8 @@ pub struct Output {
     pub file_type: FileType,
     pub bytes: Vec<u8>,
     pub warnings: Vec<String>,
+    /// What the bytes were made from. It takes long to free, which a program that is about to end need not do.
+    _remains: (Vec<Definition>, Option<gimli::write::Dwarf>),
 }
 
 struct Function {
@@ -87,7 +89,8 @@ pub fn compile_module(
         FileType::Object => emit::write_elf(&object)?,
         FileType::Assembly => emit::write_text(&object, backend)?,
     };
-    Ok(Output { file_type, bytes, warnings })
+    let dwarf = object.dwarf;
+    Ok(Output { file_type, bytes, warnings, _remains: (definitions, dwarf) })
 }
 
 /// The bodies to compile, in order. Their functions still count as defined.

@@ -63,7 +63,8 @@ impl Plan {
             }
         }
         call_sums.push(sum);
-        let (homed, named) = (Occupancy::new(vec![RegSet::EMPTY; positions]), Occupancy::new(named));
+        let homed = if optimizes { Occupancy::new(vec![RegSet::EMPTY; positions]) } else { Occupancy::NONE };
+        let named = Occupancy::new(named);
         let mut plan = Self {
             homes: vec![None; machine.vregs.len()],
             change_weights: Vec::new(),

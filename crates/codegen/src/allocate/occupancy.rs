@@ -15,6 +15,9 @@ fn union(sets: &[RegSet]) -> RegSet {
 }
 
 impl Occupancy {
+    /// No register is ever taken.
+    pub const NONE: Self = Self { levels: Vec::new() };
+
     pub fn new(by_position: Vec<RegSet>) -> Self {
         let mut levels = vec![by_position];
         while let Some(last) = levels.last().filter(|last| last.len() > 2 * FAN_OUT) {
@@ -41,6 +44,6 @@ impl Occupancy {
             all = all.union(union(&level[start..inner_start * FAN_OUT])).union(union(&level[inner_end * FAN_OUT..end]));
             (start, end) = (inner_start, inner_end);
         }
-        unreachable!("the last level is short")
+        all
     }
 }

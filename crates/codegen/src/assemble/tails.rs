@@ -57,8 +57,11 @@ impl<C: Copy + Eq + Hash> Encoded<C> {
     /// Says whether a block has been emptied, so that those before it may now leave alike.
     pub(super) fn merge_tails(&mut self, forwards: &[BlockId]) -> bool {
         let forward = |block: BlockId| forwards[block.index()];
+        let has_dispatch = self.blocks.iter().any(|block| block.is_dispatch);
         let exit_of = |block: &EncodedBlock<C>| match block.exit {
             _ if block.bytes.is_empty() => None,
+            // It is to get a copy of that.
+            Exit::Jump(target) if has_dispatch && self.leads_to_dispatch(forwards, target) => None,
             Exit::Jump(target) => Some((Exit::Jump(forward(target)), block.ends_framed)),
             Exit::Branch(condition, taken, other) => {
                 Some((Exit::Branch(condition, forward(taken), forward(other)), block.ends_framed))
@@ -80,7 +83,9 @@ impl<C: Copy + Eq + Hash> Encoded<C> {
                 let is_free = |&index: &usize| {
                     let block = &self.blocks[index];
                     let length = block.bytes.end - self.units[(block.units.end - depth) as usize].0;
-                    matches!(block.exit, Exit::Jump(_))
+                    // A tail of a tail is reached by two jumps.
+                    let is_first = |target: BlockId| self.blocks[target.index()].origin.is_some();
+                    matches!(block.exit, Exit::Jump(target) if block.frequency <= MAX_FREQUENCY || is_first(target))
                         || block.units.len() == depth as usize && length > MAX_RETURN as u32
                         || length >= MIN_TAIL && block.frequency <= MAX_FREQUENCY
                 };
@@ -223,6 +228,10 @@ impl<C: Copy + Eq + Hash> Encoded<C> {
                 Exit::None => unreachable!("it was chosen for its branch"),
             }
         }
+    }
+
+    fn leads_to_dispatch(&self, forwards: &[BlockId], start: BlockId) -> bool {
+        self.short_tail(forwards, start).is_some_and(|tail| self.blocks[tail[tail.len() - 1]].is_dispatch)
     }
 
     /// The blocks from `start` up to a computed jump or a return, if they are few, short and in a line.

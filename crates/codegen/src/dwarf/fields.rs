@@ -40,7 +40,7 @@ pub mod subprogram_flag {
 /// No real chain of scopes or of typedefs is this long, but bad input may have a cycle.
 pub const LONGEST_CHAIN: usize = 1000;
 
-/// The fields of a node, by name. What is no node has none set.
+/// The fields of a node, by name. What is no node has none set. Inlined, the search for a name compares a word or two.
 #[derive(Clone, Copy)]
 pub struct Fields<'a> {
     cx: &'a Context,
@@ -60,25 +60,30 @@ impl<'a> Fields<'a> {
         self.kind() == Some(kind)
     }
 
+    #[inline(always)]
     pub fn get(self, name: &str) -> Md {
         self.node.map_or(Md::NULL, |node| node.get(name))
     }
 
+    #[inline(always)]
     pub fn follow(self, name: &str) -> Self {
         Self::of(self.cx, self.get(name))
     }
 
+    #[inline(always)]
     pub fn list(self, name: &str) -> &'a [Md] {
         self.follow(name).node.filter(|node| node.kind == NodeKind::Tuple).map_or(&[], Node::fields)
     }
 
     /// A string, up to any null in it, since DWARF can hold no more.
+    #[inline(always)]
     pub fn text(self, name: &str) -> &'a [u8] {
         let text = self.cx.md_string(self.get(name)).unwrap_or_default();
         &text[..text.iter().position(|&byte| byte == 0).unwrap_or(text.len())]
     }
 
     /// None if the field is absent and has no default, or is computed.
+    #[inline(always)]
     pub fn optional_number(self, name: &str) -> Option<u64> {
         let node = self.node?;
         let index = node.kind.field_index(name)?;
@@ -88,10 +93,12 @@ impl<'a> Fields<'a> {
         }
     }
 
+    #[inline(always)]
     pub fn number(self, name: &str) -> u64 {
         self.optional_number(name).unwrap_or(0)
     }
 
+    #[inline(always)]
     pub fn int(self, name: &str) -> Option<Int> {
         self.cx.md_int(self.get(name))
     }

@@ -103,6 +103,7 @@ pub fn add_debug_info(object: &mut Object<'_>) -> Result<(), String> {
     }
     let mut sections = Sections::new(TableWriter::default());
     dwarf.write(&mut sections).map_err(|cause| format!("cannot write debug information: {cause}"))?;
+    object.dwarf = Some(dwarf);
     sections.for_each_mut(|id, writer| {
         let is_assemblers = uses_directives && matches!(id, SectionId::DebugLine | SectionId::DebugLineStr);
         if !is_assemblers {

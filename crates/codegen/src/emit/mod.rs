@@ -66,6 +66,8 @@ pub struct Object<'a> {
     pub functions: Vec<Code<'a>>,
     /// The files of the line table, if the assembler is to make that.
     pub line_files: Option<LineFiles>,
+    /// The entries of debug information, once they are written.
+    pub dwarf: Option<gimli::write::Dwarf>,
     definitions: &'a [Definition],
     section_ids: FxHashMap<SectionKey<'a>, SectionId>,
     /// By global id.
@@ -107,6 +109,7 @@ impl<'a> Object<'a> {
             symbols: Vec::new(),
             functions: Vec::with_capacity(definitions.len()),
             line_files: None,
+            dwarf: None,
             definitions,
             section_ids: FxHashMap::default(),
             global_symbols: vec![None; cx.global_slots()],

@@ -7,12 +7,16 @@ use smallvec::SmallVec;
 /// A step with more uses stays where it is.
 const MAX_USES: usize = 12;
 
-/// Whether an instruction adds to a phi, and flows back into that.
+/// Whether an instruction adds to a phi and flows back into that. With a constant, as for an interpreter's stack pointer, any
+/// other phi is taken to be on the way back.
 pub fn is_step(function: Function<'_>, inst: Inst) -> bool {
-    matches!(function[inst].opcode, Opcode::Add | Opcode::Sub | Opcode::GetElementPtr)
-        && function.as_op(function.operand(inst, 0), Opcode::Phi).is_some_and(|phi| {
-            function.uses(inst).nth(MAX_USES).is_none() && function.users(inst).any(|user| user == phi)
-        })
+    if !matches!(function[inst].opcode, Opcode::Add | Opcode::Sub | Opcode::GetElementPtr) {
+        return false;
+    }
+    let Some(phi) = function.as_op(function.operand(inst, 0), Opcode::Phi) else { return false };
+    let is_constant = function.operands(inst)[1..].iter().all(|operand| operand.is_const());
+    function.uses(inst).nth(MAX_USES).is_none()
+        && function.users(inst).any(|user| user == phi || is_constant && function[user].opcode == Opcode::Phi)
 }
 
 /// The comparison that only a block's branch uses, if it is in that block. Selection makes it at the branch.

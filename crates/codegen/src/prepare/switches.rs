@@ -1,4 +1,5 @@
 //! Switch lowering: cases are clustered into ranges, bit tests and jump tables, under a search tree balanced by weight.
+//! A range that has most of the weight is tested before all that.
 //!
 //! A jump table is left as a `switch` on an `i64` that is known to be no greater than its last case.
 
@@ -68,12 +69,17 @@ pub fn lower(editor: &mut Editor<'_>, block: Block) {
     let (value, default) = (function.operand(switch, 0), function.operand(switch, 1).as_block().expect("a block"));
     let is_exhaustive =
         function.first_non_phi(default).is_some_and(|inst| function[inst].opcode == Opcode::Unreachable);
-    let (runs, default_weight) = sorted_runs(function, switch, default);
+    let (mut runs, default_weight) = sorted_runs(function, switch, default);
+    let default_weight = if is_exhaustive { 0 } else { default_weight };
+    let total = default_weight + runs.iter().map(|run| run.weight).sum::<u64>();
+    let dominant = runs.iter().position(|run| runs.len() > MAX_LEAF && 3 * run.weight > 2 * total);
+    let dominant = dominant.map(|place| runs.remove(place));
     let clusters = cluster(function, &runs);
     let bounds = known_bounds(function, value);
     let rewiring = Rewiring::start(editor, block);
     let mut lowering = Lowering { editor, rewiring, value, default, is_exhaustive };
-    let mut pending = vec![(block, &clusters[..], bounds, if is_exhaustive { 0 } else { default_weight })];
+    let block = dominant.map_or(block, |run| lowering.peel(block, run, total - run.weight));
+    let mut pending = vec![(block, &clusters[..], bounds, default_weight)];
     while let Some((block, clusters, bounds, default_weight)) = pending.pop() {
         if clusters.len() <= MAX_LEAF {
             lowering.test_in_turn(block, clusters, bounds, default_weight);
@@ -220,6 +226,26 @@ impl Lowering<'_, '_> {
         self.editor.binary(Opcode::Add, Flags::empty(), self.value, negated).into()
     }
 
+    /// What [`Self::is_within`] tests.
+    fn position_in(&mut self, block: Block, values: Interval) -> Value {
+        if values.size() == 1 { self.value } else { self.offset(block, values.low) }
+    }
+
+    fn is_within(&mut self, block: Block, position: Value, values: Interval) -> Value {
+        match values.size() {
+            1 => self.compare(block, Predicate::Eq, position, values.low),
+            size => self.compare(block, Predicate::Ule, position, size - 1),
+        }
+    }
+
+    /// Tests for one run, and gives the block that is left for the others.
+    fn peel(&mut self, block: Block, run: Run, others: u64) -> Block {
+        let (position, rest) = (self.position_in(block, run.values), self.editor.add_block());
+        let holds = self.is_within(block, position, run.values);
+        self.branch(block, holds, (run.target, run.weight), (rest, others));
+        rest
+    }
+
     fn test_in_turn(&mut self, mut block: Block, clusters: &[Cluster<'_>], bounds: Interval, default_weight: u64) {
         let mut ordered = clusters.to_vec();
         ordered.sort_by_key(|cluster| std::cmp::Reverse(cluster.weight));
@@ -242,13 +268,9 @@ impl Lowering<'_, '_> {
                 _ if is_certain => block,
                 _ => self.editor.add_block(),
             };
-            let is_single = values.size() == 1;
-            let offset = if is_single { self.value } else { self.offset(block, values.low) };
+            let offset = self.position_in(block, values);
             if !is_certain {
-                let holds = match is_single {
-                    true => self.compare(block, Predicate::Eq, offset, values.low),
-                    false => self.compare(block, Predicate::Ule, offset, values.size() - 1),
-                };
+                let holds = self.is_within(block, offset, values);
                 self.branch(block, holds, (inside, cluster.weight), (next, rest));
             }
             match cluster.method {

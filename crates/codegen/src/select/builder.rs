@@ -267,7 +267,12 @@ impl<'a, I> Builder<'a, I> {
 
     /// Whether an earlier instruction could as well run where the current one does, as far as memory goes.
     pub fn can_sink(&self, inst: Inst) -> bool {
-        self.states[inst.index()].epoch == self.states[self.root.index()].epoch
+        self.share_epoch(inst, self.root)
+    }
+
+    /// Whether nothing writes to memory between two instructions, of which the second is in the current block.
+    pub fn share_epoch(&self, first: Inst, second: Inst) -> bool {
+        self.states[first.index()].epoch == self.states[second.index()].epoch
     }
 
     /// The load that `value` is, if the current instruction may read that memory itself.

@@ -111,6 +111,7 @@ impl Node {
     }
 
     /// The field with this name in textual IR; null where the kind has none.
+    #[inline(always)]
     pub fn get(&self, name: &str) -> Md {
         self.kind.field_index(name).map_or(Md::NULL, |index| self.field(index))
     }

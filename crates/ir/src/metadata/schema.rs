@@ -278,6 +278,7 @@ impl NodeKind {
         matches!(self, Self::Tuple | Self::Expression)
     }
 
+    #[inline(always)]
     pub fn field_index(self, name: &str) -> Option<usize> {
         self.fields().iter().position(|field| field.name == name)
     }

@@ -170,6 +170,6 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode, Error> {
         output::write(&path, |out| out.write_all(&compiled.bytes))?;
     }
     // The process is about to end, and freeing a large module takes long.
-    std::mem::forget(module);
+    std::mem::forget((module, compiled));
     Ok(ExitCode::SUCCESS)
 }

@@ -62,6 +62,7 @@ struct Encoder<'a> {
     has_frame: Vec<bool>,
     block: usize,
     has_avx: bool,
+    optimizes: bool,
     iced: iced_x86::Encoder,
     /// How many bytes there are so far.
     offset: u32,
@@ -106,6 +107,7 @@ pub fn encode(
         has_frame,
         block: 0,
         has_avx: features.contains(Features::AVX),
+        optimizes,
         iced: iced_x86::Encoder::try_with_capacity(64, 5 * machine.insts.len()).expect("64 is a mode"),
         offset: 0,
         marks: Vec::new(),
@@ -370,7 +372,7 @@ impl Encoder<'_> {
     fn inst(&mut self, index: usize, successors: &[BlockId]) -> Exit<Cond> {
         let inst = &self.machine.insts[index];
         let places = &self.allocation.locations[inst.operands.start as usize..inst.operands.end as usize];
-        if self.is_redundant_check(inst, index + 1) {
+        if self.optimizes && self.is_redundant_check(inst, index + 1) {
             return Exit::None;
         }
         self.flags_writer = None;
@@ -381,7 +383,7 @@ impl Encoder<'_> {
             _ => self.payload(&inst.payload, places, index + 1, successors),
         };
         match (inst.payload.op, self.flags_writer) {
-            (Op::Plain(_), Some(written)) => self.note_flags(inst, written),
+            (Op::Plain(_), Some(written)) if self.optimizes => self.note_flags(inst, written),
             (Op::Plain(_) | Op::Jump | Op::Branch(_), _) => {}
             _ => self.flags = KnownFlags::default(),
         }

@@ -59,6 +59,16 @@ impl X86Selector<'_> {
         let sum = self.with_gep(&Sum { base: gep.into(), terms: SmallVec::new(), offset: 0 }, gep);
         let Some(sum) = sum else { return self.refused_inst(gep) };
         let sum = self.absorb(sum);
+        if let (&[(index, factor)], 0) = (&sum.terms[..], sum.offset)
+            && !is_scale(factor)
+            && self.function.as_op(sum.base, Opcode::Load).is_some_and(|_| self.function.operand(gep, 0) == sum.base)
+            && self.function[gep].ty == Type::PTR
+            && let Some(base) = self.in_memory(Code::Add_r64_rm64, sum.base)
+        {
+            let index = self.extended(index, Size::S64, true);
+            let distance = self.multiply(index, factor, Size::S64);
+            return self.modify(Code::Add_r64_rm64, distance, &[Arg::Mem(base)]);
+        }
         let address = self.address_of_sum(sum, false);
         self.lea(address)
     }

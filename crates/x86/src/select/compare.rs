@@ -96,7 +96,12 @@ impl X86Selector<'_> {
         if predicate.is_float() {
             return self.compare_floats(predicate, left, right, false);
         }
-        self.atomic_condition(inst).unwrap_or_else(|| self.compare_integers(predicate, left, right))
+        if self.optimizes()
+            && let Some(condition) = self.atomic_condition(inst).or_else(|| self.decrement_condition(inst))
+        {
+            return condition;
+        }
+        self.compare_integers(predicate, left, right)
     }
 
     fn compare_integers(&mut self, mut predicate: Predicate, mut left: Value, mut right: Value) -> Cond {
@@ -111,6 +116,11 @@ impl X86Selector<'_> {
         }
         if left.is_const() && !right.is_const() {
             (predicate, left, right) = (predicate.swapped(), right, left);
+        }
+        if !predicate.is_signed()
+            && let Some(condition) = self.compare_low_half(predicate, left, right)
+        {
+            return condition;
         }
         let mut size = Size::of(ty);
         match (predicate, self.number(right)) {
@@ -146,6 +156,21 @@ impl X86Selector<'_> {
         };
         self.emit(code, &operands);
         Cond::of(predicate)
+    }
+
+    /// An unsigned comparison of `x & 0xffffffff` with a constant.
+    fn compare_low_half(&mut self, predicate: Predicate, left: Value, right: Value) -> Option<Cond> {
+        let bound = u32::try_from(self.number(right)?).ok()?;
+        let &[whole, mask] = self.operands(self.foldable(left, Opcode::And)?) else { return None };
+        if self.number(mask) != Some(u32::MAX.into()) {
+            return None;
+        }
+        if bound == 0 && predicate.is_equality() {
+            return Some(self.compare_with_zero(whole, Size::S32, Cond::of(predicate)));
+        }
+        let operand = self.source(Code::Cmp_rm32_imm32, whole);
+        self.emit(Code::Cmp_rm32_imm32, &[operand, Arg::Imm((bound as i32).into())]);
+        Some(Cond::of(predicate))
     }
 
     fn compare_with_zero(&mut self, value: Value, size: Size, condition: Cond) -> Cond {

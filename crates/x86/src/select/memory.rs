@@ -3,7 +3,7 @@
 use iced_x86::Code;
 use sloyd_codegen::mir::{FrameObject, RegSet, SlotKind, VReg};
 use sloyd_codegen::select::{I128, Regs, Selector, is_single, parts_of};
-use sloyd_ir::{Align, Detail, Inst, MdKind, Opcode, Ordering, Type, Value};
+use sloyd_ir::{Align, Detail, Inst, MdKind, Ordering, Type, Value};
 
 use super::X86Selector;
 use super::emit::{Address, Arg, reads};
@@ -171,32 +171,6 @@ impl X86Selector<'_> {
         };
         let reg = self.reg(value);
         self.emit(code, &[Arg::Mem(address), Arg::Use(reg)]);
-        true
-    }
-
-    /// `*p = *p op x` as one instruction.
-    fn update_in_place(&mut self, store: Inst) -> bool {
-        let function = self.function;
-        let (value, pointer) = (function.operand(store, 0), function.operand(store, 1));
-        let Some(operation) = value.as_inst().filter(|&inst| function.has_one_use(inst)) else { return false };
-        let (opcode, ty) = (function[operation].opcode, function[operation].ty);
-        let Some(alu) = Alu::of(opcode) else { return false };
-        if !matches!(ty.int_width(), Some(8 | 16 | 32 | 64)) || !function.is_simple_access(store) {
-            return false;
-        }
-        let is_old = |value: Value| self.foldable_load(value).is_some_and(|load| function.operand(load, 0) == pointer);
-        let operand = match *function.operands(operation) {
-            [left, right] if is_old(left) => right,
-            [left, right] if is_old(right) && opcode.is_commutative() => left,
-            _ => return false,
-        };
-        let (address, source) = (self.address(pointer), self.register_or_immediate(operand));
-        let size = Size::of(ty);
-        match (opcode, source) {
-            (Opcode::Add, Arg::Imm(1)) => self.emit(Code::Inc_rm32.sized(size), &[Arg::Mem(address)]),
-            (Opcode::Add, Arg::Imm(-1)) => self.emit(Code::Dec_rm32.sized(size), &[Arg::Mem(address)]),
-            _ => self.emit(alu.into_memory(size, source), &[Arg::Mem(address), source]),
-        }
         true
     }
 

@@ -21,6 +21,7 @@ mod memory;
 mod pairs;
 mod processor_intrinsics;
 mod shuffle;
+mod updates;
 mod vector;
 mod vector_casts;
 mod x87;

@@ -318,6 +318,20 @@ impl Writer {
         }
     }
 
+    /// Takes one from a small count in memory, and compares what that was or is.
+    fn lowered_count(&mut self) -> String {
+        let (ty, pointer) = (self.pick(&[8, 16, 32, 64].map(int)), self.address());
+        let value = self.operand(ty);
+        let small = self.define(format!("srem {ty} {value}, 4"));
+        self.line(format!("store {ty} {small}, ptr {pointer}, align 1"));
+        let old = self.define(format!("load {ty}, ptr {pointer}, align 1"));
+        let new = self.define(format!("add {ty} {old}, -1"));
+        self.line(format!("store {ty} {new}, ptr {pointer}, align 1"));
+        let (predicate, tested, bound) =
+            (self.pick(&Predicate::INT), self.pick(&[&old, &old, &new]), self.random.u32(..3));
+        self.define(format!("icmp {predicate} {ty} {tested}, {bound}"))
+    }
+
     /// A branch or a switch. An arm with no statements is an edge straight to the join.
     fn choice(&mut self, depth: u32) {
         let (join, is_switch) = (self.name("join"), self.random.u32(..3) == 0);
@@ -329,9 +343,12 @@ impl Writer {
             let value = self.operand(ty);
             let key = self.define(format!("urem {ty} {value}, {}", step * count));
             let cases: String = (1..count).map(|arm| format!("{ty} {}, label %{} ", step * arm, labels[arm])).collect();
-            self.line(format!("switch {ty} {key}, label %{} [{cases}]", labels[0]));
+            let weights = (0..count).map(|_| format!(", i32 {}", self.pick(&[1, 1, 1, 500]))).collect::<String>();
+            let profile =
+                if self.random.bool() { format!(", !prof !{{!\"branch_weights\"{weights}}}") } else { String::new() };
+            self.line(format!("switch {ty} {key}, label %{} [{cases}]{profile}", labels[0]));
         } else {
-            let condition = self.condition(int(1));
+            let condition = if self.random.u32(..6) == 0 { self.lowered_count() } else { self.condition(int(1)) };
             self.line(format!("br i1 {condition}, label %{}, label %{}", labels[0], labels[1]));
         }
         let (before, start, mut ends) = (self.variables.clone(), self.block.clone(), Vec::new());

@@ -37,3 +37,16 @@ free:
 done:
   ret void
 }
+
+define void @count_in_memory(ptr %count) {
+  %old = load i32, ptr %count
+  %new = add nsw i32 %old, -1
+  store i32 %new, ptr %count
+  %last = icmp slt i32 %old, 2
+  br i1 %last, label %free, label %done
+free:
+  store i8 7, ptr %count
+  br label %done
+done:
+  ret void
+}

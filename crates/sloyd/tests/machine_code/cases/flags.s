@@ -26,3 +26,10 @@ last_reference:
  movb $0, (%rdi)
 .L.3.10:
  retq
+ .p2align 4
+count_in_memory:
+ subl $1, (%rdi)
+ jg .L.4.8
+ movb $7, (%rdi)
+.L.4.8:
+ retq

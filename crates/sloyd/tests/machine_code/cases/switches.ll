@@ -39,3 +39,22 @@ other:
 done:
   ret void
 }
+
+define void @dominant_case_first(i32 %key) {
+  switch i32 %key, label %done [ i32 0, label %a  i32 1, label %b  i32 2, label %c  i32 9, label %d ],
+    !prof !{!"branch_weights", i32 1, i32 1, i32 1, i32 2000, i32 1}
+a:
+  tail call void @act(i32 1)
+  br label %done
+b:
+  tail call void @act(i32 2)
+  br label %done
+c:
+  tail call void @act(i32 3)
+  br label %done
+d:
+  tail call void @act(i32 4)
+  br label %done
+done:
+  ret void
+}

@@ -3,7 +3,7 @@ table:
  cmpl $5, %edi
  ja .L.0.63
  movl %edi, %edi
- leaq .L.tmp.3(%rip), %rax
+ leaq .L.tmp.4(%rip), %rax
  movslq (%rax,%rdi,4), %rdi
  addq %rax, %rdi
  jmpq *%rdi
@@ -37,3 +37,26 @@ bits:
  .p2align 4
 only_dead_computed_jumps:
  retq
+ .p2align 4
+dominant_case_first:
+ cmpl $2, %edi
+ jne .L.3.15
+ movl $3, %edi
+ jmp act@PLT
+.L.3.15:
+ testl %edi, %edi
+ je .L.3.50
+ cmpl $1, %edi
+ je .L.3.40
+ cmpl $9, %edi
+ je .L.3.30
+ retq
+.L.3.30:
+ movl $4, %edi
+ jmp act@PLT
+.L.3.40:
+ movl $2, %edi
+ jmp act@PLT
+.L.3.50:
+ movl $1, %edi
+ jmp act@PLT
