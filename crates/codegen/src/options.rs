@@ -30,7 +30,7 @@ pub struct Options {
     pub features: String,
     /// For functions with no `"frame-pointer"`.
     pub frame_pointer: Option<FramePointer>,
-    /// Whether the register allocation of each function goes through the symbolic checker.
+    /// Whether the register allocation of each function goes through the symbolic checker. In a debug build it does.
     pub checks_allocation: bool,
     /// Whether each function, and each variable, has a section of its own.
     pub function_sections: bool,

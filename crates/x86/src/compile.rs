@@ -49,7 +49,7 @@ pub fn compile(editor: &mut Editor<'_>, options: &Options) -> Result<Encode, Str
         is_base_above: needs.is_base_above(&machine.slots),
     };
     let allocation = allocate(&machine, registers, optimizes);
-    if options.checks_allocation {
+    if options.checks_allocation || cfg!(debug_assertions) {
         check(&machine, registers, &allocation)
             .map_err(|fault| format!("it correctly: after register allocation, {fault}"))?;
     }

@@ -1,37 +1,27 @@
-//! What is in registers at the start of a block, and the moves that make each edge agree with it.
-//!
-//! A block with one predecessor goes on as that ends. Where paths meet, the frequent ones decide. A loop starts with the
-//! values that it uses most, and with as many others as it has room for.
+//! What is in registers at the start of a block. One with a single predecessor goes on as that ends. Where paths meet, the
+//! frequent ones decide.
 
 use smallvec::SmallVec;
 
-use super::Location;
-use super::homes::for_long_life;
-use super::moves::{Move, Source};
 use super::state::{Held, OpenLoop, Walk};
-use crate::mir::{MachineBlock, PReg, RegClass, RegSet, VReg, part};
-
-/// A block of a loop is hot if it runs this often for each run of the header.
-const HOT: f32 = 0.25;
-/// Once the walk's budget is spent, only so many instructions of a loop are searched for the values that it uses.
-const SHORT_SCAN: usize = 64;
+use crate::mir::{MachineBlock, PReg, RegClass, VReg, part};
 
 /// A value that could be in a register at the start of a block.
 #[derive(Clone, Copy)]
-struct Candidate {
-    value: VReg,
+pub struct Candidate {
+    pub value: VReg,
     /// The weight of the edges on which it is in a register, or in a loop, of its uses.
-    weight: f32,
+    pub weight: f32,
     /// Where the most frequent of those edges has it, and the weight of that edge.
-    place: Option<(PReg, f32)>,
+    pub place: Option<(PReg, f32)>,
     is_agreed: bool,
     is_dirty: bool,
 }
 
-type Candidates = SmallVec<[Candidate; 16]>;
+pub type Candidates = SmallVec<[Candidate; 16]>;
 
 impl Candidate {
-    fn new(value: VReg) -> Self {
+    pub fn new(value: VReg) -> Self {
         Self { value, weight: 0.0, place: None, is_agreed: true, is_dirty: false }
     }
 
@@ -187,7 +177,7 @@ impl<I> Walk<'_, I> {
         }
     }
 
-    fn seat(&mut self, candidate: &Candidate, register: PReg, position: u32) {
+    pub fn seat(&mut self, candidate: &Candidate, register: PReg, position: u32) {
         let until = self.end_of(candidate.value, position).expect("it is live");
         // A phi that is bound to be spilled, and whose web seldom changes, is kept in its slot all along.
         let web = self.webs.of(candidate.value).index();
@@ -222,259 +212,5 @@ impl<I> Walk<'_, I> {
         let register = self.home(value).or(candidate.place.map(|(register, _)| register));
         let is_lost = register.is_some_and(|register| self.plan.named_during(position, reach + 1).contains(register));
         missing <= candidate.weight && !is_lost && self.liveness.use_weight(value, from..u32::MAX) > missing
-    }
-
-    /// `entering` is the weight of the edges into the loop.
-    fn start_loop(&mut self, mut candidates: Candidates, entering: f32) {
-        let (machine, liveness) = (self.machine, self.liveness);
-        let open = self.loops.last().expect("it was just opened");
-        let (positions, blocks) = (open.positions.clone(), self.block..open.last_block as usize + 1);
-        let scanned = (positions.len() / 2).min(self.scan_budget.max(SHORT_SCAN));
-        self.scan_budget = self.scan_budget.saturating_sub(scanned);
-        let first = &machine.insts[positions.start as usize / 2];
-        let last = &machine.insts[positions.start as usize / 2 + scanned - 1];
-        let operands = part(&machine.operands, &(first.operands.start..last.operands.end));
-        let is_invariant = |value: VReg| machine.is_constant(value) || liveness.of(value).hull.start < positions.start;
-        let mut invariants: Vec<VReg> =
-            operands.iter().map(|operand| operand.reg).filter(|&value| is_invariant(value)).collect();
-        invariants.sort_unstable();
-        invariants.dedup();
-        let mut known: Vec<VReg> = candidates.iter().map(|candidate| candidate.value).collect();
-        known.sort_unstable();
-        invariants
-            .retain(|&value| known.binary_search(&value).is_err() && self.end_of(value, positions.start).is_some());
-        candidates.extend(invariants.into_iter().map(Candidate::new));
-        for candidate in &mut candidates {
-            candidate.weight = liveness.use_weight(candidate.value, positions.clone());
-            if machine.is_constant(candidate.value) {
-                candidate.weight *= 0.25;
-            } else if !is_invariant(candidate.value) {
-                // In memory it would need a store too.
-                candidate.weight *= 1.5;
-            }
-        }
-        candidates.sort_by(|left, right| right.weight.total_cmp(&left.weight));
-
-        let calls = self.plan.calls_across(positions.start, positions.end);
-        let named = self.plan.named_during(positions.start, positions.end);
-        // The home of a value that only passes through is wanted by nothing in the loop.
-        let idle = candidates.iter().filter(|candidate| candidate.weight == 0.0 && is_invariant(candidate.value));
-        let lent = idle.filter_map(|candidate| self.home(candidate.value)).fold(RegSet::EMPTY, RegSet::with);
-        for class in [RegClass::Int, RegClass::Float] {
-            let pressure = &self.regions.pressure;
-            let hot = blocks.clone().take(scanned).filter(|&block| liveness.weights[block] >= HOT * self.weight());
-            let most = hot.map(|block| pressure[block][class as usize].1).max().unwrap_or(0);
-            // What the loop itself defines beyond its phis needs registers too.
-            let own = most - pressure[self.block][class as usize].0;
-            let usable = self.registers.usable.in_class(class);
-            let mut room = usable.len().saturating_sub(own as usize).max(usable.len() / 2);
-            let mut chosen = Candidates::new();
-            for candidate in candidates.iter().filter(|candidate| candidate.value.class() == class) {
-                let is_idle =
-                    candidate.weight <= if candidate.place.is_some() { 0.0 } else { entering.min(self.weight() * 0.5) };
-                let is_held = candidate.place.is_some() && !machine.is_constant(candidate.value);
-                if room > 0
-                    && (!is_idle || is_held || liveness.of(candidate.value).is_param && !is_invariant(candidate.value))
-                {
-                    chosen.push(*candidate);
-                    room -= 1;
-                }
-            }
-            self.seat_for_loop(&chosen, usable, lent, named, calls, entering);
-        }
-    }
-
-    /// `chosen` are heaviest first. `named` are the registers that instructions of the loop take, and `calls` their weight.
-    fn seat_for_loop(
-        &mut self,
-        chosen: &[Candidate],
-        usable: RegSet,
-        lent: RegSet,
-        named: RegSet,
-        calls: f32,
-        entering: f32,
-    ) {
-        let positions = self.loops.last().expect("it was just opened").positions.clone();
-        let is_frameless = self.regions.is_frameless[self.block];
-        let usable = if is_frameless && chosen.len() + 3 <= usable.difference(self.registers.saved).len() {
-            usable.difference(self.registers.saved)
-        } else {
-            usable
-        };
-        let is_used = |candidate: &Candidate| candidate.weight > 0.0;
-        // A register that a call clobbers serves only a value that is used more often than that happens.
-        let survives = |walk: &Self, candidate: &Candidate, register: PReg| {
-            let until = walk.end_of(candidate.value, positions.start).expect("it is live").min(positions.end);
-            let is_invariant = walk.machine.is_constant(candidate.value)
-                || walk.liveness.of(candidate.value).hull.start < positions.start;
-            let calls = if is_invariant { calls } else { walk.plan.calls_across(positions.start, until) };
-            !named.contains(register) || calls < candidate.weight || calls == 0.0 && is_used(candidate)
-        };
-        let (mut free, mut waiting) = (usable, Candidates::new());
-        for candidate in chosen.iter().filter(|candidate| is_used(candidate)) {
-            match self.home(candidate.value).filter(|&home| free.contains(home) && survives(self, candidate, home)) {
-                Some(home) => {
-                    self.seat(candidate, home, positions.start);
-                    free = free.without(home);
-                }
-                None => waiting.push(*candidate),
-            }
-        }
-        let wanted = self.plan.homed.during(positions.start, positions.end).difference(lent);
-        let idle = chosen.iter().filter(|candidate| !is_used(candidate));
-        let held = idle
-            .clone()
-            .filter_map(|candidate| candidate.place)
-            .fold(RegSet::EMPTY, |set, (register, _)| set.with(register));
-        for candidate in &waiting {
-            let is_constant = self.machine.is_constant(candidate.value);
-            let place = candidate.place.map(|(register, _)| register);
-            let costly = if candidate.weight > 4.0 * entering.max(1.0) { RegSet::EMPTY } else { self.costly() };
-            let open = free.difference(costly);
-            let calm = open.difference(named).difference(wanted);
-            let tiers = [
-                calm.difference(held).difference(self.costly()),
-                calm.difference(held),
-                calm,
-                open.difference(wanted),
-                open.difference(named),
-                open,
-            ];
-            let mut choices = tiers[..if is_constant { 4 } else { 6 }].iter().filter_map(|tier| {
-                place
-                    .filter(|&place| tier.contains(place))
-                    .or(for_long_life(tier.difference(self.registers.saved)))
-                    .or(tier.last())
-            });
-            let Some(register) = choices.find(|&register| survives(self, candidate, register)) else { continue };
-            self.seat(candidate, register, positions.start);
-            free = free.without(register);
-            let web = self.webs.of(candidate.value);
-            let old = self.plan.homes[web.index()].replace(register);
-            self.loops.last_mut().expect("it was just opened").displaced.push((web, old));
-        }
-        for candidate in idle {
-            let calm = free.difference(named).difference(wanted).difference(self.costly());
-            // To move it anywhere else would only start a round of moves, back and forth between loops.
-            let places = [candidate.place.map(|(register, _)| register), self.home(candidate.value)];
-            if let Some(register) = places.into_iter().flatten().find(|&register| calm.contains(register)) {
-                self.seat(candidate, register, positions.start);
-                free = free.without(register);
-            }
-        }
-    }
-
-    /// Adds the moves at the end of each block that leads to a join.
-    pub fn resolve_edges(&mut self) {
-        let machine = self.machine;
-        self.occupied.iter().for_each(|register| self.release(register));
-        let mut seats = vec![None; machine.vregs.len()];
-        let mut moves: Vec<Move> = Vec::new();
-        for (index, block) in machine.blocks.iter().enumerate().filter(|(_, block)| block.is_join()) {
-            let entry: SmallVec<[Held; 16]> = part(&self.held, &self.entries[index]).into();
-            entry.iter().for_each(|held| seats[held.value.index()] = Some(held.register));
-            for from in &block.predecessors {
-                self.block = from.index();
-                moves.clear();
-                self.resolve_edge(block, &entry, &seats, &mut moves);
-            }
-            entry.iter().for_each(|held| seats[held.value.index()] = None);
-        }
-    }
-
-    /// The edge from the current block. `seats` are by value, as `entry` has them.
-    fn resolve_edge(&mut self, target: &MachineBlock, entry: &[Held], seats: &[Option<PReg>], moves: &mut Vec<Move>) {
-        let (machine, position) = (self.machine, 2 * target.insts.start);
-        let source = &machine.blocks[self.block];
-        let (before, first_edit) = (source.insts.end - 1, self.edits.len());
-        let exit: SmallVec<[Held; 16]> = part(&self.held, &self.exits[self.block]).into();
-        let is_param =
-            |walk: &Self, value: VReg| !machine.is_constant(value) && walk.liveness.of(value).hull.start == position;
-        let may_be_dirty =
-            entry.iter().filter(|held| held.is_dirty).fold(RegSet::EMPTY, |set, held| set.with(held.register));
-        let mut dirty = RegSet::EMPTY;
-        for held in &exit {
-            self.places[held.value.index()] = Some(held.register);
-            dirty = if held.is_dirty { dirty.with(held.register) } else { dirty };
-            let stays_dirty = seats[held.value.index()].is_some_and(|seat| may_be_dirty.contains(seat));
-            if held.is_dirty
-                && !stays_dirty
-                && !is_param(self, held.value)
-                && self.liveness.live_until(held.value, position).is_some()
-            {
-                self.store(before, held.value, held.register);
-            }
-        }
-        let mut busy = RegSet::EMPTY;
-        for held in entry {
-            busy = busy.with(held.register);
-            let place = self.places[held.value.index()];
-            if !is_param(self, held.value) && place != Some(held.register) {
-                moves.push(self.transfer(held.value, place, Location::Register(held.register)));
-            }
-        }
-        for (&param, &argument) in machine.params_of(target).iter().zip(machine.arguments_of(source)) {
-            let place = self.places[argument.index()];
-            let seat = seats[param.index()];
-            if let Some(seat) = seat.filter(|&seat| place != Some(seat)) {
-                let whole = self.transfer(argument, place, Location::Register(seat));
-                let bytes = if place.is_some() { whole.bytes.min(machine.bytes(param)) } else { whole.bytes };
-                moves.push(Move { bytes, ..whole });
-            }
-            if seat.is_some_and(|seat| may_be_dirty.contains(seat)) {
-                continue;
-            }
-            if self.slot(argument) != self.slot(param) {
-                moves.push(Move { bytes: self.slot_size(param), ..self.transfer(argument, place, self.slot(param)) });
-            } else if let Some(register) = place.filter(|&register| dirty.contains(register)) {
-                self.store(before, argument, register);
-            }
-        }
-        exit.iter().for_each(|held| self.places[held.value.index()] = None);
-        let before = if self.edits.len() == first_edit { self.hoisted(moves).unwrap_or(before) } else { before };
-        self.move_in_parallel(before, moves, busy);
-    }
-
-    /// Where the moves of an edge can go instead so that it needs no block: before the test that leads there, if they take only
-    /// registers that are free on both ways.
-    fn hoisted(&mut self, moves: &[Move]) -> Option<u32> {
-        let machine = self.machine;
-        let edge = &machine.blocks[self.block];
-        let [from] = edge.predecessors[..] else { return None };
-        let source = &machine.blocks[from.index()];
-        let is_frequent = edge.frequency >= 0.3 * source.frequency || source.frequency <= 1.0;
-        let has_same_frame = self.regions.is_frameless[self.block] == self.regions.is_frameless[from.index()];
-        if !edge.is_edge
-            || edge.insts.len() > 1
-            || source.successors.len() != 2
-            || source.insts.len() < 2
-            || !is_frequent
-            || !has_same_frame
-        {
-            return None;
-        }
-        let (test, branch) = (source.insts.end - 2, &machine.insts[source.insts.end as usize - 1]);
-        let test_data = &machine.insts[test as usize];
-        let is_plain = |inst: &crate::mir::MachineInst<I>| {
-            inst.clobbers.is_empty() && machine.operands_of(inst).iter().all(|operand| !operand.is_def)
-        };
-        if !(1..=2).contains(&moves.len())
-            || !is_plain(branch)
-            || !is_plain(test_data)
-            || !branch.operands.is_empty()
-            || test_data.operands.is_empty()
-        {
-            return None;
-        }
-        let held = part(&self.held, &self.exits[from.index()]).iter().map(|held| held.register);
-        let read = part(&self.locations, &test_data.operands).iter().filter_map(|location| location.register());
-        let taken = held.chain(read).fold(self.hoisted_into[from.index()].union(self.costly()), RegSet::with);
-        let mut targets = RegSet::EMPTY;
-        for one in moves {
-            let is_cheap = matches!(one.from, Source::Constant(_) | Source::At(Location::Register(_)));
-            targets = targets.with(one.to.register().filter(|&register| is_cheap && !taken.contains(register))?);
-        }
-        self.hoisted_into[from.index()] = taken.union(targets);
-        Some(test)
     }
 }

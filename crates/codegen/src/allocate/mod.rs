@@ -5,8 +5,8 @@
 //! 3. [`homes`] gives the webs that cross blocks or calls a home register each, heaviest first, as in Chow and Hennessy's
 //!    priority-based colouring. Nothing is split or evicted there: a web that does not fit has no home.
 //! 4. [`walk`] goes through the instructions, and keeps track of what each register holds. It puts a value in its home if
-//!    that is free, reloads at uses, and evicts whatever is cheapest to get back. [`joins`] chooses what is in registers
-//!    where paths meet and where loops start, as Braun and Hack do, and each edge is made to agree by a [parallel move](moves).
+//!    that is free, reloads at uses, and evicts whatever is cheapest to get back. [`joins`] and [`loops`] choose what is in
+//!    registers where paths meet, as Braun and Hack do, and [`edges`] makes each edge agree by a [parallel move](moves).
 //! 5. [`stores`] stores each spilled value after its definition or wherever it is evicted, or each value of a web as it enters
 //!    the web, whichever runs least often. [`spills`] lays out the slots.
 //!
@@ -16,9 +16,11 @@
 //! [`check`] validates the result, and shares nothing with the rest.
 
 mod check;
+mod edges;
 mod homes;
 mod joins;
 mod liveness;
+mod loops;
 mod moves;
 mod occupancy;
 mod redundant_moves;

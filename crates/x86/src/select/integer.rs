@@ -2,14 +2,15 @@
 
 use iced_x86::Code;
 use sloyd_codegen::mir::{Constraint, Operand, VReg};
-use sloyd_codegen::select::{I128, Selector, parts_of};
-use sloyd_ir::{Flags, Inst, Intrinsic, Opcode, Type, Value};
+use sloyd_codegen::select::Selector;
+use sloyd_ir::{Inst, Intrinsic, Opcode, Type, Value};
 
 use super::X86Selector;
 use super::emit::{Address, Arg, reads, writes};
+use super::integer_casts::extension;
 use crate::facts::Form;
 use crate::features::Features;
-use crate::inst::{Base, Cond, Size};
+use crate::inst::{Base, Size};
 use crate::registers::{RAX, RCX, RDX};
 
 /// How many instructions back a quotient is sought for a remainder, or the other way round.
@@ -57,8 +58,8 @@ impl Shift {
     pub const LEFT: Self = Self(Code::Shl_rm32_imm8, Code::Shl_rm32_CL, Code::VEX_Shlx_r32_rm32_r32);
     pub const RIGHT: Self = Self(Code::Shr_rm32_imm8, Code::Shr_rm32_CL, Code::VEX_Shrx_r32_rm32_r32);
     pub const SIGNED: Self = Self(Code::Sar_rm32_imm8, Code::Sar_rm32_CL, Code::VEX_Sarx_r32_rm32_r32);
-    const ROTATE_LEFT: Self = Self(Code::Rol_rm32_imm8, Code::Rol_rm32_CL, Code::INVALID);
-    const ROTATE_RIGHT: Self = Self(Code::Ror_rm32_imm8, Code::Ror_rm32_CL, Code::INVALID);
+    pub const ROTATE_LEFT: Self = Self(Code::Rol_rm32_imm8, Code::Rol_rm32_CL, Code::INVALID);
+    pub const ROTATE_RIGHT: Self = Self(Code::Ror_rm32_imm8, Code::Ror_rm32_CL, Code::INVALID);
 }
 
 /// Whether shifts and `lea` multiply by a factor sooner than `imul` does.
@@ -350,193 +351,5 @@ impl X86Selector<'_> {
             &[Arg::Use(divisor), reads(low, RAX), reads(high, RDX), writes(results[0], RAX), writes(results[1], RDX)],
         );
         results[usize::from(is_remainder)]
-    }
-
-    /// A comparison with a constant in another block, which had better be made here than be kept in a register.
-    fn repeatable_comparison(&self, value: Value) -> Option<Inst> {
-        let comparison = self.function.as_op(value, Opcode::ICmp)?;
-        let is_elsewhere = self.function.block_of(comparison) != self.block && self.is_nearby(comparison);
-        (is_elsewhere && self.function.operand(comparison, 1).is_const()).then_some(comparison)
-    }
-
-    /// An integer or a pointer whose register is right up to `size`, which is 32 or 64 bits.
-    pub(super) fn extended(&mut self, value: Value, size: Size, is_signed: bool) -> VReg {
-        let ty = self.type_of(value);
-        let from = Size::of(ty);
-        if from >= size {
-            return self.reg(value);
-        }
-        if let Some(number) = self.number(value) {
-            let unsigned = number & ((1 << self.bits_of(ty)) - 1);
-            return self.integer(if !is_signed {
-                unsigned
-            } else if ty == Type::I1 {
-                -number
-            } else {
-                number
-            });
-        }
-        if ty == Type::I1
-            && let Some(comparison) = self.repeatable_comparison(value)
-        {
-            let flag = self.materialize_condition(comparison);
-            let whole = self.compute(Code::Movzx_r32_rm8, &[Arg::Use(flag)]);
-            return if is_signed { self.modify(Code::Neg_rm32.sized(size), whole, &[]) } else { whole };
-        }
-        let code = extension(from, size, is_signed && ty != Type::I1);
-        let source = if ty == Type::I1 { Arg::Use(self.reg(value)) } else { self.source(code, value) };
-        let is_loaded = self.function.as_op(value, Opcode::Load).is_some();
-        let result = match source {
-            Arg::Use(reg) if !is_signed && is_loaded => reg,
-            _ => self.compute(code, &[source]),
-        };
-        if is_signed && ty == Type::I1 { self.modify(Code::Neg_rm32.sized(size), result, &[]) } else { result }
-    }
-
-    pub(super) fn integer_cast(&mut self, inst: Inst) -> VReg {
-        let function = self.function;
-        let (value, to) = (function.operand(inst, 0), function[inst].ty);
-        let from = self.type_of(value);
-        match function[inst].opcode {
-            Opcode::ZExt if self.is_packed_mask(value) => self.reg(value),
-            _ if ![from, to].iter().all(|&ty| matches!(self.bits_of(ty), 1 | 8 | 16 | 32 | 64 | 128)) => {
-                self.refused_inst(inst)
-            }
-            Opcode::ZExt => self.extended(value, Size::of(to).full(), false),
-            Opcode::SExt => self.extended(value, Size::of(to).full(), true),
-            Opcode::Trunc => {
-                let low = if from == I128 { self.half_reg(value, 0) } else { self.reg(value) };
-                let is_exact = to != Type::I1 || function[inst].flags.contains(Flags::NUW);
-                if is_exact { low } else { self.alu(Alu::AND, Size::S32, low, Arg::Imm(1)) }
-            }
-            Opcode::PtrToInt | Opcode::PtrToAddr | Opcode::IntToPtr | Opcode::AddrSpaceCast
-                if self.bits_of(from) == 64 && self.bits_of(to) == 64 =>
-            {
-                self.reg(value)
-            }
-            _ => self.refused_inst(inst),
-        }
-    }
-
-    /// A register holds one value whatever went wrong before, so only an `i1` has to be mended.
-    pub(super) fn freeze(&mut self, inst: Inst) {
-        let value = self.function.operand(inst, 0);
-        let is_comparison = value.as_inst().is_some_and(|inst| self.function[inst].opcode.is_compare());
-        let mut regs = self.regs(value);
-        for (part, reg) in parts_of(self.cx, self.type_of(value)).into_iter().zip(&mut regs) {
-            if part.ty == Type::I1 && !is_comparison {
-                *reg = self.alu(Alu::AND, Size::S32, *reg, Arg::Imm(1));
-            }
-        }
-        self.define(inst.into(), &regs);
-    }
-
-    /// `fshl` or `fshr`.
-    pub(super) fn funnel_shift(&mut self, inst: Inst, is_left: bool) -> VReg {
-        let &[high, low, count, _] = self.operands(inst) else { unreachable!("it has three arguments") };
-        let size = Size::of(self.type_of(high));
-        let constant = self.number(count).map(|count| count & i64::from(size.bits() - 1));
-        if high == low {
-            let (shift, reg) = (if is_left { Shift::ROTATE_LEFT } else { Shift::ROTATE_RIGHT }, self.reg(high));
-            return match constant {
-                Some(count) if self.has(Features::BMI2) && size >= Size::S32 => {
-                    let count = if is_left { -count & i64::from(size.bits() - 1) } else { count };
-                    self.compute(Code::VEX_Rorx_r32_rm32_imm8.sized(size), &[Arg::Use(reg), Arg::Imm(count)])
-                }
-                Some(count) => self.shift_by(shift, size, reg, count),
-                None => {
-                    let count = self.shift_count(count, size.bits());
-                    self.shift_by_reg(shift, size, reg, count)
-                }
-            };
-        }
-        if size < Size::S32 {
-            return self.refused_inst(inst);
-        }
-        let (high, low) = (self.reg(high), self.reg(low));
-        let count = match constant {
-            Some(count) => Arg::Imm(count),
-            None => in_cl(self.shift_count(count, size.bits())),
-        };
-        self.double_shift(is_left, size, high, low, count)
-    }
-
-    pub(super) fn double_shift(&mut self, is_left: bool, size: Size, high: VReg, low: VReg, count: Arg) -> VReg {
-        let (code, kept, entering) = match (is_left, count) {
-            (true, Arg::Imm(_)) => (Code::Shld_rm32_r32_imm8, high, low),
-            (true, _) => (Code::Shld_rm32_r32_CL, high, low),
-            (false, Arg::Imm(_)) => (Code::Shrd_rm32_r32_imm8, low, high),
-            (false, _) => (Code::Shrd_rm32_r32_CL, low, high),
-        };
-        self.modify(code.sized(size), kept, &[Arg::Use(entering), count])
-    }
-
-    /// `ctlz` or `cttz`.
-    pub(super) fn count_zeros(&mut self, inst: Inst, is_leading: bool) -> VReg {
-        let (value, size) = (self.function.operand(inst, 0), Size::of(self.function[inst].ty));
-        let may_be_zero = self.number(self.function.operand(inst, 1)) != Some(1);
-        let (operand, bits) = (self.reg(value), i64::from(size.bits()));
-        // Without BMI, `tzcnt` runs as `bsf`.
-        if !is_leading && (self.has(Features::BMI) || !may_be_zero) {
-            return self.compute(Code::Tzcnt_r32_rm32.sized(size), &[Arg::Use(operand)]);
-        }
-        if is_leading && self.has(Features::LZCNT) {
-            return self.compute(Code::Lzcnt_r32_rm32.sized(size), &[Arg::Use(operand)]);
-        }
-        let for_zero = may_be_zero.then(|| self.integer(if is_leading { 2 * bits - 1 } else { bits }));
-        let scan = if is_leading { Code::Bsr_r32_rm32 } else { Code::Bsf_r32_rm32 };
-        let mut position = self.compute(scan.sized(size), &[Arg::Use(operand)]);
-        if let Some(for_zero) = for_zero {
-            position = self.modify(Cond::E.cmov(), position, &[Arg::Use(for_zero)]);
-        }
-        if is_leading { self.alu(Alu::XOR, Size::S32, position, Arg::Imm(bits - 1)) } else { position }
-    }
-
-    /// The wrapped result of a `*.with.overflow`, and the test of the flags that tells of overflow.
-    pub(super) fn overflowing(&mut self, call: Inst) -> Option<(VReg, Cond)> {
-        let function = self.function;
-        let (alu, condition) = match function.intrinsic(call)? {
-            Intrinsic::SaddWithOverflow => (Some(Alu::ADD), Cond::O),
-            Intrinsic::UaddWithOverflow => (Some(Alu::ADD), Cond::B),
-            Intrinsic::SsubWithOverflow => (Some(Alu::SUB), Cond::O),
-            Intrinsic::UsubWithOverflow => (Some(Alu::SUB), Cond::B),
-            Intrinsic::SmulWithOverflow => (None, Cond::O),
-            Intrinsic::UmulWithOverflow => (None, Cond::B),
-            _ => return None,
-        };
-        let (left, right) = (function.operand(call, 0), function.operand(call, 1));
-        if !matches!(self.type_of(left).int_width(), Some(8 | 16 | 32 | 64)) {
-            return None;
-        }
-        let size = Size::of(self.type_of(left));
-        if let Some(alu) = alu {
-            return Some((self.alu_values(alu, size, left, right), condition));
-        }
-        let (left, right) = (self.reg(left), self.reg(right));
-        let product = match condition {
-            Cond::O if size > Size::S8 => self.modify(Code::Imul_r32_rm32.sized(size), left, &[Arg::Use(right)]),
-            _ => self.widening_multiply(size, left, right, condition == Cond::O)[0],
-        };
-        Some((product, condition))
-    }
-
-    /// The low and the high half of a product. For bytes, both are in the first.
-    pub(super) fn widening_multiply(&mut self, size: Size, left: VReg, right: VReg, is_signed: bool) -> [VReg; 2] {
-        let halves = [self.new_gpr(), self.new_gpr()];
-        let code = if is_signed { Code::Imul_rm32 } else { Code::Mul_rm32 }.sized(size);
-        self.emit(code, &[Arg::Use(right), reads(left, RAX), writes(halves[0], RAX), writes(halves[1], RDX)]);
-        halves
-    }
-}
-
-/// The move that extends from a smaller size to a larger.
-pub fn extension(from: Size, to: Size, is_signed: bool) -> Code {
-    match (from, is_signed) {
-        (Size::S8, false) => Code::Movzx_r32_rm8,
-        (Size::S16, false) => Code::Movzx_r32_rm16,
-        (_, false) => Code::Mov_r32_rm32,
-        (Size::S8, true) => Code::Movsx_r32_rm8.sized(to),
-        (Size::S16, true) => Code::Movsx_r32_rm16.sized(to),
-        (_, true) => Code::Movsxd_r64_rm32,
     }
 }
