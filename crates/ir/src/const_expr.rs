@@ -42,6 +42,18 @@ impl Context {
         self.intern_const(ty, ConstData::Expr(Box::new(expr)))
     }
 
+    /// The operation of `like`, whose result has the type `ty`, on other operands.
+    pub fn const_expr(&self, ty: Type, like: &ConstExpr, operands: &[Const]) -> Const {
+        match (like.opcode, like.source) {
+            (_, Some(source)) => self.const_gep(source, like.flags, operands, like.in_range.clone()),
+            (Opcode::ShuffleVector, _) => self.const_shuffle(operands[0], operands[1], &like.mask),
+            (Opcode::ExtractElement, _) => self.const_extract_element(operands[0], operands[1]),
+            (Opcode::InsertElement, _) => self.const_insert_element(operands[0], operands[1], operands[2]),
+            (opcode, _) if opcode.is_cast() => self.const_cast(opcode, operands[0], ty),
+            (opcode, _) => self.const_binary(opcode, like.flags, operands[0], operands[1]),
+        }
+    }
+
     /// Applies `fold` lane by lane, where the lanes of every operand are known.
     fn lane_wise<const N: usize>(
         &self,

@@ -43,7 +43,7 @@ pub use attribute::{
 };
 pub use body::{
     Body, Call, Change, DebugRecord, Draft, Editor, Fate, Function, InstData, Position, RecordKind, Tracked,
-    TrackedValues, Uses,
+    TrackedValues, Translator, Uses,
 };
 pub use const_expr::ConstExpr;
 pub use constant::{BlockToken, Const, ConstKind, InlineAsm};

@@ -3,7 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::{SmallVec, smallvec};
 
-use crate::{Const, ConstKind, Context, GlobalId, GlobalKind, Inst, Module, Opcode};
+use crate::{Const, ConstKind, Context, GlobalId, GlobalKind, Inst, Module};
 
 /// What holds a constant as an operand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -151,14 +151,7 @@ impl Context {
                 function.map_or(constant, |id| self.dso_local_equivalent(ty, id))
             }
             ConstKind::NoCfi(_) => global.map_or(constant, |id| self.no_cfi(ty, id)),
-            ConstKind::Expr(expr) => match (expr.opcode, expr.source) {
-                (_, Some(source)) => self.const_gep(source, expr.flags, parts, expr.in_range.clone()),
-                (Opcode::ShuffleVector, _) => self.const_shuffle(parts[0], parts[1], &expr.mask),
-                (Opcode::ExtractElement, _) => self.const_extract_element(parts[0], parts[1]),
-                (Opcode::InsertElement, _) => self.const_insert_element(parts[0], parts[1], parts[2]),
-                (opcode, _) if opcode.is_cast() => self.const_cast(opcode, parts[0], ty),
-                (opcode, _) => self.const_binary(opcode, expr.flags, parts[0], parts[1]),
-            },
+            ConstKind::Expr(expr) => self.const_expr(ty, expr, parts),
             _ => constant,
         }
     }

@@ -297,12 +297,15 @@ impl Context {
         Type::new(STRUCT, self.types.items.push(TypeData::Struct(structure)))
     }
 
-    /// The names of all identified structs, in an order that depends on scheduling.
+    /// All identified structs, in the order in which they were made. Readers make them in the file's order.
+    pub fn identified_structs(&self) -> impl Iterator<Item = Type> {
+        let is_identified = |&index: &u32| matches!(self.types.get(index), TypeData::Struct(found) if found.identified);
+        (0..self.types.items.len() as u32).filter(is_identified).map(|index| Type::new(STRUCT, index))
+    }
+
+    /// Their names.
     pub fn struct_names(&self) -> impl Iterator<Item = Symbol> {
-        (0..self.types.items.len() as u32).filter_map(|index| match self.types.get(index) {
-            TypeData::Struct(structure) => structure.name,
-            _ => None,
-        })
+        self.identified_structs().filter_map(|ty| self.as_struct(ty)?.name)
     }
 
     /// Gives an identified struct its fields, which must not contain the struct itself.

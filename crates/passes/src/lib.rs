@@ -10,7 +10,7 @@ pub mod utility;
 pub mod vectorize;
 
 pub use pass::{
-    CallGraphPass, Callees, Finished, FunctionPass, InterproceduralObserver, ModulePass, Remark, RemarkKind, Report,
-    SccPass, Settings, Tuning,
+    CallGraphPass, Callees, Finished, FunctionPass, InterproceduralObserver, ModulePass, NameFilter, Remark,
+    RemarkKind, Report, SccPass, Settings, Tuning,
 };
 pub use sloyd_analysis::Analyses;

@@ -74,7 +74,11 @@ pub struct Settings {
     /// Whether passes say what they did and did not do, in [`Report::remarks`]. Failures are always there.
     pub wants_remarks: bool,
     pub tuning: Tuning,
+    /// Which names `internalize` leaves to be seen from outside. Without it, none.
+    pub public_api: Option<NameFilter>,
 }
+
+pub type NameFilter = Box<dyn Fn(&[u8]) -> bool + Send + Sync>;
 
 /// What passes may do where no pragma asks for it.
 #[derive(Clone, Copy)]

@@ -1,4 +1,6 @@
-//! The pipelines of `-O0` to `-Oz`, as one table.
+//! The pipelines of `-O0` to `-Oz`, as one table, and those of link-time optimization, which share its rows.
+//!
+//! Before a link, a module gets only the first rows, which make it small. All else is done once, on the whole program.
 
 /// The names that `default<...>` takes.
 pub const LEVELS: [&str; 6] = ["O0", "O1", "O2", "O3", "Os", "Oz"];
@@ -6,10 +8,12 @@ pub const LEVELS: [&str; 6] = ["O0", "O1", "O2", "O3", "Os", "Oz"];
 const ALL: &str = "123sz";
 
 /// Each row has the levels at which it runs. A row that opens or closes a group is at every level that has one.
+type Rows = &'static [(&'static str, &'static str)];
+
+/// What needs no knowledge of other modules, and loses nothing that they could have told.
 #[rustfmt::skip]
-const TABLE: &[(&str, &str)] = &[
+const CLEANUP: Rows = &[
     ("0",    "always-inline"),
-    ("0",    "function(lower-constant-intrinsics)"),
     // Clear away what the front end left, so that costs mean something. Most functions are inlined here, and go.
     (ALL,    "inferattrs"),
     (ALL,    "cgscc("),
@@ -18,6 +22,13 @@ const TABLE: &[(&str, &str)] = &[
     ("z",        "inline<early;threshold=5>"),
     (ALL,        "function(lower-expect,simplifycfg,sroa,early-cse<changes-only>)"),
     (ALL,    ")"),
+];
+
+const DEAD_GLOBALS: Rows = &[(ALL, "globaldce")];
+
+#[rustfmt::skip]
+const MAIN: Rows = &[
+    ("0",    "function(lower-constant-intrinsics)"),
     (ALL,    "ipsccp"),
     (ALL,    "globalopt"),
     // Each function is finished before its callers decide whether to inline it.
@@ -81,12 +92,25 @@ const TABLE: &[(&str, &str)] = &[
     (ALL,    "globaldce,constmerge"),
 ];
 
-/// The text of the pipeline that `default<level>` stands for.
-pub(crate) fn text(level: &str) -> Option<String> {
+/// The names that take a level.
+pub(crate) const PIPELINES: [&str; 5] = ["default", "lto", "lto-pre-link", "thinlto", "thinlto-pre-link"];
+
+/// Whether what that pipeline gives is for a linker of modules, and not yet for the code generator.
+fn is_pre_link(name: &str) -> bool {
+    name.ends_with("-pre-link")
+}
+
+/// The text of the pipeline that `name<level>` stands for.
+pub(crate) fn text(name: &str, level: &str) -> Option<String> {
     let letter = level.strip_prefix('O')?;
     if !LEVELS.contains(&level) {
         return None;
     }
-    let rows: Vec<&str> = TABLE.iter().filter(|(levels, _)| levels.contains(letter)).map(|&(_, row)| row).collect();
+    let table = match name {
+        "default" => [CLEANUP, MAIN].concat(),
+        _ if is_pre_link(name) => [CLEANUP, DEAD_GLOBALS].concat(),
+        _ => [DEAD_GLOBALS, CLEANUP, MAIN].concat(),
+    };
+    let rows: Vec<&str> = table.iter().filter(|(levels, _)| levels.contains(letter)).map(|&(_, row)| row).collect();
     Some(rows.join(",").replace("(,", "(").replace(",)", ")"))
 }

@@ -31,7 +31,7 @@ pub(crate) enum Stage {
 #[derive(Clone, Default)]
 pub struct Pipeline {
     pub(crate) stages: Vec<Stage>,
-    /// Whether it has a `default<...>`, after which code must be fit for the code generator.
+    /// Whether it has a level, such as `default<O2>`, after which no coroutine may be left to lower.
     is_complete: bool,
     /// How many passes have been read, with each repetition. One that repeats nothing counts too.
     elements: usize,
@@ -123,7 +123,8 @@ impl Pipeline {
         for element in elements {
             let Element { offset, name, .. } = *element;
             self.elements += usize::from(element.inner.is_none());
-            match (name, &element.options[..], &element.inner) {
+            let kind = if levels::PIPELINES.contains(&name) { "default" } else { name };
+            match (kind, &element.options[..], &element.inner) {
                 ("module" | "cgscc", _, Some(_)) | ("default", ..) if scope == Scope::Function => {
                     return fail(offset, format!("'{name}(...)' cannot be inside 'function(...)'"));
                 }
@@ -131,9 +132,9 @@ impl Pipeline {
                     return fail(offset, format!("'{name}(...)' cannot be inside 'cgscc(...)'"));
                 }
                 ("default", options, inner) => {
-                    let level = if let ([level], None) = (options, inner) { levels::text(level) } else { None };
+                    let level = if let ([level], None) = (options, inner) { levels::text(name, level) } else { None };
                     let Some(text) = level else {
-                        return fail(offset, format!("write 'default<level>', with one of {}", LEVELS.join(", ")));
+                        return fail(offset, format!("write '{name}<level>', with one of {}", LEVELS.join(", ")));
                     };
                     self.is_complete = true;
                     self.extend(&syntax::parse(&text)?, scope, settings)?;

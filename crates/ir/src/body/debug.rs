@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::draft::take_fitted;
 use super::side_tables::Sparse;
-use super::{Body, Editor};
+use super::{Body, Editor, Translator};
 use crate::keyword::keywords;
 use crate::value::NONE;
 use crate::{Block, Inst, Md, MetaOperand, Record, Value};
@@ -102,6 +102,22 @@ impl DebugTables {
             meta_operands: take_fitted(&mut self.meta_operands),
             first_tracker: std::mem::take(&mut self.first_tracker),
             owners: std::mem::take(&mut self.owners),
+        }
+    }
+
+    /// The values that records refer to are among the body's operands.
+    pub fn translate(&mut self, translator: &mut impl Translator) {
+        for Entry { record, .. } in &mut self.entries {
+            let DebugRecord { variable, expression, location, assign_id, address_expression, .. } = record;
+            for md in [variable, expression, location, assign_id, address_expression] {
+                *md = translator.md(*md);
+            }
+        }
+        let in_records = self.entries.iter_mut().flat_map(|entry| [&mut entry.record.value, &mut entry.record.address]);
+        for tracked in in_records.chain(&mut self.meta_operands) {
+            if let Tracked::Md(md) = tracked {
+                *md = translator.md(*md);
+            }
         }
     }
 

@@ -13,6 +13,7 @@ mod phis;
 mod placement;
 mod prefetch;
 mod side_tables;
+mod translate;
 mod use_order;
 mod uses;
 
@@ -22,6 +23,7 @@ pub use editor::{Change, Editor};
 pub use fates::Fate;
 pub use function::{Call, Function};
 pub use placement::Position;
+pub use translate::Translator;
 pub use uses::Uses;
 
 use crate::module::Request;

@@ -2,7 +2,7 @@
 
 use super::draft::take_fitted;
 use super::prefetch::touch;
-use super::{Body, Editor};
+use super::{Body, Editor, Translator};
 use crate::{Inst, Md, MdKind};
 
 /// A table that grows only for an entry that is not the default, so that a body pays for what it uses.
@@ -63,6 +63,16 @@ impl Attachments {
             locations: self.locations.take_fitted(),
             first: self.first.take_fitted(),
             cells: take_fitted(&mut self.cells),
+        }
+    }
+
+    pub fn translate(&mut self, translator: &mut impl Translator) {
+        for location in &mut self.locations.0 {
+            *location = translator.md(*location);
+        }
+        for cell in &mut self.cells {
+            cell.kind = translator.md_kind(cell.kind);
+            cell.node = translator.md(cell.node);
         }
     }
 

@@ -9,5 +9,6 @@ pub mod globaldce;
 pub mod globalopt;
 pub mod inferattrs;
 pub mod inline;
+pub mod internalize;
 pub mod ipsccp;
 pub mod rpo_function_attrs;

@@ -26,6 +26,8 @@ pub(super) const ROWS: &[PassInfo] = &[
         "Give declarations of library functions their attributes"),
     row("inline", Action::CallGraph(inline::make),
         "Replace calls by their callees, bottom-up, where a cost model says it pays; <threshold=N>"),
+    row("internalize", Action::Module(internalize::run),
+        "Make local every definition that -internalize-public-api-list or -file does not name"),
     row("ipsccp", Action::Module(ipsccp::run),
         "Propagate constants through the arguments and results of local functions"),
     row("rpo-function-attrs", Action::Module(rpo_function_attrs::run),

@@ -10,7 +10,7 @@ use super::diagnostic::{Error, tell};
 use super::output::Format;
 use super::text_file;
 
-type Bytes = Box<dyn Deref<Target = [u8]> + Send + Sync>;
+pub type Bytes = Box<dyn Deref<Target = [u8]> + Send + Sync>;
 
 /// The bytes of an input file.
 pub struct Input {
@@ -24,15 +24,13 @@ pub struct Input {
 impl Input {
     /// `-` is standard input.
     pub fn open(path: &Path) -> Result<Self, Error> {
-        let (name, bytes) = if path == Path::new("-") {
-            let mut bytes = Vec::new();
-            (Path::new("<stdin>"), std::io::stdin().read_to_end(&mut bytes).map(|_| Box::new(bytes) as Bytes))
-        } else {
-            (path, contents(path))
-        };
+        let (name, bytes) = read(path)?;
+        Self::of(name, bytes)
+    }
+
+    pub fn of(name: &Path, bytes: Bytes) -> Result<Self, Error> {
         let options = ReadOptions { name: name.as_os_str().as_encoded_bytes().to_vec(), ..ReadOptions::default() };
         let name = name.display().to_string();
-        let bytes = bytes.map_err(|cause| Error::new(format!("cannot read {name}: {cause}")))?;
         text_file::refuse_foreign(&name, &bytes, "LLVM IR")?;
         Ok(Self { name, bytes, options })
     }
@@ -87,13 +85,49 @@ impl Input {
     }
 }
 
+/// The name for messages, and the contents. `-` is standard input.
+pub fn read(path: &Path) -> Result<(&Path, Bytes), Error> {
+    let (name, bytes) = if path == Path::new("-") {
+        let mut bytes = Vec::new();
+        (Path::new("<stdin>"), std::io::stdin().read_to_end(&mut bytes).map(|_| Box::new(bytes) as Bytes))
+    } else {
+        (path, contents(path))
+    };
+    bytes.map(|bytes| (name, bytes)).map_err(|cause| Error::new(format!("cannot read {}: {cause}", name.display())))
+}
+
+/// Parses and verifies each. Small ones are read side by side, and a large one has all the threads to itself.
+pub fn read_all(inputs: &[Input]) -> Vec<Result<Module, Error>> {
+    const LARGE: usize = 512 << 10;
+    if inputs.iter().map(|input| input.bytes.len()).sum::<usize>() > LARGE {
+        crate::allocator::prefer_huge_pages();
+    }
+    let is_small = |input: &Input| input.bytes.len() < LARGE;
+    let mut modules = Vec::new();
+    for run in inputs.chunk_by(|left, right| is_small(left) && is_small(right)) {
+        let parsed = sloyd_ir::map_tasks(run.iter().collect(), |input: &Input| {
+            input.parse().map(|module| (sloyd_ir::verify(&module).is_ok(), module))
+        });
+        // Warnings come in the order of the files.
+        for (input, outcome) in run.iter().zip(parsed) {
+            modules.push(outcome.and_then(|(is_valid, mut module)| {
+                if !is_valid {
+                    input.verify(&mut module)?;
+                }
+                Ok(module)
+            }));
+        }
+    }
+    modules
+}
+
 /// A broken rule, with the global and the instruction that break it.
 pub fn describe(module: &Module, error: &VerifyError) -> String {
     sloyd_text::explain(&module.cx, error.site.global().and_then(|id| module.function(id)), error)
 }
 
 /// A large file is mapped, since copying it in would keep every other thread waiting.
-fn contents(path: &Path) -> std::io::Result<Bytes> {
+pub fn contents(path: &Path) -> std::io::Result<Bytes> {
     const WORTH_MAPPING: u64 = 256 << 10;
     let (mut file, mut bytes) = (std::fs::File::open(path)?, Vec::new());
     if file.metadata().is_ok_and(|about| about.is_file() && about.len() > WORTH_MAPPING) {

@@ -1,5 +1,6 @@
 //! The command line: one file for each command, and what they share.
 
+mod archive;
 mod assembler;
 mod cc;
 mod check;
@@ -9,12 +10,14 @@ mod diagnostic;
 mod draft;
 mod frames;
 mod input;
+mod link;
 mod llc;
 mod opt;
 mod output;
 mod pass_checker;
 mod processor;
 mod proof_cache;
+mod public_api;
 mod remarks;
 mod rules;
 mod scratch;
@@ -50,6 +53,7 @@ struct Arguments {
 enum Command {
     Opt(Box<opt::Arguments>),
     Llc(Box<llc::Arguments>),
+    Link(link::Arguments),
     /// Turn textual IR into bitcode, as `llvm-as` does
     As(convert::Arguments),
     /// Turn bitcode into textual IR, as `llvm-dis` does
@@ -70,7 +74,7 @@ enum Command {
 
 pub fn main(mut words: Vec<OsString>) -> ExitCode {
     let program = words.first().and_then(|program| Path::new(program).file_stem()?.to_str());
-    let own_names = [("opt", "opt"), ("llc", "llc"), ("sloyd-cc", "cc"), ("sloyd-c++", "c++")];
+    let own_names = [("opt", "opt"), ("llc", "llc"), ("llvm-link", "link"), ("sloyd-cc", "cc"), ("sloyd-c++", "c++")];
     if let Some((_, command)) = own_names.into_iter().find(|&(name, _)| program == Some(name)) {
         words.splice(..1, ["sloyd".into(), command.into()]);
     }
@@ -97,6 +101,7 @@ fn run(command: Command) -> Result<ExitCode, Error> {
     match command {
         Command::Opt(arguments) => opt::run(&arguments),
         Command::Llc(arguments) => llc::run(&arguments),
+        Command::Link(arguments) => link::run(&arguments),
         Command::As(arguments) => convert::run(&arguments, Format::Bitcode),
         Command::Dis(arguments) => convert::run(&arguments, Format::Text),
         Command::Check(arguments) => check::run(&arguments),

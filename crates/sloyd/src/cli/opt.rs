@@ -16,6 +16,7 @@ use super::input::Input;
 use super::output::Format;
 use super::pass_checker::PassChecker;
 use super::processor::set_processor;
+use super::public_api::PublicApi;
 use super::remarks::Remarks;
 use super::threads::Threads;
 use super::watching::Watching;
@@ -89,6 +90,9 @@ pub struct Arguments {
     /// Unroll and interleave only the loops that a pragma asks for
     #[arg(long, help_heading = "Loops and vectors")]
     disable_loop_unrolling: bool,
+
+    #[command(flatten)]
+    public_api: PublicApi,
 
     /// Write no module
     #[arg(long, help_heading = "Looking inside")]
@@ -170,6 +174,7 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode, Error> {
         unrolls_loops: !arguments.disable_loop_unrolling,
         interchanges_loops: arguments.enable_loopinterchange != Some(false),
     };
+    settings.public_api = Some(arguments.public_api.filter()?);
     settings.wants_remarks = arguments.remarks.are_wanted();
     settings.combine.trace = arguments.print_rules || arguments.remarks.are_wanted();
     let passes = arguments.pipeline_text()?;
