@@ -42,6 +42,11 @@ impl Error {
         Self(format!("{}\nnote: {note}", self.0))
     }
 
+    /// What went wrong, for a message that is no error.
+    pub fn first_line(&self) -> &str {
+        self.0.trim_start_matches("sloyd: error: ").lines().next().unwrap_or_default()
+    }
+
     pub fn show(self, status: u8) -> ExitCode {
         tell(&format!("{}\n", self.0));
         ExitCode::from(status)

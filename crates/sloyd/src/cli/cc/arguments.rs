@@ -149,7 +149,7 @@ fn as_utf8(text: &[u8]) -> Cow<'_, [u8]> {
 }
 
 /// The words of a response file. Blanks part them, but not inside either kind of quotes, nor after a backslash.
-fn split(text: &[u8]) -> Vec<OsString> {
+pub fn split(text: &[u8]) -> Vec<OsString> {
     let mut bytes = text.iter().copied();
     let mut words = Vec::new();
     let mut word: Option<Vec<u8>> = None;

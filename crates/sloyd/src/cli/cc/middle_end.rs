@@ -3,8 +3,9 @@
 use std::path::Path;
 
 use sloyd_ir::Module;
-use sloyd_pipeline::{Pipeline, RemarkKind, RunOptions, Settings};
+use sloyd_pipeline::{Pipeline, Remark, RemarkKind, RunOptions, Settings};
 
+use super::lto::marks;
 use super::plan::Job;
 use super::remarks::Remarks;
 use crate::cli::diagnostic::{Error, tell};
@@ -31,19 +32,12 @@ impl MiddleEnd<'_> {
     /// None if the module needs lowering that only LLVM has.
     pub fn optimize(&self) -> Result<Option<Optimized>, Error> {
         let input = Input::open(self.bitcode)?;
-        let pipeline =
-            Pipeline::parse(&format!("default<{}>", self.level), &self.settings).expect("a level of the table");
         let mut module = input.parse()?;
-        if pipeline.cannot_lower(&module).is_some() {
+        if self.pipeline("default").cannot_lower(&module).is_some() {
             return Ok(None);
         }
         input.verify(&mut module)?;
-        let outcome = pipeline.run(&mut module, &self.settings, RunOptions { verify: true, ..RunOptions::default() });
-        tell(&outcome.report.messages);
-        if let Some(failure) = &outcome.failure {
-            return Err(crate::cli::opt::describe(&module, failure));
-        }
-        let made = &outcome.report.remarks;
+        let made = if self.job.is_for_lto() { self.for_lto(&mut module)? } else { self.run("default", &mut module)? };
         let has_failures = made.iter().any(|remark| remark.kind == RemarkKind::Failure);
         let would_fail = has_failures && self.remarks.is_strict && self.job.is_repeatable();
         let remarks = made
@@ -52,5 +46,33 @@ impl MiddleEnd<'_> {
             .flat_map(String::into_bytes)
             .collect();
         Ok(Some(Optimized { module, remarks, would_fail }))
+    }
+
+    /// The module is left for the link to optimize. A fat object holds it so, beside the code that it makes alone.
+    fn for_lto(&self, module: &mut Module) -> Result<Vec<Remark>, Error> {
+        marks::drop_llvm_flags(&mut module.cx);
+        marks::add_level(&mut module.cx, self.level);
+        let mut remarks = self.run("lto-pre-link", module)?;
+        if self.job.file_type().is_some() {
+            let mut bitcode = Vec::new();
+            sloyd_bitcode::write(module, &mut bitcode).map_err(Error::new)?;
+            remarks.extend(self.run("lto", module)?);
+            marks::embed(module, bitcode);
+        }
+        Ok(remarks)
+    }
+
+    fn pipeline(&self, name: &str) -> Pipeline {
+        Pipeline::parse(&format!("{name}<{}>", self.level), &self.settings).expect("a level of the table")
+    }
+
+    fn run(&self, pipeline: &str, module: &mut Module) -> Result<Vec<Remark>, Error> {
+        let options = RunOptions { verify: true, ..RunOptions::default() };
+        let outcome = self.pipeline(pipeline).run(module, &self.settings, options);
+        tell(&outcome.report.messages);
+        match &outcome.failure {
+            Some(failure) => Err(crate::cli::opt::describe(module, failure)),
+            None => Ok(outcome.report.remarks),
+        }
     }
 }

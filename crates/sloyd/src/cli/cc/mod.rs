@@ -1,13 +1,16 @@
 //! `sloyd cc` and `sloyd c++`: clang's front end, Sloyd's optimizer, and LLVM's code generator or Sloyd's.
 //!
 //! Clang's driver reads the arguments and says what it would run. Each compilation in that list is cut in three, and
-//! everything else runs as it stands. So only the few flags on which the driver acts itself need to be known here.
+//! everything else runs as it stands, but for a link of bitcode. So only the few flags on which the driver acts itself
+//! need to be known here.
 
 mod arguments;
 mod codegen;
+mod lto;
 mod middle_end;
 mod plan;
 mod remarks;
+mod shortcut;
 
 use std::ffi::{OsStr, OsString};
 use std::io::{self, ErrorKind, Write};
@@ -36,6 +39,8 @@ pub enum Language {
     Cxx,
 }
 
+/// The front end's output, in the scratch folder.
+const BITCODE: &str = "module.bc";
 const NO_ROOM: &str = "a lack of room for temporary files";
 const STRICT_PRAGMA: &str = "a loop's pragma under -Werror";
 
@@ -53,7 +58,11 @@ pub fn run(language: Language, given: &[OsString]) -> Result<ExitCode, Error> {
     };
     let mut arguments = Arguments::read(given, &scratch)
         .map_err(|cause| Error::new(format!("cannot copy a response file: {cause}")))?;
-    let Some(mut plan) = driver.plan(&mut arguments, &scratch, generator)? else {
+    let (plan, front_end_said) = match shortcut::run_front_end(&driver, &arguments, &scratch, generator) {
+        Some((plan, said)) => (Some(plan), Some(said)),
+        None => (driver.plan(&mut arguments, &scratch, generator)?, None),
+    };
+    let Some(mut plan) = plan else {
         if arguments.has_copies {
             let (status, _) = driver.run(&mut driver.command(&[], &arguments.repeatable))?;
             return Ok(exit_code(status).into());
@@ -73,7 +82,7 @@ pub fn run(language: Language, given: &[OsString]) -> Result<ExitCode, Error> {
     }
     let is_verbose = arguments.has("-v") || arguments.has("--verbose");
     _ = io::stderr().write_all(&[if is_verbose { &plan.banner[..] } else { &[] }, &plan.diagnostics].concat());
-    Build { scratch: &scratch, cores, generator, is_verbose }.all(&plan.jobs)
+    Build { scratch: &scratch, clang: &driver.program, cores, generator, is_verbose, front_end_said }.all(&plan.jobs)
 }
 
 /// Clang's driver.
@@ -100,7 +109,8 @@ impl Driver {
             self.run(asking.env("TMPDIR", scratch.path()).stdout(Stdio::null()).stderr(Stdio::piped()))?;
         let plan = Plan::parse(&answer);
         plan.configurations().for_each(|path| arguments.add_configuration(path));
-        let optimizing: Vec<&Job> = plan.jobs.iter().filter(|job| generator.level_of(job).is_some()).collect();
+        let optimizing: Vec<&Job> =
+            plan.jobs.iter().filter(|job| generator.level_of(job).is_some() || lto::may_have_bitcode(job)).collect();
         if !status.success() || optimizing.is_empty() || arguments.has("-###") || arguments.has("-fdriver-only") {
             return Ok(None);
         }
@@ -135,6 +145,9 @@ fn exit_code(status: ExitStatus) -> u8 {
 }
 
 fn give_notice(job: &Job, reason: &str) {
+    if !job.is_compiler() {
+        return lto::give_notice(job, reason);
+    }
     let work = if job.level() == Some("O0") { "compiles" } else { "optimizes" };
     tell(&format!("sloyd: note: clang {work} {} itself, because of {reason}\n", source_name(job).display()));
 }
@@ -145,10 +158,13 @@ fn source_name(job: &Job) -> &OsStr {
 
 struct Build<'a> {
     scratch: &'a Scratch,
+    clang: &'a OsStr,
     /// Make's jobserver.
     cores: Option<jobserver::Client>,
     generator: Generator,
     is_verbose: bool,
+    /// The messages of the only job's front end, if that has run already.
+    front_end_said: Option<Vec<u8>>,
 }
 
 /// How a compilation in three steps has ended.
@@ -170,6 +186,14 @@ impl Generated {
     fn refused(message: &str) -> Self {
         Self::Refused(format!("this: {}", message.lines().next().unwrap_or_default()))
     }
+}
+
+/// Writes the bitcode that `-flto` has for an object, unless the module needs lowering that only LLVM has.
+fn write_for_link(middle: &MiddleEnd<'_>, messages: &mut Vec<u8>) -> Result<bool, Error> {
+    let Some(optimized) = middle.optimize()? else { return Ok(false) };
+    messages.extend(optimized.remarks);
+    let path = middle.job.value_of("-o").expect("it has a level");
+    output::write_module(Path::new(path), &optimized.module, Format::Bitcode).map(|()| true)
 }
 
 impl Build<'_> {
@@ -204,7 +228,7 @@ impl Build<'_> {
     }
 
     fn job(&self, job: &Job) -> Result<ExitStatus, Error> {
-        let Some(level) = self.generator.level_of(job) else { return self.execute(job) };
+        let Some(level) = self.generator.level_of(job) else { return lto::run(self, job) };
         if let Some(reason) = job.needs_llvm() {
             give_notice(job, reason);
             return self.execute(job);
@@ -225,8 +249,11 @@ impl Build<'_> {
     fn in_three_steps(&self, job: &Job, level: &str, messages: &mut Vec<u8>) -> Result<Attempt, Error> {
         let Some(remarks) = Remarks::of(job) else { return Ok(Attempt::Abandoned("the pattern of an -Rpass")) };
         let settings = Settings { tuning: job.tuning(), wants_remarks: remarks.are_wanted(), ..Settings::default() };
-        let bitcode = self.scratch.path().join("module.bc");
-        let (status, said) = self.run(&job.front_end(bitcode.as_os_str()), Stdio::piped)?;
+        let bitcode = self.scratch.path().join(BITCODE);
+        let (status, said) = match &self.front_end_said {
+            Some(said) => (ExitStatus::default(), said.clone()),
+            None => self.run(&job.front_end(bitcode.as_os_str()), Stdio::piped)?,
+        };
         messages.extend(&said);
         if !status.success() {
             let is_full = memchr::memmem::find(&said, b"IO failure on output stream").is_some();
@@ -248,6 +275,9 @@ impl Build<'_> {
                     );
                 }
             }
+        }
+        if job.is_for_lto() && job.writes_bitcode() && self.on_spare_cores(|| write_for_link(&middle, messages))? {
+            return Ok(Attempt::Finished(ExitStatus::default()));
         }
         self.with_llvm(&middle, &said, messages)
     }
@@ -325,23 +355,34 @@ impl Build<'_> {
     }
 
     fn execute(&self, job: &Job) -> Result<ExitStatus, Error> {
+        self.execute_with(job, Stdio::inherit).map(|(status, _)| status)
+    }
+
+    fn execute_with(&self, job: &Job, messages: fn() -> Stdio) -> Result<(ExitStatus, Vec<u8>), Error> {
         // Clang removes what it has half written when it is interrupted. A linker or an assembler does not.
         let _unfinished = match job.output() {
             Some(output) if !job.is_compiler() => Unfinished::make(|| Ok(output), |output| output).ok(),
             _ => None,
         };
-        self.run(job, Stdio::inherit).map(|(status, _)| status)
+        self.run(job, messages)
     }
 
-    fn run(&self, Job(words): &Job, messages: fn() -> Stdio) -> Result<(ExitStatus, Vec<u8>), Error> {
-        let (program, arguments) = (&words[0], &words[1..]);
+    fn run(&self, job: &Job, messages: fn() -> Stdio) -> Result<(ExitStatus, Vec<u8>), Error> {
         if self.is_verbose {
             // Build systems read the linker's line, and expect it as clang writes it.
-            let rest: String = arguments.iter().map(|word| format!(" {}", word.display())).collect();
-            tell(&format!(" \"{}\"{rest}\n", program.display()));
+            let rest: String = job.0[1..].iter().map(|word| format!(" {}", word.display())).collect();
+            tell(&format!(" \"{}\"{rest}\n", job.0[0].display()));
         }
-        let start =
-            |arguments: &[OsString]| cleanup::run_child(Command::new(program).args(arguments).stderr(messages()));
+        self.start(job, |command| _ = command.stderr(messages()))
+    }
+
+    fn start(&self, Job(words): &Job, prepare: impl Fn(&mut Command)) -> Result<(ExitStatus, Vec<u8>), Error> {
+        let (program, arguments) = (&words[0], &words[1..]);
+        let start = |arguments: &[OsString]| {
+            let mut command = Command::new(program);
+            prepare(command.args(arguments));
+            cleanup::run_child(&mut command)
+        };
         let outcome = match start(arguments) {
             Err(cause) if cause.kind() == ErrorKind::ArgumentListTooLong => {
                 arguments::shortened(arguments, self.scratch).and_then(|arguments| start(&arguments))

@@ -28,7 +28,7 @@ const FLAGS_FOR_LLVM: &[&str] = &[
     "-fsanitize", "-fexperimental-sanitize-metadata", "-fmemory-profile",
     "-fprofile-", "-fcoverage-mapping", "-coverage-notes-file", "-coverage-data-file", "-ftest-coverage",
     "-fpseudo-probe", "-fdebug-info-for-profiling", "-finstrument-function", "-pg",
-    "-flto", "-ffat-lto-objects", "-fembed-bitcode", "-fthinlto-index",
+    "-fsplit-lto-unit", "-fthin-link-bitcode", "-fembed-bitcode", "-fthinlto-index",
     "-fpass-plugin", "-load", "-mllvm",  "-opt-record-", "-fenable-matrix", "-fmerge-functions",
     "-falloc-token", "-fallow-runtime-check", "-funified-lto", "-fwhole-program-vtables", "-fvirtual-function-elimination",
     "-fexperimental-loop-fusion", "-fdevirtualize-speculatively", "-fveclib=",
@@ -83,8 +83,12 @@ impl Plan {
     }
 }
 
+pub fn is_for_llvm(flag: &str) -> bool {
+    FLAGS_FOR_LLVM.iter().any(|start| flag.starts_with(start)) && !IDLE_FLAGS.contains(&flag)
+}
+
 /// Whether an argument, or its part after `=`, names a pipe.
-fn names_pipe(word: &OsStr) -> bool {
+pub fn names_pipe(word: &OsStr) -> bool {
     let name = match word.as_bytes() {
         flag @ [b'-', ..] => memchr::memchr(b'=', flag).map_or(&[][..], |equals| &flag[equals + 1..]),
         name => name,
@@ -161,6 +165,15 @@ impl Job {
         }
     }
 
+    /// Whether it writes bitcode for a link to optimize, alone or in a fat object.
+    pub fn is_for_lto(&self) -> bool {
+        self.flags().any(|word| word == "-flto" || word.starts_with("-flto="))
+    }
+
+    pub fn writes_bitcode(&self) -> bool {
+        self.flags().rfind(|word| ACTIONS.contains(word)) == Some("-emit-llvm-bc")
+    }
+
     pub fn flags(&self) -> impl DoubleEndedIterator<Item = &str> {
         self.0.iter().filter_map(|word| word.to_str())
     }
@@ -180,7 +193,7 @@ impl Job {
         for word in self.flags() {
             // The compiler has response files of its own, which may hold any flag.
             let is_response_file = word.strip_prefix('@').is_some_and(|name| Path::new(name).exists());
-            if is_response_file || (starts(&word, FLAGS_FOR_LLVM) && !IDLE_FLAGS.contains(&word)) {
+            if is_response_file || is_for_llvm(word) {
                 return Some(word);
             }
         }

@@ -1,0 +1,172 @@
+//! From the modules that a link has loaded to the whole program: linked, internalized and optimized.
+
+use rustc_hash::FxHashSet;
+use sloyd_ir::{AttrKind, Context, GlobalId, Linkage, Module};
+use sloyd_pipeline::{Pipeline, RunOptions, Settings};
+use sloyd_target::LibFunc;
+use sloyd_transform::{LinkInput, base_object, internalize, link_modules};
+
+use super::command::LinkCommand;
+use super::inputs::Inputs;
+use super::marks;
+use super::stub::symbol_name;
+use super::trial::Trial;
+use crate::cli::diagnostic::tell;
+
+/// The starts of the names of intrinsics that only LLVM's link-time passes lower.
+const INTRINSICS_FOR_LLVM: [&str; 5] =
+    ["llvm.type.", "llvm.public.type.", "llvm.icall.", "llvm.coro.", "llvm.pseudoprobe"];
+
+const SANITIZERS: [AttrKind; 4] =
+    [AttrKind::SanitizeAddress, AttrKind::SanitizeHWAddress, AttrKind::SanitizeMemory, AttrKind::SanitizeThread];
+
+/// What a linker looks for without being told.
+const ENTRY_POINTS: [&[u8]; 4] = [b"_start", b"start", b"_init", b"_fini"];
+
+pub struct Program {
+    pub module: Module,
+    pub level: String,
+    /// The names of the definitions that have been made local.
+    pub internalized: FxHashSet<Vec<u8>>,
+    pub warnings: Vec<String>,
+}
+
+/// What in a module only LLVM can optimize.
+pub fn obstacle(module: &Module) -> Option<String> {
+    let cx = &module.cx;
+    for &id in cx.globals() {
+        if INTRINSICS_FOR_LLVM.iter().any(|start| cx.global_name(id).starts_with(start.as_bytes())) {
+            return Some(format!("'{}'", String::from_utf8_lossy(cx.global_name(id))));
+        }
+        if cx.global(id).as_function().is_some_and(|header| cx.has_any_attr(header.attrs.function, SANITIZERS)) {
+            return Some("a sanitizer".into());
+        }
+    }
+    None
+}
+
+/// `modules` are those that the trial has loaded, each with its number. An error is the reason to leave it all to LLVM.
+pub fn build(
+    command: &LinkCommand,
+    inputs: &Inputs,
+    trial: &Trial<'_>,
+    modules: Vec<(usize, Module)>,
+) -> Result<Program, String> {
+    let mut linked_inputs = Vec::new();
+    for (unit, mut module) in modules {
+        marks::drop_llvm_flags(&mut module.cx);
+        let preempted =
+            module.cx.globals().iter().copied().filter(|&id| is_preempted(&module.cx, id, unit, trial)).collect();
+        linked_inputs.push(LinkInput { preempted, ..LinkInput::new(&inputs.units[unit].name, module) });
+    }
+    let linked = link_modules(linked_inputs).map_err(|error| format!("this: {error}"))?;
+    let mut module = linked.module;
+    module.source_filename = b"ld-temp.o".into();
+    let level = marks::take_level(&mut module.cx, command.level.unwrap_or(2));
+
+    for wrapped in command.values_of(&["wrap"]) {
+        // The linker redirects only the references that are still undefined in their object.
+        if module.cx.find_global(wrapped.as_encoded_bytes()).is_some_and(|id| !module.cx.global(id).is_declaration()) {
+            return Err(format!("--wrap={}", wrapped.display()));
+        }
+    }
+    let internalized = hide(&mut module, command, inputs, trial);
+    if let Err(error) = sloyd_ir::verify(&module) {
+        return Err(format!("this: {}", error.message));
+    }
+    let settings = Settings::default();
+    let pipeline = Pipeline::parse(&format!("lto<{level}>"), &settings).expect("a level of the table");
+    let outcome = pipeline.run(&mut module, &settings, RunOptions { verify: true, ..RunOptions::default() });
+    tell(&outcome.report.messages);
+    if let Some(failure) = &outcome.failure {
+        return Err(format!("a bug in Sloyd: {}", crate::cli::opt::describe(&module, failure).first_line()));
+    }
+    Ok(Program { module, level, internalized, warnings: linked.warnings })
+}
+
+/// Of definitions that are all alike, or that a comdat or a size decides among, any choice is the linker's too.
+fn is_preempted(cx: &Context, id: GlobalId, unit: usize, trial: &Trial<'_>) -> bool {
+    let global = cx.global(id);
+    matches!(global.linkage, Linkage::External | Linkage::Weak | Linkage::LinkOnce)
+        && !global.is_declaration()
+        && cx.global(base_object(cx, id)).comdat.is_none()
+        && symbol_name(cx, id).is_some_and(|name| trial.is_preempted(name, unit))
+}
+
+/// Internalizes what nothing outside the module can refer to, and gives those names.
+fn hide(module: &mut Module, command: &LinkCommand, inputs: &Inputs, trial: &Trial<'_>) -> FxHashSet<Vec<u8>> {
+    let cx = &module.cx;
+    let scripts: Vec<Vec<u8>> =
+        command.values_of(&["T", "script"]).filter_map(|path| read_script(command, path)).collect();
+    let mut mentioned: FxHashSet<&[u8]> = ENTRY_POINTS.into_iter().collect();
+    mentioned.extend(words_in(&module.inline_asm));
+    mentioned.extend(inputs.scripts.iter().flat_map(|text| words_in(text)));
+    mentioned.extend(scripts.iter().flat_map(|text| words_in(text)));
+    for argument in &command.arguments {
+        if argument.input.is_some() || matches!(argument.option.as_str(), "o" | "L" | "l") {
+            continue;
+        }
+        for word in argument.words.iter().map(|word| word.as_encoded_bytes()) {
+            mentioned.extend(words_in(word));
+            mentioned.extend(word.strip_prefix(b"-u").or(word.strip_prefix(b"-e")));
+        }
+    }
+    mentioned.extend(cx.globals().iter().filter_map(|&id| cx.global_name(id).strip_prefix(b"\x01")));
+    let keeps_all = command.is_relocatable()
+        || command.has(&["undefined-glob"])
+        || scripts.len() < command.values_of(&["T", "script"]).count()
+        || mentioned.contains(&b"INCLUDE"[..]);
+
+    let mut public = FxHashSet::default();
+    let mut needed = Vec::new();
+    let mut defined = Vec::new();
+    for &id in cx.globals() {
+        let global = cx.global(id);
+        let Some(name) = symbol_name(cx, id) else { continue };
+        if global.is_declaration() || global.linkage == Linkage::AvailableExternally {
+            continue;
+        }
+        defined.push((id, name.to_vec()));
+        // The optimizer and the code generator may make new calls of the C library and of the compiler's own.
+        let is_runtime = name.starts_with(b"__") || name == b"_Unwind_Resume" || LibFunc::of(cx, id).is_some();
+        let is_needed = trial.is_known_natively(name) || mentioned.contains(name) || global.section.is_some();
+        if is_needed || is_runtime || keeps_all || trial.is_dynamic(name) {
+            public.insert(id);
+        }
+        // Whoever else uses an inline function has a copy, but a variable must stay the only one.
+        let is_written = global.as_variable().is_some_and(|variable| !variable.constant);
+        if is_needed || is_runtime || public.contains(&id) && (is_written || global.linkage == Linkage::LinkOnce) {
+            needed.push(id);
+        }
+    }
+    for id in needed {
+        let global = module.cx.global_mut(id);
+        match global.linkage {
+            Linkage::LinkOnce => global.linkage = Linkage::Weak,
+            Linkage::LinkOnceOdr => global.linkage = Linkage::WeakOdr,
+            _ => {}
+        }
+    }
+    internalize(module, |_, id| public.contains(&id));
+    let mut internalized = FxHashSet::default();
+    for (id, name) in defined {
+        let global = module.cx.global_mut(id);
+        global.dso_local |= command.is_executable();
+        if global.linkage.is_local() {
+            internalized.insert(name);
+        }
+    }
+    internalized
+}
+
+/// None if it is not where its name says, but in a folder that the linker searches.
+fn read_script(command: &LinkCommand, name: &std::ffi::OsStr) -> Option<Vec<u8>> {
+    let folders = command.values_of(&["L", "library-path"]).map(std::path::Path::new);
+    [".".as_ref()].into_iter().chain(folders).find_map(|folder| std::fs::read(folder.join(name)).ok())
+}
+
+/// All that may be the name of a symbol in a script, an option or assembly.
+fn words_in(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let is_plain = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'_' || !byte.is_ascii();
+    text.split(move |byte| !is_plain(byte) && !b".$".contains(byte)).chain(text.split(move |byte| !is_plain(byte)))
+}

@@ -1,0 +1,142 @@
+//! The files that take the place of those with bitcode, and the linker's two commands that name them.
+
+use std::ffi::OsString;
+use std::io;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use super::command::LinkCommand;
+use super::inputs::{Container, Inputs, Part};
+use super::stub;
+use super::trial::{self, STUB_SUFFIX};
+use crate::cli::cc::plan::Job;
+
+pub struct StandIns<'a> {
+    command: &'a LinkCommand,
+    inputs: &'a Inputs,
+    folder: &'a Path,
+    /// By container, its stub or its archive of stubs.
+    stubs: Vec<PathBuf>,
+}
+
+impl<'a> StandIns<'a> {
+    /// `objects` has each module's stub.
+    pub fn write(
+        command: &'a LinkCommand,
+        inputs: &'a Inputs,
+        folder: &'a Path,
+        objects: &[Vec<u8>],
+    ) -> io::Result<Self> {
+        let mut stubs = Vec::new();
+        for (index, container) in inputs.containers.iter().enumerate() {
+            let mut own = objects[container.units.clone()].iter();
+            let mut next_stub = || own.next().expect("a stub for each module");
+            let Some(parts) = &container.members else {
+                stubs.push(folder.join(format!("{index}{STUB_SUFFIX}")));
+                std::fs::write(&stubs[index], next_stub())?;
+                continue;
+            };
+            let members = parts.iter().map(|part| match part {
+                Part::Native(member) => (file_name(&member.name).to_owned(), &member.bytes[..]),
+                Part::Bitcode(name) => (format!("{}{STUB_SUFFIX}", file_name(name)), &next_stub()[..]),
+            });
+            stubs.push(store_archive(&folder.join(format!("stubs-{index}")), container, members.collect())?);
+        }
+        Ok(Self { command, inputs, folder, stubs })
+    }
+
+    pub fn trial_job(&self, output: &Path, map: &Path, dependencies: &Path) -> Job {
+        let mut words = vec![self.command.program.clone()];
+        for argument in &self.command.arguments {
+            match argument.input.as_deref().and_then(|path| self.inputs.container(path)) {
+                Some(index) => words.push(self.stubs[index].clone().into()),
+                None if trial::OPTIONS_TO_OMIT.contains(&argument.option.as_str()) => {}
+                None => words.extend_from_slice(&argument.words),
+            }
+        }
+        words.extend(trial::FLAGS.map(OsString::from));
+        words.extend(["-o".into(), output.into(), "-Map".into(), map.into()]);
+        if self.command.has(&["dependency-file"]) {
+            words.extend(["--dependency-file".into(), dependencies.into()]);
+        }
+        Job(words)
+    }
+
+    /// `objects` go where the first module that is loaded was. Archives keep their native members.
+    pub fn final_job(&self, objects: &[PathBuf], loaded: &[usize]) -> io::Result<Job> {
+        let mut words = vec![self.command.program.clone()];
+        let mut place = None;
+        // Where `--start-lib` is, after which objects are as members of an archive.
+        let mut lazy_from = None;
+        for argument in &self.command.arguments {
+            match argument.option.as_str() {
+                "dependency-file" => continue,
+                "start-lib" => lazy_from = Some(words.len()),
+                "end-lib" => lazy_from = None,
+                _ => {}
+            }
+            let Some(index) = argument.input.as_deref().and_then(|path| self.inputs.container(path)) else {
+                words.extend_from_slice(&argument.words);
+                continue;
+            };
+            let container = &self.inputs.containers[index];
+            if place.is_none() && loaded.iter().any(|unit| container.units.contains(unit)) {
+                place = lazy_from.or(Some(words.len()));
+            }
+            let mut natives = Vec::new();
+            for part in container.members.iter().flatten() {
+                if let Part::Native(member) = part {
+                    natives.push((file_name(&member.name).to_owned(), &member.bytes[..]));
+                }
+            }
+            if !natives.is_empty() {
+                words.push(store_archive(&self.folder.join(format!("natives-{index}")), container, natives)?.into());
+            }
+        }
+        if let Some(place) = place {
+            words.splice(place..place, objects.iter().map(OsString::from));
+        }
+        Ok(Job(words))
+    }
+
+    /// What the trial link has said, with the user's files in place of the stubs. `spell` gives a path as it is written there.
+    pub fn with_own_names(&self, said: &[u8], spell: impl Fn(&Path) -> Vec<u8>) -> Vec<u8> {
+        let mut text = said.to_vec();
+        for (stub, container) in self.stubs.iter().zip(&self.inputs.containers) {
+            text = replace(&text, &spell(stub), &spell(&container.path));
+        }
+        replace(&text, STUB_SUFFIX.as_bytes(), b"")
+    }
+}
+
+/// The members of a thin archive have paths for names.
+fn file_name(member: &str) -> &str {
+    member.rsplit('/').next().unwrap_or(member)
+}
+
+/// It keeps its name, which `--exclude-libs` and linker scripts go by.
+fn store_archive(folder: &Path, container: &Container, members: Vec<(String, &[u8])>) -> io::Result<PathBuf> {
+    std::fs::create_dir_all(folder)?;
+    let path = folder.join(container.path.file_name().expect("it is a file"));
+    std::fs::write(&path, stub::write_archive(members)?).map(|()| path)
+}
+
+pub fn replace(text: &[u8], old: &[u8], new: &[u8]) -> Vec<u8> {
+    let (mut result, mut done) = (Vec::new(), 0);
+    for start in memchr::memmem::find_iter(text, old) {
+        result.extend([&text[done..start], new].concat());
+        done = start + old.len();
+    }
+    result.extend(&text[done..]);
+    result
+}
+
+pub fn plainly(path: &Path) -> Vec<u8> {
+    path.as_os_str().as_bytes().into()
+}
+
+/// As lld writes a path in a file of dependencies.
+pub fn for_make(path: &Path) -> Vec<u8> {
+    let escapes: [(&[u8], &[u8]); 3] = [(b" ", b"\\ "), (b"#", b"\\#"), (b"$", b"$$")];
+    escapes.into_iter().fold(plainly(path), |text, (old, new)| replace(&text, old, new))
+}

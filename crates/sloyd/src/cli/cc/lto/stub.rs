@@ -1,0 +1,179 @@
+//! Stubs: native objects with a module's symbol table and nothing else, and archives of them.
+//!
+//! All that a stub defines lies at one address, or at one more if it is thread-local. A local symbol there has the
+//! module's number, so the output of a link tells whose definition has prevailed.
+
+use std::io::{self, Cursor};
+
+use ar_archive_writer::{ArchiveKind, DEFAULT_OBJECT_READER, NewArchiveMember, write_archive_to_stream};
+use object::read::elf::ElfFile64;
+use object::write::{Object, Symbol, SymbolSection};
+use object::{
+    Architecture, BinaryFormat, Endianness, Object as _, ObjectSymbol, SectionKind, SymbolFlags, SymbolKind,
+    SymbolScope, elf,
+};
+use sloyd_codegen::{FileType, Output};
+use sloyd_ir::{Context, GlobalId, Linkage, Module, Visibility};
+use sloyd_transform::base_object;
+
+use crate::cli::assembler;
+
+/// The start of the names of those local symbols.
+pub const MARKER: &str = "sloyd.unit.";
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Definition {
+    None,
+    Here,
+    /// With its size.
+    Common(u64),
+}
+
+/// An entry of a symbol table that is not local.
+pub struct Entry {
+    pub name: Vec<u8>,
+    pub definition: Definition,
+    pub is_weak: bool,
+    pub visibility: Visibility,
+    pub kind: elf::SymbolType,
+}
+
+impl Entry {
+    pub fn reference(name: &[u8]) -> Self {
+        let (definition, visibility) = (Definition::None, Visibility::Default);
+        Self { name: name.into(), definition, is_weak: false, visibility, kind: elf::STT_NOTYPE }
+    }
+}
+
+/// The name that a global has in an object, unless it is local or LLVM's own.
+pub fn symbol_name(cx: &Context, id: GlobalId) -> Option<&[u8]> {
+    let name = cx.global_name(id);
+    if name.is_empty() || name.starts_with(b"llvm.") || cx.global(id).linkage.is_local() {
+        return None;
+    }
+    Some(name.strip_prefix(b"\x01").unwrap_or(name))
+}
+
+pub fn symbol_table(module: &Module) -> Result<Vec<Entry>, String> {
+    let cx = &module.cx;
+    let mut entries = symbols_of_assembly(&module.inline_asm)?;
+    let from_assembly = entries.len();
+    for &id in cx.globals() {
+        let Some(name) = symbol_name(cx, id) else { continue };
+        let global = cx.global(id);
+        let definition = match global.linkage {
+            Linkage::Common => Definition::Common(cx.alloc_size(global.value_type).map_or(1, |size| size.min.max(1))),
+            Linkage::AvailableExternally => Definition::None,
+            _ if global.is_declaration() => Definition::None,
+            _ => Definition::Here,
+        };
+        if let Some(twin) = entries[..from_assembly].iter_mut().find(|entry| entry.name == name) {
+            if definition == Definition::None {
+                continue;
+            }
+            twin.name.clear();
+        }
+        let kind = match global.thread_local {
+            Some(_) => elf::STT_TLS,
+            None if definition == Definition::None => elf::STT_NOTYPE,
+            None if global.value_type.is_function() => elf::STT_FUNC,
+            None => elf::STT_OBJECT,
+        };
+        // A stub has no groups, so what one would have made single is weak.
+        let is_weak = global.linkage.is_replaceable()
+            && !matches!(global.linkage, Linkage::Common | Linkage::AvailableExternally)
+            || cx.global(base_object(cx, id)).comdat.is_some();
+        entries.push(Entry { name: name.into(), definition, is_weak, visibility: global.visibility, kind });
+    }
+    entries.retain(|entry| !entry.name.is_empty());
+    Ok(entries)
+}
+
+fn symbols_of_assembly(text: &[u8]) -> Result<Vec<Entry>, String> {
+    if text.is_empty() {
+        return Ok(Vec::new());
+    }
+    // Alone, it would make references of what are versions of the module's definitions.
+    if memchr::memmem::find(text, b".symver").is_some() {
+        return Err("'.symver'".into());
+    }
+    let mut output = Output { file_type: FileType::Assembly, bytes: text.into(), warnings: Vec::new() };
+    assembler::make_object(&mut output).map_err(|_| "assembly that does not stand alone".to_owned())?;
+    symbols_of_object(&output.bytes)
+}
+
+pub fn symbols_of_object(bytes: &[u8]) -> Result<Vec<Entry>, String> {
+    let file = ElfFile64::<Endianness>::parse(bytes).map_err(|cause| cause.to_string())?;
+    let mut entries = Vec::new();
+    for symbol in file.symbols().filter(|symbol| symbol.is_global()) {
+        entries.push(Entry {
+            name: symbol.name_bytes().map_err(|cause| cause.to_string())?.into(),
+            definition: match () {
+                () if symbol.is_common() => Definition::Common(symbol.size()),
+                () if symbol.is_undefined() => Definition::None,
+                () => Definition::Here,
+            },
+            is_weak: symbol.is_weak(),
+            visibility: if symbol.scope() == SymbolScope::Linkage { Visibility::Hidden } else { Visibility::Default },
+            kind: if symbol.kind() == SymbolKind::Tls { elf::STT_TLS } else { elf::STT_NOTYPE },
+        });
+    }
+    Ok(entries)
+}
+
+/// `unit` is the module's number; without one there must be only references.
+pub fn write_object(unit: Option<usize>, entries: &[Entry]) -> Vec<u8> {
+    let mut object = Object::new(BinaryFormat::Elf, Architecture::X86_64, Endianness::Little);
+    object.add_section(Vec::new(), b".note.GNU-stack".into(), SectionKind::Other);
+    let symbol = |name: &[u8], section, scope, flags| Symbol {
+        name: name.into(),
+        // One byte in, so that nothing of another object can have the same address.
+        value: u64::from(section != SymbolSection::Undefined),
+        size: 0,
+        kind: SymbolKind::Data,
+        scope,
+        weak: false,
+        section,
+        flags,
+    };
+    let flags = |binding, kind, visibility| SymbolFlags::Elf {
+        st_info: elf::SymbolInfo::new(binding, kind),
+        st_other: elf::SymbolOther::from(visibility),
+    };
+    // Both are writable, so that no linker folds those of two stubs.
+    let places = [(".data", SectionKind::Data, elf::STT_OBJECT), (".tdata", SectionKind::Tls, elf::STT_TLS)];
+    let [data, thread_data] = places.map(|(name, section_kind, kind)| {
+        let Some(unit) = unit else { return SymbolSection::Undefined };
+        let id = object.add_section(Vec::new(), name.into(), section_kind);
+        object.append_section_data(id, &[0, 0], 1);
+        let (marker, section) = (format!("{MARKER}{unit}"), SymbolSection::Section(id));
+        let flags = flags(elf::STB_LOCAL, kind, elf::STV_DEFAULT);
+        object.add_symbol(symbol(marker.as_bytes(), section, SymbolScope::Compilation, flags));
+        section
+    });
+    for entry in entries {
+        let (section, size) = match entry.definition {
+            Definition::None => (SymbolSection::Undefined, 0),
+            Definition::Common(size) => (SymbolSection::Common, size),
+            Definition::Here if entry.kind == elf::STT_TLS => (thread_data, 0),
+            Definition::Here => (data, 0),
+        };
+        let visibility = match entry.visibility {
+            Visibility::Default => elf::STV_DEFAULT,
+            Visibility::Hidden => elf::STV_HIDDEN,
+            Visibility::Protected => elf::STV_PROTECTED,
+        };
+        let flags = flags(if entry.is_weak { elf::STB_WEAK } else { elf::STB_GLOBAL }, entry.kind, visibility);
+        object.add_symbol(Symbol { size, ..symbol(&entry.name, section, SymbolScope::Dynamic, flags) });
+    }
+    object.write().expect("it has no relocations, and only two small sections")
+}
+
+/// An archive, with an index, of objects and their names.
+pub fn write_archive(members: Vec<(String, &[u8])>) -> io::Result<Vec<u8>> {
+    let members: Vec<_> =
+        members.into_iter().map(|(name, bytes)| NewArchiveMember::new(bytes, &DEFAULT_OBJECT_READER, name)).collect();
+    let mut bytes = Cursor::new(Vec::new());
+    write_archive_to_stream(&mut bytes, &members, ArchiveKind::Gnu, false, None)?;
+    Ok(bytes.into_inner())
+}
