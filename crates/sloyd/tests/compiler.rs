@@ -156,7 +156,7 @@ fn instrumentation_is_never_lost() {
         ("--coverage", "__llvm_gcov_writeout"),
         ("-fprofile-generate", "__llvm_prf_cnts"),
         ("-finstrument-functions", "__cyg_profile_func_enter"),
-        ("-flto=thin", "BC\u{fffd}"),
+        ("-flto=thin -fsplit-lto-unit", "BC\u{fffd}"),
     ];
     for (flag, mark) in marks {
         let ran = project.shell(&format!("sloyd cc -O2 {flag} -c squares.c"));
@@ -244,11 +244,14 @@ fn generated_programs_keep_their_checksums() {
 #[test]
 fn an_interrupt_leaves_no_temporary_files_unless_it_is_ignored() {
     let project = Project::new();
-    project.write("clang", "#!/bin/sh\n[ \"$1\" != '-###' ] || kill -INT $PPID\nexec clang-22 \"$@\"");
+    project.write("clang", "#!/bin/sh\nkill -INT $PPID\nexec clang-22 \"$@\"");
     project.shell("chmod +x clang && mkdir scratch").ok();
-    for (disposition, expected) in [("default", "130\n"), ("ignore", "0\nsquares.o\n")] {
-        let build =
-            format!("TMPDIR=scratch SLOYD_CLANG=./clang env --{disposition}-signal=INT sloyd cc -O2 -c squares.c");
+    // With `-x`, the driver is first asked for its plan.
+    let cases = [("default", "-x c", "130\n"), ("default", "", "130\n"), ("ignore", "", "0\nsquares.o\n")];
+    for (disposition, flag, expected) in cases {
+        let build = format!(
+            "TMPDIR=scratch SLOYD_CLANG=./clang env --{disposition}-signal=INT sloyd cc -O2 -c {flag} squares.c"
+        );
         let ran = project.shell(&format!("{build}; echo $?; ls -A scratch; find squares.* -name '*.o'"));
         assert_eq!((ran.out.as_str(), ran.err.as_str()), (expected, ""));
     }
@@ -527,4 +530,27 @@ fn a_pragma_is_honoured_or_gets_a_warning() {
             .err
             .starts_with("sloyd: note: clang optimizes pragma.c itself")
     );
+}
+
+#[test]
+fn a_plain_compilation_starts_clang_once_and_gives_the_same() {
+    let project = Project::new();
+    project.write("clang", "#!/bin/sh\necho >> starts\nexec clang-22 \"$@\"\n");
+    project.write("warns.c", "#include \"size.h\"\nint f(void) { int idle; return SIZE; }\n");
+    project.shell("chmod +x clang && mkdir 'a b'").ok();
+    for flags in
+        ["-O2 -g -Wall -MMD -MP", "-O0 -MD -MT other -fexpensive-optimizations", "-Os -flto -MD -MF 'a b/x.y.d'"]
+    {
+        // A response file takes the long way, on which the driver is first asked for its plan.
+        let build = |more: &str| {
+            let compile =
+                format!("SLOYD_CODEGEN=sloyd SLOYD_CLANG=./clang sloyd cc {flags} {more} -c warns.c -o 'a b/x.y.o'");
+            let ran = project.shell(&format!("rm -f starts 'a b'/*; : > none; {compile} && cksum 'a b'/*"));
+            assert!(ran.status == Some(0) && ran.out.lines().count() == 2, "{ran:?}");
+            (ran.out, ran.err)
+        };
+        let usual = build("@none");
+        assert_eq!(build(""), usual, "{flags}");
+        assert_eq!(project.read("starts"), "\n", "{flags}");
+    }
 }

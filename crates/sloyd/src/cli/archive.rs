@@ -19,7 +19,7 @@ pub fn is_archive(bytes: &[u8]) -> bool {
 }
 
 /// The members that `is_wanted` picks by their contents. Those of a thin archive are files, found from its `path`.
-pub fn members(path: &Path, bytes: &[u8], is_wanted: impl Fn(&[u8]) -> bool) -> Result<Vec<Member>, String> {
+pub fn members(path: &Path, bytes: &[u8], mut is_wanted: impl FnMut(&[u8]) -> bool) -> Result<Vec<Member>, String> {
     let broken = |cause: object::Error| format!("{} is a damaged archive: {cause}", path.display());
     let mut members = Vec::new();
     for member in ArchiveFile::parse(bytes).map_err(broken)?.members() {

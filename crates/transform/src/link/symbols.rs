@@ -308,6 +308,8 @@ impl Resolver<'_> {
                 };
                 Ok(size(new) > size(old))
             }
+            // They are equivalent, and `llvm-link` takes the last.
+            (Strength::AvailableExternally, Strength::AvailableExternally) => Ok(true),
             (old, new) => Ok(new > old),
         }
     }

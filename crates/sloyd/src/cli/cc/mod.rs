@@ -188,12 +188,18 @@ impl Generated {
     }
 }
 
-/// Writes the bitcode that `-flto` has for an object, unless the module needs lowering that only LLVM has.
-fn write_for_link(middle: &MiddleEnd<'_>, messages: &mut Vec<u8>) -> Result<bool, Error> {
-    let Some(optimized) = middle.optimize()? else { return Ok(false) };
+/// Writes the bitcode that `-flto` has for an object. None if the module needs lowering that only LLVM has.
+fn write_for_link(middle: &MiddleEnd<'_>, messages: &mut Vec<u8>) -> Result<Option<Attempt>, Error> {
+    let Some(optimized) = middle.optimize()? else { return Ok(None) };
+    // Only with clang's summary does LLVM keep the module apart from the others, so that no name of it changes.
+    let is_thin = middle.job.flags().any(|word| word == "-flto=thin");
+    if is_thin && !lto::assembly::pinned_locals(&optimized.module).is_empty() && middle.job.is_repeatable() {
+        return Ok(Some(Attempt::Abandoned("assembly that names its static symbols")));
+    }
     messages.extend(optimized.remarks);
     let path = middle.job.value_of("-o").expect("it has a level");
-    output::write_module(Path::new(path), &optimized.module, Format::Bitcode).map(|()| true)
+    output::write_module(Path::new(path), &optimized.module, Format::Bitcode)?;
+    Ok(Some(Attempt::Finished(ExitStatus::default())))
 }
 
 impl Build<'_> {
@@ -276,8 +282,11 @@ impl Build<'_> {
                 }
             }
         }
-        if job.is_for_lto() && job.writes_bitcode() && self.on_spare_cores(|| write_for_link(&middle, messages))? {
-            return Ok(Attempt::Finished(ExitStatus::default()));
+        if job.is_for_lto()
+            && job.writes_bitcode()
+            && let Some(attempt) = self.on_spare_cores(|| write_for_link(&middle, messages))?
+        {
+            return Ok(attempt);
         }
         self.with_llvm(&middle, &said, messages)
     }

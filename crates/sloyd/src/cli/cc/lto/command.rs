@@ -172,6 +172,17 @@ impl LinkCommand {
         }
     }
 
+    /// Makes the linker look for these symbols, and says whether any is new to it.
+    pub fn require(&mut self, names: &[OsString]) -> bool {
+        let before = self.arguments.len();
+        for name in names {
+            if !self.values_of(&["undefined"]).any(|known| known == name) {
+                self.arguments.push(Argument::read("--undefined".into(), &mut [name.clone()].into_iter()));
+            }
+        }
+        self.arguments.len() > before
+    }
+
     pub fn values_of(&self, options: &[&str]) -> impl Iterator<Item = &OsStr> {
         let given = self.arguments.iter().filter(|argument| options.contains(&argument.option.as_str()));
         given.map(|argument| argument.value.as_os_str())

@@ -8,13 +8,13 @@ use super::inputs::EMBEDDED_BITCODE;
 const LEVELS: &str = "sloyd.levels";
 
 /// They describe the summary that comes with LLVM's bitcode, and differ between thin and full.
-const FLAGS_OF_SUMMARIES: [&[u8]; 3] = [b"ThinLTO", b"EnableSplitLTOUnit", b"UnifiedLTO"];
+pub const FLAGS_OF_SUMMARIES: &[&str] = &["ThinLTO", "EnableSplitLTOUnit", "UnifiedLTO"];
 
-pub fn drop_llvm_flags(cx: &mut Context) {
+pub fn drop_flags(cx: &mut Context, keys: &[&str]) {
     let mut named = std::mem::take(&mut cx.named_metadata);
     for (_, flags) in named.iter_mut().filter(|(name, _)| cx.bytes(*name) == b"llvm.module.flags") {
         let key = |flag: Md| cx.md_string(*cx.md_fields(flag).get(1)?);
-        flags.retain(|&flag| !key(flag).is_some_and(|key| FLAGS_OF_SUMMARIES.contains(&key)));
+        flags.retain(|&flag| !keys.iter().any(|dropped| key(flag) == Some(dropped.as_bytes())));
     }
     cx.named_metadata = named;
 }

@@ -6,6 +6,7 @@
 //!
 //! Until that link has succeeded, nothing is written but temporary files. So at any step LLVM can still take over.
 
+pub mod assembly;
 mod command;
 mod inputs;
 pub mod marks;
@@ -15,7 +16,9 @@ mod stub;
 mod trial;
 
 use std::ffi::OsString;
+use std::fs::File;
 use std::io::{self, Write};
+use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus, Stdio};
 
@@ -54,26 +57,43 @@ pub(super) fn run(build: &Build<'_>, job: &Job) -> Result<ExitStatus, Error> {
     if !command::takes_bitcode(job) {
         return build.execute(job);
     }
-    let command = LinkCommand::parse(job);
+    let mut command = LinkCommand::parse(job);
     let inputs = Inputs::find(&command);
     if inputs.units.is_empty() {
         return build.execute(job);
     }
-    let link = Link { build, command: &command, inputs: &inputs };
-    match build.on_spare_cores(|| Ok(link.run()))? {
-        Ok((status, messages)) => {
-            _ = io::stderr().write_all(&messages);
-            Ok(status)
-        }
-        Err(reason) => {
-            give_notice(job, &reason);
-            build.execute(job)
-        }
+    loop {
+        let link = Link { build, command: &command, inputs: &inputs };
+        let reason = match build.on_spare_cores(|| Ok(link.run()))? {
+            Ok((status, messages)) => {
+                _ = io::stderr().write_all(&messages);
+                return Ok(status);
+            }
+            Err(Stop::NeedsLlvm(reason)) => reason,
+            Err(Stop::LateReferences(names)) if command.require(&names) => continue,
+            Err(Stop::LateReferences(names)) => format!("a late reference to '{}'", names[0].display()),
+        };
+        give_notice(job, &reason);
+        return build.execute(job);
     }
 }
 
-/// A result whose error is the reason to leave the link to LLVM.
-type Attempt<T> = Result<T, String>;
+/// Why an attempt at the link has been given up.
+enum Stop {
+    /// For this reason.
+    NeedsLlvm(String),
+    /// The optimizer or the code generator has made calls of functions that are only in modules that were not loaded,
+    /// or that have been made local.
+    LateReferences(Vec<OsString>),
+}
+
+impl<T: Into<String>> From<T> for Stop {
+    fn from(reason: T) -> Self {
+        Self::NeedsLlvm(reason.into())
+    }
+}
+
+type Attempt<T> = Result<T, Stop>;
 
 fn no_room(_: io::Error) -> String {
     NO_ROOM.into()
@@ -97,7 +117,7 @@ impl Link<'_> {
     /// Gives the linker's status, and what there is to say.
     fn run(&self) -> Attempt<(ExitStatus, Vec<u8>)> {
         if let Some(obstacle) = &self.command.obstacle {
-            return Err(obstacle.clone());
+            return Err(obstacle.into());
         }
         if self.command.value_of(&["m"]).is_none_or(|emulation| emulation != "elf_x86_64") {
             return Err("its target".into());
@@ -108,24 +128,24 @@ impl Link<'_> {
             let table = program::obstacle(module).map_or_else(|| stub::symbol_table(module), Err);
             table.map_err(|what| format!("{what} in {}", unit.name))
         });
-        let tables: Vec<Vec<Entry>> = tables.into_iter().collect::<Attempt<_>>()?;
+        let tables: Vec<Vec<Entry>> = tables.into_iter().collect::<Result<_, _>>()?;
         let stubs =
             map_tasks(tables.iter().enumerate().collect(), |(unit, table)| stub::write_object(Some(unit), table));
         let stand_ins =
             StandIns::write(self.command, self.inputs, self.build.scratch.path(), &stubs).map_err(no_room)?;
 
-        let [image, map, dependencies] = ["trial", "trial.map", "trial.d"].map(|name| self.file(name));
-        let (status, said) = self.try_link(&stand_ins.trial_job(&image, &map, &dependencies))?;
+        let [image, trace, dependencies] = ["trial", "trial.txt", "trial.d"].map(|name| self.file(name));
+        let (status, said) = self.try_link(&stand_ins.trial_job(&image, &dependencies), &trace)?;
         if !status.success() {
             let said = stand_ins.with_own_names(&said, stand_ins::plainly);
             let has = |part: &str| memchr::memmem::find(&said, part.as_bytes()).is_some();
             if has("multiple definition of") || has("duplicate symbol") {
                 return Ok((status, said));
             }
-            return Err(failure_of_linker(&said));
+            return Err(failure_of_linker(&said).into());
         }
-        let (image_bytes, map) = (input::contents(&image).map_err(no_room)?, input::contents(&map).map_err(no_room)?);
-        let trial = Trial::read(&image_bytes, &map).ok_or("a linker that gives no symbols or no cross references")?;
+        let image_bytes = input::contents(&image).map_err(|_| "a linker that writes nothing")?;
+        let trial = Trial::read(&image_bytes, &std::fs::read(trace).map_err(no_room)?, &said)?;
 
         let mut messages = Vec::new();
         let objects = self.make_objects(modules, &tables, &trial, &mut messages)?;
@@ -133,7 +153,7 @@ impl Link<'_> {
         let (status, said) = self.build.execute_with(&job, Stdio::piped).map_err(this)?;
         // LLVM may do better, or else name the user's file in the message.
         if status.code().is_some_and(|code| code != 0) {
-            return Err(failure_of_linker(&said));
+            return Err(failure_of_linker(&said).into());
         }
         if let Some(path) = self.command.value_of(&["dependency-file"]) {
             // The real link has read only temporary files in place of the user's.
@@ -147,11 +167,16 @@ impl Link<'_> {
         Ok((status, messages))
     }
 
-    fn try_link(&self, job: &Job) -> Attempt<(ExitStatus, Vec<u8>)> {
-        // Its messages and its map are read here, so they must not be translated.
-        let prepare =
-            |command: &mut Command| _ = command.env("LC_ALL", "C").stdout(Stdio::null()).stderr(Stdio::piped());
-        self.build.start(job, prepare).map_err(this)
+    fn try_link(&self, job: &Job, trace: &Path) -> Attempt<(ExitStatus, Vec<u8>)> {
+        let trace = File::create(trace).map_err(no_room)?;
+        // Its messages are read here, so they must not be translated.
+        let prepare = |command: &mut Command| {
+            command
+                .env("LC_ALL", "C")
+                .stdout(trace.try_clone().map_or(Stdio::null(), Stdio::from))
+                .stderr(Stdio::piped());
+        };
+        Ok(self.build.start(job, prepare).map_err(this)?)
     }
 
     /// The objects that stand for all the modules that are loaded.
@@ -190,15 +215,19 @@ impl Link<'_> {
         self.generate(module, &level, &object, messages)?;
 
         let mut still_wanted = FxHashSet::default();
+        let mut late = Vec::new();
         for entry in stub::symbols_of_object(&input::contents(&object).map_err(no_room)?)? {
             let name = &entry.name[..];
             if entry.definition != Definition::None {
                 continue;
             }
             if internalized.contains(name) || left_out.contains(name) && !known.contains(name) {
-                return Err(format!("a late reference to '{}'", String::from_utf8_lossy(name)));
+                late.push(OsString::from_vec(entry.name.clone()));
             }
             still_wanted.insert(entry.name);
+        }
+        if !late.is_empty() {
+            return Err(Stop::LateReferences(late));
         }
         // A member of an archive may have constructors, so it stays in the link even if its last use has gone.
         references.retain(|entry| still_wanted.insert(entry.name.clone()));
@@ -239,7 +268,7 @@ impl Link<'_> {
             // The process is about to end, and freeing a large module takes as long as writing it.
             std::mem::forget(module);
             match outcome {
-                Ok(bytes) => return std::fs::write(object, bytes).map_err(no_room),
+                Ok(bytes) => return Ok(std::fs::write(object, bytes).map_err(no_room)?),
                 Err(reason) => {
                     let file = self.command.output().display();
                     messages.extend(

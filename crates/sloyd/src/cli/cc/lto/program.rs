@@ -6,6 +6,7 @@ use sloyd_pipeline::{Pipeline, RunOptions, Settings};
 use sloyd_target::LibFunc;
 use sloyd_transform::{LinkInput, base_object, internalize, link_modules};
 
+use super::assembly::{pinned_locals, words_in};
 use super::command::LinkCommand;
 use super::inputs::Inputs;
 use super::marks;
@@ -52,9 +53,19 @@ pub fn build(
     trial: &Trial<'_>,
     modules: Vec<(usize, Module)>,
 ) -> Result<Program, String> {
+    for (unit, module) in &modules {
+        for name in pinned_locals(module) {
+            if modules.iter().any(|(other, module)| other != unit && module.cx.find_global(name).is_some()) {
+                let (name, file) = (String::from_utf8_lossy(name), &inputs.units[*unit].name);
+                return Err(format!("assembly in {file} that names '{name}', which another file has too"));
+            }
+        }
+    }
     let mut linked_inputs = Vec::new();
     for (unit, mut module) in modules {
-        marks::drop_llvm_flags(&mut module.cx);
+        marks::drop_flags(&mut module.cx, marks::FLAGS_OF_SUMMARIES);
+        // Files may differ in it under LLVM's thin LTO, and only calls of `wcslen` are the better for it.
+        marks::drop_flags(&mut module.cx, &["wchar_size"]);
         let preempted =
             module.cx.globals().iter().copied().filter(|&id| is_preempted(&module.cx, id, unit, trial)).collect();
         linked_inputs.push(LinkInput { preempted, ..LinkInput::new(&inputs.units[unit].name, module) });
@@ -163,10 +174,4 @@ fn hide(module: &mut Module, command: &LinkCommand, inputs: &Inputs, trial: &Tri
 fn read_script(command: &LinkCommand, name: &std::ffi::OsStr) -> Option<Vec<u8>> {
     let folders = command.values_of(&["L", "library-path"]).map(std::path::Path::new);
     [".".as_ref()].into_iter().chain(folders).find_map(|folder| std::fs::read(folder.join(name)).ok())
-}
-
-/// All that may be the name of a symbol in a script, an option or assembly.
-fn words_in(text: &[u8]) -> impl Iterator<Item = &[u8]> {
-    let is_plain = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'_' || !byte.is_ascii();
-    text.split(move |byte| !is_plain(byte) && !b".$".contains(byte)).chain(text.split(move |byte| !is_plain(byte)))
 }

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use super::command::LinkCommand;
 use super::inputs::{Container, Inputs, Part};
 use super::stub;
-use super::trial::{self, STUB_SUFFIX};
+use super::trial;
 use crate::cli::cc::plan::Job;
 
 pub struct StandIns<'a> {
@@ -32,20 +32,20 @@ impl<'a> StandIns<'a> {
             let mut own = objects[container.units.clone()].iter();
             let mut next_stub = || own.next().expect("a stub for each module");
             let Some(parts) = &container.members else {
-                stubs.push(folder.join(format!("{index}{STUB_SUFFIX}")));
+                stubs.push(folder.join(format!("{index}.stub")));
                 std::fs::write(&stubs[index], next_stub())?;
                 continue;
             };
             let members = parts.iter().map(|part| match part {
                 Part::Native(member) => (file_name(&member.name).to_owned(), &member.bytes[..]),
-                Part::Bitcode(name) => (format!("{}{STUB_SUFFIX}", file_name(name)), &next_stub()[..]),
+                Part::Bitcode(name) => (file_name(name).to_owned(), &next_stub()[..]),
             });
             stubs.push(store_archive(&folder.join(format!("stubs-{index}")), container, members.collect())?);
         }
         Ok(Self { command, inputs, folder, stubs })
     }
 
-    pub fn trial_job(&self, output: &Path, map: &Path, dependencies: &Path) -> Job {
+    pub fn trial_job(&self, output: &Path, dependencies: &Path) -> Job {
         let mut words = vec![self.command.program.clone()];
         for argument in &self.command.arguments {
             match argument.input.as_deref().and_then(|path| self.inputs.container(path)) {
@@ -55,7 +55,7 @@ impl<'a> StandIns<'a> {
             }
         }
         words.extend(trial::FLAGS.map(OsString::from));
-        words.extend(["-o".into(), output.into(), "-Map".into(), map.into()]);
+        words.extend(["-o".into(), output.into()]);
         if self.command.has(&["dependency-file"]) {
             words.extend(["--dependency-file".into(), dependencies.into()]);
         }
@@ -105,7 +105,7 @@ impl<'a> StandIns<'a> {
         for (stub, container) in self.stubs.iter().zip(&self.inputs.containers) {
             text = replace(&text, &spell(stub), &spell(&container.path));
         }
-        replace(&text, STUB_SUFFIX.as_bytes(), b"")
+        text
     }
 }
 

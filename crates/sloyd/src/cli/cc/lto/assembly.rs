@@ -1,0 +1,31 @@
+//! Assembly refers to symbols by their names, which a link of modules may change.
+
+use rustc_hash::FxHashSet;
+use sloyd_ir::Module;
+
+/// All that may be the name of a symbol in assembly, a script or an option.
+pub fn words_in(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let is_plain = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'_' || !byte.is_ascii();
+    text.split(move |byte| !is_plain(byte) && !b".$".contains(byte)).chain(text.split(move |byte| !is_plain(byte)))
+}
+
+/// The local globals that are marked as used and that the module's assembly names. They must keep their names.
+pub fn pinned_locals(module: &Module) -> Vec<&[u8]> {
+    let cx = &module.cx;
+    let lists = ["llvm.used", "llvm.compiler.used"].into_iter().filter_map(|name| cx.find_global(name));
+    let used = lists.flat_map(|list| cx.global(list).operands()).flat_map(|list| cx.globals_in(list));
+    let mut names: Vec<&[u8]> =
+        used.filter(|&id| cx.global(id).linkage.is_local()).map(|id| cx.global_name(id)).collect();
+    if names.is_empty() {
+        return names;
+    }
+    let mut words: FxHashSet<&[u8]> = words_in(&module.inline_asm).collect();
+    for function in module.functions() {
+        let callees = function.all_insts().filter_map(|inst| function.operands(inst).last()?.as_const());
+        for assembly in callees.filter_map(|callee| cx.as_inline_asm(callee)) {
+            words.extend(words_in(cx.bytes(assembly.text)));
+        }
+    }
+    names.retain(|name| words.contains(name));
+    names
+}
