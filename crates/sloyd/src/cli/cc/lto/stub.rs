@@ -12,9 +12,10 @@ use object::{
     Architecture, BinaryFormat, Endianness, Object as _, ObjectSymbol, SectionKind, SymbolFlags, SymbolKind,
     SymbolScope, elf,
 };
-use sloyd_codegen::{FileType, Output};
+use sloyd_codegen::{FileType, Options, compile_module};
 use sloyd_ir::{Context, GlobalId, Linkage, Module, Visibility};
 use sloyd_transform::base_object;
+use sloyd_x86::X86;
 
 use crate::cli::assembler;
 
@@ -97,7 +98,9 @@ fn symbols_of_assembly(text: &[u8]) -> Result<Vec<Entry>, String> {
     if memchr::memmem::find(text, b".symver").is_some() {
         return Err("'.symver'".into());
     }
-    let mut output = Output { file_type: FileType::Assembly, bytes: text.into(), warnings: Vec::new() };
+    let mut alone = Module::default();
+    alone.inline_asm = text.into();
+    let mut output = compile_module(&mut alone, &X86, &Options::default(), FileType::Object)?;
     assembler::make_object(&mut output).map_err(|_| "assembly that does not stand alone".to_owned())?;
     symbols_of_object(&output.bytes)
 }
