@@ -14,6 +14,11 @@ pub struct Member {
     pub bytes: Bytes,
 }
 
+/// The members of a thin archive have paths for names.
+pub fn file_name(member: &str) -> &str {
+    member.rsplit('/').next().unwrap_or(member)
+}
+
 pub fn is_archive(bytes: &[u8]) -> bool {
     bytes.starts_with(&MAGIC) || bytes.starts_with(&THIN_MAGIC)
 }

@@ -165,6 +165,21 @@ fn a_native_member_stays_when_its_last_use_goes() {
 }
 
 #[test]
+fn a_native_member_stays_when_bitcode_overrides_what_it_was_loaded_for() {
+    let weak = "int puts(const char *); __attribute__((weak)) int twice(int x) { return 0; }
+        __attribute__((constructor)) static void start(void) { puts(\"here\"); }";
+    let folder = project(&[("weak.c", weak)]);
+    folder.quietly("clang-22 -c weak.c && ar rcs libweak.a weak.o && ar rcsT libthin.a weak.o");
+    folder.quietly("sloyd cc -O2 -flto -c main.c twice.c");
+    for linker in ["bfd", "gold", "lld-22"] {
+        for library in ["libweak.a", "-L. -lthin", "-Wl,--whole-archive libweak.a -Wl,--no-whole-archive"] {
+            let line = format!("sloyd cc -flto -fuse-ld={linker} main.o {library} twice.o && ./a.out");
+            assert_eq!(folder.quietly(&line), "here\n42\n", "{line}");
+        }
+    }
+}
+
+#[test]
 fn inline_functions_and_their_data_stay_single() {
     let header = r#"extern "C" int printf(const char *, ...);
         struct Error { int code; virtual ~Error() {} };

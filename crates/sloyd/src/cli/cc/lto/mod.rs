@@ -10,6 +10,7 @@ pub mod assembly;
 mod command;
 mod inputs;
 pub mod marks;
+mod natives;
 mod program;
 mod stand_ins;
 mod stub;
@@ -145,11 +146,11 @@ impl Link<'_> {
             return Err(failure_of_linker(&said).into());
         }
         let image_bytes = input::contents(&image).map_err(|_| "a linker that writes nothing")?;
-        let trial = Trial::read(&image_bytes, &std::fs::read(trace).map_err(no_room)?, &said)?;
+        let trial = Trial::read(&image_bytes, &std::fs::read(trace).map_err(no_room)?, &said, &tables)?;
 
         let mut messages = Vec::new();
         let objects = self.make_objects(modules, &tables, &trial, &mut messages)?;
-        let job = stand_ins.final_job(&objects, &trial.loaded).map_err(no_room)?;
+        let job = stand_ins.final_job(&objects, &trial)?;
         let (status, said) = self.build.execute_with(&job, Stdio::piped).map_err(this)?;
         // LLVM may do better, or else name the user's file in the message.
         if status.code().is_some_and(|code| code != 0) {

@@ -6,9 +6,12 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use super::command::LinkCommand;
-use super::inputs::{Container, Inputs, Part};
+use super::inputs::{Inputs, Part};
+use super::natives::Forced;
+use super::no_room;
 use super::stub;
-use super::trial;
+use super::trial::{self, Trial};
+use crate::cli::archive::{Member, file_name};
 use crate::cli::cc::plan::Job;
 
 pub struct StandIns<'a> {
@@ -37,10 +40,10 @@ impl<'a> StandIns<'a> {
                 continue;
             };
             let members = parts.iter().map(|part| match part {
-                Part::Native(member) => (file_name(&member.name).to_owned(), &member.bytes[..]),
+                Part::Native(member) => named(member),
                 Part::Bitcode(name) => (file_name(name).to_owned(), &next_stub()[..]),
             });
-            stubs.push(store_archive(&folder.join(format!("stubs-{index}")), container, members.collect())?);
+            stubs.push(store_archive(&folder.join(format!("stubs-{index}")), &container.path, members.collect())?);
         }
         Ok(Self { command, inputs, folder, stubs })
     }
@@ -62,36 +65,68 @@ impl<'a> StandIns<'a> {
         Job(words)
     }
 
-    /// `objects` go where the first module that is loaded was. Archives keep their native members.
-    pub fn final_job(&self, objects: &[PathBuf], loaded: &[usize]) -> io::Result<Job> {
+    /// `objects` go where the first module that is loaded was. Archives keep their native members. An error is the reason
+    /// to go to LLVM.
+    pub fn final_job(&self, objects: &[PathBuf], trial: &Trial<'_>) -> Result<Job, String> {
         let mut words = vec![self.command.program.clone()];
+        let mut forced: Vec<&Forced> = trial.natives.forced.iter().collect();
         let mut place = None;
         // Where `--start-lib` is, after which objects are as members of an archive.
         let mut lazy_from = None;
+        let (mut is_whole, mut pushed) = (false, Vec::new());
         for argument in &self.command.arguments {
             match argument.option.as_str() {
                 "dependency-file" => continue,
                 "start-lib" => lazy_from = Some(words.len()),
                 "end-lib" => lazy_from = None,
+                "whole-archive" | "no-whole-archive" => is_whole = argument.option == "whole-archive",
+                "push-state" => pushed.push(is_whole),
+                "pop-state" => is_whole = pushed.pop().unwrap_or(is_whole),
                 _ => {}
             }
-            let Some(index) = argument.input.as_deref().and_then(|path| self.inputs.container(path)) else {
+            let Some(path) = argument.input.as_deref() else {
                 words.extend_from_slice(&argument.words);
                 continue;
             };
-            let container = &self.inputs.containers[index];
-            if place.is_none() && loaded.iter().any(|unit| container.units.contains(unit)) {
+            let index = self.inputs.container(path);
+            let container = index.map(|index| &self.inputs.containers[index]);
+            if place.is_none()
+                && container.is_some_and(|found| trial.loaded.iter().any(|unit| found.units.contains(unit)))
+            {
                 place = lazy_from.or(Some(words.len()));
             }
+            let in_trial = index.map_or(path, |index| &self.stubs[index]);
+            if let Some(position) = forced.iter().position(|forced| is_same_file(&forced.archive, in_trial)) {
+                let members = forced.remove(position).members.iter().map(named).collect();
+                if !is_whole {
+                    let folder = self.folder.join(format!("forced-{}", forced.len()));
+                    let archive = store_archive(&folder, path, members).map_err(no_room)?;
+                    words.extend(["--whole-archive".into(), archive.into(), "--no-whole-archive".into()]);
+                }
+            }
+            let Some((index, container)) = index.zip(container) else {
+                words.extend_from_slice(&argument.words);
+                continue;
+            };
             let mut natives = Vec::new();
             for part in container.members.iter().flatten() {
                 if let Part::Native(member) = part {
-                    natives.push((file_name(&member.name).to_owned(), &member.bytes[..]));
+                    natives.push(named(member));
                 }
             }
             if !natives.is_empty() {
-                words.push(store_archive(&self.folder.join(format!("natives-{index}")), container, natives)?.into());
+                words.push(
+                    store_archive(&self.folder.join(format!("natives-{index}")), path, natives)
+                        .map_err(no_room)?
+                        .into(),
+                );
             }
+        }
+        if let Some(unplaced) = forced.first() {
+            return Err(format!(
+                "{}, which defines what bitcode does, and which its command does not name",
+                unplaced.archive.display()
+            ));
         }
         if let Some(place) = place {
             words.splice(place..place, objects.iter().map(OsString::from));
@@ -109,15 +144,18 @@ impl<'a> StandIns<'a> {
     }
 }
 
-/// The members of a thin archive have paths for names.
-fn file_name(member: &str) -> &str {
-    member.rsplit('/').next().unwrap_or(member)
+fn named(member: &Member) -> (String, &[u8]) {
+    (file_name(&member.name).into(), &member.bytes)
+}
+
+fn is_same_file(left: &Path, right: &Path) -> bool {
+    left.file_name() == right.file_name() && left.canonicalize().ok() == right.canonicalize().ok()
 }
 
 /// It keeps its name, which `--exclude-libs` and linker scripts go by.
-fn store_archive(folder: &Path, container: &Container, members: Vec<(String, &[u8])>) -> io::Result<PathBuf> {
+fn store_archive(folder: &Path, original: &Path, members: Vec<(String, &[u8])>) -> io::Result<PathBuf> {
     std::fs::create_dir_all(folder)?;
-    let path = folder.join(container.path.file_name().expect("it is a file"));
+    let path = folder.join(original.file_name().expect("it is a file"));
     std::fs::write(&path, stub::write_archive(members)?).map(|()| path)
 }
 
