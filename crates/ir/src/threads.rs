@@ -63,12 +63,15 @@ impl Iterator for Jobs<'_> {
     }
 }
 
-/// Calls `work` once on each thread, so that it can keep scratch space from job to job, and gives what each call gave.
-/// Unless `parallel`, only this thread works and no other starts.
+/// Calls `work` once for each thread, so that it can keep scratch space from job to job, and gives what each call gave.
+/// A thread that is busy, or has not started, is not waited for. Unless `parallel`, only this one works.
 pub fn share_jobs<T: Send>(count: usize, parallel: bool, work: impl Fn(Jobs<'_>) -> T + Sync) -> Vec<T> {
     let next = AtomicUsize::new(0);
     let work = || work(Jobs { next: &next, count });
-    if parallel && count > 1 { rayon::broadcast(|_| work()) } else { vec![work()] }
+    if !parallel || count <= 1 {
+        return vec![work()];
+    }
+    (0..rayon::current_num_threads().min(count)).into_par_iter().with_max_len(1).map(|_| work()).collect()
 }
 
 /// Both results, from two threads if `parallel`.
