@@ -182,6 +182,15 @@ impl Drop for JobSlots {
     }
 }
 
+/// Takes a job slot if one is free, and keeps it until [`before_exit`].
+pub fn take_job_slot(jobserver: &jobserver::Client) -> io::Result<bool> {
+    watch_signals()?;
+    let mut slots = lock(&JOB_SLOTS);
+    let Some(slot) = jobserver.try_acquire()? else { return Ok(false) };
+    slots.push(slot);
+    Ok(true)
+}
+
 /// Runs a program that ends when this one does. Also gives its standard error, if the command pipes that.
 pub fn run_child(command: &mut Command) -> io::Result<(ExitStatus, Vec<u8>)> {
     watch_signals()?;

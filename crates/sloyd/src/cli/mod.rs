@@ -2,6 +2,7 @@
 
 mod archive;
 mod assembler;
+mod cargo;
 mod cc;
 mod check;
 mod cleanup;
@@ -63,6 +64,8 @@ enum Command {
     /// The same for C++
     #[command(name = "c++")]
     Cxx,
+    /// Build Rust as cargo does, with Sloyd in place of LLVM; all arguments are cargo's
+    Cargo,
     Check(check::Arguments),
     Rules(rules::Arguments),
     Frames(frames::Arguments),
@@ -82,7 +85,11 @@ pub fn main(mut words: Vec<OsString>) -> ExitCode {
     let command = words.get(1).and_then(|name| grammar.find_subcommand(name)).map(clap::Command::get_name);
     let on_error = status::of_error(command);
     crate::allocator::set_exhausted_status(on_error);
+    if let Some(outcome) = cargo::take_part(&words, command.is_some()) {
+        return outcome.unwrap_or_else(|error| error.show(status::FAILED));
+    }
     let outcome = match command {
+        Some("cargo") => cargo::run("cargo".as_ref(), &words[2..]),
         Some("cc") => cc::run(cc::Language::C, &words[2..]),
         Some("c++") => cc::run(cc::Language::Cxx, &words[2..]),
         _ => {
@@ -112,7 +119,7 @@ fn run(command: Command) -> Result<ExitCode, Error> {
             clap_complete::generate(shell, &mut Arguments::command(), "sloyd", &mut script);
             print(script).map(|()| ExitCode::SUCCESS)
         }
-        Command::Cc | Command::Cxx => unreachable!("their arguments are not ours to parse"),
+        Command::Cc | Command::Cxx | Command::Cargo => unreachable!("their arguments are not ours to parse"),
     }
 }
 

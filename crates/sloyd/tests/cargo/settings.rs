@@ -1,0 +1,107 @@
+//! Profiles, flags, wrappers, and the ways to switch Sloyd on.
+
+use super::{Project, compiled};
+
+#[test]
+fn the_level_and_the_processor_are_honoured() {
+    let project = Project::with_library("");
+    project.library(
+        "part",
+        "",
+        "#[inline(never)] pub fn answer(x: usize) -> u32 { x.count_ones() + (1..=8).sum::<u32>() }",
+    );
+    let code = |settings: &str| {
+        let build = format!("rm -rf target; {settings} sloyd cargo build -q --release -p part");
+        project.quietly(&format!("{build} && objdump -d target/release/libpart.rlib"))
+    };
+    let plain = code("");
+    assert!(!plain.contains("call") && !plain.contains("popcnt"), "{plain}");
+    assert!(code("CARGO_PROFILE_RELEASE_OPT_LEVEL=0").contains("call"));
+    assert!(!code("CARGO_PROFILE_RELEASE_OPT_LEVEL=s").is_empty());
+    assert!(code("RUSTFLAGS=-Ctarget-cpu=x86-64-v2").contains("popcnt"));
+    assert!(code("RUSTFLAGS='-C target-feature=+popcnt'").contains("popcnt"));
+}
+
+#[test]
+fn lto_inlines_across_crates() {
+    let project = Project::with_library("");
+    let terms: String = (1..40).map(|n| format!("+ std::hint::black_box({n})")).collect();
+    let library = format!(
+        "/// ```\n/// assert_eq!(part::answer(1), 781);\n/// ```
+        pub fn answer(one: usize) -> usize {{ if one == 9 {{ panic!(\"nine\") }} one {terms} }}"
+    );
+    project.library("part", "", &library);
+    for (lto, has_function) in [("false", true), ("'thin'", false), ("'fat'", false)] {
+        let cargo = format!("sloyd cargo --config \"profile.release.lto={lto}\"");
+        assert_eq!(project.quietly(&format!("{cargo} run -q --release")), "781\n");
+        assert_eq!(project.quietly("nm target/release/app").contains("answer"), has_function, "{lto}");
+        assert!(project.is_sloyds("target/release/app"));
+    }
+    // Rustdoc has LLVM do the LTO of its tests, with the bitcode that Sloyd has left.
+    for types in ["'rlib'", "'rlib', 'cdylib'"] {
+        project.library("part", &format!("[lib]\ncrate-type = [{types}]"), &library);
+        let said = project.quietly("CARGO_PROFILE_RELEASE_LTO=thin sloyd cargo test -q --release -p part --doc");
+        assert!(said.contains("ok. 1 passed"), "{said}");
+    }
+}
+
+#[test]
+fn flags_and_the_linker_of_the_configuration_are_used() {
+    let project = Project::new("[lints.rust]\nunexpected_cfgs = 'allow'", "fn main() { println!(\"{}\", cfg!(loud)) }");
+    project.script("my-gcc", "echo \"$@\" > linked; exec cc \"$@\"");
+    project.write(
+        ".cargo/config.toml",
+        "[target.x86_64-unknown-linux-gnu]\nlinker = './my-gcc'
+        rustflags = ['--cfg', 'loud', '-Crelocation-model=static', '-Clink-arg=-Wl,-z,now']",
+    );
+    assert_eq!(project.quietly("sloyd cargo run -q --release"), "true\n");
+    let linked = project.quietly("cat linked");
+    assert!(
+        linked.contains("-no-pie") && linked.ends_with("-Wl,-z,now\n") && !linked.contains("plugin-opt"),
+        "{linked}"
+    );
+    assert_eq!(project.quietly("RUSTFLAGS=-Cforce-frame-pointers sloyd cargo run -q --release"), "false\n");
+}
+
+#[test]
+fn the_users_wrapper_still_runs() {
+    let project = Project::new("", "fn main() { println!(\"{}\", option_env!(\"WRAPPER\").unwrap_or(\"none\")) }");
+    for name in ["a", "b"] {
+        project.script(&format!("tools/{name}"), &format!("WRAPPER={name} exec \"$@\""));
+    }
+    let wrapper = |line: &str| {
+        let name = project.quietly(&format!("rm -rf target; {line} run -q"));
+        assert!(project.is_sloyds("target/debug/app"));
+        name
+    };
+    project.write("home/config.toml", "build.rustc-wrapper = 'tools/a'");
+    assert_eq!(wrapper("sloyd cargo"), "a\n");
+    project.write(".cargo/config.toml", "[build]\nrustc-wrapper = 'tools/b'");
+    assert_eq!(wrapper("cd src; sloyd cargo"), "b\n");
+    assert_eq!(wrapper("CARGO_BUILD_RUSTC_WRAPPER=tools/a sloyd cargo"), "a\n");
+    assert_eq!(wrapper("sloyd cargo --config 'build.rustc-wrapper=\"tools/a\"'"), "a\n");
+    assert_eq!(wrapper("RUSTC_WRAPPER=$PWD/tools/a sloyd cargo"), "a\n");
+    assert_eq!(wrapper("RUSTC_WRAPPER= sloyd cargo"), "none\n");
+    assert_eq!(wrapper("RUSTC_WRAPPER=sloyd SLOYD_RUSTC_WRAPPER=$PWD/tools/a cargo"), "a\n");
+}
+
+#[test]
+fn it_can_be_configured_or_be_a_subcommand() {
+    let project = Project::with_library("");
+    project.write(".cargo/config.toml", "[build]\nrustc-wrapper = 'sloyd'");
+    assert_eq!(project.quietly("cargo run -q --release"), "42\n");
+    assert!(project.is_sloyds("target/release/app"));
+    assert_eq!(compiled(&project.shell("sloyd cargo build --release")), [""; 0]);
+    project.quietly("rm -r .cargo target; mkdir -p home/bin; cp $(which sloyd) home/bin/cargo-sloyd");
+    assert_eq!(project.quietly("cargo sloyd run -q --release"), "42\n");
+    assert!(project.is_sloyds("target/release/app"));
+}
+
+#[test]
+fn arguments_may_be_in_files() {
+    let project = Project::with_library("");
+    // One word that is too long for a command line makes rustc give the linker a file.
+    project.write("flags", &format!("-Clink-arg=-Wl{}\n-Lnative=a b\n", ",-z,now".repeat(19_000)));
+    assert_eq!(project.quietly("sloyd cargo rustc -q --release -- @flags && target/release/app"), "42\n");
+    assert!(project.is_sloyds("target/release/app"));
+}
