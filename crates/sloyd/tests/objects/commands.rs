@@ -98,9 +98,15 @@ fn the_environment_picks_the_generator_at_every_level() {
         assert!(!folder.quietly("nm main.o").contains("two"), "{level}: it is inlined");
         assert_eq!(folder.shell("clang-22 main.o && ./a.out").status, Some(2));
     }
-    for setting in ["SLOYD_CODEGEN=llvm", "env -u SLOYD_CODEGEN"] {
-        let comment = folder.quietly(&format!("{setting} sloyd cc -O2 -c main.c && readelf -p .comment main.o"));
-        assert!(comment.contains("clang") && !comment.contains("sloyd"), "{comment}");
+    for (command, is_ours) in [
+        ("SLOYD_CODEGEN=llvm sloyd cc", false),
+        ("env -u SLOYD_CODEGEN sloyd cc", true),
+        ("env -u SLOYD_CODEGEN sloyd cc --target=aarch64-linux-gnu", false),
+    ] {
+        for level in ["-O0", "-O2"] {
+            let comment = folder.quietly(&format!("{command} {level} -c main.c && readelf -p .comment main.o"));
+            assert_eq!(comment.contains("sloyd"), is_ours, "{command} {level}: {comment}");
+        }
     }
     let ran = folder.shell("SLOYD_CODEGEN=gcc sloyd cc -c main.c");
     assert_eq!(

@@ -32,22 +32,35 @@ const IDLE_FLAGS: [&str; 3] = ["-mcmodel=small", "-exception-model=dwarf", "--co
 pub enum Generator {
     Llvm,
     Sloyd,
+    /// Sloyd's for the targets that it has. Nobody has asked for it, so another target is worth no note.
+    ByTarget,
 }
 
 impl Generator {
     pub fn from_environment() -> Result<Self, Error> {
         let name = std::env::var_os("SLOYD_CODEGEN").unwrap_or_default();
         match name.to_str() {
-            Some("" | "llvm") => Ok(Self::Llvm),
+            Some("") => Ok(Self::ByTarget),
+            Some("llvm") => Ok(Self::Llvm),
             Some("sloyd") => Ok(Self::Sloyd),
             _ => Err(Error::new(format!("SLOYD_CODEGEN is '{}', but must be 'sloyd' or 'llvm'", name.display()))),
         }
     }
 
+    /// Whether Sloyd's generator is to try the job.
+    pub fn is_sloyd_for(self, job: &Job) -> bool {
+        self == Self::Sloyd || self == Self::ByTarget && has_target_of(job)
+    }
+
     /// The level of the pipeline, if Sloyd has anything to do for the job.
     pub fn level_of(self, job: &Job) -> Option<&'static str> {
-        job.level().filter(|&level| level != "O0" || self == Self::Sloyd && job.file_type().is_some())
+        job.level().filter(|&level| level != "O0" || self.is_sloyd_for(job) && job.file_type().is_some())
     }
+}
+
+fn has_target_of(job: &Job) -> bool {
+    let triple = job.value_of("-triple").and_then(|triple| triple.to_str());
+    triple.is_some_and(|triple| (X86.machine().supports)(&Triple::new(triple)))
 }
 
 /// What a job asks of Sloyd's code generator.
@@ -62,7 +75,7 @@ impl Request {
     pub fn of(job: &Job, level: &str, file_type: FileType) -> Result<Self, String> {
         let value = |flag| job.value_of(flag).and_then(|value| value.to_str()).unwrap_or_default();
         let has = |flag| job.flags().any(|word| word == flag);
-        if !(X86.machine().supports)(&Triple::new(value("-triple"))) {
+        if !has_target_of(job) {
             return Err(value("-triple").into());
         }
         let is_unknown =

@@ -1,4 +1,4 @@
-//! `sloyd cc` and `sloyd c++`: clang's front end, Sloyd's optimizer, and LLVM's code generator or Sloyd's.
+//! `sloyd cc` and `sloyd c++`: clang's front end, Sloyd's optimizer, and Sloyd's code generator or LLVM's.
 //!
 //! Clang's driver reads the arguments and says what it would run. Each compilation in that list is cut in three, and
 //! everything else runs as it stands, but for a link of bitcode. So only the few flags on which the driver acts itself
@@ -270,7 +270,9 @@ impl Build<'_> {
             });
         }
         let middle = MiddleEnd { job, bitcode: &bitcode, level, settings, remarks };
-        if let (Generator::Sloyd, Some(file_type)) = (self.generator, job.file_type()) {
+        if self.generator.is_sloyd_for(job)
+            && let Some(file_type) = job.file_type()
+        {
             match self.with_own_generator(&middle, file_type, messages)? {
                 Generated::Ended(attempt) => return Ok(attempt),
                 Generated::HasCoroutines => {}

@@ -75,7 +75,7 @@ impl Simple {
         let source = source?;
         let is_source = source.extension().is_some_and(|extension| SOURCES.iter().any(|known| extension == *known));
         let is_optimized = flags.iter().rfind(|flag| flag.starts_with("-O")).is_some_and(|&level| level != "-O0");
-        let is_compiled = generator == Generator::Sloyd && !flags.iter().any(|flag| flag.starts_with("-flto"));
+        let is_compiled = generator != Generator::Llvm && !flags.iter().any(|flag| flag.starts_with("-flto"));
         if !flags.contains(&"-c") || !is_source || !source.is_file() || !is_optimized && !is_compiled {
             return None;
         }

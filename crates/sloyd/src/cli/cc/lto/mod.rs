@@ -28,7 +28,7 @@ use sloyd_codegen::FileType;
 use sloyd_ir::{Module, map_tasks};
 use sloyd_x86::X86;
 
-use super::codegen::{Generator, Request};
+use super::codegen::Request;
 use super::plan::Job;
 use super::{Build, NO_ROOM};
 use crate::cli::diagnostic::{Error, tell};
@@ -264,7 +264,7 @@ impl Link<'_> {
         let job = self.back_end(&module, level, &bitcode, object);
         // Sloyd's generator uses the module up, so LLVM's must have its copy first.
         output::write_module(&bitcode, &module, Format::Bitcode).map_err(|_| NO_ROOM)?;
-        if self.build.generator == Generator::Sloyd {
+        if self.build.generator.is_sloyd_for(&job) {
             let outcome = compile(&mut module, &job, level);
             // The process is about to end, and freeing a large module takes as long as writing it.
             std::mem::forget(module);
