@@ -34,6 +34,8 @@ FUNCTION_FLAGS = {
     "IntrNoMerge": "nomerge", "IntrNoDuplicate": "noduplicate", "IntrStrictFP": "strictfp",
 }  # fmt: skip
 VALUE_FLAGS = {"ImmArg", "WriteOnly", "ReadOnly", "ReadNone", "NoUndef", "NonNull", "NoAlias", "Returned"}
+# Each with an intrinsic of LLVM 22 that has the same signature and attributes.
+ADDED_IN_LLVM_23: dict[str, str] = {"llvm.pdep": "llvm.clmul", "llvm.pext": "llvm.clmul"}
 DEFAULTS = {"IntrNoCallback", "IntrNoSync", "IntrNoFree", "IntrWillReturn"}
 
 
@@ -105,6 +107,9 @@ def intrinsic_files(include: Path) -> dict[str, str]:
         results, params = ([type_pattern(records, ty["def"]) for ty in record[part]] for part in ("RetTypes", "ParamTypes"))
         rows[name] = " ".join([*results, "<-", *params]), " ".join(attributes(records, record))
         generic += [] if record["TargetPrefix"] else [name]
+    for name, like in ADDED_IN_LLVM_23.items():
+        rows[name] = rows[like]
+        generic.append(name)
     signatures, attribute_lists = (sorted({row[column] for row in rows.values()}) for column in (0, 1))
     signature_at, attributes_at = offsets(signatures), offsets(attribute_lists)
     lines = [f"{name[5:]} {signature_at[row[0]]} {attributes_at[row[1]]}" for name, row in sorted(rows.items())]
@@ -150,6 +155,7 @@ def dwarf_file(include: Path) -> str:
     ]:  # fmt: skip
         rows = re.findall(rf"^HANDLE_DW_{family}\((0x\w+),\s*(\w+)", definitions, re.M)
         tables[table] = [(f"DW_{family}_{name}", int(number, 16)) for number, name in rows]
+    tables["LANGUAGE_NAMES"].append(("DW_LNAME_HIP", 0x29))  # since LLVM 23
     tables["OPERATIONS"] += [(name, int(number, 16)) for name, number in extensions]
     for table, macro, prefix in [("FLAGS", "DI", "DIFlag"), ("SUBPROGRAM_FLAGS", "DISP", "DISPFlag")]:
         rows = re.findall(rf"^HANDLE_{macro}_FLAG\((.*), (\w+)\)", flags, re.M)

@@ -1,7 +1,7 @@
 # Functions that install missing programs. Each argument is program:package. Sourced from the project's root.
 
-# Python's packages go into the build folder, not the system.
-export PATH="$PWD/target/venv/bin:$PATH"
+# The packages of Python and of conda-forge go into the build folder, not the system.
+export PATH="$PWD/target/venv/bin:$PATH:$PWD/target/conda/bin"
 
 missing_packages() {
     local pair
@@ -31,5 +31,18 @@ need_python_packages() {
     python3 -c 'import ensurepip' 2>/dev/null || need_debian_packages /usr/share/doc/python3-venv:python3-venv
     python3 -m venv target/venv
     target/venv/bin/pip install -q "${packages[@]}"
+    hash -r
+}
+
+# For what Debian does not have yet.
+need_conda_packages() {
+    local packages
+    mapfile -t packages < <(missing_packages "$@")
+    [ ${#packages[@]} -gt 0 ] || return 0
+    if ! command -v micromamba >/dev/null; then
+        echo "Please install micromamba, or what conda-forge calls: ${packages[*]}" >&2
+        return 1
+    fi
+    micromamba create -qy -p "$PWD/target/conda" -c conda-forge "${@#*:}"
     hash -r
 }

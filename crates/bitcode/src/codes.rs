@@ -71,6 +71,8 @@ pub mod module {
     pub const ALIAS: u32 = 14;
     pub const SOURCE_FILENAME: u32 = 16;
     pub const IFUNC: u32 = 18;
+    /// A key, a NUL and a value, for the next [`ASM`].
+    pub const ASM_PROPERTY: u32 = 19;
 }
 
 /// Types. The floating-point ones are [`FloatFormat`]'s codes.
@@ -93,6 +95,7 @@ pub mod ty {
     pub const X86_AMX: u32 = 24;
     pub const POINTER: u32 = 25;
     pub const TARGET: u32 = 26;
+    pub const BYTE: u32 = 27;
 }
 
 /// How an attribute of a group is laid out.
@@ -139,6 +142,8 @@ pub mod constant {
     pub const GEP: u32 = 32;
     pub const SHORT_PTR_AUTH: u32 = 33;
     pub const PTR_AUTH: u32 = 34;
+    pub const BYTE: u32 = 35;
+    pub const WIDE_BYTE: u32 = 36;
 }
 
 /// Metadata, but for the specialized nodes of `nodes.rs`.
@@ -226,6 +231,12 @@ pub const METADATA_INPUT: u64 = 1 << 31;
 pub const FUNCTION_PLACE: u64 = u32::MAX as u64;
 /// Marks a `memory` attribute that tells `errno` from other memory.
 pub const MEMORY_WITH_ERRNO: u64 = 1 << 56;
+/// Marks one of LLVM 23, which would take the other kind to say nothing of the target's own memory.
+pub const MEMORY_OF_LLVM_23: u64 = 2 << 56;
+/// As the size of `dead_on_return`.
+pub const ALL_BYTES: u64 = u64::MAX;
+/// Beside the operation of an `atomicrmw`.
+pub const ELEMENTWISE: u64 = 32;
 
 /// An enumeration that has a number for each variant.
 pub trait Coded: Sized {
@@ -272,7 +283,7 @@ coded! {
     RmwOp, "atomic operation" {
         Xchg = 0, Add = 1, Sub = 2, And = 3, Nand = 4, Or = 5, Xor = 6, Max = 7, Min = 8, UMax = 9, UMin = 10,
         FAdd = 11, FSub = 12, FMax = 13, FMin = 14, UIncWrap = 15, UDecWrap = 16, USubCond = 17, USubSat = 18,
-        FMaximum = 19, FMinimum = 20,
+        FMaximum = 19, FMinimum = 20, FMaximumNum = 21, FMinimumNum = 22,
     }
     AttrKind, "attribute" {
         Align = 1, AlwaysInline = 2, ByVal = 3, InlineHint = 4, InReg = 5, MinSize = 6, Naked = 7, Nest = 8,
@@ -293,7 +304,7 @@ coded! {
         DeadOnUnwind = 91, Range = 92, SanitizeNumericalStability = 93, Initializes = 94, HybridPatchable = 95,
         SanitizeRealtime = 96, SanitizeRealtimeBlocking = 97, CoroElideSafe = 98, NoExt = 99,
         NoDivergenceSource = 100, SanitizeType = 101, Captures = 102, DeadOnReturn = 103, SanitizeAllocToken = 104,
-        NoCreateUndefOrPoison = 105,
+        NoCreateUndefOrPoison = 105, DenormalFpEnv = 106, NoOutline = 107, Flatten = 108, NoIpa = 109,
     }
 }
 
@@ -381,28 +392,20 @@ pub fn binary_operation(code: u64, on_floats: bool) -> Option<Opcode> {
 /// What each bit of an instruction's flags means, from the lowest.
 #[inline]
 fn flag_bits(opcode: Opcode) -> &'static [Flags] {
-    match opcode.permitted_flags() {
+    // The lowest of the fast-math bits once stood for all the others.
+    const NNEG_AND_FAST: &[Flags] = {
+        use Flags as F;
+        &[F::NNEG, F::empty(), F::NNAN, F::NINF, F::NSZ, F::ARCP, F::CONTRACT, F::AFN, F::REASSOC]
+    };
+    match opcode.stated_flags() {
         Flags::NO_WRAP => &[Flags::NUW, Flags::NSW],
         Flags::EXACT => &[Flags::EXACT],
         Flags::DISJOINT => &[Flags::DISJOINT],
         Flags::NNEG => &[Flags::NNEG],
         Flags::SAMESIGN => &[Flags::SAMESIGN],
         Flags::GEP => const { &[Flags::INBOUNDS.union(Flags::NUSW), Flags::NUSW, Flags::NUW] },
-        // The lowest bit once stood for all the others.
-        Flags::FAST => {
-            const {
-                &[
-                    Flags::empty(),
-                    Flags::NNAN,
-                    Flags::NINF,
-                    Flags::NSZ,
-                    Flags::ARCP,
-                    Flags::CONTRACT,
-                    Flags::AFN,
-                    Flags::REASSOC,
-                ]
-            }
-        }
+        Flags::FAST => &NNEG_AND_FAST[1..],
+        _ if opcode == Opcode::UiToFp => NNEG_AND_FAST,
         _ => &[],
     }
 }

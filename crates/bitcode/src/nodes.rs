@@ -60,6 +60,8 @@ pub struct Layout {
     pub flag: Option<usize>,
     /// The remaining numbers, each with the position of its field.
     pub slots: Box<[(Slot, usize)]>,
+    /// How many of them LLVM 22 has. It refuses a longer record.
+    pub older_slots: usize,
 }
 
 impl Layout {
@@ -78,7 +80,7 @@ const RECORDS: [(NodeKind, u32, u64, &str); 31] = {
         (Generic, 12, 0, "tag - header operands"),
         (Subrange, 13, 4, "count lowerBound upperBound stride"),
         (Enumerator, 14, 4, "^isUnsigned value name value"),
-        (BasicType, 15, 2, "tag name size align encoding flags num_extra_inhabitants dataSize"),
+        (BasicType, 15, 2, "tag name size align encoding flags num_extra_inhabitants dataSize file line scope"),
         (File, 16, 0, "filename directory checksumkind checksum source"),
         (DerivedType, 17, 2, "tag name file line scope baseType size align offset flags extraData dwarfAddressSpace \
             annotations ptrAuthKey"),
@@ -88,7 +90,7 @@ const RECORDS: [(NodeKind, u32, u64, &str); 31] = {
         (SubroutineType, 19, 2, "flags types cc"),
         (CompileUnit, 20, 0, "language file producer isOptimized flags runtimeVersion splitDebugFilename emissionKind \
             enums retainedTypes - globals imports dwoId macros splitDebugInlining debugInfoForProfiling nameTableKind \
-            rangesBaseAddress sysroot sdk sourceLanguageVersion"),
+            rangesBaseAddress sysroot sdk sourceLanguageVersion dialect"),
         (Subprogram, 21, 6, "scope name linkageName file line type scopeLine containingType spFlags virtualIndex flags \
             unit templateParams declaration retainedNodes thisAdjustment thrownTypes annotations targetFuncName \
             keyInstructions"),
@@ -112,7 +114,7 @@ const RECORDS: [(NodeKind, u32, u64, &str); 31] = {
         (GenericSubrange, 45, 0, "count lowerBound upperBound stride"),
         (AssignId, 47, 0, ""),
         (SubrangeType, 48, 2, "name file line scope size align flags baseType lowerBound upperBound stride bias"),
-        (FixedPointType, 49, 2, "tag name size align encoding flags kind factor numerator denominator"),
+        (FixedPointType, 49, 2, "tag name size align encoding flags kind factor numerator denominator file line scope"),
     ]
 };
 
@@ -144,13 +146,9 @@ fn layout((kind, code, version, names): (NodeKind, u32, u64, &str)) -> Layout {
         (slot, index(name))
     };
     let flag = names.split_whitespace().find_map(|name| name.strip_prefix('^')).map(index);
-    Layout {
-        kind,
-        code,
-        version,
-        flag,
-        slots: names.split_whitespace().enumerate().skip(flag.iter().len()).map(slot).collect(),
-    }
+    let slots: Box<[_]> = names.split_whitespace().enumerate().skip(flag.iter().len()).map(slot).collect();
+    let older_slots = slots.len() - names.split_whitespace().filter(|name| kind.has_only_in_llvm_23(name)).count();
+    Layout { kind, code, version, flag, slots, older_slots }
 }
 
 struct Layouts {

@@ -71,6 +71,7 @@ pub fn compile_module(
     file_type: FileType,
 ) -> Result<Output, String> {
     settle_target(&mut module.cx, backend)?;
+    sloyd_ir::lower_newer_forms(module);
     unsupported::check_module(&module.cx)?;
     let warnings = unsupported::check_calls(module)?;
     let bodies = take_bodies(module);

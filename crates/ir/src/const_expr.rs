@@ -120,6 +120,8 @@ impl Context {
         let folded = match (opcode, self.const_kind(value), self.type_kind(to)) {
             (_, ConstKind::Poison, _) => Some(self.poison(to)),
             (_, ConstKind::Undef, _) => Some(self.undef(to)),
+            // A number under a cast is how a constant of a byte type is held.
+            (Opcode::BitCast, ..) if self.scalar_type(to).is_byte() || self.scalar_type(from).is_byte() => None,
             (_, ConstKind::Expr(inner), _) if inner.opcode.is_cast() => self.merge_casts(inner, opcode, to),
             (Opcode::Trunc, ConstKind::Int(value), TypeKind::Int(width)) => Some(self.int(value.trunc(width))),
             _ if self.lanes(from).is_some() && self.lanes(from) == self.lanes(to) => {
@@ -131,9 +133,35 @@ impl Context {
         folded.unwrap_or_else(|| self.expr(to, ConstExpr::new(opcode, Flags::empty(), &[value])))
     }
 
+    /// The scalar of a byte type that has these bits.
+    pub fn byte(&self, bits: Int) -> Const {
+        let ty = self.byte_type(bits.width());
+        self.const_cast(Opcode::BitCast, self.int(bits), ty)
+    }
+
+    /// The bits of a scalar of a byte type, if it is a plain number.
+    pub fn as_byte(&self, constant: Const) -> Option<Int> {
+        let width = self.const_type(constant).byte_width()?;
+        match self.const_kind(constant) {
+            ConstKind::Zero => Some(Int::zero(width)),
+            ConstKind::Expr(cast) if cast.opcode == Opcode::BitCast => self.as_int(cast.operands[0]),
+            _ => None,
+        }
+    }
+
+    /// An array of `i8` or of `b8`, as `ty` has it, with these bytes.
+    pub fn string_of_type(&self, ty: Type, bytes: &[u8]) -> Const {
+        let Some(element) = self.element_type(ty, 0).filter(|element| element.byte_width() == Some(8)) else {
+            return self.byte_array(bytes);
+        };
+        let elements: Vec<Const> = bytes.iter().map(|&byte| self.byte(Int::new(8, byte.into()))).collect();
+        self.aggregate(self.array_type(element, bytes.len() as u64), &elements)
+    }
+
     fn merge_casts(&self, inner: &ConstExpr, outer: Opcode, to: Type) -> Option<Const> {
         let source = inner.operands[0];
         let merged = match (inner.opcode, outer) {
+            _ if self.scalar_type(self.const_type(source)).is_byte() => return None,
             (Opcode::Trunc, Opcode::Trunc) | (Opcode::BitCast, Opcode::BitCast) => outer,
             (Opcode::PtrToInt, Opcode::Trunc) => Opcode::PtrToInt,
             (Opcode::AddrSpaceCast, Opcode::AddrSpaceCast) if self.const_type(source) == to => Opcode::BitCast,

@@ -41,6 +41,8 @@ pub struct Context {
     pub(crate) globals: Globals,
     pub(crate) layout: DataLayout,
     pub(crate) has_type_tags: AtomicBool,
+    pub(crate) is_llvm_23: AtomicBool,
+    pub(crate) has_byte_types: AtomicBool,
     pub triple: Triple,
     /// `!name = !{...}`, in order of appearance.
     pub named_metadata: Vec<(Symbol, Vec<Md>)>,

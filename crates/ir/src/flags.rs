@@ -28,6 +28,8 @@ bitflags::bitflags! {
         const SWIFTERROR = 1 << 19;
         /// On a `landingpad`.
         const CLEANUP = 1 << 20;
+        /// On an `atomicrmw`: each lane is an atomic operation of its own.
+        const ELEMENTWISE = 1 << 21;
     }
 }
 

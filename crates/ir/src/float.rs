@@ -150,6 +150,23 @@ impl Float {
         Self { format, bits: with_type!(format, F => F::qnan(None).to_bits()) }
     }
 
+    /// A positive NaN, if the payload fits below the quiet bit.
+    pub fn nan_with_payload(format: FloatFormat, is_quiet: bool, payload: u128) -> Option<Self> {
+        let precision = if format == FloatFormat::PpcDoubleDouble { FloatFormat::Double } else { format }.precision();
+        let bits =
+            with_type!(format, F => if is_quiet { F::qnan(Some(payload)) } else { F::snan(Some(payload)) }.to_bits());
+        (payload >> (precision - 2) == 0).then_some(Self { format, bits })
+    }
+
+    /// The nearest number to a decimal or hexadecimal literal of C, unless it is too large or too small to have one.
+    pub fn parse(format: FloatFormat, text: &str) -> Option<Self> {
+        with_type!(format, F => {
+            let read = F::from_str_r(text, Round::NearestTiesToEven).ok()?;
+            let is_lost = read.status.contains(Status::OVERFLOW) || read.status != Status::OK && read.value.is_zero();
+            (!is_lost).then(|| Self { format, bits: read.value.to_bits() })
+        })
+    }
+
     pub fn largest(format: FloatFormat) -> Self {
         Self { format, bits: with_type!(format, F => F::largest().to_bits()) }
     }

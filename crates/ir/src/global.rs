@@ -131,6 +131,8 @@ pub struct FunctionHeader {
     pub attrs: AttrList,
     pub convention: CallingConv,
     pub gc: Option<Symbol>,
+    /// `prefalign`: an alignment that helps, and that nothing relies on.
+    pub preferred_align: Option<Align>,
     pub prefix: Option<Const>,
     pub prologue: Option<Const>,
     pub personality: Option<Const>,

@@ -36,6 +36,8 @@ keywords! {
         FMin = "fmin",
         FMaximum = "fmaximum",
         FMinimum = "fminimum",
+        FMaximumNum = "fmaximumnum",
+        FMinimumNum = "fminimumnum",
         UIncWrap = "uinc_wrap",
         UDecWrap = "udec_wrap",
         USubCond = "usub_cond",
@@ -46,6 +48,7 @@ keywords! {
 impl RmwOp {
     pub const fn is_float(self) -> bool {
         matches!(self, Self::FAdd | Self::FSub | Self::FMax | Self::FMin | Self::FMaximum | Self::FMinimum)
+            || matches!(self, Self::FMaximumNum | Self::FMinimumNum)
     }
 }
 

@@ -1,4 +1,4 @@
-//! LLVM 22's intermediate representation.
+//! The intermediate representation of LLVM 22, with what LLVM 23 adds.
 //!
 //! A [`Module`] is a [`Context`], which holds all that functions share, and a [`Body`] for each defined function.
 //! A [`Function`] reads one body, an [`Editor`] changes one. Types, constants, metadata and a body's instructions are
@@ -19,12 +19,15 @@ mod int;
 mod intern;
 mod intrinsic;
 mod keyword;
+mod lower_newer;
 mod metadata;
 mod module;
+mod module_asm;
 mod opcode;
 mod predicate;
 mod reading;
 mod references;
+mod release;
 mod scc;
 mod size;
 mod strip;
@@ -39,7 +42,7 @@ mod wellformed;
 
 pub use attribute::{
     AllocKind, Attr, AttrKind, AttrList, AttrPlaces, AttrSet, AttrShape, Capture, Captures, MemoryEffects, MemoryKind,
-    ModRef,
+    ModRef, SubnormalModes, Subnormals,
 };
 pub use body::{
     Body, Call, Change, DebugRecord, Draft, Editor, Fate, Function, InstData, Position, RecordKind, Tracked,
@@ -61,12 +64,15 @@ pub use inst::{
 };
 pub use int::Int;
 pub use intrinsic::{Intrinsic, IntrinsicInfo};
+pub use lower_newer::lower_newer_forms;
 pub use metadata::{Field, FieldType, Md, MdKind, MostlyDistinct, Node, NodeKind, Presence, dwarf, expression};
 pub use module::Module;
+pub use module_asm::{AsmProperties, ModuleAsm};
 pub use opcode::{OpClass, Opcode};
 pub use predicate::Predicate;
 pub use reading::{ReadError, ReadOptions};
 pub use references::{Holder, Reference, References};
+pub use release::{NEWEST_RELEASE, RELEASE, signed_release};
 pub use scc::Sccs;
 pub use size::{Align, Size, StructLayout};
 pub use strip::strip_debug_info;
@@ -80,6 +86,3 @@ pub use upgrade::{
 pub use value::{Arg, Block, GlobalId, Inst, MetaOperand, Record, Use, Value, ValueKind};
 pub use verify::{FunctionVerifier, Site, VerifyError, verify, verify_function, verify_instruction};
 pub use wellformed::MAX_NESTING;
-
-/// The release of LLVM whose IR this is.
-pub const RELEASE: u32 = 22;

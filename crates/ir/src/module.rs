@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
-use crate::{Align, Body, Context, Editor, Function, Global, GlobalId, Md, Symbol};
+use crate::{Align, Body, Context, Editor, Function, Global, GlobalId, Md, ModuleAsm, Symbol};
 
 /// What a function pass wants done to the module. It is done at the next barrier, in module order, so that the result
 /// does not depend on which thread came first.
@@ -19,8 +19,7 @@ pub struct Module {
     /// Where the module was read from.
     pub identifier: Vec<u8>,
     pub source_filename: Vec<u8>,
-    /// Module-level assembly, each line ending in a newline.
-    pub inline_asm: Vec<u8>,
+    pub inline_asm: ModuleAsm,
     /// By global id.
     bodies: Vec<Option<Box<Body>>>,
     last_suffix: u32,

@@ -148,6 +148,16 @@ impl Opcode {
         matches!(self.class(), OpClass::IntBinary | OpClass::FloatBinary)
     }
 
+    /// The flags that a file may state: those that are permitted, and those that only LLVM 23 has and no pass sets.
+    #[inline]
+    pub const fn stated_flags(self) -> Flags {
+        match self {
+            Self::SiToFp | Self::UiToFp => self.permitted_flags().union(Flags::FAST),
+            Self::AtomicRmw => self.permitted_flags().union(Flags::ELEMENTWISE),
+            _ => self.permitted_flags(),
+        }
+    }
+
     #[inline]
     pub const fn is_cast(self) -> bool {
         matches!(self.class(), OpClass::Cast)

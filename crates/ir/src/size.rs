@@ -74,7 +74,7 @@ impl Context {
     pub fn bit_size(&self, ty: Type) -> Option<Size> {
         let fixed = |bits: u32| Some(Size { min: bits.into(), scalable: false });
         match self.type_kind(ty) {
-            TypeKind::Int(width) => fixed(width),
+            TypeKind::Int(width) | TypeKind::Byte(width) => fixed(width),
             TypeKind::Float(format) => fixed(format.bits()),
             TypeKind::Ptr(address_space) => fixed(self.layout.pointer(address_space).bits),
             TypeKind::X86Amx => fixed(8192),
@@ -144,6 +144,10 @@ impl Context {
         })
     }
 
+    fn has_vector_spec(&self, ty: Type) -> bool {
+        self.bit_size(ty).is_some_and(|bits| self.layout.vectors.iter().any(|spec| u64::from(spec.bits) == bits.min))
+    }
+
     fn alignments(&self, ty: Type) -> Option<(Align, Align)> {
         let layout = &self.layout;
         let natural = |specs| {
@@ -153,12 +157,15 @@ impl Context {
             Some(exact.map_or((Align::covering(bits), Align::covering(bits)), |spec| (spec.abi, spec.preferred)))
         };
         match self.type_kind(ty) {
-            TypeKind::Int(width) => {
+            TypeKind::Int(width) | TypeKind::Byte(width) => {
                 let spec = layout.ints.iter().find(|spec| spec.bits >= width).or(layout.ints.last())?;
                 Some((spec.abi, spec.preferred))
             }
             TypeKind::Ptr(space) => Some((layout.pointer(space).abi, layout.pointer(space).preferred)),
             TypeKind::Float(_) => natural(&layout.floats),
+            TypeKind::Vector(element, _) if layout.aligns_vectors_as_elements && !self.has_vector_spec(ty) => {
+                self.alignments(element)
+            }
             TypeKind::Vector(..) => natural(&layout.vectors),
             TypeKind::X86Amx => Some((Align(6), Align(6))),
             TypeKind::Array(element, _) => self.alignments(element),

@@ -15,12 +15,13 @@ const SIMPLE: u32 = 0;
 const INT: u32 = 1;
 const POINTER: u32 = 2;
 const FLOAT: u32 = 3;
-const FIXED_VECTOR: u32 = 4;
-const SCALABLE_VECTOR: u32 = 5;
-const ARRAY: u32 = 6;
-const STRUCT: u32 = 7;
-const FUNCTION: u32 = 8;
-const TARGET: u32 = 9;
+const BYTE: u32 = 4;
+const FIXED_VECTOR: u32 = 5;
+const SCALABLE_VECTOR: u32 = 6;
+const ARRAY: u32 = 7;
+const STRUCT: u32 = 8;
+const FUNCTION: u32 = 9;
+const TARGET: u32 = 10;
 
 impl Type {
     pub const VOID: Self = Self::new(SIMPLE, 0);
@@ -80,6 +81,16 @@ impl Type {
     #[inline]
     pub const fn int_width(self) -> Option<u32> {
         if self.is_int() { Some(self.payload()) } else { None }
+    }
+
+    /// The width, in bits, of a scalar byte type.
+    pub const fn byte_width(self) -> Option<u32> {
+        if self.is_byte() { Some(self.payload()) } else { None }
+    }
+
+    #[inline]
+    pub const fn is_byte(self) -> bool {
+        self.tag() == BYTE
     }
 
     /// The address space of a scalar pointer type.
@@ -151,7 +162,7 @@ impl Type {
     /// Whether it contains no other type, so that it can be understood without a context.
     #[inline]
     pub const fn is_primitive(self) -> bool {
-        self.tag() <= FLOAT
+        self.tag() <= BYTE
     }
 }
 
@@ -247,6 +258,8 @@ pub enum TypeKind<'a> {
     Token,
     X86Amx,
     Int(u32),
+    /// Raw memory of so many bits. Passes never meet it: see [`lower_newer_forms`](crate::lower_newer_forms).
+    Byte(u32),
     Float(FloatFormat),
     Ptr(u32),
     Vector(Type, Lanes),
@@ -264,6 +277,7 @@ impl Context {
         match ty.tag() {
             SIMPLE => SIMPLE_KINDS[ty.payload() as usize],
             INT => TypeKind::Int(ty.payload()),
+            BYTE => TypeKind::Byte(ty.payload()),
             POINTER => TypeKind::Ptr(ty.payload()),
             FLOAT => TypeKind::Float(FloatFormat::ALL[ty.payload() as usize]),
             _ => match self.types.get(ty.payload()) {
@@ -274,6 +288,12 @@ impl Context {
                 TypeData::Target(target) => TypeKind::Target(target),
             },
         }
+    }
+
+    pub fn byte_type(&self, width: u32) -> Type {
+        self.note_llvm_23();
+        self.has_byte_types.store(true, std::sync::atomic::Ordering::Relaxed);
+        Type::new(BYTE, width)
     }
 
     pub fn vector_type(&self, element: Type, lanes: Lanes) -> Type {

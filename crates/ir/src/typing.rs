@@ -6,7 +6,7 @@ impl Context {
     /// The size in bits, and whether it scales with `vscale`, of a type whose size needs no data layout.
     pub fn primitive_bits(&self, ty: Type) -> Option<(u64, bool)> {
         match self.type_kind(ty) {
-            TypeKind::Int(width) => Some((width.into(), false)),
+            TypeKind::Int(width) | TypeKind::Byte(width) => Some((width.into(), false)),
             TypeKind::Float(format) => Some((format.bits().into(), false)),
             TypeKind::X86Amx => Some((8192, false)),
             TypeKind::Vector(element, lanes) => {
@@ -21,6 +21,17 @@ impl Context {
         let (source, target) = (self.scalar_type(from), self.scalar_type(to));
         let (source_lanes, target_lanes) = (self.lanes(from), self.lanes(to));
         if opcode == Opcode::BitCast {
+            if source.is_ptr() && target.is_byte() || source.is_byte() && target.is_ptr() {
+                let (pointers, bytes) = if source.is_ptr() { (source_lanes, to) } else { (target_lanes, from) };
+                let pointers = pointers.unwrap_or(crate::Lanes::fixed(1));
+                let fits = |(bits, scalable): (u64, bool)| {
+                    let each = bits / u64::from(pointers.count);
+                    scalable == pointers.scalable
+                        && bits % u64::from(pointers.count) == 0
+                        && each <= Type::MAX_INT_WIDTH.into()
+                };
+                return self.primitive_bits(bytes).is_some_and(fits);
+            }
             if source.is_ptr() || target.is_ptr() {
                 let single = crate::Lanes::fixed(1);
                 return source == target && source_lanes.unwrap_or(single) == target_lanes.unwrap_or(single);

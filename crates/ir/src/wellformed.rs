@@ -21,7 +21,7 @@ impl Context {
                 let is_test_type = matches!(self.type_kind(lane), TypeKind::Target(target)
                     if self.bytes(target.name) == b"llvm.test.vectorelement");
                 (
-                    lane.is_int() || lane.is_float() || lane.is_ptr() || is_test_type,
+                    lane.is_int() || lane.is_float() || lane.is_ptr() || lane.is_byte() || is_test_type,
                     "a vector's elements must be numbers or pointers",
                 )
             }

@@ -46,6 +46,7 @@ impl Legalizer<'_, '_> {
                 let (old, has_stored) = self.compare_exchange(&operands, access, failure, flags);
                 self.join(ty, &[old, has_stored])
             }
+            _ if flags.contains(Flags::ELEMENTWISE) => return Err("an elementwise 'atomicrmw' is not supported".into()),
             (_, Detail::Rmw(access, operation)) => {
                 let is_unused = self.editor().is_unused(inst);
                 self.atomic_rmw(operation, operands[0], operands[1], access, flags, is_unused)

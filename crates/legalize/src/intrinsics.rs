@@ -48,6 +48,7 @@ pub fn lane_wise_arity(intrinsic: Intrinsic) -> Option<usize> {
             | Floor | Ceil | Trunc | Rint | Nearbyint | Round | Roundeven | Lrint | Llrint | Lround | Llround
             | Sin | Cos | Tan | Asin | Acos | Atan | Sinh | Cosh | Tanh | Exp | Exp2 | Exp10 | Log | Log2 | Log10 => 1,
         Smin | Smax | Umin | Umax | Scmp | Ucmp | SaddSat | UaddSat | SsubSat | UsubSat | SshlSat | UshlSat | Clmul
+            | Pdep | Pext
             | Copysign | Minnum | Maxnum | Minimum | Maximum | Minimumnum | Maximumnum | Pow | Atan2 | Ldexp => 2,
         Fshl | Fshr | Fma | Fmuladd => 3,
         _ => return None,

@@ -41,7 +41,9 @@ impl Target<'_> {
             }
             (_, Detail::CmpXchg(access, _)) => self.has_compare_exchange(type_of(1), access),
             (_, Detail::Rmw(access, operation)) => {
-                self.is_legal_access(data.ty, access) && has_rmw(operation, function.is_unused(inst))
+                !data.ty.is_vector()
+                    && self.is_legal_access(data.ty, access)
+                    && has_rmw(operation, function.is_unused(inst))
             }
             (Opcode::Add, _) if data.ty.is_vector() => {
                 // Adding a mask's `zext` is better done by subtracting its lanes.

@@ -71,6 +71,9 @@ impl Outcome {
 impl Pipeline {
     /// `settings` must be those with which the pipeline was parsed.
     pub fn run(&self, module: &mut Module, settings: &Settings, options: RunOptions<'_>) -> Outcome {
+        if !self.stages.is_empty() {
+            sloyd_ir::lower_newer_forms(module);
+        }
         // In a pipeline of one stage, a function is verified while it is still in the cache.
         let verifies_last = options.verify && !options.verify_each && self.stages.len() > 1;
         let before = verifies_last.then(|| versions(module));

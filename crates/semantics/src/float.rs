@@ -57,9 +57,15 @@ pub(crate) fn relax<B: Bits>(
     Scalar { bits, poison: flagged(Flags::NNAN, FloatClass::NAN).or(&flagged(Flags::NINF, FloatClass::INFINITY)) }
 }
 
-pub(crate) fn from_int<B: Bits>(opcode: Opcode, flags: &impl FlagSet<B>, value: &B, format: FloatFormat) -> Scalar<B> {
+pub(crate) fn from_int<B: Bits>(
+    opcode: Opcode,
+    flags: &impl FlagSet<B>,
+    value: &B,
+    format: FloatFormat,
+    effects: &mut impl Effects<B>,
+) -> Scalar<B> {
     let signed = opcode == Opcode::SiToFp;
-    let result = Scalar::new(B::float(FloatPrimitive::FromInt { signed }, format, &[value]));
+    let result = relax(flags, &B::float(FloatPrimitive::FromInt { signed }, format, &[value]), format, effects);
     if signed { result } else { result.poison_if(&flags.has(Flags::NNEG).and(&value.is_negative())) }
 }
 

@@ -153,7 +153,7 @@ impl Operation {
             (Self::Opcode(Opcode::Freeze), _) => return operands[0].freeze(effects),
             (Self::Opcode(Opcode::BitCast), _) => return operands[0].clone(),
             (Self::Opcode(opcode @ (Opcode::UiToFp | Opcode::SiToFp)), _) => {
-                float::from_int(opcode, flags, &operands[0].bits, to.format())
+                float::from_int(opcode, flags, &operands[0].bits, to.format(), effects)
             }
             (_, Sort::Float(format)) => float::apply(self, flags, operands, format, to, effects),
             (Self::Opcode(opcode), _) if opcode.class() == OpClass::IntBinary => {

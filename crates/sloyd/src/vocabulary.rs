@@ -215,7 +215,7 @@ mirror! {
     /// ```
     pub enum RmwOp: ir::RmwOp {
         Xchg, Add, Sub, And, Nand, Or, Xor, Max, Min, UMax, UMin, FAdd, FSub, FMax, FMin, FMaximum, FMinimum,
-        UIncWrap, UDecWrap, USubCond, USubSat,
+        UIncWrap, UDecWrap, USubCond, USubSat, FMaximumNum, FMinimumNum,
     }
 }
 
@@ -292,7 +292,7 @@ mirror! {
         StackProtectStrong, StrictFP, SwiftAsync, SwiftError, SwiftSelf, WillReturn, Writable, WriteOnly, ZExt,
         ByRef, ByVal, ElementType, InAlloca, Preallocated, StructRet, Align, AllocKind, AllocSize, Captures,
         Dereferenceable, DereferenceableOrNull, Memory, NoFPClass, StackAlignment, UWTable, VScaleRange, Range,
-        Initializes,
+        Initializes, DenormalFpEnv, Flatten, NoIpa, NoOutline,
     }
 }
 

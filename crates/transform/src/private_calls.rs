@@ -17,7 +17,7 @@ pub fn private_calls(module: &Module, references: &References, function: Functio
     if !function.global().linkage.is_local()
         || function.signature().variadic
         || ![CallingConv::C, CallingConv::FAST].contains(&header.convention)
-        || cx.has_any_attr(header.attrs.function, [Naked, OptNone, PresplitCoroutine, AllocSize, AllocKind])
+        || cx.has_any_attr(header.attrs.function, [Naked, NoIpa, OptNone, PresplitCoroutine, AllocSize, AllocKind])
         || cx.string_attr(header.attrs.function, "interrupt").is_some()
         || header.attrs.params().iter().any(is_placed)
         || sloyd_analysis::CallGraph::may_gain_callers(cx, function.id)

@@ -24,7 +24,7 @@ pub fn compile(editor: &mut Editor<'_>, options: &Options) -> Result<Encode, Str
     }
     let optimizes = options.level > 0 && !function.has_attr(AttrKind::OptNone);
     let is_small = function.has_attr(AttrKind::OptSize) || function.has_attr(AttrKind::MinSize);
-    let usual_align = if is_small { Align::ONE } else { FUNCTION_ALIGN };
+    let usual_align = function.header().preferred_align.unwrap_or(if is_small { Align::ONE } else { FUNCTION_ALIGN });
     let align = function.global().align.map_or(usual_align, |align| align.max(usual_align));
 
     let mut preparation = Preparation::start(editor, optimizes);

@@ -41,6 +41,7 @@ impl Legality for Processor<'_> {
         let lane = self.cx.scalar_width(ty).filter(|_| ty.is_vector());
         match intrinsic {
             Ctpop => has(Features::POPCNT) && (ty == Type::I32 || ty == Type::I64),
+            Pdep | Pext => has(Features::BMI2) && (ty == Type::I32 || ty == Type::I64),
             Fma => has(Features::FMA) && is_sse_float,
             Floor | Ceil | Trunc | Nearbyint | Roundeven => has(Features::SSE41) && is_sse_float,
             Rint => has(Features::SSE41) && is_sse_float || ty == X87,

@@ -11,7 +11,9 @@
 //!
 //! A location knows the kind of its access, so no query can use a tag in any other way.
 
-use sloyd_ir::{AttrKind, Call, Inst, Intrinsic, Md, MdKind, MemoryKind, ModRef, Opcode, Ordering, TailKind, Value};
+use sloyd_ir::{
+    Attr, AttrKind, Call, Inst, Intrinsic, Md, MdKind, MemoryKind, ModRef, Opcode, Ordering, TailKind, Value,
+};
 use sloyd_target::LibFunc;
 
 use super::alias::{is_function_local, points_to_constant_memory};
@@ -93,7 +95,9 @@ impl AliasAnalysis<'_> {
         let function = self.function;
         if let Some(arg) = object.as_arg() {
             let attrs = function.header().attrs.param(arg.index());
-            return !function.cx.has_attr(attrs, AttrKind::ByVal) && !function.cx.has_attr(attrs, promise);
+            // With a size, the promise is not for the whole object.
+            let is_promised = matches!(function.cx.attr(attrs, promise), Some(Attr::Flag(_)));
+            return !function.cx.has_attr(attrs, AttrKind::ByVal) && !is_promised;
         }
         function.as_op(object, Opcode::Alloca).is_none() && self.is_captured(object)
     }

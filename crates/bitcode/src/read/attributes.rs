@@ -3,13 +3,15 @@
 use rustc_hash::FxHashMap;
 use sloyd_ir::{
     Align, AllocKind, Attr, AttrKind, AttrList, AttrSet, AttrShape, Captures, Context, FloatClass, MemoryEffects,
-    MemoryKind, Type, older_memory_attribute,
+    MemoryKind, SubnormalModes, Type, older_memory_attribute,
 };
 
 use super::Result;
 use super::record::{Record, decode, decode_width, unknown};
 use super::stream::{Span, Stream};
-use crate::codes::{FUNCTION_PLACE, MEMORY_WITH_ERRNO, NO_CAPTURE, OLDER_MEMORY_ATTRIBUTES, attribute, decode_signed};
+use crate::codes::{
+    ALL_BYTES, FUNCTION_PLACE, MEMORY_WITH_ERRNO, NO_CAPTURE, OLDER_MEMORY_ATTRIBUTES, attribute, decode_signed,
+};
 
 /// Each group's place and attributes, by its id.
 pub(super) type Groups = FxHashMap<u64, (u64, AttrSet)>;
@@ -58,6 +60,11 @@ fn one(cx: &Context, types: &[Type], record: &mut Record<'_>) -> Result<Option<A
     Ok(Some(match (form, kind.shape()) {
         (attribute::FLAG, AttrShape::Flag) => Attr::Flag(kind),
         (attribute::FLAG, _) if kind == AttrKind::UWTable => Attr::Int(kind, 2),
+        (attribute::INT, _) if kind == AttrKind::DeadOnReturn => match record.next()? {
+            0 => return Ok(None),
+            ALL_BYTES => Attr::Flag(kind),
+            bytes => Attr::Int(kind, bytes),
+        },
         (attribute::INT, AttrShape::Int) => match record.next()? {
             0 if ABSENT_AT_ZERO.contains(&kind) => return Ok(None),
             bits => Attr::Int(kind, payload(kind, bits).ok_or_else(|| format!("'{kind}' cannot have this value"))?),
@@ -87,6 +94,7 @@ fn payload(kind: AttrKind, bits: u64) -> Option<u64> {
     let is_valid = match kind {
         AttrKind::Memory => return Some(memory(bits).bits()),
         AttrKind::Align | AttrKind::StackAlignment => Align::new(bits).is_some(),
+        AttrKind::DenormalFpEnv => SubnormalModes::from_bits(bits).bits() == bits,
         AttrKind::UWTable => matches!(bits, 1 | 2),
         AttrKind::Captures => {
             let Captures { other, result } = Captures::from_bits(bits);

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 use sloyd_ir::{
     BlockToken, Const, Context, Detail, Flags, Float, FloatFormat, GlobalId, InlineAsm, Int, MAX_NESTING, Opcode,
-    Predicate, Type, Value,
+    Predicate, Type, TypeKind, Value,
 };
 use smallvec::SmallVec;
 
@@ -110,6 +110,14 @@ impl Constants<'_> {
             constant::WIDE_INTEGER => {
                 cx.splat(ty, cx.int(decode_words(cx.scalar_width(ty).ok_or(MISFIT)?, record.rest())))
             }
+            constant::BYTE | constant::WIDE_BYTE => {
+                let width = cx.scalar_type(ty).byte_width().ok_or(MISFIT)?;
+                let bits = match record.code {
+                    constant::BYTE => Int::from_i64(width, decode_signed(record.next()?)),
+                    _ => decode_words(width, record.rest()),
+                };
+                cx.splat(ty, cx.byte(bits))
+            }
             constant::FLOAT => {
                 let format = cx.scalar_type(ty).float_format().ok_or(MISFIT)?;
                 let (first, second) = (u128::from(record.next()?), u128::from(record.or_zero()));
@@ -119,7 +127,10 @@ impl Constants<'_> {
             }
             constant::STRING | constant::C_STRING => {
                 let terminator = (record.code == constant::C_STRING).then_some(0);
-                cx.byte_array(record.rest().iter().map(|&byte| byte as u8).chain(terminator).collect::<Box<[u8]>>())
+                cx.string_of_type(
+                    ty,
+                    &record.rest().iter().map(|&byte| byte as u8).chain(terminator).collect::<Vec<_>>(),
+                )
             }
             constant::DATA => self.data(ty, record.rest()).ok_or(MISFIT)?,
             constant::BLOCK_ADDRESS => {
@@ -154,9 +165,11 @@ impl Constants<'_> {
         let cx = self.cx;
         let element =
             cx.element_type(ty, 0).filter(|_| !ty.is_struct() && cx.element_count(ty) == Some(numbers.len() as u64))?;
-        let number = |&bits: &u64| match element.float_format() {
-            Some(format) => Some(float(cx, format, bits.into())),
-            None => element.int_width().filter(|&width| width <= 64).map(|width| cx.int(Int::new(width, bits))),
+        let number = |&bits: &u64| match cx.type_kind(element) {
+            TypeKind::Float(format) => Some(float(cx, format, bits.into())),
+            TypeKind::Int(width @ ..=64) => Some(cx.int(Int::new(width, bits))),
+            TypeKind::Byte(width @ ..=64) => Some(cx.byte(Int::new(width, bits))),
+            _ => None,
         };
         Some(cx.aggregate(ty, &numbers.iter().map(number).collect::<Option<Vec<_>>>()?))
     }

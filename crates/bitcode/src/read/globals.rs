@@ -145,8 +145,16 @@ impl<'a> Globals<'a> {
         global.dso_local = record.or_zero() != 0;
         global.address_space = record.optional().map_or(Ok(cx.layout().program_address_space), decode_address_space)?;
         global.partition = self.string(cx, record)?;
+        let preferred_align = decode_align(record.or_zero())?;
         let intrinsic = global.name.and_then(|name| IntrinsicInfo::lookup(cx.bytes(name))).map(IntrinsicInfo::id);
-        global.kind = GlobalKind::Function(FunctionHeader { attrs, convention, gc, intrinsic, ..Default::default() });
+        global.kind = GlobalKind::Function(FunctionHeader {
+            attrs,
+            convention,
+            gc,
+            preferred_align,
+            intrinsic,
+            ..Default::default()
+        });
         Ok(())
     }
 

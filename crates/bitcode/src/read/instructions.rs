@@ -4,8 +4,8 @@ use sloyd_ir::{Access, Align, Block, Detail, Flags, Inst, Opcode, Ordering, Posi
 
 use super::Result;
 use super::function::BodyReader;
-use super::record::{Record, decode_address_space, decode_align, lookup, unknown};
-use crate::codes::{CASTS, alloca, binary_operation, decode_flags, decode_signed, inst};
+use super::record::{Record, decode, decode_address_space, decode_align, lookup, unknown};
+use crate::codes::{CASTS, ELEMENTWISE, alloca, binary_operation, decode_flags, decode_signed, inst};
 
 /// An instruction, but for its operands.
 pub(super) type Head = (Opcode, Type, Flags, Detail);
@@ -234,9 +234,11 @@ impl BodyReader<'_> {
         }
         let ty = self.push_typed(record).and_then(|_| self.push_typed(record))?;
         let operation =
-            if record.code == inst::CMPXCHG { self.push(record, ty).map(|()| None)? } else { Some(record.coded()?) };
+            if record.code == inst::CMPXCHG { self.push(record, ty).map(|()| None)? } else { Some(record.next()?) };
         let (flags, mut access) = (flag_if(record.flag()?, Flags::VOLATILE), self.ordering(record)?);
-        if let Some(operation) = operation {
+        if let Some(code) = operation {
+            let (operation, flags) =
+                (decode(code & !ELEMENTWISE)?, flags | flag_if(code & ELEMENTWISE != 0, Flags::ELEMENTWISE));
             access.align = self.alignment(record.next()?, ty)?;
             return Ok((Opcode::AtomicRmw, ty, flags, Detail::Rmw(access, operation)));
         }

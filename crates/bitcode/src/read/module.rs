@@ -1,6 +1,6 @@
 //! The outermost blocks, and the module's own.
 
-use sloyd_ir::{GlobalId, Module, RELEASE, ReadOptions, SyncScope, Triple};
+use sloyd_ir::{AsmProperties, Context, GlobalId, Module, ModuleAsm, NEWEST_RELEASE, ReadOptions, SyncScope, Triple};
 
 use super::constants::{Constants, Values};
 use super::globals::Globals;
@@ -11,15 +11,17 @@ use crate::codes::{MODULE_VERSION, block, module, record};
 
 pub(super) fn read<'a>(bytes: &'a [u8], base: usize, options: &ReadOptions) -> Result<LazyModule<'a>> {
     let outermost = Stream::new(bytes);
-    let (span, strings) = contents(&outermost)?;
+    let module = Module::default();
+    let (span, strings) = contents(&outermost, &module.cx)?;
     let mut reader = Reader {
         stream: Stream::new(bytes),
         options,
-        module: Module::default(),
+        module,
         tables: Tables::default(),
         globals: Globals::new(strings),
         groups: Default::default(),
         layout: Some((String::new(), span.offset())),
+        asm_properties: Vec::new(),
         later: Vec::new(),
     };
     reader.module.identifier.clone_from(&options.name);
@@ -32,11 +34,11 @@ pub(super) fn read<'a>(bytes: &'a [u8], base: usize, options: &ReadOptions) -> R
 }
 
 /// The module's block, and the string table.
-fn contents<'a>(stream: &Stream<'a>) -> Result<(Span, &'a [u8])> {
+fn contents<'a>(stream: &Stream<'a>, cx: &Context) -> Result<(Span, &'a [u8])> {
     let (bytes, mut module, mut strings) = (stream.bytes, None, None);
     for span in stream.outermost_blocks()? {
         match span.id {
-            block::IDENTIFICATION => stream.records(span, check_producer)?,
+            block::IDENTIFICATION => stream.records(span, |record| check_producer(record, cx))?,
             block::MODULE if module.replace(span).is_some() => {
                 return Err(
                     Fault::from("this file holds several modules: take one out with llvm-modextract").at(span.offset())
@@ -56,10 +58,10 @@ fn contents<'a>(stream: &Stream<'a>) -> Result<(Span, &'a [u8])> {
 }
 
 /// A later release may have added fields that change what the known ones mean, so its files are not guessed at.
-fn check_producer(mut record: Record<'_>) -> Result<()> {
+fn check_producer(mut record: Record<'_>, cx: &Context) -> Result<()> {
     let newer = |what: &str| {
         let advice =
-            format!("Sloyd reads that of LLVM 15 to {RELEASE}. Make it with one of those, or use a newer Sloyd");
+            format!("Sloyd reads that of LLVM 15 to {NEWEST_RELEASE}. Make it with one of those, or use a newer Sloyd");
         Err(format!("this bitcode is from {what}, but {advice}").into())
     };
     match record.code {
@@ -67,7 +69,12 @@ fn check_producer(mut record: Record<'_>) -> Result<()> {
             let producer = String::from_utf8_lossy(&record.text()).into_owned();
             let release =
                 producer.strip_prefix("LLVM").and_then(|version| version.split('.').next()?.parse::<u32>().ok());
-            release.filter(|&release| release > RELEASE).map_or(Ok(()), |release| newer(&format!("LLVM {release}")))
+            match release {
+                Some(release) if release > NEWEST_RELEASE => return newer(&format!("LLVM {release}")),
+                Some(NEWEST_RELEASE) => cx.note_llvm_23(),
+                _ => {}
+            }
+            Ok(())
         }
         record::EPOCH if record.fields != [0] => newer("a newer LLVM"),
         _ => Ok(()),
@@ -83,6 +90,8 @@ struct Reader<'a, 'o> {
     groups: attributes::Groups,
     /// The stated data layout and its offset, until the first global needs it.
     layout: Option<(String, usize)>,
+    /// Those of the next assembly.
+    asm_properties: AsmProperties,
     /// The blocks that need all the globals.
     later: Vec<Span>,
 }
@@ -100,10 +109,13 @@ impl<'a> Reader<'a, '_> {
             module::TRIPLE => self.module.cx.triple = Triple::new(text(record)),
             module::LAYOUT => self.layout = Some((text(record), record.offset)),
             module::SOURCE_FILENAME => self.module.source_filename = record.text(),
-            module::ASM => {
-                let asm = &mut self.module.inline_asm;
-                *asm = record.text();
-                asm.extend(asm.last().is_some_and(|&last| last != b'\n').then_some(b'\n'));
+            module::ASM => self.module.inline_asm.push(&std::mem::take(&mut self.asm_properties), &record.text()),
+            module::ASM_PROPERTY => {
+                let key = record.terminated_text()?;
+                if !ModuleAsm::PROPERTIES.iter().any(|known| known.as_bytes() == key) {
+                    return Err("this property of module-level assembly is unknown".into());
+                }
+                self.asm_properties.push((key, record.text()));
             }
             code => {
                 if code == module::FUNCTION {

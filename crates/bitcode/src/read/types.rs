@@ -51,6 +51,7 @@ fn one(cx: &mut Context, types: &[Type], name: Option<Symbol>, mut record: Recor
         ty::X86_AMX => Type::X86_AMX,
         ty::X86_MMX => cx.vector_type(Type::I64, Lanes::fixed(1)),
         ty::INTEGER => Type::int(decode_width(record.next()?)?),
+        ty::BYTE => cx.byte_type(decode_width(record.next()?)?),
         ty::POINTER => Type::ptr(decode_address_space(record.next()?)?),
         ty::ARRAY => {
             let length = record.next()?;

@@ -34,10 +34,16 @@ pub(super) fn encode_align(align: Align) -> u64 {
 pub(super) fn write(stream: &mut Stream, module: &Module, numbering: &Numbering) -> StringTable {
     let cx = &module.cx;
     let (layout, triple) = (cx.layout().as_str().as_bytes(), cx.triple.as_str().as_bytes());
-    for (code, text) in [(module::TRIPLE, triple), (module::LAYOUT, layout), (module::ASM, &module.inline_asm)] {
+    for (code, text) in [(module::TRIPLE, triple), (module::LAYOUT, layout)] {
         if !text.is_empty() {
             stream.text(code, &[], text);
         }
+    }
+    for (properties, lines) in module.inline_asm.pieces() {
+        for (key, value) in properties {
+            stream.text(module::ASM_PROPERTY, &[], &[key, &[0][..], value].concat());
+        }
+        stream.text(module::ASM, &[], lines);
     }
     stream.text(module::SOURCE_FILENAME, &[], &module.source_filename);
     let (strings, sections, collectors, comdats) = Default::default();
@@ -132,6 +138,7 @@ impl Writer<'_> {
             }
         };
         fields.extend(partition);
+        fields.extend(global.as_function().and_then(|header| header.preferred_align).map(encode_align));
         code
     }
 }

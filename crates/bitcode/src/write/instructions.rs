@@ -6,7 +6,9 @@ use super::blocks::FUNCTION;
 use super::constants::mask_of;
 use super::function::BodyWriter;
 use super::globals::encode_align;
-use crate::codes::{Coded, METADATA_INPUT, alloca, call, encode_flags, encode_signed, inst, operation_code};
+use crate::codes::{
+    Coded, ELEMENTWISE, METADATA_INPUT, alloca, call, encode_flags, encode_signed, inst, operation_code,
+};
 
 impl BodyWriter<'_> {
     #[inline]
@@ -179,7 +181,8 @@ impl BodyWriter<'_> {
                     .finish(inst::CMPXCHG);
             }
             (Detail::Rmw(access, operation), _) => {
-                self.all_typed(operands).number(operation.code()).number(has(Flags::VOLATILE)).ordering(access);
+                let code = operation.code() + u64::from(has(Flags::ELEMENTWISE)) * ELEMENTWISE;
+                self.all_typed(operands).number(code).number(has(Flags::VOLATILE)).ordering(access);
                 self.number(encode_align(access.align)).finish(inst::ATOMIC_RMW);
             }
             _ => unreachable!("'{}' has the wrong number of operands", data.opcode),

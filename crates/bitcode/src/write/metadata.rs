@@ -215,7 +215,8 @@ impl NodeWriter<'_> {
             }
             value => value,
         };
-        for &(slot, index) in &layout.slots {
+        let slots = if cx.is_llvm_23() { &layout.slots[..] } else { &layout.slots[..layout.older_slots] };
+        for &(slot, index) in slots {
             let field = node.field(index);
             let single = match slot {
                 Slot::Unused => 0,

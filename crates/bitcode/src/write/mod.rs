@@ -17,7 +17,7 @@ use std::io::{self, Write};
 
 use globals::StringTable;
 use numbering::Numbering;
-use sloyd_ir::{Arch, GlobalId, Module, RELEASE, Triple, batches, map_tasks};
+use sloyd_ir::{Arch, GlobalId, Module, Triple, batches, map_tasks};
 use stream::Stream;
 
 use crate::codes::{MAGIC, MODULE_VERSION, WRAPPER_MAGIC, block, module, record};
@@ -25,7 +25,7 @@ use crate::codes::{MAGIC, MODULE_VERSION, WRAPPER_MAGIC, block, module, record};
 /// How many instructions are worth a task.
 const BATCH_INSTS: usize = 4096;
 
-/// Writes a module as LLVM 22's bitcode. It may panic on a module that does not verify.
+/// Writes a module as the bitcode of its release of LLVM. It may panic on a module that does not verify.
 pub fn write(module: &Module, out: &mut (impl Write + ?Sized)) -> io::Result<()> {
     let (pieces, is_wrapped) = (pieces(module), needs_wrapper(&module.cx.triple));
     let length: usize = pieces.iter().map(Vec::len).sum();
@@ -59,17 +59,17 @@ fn pieces(module: &Module) -> Vec<Vec<u8>> {
     let mut end = Stream::inside(blocks::MODULE);
     end.end();
     pieces.push(end.into_bytes());
-    pieces.insert(0, start(pieces.iter().map(Vec::len).sum()));
+    pieces.insert(0, start(module.cx.release(), pieces.iter().map(Vec::len).sum()));
     pieces.extend(strings.into_iter().flatten().map(|strings| string_table(module, &strings)));
     pieces
 }
 
 /// All that comes before the contents of the module's block, which have this length.
-fn start(length: usize) -> Vec<u8> {
+fn start(release: u32, length: usize) -> Vec<u8> {
     let mut stream = Stream::outermost();
     stream.fixed(u32::from_le_bytes(MAGIC).into(), 32);
     stream.block(blocks::plain(block::IDENTIFICATION), |stream| {
-        let producer = format!("LLVM{RELEASE}.1.0-sloyd-{}", env!("CARGO_PKG_VERSION"));
+        let producer = format!("LLVM{release}.1.0-sloyd-{}", env!("CARGO_PKG_VERSION"));
         stream.text(record::PRODUCER, &[], producer.as_bytes());
         stream.record(record::EPOCH, &[0]);
     });

@@ -6,7 +6,9 @@ use super::blocks;
 use super::constants::push_range;
 use super::numbering::{Numbering, groups_of};
 use super::stream::Stream;
-use crate::codes::{Coded, MEMORY_WITH_ERRNO, attribute, block, encode_signed, record, ty};
+use crate::codes::{
+    ALL_BYTES, Coded, MEMORY_OF_LLVM_23, MEMORY_WITH_ERRNO, attribute, block, encode_signed, record, ty,
+};
 
 pub(super) fn types(stream: &mut Stream, cx: &Context, numbering: &Numbering) {
     let types = &numbering.types;
@@ -24,6 +26,7 @@ pub(super) fn types(stream: &mut Stream, cx: &Context, numbering: &Numbering) {
                 TypeKind::X86Amx => (ty::X86_AMX, vec![]),
                 TypeKind::Float(format) => (format.code() as u32, vec![]),
                 TypeKind::Int(width) => (ty::INTEGER, vec![width.into()]),
+                TypeKind::Byte(width) => (ty::BYTE, vec![width.into()]),
                 TypeKind::Ptr(space) => (ty::POINTER, vec![space.into()]),
                 TypeKind::Vector(element, lanes) => {
                     (ty::VECTOR, vec![lanes.count.into(), types.id(&element), lanes.scalable.into()])
@@ -75,6 +78,10 @@ pub(super) fn attributes(stream: &mut Stream, cx: &Context, numbering: &Numberin
 fn push_attribute(fields: &mut Vec<u64>, cx: &Context, numbering: &Numbering, attr: &Attr) {
     let mut start = |form: u32| fields.extend([form.into()].into_iter().chain(attr.kind().map(AttrKind::code)));
     match *attr {
+        Attr::Flag(AttrKind::DeadOnReturn) if cx.is_llvm_23() => {
+            start(attribute::INT);
+            fields.push(ALL_BYTES);
+        }
         Attr::Flag(_) => start(attribute::FLAG),
         Attr::Type(_, ty) => {
             start(attribute::TYPE);
@@ -82,7 +89,8 @@ fn push_attribute(fields: &mut Vec<u64>, cx: &Context, numbering: &Numbering, at
         }
         Attr::Int(kind, value) => {
             start(attribute::INT);
-            fields.push(if kind == AttrKind::Memory { MEMORY_WITH_ERRNO | value } else { value });
+            let version = if cx.is_llvm_23() { MEMORY_OF_LLVM_23 } else { MEMORY_WITH_ERRNO };
+            fields.push(if kind == AttrKind::Memory { version | value } else { value });
         }
         Attr::Range(low, high) => {
             start(attribute::RANGE);

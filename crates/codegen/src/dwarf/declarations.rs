@@ -130,6 +130,10 @@ impl UnitBuilder<'_> {
         nodes.sort_by_cached_key(|&node| order_of_local(self.cx, node));
         for node in nodes {
             let fields = self.fields(node);
+            if fields.is(NodeKind::GlobalVariableExpression) {
+                self.entry(fields.get("var"));
+                continue;
+            }
             // A debugger would take a variable of a block without code to be in the scope around it.
             let is_local = fields.is(NodeKind::LocalVariable) || fields.is(NodeKind::Label);
             if is_abstract || !is_local || self.entries.contains_key(&real_scope(self.cx, fields.get("scope"))) {

@@ -87,7 +87,7 @@ impl TextWriter<'_> {
         if !object.module.inline_asm.is_empty() {
             put_line!(out, "{USER_TEXT_START}module-level assembly");
             let start = out.len();
-            (object.machine.write_module_assembly)(&object.module.inline_asm, out);
+            (object.machine.write_module_assembly)(object.module.inline_asm.text(), out);
             blank_line_comments(&mut out[start..]);
             put_line!(out, "{USER_TEXT_END}");
         }

@@ -53,6 +53,7 @@ attributes! {
     DeadOnReturn = "dead_on_return", Flag, [PARAM];
     DeadOnUnwind = "dead_on_unwind", Flag, [PARAM];
     DisableSanitizerInstrumentation = "disable_sanitizer_instrumentation", Flag, [FUNCTION];
+    Flatten = "flatten", Flag, [FUNCTION];
     FnRetThunkExtern = "fn_ret_thunk_extern", Flag, [FUNCTION];
     Hot = "hot", Flag, [FUNCTION];
     HybridPatchable = "hybrid_patchable", Flag, [FUNCTION];
@@ -73,9 +74,11 @@ attributes! {
     NoDuplicate = "noduplicate", Flag, [FUNCTION];
     NoExt = "noext", Flag, [PARAM RETURN];
     NoFree = "nofree", Flag, [FUNCTION PARAM];
+    NoIpa = "noipa", Flag, [FUNCTION];
     NoImplicitFloat = "noimplicitfloat", Flag, [FUNCTION];
     NoInline = "noinline", Flag, [FUNCTION];
     NoMerge = "nomerge", Flag, [FUNCTION];
+    NoOutline = "nooutline", Flag, [FUNCTION];
     NoProfile = "noprofile", Flag, [FUNCTION];
     NoRecurse = "norecurse", Flag, [FUNCTION];
     NoRedZone = "noredzone", Flag, [FUNCTION];
@@ -134,6 +137,7 @@ attributes! {
     AllocKind = "allockind", Int, [FUNCTION];
     AllocSize = "allocsize", Int, [FUNCTION];
     Captures = "captures", Int, [PARAM];
+    DenormalFpEnv = "denormal_fpenv", Int, [FUNCTION];
     Dereferenceable = "dereferenceable", Int, [PARAM RETURN];
     DereferenceableOrNull = "dereferenceable_or_null", Int, [PARAM RETURN];
     Memory = "memory", Int, [FUNCTION];

@@ -2,10 +2,12 @@
 
 mod kind;
 mod payload;
+mod subnormals;
 
 pub use kind::{AttrKind, AttrPlaces, AttrShape};
 pub use payload::{AllocKind, Capture, Captures, MemoryEffects, MemoryKind, ModRef};
 use smallvec::SmallVec;
+pub use subnormals::{SubnormalModes, Subnormals};
 
 use crate::{Align, Const, Context, Symbol, Type};
 
@@ -16,6 +18,7 @@ pub enum Attr {
     Type(AttrKind, Type),
     /// Alignments and sizes are in bytes; `memory`, `captures`, `nofpclass` and `allockind` hold the bits of their
     /// types; `allocsize` and `vscale_range` hold a [pair](Attr::pair); `uwtable` is 1 for sync and 2 for async.
+    /// `dead_on_return` is a flag, but has this form if it is only so many bytes that are dead.
     Int(AttrKind, u64),
     /// `range`: from the first integer up to the second, wrapping.
     Range(Const, Const),
@@ -34,6 +37,12 @@ impl Attr {
             Self::Initializes(_) => Some(AttrKind::Initializes),
             Self::String(..) => None,
         }
+    }
+
+    /// Whether no release before LLVM 23 knows it.
+    pub fn is_from_llvm_23(&self) -> bool {
+        use AttrKind::*;
+        matches!(self, Self::Flag(Flatten | NoIpa | NoOutline) | Self::Int(DeadOnReturn | DenormalFpEnv, _))
     }
 
     /// `allocsize(first, second)`, where `u32::MAX` is no second, or `vscale_range(first, second)`.
@@ -218,7 +227,8 @@ impl Context {
         use AttrKind::*;
         let Some(kind) = attr.kind() else { return true };
         match kind {
-            AllocAlign | SExt | ZExt => ty.is_int(),
+            AllocAlign => ty.is_int(),
+            SExt | ZExt => ty.is_int() || ty.is_byte(),
             Range => matches!(*attr, Attr::Range(low, _) if self.const_type(low) == self.scalar_type(ty)),
             NoAlias | NonNull | ReadNone | ReadOnly | Dereferenceable | DereferenceableOrNull | Writable => ty.is_ptr(),
             DeadOnUnwind | DeadOnReturn | Initializes | Captures | Nest | SwiftError | Preallocated => ty.is_ptr(),

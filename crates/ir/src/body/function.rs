@@ -43,9 +43,9 @@ impl<'a> Function<'a> {
         self.cx.is_interposable(self.global())
     }
 
-    /// Whether a linker may choose another definition at all.
+    /// Whether a linker may choose another definition at all, or `noipa` asks to suppose so.
     pub fn is_replaceable(self) -> bool {
-        self.global().linkage.is_replaceable() || self.is_interposable()
+        self.global().linkage.is_replaceable() || self.is_interposable() || self.has_attr(AttrKind::NoIpa)
     }
 
     /// Whether it makes a call like `setjmp`, to which control can come back along no edge.

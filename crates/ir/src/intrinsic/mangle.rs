@@ -22,6 +22,7 @@ pub(super) fn append(cx: &Context, ty: Type, name: &mut Vec<u8>) {
         TypeKind::Token => ("token".into(), "".into()),
         TypeKind::X86Amx => ("x86amx".into(), "".into()),
         TypeKind::Int(width) => (format!("i{width}"), "".into()),
+        TypeKind::Byte(width) => (format!("b{width}"), "".into()),
         TypeKind::Float(format) => (float_name(format).into(), "".into()),
         TypeKind::Ptr(address_space) => (format!("p{address_space}"), "".into()),
         TypeKind::Vector(_, lanes) => {

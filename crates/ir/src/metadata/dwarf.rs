@@ -423,6 +423,7 @@ pub const LANGUAGE_NAMES: Names = &[
     ("DW_LNAME_Move", 0x27),
     ("DW_LNAME_Hylo", 0x28),
     ("DW_LNAME_Metal", 0x2c),
+    ("DW_LNAME_HIP", 0x29),
 ];
 
 pub const ENCODINGS: Names = &[

@@ -151,6 +151,7 @@ const RANGE: [Field; 4] = [bound("count"), bound("lowerBound"), bound("upperBoun
 
 const EMISSION_KINDS: Names = &[("NoDebug", 0), ("FullDebug", 1), ("LineTablesOnly", 2), ("DebugDirectivesOnly", 3)];
 const NAME_TABLE_KINDS: Names = &[("Default", 0), ("GNU", 1), ("None", 2), ("Apple", 3)];
+const DIALECTS: Names = &[("DW_LLVM_LANG_DIALECT_simt", 1), ("DW_LLVM_LANG_DIALECT_tile", 2)];
 const CHECKSUM_KINDS: Names = &[("CSK_MD5", 1), ("CSK_SHA1", 2), ("CSK_SHA256", 3)];
 const FIXED_POINT_KINDS: Names = &[("Binary", 0), ("Decimal", 1), ("Rational", 2)];
 const MACRO_KINDS: Names = &[
@@ -193,11 +194,11 @@ node_kinds! {
     ];
     Enumerator = "DIEnumerator" [NAME.required(), Field::new("value", FieldType::WideInt).required(), boolean("isUnsigned")];
     BasicType = "DIBasicType" [
-        TAG.default(0x24), NAME, SIZE, ALIGN, unsigned("dataSize", 32), ENCODING, EXTRA_INHABITANTS, FLAGS,
+        TAG.default(0x24), NAME, SCOPE, FILE, LINE, SIZE, ALIGN, unsigned("dataSize", 32), ENCODING, EXTRA_INHABITANTS, FLAGS,
     ];
     FixedPointType = "DIFixedPointType" [
-        TAG.default(0x24), NAME, SIZE, ALIGN, ENCODING, FLAGS, named("kind", FIXED_POINT_KINDS).printed(),
-        Field::new("factor", FieldType::Signed), Field::new("numerator", FieldType::WideInt),
+        TAG.default(0x24), NAME, SCOPE, FILE, LINE, SIZE, ALIGN, ENCODING, FLAGS,
+        named("kind", FIXED_POINT_KINDS).printed(), Field::new("factor", FieldType::Signed), Field::new("numerator", FieldType::WideInt),
         Field::new("denominator", FieldType::WideInt),
     ];
     StringType = "DIStringType" [
@@ -231,7 +232,7 @@ node_kinds! {
         named("emissionKind", EMISSION_KINDS).printed(), node("enums"), node("retainedTypes"), node("globals"),
         node("imports"), node("macros"), unsigned("dwoId", 64), boolean("splitDebugInlining").default(1),
         boolean("debugInfoForProfiling"), named("nameTableKind", NAME_TABLE_KINDS), boolean("rangesBaseAddress"),
-        text("sysroot"), text("sdk"),
+        text("sysroot"), text("sdk"), named("dialect", DIALECTS),
     ];
     Subprogram = "DISubprogram" [
         NAME, text("linkageName"), SCOPE.printed(), FILE, LINE, TYPE, unsigned("scopeLine", 32),
@@ -296,6 +297,16 @@ impl NodeKind {
             NodeKind::ALL.iter().map(|kind| order(kind.fields())).collect()
         });
         &ORDERS[self as usize]
+    }
+
+    /// Whether no release before LLVM 23 has this field.
+    #[inline]
+    pub fn has_only_in_llvm_23(self, field: &str) -> bool {
+        match self {
+            Self::BasicType | Self::FixedPointType => matches!(field, "scope" | "file" | "line"),
+            Self::CompileUnit => field == "dialect",
+            _ => false,
+        }
     }
 
     pub const fn is_type(self) -> bool {

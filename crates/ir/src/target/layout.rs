@@ -27,6 +27,8 @@ pub(crate) struct ScalarSpec {
 pub struct DataLayout {
     text: String,
     pub big_endian: bool,
+    /// Those for whose size there is no specification.
+    pub(crate) aligns_vectors_as_elements: bool,
     pub stack_align: Option<Align>,
     pub function_pointer_align: Option<Align>,
     /// Whether function pointers are also as aligned as the function says.
@@ -64,6 +66,7 @@ impl Default for DataLayout {
         Self {
             text: String::new(),
             big_endian: false,
+            aligns_vectors_as_elements: false,
             stack_align: None,
             function_pointer_align: None,
             function_pointers_follow_function: false,
@@ -119,6 +122,7 @@ impl DataLayout {
         let fields: Vec<&str> = rest.split(':').collect();
         match (letter, fields.as_slice()) {
             ('e' | 'E', [""]) => self.big_endian = letter == 'E',
+            ('v', ["e"]) => self.aligns_vectors_as_elements = true,
             ('S', [bits]) => self.stack_align = Some(alignment(bits)?),
             ('P', [space]) => self.program_address_space = address_space(space)?,
             ('A', [space]) => self.alloca_address_space = address_space(space)?,
@@ -155,8 +159,12 @@ impl DataLayout {
                 specs.insert(specs.partition_point(|spec| spec.bits < bits), ScalarSpec { bits, abi, preferred });
             }
             ('p', [head, bits, abi, more @ ..]) if more.len() < 3 => {
-                let space = head.trim_start_matches(['u', 'e']);
-                let non_integral = space.len() < head.len();
+                let space = head.trim_start_matches(['u', 'e', 'z', 'o']);
+                let flags = &head[..head.len() - space.len()];
+                if flags.contains('o') {
+                    return Err("Sloyd needs a null pointer whose bits are zero");
+                }
+                let non_integral = flags.contains(['u', 'e']);
                 let space = space.split_once('(').map_or(space, |(number, _name)| number);
                 let address_space = if space.is_empty() { 0 } else { address_space(space)? };
                 let (bits, (abi, preferred)) = (size(bits)?, alignments(abi, more.first())?);

@@ -30,7 +30,10 @@ enum Change {
     CoroutineEnd,
 }
 
-const RENAMED: [(&str, &str); 14] = [
+/// The first two are overloaded since LLVM 23, which still takes their plain names.
+const RENAMED: [(&str, &str); 16] = [
+    ("returnaddress.p0", "returnaddress"),
+    ("clear_cache.p0", "clear_cache"),
     ("experimental.vector.reduce.v2.", "vector.reduce."),
     ("experimental.vector.reduce.", "vector.reduce."),
     ("experimental.vector.extract.last.active", "experimental.vector.extract.last.active"),

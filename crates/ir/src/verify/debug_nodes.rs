@@ -57,7 +57,9 @@ fn may_refer(cx: &Context, owner: NodeKind, field: &str, target: Md) -> bool {
         "elements" => kind == Tuple && !node.fields().contains(&Md::NULL),
         "templateParams" => all(|kind| matches!(kind, TemplateType | TemplateValue)),
         "thrownTypes" => all(NodeKind::is_type),
-        "retainedNodes" => all(|kind| matches!(kind, LocalVariable | Label | ImportedEntity) || kind.is_type()),
+        "retainedNodes" => all(|kind| {
+            matches!(kind, LocalVariable | Label | ImportedEntity | GlobalVariableExpression) || kind.is_type()
+        }),
         "retainedTypes" => all(|kind| kind.is_type() || kind == Subprogram),
         "enums" => all(|kind| kind == CompositeType),
         "globals" => all(|kind| kind == GlobalVariableExpression),

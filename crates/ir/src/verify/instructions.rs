@@ -14,7 +14,7 @@ pub(super) fn check(function: Function<'_>, inst: Inst) -> Checked {
     let (opcode, ty) = (data.opcode, data.ty);
     let type_of = |value: Value| function.type_of(value);
     if !data.flags.is_empty() {
-        require!(opcode.permitted_flags().contains(data.flags), "'{opcode}' cannot have these flags");
+        require!(opcode.stated_flags().contains(data.flags), "'{opcode}' cannot have these flags");
         let is_float = !data.flags.intersects(Flags::FAST) || opcode == Opcode::FCmp || cx.takes_fast_math(ty);
         require!(is_float, "fast-math flags need a floating-point result");
     }
@@ -104,11 +104,14 @@ pub(super) fn check(function: Function<'_>, inst: Inst) -> Checked {
         }
         (Opcode::AtomicRmw, Detail::Rmw(access, operation), &[pointer, value]) => {
             require!(access.ordering >= Ordering::Monotonic, "'atomicrmw' must be at least monotonic");
-            atomic_size(cx, ty)?;
+            let is_elementwise = data.flags.contains(Flags::ELEMENTWISE);
+            require!(!is_elementwise || ty.is_fixed_vector(), "'elementwise' needs a fixed vector");
+            let unit = if is_elementwise { cx.scalar_type(ty) } else { ty };
+            atomic_size(cx, unit)?;
             let fits = match operation {
-                RmwOp::Xchg => ty.is_int() || ty.is_float() || ty.is_ptr(),
+                RmwOp::Xchg => unit.is_int() || unit.is_float() || unit.is_ptr(),
                 _ if operation.is_float() => cx.scalar_type(ty).is_float(),
-                _ => ty.is_int(),
+                _ => unit.is_int(),
             };
             fits && type_of(pointer).is_ptr() && type_of(value) == ty
         }

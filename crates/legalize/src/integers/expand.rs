@@ -67,6 +67,21 @@ impl Legalizer<'_, '_> {
                 });
                 terms[0]
             }
+            // Each round moves one bit, between the lowest place left in the mask and the next of the packed bits.
+            Pdep | Pext => {
+                let last = self.count_up(
+                    self.int(Type::I32, width.into()),
+                    &[self.zero(ty), b, self.int(ty, 1)],
+                    |_, state| {
+                        let (result, mask, packed) = (state[0], state[1], state[2]);
+                        let spread = self.and(mask, self.negate(mask));
+                        let (from, to) = if intrinsic == Pdep { (packed, spread) } else { (spread, packed) };
+                        let moved = self.select(self.compare(Ne, self.and(a, from), 0), to, self.zero(ty));
+                        smallvec![self.or(result, moved), self.xor(mask, spread), self.add(packed, packed)]
+                    },
+                );
+                last[0]
+            }
             Fshl | Fshr => self.expand_funnel_shift(intrinsic == Fshl, a, b, operands[2]),
             _ => self.expand_bit_operation(intrinsic, a),
         }

@@ -86,6 +86,7 @@ impl Legalizer<'_, '_> {
             Op::Inst(And) if clear > 0 => (on([Any; 2]), Zero),
             Op::Inst(Or | Xor) if clear == 2 => (on([Any; 2]), Zero),
             Op::Inst(Add | Sub | Mul | And | Or | Xor) | Op::Intrinsic(Clmul) => (on([Any; 2]), Any),
+            Op::Intrinsic(Pdep | Pext) => (on([Any, Zero]), Zero),
             Op::Inst(Shl) => (on([Any, Zero]), Any),
             Op::Inst(AShr) => (on([Sign, Zero]), Sign),
             Op::Inst(LShr | UDiv | URem) | Op::Intrinsic(Umin | Umax | UsubSat | Ctpop) => (on([Zero; 2]), Zero),

@@ -152,6 +152,8 @@ impl Legalizer<'_, '_> {
             RmwOp::FMin => self.binary(Intrinsic::Minnum, old, value),
             RmwOp::FMaximum => self.binary(Intrinsic::Maximum, old, value),
             RmwOp::FMinimum => self.binary(Intrinsic::Minimum, old, value),
+            RmwOp::FMaximumNum => self.binary(Intrinsic::Maximumnum, old, value),
+            RmwOp::FMinimumNum => self.binary(Intrinsic::Minimumnum, old, value),
             RmwOp::UIncWrap => self.select(is_at_least(), 0, self.add(old, 1)),
             RmwOp::UDecWrap => self.umin(self.sub(old, 1), value),
             RmwOp::USubCond => self.select(is_at_least(), self.sub(old, value), old),

@@ -227,7 +227,8 @@ impl Behaviour {
             .any(|end| function[end].opcode == Opcode::Ret);
         let all = [
             (AttrKind::NoUnwind, !self.unwinds),
-            (AttrKind::NoFree, !self.frees || !writes),
+            // Since LLVM 23, having another thread free memory counts too.
+            (AttrKind::NoFree, !writes || !self.frees && !(function.cx.is_llvm_23() && self.synchronizes)),
             (AttrKind::NoSync, !self.synchronizes),
             (AttrKind::NoRecurse, is_whole_scc && !self.recurses && !self.reenters),
             // The duty to make progress does not bind callees, so the function may still wait for ever in one.

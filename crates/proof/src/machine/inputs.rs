@@ -1,6 +1,6 @@
 //! The values that come from outside: a function's arguments, and what else nothing is known of.
 
-use sloyd_ir::{AttrKind, Const, Type};
+use sloyd_ir::{AttrKind, Const, SubnormalModes, Type};
 use sloyd_semantics::Bits;
 
 use super::chooser::ARGUMENT;
@@ -36,19 +36,14 @@ impl Machine<'_, '_> {
 
     pub(super) fn note_flushing(&mut self) {
         let function = self.function;
-        let flushes = |key| {
-            function
-                .cx
-                .string_attr(function.header().attrs.function, key)
-                .is_some_and(|mode| !mode.split(|&c| c == b',').all(|part| part == b"ieee"))
-        };
+        let flushes = function.cx.subnormal_modes(function.header().attrs.function) != SubnormalModes::IEEE;
         let has_floats = || {
             function
                 .all_insts()
                 .flat_map(|inst| function.body.operands(inst))
                 .any(|&x| function.cx.takes_fast_math(function.type_of(x)))
         };
-        if (flushes("denormal-fp-math") || flushes("denormal-fp-math-f32")) && has_floats() {
+        if flushes && has_floats() {
             self.caveat(&Term::truth(true), Forbids::Both, "flushing subnormal numbers is not modelled");
         }
     }

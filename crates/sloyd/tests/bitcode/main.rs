@@ -280,9 +280,9 @@ fn a_name_with_a_nul_is_refused() {
 
 #[test]
 fn a_newer_release_is_named() {
-    let ran = opt(&["-S"], identification("LLVM23.1.0"));
+    let ran = opt(&["-S"], identification("LLVM24.1.0"));
     assert!(
-        ran.err.starts_with("<stdin>: error: at byte 12: this bitcode is from LLVM 23, but Sloyd reads"),
+        ran.err.starts_with("<stdin>: error: at byte 12: this bitcode is from LLVM 24, but Sloyd reads"),
         "{ran:?}"
     );
 }

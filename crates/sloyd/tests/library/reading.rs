@@ -84,8 +84,8 @@ fn retired_constant_expressions_become_instructions() {
 #[test]
 fn an_error_in_text_from_a_newer_release_says_so() {
     let error =
-        |release| Module::parse(format!("@g = global b8 0\n!0 = !{{!\"clang version {release}.1.0\"}}")).unwrap_err();
-    assert!(error(23).to_string().contains("this file is from LLVM 23") && !error(22).to_string().contains("LLVM"));
+        |release| Module::parse(format!("@g = global q8 0\n!0 = !{{!\"clang version {release}.1.0\"}}")).unwrap_err();
+    assert!(error(24).to_string().contains("this file is from LLVM 24") && !error(23).to_string().contains("LLVM"));
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 use sloyd_ir::{
     AllocKind, Attr, AttrKind, AttrSet, CallingConv, Capture, Captures, FloatClass, MemoryEffects, MemoryKind, ModRef,
+    SubnormalModes, Subnormals,
 };
 
 use super::writer::Writer;
@@ -90,6 +91,7 @@ impl Writer<'_> {
             (AttrKind::NoFPClass, _) => {
                 self.bit_names(" ", value as u16, FloatClass::SPELLINGS.map(|(class, name)| (class.bits(), name)))
             }
+            (AttrKind::DenormalFpEnv, _) => self.subnormal_modes(SubnormalModes::from_bits(value)),
             (AttrKind::Memory, _) => self.memory_effects(MemoryEffects::from_bits(value)),
             (AttrKind::Captures, _) => {
                 let Captures { other, result } = Captures::from_bits(value);
@@ -101,6 +103,19 @@ impl Writer<'_> {
             }
             _ => self.number(value),
         }
+    }
+
+    fn subnormal_modes(&mut self, modes: SubnormalModes) -> &mut Self {
+        let spelled = |(results, operands): (Subnormals, Subnormals)| {
+            if results == operands { results.to_string() } else { format!("{results}|{operands}") }
+        };
+        if modes.single == modes.default {
+            return self.text(spelled(modes.default));
+        }
+        if modes.default != SubnormalModes::IEEE.default {
+            self.text(spelled(modes.default)).text(", ");
+        }
+        self.text("float: ").text(spelled(modes.single))
     }
 
     fn capture(&mut self, capture: Capture) -> &mut Self {

@@ -33,6 +33,9 @@ impl Writer<'_> {
 
     fn other_constant(&mut self, constant: Const) -> &mut Self {
         let (cx, ty) = (self.cx, self.cx.const_type(constant));
+        if let Some(bits) = cx.as_byte(constant) {
+            return self.display(bits);
+        }
         match cx.const_kind(constant) {
             ConstKind::Global(id) => self.global_name(id),
             ConstKind::Int(value) => self.display(value),
@@ -90,6 +93,10 @@ impl Writer<'_> {
     /// Each flag after a space.
     #[inline]
     pub(super) fn flags(&mut self, mut flags: Flags) -> &mut Self {
+        // Only `uitofp` has both kinds, and its own comes last.
+        if flags.contains(Flags::NNEG) && flags.intersects(Flags::FAST) {
+            return self.flags(flags - Flags::NNEG).text(" nneg");
+        }
         if flags.contains(Flags::FAST) {
             return self.text(" fast");
         }

@@ -145,7 +145,11 @@ impl<'a> Writer<'a> {
         global.unnamed_addr.into_iter().for_each(|unnamed| _ = self.text(" ").text(unnamed.name()));
         self.code_address_space(global.address_space).group(header.attrs.function);
         self.property(" ", "section", global.section).property(" ", "partition", global.partition);
-        self.comdat_and_align(" ", global).property(" ", "gc", header.gc);
+        self.comdat_and_align(" ", global);
+        if let Some(align) = header.preferred_align {
+            self.text(" prefalign(").number(align.bytes()).text(")");
+        }
+        self.property(" ", "gc", header.gc);
         for (word, constant) in
             [(" prefix ", header.prefix), (" prologue ", header.prologue), (" personality ", header.personality)]
         {

@@ -21,8 +21,14 @@ impl Writer<'_> {
             }
         }
         self.text_if(!module.inline_asm.is_empty(), "\n");
-        for line in module.inline_asm.split_inclusive(|&byte| byte == b'\n') {
-            self.text("module asm ").quoted(line.strip_suffix(b"\n").unwrap_or(line)).text("\n");
+        for (properties, lines) in module.inline_asm.pieces() {
+            if !properties.is_empty() {
+                self.text("module asm(");
+                self.list(properties, |writer, (key, value)| writer.text(key).text(": ").quoted(value)).text(")\n");
+            }
+            for line in lines[..lines.len() - 1].split(|&byte| byte == b'\n') {
+                self.text(if properties.is_empty() { "module asm " } else { "    " }).quoted(line).text("\n");
+            }
         }
         self.text_if(!numbering.structs.is_empty(), "\n");
         for (&ty, structure) in numbering.structs.iter().filter_map(|ty| Some((ty, cx.as_struct(*ty)?))) {

@@ -163,7 +163,8 @@ impl Writer<'_> {
         self.text(data.opcode.name())
             .text_if(access.is_atomic() && matches!(data.opcode, Opcode::Load | Opcode::Store), " atomic");
         self.text_if(data.flags.contains(Flags::WEAK), " weak")
-            .text_if(data.flags.contains(Flags::VOLATILE), " volatile");
+            .text_if(data.flags.contains(Flags::VOLATILE), " volatile")
+            .text_if(data.flags.contains(Flags::ELEMENTWISE), " elementwise");
         if let Detail::Rmw(_, operation) = data.detail {
             self.text(" ").text(operation.name());
         }

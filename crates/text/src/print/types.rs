@@ -51,6 +51,7 @@ impl Writer<'_> {
             TypeKind::Token => self.text("token"),
             TypeKind::X86Amx => self.text("x86_amx"),
             TypeKind::Int(width) => self.text("i").number(width),
+            TypeKind::Byte(width) => self.text("b").number(width),
             TypeKind::Float(format) => self.text(match format {
                 FloatFormat::Half => "half",
                 FloatFormat::BFloat => "bfloat",

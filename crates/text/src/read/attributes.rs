@@ -2,7 +2,7 @@
 
 use sloyd_ir::{
     Align, AllocKind, Attr, AttrKind, AttrPlaces, AttrSet, AttrShape, CallingConv, Capture, Captures, FloatClass,
-    MemoryEffects, MemoryKind, ModRef, older_memory_attribute,
+    MemoryEffects, MemoryKind, ModRef, SubnormalModes, Subnormals, older_memory_attribute,
 };
 use smallvec::SmallVec;
 
@@ -109,6 +109,9 @@ impl Parser<'_> {
                 }
                 self.advance(word.len());
                 attrs.extend(self.attribute(kind, start)?);
+                if attrs.last().is_some_and(Attr::is_from_llvm_23) {
+                    self.cx.note_llvm_23();
+                }
             } else {
                 break;
             }
@@ -144,6 +147,9 @@ impl Parser<'_> {
     /// What follows an attribute's keyword. Some values say nothing, and give no attribute.
     fn attribute(&mut self, kind: AttrKind, start: usize) -> Result<Option<Attr>> {
         let value = match kind {
+            AttrKind::DeadOnReturn if self.peek() == b'(' => {
+                return self.parenthesized(|parser| parser.attribute_arguments(kind, start));
+            }
             _ if kind.shape() == AttrShape::Flag => return Ok(Some(Attr::Flag(kind))),
             AttrKind::Align | AttrKind::StackAlignment => {
                 self.eat(b'=');
@@ -182,6 +188,7 @@ impl Parser<'_> {
                 )
             }
             AttrKind::Memory => Attr::memory(self.memory_effects()?),
+            AttrKind::DenormalFpEnv => Attr::Int(kind, self.subnormal_modes()?.bits()),
             AttrKind::Captures => Attr::captures(self.captures()?),
             AttrKind::NoFPClass => Attr::Int(kind, self.float_classes(start)?.bits().into()),
             AttrKind::Range => self.range(start)?,
@@ -197,6 +204,11 @@ impl Parser<'_> {
         let (mut effects, mut first) = (MemoryEffects::NONE, true);
         while first || self.eat(b',') {
             effects = match self.keyword(MemoryKind::from_name) {
+                None if self.keyword(|word| (word == b"target_mem").then_some(())).is_some() => {
+                    self.expect(b':')?;
+                    let access = self.expect_keyword("a kind of access", ModRef::from_name)?;
+                    effects.with(MemoryKind::Target0, access).with(MemoryKind::Target1, access)
+                }
                 Some(location) => {
                     self.expect(b':')?;
                     effects.with(location, self.expect_keyword("a kind of access", ModRef::from_name)?)
@@ -209,6 +221,27 @@ impl Parser<'_> {
             first = false;
         }
         Ok(effects)
+    }
+
+    fn subnormal_modes(&mut self) -> Result<SubnormalModes> {
+        let pair = |parser: &mut Self| -> Result<_> {
+            const WANTED: &str = "a treatment of subnormal numbers";
+            let results = parser.expect_keyword(WANTED, Subnormals::from_name)?;
+            Ok((
+                results,
+                if parser.eat(b'|') { parser.expect_keyword(WANTED, Subnormals::from_name)? } else { results },
+            ))
+        };
+        let mut default = SubnormalModes::IEEE.default;
+        if self.peek_word() != b"float" {
+            default = pair(self)?;
+            if !self.eat(b',') {
+                return Ok(SubnormalModes { default, single: default });
+            }
+        }
+        self.expect_keyword("'float'", |word| (word == b"float").then_some(()))?;
+        self.expect(b':')?;
+        Ok(SubnormalModes { default, single: pair(self)? })
     }
 
     fn captures(&mut self) -> Result<Captures> {

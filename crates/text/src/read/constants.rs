@@ -1,7 +1,8 @@
 //! Constants and constant expressions.
 
-use sloyd_ir::{Const, Flags, Float, FloatFormat, GlobalId, Int, Opcode, Type, TypeKind};
+use sloyd_ir::{Const, Flags, GlobalId, Int, Opcode, Type, TypeKind};
 
+use super::floats::{float, newer_float};
 use super::{Deferred, Parser, Result};
 
 impl Parser<'_> {
@@ -49,7 +50,7 @@ impl Parser<'_> {
     pub(super) fn named_constant(&mut self, ty: Type) -> Result<Const> {
         let (start, cx) = (self.at, self.cx);
         let has_constants = cx.has_constants(ty);
-        if matches!(self.peek_word(), [b'u' | b's', b'0', b'x', ..]) {
+        if matches!(self.peek_word(), [b'u' | b's' | b'f', b'0', b'x', ..]) {
             return self.numeric(ty);
         }
         Ok(match self.word() {
@@ -60,7 +61,7 @@ impl Parser<'_> {
             b"undef" if has_constants => cx.undef(ty),
             b"poison" if has_constants => cx.poison(ty),
             b"zeroinitializer" if has_constants && cx.has_zero(ty) => cx.zero(ty),
-            b"c" => cx.byte_array(self.string()?),
+            b"c" => cx.string_of_type(ty, &self.string()?),
             b"splat" if ty.is_vector() => {
                 let element = self.parenthesized(Self::typed_constant)?;
                 cx.splat(ty, self.of_type(element, cx.scalar_type(ty), start)?)
@@ -104,14 +105,22 @@ impl Parser<'_> {
         let mut end = start + 1;
         while self.byte(end).is_ascii_alphanumeric()
             || self.byte(end) == b'.'
-            || matches!(self.byte(end), b'+' | b'-') && matches!(self.byte(end - 1), b'e' | b'E')
+            || matches!(self.byte(end), b'+' | b'-') && matches!(self.byte(end - 1), b'e' | b'E' | b'p' | b'P')
         {
             end += 1;
+        }
+        if self.byte(end) == b'(' && self.source[start..end].ends_with(b"nan") {
+            end = super::cursor::name_end(self.source, end + 1);
+            end += usize::from(self.byte(end) == b')');
         }
         let text = &self.source[start..end];
         let constant = match self.cx.type_kind(ty) {
             TypeKind::Int(width) => integer(width, text).map(|value| self.cx.int(value)),
-            TypeKind::Float(format) => float(format, text).map(|value| self.cx.float(value)),
+            TypeKind::Byte(width) => integer(width, text).map(|value| self.cx.byte(value)),
+            TypeKind::Float(format) => {
+                let newer = || newer_float(format, text).inspect(|_| self.cx.note_llvm_23());
+                float(format, text).or_else(newer).map(|value| self.cx.float(value))
+            }
             _ => None,
         };
         self.move_to(end);
@@ -159,7 +168,7 @@ impl Parser<'_> {
     /// Those of the flags that `opcode` permits which stand here.
     #[inline]
     pub(super) fn flags(&mut self, opcode: Opcode) -> Flags {
-        let (permitted, mut flags) = (opcode.permitted_flags(), Flags::empty());
+        let (permitted, mut flags) = (opcode.stated_flags(), Flags::empty());
         while matches!(
             self.source.get(self.at..self.at + 2),
             Some(b"ns" | b"nu" | b"nn" | b"ni" | b"in" | b"ex" | b"di" | b"sa" | b"fa" | b"re" | b"ar" | b"co" | b"af")
@@ -167,6 +176,9 @@ impl Parser<'_> {
             self.keyword(|word| Flags::from_keyword(word).filter(|&flag| permitted.contains(flag)))
         {
             flags |= flag;
+            if !opcode.permitted_flags().contains(flag) {
+                self.cx.note_llvm_23();
+            }
         }
         flags
     }
@@ -256,47 +268,4 @@ pub(super) fn integer(width: u32, text: &[u8]) -> Option<Int> {
         (true, _) => own.zext(width),
         (false, _) => own.trunc(width),
     })
-}
-
-/// A float literal, which must be exact in `format`. Decimal and plain hexadecimal literals are doubles.
-fn float(format: FloatFormat, text: &[u8]) -> Option<Float> {
-    let hex = |digits: &[u8]| {
-        if digits.is_empty() { Some(0) } else { u128::from_str_radix(str::from_utf8(digits).ok()?, 16).ok() }
-    };
-    let double = match (text, format) {
-        ([b'0', b'x', b'H', digits @ ..], FloatFormat::Half)
-        | ([b'0', b'x', b'R', digits @ ..], FloatFormat::BFloat) => {
-            return Some(Float::from_bits(format, hex(digits)? & 0xffff));
-        }
-        ([b'0', b'x', b'K', digits @ ..], FloatFormat::X87) if digits.len() <= 20 => {
-            let (exponent, significand) = digits.split_at(digits.len().min(4));
-            return Some(Float::from_bits(format, hex(exponent)? << 64 | hex(significand)?));
-        }
-        ([b'0', b'x', b'L', digits @ ..], FloatFormat::Quad)
-        | ([b'0', b'x', b'M', digits @ ..], FloatFormat::PpcDoubleDouble)
-            if digits.len() <= 32 =>
-        {
-            let (low, high) = digits.split_at(if digits.len() >= 16 { 16 } else { 0 });
-            return Some(Float::from_bits(format, hex(high)? << 64 | hex(low)?));
-        }
-        _ if format.bits() > 64 => return None,
-        ([b'0', b'x', digits @ ..], _) => u64::try_from(hex(digits)?).ok()?,
-        _ if text.contains(&b'.') => str::from_utf8(text).ok()?.parse::<f64>().ok()?.to_bits(),
-        _ => return None,
-    };
-    let value = Float::from_bits(FloatFormat::Double, double.into());
-    let fraction_bits = match format {
-        FloatFormat::Double => return Some(value),
-        _ if !value.is_nan() => {
-            return Some(value.convert(format)).filter(|&(_, exact)| exact).map(|(narrow, _)| narrow);
-        }
-        FloatFormat::Single => 23,
-        FloatFormat::Half => 10,
-        _ => 7,
-    };
-    // A conversion would make a signalling NaN quiet, so its bits are moved by hand.
-    let (dropped, sign) = (52 - fraction_bits, format.bits() - 1);
-    let narrow =
-        (double >> 63) << sign | (double >> dropped) & ((1 << sign) - 1) | ((1 << sign) - (1 << fraction_bits));
-    (double.trailing_zeros() >= dropped).then(|| Float::from_bits(format, narrow.into()))
 }

@@ -213,6 +213,10 @@ impl<'a> Parser<'a> {
         if self.eat_word("align") {
             global.align = Some(self.alignment()?);
         }
+        if self.eat_word("prefalign") {
+            header.preferred_align = Some(self.alignment()?);
+            self.cx.note_llvm_23();
+        }
         if self.eat_word("gc") {
             header.gc = self.optional_symbol()?;
         }

@@ -282,10 +282,14 @@ impl BodyParser<'_, '_> {
         let mut flags = if opcode == Opcode::CmpXchg { self.flag("weak", Flags::WEAK) } else { Flags::empty() };
         flags |= self.flag("volatile", Flags::VOLATILE);
         let operation = if opcode == Opcode::AtomicRmw {
+            flags |= self.flag("elementwise", Flags::ELEMENTWISE);
             self.expect_keyword("an atomic operation", RmwOp::from_name)?
         } else {
             RmwOp::Xchg
         };
+        if flags.contains(Flags::ELEMENTWISE) || matches!(operation, RmwOp::FMaximumNum | RmwOp::FMinimumNum) {
+            cx.note_llvm_23();
+        }
         let accessed = match opcode {
             Opcode::Load => self.ty().and_then(|ty| self.next_operand().map(|_| ty))?,
             Opcode::Store => self.operand().and_then(|ty| self.next_operand().map(|_| ty))?,

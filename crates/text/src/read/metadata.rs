@@ -166,6 +166,9 @@ impl Parser<'_> {
             }
             (given, next) = (given | 1 << index, index + 1);
             values[index] = parser.field(&schema[index])?;
+            if kind.has_only_in_llvm_23(schema[index].name) {
+                parser.cx.note_llvm_23();
+            }
             Ok(())
         })?;
         for (index, field) in schema.iter().enumerate().filter(|&(index, _)| given >> index & 1 == 0) {

@@ -7,6 +7,7 @@ mod attributes;
 mod calls;
 mod constants;
 mod cursor;
+mod floats;
 mod function;
 mod globals;
 mod instructions;
@@ -22,8 +23,8 @@ use cursor::Name;
 pub(crate) use cursor::is_plain_run;
 use rustc_hash::FxHashMap;
 use sloyd_ir::{
-    Attr, AttrSet, CallInfo, CallSite, Comdat, Context, GlobalId, Md, Module, RELEASE, ReadError, ReadOptions, Site,
-    Symbol, Type,
+    Attr, AttrSet, CallInfo, CallSite, Comdat, Context, GlobalId, Md, Module, NEWEST_RELEASE, ReadError, ReadOptions,
+    Site, Symbol, Type, signed_release,
 };
 
 // Boxed, so that results stay in registers.
@@ -32,22 +33,15 @@ type Result<T> = std::result::Result<T, Box<ReadError>>;
 /// Reads a module and upgrades older IR in it. It does not verify. Of several errors, the first in the file is given.
 pub fn read(source: &[u8], options: &ReadOptions) -> std::result::Result<Module, ReadError> {
     let explain = |mut error: Box<ReadError>| {
-        if let Some(release) = stated_release(source).filter(|&release| release > RELEASE) {
+        if let Some(release) = signed_release(source).filter(|&release| release > NEWEST_RELEASE) {
             error.message += &format!(
-                "; this file is from LLVM {release}, but Sloyd reads the IR of LLVM 15 to {RELEASE}. \
+                "; this file is from LLVM {release}, but Sloyd reads the IR of LLVM 15 to {NEWEST_RELEASE}. \
                  Make it with one of those, or use a newer Sloyd"
             );
         }
         *error
     };
     Ok(module::read(source, options, None).map_err(explain)?.0)
-}
-
-/// Text has no version of its own, but clang and flang sign what they write.
-fn stated_release(source: &[u8]) -> Option<u32> {
-    const SIGNATURE: &[u8] = b"lang version ";
-    let digits = &source[memchr::memmem::rfind(source, SIGNATURE)? + SIGNATURE.len()..];
-    str::from_utf8(digits.split(|byte| !byte.is_ascii_digit()).next()?).ok()?.parse().ok()
 }
 
 /// [`read`] with no options.

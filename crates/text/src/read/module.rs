@@ -4,8 +4,8 @@ use parking_lot::Mutex;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use sloyd_ir::{
-    Block, BlockToken, Const, ConstKind, Context, GlobalId, Holder, Md, Module, Node, NodeKind, References, Site,
-    Symbol, Triple, map_batches,
+    AsmProperties, Block, BlockToken, Const, ConstKind, Context, GlobalId, Holder, Md, Module, ModuleAsm, Node,
+    NodeKind, References, Site, Symbol, Triple, map_batches,
 };
 
 use super::function::Scratch;
@@ -129,16 +129,13 @@ impl<'a> Reader<'a> {
         self.module.source_filename.clone_from(&options.name);
         let mut layout = (0, String::new());
         for item in self.select(|kind| kind == Kind::Setting) {
-            let Some((setting, text)) = self.parse(item, |parser| parser.setting()) else { continue };
-            match setting {
-                "triple" => self.module.cx.triple = Triple::new(String::from_utf8_lossy(&text)),
-                "datalayout" => layout = (item.start, String::from_utf8_lossy(&text).into_owned()),
-                "asm" if text.is_empty() && self.module.inline_asm.is_empty() => {}
-                "asm" => {
-                    self.module.inline_asm.extend(text);
-                    self.module.inline_asm.extend((self.module.inline_asm.last() != Some(&b'\n')).then_some(b'\n'));
-                }
-                _ => self.module.source_filename = text,
+            match self.parse(item, |parser| parser.setting()) {
+                Some(Setting::Triple(text)) => self.module.cx.triple = Triple::new(String::from_utf8_lossy(&text)),
+                Some(Setting::Layout(text)) => layout = (item.start, String::from_utf8_lossy(&text).into_owned()),
+                Some(Setting::SourceFilename(name)) => self.module.source_filename = name,
+                Some(Setting::Asm(_, lines)) if lines == b"\n" => {}
+                Some(Setting::Asm(properties, lines)) => self.module.inline_asm.push(&properties, &lines),
+                None => {}
             }
         }
         if let Err(message) = options.set_target(&mut self.module.cx, &layout.1) {
@@ -452,20 +449,49 @@ impl Parser<'_> {
         if self.at == item.end { Ok(()) } else { self.expected("a definition or declaration") }
     }
 
-    fn setting(&mut self) -> Result<(&'static str, Vec<u8>)> {
-        let among = |names: &'static [&'static str]| {
-            move |word: &[u8]| names.iter().copied().find(|name| name.as_bytes() == word)
+    fn setting(&mut self) -> Result<Setting> {
+        const STARTS: [&str; 3] = ["target", "module", "source_filename"];
+        let setting = match self.expect_keyword("a definition or declaration", among(&STARTS))? {
+            "module" => return self.module_asm(),
+            "source_filename" => Setting::SourceFilename,
+            _ => match self.expect_keyword("'triple' or 'datalayout'", among(&["triple", "datalayout"]))? {
+                "triple" => Setting::Triple,
+                _ => Setting::Layout,
+            },
         };
-        let setting = match self
-            .expect_keyword("a definition or declaration", among(&["target", "module", "source_filename"]))?
-        {
-            "target" => self.expect_keyword("'triple' or 'datalayout'", among(&["triple", "datalayout"]))?,
-            "module" => self.expect_keyword("'asm'", among(&["asm"]))?,
-            other => other,
-        };
-        if setting != "asm" {
-            self.expect(b'=')?;
-        }
-        Ok((setting, self.string()?.into_owned()))
+        self.expect(b'=')?;
+        Ok(setting(self.string()?.into_owned()))
     }
+
+    fn module_asm(&mut self) -> Result<Setting> {
+        self.expect_keyword("'asm'", among(&["asm"]))?;
+        let mut properties = AsmProperties::new();
+        if self.eat(b'(') {
+            self.cx.note_llvm_23();
+            self.list(b')', |parser| {
+                let key = parser.expect_keyword("'target_features' or 'target_cpu'", among(&ModuleAsm::PROPERTIES))?;
+                parser.expect(b':')?;
+                properties.push((key.into(), parser.string()?.into_owned()));
+                Ok(())
+            })?;
+        }
+        let mut lines = Vec::new();
+        while lines.is_empty() || self.peek() == b'"' {
+            let line = self.string()?;
+            lines.extend(line.strip_suffix(b"\n").unwrap_or(&line));
+            lines.push(b'\n');
+        }
+        Ok(Setting::Asm(properties, lines))
+    }
+}
+
+enum Setting {
+    Triple(Vec<u8>),
+    Layout(Vec<u8>),
+    SourceFilename(Vec<u8>),
+    Asm(AsmProperties, Vec<u8>),
+}
+
+fn among(names: &'static [&'static str]) -> impl Fn(&[u8]) -> Option<&'static str> {
+    move |word| names.iter().copied().find(|name| name.as_bytes() == word)
 }

@@ -72,13 +72,14 @@ impl<'a> Parser<'a> {
             b"fp128" => Type::float(FloatFormat::Quad),
             b"ppc_fp128" => Type::float(FloatFormat::PpcDoubleDouble),
             b"target" => self.nested(Self::target_type)?,
-            [b'i', digits @ ..] if !digits.is_empty() && digits.iter().all(u8::is_ascii_digit) => {
+            [letter @ (b'i' | b'b'), digits @ ..] if !digits.is_empty() && digits.iter().all(u8::is_ascii_digit) => {
                 match digits
                     .iter()
                     .fold(0_u32, |width, digit| width.saturating_mul(10).saturating_add((digit - b'0').into()))
                 {
+                    width @ 1..=Type::MAX_INT_WIDTH if *letter == b'b' => self.cx.byte_type(width),
                     width @ 1..=Type::MAX_INT_WIDTH => Type::int(width),
-                    _ => return self.fail_at(start, "an integer type must be from 1 to 2^23 bits wide"),
+                    _ => return self.fail_at(start, "an integer or byte type must be from 1 to 2^23 bits wide"),
                 }
             }
             _ => return self.fail_at(start, "expected a type"),

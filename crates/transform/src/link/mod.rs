@@ -124,7 +124,8 @@ pub fn link_modules(mut inputs: Vec<LinkInput>) -> Result<Linked, LinkError> {
     Ok(Linked { module, origins, warnings })
 }
 
-/// Takes the first triple and the first data layout that are stated, and all module-level assembly. Gives warnings.
+/// Takes the first triple and the first data layout that are stated, the newest release, and all module-level assembly.
+/// Gives warnings.
 fn merge_targets(module: &mut Module, inputs: &[LinkInput]) -> Vec<String> {
     let mut warnings = Vec::new();
     let mut first_of = |what: &str, text_of: fn(&Context) -> &str| {
@@ -143,7 +144,10 @@ fn merge_targets(module: &mut Module, inputs: &[LinkInput]) -> Vec<String> {
     if let Some(cx) = first_of("data layout", |cx| cx.layout().as_str()) {
         module.cx.set_layout(cx.layout().clone());
     }
-    module.inline_asm = inputs.iter().flat_map(|input| &input.module.inline_asm).copied().collect();
+    for input in inputs {
+        module.cx.inherit_release(&input.module.cx);
+        input.module.inline_asm.pieces().for_each(|(properties, lines)| module.inline_asm.push(properties, lines));
+    }
     warnings
 }
 

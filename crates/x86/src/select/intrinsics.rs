@@ -67,6 +67,12 @@ impl X86Selector<'_> {
                 let operand = self.reg(arguments[0]);
                 self.compute(Code::Popcnt_r32_rm32.sized(Size::of(ty)), &[Arg::Use(operand)])
             }
+            Pdep | Pext if is_word && self.has(Features::BMI2) => {
+                let code = if intrinsic == Pdep { Code::VEX_Pdep_r32_r32_rm32 } else { Code::VEX_Pext_r32_r32_rm32 };
+                let code = code.sized(Size::of(ty));
+                let sources = self.operands_for(code, 1, &arguments[..2]);
+                self.compute(code, &sources)
+            }
             Bswap if is_word => {
                 let operand = self.reg(arguments[0]);
                 self.modify(Code::Bswap_r32.sized(Size::of(ty)), operand, &[])

@@ -309,7 +309,7 @@ impl X86Selector<'_> {
     }
 
     /// The arguments as the operands of `code`, from its operand `first` on.
-    fn operands_for(&mut self, code: Code, first: usize, arguments: &[Value]) -> SmallVec<[Arg; 4]> {
+    pub(super) fn operands_for(&mut self, code: Code, first: usize, arguments: &[Value]) -> SmallVec<[Arg; 4]> {
         let facts = code.facts();
         let mut operands = SmallVec::new();
         for (place, &argument) in (first..).zip(arguments) {

@@ -297,6 +297,8 @@ crate::keyword::keywords! {
         ObjcUnsafeclaimautoreleasedreturnvalue = "llvm.objc.unsafeClaimAutoreleasedReturnValue",
         Objectsize = "llvm.objectsize",
         Pcmarker = "llvm.pcmarker",
+        Pdep = "llvm.pdep",
+        Pext = "llvm.pext",
         Pow = "llvm.pow",
         Powi = "llvm.powi",
         Prefetch = "llvm.prefetch",

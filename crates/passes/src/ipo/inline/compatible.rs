@@ -16,8 +16,7 @@ const ALIKE: [AttrKind; 11] = {
     ]
 };
 
-const ALIKE_KEYS: [&str; 5] =
-    ["target-cpu", "denormal-fp-math", "denormal-fp-math-f32", "use-soft-float", "sign-return-address"];
+const ALIKE_KEYS: [&str; 3] = ["target-cpu", "use-soft-float", "sign-return-address"];
 
 /// A caller gets each of these that its callee has.
 const CATCHING: [AttrKind; 3] =
@@ -133,6 +132,7 @@ fn are_compiled_alike(cx: &Context, outer: AttrSet, inner: AttrSet) -> bool {
     !cx.has_attr(outer, AttrKind::OptNone)
         && !cx.has_any_attr(inner, [AttrKind::OptNone, AttrKind::ReturnsTwice])
         && ALIKE.into_iter().all(|kind| cx.has_attr(outer, kind) == cx.has_attr(inner, kind))
+        && cx.subnormal_modes(outer) == cx.subnormal_modes(inner)
         && ALIKE_KEYS.into_iter().all(|key| cx.string_attr(outer, key) == cx.string_attr(inner, key))
         && (cx.has_attr(outer, AttrKind::NullPointerIsValid) || !cx.has_attr(inner, AttrKind::NullPointerIsValid))
         && cx.attrs(inner).iter().all(keeps_builtins)

@@ -116,7 +116,9 @@ impl CallGraphPass for Inliner<'_> {
                 Some(("NeverInline", "it is `noinline`, an allocator, replaceable, or compiled with other options"))
             } else if lineage.count() >= MAX_DEPTH {
                 Some(("TooDeep", "too many calls above it have been inlined"))
-            } else if !self.threshold.is_some_and(|limit| cost::pays(caller, inst, callee, limit, self.is_early)) {
+            } else if !caller.has_attr(AttrKind::Flatten)
+                && !self.threshold.is_some_and(|limit| cost::pays(caller, inst, callee, limit, self.is_early))
+            {
                 Some((
                     "TooCostly",
                     if is_cold { "it is too large for a call that seldom runs" } else { "it is too large" },
@@ -170,6 +172,7 @@ fn remark(caller: Function<'_>, call: Inst, callee: Callee<'_>, obstacle: Option
         None => {
             let reason = match (is_mandatory(caller, call), callee.is_called_once) {
                 (true, _) => "it is `alwaysinline`",
+                _ if caller.has_attr(AttrKind::Flatten) => "the caller is `flatten`",
                 (_, true) => "this is its only call",
                 _ => "it is small enough",
             };

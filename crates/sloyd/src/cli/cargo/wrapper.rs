@@ -19,7 +19,7 @@ use crate::cli::scratch::Scratch;
 
 const TARGET: &str = "x86_64-unknown-linux-gnu";
 /// Before the first, there are cargos that do not ask the wrapper for rustc's version, and so miss the signature.
-const LLVM_VERSIONS: RangeInclusive<u32> = 19..=22;
+const LLVM_VERSIONS: RangeInclusive<u32> = 19..=sloyd_ir::NEWEST_RELEASE;
 
 /// The line that is added to rustc's version. Cargo takes that into its fingerprints and the names of its files, so it
 /// never takes Sloyd's work for LLVM's, and on a stable toolchain keeps both.

@@ -50,7 +50,7 @@ pub fn run(language: Language, given: &[OsString]) -> Result<ExitCode, Error> {
     #[allow(unsafe_code)]
     let cores = unsafe { jobserver::Client::from_env() };
     let generator = Generator::from_environment()?;
-    let program = std::env::var_os("SLOYD_CLANG").unwrap_or_else(|| "clang-22".into());
+    let program = std::env::var_os("SLOYD_CLANG").unwrap_or_else(installed_clang);
     let driver = Driver { program, language };
     let Ok(scratch) = Scratch::new() else {
         tell(&format!("sloyd: note: clang does all the work itself, because of {NO_ROOM}\n"));
@@ -83,6 +83,14 @@ pub fn run(language: Language, given: &[OsString]) -> Result<ExitCode, Error> {
     let is_verbose = arguments.has("-v") || arguments.has("--verbose");
     _ = io::stderr().write_all(&[if is_verbose { &plan.banner[..] } else { &[] }, &plan.diagnostics].concat());
     Build { scratch: &scratch, clang: &driver.program, cores, generator, is_verbose, front_end_said }.all(&plan.jobs)
+}
+
+/// The first of the clangs that Sloyd can read that is in `PATH`.
+fn installed_clang() -> OsString {
+    const NAMES: [&str; 2] = ["clang-22", "clang-23"];
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    let is_installed = |name: &&str| std::env::split_paths(&path).any(|folder| folder.join(name).is_file());
+    NAMES.into_iter().find(is_installed).unwrap_or(NAMES[0]).into()
 }
 
 /// Clang's driver.
@@ -132,7 +140,7 @@ impl Driver {
         let clang = self.program.display();
         match cause.kind() {
             ErrorKind::NotFound => {
-                Error::new(format!("cannot find {clang}: install clang 22, or name it in SLOYD_CLANG"))
+                Error::new(format!("cannot find {clang}: install clang 22 or 23, or name it in SLOYD_CLANG"))
             }
             _ => Error::new(format!("cannot run {clang}: {cause}")),
         }

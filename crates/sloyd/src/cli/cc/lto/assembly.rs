@@ -19,7 +19,7 @@ pub fn pinned_locals(module: &Module) -> Vec<&[u8]> {
     if names.is_empty() {
         return names;
     }
-    let mut words: FxHashSet<&[u8]> = words_in(&module.inline_asm).collect();
+    let mut words: FxHashSet<&[u8]> = words_in(module.inline_asm.text()).collect();
     for function in module.functions() {
         let callees = function.all_insts().filter_map(|inst| function.operands(inst).last()?.as_const());
         for assembly in callees.filter_map(|callee| cx.as_inline_asm(callee)) {

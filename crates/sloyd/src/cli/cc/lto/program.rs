@@ -110,7 +110,7 @@ fn hide(module: &mut Module, command: &LinkCommand, inputs: &Inputs, trial: &Tri
     let scripts: Vec<Vec<u8>> =
         command.values_of(&["T", "script"]).filter_map(|path| read_script(command, path)).collect();
     let mut mentioned: FxHashSet<&[u8]> = ENTRY_POINTS.into_iter().collect();
-    mentioned.extend(words_in(&module.inline_asm));
+    mentioned.extend(words_in(module.inline_asm.text()));
     mentioned.extend(inputs.scripts.iter().flat_map(|text| words_in(text)));
     mentioned.extend(scripts.iter().flat_map(|text| words_in(text)));
     for argument in &command.arguments {

@@ -57,7 +57,7 @@ pub fn symbol_name(cx: &Context, id: GlobalId) -> Option<&[u8]> {
 
 pub fn symbol_table(module: &Module) -> Result<Vec<Entry>, String> {
     let cx = &module.cx;
-    let mut entries = symbols_of_assembly(&module.inline_asm)?;
+    let mut entries = symbols_of_assembly(module.inline_asm.text())?;
     let from_assembly = entries.len();
     for &id in cx.globals() {
         let Some(name) = symbol_name(cx, id) else { continue };
@@ -99,7 +99,7 @@ fn symbols_of_assembly(text: &[u8]) -> Result<Vec<Entry>, String> {
         return Err("'.symver'".into());
     }
     let mut alone = Module::default();
-    alone.inline_asm = text.into();
+    alone.inline_asm.push(&Vec::new(), text);
     let mut output = compile_module(&mut alone, &X86, &Options::default(), FileType::Object)?;
     assembler::make_object(&mut output).map_err(|_| "assembly that does not stand alone".to_owned())?;
     symbols_of_object(&output.bytes)
