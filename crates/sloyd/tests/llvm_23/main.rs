@@ -79,6 +79,49 @@ fn byte_types_and_bit_deposits_run_right() {
 }
 
 #[test]
+fn a_store_beyond_the_dead_bytes_stays() {
+    let keeps_store = |attribute: &str| {
+        let source = format!(
+            "define void @f(ptr {attribute} %p) {{
+              %later = getelementptr i8, ptr %p, i64 4
+              store i32 1, ptr %later
+              ret void
+            }}"
+        );
+        opt(&["-S", "-p", "dse"], source).ok().contains("store")
+    };
+    assert!(keeps_store("dead_on_return(4)") && !keeps_store("dead_on_return"));
+}
+
+#[test]
+fn attributes_are_inferred_by_the_rules_of_the_release() {
+    let inferred = |attributes: &str, ordering: &str| {
+        let source = format!("define void @f(ptr %p) {attributes} {{\n store {ordering}, align 4\n ret void\n}}");
+        opt(&["-S", "-p", "function-attrs"], source).ok()
+    };
+    let (plain, releasing) = ("i32 1, ptr %p", "atomic i32 1, ptr %p release");
+    assert!(inferred("", releasing).contains("nofree"));
+    assert!(!inferred("nooutline", releasing).contains("nofree"));
+    assert!(inferred("nooutline", plain).contains("nofree"));
+    assert!(!inferred("noipa", plain).contains("nounwind"));
+}
+
+#[test]
+fn flatten_inlines_at_any_cost_what_may_be_inlined() {
+    let keeps_call = |caller: &str, callee: &str| {
+        let body = "call void @other()\n".repeat(100);
+        let source = format!(
+            "declare void @other()
+            define void @large() {callee} {{\n{body} ret void\n}}
+            define void @f() {caller} {{\n call void @large()\n ret void\n}}"
+        );
+        opt(&["-S", "-p", "cgscc(inline)"], source).ok().contains("call void @large")
+    };
+    assert!(keeps_call("", "") && !keeps_call("flatten", ""));
+    assert!(keeps_call("flatten", "noinline") && keeps_call("flatten", "denormal_fpenv(preservesign)"));
+}
+
+#[test]
 fn an_elementwise_atomic_is_refused_by_name() {
     let ran = run(SLOYD, &["llc", "-filetype=null"], FORMS);
     assert!(ran.status == Some(1) && ran.err.contains("elementwise 'atomicrmw'"), "{ran:?}");
