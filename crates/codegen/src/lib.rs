@@ -2,11 +2,13 @@
 
 pub mod allocate;
 pub mod assemble;
+pub mod assembler;
 pub mod compiled;
 mod driver;
 mod dwarf;
 mod emit;
 pub mod homes;
+mod jit;
 mod listing;
 mod machine;
 pub mod mir;
@@ -20,7 +22,7 @@ mod statements;
 mod unsupported;
 
 pub use driver::{FileType, Output, compile_module, crash_context, settle_target};
-pub use emit::origin_of_line;
+pub use jit::prepare_for_jit;
 pub use listing::{Listing, Names};
 pub use machine::{DataRelocation, Machine, RelocationClass};
 pub use optimize::optimize;

@@ -2,6 +2,8 @@
 
 use sloyd_ir::Global;
 
+use crate::assembler::Assembler;
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum RelocationModel {
     /// Addresses are known when the program is linked, and lie in its first two gigabytes.
@@ -40,9 +42,6 @@ pub struct Options {
     /// With one, a module whose inline assembly is only instructions can still be written as an object.
     pub assembler: Option<Assembler>,
 }
-
-/// Makes an object of text, unless it has anything to say about that.
-pub type Assembler = fn(&[u8]) -> Option<Vec<u8>>;
 
 impl Options {
     /// Whether references to a global are sure to be resolved within the executable or library that they are linked into.

@@ -10,9 +10,9 @@ use object::{Object, ObjectSection, ObjectSymbol, SymbolKind};
 use rustc_hash::FxHashMap;
 
 use crate::Machine;
+use crate::assembler::Assembler;
 use crate::compiled::{AssemblyPiece, InlineAssembly};
 use crate::emit::blank_line_comments;
-use crate::options::Assembler;
 
 /// The directives whose effect ends with their statement, and does not depend on where that is.
 const HARMLESS: [&[u8]; 3] = [b"att_syntax", b"byte", b"intel_syntax"];
@@ -37,7 +37,8 @@ impl Statements {
             (machine.write_module_assembly)(&[b"\t", &text[..], b"\n"].concat(), &mut source);
             blank_line_comments(&mut source[start..]);
         }
-        let bytes = assembler(&source)?;
+        // Whatever it has to say is said when the whole module is assembled.
+        let (bytes, _) = assembler(&source).ok().filter(|(_, warnings)| warnings.is_empty())?;
         let file = object::File::parse(&bytes[..]).ok()?;
         if file.symbols().any(|symbol| !matches!(symbol.kind(), SymbolKind::Section | SymbolKind::File)) {
             return None;

@@ -323,7 +323,12 @@ impl Context {
         (0..self.types.items.len() as u32).filter(is_identified).map(|index| Type::new(STRUCT, index))
     }
 
-    /// Their names.
+    /// Whether any struct type has been made, literal or not.
+    pub fn has_struct_types(&self) -> bool {
+        (0..self.types.items.len() as u32).any(|index| matches!(self.types.get(index), TypeData::Struct(_)))
+    }
+
+    /// The names of the identified structs.
     pub fn struct_names(&self) -> impl Iterator<Item = Symbol> {
         self.identified_structs().filter_map(|ty| self.as_struct(ty)?.name)
     }

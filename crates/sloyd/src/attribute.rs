@@ -37,6 +37,53 @@ impl From<AttrKind> for Attribute {
     }
 }
 
+/// Names an attribute, whatever its argument. An [`AttrKind`] and the key of a string attribute convert into one.
+///
+/// ```
+/// use sloyd::{AttrKind, AttrPlace};
+/// let mut module = sloyd::Module::parse(r#"declare void @f(ptr align 8) "key"="value""#)?;
+/// let f = module.find("f").unwrap().id();
+/// module.remove_attribute(f, AttrPlace::Parameter(0), AttrKind::Align)?;
+/// module.remove_attribute(f, AttrPlace::Function, "key")?;
+/// assert_eq!(module.value(f).to_string(), "declare void @f(ptr)");
+/// # Ok::<(), sloyd::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum AttrKey {
+    /// A built-in one.
+    Kind(AttrKind),
+    /// `"key"="value"`
+    String(String),
+}
+
+impl From<AttrKind> for AttrKey {
+    fn from(kind: AttrKind) -> Self {
+        Self::Kind(kind)
+    }
+}
+
+impl From<&str> for AttrKey {
+    fn from(key: &str) -> Self {
+        Self::String(key.into())
+    }
+}
+
+impl AttrKey {
+    fn remove_from(&self, cx: &ir::Context, list: &mut ir::AttrList, place: AttrPlace) {
+        let stays = |attr: &ir::Attr| match (self, attr) {
+            (Self::String(wanted), &ir::Attr::String(key, _)) => cx.bytes(key) != wanted.as_bytes(),
+            (Self::String(_), _) => true,
+            (Self::Kind(kind), _) => attr.kind() != Some(kind.raw()),
+        };
+        match place {
+            AttrPlace::Function => list.function = cx.retain_attrs(list.function, stays),
+            AttrPlace::Result => list.result = cx.retain_attrs(list.result, stays),
+            AttrPlace::Parameter(index) => list.set_param(index, cx.retain_attrs(list.param(index), stays)),
+        }
+    }
+}
+
 /// What part of a function or a call an attribute speaks of.
 ///
 /// ```
@@ -156,6 +203,25 @@ impl Module {
         self.header(Global(to))?.as_function_mut().expect("it is a function").attrs = list;
         Ok(())
     }
+
+    /// Takes an attribute from a function or a call, if it has one.
+    pub fn remove_attribute(
+        &mut self,
+        from: impl Into<Value>,
+        place: AttrPlace,
+        key: impl Into<AttrKey>,
+    ) -> Result<()> {
+        let from = self.try_value(from)?.id();
+        if let Some(function) = from.function {
+            return self.edit_function(function, |function| function.remove_attribute(from, place, key));
+        }
+        let cx = self.context();
+        let header = cx.raw.global(cx.raw_global(from)?).as_function();
+        let mut list = header.ok_or(Error::WrongKind("a function or a call"))?.attrs.clone();
+        key.into().remove_from(cx.raw, &mut list, place);
+        self.header(Global(from))?.as_function_mut().expect("it is a function").attrs = list;
+        Ok(())
+    }
 }
 
 impl FunctionMut<'_> {
@@ -170,6 +236,18 @@ impl FunctionMut<'_> {
         let arguments = self.editor.function().call(inst).expect("it is a call").args;
         let params: Vec<_> = arguments.iter().map(|&argument| self.editor.type_of(argument)).collect();
         attribute.into().add_to(self.context(), &mut info.attrs, place, (self.editor[inst].ty, &params))?;
+        self.change_call(inst, info)
+    }
+
+    /// Takes an attribute from a call, if it has one.
+    pub fn remove_attribute(
+        &mut self,
+        call: impl Into<Value>,
+        place: AttrPlace,
+        key: impl Into<AttrKey>,
+    ) -> Result<()> {
+        let (inst, mut info) = self.call_info(call)?;
+        key.into().remove_from(self.editor.cx, &mut info.attrs, place);
         self.change_call(inst, info)
     }
 }

@@ -67,8 +67,12 @@ impl Context<'_> {
         }
         let element = |(index, &element): (u64, &Value)| {
             let element = self.raw_constant(element)?;
-            self.same_type(self.raw.element_type(ty, index).expect("the count fits"), self.raw.const_type(element))
-                .map(|()| element)
+            self.same_type(
+                "an element of a constant",
+                self.raw.element_type(ty, index).expect("the count fits"),
+                self.raw.const_type(element),
+            )
+            .map(|()| element)
         };
         let elements = (0..).zip(elements).map(element).collect::<Result<Vec<_>>>()?;
         Ok(self.constant(self.raw.aggregate(ty, &elements)).id())
@@ -93,7 +97,7 @@ impl Context<'_> {
         right: impl Into<Value>,
     ) -> Result<Value> {
         let operands = [self.raw_constant(left.into())?, self.raw_constant(right.into())?];
-        self.same_type(self.raw.const_type(operands[0]), self.raw.const_type(operands[1]))?;
+        self.same_type(opcode.name(), self.raw.const_type(operands[0]), self.raw.const_type(operands[1]))?;
         let flags = permitted(opcode, flags)?;
         let made = opcode.is_binary().then(|| self.raw.checked_const_expr(opcode.raw(), flags, &operands)).flatten();
         self.expression(made.ok_or(Error::WrongKind("'add', 'sub' or 'xor' of integers"))?)

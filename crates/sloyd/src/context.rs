@@ -71,6 +71,16 @@ impl<'m> Context<'m> {
         self.checked_type(self.raw.vector_type(self.raw_type(element)?, ir::Lanes::fixed(lanes)))
     }
 
+    /// `<vscale x lanes x element>`
+    pub fn scalable_vector_type(self, element: Type, lanes: u32) -> Result<Type> {
+        self.checked_type(self.raw.vector_type(self.raw_type(element)?, ir::Lanes { count: lanes, scalable: true }))
+    }
+
+    /// `<{ fields... }>`, which has no padding.
+    pub fn packed_struct_type(self, fields: &[Type]) -> Result<Type> {
+        self.checked_type(self.raw.struct_type(&self.raw_types(fields)?, true))
+    }
+
     /// `{ fields... }`. [`Module::add_struct`] makes one with a name.
     pub fn struct_type(self, fields: &[Type]) -> Result<Type> {
         self.checked_type(self.raw.struct_type(&self.raw_types(fields)?, false))
@@ -132,9 +142,13 @@ impl<'m> Context<'m> {
             .ok_or(Error::WrongKind("a type that values can have"))
     }
 
-    pub(crate) fn same_type(self, expected: ir::Type, found: ir::Type) -> Result<()> {
+    pub(crate) fn same_type(self, operation: &'static str, expected: ir::Type, found: ir::Type) -> Result<()> {
         let text = |ty| self.print(Part::Type(ty));
-        if expected == found { Ok(()) } else { Err(Error::WrongType { expected: text(expected), found: text(found) }) }
+        if expected == found {
+            Ok(())
+        } else {
+            Err(Error::WrongType { operation, expected: text(expected), found: text(found) })
+        }
     }
 
     pub(crate) fn raw_metadata(self, metadata: Metadata) -> Result<ir::Md> {

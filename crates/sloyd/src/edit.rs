@@ -3,6 +3,7 @@
 use sloyd_ir::{self as ir, Opcode, Position};
 
 use crate::context::Registry;
+use crate::debug::Described;
 use crate::watch::Watchers;
 use crate::{Block, Context, Error, Flags, FunctionRef, Global, Metadata, Ordering, Result, Type, Value, ValueRef};
 
@@ -26,6 +27,7 @@ pub struct FunctionMut<'m> {
     pub(crate) watchers: &'m mut Watchers,
     /// The globals that are to join the module.
     pub(crate) declared: Vec<ir::GlobalId>,
+    pub(crate) described: Described,
 }
 
 pub(crate) fn check_name(name: &str) -> Result<()> {
@@ -40,7 +42,7 @@ pub(crate) fn attachment(cx: Context<'_>, kind: &str, node: Option<Metadata>) ->
 
 impl<'m> FunctionMut<'m> {
     pub(crate) fn new(editor: ir::Editor<'m>, registry: &'m Registry, watchers: &'m mut Watchers) -> Self {
-        Self { editor, registry, watchers, declared: Vec::new() }
+        Self { editor, registry, watchers, declared: Vec::new(), described: Described::default() }
     }
 
     /// Runs a user's code. A panic is held back, for the caller to resume once it has put the module together again.
@@ -76,7 +78,7 @@ impl<'m> FunctionMut<'m> {
         let wanted = Some(crate::globals::declaration(cx, name, ty)?).filter(|global| global.name.is_some());
         let id = self.editor.add_global(wanted.ok_or(Error::WrongKind("a name"))?);
         self.declared.extend(cx.raw.find_global(cx.raw.global_name(id)).is_none().then_some(id));
-        cx.same_type(ty.raw, cx.raw.global(id).value_type).map(|()| Global(cx.global(id).id()))
+        cx.same_type("declaring a function", ty.raw, cx.raw.global(id).value_type).map(|()| Global(cx.global(id).id()))
     }
 
     /// Appends an empty block; the first is the entry. The name may be empty.
@@ -126,7 +128,7 @@ impl<'m> FunctionMut<'m> {
         let (inst, new) = (self.view().raw_inst(inst)?, self.view().raw_value(value)?);
         let old = *self.editor.operands(inst).get(index).ok_or(Error::WrongKind("the index of an operand"))?;
         if old.as_block().is_some() != new.as_block().is_some() {
-            self.context().same_type(self.editor.type_of(old), self.editor.type_of(new))?;
+            self.context().same_type("setting an operand", self.editor.type_of(old), self.editor.type_of(new))?;
         }
         let was_valid = self.check(inst).is_ok();
         let slot = self.editor.operand_use(inst, index);
@@ -197,6 +199,18 @@ impl<'m> FunctionMut<'m> {
         self.change_detail(inst, detail)
     }
 
+    /// Says with which threads an atomic operation synchronizes: `"singlethread"`, a scope of the target, or `""` for all.
+    pub fn set_sync_scope(&mut self, inst: impl Into<Value>, scope: &str) -> Result<()> {
+        let inst = self.view().raw_inst(inst)?;
+        let mut detail = self.editor[inst].detail;
+        let (ir::Detail::Access(access) | ir::Detail::CmpXchg(access, _) | ir::Detail::Rmw(access, _)) = &mut detail
+        else {
+            return Err(Error::WrongKind("an instruction that has an ordering"));
+        };
+        access.scope = self.editor.cx.sync_scope(scope.as_bytes()).ok_or(Error::WrongKind("at most 256 scopes"))?;
+        self.change_detail(inst, detail)
+    }
+
     /// Unless that makes the instruction invalid.
     fn change_detail(&mut self, inst: ir::Inst, detail: ir::Detail) -> Result<()> {
         let old = self.editor[inst].detail;
@@ -251,7 +265,7 @@ impl<'m> FunctionMut<'m> {
         let view = self.view();
         let phi = self.editor.as_op(view.raw_value(phi)?, Opcode::Phi).ok_or(Error::WrongKind("a phi"))?;
         let (value, from) = (view.raw_value(value)?, view.raw_block(from)?);
-        self.context().same_type(self.editor[phi].ty, self.editor.type_of(value))?;
+        self.context().same_type("phi", self.editor[phi].ty, self.editor.type_of(value))?;
         self.editor.push_incoming(phi, value, from);
         Ok(())
     }

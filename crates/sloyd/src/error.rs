@@ -30,6 +30,8 @@ pub enum Error {
     /// A value has another type than its place needs.
     #[non_exhaustive]
     WrongType {
+        /// What was being done, such as `add`.
+        operation: &'static str,
         /// The type that is needed, as it is written in IR.
         expected: String,
         /// The value's.
@@ -45,6 +47,24 @@ pub enum Error {
     InUse,
     /// A value that an [asserting](crate::Policy::Asserting) watch holds was to be erased, or a pass erased it.
     Watched,
+    /// The code generator or the JIT lacks something that the module needs.
+    #[non_exhaustive]
+    CannotCompile {
+        /// What, and where.
+        message: String,
+    },
+    /// The JIT has no definition of a name.
+    #[non_exhaustive]
+    Unresolved {
+        /// The name.
+        symbol: String,
+    },
+    /// A link or the JIT has met two strong definitions of a name.
+    #[non_exhaustive]
+    DefinedTwice {
+        /// The name.
+        symbol: String,
+    },
     /// What a pass or an edit of your own failed with. See [`Error::custom`].
     Custom(Box<dyn std::error::Error + Send + Sync>),
 }
@@ -60,8 +80,12 @@ impl std::fmt::Display for Error {
                 write!(f, "at line {line}, column {column}: {message}")
             }
             Self::Read { offset, message, .. } => write!(f, "at byte {offset}: {message}"),
-            Self::Invalid { message } => f.write_str(message),
-            Self::WrongType { expected, found } => write!(f, "expected a value of type '{expected}', not '{found}'"),
+            Self::Invalid { message } | Self::CannotCompile { message } => f.write_str(message),
+            Self::WrongType { operation, expected, found } => {
+                write!(f, "{operation}: expected a value of type '{expected}', not '{found}'")
+            }
+            Self::Unresolved { symbol } => write!(f, "nothing defines the symbol '{symbol}'"),
+            Self::DefinedTwice { symbol } => write!(f, "the symbol '{symbol}' is defined twice"),
             Self::WrongKind(wanted) => write!(f, "expected {wanted}"),
             Self::Stale => f.write_str("this handle names something that has been erased"),
             Self::Foreign => f.write_str("this handle belongs to another module or function"),

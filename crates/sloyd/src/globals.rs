@@ -9,6 +9,10 @@ use crate::{Context, Error, Global, Linkage, Metadata, Module, Result, Type, Val
 /// The declaration of a function. An intrinsic gets its proper name and attributes.
 pub(crate) fn declaration(cx: Context<'_>, name: &str, ty: Type) -> Result<ir::Global> {
     let ty = Some(cx.raw_type(ty)?).filter(|ty| ty.is_function()).ok_or(Error::WrongKind("a function type"))?;
+    if name.starts_with("llvm.dbg.") {
+        let advice = "debug information is no call any more: use Builder::describe_address or describe_value";
+        return Err(Error::invalid(format!("'{name}' cannot be declared, since {advice}")));
+    }
     if let Some(intrinsic) = ir::IntrinsicInfo::lookup(name.as_bytes()) {
         return intrinsic
             .declaration(cx.raw, ty)
@@ -18,7 +22,7 @@ pub(crate) fn declaration(cx: Context<'_>, name: &str, ty: Type) -> Result<ir::G
     Ok(ir::Global { address_space: cx.raw.layout().program_address_space, ..global })
 }
 
-fn symbol(cx: Context<'_>, name: &str) -> Result<Option<ir::Symbol>> {
+pub(crate) fn symbol(cx: Context<'_>, name: &str) -> Result<Option<ir::Symbol>> {
     check_name(name).map(|()| (!name.is_empty()).then(|| cx.raw.symbol(name)))
 }
 
@@ -60,8 +64,48 @@ impl Module {
         Ok(constant)
     }
 
+    /// Adds another name for a definition, or for a constant address within one. `ty` is the type of what lies there.
+    pub fn add_alias(&mut self, name: &str, ty: Type, target: impl Into<Value>) -> Result<Global> {
+        self.add_indirection(name, ty, target.into(), GlobalKind::Alias)
+    }
+
+    /// Adds a function of type `ty`, whose address `resolver` returns when the program is loaded.
+    pub fn add_ifunc(&mut self, name: &str, ty: Type, resolver: Global) -> Result<Global> {
+        self.add_indirection(name, ty, resolver.into(), GlobalKind::IFunc)
+    }
+
+    fn add_indirection(
+        &mut self,
+        name: &str,
+        ty: Type,
+        target: Value,
+        kind: fn(ir::Const) -> GlobalKind,
+    ) -> Result<Global> {
+        let cx = self.context();
+        let (ty, target) = (cx.raw_type(ty)?, cx.raw_constant(target)?);
+        let address_space = cx.raw.const_type(target).address_space().ok_or(Error::WrongKind("a pointer"))?;
+        if !ty.is_function() && !cx.raw.fits_variable(ty) {
+            return Err(Error::WrongKind("the type of a function or a variable"));
+        }
+        Ok(self.add(ir::Global { address_space, ..ir::Global::new(symbol(cx, name)?, ty, kind(target)) }))
+    }
+
+    /// Appends lines of module-level assembly.
+    pub fn add_assembly(&mut self, lines: &str) {
+        self.raw_mut().inline_asm.push(&Vec::new(), lines.as_bytes());
+    }
+
     /// Adds a struct type with a name. If the name is taken, it gets a suffix.
     pub fn add_struct(&mut self, name: &str, fields: &[Type]) -> Result<Type> {
+        self.add_identified_struct(name, fields, false)
+    }
+
+    /// The same, without padding.
+    pub fn add_packed_struct(&mut self, name: &str, fields: &[Type]) -> Result<Type> {
+        self.add_identified_struct(name, fields, true)
+    }
+
+    fn add_identified_struct(&mut self, name: &str, fields: &[Type], packed: bool) -> Result<Type> {
         let (cx, fields) =
             (self.context(), self.context().struct_type(fields).and_then(|_| self.context().raw_types(fields))?);
         let taken: FxHashSet<_> = cx.raw.struct_names().collect();
@@ -73,14 +117,16 @@ impl Module {
             unique = symbol(cx, &format!("{name}.{suffix}"))?;
         }
         let ty = cx.raw.identified_struct(unique);
-        self.raw_mut().cx.set_struct_fields(ty, &fields, false);
+        self.raw_mut().cx.set_struct_fields(ty, &fields, packed);
         Ok(self.context().type_handle(ty))
     }
 
     fn initializer(&self, ty: ir::Type, value: Option<Value>) -> Result<Option<ir::Const>> {
         let cx = self.context();
         let constant = value.map(|value| cx.raw_constant(value)).transpose()?;
-        constant.map_or(Ok(()), |constant| cx.same_type(ty, cx.raw.const_type(constant))).map(|()| constant)
+        constant
+            .map_or(Ok(()), |constant| cx.same_type("an initializer", ty, cx.raw.const_type(constant)))
+            .map(|()| constant)
     }
 
     pub(crate) fn header(&mut self, global: Global) -> Result<&mut ir::Global> {

@@ -1,4 +1,5 @@
-//! LLVM 22's IR in safe Rust, with no LLVM inside: read, build, query, change, optimize and write it, on any thread.
+//! LLVM 22's IR in safe Rust, with no LLVM inside: read, build, query, change, optimize, write, compile and run it, on any
+//! thread.
 //!
 //! ```
 //! use sloyd::{Form, Module, Opcode, Pipeline};
@@ -34,17 +35,20 @@
 //!
 //! # Features
 //!
-//! The default feature `cli` builds the `sloyd` command, and adds nothing to the library. With
-//! `default-features = false` there is much less to compile.
+//! `codegen` adds `CodeGenerator` and, on x86-64 Linux, `Jit`. The default feature `cli` includes it, and builds the `sloyd`
+//! command. With `default-features = false` there is much less to compile.
 
 #![warn(missing_docs, missing_debug_implementations)]
 
 mod analyses;
 mod attribute;
 mod builder;
+#[cfg(feature = "codegen")]
+mod code_generator;
 mod constants;
 mod context;
 mod convention;
+mod debug;
 mod edit;
 mod erase;
 mod error;
@@ -53,12 +57,17 @@ mod form;
 mod function;
 mod globals;
 mod handle;
+#[cfg(all(feature = "codegen", target_arch = "x86_64", target_os = "linux"))]
+mod jit;
 mod lazy;
+mod link;
 mod metadata;
 mod module;
 mod pipeline;
 mod pointers;
+mod properties;
 mod replace;
+mod report;
 mod types;
 mod uses;
 mod value;
@@ -66,23 +75,32 @@ mod vocabulary;
 mod watch;
 
 pub use analyses::Analyses;
-pub use attribute::{AttrPlace, Attribute};
+pub use attribute::{AttrKey, AttrPlace, Attribute};
 pub use builder::{Assembly, Builder, Call};
+#[cfg(feature = "codegen")]
+pub use code_generator::CodeGenerator;
 pub use context::Context;
 pub use convention::CallingConv;
+pub use debug::{DebugFile, DebugScope, DebugType, DebugUnit, DebugVariable, Encoding};
 pub use edit::FunctionMut;
 pub use error::{Error, Result};
 pub use flags::Flags;
 pub use form::Form;
 pub use function::{BlockRef, FunctionRef};
 pub use handle::{Block, Global, Metadata, Type, Value};
+#[cfg(all(feature = "codegen", target_arch = "x86_64", target_os = "linux"))]
+pub use jit::{Jit, JitFunction, JitModule, Scalar, Signature};
 pub use lazy::LazyModule;
 pub use metadata::MetadataRef;
 pub use module::Module;
 pub use pipeline::Pipeline;
 pub use pointers::Dereferenceable;
+pub use report::{Remark, RemarkKind, Report};
 pub use types::{TypeForm, TypeRef};
 pub use uses::Use;
 pub use value::ValueRef;
-pub use vocabulary::{AttrKind, Linkage, Opcode, Ordering, Predicate, RmwOp, Strip, TailKind};
+pub use vocabulary::{
+    AttrKind, ComdatKind, Linkage, Opcode, Ordering, Predicate, RmwOp, Strip, TailKind, TlsModel, UnnamedAddr,
+    Visibility,
+};
 pub use watch::{Event, Policy, Watch};

@@ -29,6 +29,8 @@ pub struct Module {
     pub(crate) registry: Registry,
     /// By function; `None` for those on constants.
     pub(crate) watchers: FxHashMap<Option<ir::GlobalId>, Watchers>,
+    /// The data layout under which passes have met struct types. They turn fields into offsets.
+    pub(crate) layout_of_passes: Option<String>,
     /// These two are made on demand, and dropped by any change.
     pub(crate) references: OnceLock<ir::References>,
     numbers: OnceLock<Numbers>,
@@ -207,10 +209,13 @@ impl Module {
         let editor = self.raw.edit(id).expect("it has a body now");
         let mut function = FunctionMut::new(editor, &self.registry, self.watchers.entry(Some(id)).or_default());
         let outcome = function.attempt(change);
-        let (is_empty, declared) = (function.editor.block_slots() == 0, function.declared);
+        let FunctionMut { editor, declared, described, .. } = function;
+        let is_empty = editor.block_slots() == 0;
         self.admit(declared);
         if is_empty {
             self.raw.set_body(id, None);
+        } else {
+            described.apply(&mut self.raw.cx, id);
         }
         outcome.unwrap_or_else(|panic| resume_unwind(panic))
     }

@@ -6,7 +6,7 @@ use sloyd_ir as ir;
 use sloyd_pipeline::{RunOptions, Settings};
 
 use crate::watch::{Notices, Watchers};
-use crate::{Error, FunctionMut, Module, Result};
+use crate::{Error, FunctionMut, Module, Report, Result};
 
 type OwnPass<'p> = Box<dyn Fn(&mut FunctionMut<'_>) -> Result<()> + Send + Sync + 'p>;
 
@@ -35,6 +35,7 @@ enum Stage<'p> {
 pub struct Pipeline<'p> {
     stages: Vec<Stage<'p>>,
     settings: Settings,
+    rules: Vec<sloyd_rules::Rule>,
 }
 
 impl<'p> Pipeline<'p> {
@@ -48,15 +49,42 @@ impl<'p> Pipeline<'p> {
         Self::new().then(passes)
     }
 
-    /// Appends the passes that a text names. All but `dot-cfg` can be named.
+    /// Appends the passes that a text names.
     pub fn then(mut self, passes: &str) -> Result<Self> {
         let refusal = |offset, message| Error::Read { offset, line_and_column: None, message };
         let parsed = sloyd_pipeline::Pipeline::parse(passes, &self.settings);
         self.stages.push(Stage::BuiltIn(parsed.map_err(|error| refusal(error.offset, error.message))?));
-        if let Some(offset) = passes.find("dot-cfg") {
-            return Err(refusal(offset, "'dot-cfg' writes files, which only `sloyd opt` does".into()));
-        }
         Ok(self)
+    }
+
+    /// Adds rewrite rules, in the language of rule files, which `instcombine` and `instsimplify` try before their own. `name`
+    /// is for messages. They are not proved here, and a wrong one miscompiles: give the file to `sloyd rules prove` first.
+    ///
+    /// ```
+    /// use sloyd::{Module, Pipeline};
+    /// let mut module = Module::parse("
+    ///     define i8 @f(i8 %x) {
+    ///       %flipped = xor i8 %x, 15
+    ///       %rest = and i8 %x, -16
+    ///       %r = sub i8 %flipped, %rest
+    ///       ret i8 %r
+    ///     }")?;
+    /// let rule = "flip_minus_rest: (x ^ A) - (x & B) if B == ~A => ~x & A";
+    /// Pipeline::parse("instcombine")?.with_trusted_rules("mine", rule)?.run(&mut module)?;
+    /// assert!(!module.to_string().contains("sub"));
+    /// # Ok::<(), sloyd::Error>(())
+    /// ```
+    pub fn with_trusted_rules(mut self, name: &str, text: &str) -> Result<Self> {
+        self.rules.extend(sloyd_rules::parse(name, text).map_err(|error| Error::invalid(error.to_string()))?);
+        self.settings.combine.set_user_rules(&self.rules);
+        Ok(self)
+    }
+
+    /// Has the passes say what they do and do not do, for [`Pipeline::run_with_report`].
+    #[must_use]
+    pub fn with_remarks(mut self) -> Self {
+        (self.settings.wants_remarks, self.settings.combine.trace) = (true, true);
+        self
     }
 
     /// Appends a pass of your own. It is called for every function with a body, `optnone` or not, on many threads.
@@ -71,22 +99,42 @@ impl<'p> Pipeline<'p> {
     /// Verifies the module, and runs the passes, verifying what they change. The error is the first in module order, of
     /// the first pass that has one; the other functions still go through that pass.
     pub fn run(&self, module: &mut Module) -> Result<()> {
-        module.verify()?;
-        self.stages.iter().try_for_each(|stage| match stage {
-            Stage::BuiltIn(passes) => self.run_built_in(passes, module),
-            Stage::Own(pass) => run_own(pass, module),
-        })
+        self.run_with_report(module).map(drop)
     }
 
-    fn run_built_in(&self, passes: &sloyd_pipeline::Pipeline, module: &mut Module) -> Result<()> {
+    /// The same, with what the passes have had to say.
+    pub fn run_with_report(&self, module: &mut Module) -> Result<Report> {
+        module.verify()?;
+        let mut report = Report::default();
+        for stage in &self.stages {
+            match stage {
+                Stage::BuiltIn(passes) => self.run_built_in(passes, module, &mut report)?,
+                Stage::Own(pass) => run_own(pass, module)?,
+            }
+        }
+        Ok(report)
+    }
+
+    fn run_built_in(&self, passes: &sloyd_pipeline::Pipeline, module: &mut Module, report: &mut Report) -> Result<()> {
         if let Some(id) = passes.cannot_lower(&module.raw) {
             let name = String::from_utf8_lossy(module.raw.cx.global_name(id));
             let message = format!("'@{name}' makes or uses a coroutine that is not yet lowered");
             return Err(module.explain(&ir::VerifyError { message, site: ir::Site::Global(id), in_debug_info: false }));
         }
         let before: Vec<_> = module.raw.cx.globals().iter().map(|&id| (id, module.raw.body(id).is_some())).collect();
+        let cx = &module.raw.cx;
+        let names: Vec<_> =
+            (0..cx.global_slots()).map(|index| cx.global(ir::GlobalId::from_index(index)).name).collect();
+        if module.layout_of_passes.is_none() && cx.has_struct_types() {
+            module.layout_of_passes = Some(module.data_layout().into());
+        }
         let outcome =
             passes.run(module.raw_mut(), &self.settings, RunOptions { verify: true, ..RunOptions::default() });
+        let cx = &module.raw.cx;
+        report.append(cx, outcome.report, |id| {
+            let name = cx.global(id).name.or_else(|| *names.get(id.index())?);
+            name.map(|name| cx.text(name).into_owned()).unwrap_or_default()
+        });
         let watched = catch_up(module, &before).deliver();
         outcome.failure.map_or(watched, |failure| Err(module.explain(&failure.error)))
     }
@@ -142,12 +190,17 @@ fn run_own(pass: &OwnPass<'_>, module: &mut Module) -> Result<()> {
             pass(function)?;
             if function.editor.version() == version { Ok(()) } else { function.view().verify() }
         });
-        (outcome, function.declared)
+        (outcome, (function.editor.id, function.declared, function.described))
     };
     let done = ir::map_tasks(tasks, |batch| batch.into_iter().map(run).collect::<Vec<_>>());
-    let (outcomes, declared): (Vec<_>, Vec<_>) = done.into_iter().flatten().unzip();
+    let (outcomes, additions): (Vec<_>, Vec<_>) = done.into_iter().flatten().unzip();
     watchers.extend(ids.into_iter().zip(own_watchers));
-    module.admit(declared.concat());
+    let mut all_declared = Vec::new();
+    for (id, declared, described) in additions {
+        all_declared.extend(declared);
+        described.apply(&mut module.raw.cx, id);
+    }
+    module.admit(all_declared);
     let outcomes: std::thread::Result<Vec<_>> = outcomes.into_iter().collect();
     outcomes.unwrap_or_else(|panic| resume_unwind(panic)).into_iter().collect()
 }

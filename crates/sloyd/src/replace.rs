@@ -9,7 +9,9 @@ use crate::{Block, FunctionMut, Module, Result, Use, Value};
 impl FunctionMut<'_> {
     fn replacement(&self, old: impl Into<Value>, new: impl Into<Value>) -> Result<(ir::Value, ir::Value)> {
         let (old, new) = (self.view().raw_local(old)?, self.view().raw_value(new)?);
-        self.context().same_type(self.editor.type_of(old), self.editor.type_of(new)).map(|()| (old, new))
+        self.context()
+            .same_type("replacing a value", self.editor.type_of(old), self.editor.type_of(new))
+            .map(|()| (old, new))
     }
 
     /// Replaces every use of one of the function's values, by metadata too, and tells its watches. The uses of a block
@@ -115,7 +117,7 @@ impl Module {
     fn replacement(&self, old: Value, new: Value) -> Result<(ir::Const, ir::Const)> {
         let cx = self.context();
         let (old, new) = (cx.raw.address_of(cx.raw_global(old)?), cx.raw_constant(new)?);
-        cx.same_type(cx.raw.const_type(old), cx.raw.const_type(new)).map(|()| (old, new))
+        cx.same_type("replacing a global", cx.raw.const_type(old), cx.raw.const_type(new)).map(|()| (old, new))
     }
 
     /// Puts a value's uses in the order of their keys. A constant's keep it until the module next changes.

@@ -322,3 +322,24 @@ mirror! {
         InBoundsOffsets,
     }
 }
+
+mirror! {
+    /// Who can see a global from outside its executable or library. See [`Module::set_visibility`](crate::Module::set_visibility).
+    pub enum Visibility: ir::Visibility { Default, Hidden, Protected, }
+}
+
+mirror! {
+    /// How code finds a thread-local variable. The first is right everywhere, and the code generator takes a quicker one where
+    /// it can.
+    pub enum TlsModel: ir::TlsModel { GeneralDynamic, LocalDynamic, InitialExec, LocalExec, }
+}
+
+mirror! {
+    /// How a linker chooses among comdats of one name.
+    pub enum ComdatKind: ir::ComdatKind { Any, ExactMatch, Largest, NoDeduplicate, SameSize, }
+}
+
+mirror! {
+    /// Where the address of a global means nothing: in its module, or anywhere.
+    pub enum UnnamedAddr: ir::UnnamedAddr { Local, Global, }
+}

@@ -216,6 +216,40 @@ impl Context {
         Some(self.bytes(md.as_string()?))
     }
 
+    /// The subprogram that a local scope is, or lies in.
+    pub fn subprogram_of(&self, scope: Md) -> Option<Md> {
+        let mut current = scope;
+        // Scopes that are not verified yet may form a cycle.
+        for _ in 0..=self.node_count() {
+            match self.node(current)? {
+                block @ Node { kind: NodeKind::LexicalBlock | NodeKind::LexicalBlockFile, .. } => {
+                    current = block.field(0)
+                }
+                _ => return Some(current),
+            }
+        }
+        None
+    }
+
+    /// The file, line and column of a debug location.
+    pub fn place_in_source(&self, location: Md) -> Option<(&[u8], u64, u64)> {
+        let location = self.node(location)?;
+        let file = self.node(self.node(location.get("scope"))?.get("file"))?;
+        let number = |name| self.as_md_number(location.get(name)).unwrap_or(0);
+        Some((self.md_string(file.get("filename"))?, number("line"), number("column")))
+    }
+
+    pub fn remove_module_flags(&mut self, keys: &[&str]) {
+        let Some(list) = self.named_metadata.iter().position(|&(name, _)| self.bytes(name) == b"llvm.module.flags")
+        else {
+            return;
+        };
+        let mut flags = std::mem::take(&mut self.named_metadata[list].1);
+        let key_of = |flag: Md| self.md_string(*self.md_fields(flag).get(1)?);
+        flags.retain(|&flag| !keys.iter().any(|key| key_of(flag) == Some(key.as_bytes())));
+        self.named_metadata[list].1 = flags;
+    }
+
     /// The value of an entry of `!llvm.module.flags`.
     pub fn module_flag(&self, key: &str) -> Option<Md> {
         self.named_metadata("llvm.module.flags").iter().find_map(|&flag| match *self.md_fields(flag) {

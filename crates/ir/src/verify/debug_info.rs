@@ -35,12 +35,6 @@ fn last(cx: &Context, start: Md, next: impl Fn(&crate::Node) -> Option<Md>) -> O
     None
 }
 
-fn subprogram(cx: &Context, scope: Md) -> Option<Md> {
-    last(cx, scope, |node| {
-        matches!(node.kind, NodeKind::LexicalBlock | NodeKind::LexicalBlockFile).then(|| node.field(0))
-    })
-}
-
 pub(super) fn verify_body(function: Function<'_>) -> Result<(), VerifyError> {
     let (cx, own) = (function.cx, function.global().attachment(MdKind::DBG));
     if own.is_none() && !function.has_locations() && !function.has_records() {
@@ -56,7 +50,7 @@ pub(super) fn verify_body(function: Function<'_>) -> Result<(), VerifyError> {
             let outermost =
                 last(cx, md, |node| node.field(LOCATION_SCOPE + 1).non_null()).and_then(|call| cx.node(call));
             require!(
-                outermost.and_then(|call| subprogram(cx, call.field(LOCATION_SCOPE))) == own,
+                outermost.and_then(|call| cx.subprogram_of(call.field(LOCATION_SCOPE))) == own,
                 "this location is in another function's subprogram"
             );
         }
@@ -118,7 +112,7 @@ fn check_record(cx: &Context, record: &DebugRecord) -> Checked {
         cx.node(record.variable).map(|variable| variable.get("scope")),
         cx.node(record.location).map(|at| at.field(LOCATION_SCOPE)),
     ];
-    let subprograms = || scopes.map(|scope| subprogram(cx, scope?));
+    let subprograms = || scopes.map(|scope| cx.subprogram_of(scope?));
     require!(
         scopes[0] == scopes[1] || subprograms()[0] == subprograms()[1],
         "a record's variable and location are in different subprograms"

@@ -89,7 +89,7 @@ impl Builder<'_, '_> {
         Ok(place.block().map_or(Block(self.place), crate::BlockRef::id))
     }
 
-    /// The `DILocation` of the instructions to come.
+    /// The `DILocation` of the instructions to come. [`Builder::set_position`] makes one.
     pub fn set_location(&mut self, location: Option<Metadata>) -> Result<()> {
         self.location = location.map_or(Ok(ir::Md::NULL), |location| self.context().raw_node(location))?;
         Ok(())
@@ -109,20 +109,28 @@ impl Builder<'_, '_> {
         if has_block { Err(Error::WrongKind("a value that is not a block")) } else { Ok(()) }
     }
 
+    pub(crate) fn position(&self) -> Result<Position> {
+        let place = self.view().raw_value(self.place)?;
+        match place.as_block() {
+            Some(block) if self.editor.terminator(block).is_some() => {
+                Err(Error::invalid("the block has its terminator already"))
+            }
+            Some(block) => Ok(Position::End(block)),
+            None => Ok(Position::Before(place.as_inst().expect("a block or an instruction"))),
+        }
+    }
+
     /// Keeps what `make` makes, if it is well typed.
     fn build(&mut self, make: impl FnOnce(&mut ir::Editor<'_>) -> ir::Inst) -> Result<Value> {
-        let place = self.view().raw_value(self.place)?;
-        let position = match place.as_block() {
-            Some(block) if self.editor.terminator(block).is_some() => {
-                return Err(Error::invalid("the block has its terminator already"));
-            }
-            Some(block) => Position::End(block),
-            None => Position::Before(place.as_inst().expect("a block or an instruction")),
-        };
+        let position = self.position()?;
         let editor = &mut self.function.editor;
         editor.build_at(position, self.location);
         let inst = make(editor);
         self.check(inst).inspect_err(|_| self.editor.erase(inst))?;
+        if self.location.is_null() && self.editor[inst].opcode.is_call() && self.subprogram().is_some() {
+            let nowhere = self.nowhere();
+            self.editor.set_location(inst, nowhere);
+        }
         Ok(self.view().view(inst).id())
     }
 
@@ -140,7 +148,7 @@ impl Builder<'_, '_> {
         right: impl Into<Value>,
     ) -> Result<Value> {
         let [left, right] = self.operands([left.into(), right.into()])?;
-        self.context().same_type(self.editor.type_of(left), self.editor.type_of(right))?;
+        self.context().same_type(opcode.name(), self.editor.type_of(left), self.editor.type_of(right))?;
         opcode.is_binary().then_some(()).ok_or(Error::WrongKind("a binary operation"))?;
         self.build(|editor| editor.binary(opcode.raw(), flags.raw(), left, right))
     }

@@ -123,7 +123,7 @@ impl Arguments {
             function_sections: self.function_sections,
             data_sections: self.data_sections,
             dwarf_version: self.dwarf_version,
-            assembler: Some(assembler::try_statements),
+            assembler: Some(assembler::assemble),
         }
     }
 

@@ -15,12 +15,14 @@ mod link;
 mod llc;
 mod opt;
 mod output;
+mod own_rules;
 mod pass_checker;
 mod processor;
 mod proof_cache;
 mod public_api;
 mod remarks;
 mod rules;
+mod run;
 mod scratch;
 mod solver;
 mod spelling;
@@ -54,6 +56,7 @@ struct Arguments {
 enum Command {
     Opt(Box<opt::Arguments>),
     Llc(Box<llc::Arguments>),
+    Run(Box<run::Arguments>),
     Link(link::Arguments),
     /// Turn textual IR into bitcode, as `llvm-as` does
     As(convert::Arguments),
@@ -77,7 +80,14 @@ enum Command {
 
 pub fn main(mut words: Vec<OsString>) -> ExitCode {
     let program = words.first().and_then(|program| Path::new(program).file_stem()?.to_str());
-    let own_names = [("opt", "opt"), ("llc", "llc"), ("llvm-link", "link"), ("sloyd-cc", "cc"), ("sloyd-c++", "c++")];
+    let own_names = [
+        ("opt", "opt"),
+        ("llc", "llc"),
+        ("lli", "run"),
+        ("llvm-link", "link"),
+        ("sloyd-cc", "cc"),
+        ("sloyd-c++", "c++"),
+    ];
     if let Some((_, command)) = own_names.into_iter().find(|&(name, _)| program == Some(name)) {
         words.splice(..1, ["sloyd".into(), command.into()]);
     }
@@ -108,6 +118,7 @@ fn run(command: Command) -> Result<ExitCode, Error> {
     match command {
         Command::Opt(arguments) => opt::run(&arguments),
         Command::Llc(arguments) => llc::run(&arguments),
+        Command::Run(arguments) => run::run(&arguments),
         Command::Link(arguments) => link::run(&arguments),
         Command::As(arguments) => convert::run(&arguments, Format::Bitcode),
         Command::Dis(arguments) => convert::run(&arguments, Format::Text),

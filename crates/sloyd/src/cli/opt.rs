@@ -15,7 +15,7 @@ use super::diagnostic::{Error, tell};
 use super::input::Input;
 use super::output::Format;
 use super::pass_checker::PassChecker;
-use super::processor::set_processor;
+use super::processor::feature_list;
 use super::public_api::PublicApi;
 use super::remarks::Remarks;
 use super::threads::Threads;
@@ -198,7 +198,7 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode, Error> {
     if !arguments.rules.is_empty() {
         let own = rules::load(&arguments.rules)?;
         if !arguments.trust_rules {
-            rules::require_proofs(&own, &arguments.checking.solver)?;
+            rules::require_proofs(&own, &arguments.checking.solver, "--trust-rules is given")?;
         }
         settings.combine.set_user_rules(&own);
         watch.lap("rules");
@@ -264,7 +264,7 @@ fn load(arguments: &Arguments, watch: &mut Stopwatch) -> Result<Module, Error> {
         watch.lap("verify");
     }
     if arguments.mcpu.is_some() || !arguments.mattr.is_empty() {
-        set_processor(&mut module, arguments.mcpu.as_deref(), &arguments.mattr);
+        sloyd_transform::set_processor(&mut module, arguments.mcpu.as_deref(), &feature_list(&arguments.mattr));
     }
     Ok(module)
 }

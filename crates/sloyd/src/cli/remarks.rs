@@ -4,7 +4,7 @@ use std::fmt::Write;
 use std::path::PathBuf;
 
 use regex_lite::Regex;
-use sloyd_ir::{Context, Md};
+use sloyd_ir::Context;
 use sloyd_pipeline::{Remark, RemarkKind};
 
 use super::diagnostic::{Error, tell};
@@ -57,16 +57,8 @@ impl Remarks {
     }
 }
 
-/// The file, line and column of a debug location.
-pub fn place(cx: &Context, location: Md) -> Option<(&[u8], u64, u64)> {
-    let location = cx.node(location)?;
-    let file = cx.node(cx.node(location.get("scope"))?.get("file"))?;
-    let number = |name| cx.as_md_number(location.get(name)).unwrap_or(0);
-    Some((cx.md_string(file.get("filename"))?, number("line"), number("column")))
-}
-
 fn line(cx: &Context, remark: &Remark) -> String {
-    let (file, line, column) = place(cx, remark.location).unwrap_or((b"<unknown>", 0, 0));
+    let (file, line, column) = cx.place_in_source(remark.location).unwrap_or((b"<unknown>", 0, 0));
     format!("{}: {}:{line}:{column}: {}\n", severity(remark), String::from_utf8_lossy(file), message(cx, remark))
 }
 
@@ -76,7 +68,7 @@ pub fn severity(remark: &Remark) -> &'static str {
 
 /// A warning that has no place in the source names its function.
 pub fn message(cx: &Context, remark: &Remark) -> String {
-    if remark.kind == RemarkKind::Failure && place(cx, remark.location).is_none() {
+    if remark.kind == RemarkKind::Failure && cx.place_in_source(remark.location).is_none() {
         return format!(
             "in function '{}': {}",
             String::from_utf8_lossy(cx.global_name(remark.function)),
@@ -105,7 +97,7 @@ fn yaml(cx: &Context, remark: &Remark) -> String {
         remark.pass,
         quoted(remark.name.as_bytes())
     );
-    if let Some((file, line, column)) = place(cx, remark.location) {
+    if let Some((file, line, column)) = cx.place_in_source(remark.location) {
         _ = writeln!(text, "DebugLoc:        {{ File: {}, Line: {line}, Column: {column} }}", quoted(file));
     }
     let (function, message) = (quoted(cx.global_name(remark.function)), quoted(remark.message.as_bytes()));

@@ -150,13 +150,13 @@ impl Prove {
 }
 
 /// For `sloyd opt --rules`: an error unless every rule is proved.
-pub fn require_proofs(rules: &[Rule], solver: &solver::Arguments) -> Result<(), Error> {
+pub fn require_proofs(rules: &[Rule], solver: &solver::Arguments, way_around: &str) -> Result<(), Error> {
     let failures = failures(rules, &prove(rules, &known_proofs(), solver));
     if failures.is_empty() {
         return Ok(());
     }
     tell(&failures);
-    Err(Error::new("only proved rules are used, unless --trust-rules is given"))
+    Err(Error::new(format!("only proved rules are used, unless {way_around}")))
 }
 
 /// Proves what is not `known`, and remembers it.

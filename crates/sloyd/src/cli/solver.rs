@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use sloyd_proof::solve::SolverOptions;
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 #[command(next_help_heading = "Proving")]
 #[group(id = "solver_arguments")]
 pub struct Arguments {

@@ -15,6 +15,11 @@ pub fn for_clap(mut command: &Command, words: &[OsString]) -> Vec<OsString> {
             break;
         }
         let Some((name, value)) = name_and_value(word) else {
+            // From the name of a program on, all words are that program's.
+            if command.get_positionals().any(Arg::is_trailing_var_arg_set) {
+                spelled.extend(["--".into(), word.clone()].into_iter().chain(words.cloned()));
+                break;
+            }
             command = command.find_subcommand(word).unwrap_or(command);
             spelled.push(word.clone());
             continue;

@@ -3,7 +3,10 @@
 mod building;
 #[path = "../common/mod.rs"]
 mod common;
+mod debug_info;
 mod examples;
+mod jit;
+mod objects;
 mod questions;
 mod random_edits;
 mod reading;

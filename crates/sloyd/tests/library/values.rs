@@ -280,11 +280,6 @@ fn the_uses_of_a_global_keep_an_order_until_the_module_changes() {
     assert_eq!(users(&module), "ab");
 }
 
-#[test]
-fn a_pass_that_only_writes_files_is_refused() {
-    assert!(matches!(Pipeline::parse("dce,dot-cfg"), Err(Error::Read { offset: 4, .. })));
-}
-
 /// A field could take any of these away unnoticed.
 #[test]
 fn types_keep_their_traits() {

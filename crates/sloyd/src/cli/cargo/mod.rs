@@ -40,6 +40,12 @@ pub fn run(cargo: &OsStr, arguments: &[OsString]) -> Result<ExitCode, Error> {
     if let Some(wrapper) = config::find_wrapper(arguments).filter(|wrapper| !is_sloyd(wrapper, &this)) {
         command.env(INNER_WRAPPER, wrapper);
     }
+    let rules = super::own_rules::files();
+    if !rules.is_empty() {
+        // Each crate is compiled in its own folder, and what cargo remembers of rustc's version may have other rules in it.
+        let absolute = rules.into_iter().map(std::path::absolute).collect::<Result<Vec<_>, _>>().map_err(Error::new)?;
+        command.env("SLOYD_RULES", env::join_paths(absolute).map_err(Error::new)?).env("CARGO_CACHE_RUSTC_INFO", "0");
+    }
     let cause = command.args(arguments).env("RUSTC_WRAPPER", this).exec();
     Err(Error::new(format!("cannot run {}: {cause}", cargo.display())))
 }

@@ -91,7 +91,7 @@ fn compile_together(unit: &Unit<'_>, files: &[PathBuf]) -> Result<(), Error> {
 
 /// Runs the pipeline of that name at the crate's level.
 fn optimize(invocation: &Invocation, module: &mut Module, name: &str) -> Result<(), Error> {
-    let settings = Settings { tuning: invocation.tuning(), ..Settings::default() };
+    let settings = Settings { tuning: invocation.tuning(), ..crate::cli::own_rules::settings()? };
     let pipeline = Pipeline::parse(&format!("{name}<O{}>", invocation.level()), &settings);
     let pipeline = pipeline.expect("rustc has taken the level");
     let outcome = pipeline.run(module, &settings, RunOptions { verify: true, ..RunOptions::default() });
@@ -114,7 +114,7 @@ fn embed(module: &mut Module, bitcode: &[u8]) {
 }
 
 fn generate(invocation: &Invocation, mut module: Module, object: &Path) -> Result<(), Error> {
-    let options = Options { assembler: Some(assembler::try_statements), ..invocation.codegen_options() };
+    let options = Options { assembler: Some(assembler::assemble), ..invocation.codegen_options() };
     let mut code = sloyd_codegen::compile_module(&mut module, &X86, &options, FileType::Object).map_err(Error::new)?;
     assembler::make_object(&mut code).map_err(Error::new)?;
     // The assembly was written for LLVM's assembler, so one that warns may have understood something else.

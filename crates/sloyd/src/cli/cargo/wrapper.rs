@@ -15,6 +15,7 @@ use super::unit::{Fallback, Reason, Unit, because_of};
 use super::{INNER_WRAPPER, lto, objects, this_program};
 use crate::cli::cleanup::{self, Unfinished};
 use crate::cli::diagnostic::{Error, tell};
+use crate::cli::own_rules;
 use crate::cli::scratch::Scratch;
 
 const TARGET: &str = "x86_64-unknown-linux-gnu";
@@ -83,7 +84,9 @@ fn tell_version(words: &[OsString]) -> Result<ExitCode, Error> {
     let mut command = command(words);
     let mut answer = command.stderr(Stdio::inherit()).output().map_err(|cause| cannot_run(&command, &cause))?;
     if answer.status.success() && !answer.stdout.ends_with(SIGNATURE.as_bytes()) {
-        answer.stdout.extend(SIGNATURE.bytes());
+        // Cargo asks first of all, so this is also where a wrong rule stops the build.
+        own_rules::settings()?;
+        answer.stdout.extend((own_rules::fingerprint()? + SIGNATURE).bytes());
     }
     crate::cli::print(answer.stdout).map(|()| exit_code(answer.status))
 }

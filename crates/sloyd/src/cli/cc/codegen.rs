@@ -98,7 +98,7 @@ impl Request {
             cpu: value("-target-cpu").into(),
             function_sections: has("-ffunction-sections"),
             data_sections: has("-fdata-sections"),
-            assembler: Some(assembler::try_statements),
+            assembler: Some(assembler::assemble),
             ..Options::default()
         };
         let features = job.0.windows(2).filter(|pair| pair[0] == "-target-feature").filter_map(|pair| pair[1].to_str());

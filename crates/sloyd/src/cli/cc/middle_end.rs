@@ -50,7 +50,7 @@ impl MiddleEnd<'_> {
 
     /// The module is left for the link to optimize. A fat object holds it so, beside the code that it makes alone.
     fn for_lto(&self, module: &mut Module) -> Result<Vec<Remark>, Error> {
-        marks::drop_flags(&mut module.cx, marks::FLAGS_OF_SUMMARIES);
+        module.cx.remove_module_flags(marks::FLAGS_OF_SUMMARIES);
         marks::add_level(&mut module.cx, self.level);
         let mut remarks = self.run("lto-pre-link", module)?;
         if self.job.file_type().is_some() {

@@ -262,7 +262,8 @@ impl Build<'_> {
 
     fn in_three_steps(&self, job: &Job, level: &str, messages: &mut Vec<u8>) -> Result<Attempt, Error> {
         let Some(remarks) = Remarks::of(job) else { return Ok(Attempt::Abandoned("the pattern of an -Rpass")) };
-        let settings = Settings { tuning: job.tuning(), wants_remarks: remarks.are_wanted(), ..Settings::default() };
+        let settings =
+            Settings { tuning: job.tuning(), wants_remarks: remarks.are_wanted(), ..super::own_rules::settings()? };
         let bitcode = self.scratch.path().join(BITCODE);
         let (status, said) = match &self.front_end_said {
             Some(said) => (ExitStatus::default(), said.clone()),

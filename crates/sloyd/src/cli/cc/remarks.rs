@@ -5,7 +5,7 @@ use sloyd_ir::Context;
 use sloyd_pipeline::{Remark, RemarkKind};
 
 use super::plan::Job;
-use crate::cli::remarks::{message, place, severity};
+use crate::cli::remarks::{message, severity};
 
 /// Each flag, and the remarks that it shows. A missed one gives its reason, and so is an analysis too.
 const FLAGS: [(&str, RemarkKind); 3] =
@@ -62,7 +62,7 @@ impl<'a> Remarks<'a> {
                 None if remark.kind == RemarkKind::Failure && self.warns => "-Wpass-failed".to_owned(),
                 None => return None,
             };
-        let place = match place(cx, remark.location) {
+        let place = match cx.place_in_source(remark.location) {
             Some((file, line, column)) => format!("{}:{line}:{column}", String::from_utf8_lossy(file)),
             None => self.source.to_owned(),
         };

@@ -10,15 +10,6 @@ const LEVELS: &str = "sloyd.levels";
 /// They describe the summary that comes with LLVM's bitcode, and differ between thin and full.
 pub const FLAGS_OF_SUMMARIES: &[&str] = &["ThinLTO", "EnableSplitLTOUnit", "UnifiedLTO"];
 
-pub fn drop_flags(cx: &mut Context, keys: &[&str]) {
-    let mut named = std::mem::take(&mut cx.named_metadata);
-    for (_, flags) in named.iter_mut().filter(|(name, _)| cx.bytes(*name) == b"llvm.module.flags") {
-        let key = |flag: Md| cx.md_string(*cx.md_fields(flag).get(1)?);
-        flags.retain(|&flag| !keys.iter().any(|dropped| key(flag) == Some(dropped.as_bytes())));
-    }
-    cx.named_metadata = named;
-}
-
 pub fn add_level(cx: &mut Context, level: &str) {
     let node = cx.tuple(&[Md::string(cx.symbol(level))]);
     cx.add_named_metadata(cx.symbol(LEVELS), [node]);

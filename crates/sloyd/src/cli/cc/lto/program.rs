@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 use sloyd_ir::{AttrKind, Context, GlobalId, Linkage, Module};
-use sloyd_pipeline::{Pipeline, RunOptions, Settings};
+use sloyd_pipeline::{Pipeline, RunOptions};
 use sloyd_target::LibFunc;
 use sloyd_transform::{LinkInput, base_object, internalize, link_modules};
 
@@ -63,9 +63,9 @@ pub fn build(
     }
     let mut linked_inputs = Vec::new();
     for (unit, mut module) in modules {
-        marks::drop_flags(&mut module.cx, marks::FLAGS_OF_SUMMARIES);
+        module.cx.remove_module_flags(marks::FLAGS_OF_SUMMARIES);
         // Files may differ in it under LLVM's thin LTO, and only calls of `wcslen` are the better for it.
-        marks::drop_flags(&mut module.cx, &["wchar_size"]);
+        module.cx.remove_module_flags(&["wchar_size"]);
         let preempted =
             module.cx.globals().iter().copied().filter(|&id| is_preempted(&module.cx, id, unit, trial)).collect();
         linked_inputs.push(LinkInput { preempted, ..LinkInput::new(&inputs.units[unit].name, module) });
@@ -85,7 +85,7 @@ pub fn build(
     if let Err(error) = sloyd_ir::verify(&module) {
         return Err(format!("this: {}", error.message));
     }
-    let settings = Settings::default();
+    let settings = crate::cli::own_rules::settings().map_err(|_| "an error in SLOYD_RULES")?;
     let pipeline = Pipeline::parse(&format!("lto<{level}>"), &settings).expect("a level of the table");
     let outcome = pipeline.run(&mut module, &settings, RunOptions { verify: true, ..RunOptions::default() });
     tell(&outcome.report.messages);
