@@ -86,6 +86,8 @@ pub struct MachineBlock {
     pub is_edge: bool,
     /// Whether the unwinder or a computed jump comes here.
     pub is_indirect_target: bool,
+    /// Whether it has an effect besides plain stores, by which it may wait for another thread or a signal handler.
+    pub may_synchronize: bool,
 }
 
 /// An object in the frame.
@@ -151,6 +153,8 @@ pub struct MachineFunction<I> {
     pub block_addresses: Vec<(BlockToken, BlockId)>,
     /// In the order of the instructions.
     pub records: Vec<MachineRecord>,
+    /// Whether it makes a call like `setjmp`. No value is live across one, and it must stay so.
+    pub has_second_returns: bool,
 }
 
 /// The part of a pool that a range of 32-bit positions names.

@@ -5,7 +5,8 @@
 //! - A block on a path between two of its blocks is in it, so that no run has two prologues and no loop has one.
 //! - A prologue starts a block and an epilogue ends one. So a join brings its predecessors, and a fork its successors.
 //! - A block that only the region leads to is in it, which saves epilogues.
-//! - So is one that follows the region and may still reach a local through a pointer.
+//! - So is one that follows the region, if a local may still be reached while it runs: through a pointer, or by another
+//!   thread or a signal handler that it waits for.
 
 use sloyd_ir::DomTree;
 
@@ -41,7 +42,8 @@ struct Region<'a, I> {
 pub fn shrink_wrap<I: Payload>(machine: &MachineFunction<I>, needs_frame: &[bool]) -> Vec<bool> {
     let blocks = &machine.blocks;
     let everywhere = || vec![true; blocks.len()];
-    if needs_frame[0] || !needs_frame.contains(&true) {
+    // A signal handler may `longjmp` back into the frame from anywhere.
+    if needs_frame[0] || !needs_frame.contains(&true) || machine.has_second_returns {
         return everywhere();
     }
     let mut region = Region { machine, standings: Vec::with_capacity(blocks.len()) };
@@ -63,6 +65,14 @@ pub fn shrink_wrap<I: Payload>(machine: &MachineFunction<I>, needs_frame: &[bool
         }
     }
     region.standings.iter().map(|standing| standing.is_inside).collect()
+}
+
+/// Whether a local whose address has escaped may be accessed while a block runs. A loop need never end.
+fn exposes_locals<I: Payload>(machine: &MachineFunction<I>, index: usize) -> bool {
+    let block = &machine.blocks[index];
+    block.may_synchronize
+        || block.successors.iter().any(|next| next.index() <= index)
+        || machine.insts_of(block).iter().any(|inst| inst.payload.follows_pointer())
 }
 
 impl<I: Payload> Region<'_, I> {
@@ -92,8 +102,7 @@ impl<I: Payload> Region<'_, I> {
                 Fact::Before => pending.extend(block.predecessors.iter().map(|from| (from.index(), Fact::Before))),
                 Fact::After => {
                     pending.extend(block.successors.iter().map(|next| (next.index(), Fact::After)));
-                    let follows_pointer = || machine.insts_of(block).iter().any(|inst| inst.payload.follows_pointer());
-                    if !machine.slots.is_empty() && follows_pointer() {
+                    if !machine.slots.is_empty() && exposes_locals(machine, index) {
                         pending.push((index, Fact::Inside));
                     }
                 }

@@ -103,6 +103,7 @@ impl Generator {
             jump_tables: Vec::new(),
             block_addresses: Vec::new(),
             records: Vec::new(),
+            has_second_returns: false,
         };
         let mut generator = Self { random: Rng::with_seed(seed), machine };
         let (joins, phis) = (generator.random.usize(2..7), generator.random.usize(1..9));

@@ -6,6 +6,9 @@ use crate::mir::{BlockId, Payload, RegClass};
 
 impl<I: Payload> Optimizer<'_, I> {
     pub(super) fn hoist_invariants(&mut self) {
+        if self.machine.has_second_returns {
+            return;
+        }
         // By value, the last loop that was found to change it.
         let mut varies_in = Vec::new();
         for header in 0..self.machine.blocks.len() {

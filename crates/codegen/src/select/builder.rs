@@ -44,6 +44,7 @@ pub struct Builder<'a, I> {
     /// None at `-O0`.
     pub analyses: Option<&'a Analyses>,
     pub is_strict: bool,
+    pub has_second_returns: bool,
     /// The block and the instruction that are being selected.
     pub block: Block,
     pub root: Inst,
@@ -91,6 +92,7 @@ impl<'a, I> Builder<'a, I> {
             dominators: analyses.dominators(&function),
             analyses: optimizes.then_some(analyses),
             is_strict: function.has_attr(AttrKind::StrictFP),
+            has_second_returns: function.has_second_returns(),
             block: entry,
             root: function.first_inst(entry).expect("a block has a terminator"),
             location: Md::NULL,
@@ -357,7 +359,11 @@ impl<'a, I> Builder<'a, I> {
                 Opcode::Store | Opcode::Fence | Opcode::CmpXchg | Opcode::AtomicRmw | Opcode::VaArg => true,
                 _ => false,
             };
-            self.epoch += u32::from(ends_epoch);
+            if ends_epoch {
+                self.epoch += 1;
+                let is_plain_store = function[inst].opcode == Opcode::Store && function.is_simple_access(inst);
+                self.blocks[block.index()].may_synchronize |= !is_plain_store;
+            }
         }
     }
 

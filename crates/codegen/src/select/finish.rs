@@ -34,6 +34,7 @@ impl<I: Clone> Builder<'_, I> {
             jump_tables: std::mem::take(&mut self.jump_tables),
             block_addresses: Vec::new(),
             records: Vec::new(),
+            has_second_returns: self.has_second_returns,
         };
         let mut records = Vec::new();
         for &index in &order {

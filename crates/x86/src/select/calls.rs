@@ -270,7 +270,7 @@ impl X86Selector<'_> {
         };
         let has_room =
             assigner.stack_size == 0 || is_required && assigner.stack_size <= self.signature.assigner.stack_size;
-        passes_result && has_room && !call.returns_twice() && (is_required || !self.signature.has_second_returns)
+        passes_result && has_room && !call.returns_twice() && (is_required || !self.has_second_returns)
     }
 
     pub(super) fn tail_call(&mut self, inst: Inst) {

@@ -21,7 +21,6 @@ const SAVED_VECTORS: u64 = 8 * INT_ARGUMENTS.len() as u64;
 
 pub struct Signature {
     pub convention: Convention,
-    pub has_second_returns: bool,
     /// Whether it has a `musttail` call, which passes its arguments in the place of the function's own.
     overwrites_arguments: bool,
     arguments: Vec<Argument>,
@@ -58,7 +57,6 @@ impl Signature {
         let (result_slot, save_area, forwarded) = Default::default();
         Ok(Self {
             convention,
-            has_second_returns: function.has_second_returns(),
             overwrites_arguments: false,
             arguments,
             assigner,
@@ -133,7 +131,7 @@ impl X86Selector<'_> {
         if has_dynamic_allocas {
             self.signature.stack_align = self.strictest_call_alignment();
         }
-        if self.signature.result_pointer.is_some() && self.signature.has_second_returns {
+        if self.signature.result_pointer.is_some() && self.has_second_returns {
             self.signature.result_slot =
                 Some(FrameObject::Slot(self.add_slot(8, Align::from_log2(3), SlotKind::Scalar)));
         }
