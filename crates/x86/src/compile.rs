@@ -27,7 +27,7 @@ pub fn compile(editor: &mut Editor<'_>, options: &Options) -> Result<Encode, Str
     let usual_align = if is_small { Align::ONE } else { FUNCTION_ALIGN };
     let align = function.global().align.map_or(usual_align, |align| align.max(usual_align));
 
-    let mut preparation = Preparation::start(editor, optimizes);
+    let mut preparation = Preparation::start(editor, optimizes)?;
     legalize(editor, &Processor { cx: editor.cx, features })?;
     preparation.finish(editor)?;
 

@@ -4,11 +4,23 @@
 
 use rustc_hash::FxHashMap;
 use sloyd_ir::{Block, Detail, DomTree, Editor, Flags, Inst, Md, Opcode, Position, Type, Value};
+use sloyd_transform::remove_unreachable;
 
 use super::demote::demote;
 use super::rewire::Rewiring;
 
-pub fn merge(editor: &mut Editor<'_>, sources: &[Block]) -> Result<(), String> {
+pub fn merge_all(editor: &mut Editor<'_>) -> Result<(), String> {
+    let is_source =
+        |&block: &Block| editor.terminator(block).is_some_and(|last| editor[last].opcode == Opcode::IndirectBr);
+    let mut sources: Vec<Block> = editor.blocks().filter(is_source).collect();
+    if sources.len() > 1 {
+        remove_unreachable(editor);
+        sources.retain(|&block| !editor.is_block_erased(block));
+    }
+    if sources.len() > 1 { merge(editor, &sources) } else { Ok(()) }
+}
+
+fn merge(editor: &mut Editor<'_>, sources: &[Block]) -> Result<(), String> {
     let hub = editor.add_block();
     let mut operands = Vec::new();
     let mut addresses = Vec::new();

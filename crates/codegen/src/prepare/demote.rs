@@ -12,10 +12,9 @@ const MAX_CALLS: usize = 16;
 /// Stores a value where it is defined, and loads it at each use.
 pub fn demote(editor: &mut Editor<'_>, value: Value) -> Result<(), String> {
     let (cx, ty, entry) = (editor.cx, editor.type_of(value), editor.entry());
-    let is_mask = ty.is_vector() && cx.scalar_type(ty) == Type::I1;
     let definition = value.as_inst();
     let has_many_exits = definition.is_some_and(|inst| editor[inst].opcode == Opcode::CallBr);
-    let (Some(align), false) = (cx.abi_align(ty), is_mask || has_many_exits) else {
+    let (Some(align), false) = (cx.abi_align(ty), has_many_exits) else {
         return Err("a value that must stay in a register across a `setjmp` or a computed `goto`".into());
     };
     let align = align.min(MAX_FIXED_ALIGN);
@@ -52,8 +51,8 @@ pub fn demote(editor: &mut Editor<'_>, value: Value) -> Result<(), String> {
 }
 
 /// Control comes back from `setjmp` along no edge, so the allocator would give a spill slot that is needed only then to
-/// another value. Whatever may be live across such a call goes to a slot that is never shared.
-pub fn across_second_returns(editor: &mut Editor<'_>) -> Result<(), String> {
+/// another value. Whatever may be live across such a call, and has a wanted type, goes to a slot that is never shared.
+pub fn across_second_returns(editor: &mut Editor<'_>, is_wanted: fn(Type) -> bool) -> Result<(), String> {
     let function = editor.function();
     let returns_twice = |&inst: &Inst| function.call(inst).is_some_and(|call| call.returns_twice());
     let calls: Vec<Inst> = function.all_insts().filter(returns_twice).collect();
@@ -68,28 +67,33 @@ pub fn across_second_returns(editor: &mut Editor<'_>) -> Result<(), String> {
     let function = editor.function();
     let dominators = DomTree::new(&function);
     let calling: FxHashSet<Block> = calls.iter().map(|&call| function.block_of(call)).collect();
-    let mut live: Vec<Value> = function.args().map(Value::from).filter(|&arg| !function.is_unused(arg)).collect();
-    for inst in function.all_insts() {
-        let home = function.block_of(inst);
-        let is_fixed = matches!(function[inst].detail, Detail::Alloca(_, align) if align <= MAX_FIXED_ALIGN);
-        let comes_later = |user: Inst| {
+    // `start` is the first instruction after a value's definition, unless that ends the block.
+    let is_used_later = |value: Value, home: Block, start: Option<Inst>| {
+        function.users(value).any(|user| {
             function.block_of(user) != home
                 || function[user].opcode == Opcode::Phi
-                || calling.contains(&home) && is_call_between(function, inst, user)
-        };
+                || calling.contains(&home) && is_call_before(function, start, user)
+        })
+    };
+    let entry = function.entry();
+    let mut live: Vec<Value> = function.args().map(Value::from).collect();
+    live.retain(|&arg| is_used_later(arg, entry, function.first_inst(entry)));
+    for inst in function.all_insts() {
+        let is_fixed = matches!(function[inst].detail, Detail::Alloca(_, align) if align <= MAX_FIXED_ALIGN);
         let is_before = |&call: &Inst| call != inst && dominators.value_dominates(&function, inst.into(), call);
         if !(is_fixed && is_static_alloca(function, inst))
-            && function.users(inst).any(comes_later)
+            && is_used_later(inst.into(), function.block_of(inst), function.next(inst))
             && (calls.len() > MAX_CALLS || calls.iter().any(is_before))
         {
             live.push(inst.into());
         }
     }
+    live.retain(|&value| is_wanted(function.type_of(value)));
     live.into_iter().try_for_each(|value| demote(editor, value))
 }
 
-/// False only if two instructions of a block are close, and nothing between them returns twice.
-fn is_call_between(function: Function<'_>, first: Inst, last: Inst) -> bool {
+/// False only if `last` comes soon after `start` in its block, and nothing up to it returns twice.
+fn is_call_before(function: Function<'_>, start: Option<Inst>, last: Inst) -> bool {
     let is_barrier = |&inst: &Inst| inst == last || function.call(inst).is_some_and(|call| call.returns_twice());
-    std::iter::successors(function.next(first), |&inst| function.next(inst)).take(256).find(is_barrier) != Some(last)
+    std::iter::successors(start, |&inst| function.next(inst)).take(256).find(is_barrier) != Some(last)
 }

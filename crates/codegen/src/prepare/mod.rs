@@ -28,32 +28,40 @@ pub struct Preparation {
     optimizes: bool,
     /// Whether the function, as it was written, needs the stack protector.
     needs_guard: bool,
+    has_second_returns: bool,
 }
 
 impl Preparation {
-    /// Before legalization.
-    pub fn start(editor: &mut Editor<'_>, optimizes: bool) -> Self {
+    /// Before legalization. Then no block is the target of two `indirectbr`.
+    ///
+    /// Values are demoted here, since legality may rest on what an operand is, such as a splat or a comparison.
+    pub fn start(editor: &mut Editor<'_>, optimizes: bool) -> Result<Self, String> {
         let needs_guard = stack_protector::needs_guard(editor.function());
-        let mut preparation = Self { analyses: Analyses::default(), optimizes, needs_guard };
+        let has_second_returns = editor.function().has_second_returns();
+        let mut analyses = Analyses::default();
         if optimizes {
-            optimize(editor, &mut preparation.analyses, needs_guard);
+            optimize(editor, &mut analyses, needs_guard);
         }
-        preparation
+        computed_goto::merge_all(editor)?;
+        if has_second_returns {
+            remove_unreachable(editor);
+            demote::across_second_returns(editor, |_| true)?;
+        }
+        Ok(Self { analyses, optimizes, needs_guard, has_second_returns })
     }
 
-    /// After legalization. Then every block can be reached, each `switch` is [a jump table](switches), and no block is the
-    /// target of two `indirectbr`.
+    /// After legalization. Then every block can be reached, and each `switch` is [a jump table](switches).
     pub fn finish(&mut self, editor: &mut Editor<'_>) -> Result<(), String> {
-        lower_terminators(editor, self.optimizes)?;
-        let has_second_returns = editor.function().has_second_returns();
-        if has_second_returns {
-            demote::across_second_returns(editor)?;
+        lower_terminators(editor, self.optimizes);
+        if self.has_second_returns {
+            // All that legalization adds and keeps for long is a pointer: to a slot, or to the function's result.
+            demote::across_second_returns(editor, |ty| ty.is_ptr())?;
         }
         if self.needs_guard {
             stack_protector::protect(editor);
         }
         self.analyses.refresh(editor);
-        if self.optimizes && !has_second_returns {
+        if self.optimizes && !self.has_second_returns {
             let is_gep = |&inst: &Inst| editor[inst].opcode == Opcode::GetElementPtr;
             for gep in editor.all_insts().filter(is_gep).collect::<Vec<_>>() {
                 addresses::split_scaling(editor, gep);
@@ -104,10 +112,9 @@ fn optimize(editor: &mut Editor<'_>, analyses: &mut Analyses, needs_guard: bool)
     }
 }
 
-fn lower_terminators(editor: &mut Editor<'_>, optimizes: bool) -> Result<(), String> {
+fn lower_terminators(editor: &mut Editor<'_>, optimizes: bool) {
     remove_unreachable(editor);
     let blocks: Vec<Block> = editor.blocks().collect();
-    let mut computed = Vec::new();
     let mut may_have_orphans = false;
     for &block in &blocks {
         let Some(terminator) = editor.terminator(block) else { continue };
@@ -116,7 +123,6 @@ fn lower_terminators(editor: &mut Editor<'_>, optimizes: bool) -> Result<(), Str
                 switches::lower(editor, block);
                 may_have_orphans = true;
             }
-            Opcode::IndirectBr => computed.push(block),
             Opcode::Br if optimizes => {
                 branches::split_condition(editor, block);
                 may_have_orphans |= branches::return_after_tail_call(editor, block);
@@ -127,6 +133,4 @@ fn lower_terminators(editor: &mut Editor<'_>, optimizes: bool) -> Result<(), Str
     if may_have_orphans {
         remove_unreachable(editor);
     }
-    computed.retain(|&block| !editor.is_block_erased(block));
-    if computed.len() > 1 { computed_goto::merge(editor, &computed) } else { Ok(()) }
 }
