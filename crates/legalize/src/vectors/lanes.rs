@@ -18,6 +18,8 @@ impl Legalizer<'_, '_> {
     /// A scalar as a lane of type `lane` holds it.
     fn as_lane(&self, scalar: Val, lane: Type) -> Val {
         match scalar.ty {
+            // Poison may be any byte, but a lane must be 0 or -1, since `freeze` may make it a value.
+            Type::I1 if scalar.as_const().is_none() => self.sext(self.freeze(scalar), lane),
             Type::I1 => self.sext(scalar, lane),
             ty if ty.is_ptr() => self.cast(Opcode::PtrToInt, scalar, lane),
             ty if ty.is_float() => self.bitcast(scalar, lane),

@@ -9,7 +9,7 @@ use super::X86Selector;
 use super::emit::Arg;
 use super::integer::Alu;
 use crate::facts::Form;
-use crate::inst::Size;
+use crate::inst::{Op, Size};
 
 impl X86Selector<'_> {
     /// A comparison with a constant in another block, which had better be made here than be kept in a register.
@@ -78,7 +78,8 @@ impl X86Selector<'_> {
         }
     }
 
-    /// A register holds one value whatever went wrong before, so only an `i1` has to be mended.
+    /// A register holds one value whatever went wrong before, so only an `i1` has to be mended; and a wide vector that
+    /// may have only a narrow register so far, whose upper half some copies would take and others would not.
     pub(super) fn freeze(&mut self, inst: Inst) {
         let value = self.function.operand(inst, 0);
         let is_comparison = value.as_inst().is_some_and(|inst| self.function[inst].opcode.is_compare());
@@ -86,6 +87,10 @@ impl X86Selector<'_> {
         for (part, reg) in parts_of(self.cx, self.type_of(value)).into_iter().zip(&mut regs) {
             if part.ty == Type::I1 && !is_comparison {
                 *reg = self.alu(Alu::AND, Size::S32, *reg, Arg::Imm(1));
+            } else if self.bits_of(part.ty) > 128 {
+                let whole = self.new_reg_for(part.ty);
+                self.emit_op(Op::Nothing, &[Arg::Tied(whole, *reg)]);
+                *reg = whole;
             }
         }
         self.define(inst.into(), &regs);
