@@ -93,7 +93,9 @@ impl X86Selector<'_> {
             return;
         }
         let address = self.address(pointer);
+        // A store past the cache is not ordered with those before it.
         if function.attachment(store, MdKind::NONTEMPORAL).is_some()
+            && !access.is_atomic()
             && self.store_past_cache(value, address, access.align)
         {
             return;
