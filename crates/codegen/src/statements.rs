@@ -1,8 +1,8 @@
 //! Inline assembly that is only instructions is assembled by itself, and becomes bytes of its functions. The rest of the
 //! module then need not go through the assembler, which takes longer than compiling it.
 //!
-//! Each statement gets a section of its own. One that names a symbol or another statement's label shows as a symbol or a
-//! relocation, and one with a directive is not tried. Either way all statements of the module are left as text.
+//! Each statement gets a section of its own. One that names a symbol shows as a symbol or a relocation, and one with a
+//! directive or with another statement's label is not tried. Either way all statements of the module are left as text.
 
 use std::io::Write;
 
@@ -69,5 +69,26 @@ fn plain_text(statement: &InlineAssembly) -> Option<Vec<u8>> {
     };
     // An assignment need leave no symbol, and so could go unseen.
     let is_plain = !text.contains(&b'=') && text.split(|&byte| byte == b'.').skip(1).all(is_harmless);
-    is_plain.then_some(text)
+    (is_plain && defines_its_labels(&text)).then_some(text)
+}
+
+/// Whether each `1b` and `1f` has its `1:` in the same text. The distance between two labels of another statement would
+/// leave no relocation.
+fn defines_its_labels(text: &[u8]) -> bool {
+    let (mut defined, mut awaited) = (Vec::new(), Vec::new());
+    let is_number = |word: &[u8]| !word.is_empty() && word.iter().all(u8::is_ascii_digit);
+    let ends_word = |byte: &u8| !byte.is_ascii_alphanumeric() && *byte != b'_';
+    for piece in text.split_inclusive(ends_word) {
+        let word = piece.split(ends_word).next().unwrap_or_default();
+        match word {
+            _ if is_number(word) && piece.ends_with(b":") => {
+                defined.push(word);
+                awaited.retain(|&label| label != word);
+            }
+            [label @ .., b'b'] if is_number(label) && !defined.contains(&label) => return false,
+            [label @ .., b'f'] if is_number(label) => awaited.push(label),
+            _ => {}
+        }
+    }
+    awaited.is_empty()
 }
