@@ -27,8 +27,9 @@ impl Legalizer<'_, '_> {
                 self.binary(opcode, self.resize(opcode == Opcode::AShr, value, wide), self.zext(amounts, wide));
             return self.trunc(shifted, ty);
         }
-        if opcode == Opcode::Shl && bits == 32 {
-            // The amount becomes a float's exponent. That float is negative, so that even 2^31 converts.
+        if opcode == Opcode::Shl && bits == 32 && !self.is_strict {
+            // The amount becomes a float's exponent. That float is negative, so that even 2^31 converts. Padding may
+            // raise exceptions.
             let power =
                 self.bitcast(self.add(self.shl(amounts, 23), (-1f32).to_bits()), self.cx.with_scalar(ty, Type::FLOAT));
             return self.mul(self.negate(value), self.fptosi(power, ty));
