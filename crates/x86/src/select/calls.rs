@@ -253,6 +253,10 @@ impl X86Selector<'_> {
         if !is_required && !is_wanted || call.is_reserved() || is_assembly {
             return false;
         }
+        // The function's own variadic arguments are passed on where they lie, which leaves no place for more.
+        if is_required && function.signature().variadic && call.args.len() > function.args().len() {
+            return false;
+        }
         let Ok((assigner, _)) = self.assign_arguments(&call) else { return false };
         // The epilogue of any other convention would restore the registers of the arguments.
         if self.signature.convention != Convention::C || Convention::of(call.info.convention).is_err() {
