@@ -2,6 +2,7 @@
 
 use sloyd_codegen::Options;
 use sloyd_ir::Function;
+use sloyd_target::x86_features;
 
 bitflags::bitflags! {
     #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -61,29 +62,6 @@ const IMPLIED: &[(&str, Features)] = &[
 const REFUSED: [&str; 6] = ["soft-float", "retpoline", "lvi-", "seses", "harden-sls", "tagged-globals"];
 
 const BASELINE: Features = Features::SSE2.union(Features::X87);
-const V2: Features = Features::SSE42.union(Features::POPCNT).union(Features::CX16);
-const PILEDRIVER: Features = V2.union(Features::F16C).union(Features::BMI).union(Features::LZCNT);
-const V3: Features = PILEDRIVER.union(Features::AVX2).union(Features::FMA).union(Features::BMI2).union(Features::MOVBE);
-
-#[rustfmt::skip]
-const PROCESSORS: &[(Features, &str)] = &[
-    (BASELINE, "x86-64 generic athlon-fx athlon64 k8 opteron"),
-    (Features::SSE3, "athlon64-sse3 k8-sse3 opteron-sse3"),
-    (Features::SSE3.union(Features::CX16), "nocona amdfam10 barcelona"),
-    (Features::SSSE3.union(Features::CX16), "core2 atom bonnell btver1"),
-    (Features::SSE41.union(Features::CX16), "penryn"),
-    (V2, "x86-64-v2 nehalem corei7 westmere"),
-    (V2.union(Features::MOVBE), "silvermont slm goldmont goldmont-plus tremont"),
-    (V2.union(Features::AVX), "sandybridge corei7-avx bdver1"),
-    (V2.union(Features::F16C), "ivybridge core-avx-i"),
-    (PILEDRIVER.union(Features::MOVBE), "btver2"),
-    (PILEDRIVER.union(Features::FMA), "bdver2 bdver3"),
-    (V3, "x86-64-v3 haswell core-avx2 broadwell skylake alderlake raptorlake meteorlake arrowlake arrowlake-s lunarlake \
-        pantherlake wildcatlake gracemont sierraforest grandridge clearwaterforest bdver4 znver1 znver2 znver3"),
-    (V3.union(Features::AVX512), "x86-64-v4 knl knm skx skylake-avx512 cascadelake cooperlake cannonlake icelake-client \
-        icelake-server rocketlake tigerlake sapphirerapids emeraldrapids graniterapids graniterapids-d diamondrapids \
-        novalake znver4 znver5"),
-];
 
 impl Features {
     pub fn of(function: Function<'_>, options: &Options) -> Result<Self, String> {
@@ -103,15 +81,11 @@ impl Features {
     }
 
     fn of_processor(name: &str) -> Result<Self, String> {
-        let features = match name {
-            "" => BASELINE,
-            "native" => Self::of_host(),
-            _ => match PROCESSORS.iter().find(|(_, names)| names.split(' ').any(|known| known == name)) {
-                Some(&(features, _)) => features,
-                None => return Err(format!("the processor '{name}'")),
-            },
-        };
-        Ok(features.union(BASELINE).with_foundations())
+        match name {
+            "" => Ok(BASELINE),
+            "native" => Ok(Self::of_host().union(BASELINE).with_foundations()),
+            _ => x86_features(name).ok_or_else(|| format!("the processor '{name}'"))?.try_fold(BASELINE, Self::after),
+        }
     }
 
     #[cfg(target_arch = "x86_64")]

@@ -3,6 +3,7 @@
 use sloyd_ir::{Arch, AttrKind, Function};
 
 use super::{Isa, VectorUnit};
+use crate::x86_features;
 
 /// Each includes those before it.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -14,19 +15,6 @@ enum Level {
     Avx2,
     Avx512,
 }
-
-#[rustfmt::skip]
-const PROCESSORS: &[(Level, &str)] = &[
-    (Level::Sse2, "x86-64 pentium4 pentium-m prescott nocona core2 penryn atom bonnell k8 opteron amdfam10 btver1"),
-    (Level::Sse42, "x86-64-v2 nehalem corei7 westmere silvermont slm goldmont goldmont-plus tremont"),
-    (Level::Avx, "sandybridge corei7-avx ivybridge core-avx-i bdver1 bdver2 bdver3 btver2"),
-    (Level::Avx2, "x86-64-v3 haswell core-avx2 broadwell skylake alderlake raptorlake meteorlake arrowlake arrowlake-s \
-        lunarlake pantherlake wildcatlake gracemont sierraforest grandridge clearwaterforest knl knm bdver4 znver1 \
-        znver2 znver3"),
-    (Level::Avx512, "x86-64-v4 skx skylake-avx512 cascadelake cooperlake cannonlake icelake-client icelake-server \
-        rocketlake tigerlake sapphirerapids emeraldrapids graniterapids graniterapids-d diamondrapids novalake znver4 \
-        znver5"),
-];
 
 /// These run 512-bit instructions without lowering their clock.
 const PREFER_512_BITS: [&str; 2] = ["znver4", "znver5"];
@@ -105,12 +93,13 @@ fn is_enabled(features: &str, name: &str) -> Option<bool> {
 }
 
 fn x86_level(baseline: Level, processor: &str, features: &str) -> Level {
-    let known = PROCESSORS.iter().find(|(_, names)| names.split(' ').any(|name| name == processor));
-    let mut level = known.map_or(baseline, |&(level, _)| level);
-    for feature in features.split(',') {
+    let mut level = baseline;
+    let mut note = |feature: &str| {
         if let Some(&(_, with, without)) = FEATURES.iter().find(|row| feature.get(1..) == Some(row.0)) {
             level = if feature.starts_with('+') { level.max(with) } else { level.min(without) };
         }
-    }
+    };
+    x86_features(processor).into_iter().flatten().for_each(&mut note);
+    features.split(',').for_each(note);
     level
 }

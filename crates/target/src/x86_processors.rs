@@ -1,0 +1,33 @@
+//! The x86 processors, by the features that matter to vectorization and to code generation.
+
+const V2: &str = "+sse4.2,+popcnt,+cx16";
+const V3: &str = "+avx2,+f16c,+fma,+bmi,+bmi2,+lzcnt,+movbe";
+
+/// A feature brings those that it builds on.
+#[rustfmt::skip]
+const PROCESSORS: &[(&[&str], &str)] = &[
+    (&[], "generic"),
+    (&["+sse2"], "x86-64 pentium4 pentium-m athlon-fx athlon64 k8 opteron"),
+    (&["+sse3"], "prescott athlon64-sse3 k8-sse3 opteron-sse3"),
+    (&["+sse3,+cx16"], "nocona amdfam10 barcelona"),
+    (&["+ssse3,+cx16"], "core2 atom bonnell btver1"),
+    (&["+sse4.1,+cx16"], "penryn"),
+    (&[V2], "x86-64-v2 nehalem corei7 westmere"),
+    (&[V2, "+movbe"], "silvermont slm goldmont goldmont-plus tremont"),
+    (&[V2, "+avx"], "sandybridge corei7-avx bdver1"),
+    (&[V2, "+avx,+f16c"], "ivybridge core-avx-i"),
+    (&[V2, "+avx,+f16c,+bmi,+lzcnt,+movbe"], "btver2"),
+    (&[V2, "+avx,+f16c,+bmi,+lzcnt,+fma"], "bdver2 bdver3"),
+    (&[V2, V3], "x86-64-v3 haswell core-avx2 broadwell skylake alderlake raptorlake meteorlake arrowlake arrowlake-s \
+        lunarlake pantherlake wildcatlake gracemont sierraforest grandridge clearwaterforest bdver4 znver1 znver2 znver3"),
+    (&[V2, V3, "+avx512f"], "knl knm"),
+    (&[V2, V3, "+avx512f,+avx512vl"], "x86-64-v4 skx skylake-avx512 cascadelake cooperlake cannonlake icelake-client \
+        icelake-server rocketlake tigerlake sapphirerapids emeraldrapids graniterapids graniterapids-d diamondrapids \
+        novalake znver4 znver5"),
+];
+
+/// The features of a known processor, each as `"target-features"` would mention it.
+pub fn x86_features(processor: &str) -> Option<impl Iterator<Item = &'static str> + use<>> {
+    let (lists, _) = PROCESSORS.iter().find(|(_, names)| names.split(' ').any(|name| name == processor))?;
+    Some(lists.iter().flat_map(|list| list.split(',')))
+}
