@@ -253,6 +253,10 @@ impl X86Selector<'_> {
         if !is_required && !is_wanted || call.is_reserved() || is_assembly {
             return false;
         }
+        // The function's own variadic arguments are passed on where they lie, which leaves no place for more.
+        if is_required && function.signature().variadic && call.args.len() > function.args().len() {
+            return false;
+        }
         let Ok((assigner, _)) = self.assign_arguments(&call) else { return false };
         // The epilogue of any other convention would restore the registers of the arguments.
         if self.signature.convention != Convention::C || Convention::of(call.info.convention).is_err() {
@@ -270,7 +274,7 @@ impl X86Selector<'_> {
         };
         let has_room =
             assigner.stack_size == 0 || is_required && assigner.stack_size <= self.signature.assigner.stack_size;
-        passes_result && has_room && !call.returns_twice() && (is_required || !self.signature.has_second_returns)
+        passes_result && has_room && !call.returns_twice() && (is_required || !self.has_second_returns)
     }
 
     pub(super) fn tail_call(&mut self, inst: Inst) {
