@@ -31,3 +31,27 @@ pub fn x86_features(processor: &str) -> Option<impl Iterator<Item = &'static str
     let (lists, _) = PROCESSORS.iter().find(|(_, names)| names.split(' ').any(|name| name == processor))?;
     Some(lists.iter().flat_map(|list| list.split(',')))
 }
+
+/// What `native` stands for: the highest level of x86-64 that this machine has, and all its features.
+pub fn x86_host() -> (&'static str, Vec<&'static str>) {
+    let features = host_features();
+    let is_met = |level: &&str| x86_features(level).is_some_and(|mut needed| needed.all(|one| features.contains(&one)));
+    (["x86-64-v4", "x86-64-v3", "x86-64-v2"].into_iter().find(is_met).unwrap_or("x86-64"), features)
+}
+
+#[cfg(target_arch = "x86_64")]
+fn host_features() -> Vec<&'static str> {
+    macro_rules! detected {
+        ($($name:tt $mention:literal),*) => { [$(is_x86_feature_detected!($name).then_some($mention)),*] };
+    }
+    let all = detected!("sse3" "+sse3", "ssse3" "+ssse3", "sse4.1" "+sse4.1", "sse4.2" "+sse4.2", "avx" "+avx",
+        "avx2" "+avx2", "avx512f" "+avx512f", "avx512vl" "+avx512vl", "f16c" "+f16c", "fma" "+fma", "popcnt" "+popcnt",
+        "cmpxchg16b" "+cx16", "bmi1" "+bmi", "bmi2" "+bmi2", "lzcnt" "+lzcnt", "movbe" "+movbe", "aes" "+aes",
+        "pclmulqdq" "+pclmul", "sha" "+sha");
+    all.into_iter().flatten().collect()
+}
+
+#[cfg(not(target_arch = "x86_64"))]
+fn host_features() -> Vec<&'static str> {
+    Vec::new()
+}

@@ -1,8 +1,10 @@
 //! The instruction sets that a function may use, by its processor and its list of features.
 
+use std::sync::OnceLock;
+
 use sloyd_codegen::Options;
 use sloyd_ir::Function;
-use sloyd_target::x86_features;
+use sloyd_target::{x86_features, x86_host};
 
 bitflags::bitflags! {
     #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -83,26 +85,12 @@ impl Features {
     fn of_processor(name: &str) -> Result<Self, String> {
         match name {
             "" => Ok(BASELINE),
-            "native" => Ok(Self::of_host().union(BASELINE).with_foundations()),
+            "native" => {
+                static HOST: OnceLock<Result<Features, String>> = OnceLock::new();
+                HOST.get_or_init(|| x86_host().1.into_iter().try_fold(BASELINE, Self::after)).clone()
+            }
             _ => x86_features(name).ok_or_else(|| format!("the processor '{name}'"))?.try_fold(BASELINE, Self::after),
         }
-    }
-
-    #[cfg(target_arch = "x86_64")]
-    fn of_host() -> Self {
-        macro_rules! detected {
-            ($($name:tt $feature:ident),*) => {
-                Self::empty() $(| if is_x86_feature_detected!($name) { Self::$feature } else { Self::empty() })*
-            };
-        }
-        detected!("sse3" SSE3, "ssse3" SSSE3, "sse4.1" SSE41, "sse4.2" SSE42, "avx" AVX, "avx2" AVX2, "avx512f" AVX512,
-            "f16c" F16C, "fma" FMA, "popcnt" POPCNT, "cmpxchg16b" CX16, "bmi1" BMI, "bmi2" BMI2, "lzcnt" LZCNT,
-            "movbe" MOVBE)
-    }
-
-    #[cfg(not(target_arch = "x86_64"))]
-    fn of_host() -> Self {
-        BASELINE
     }
 
     fn with_foundations(mut self) -> Self {

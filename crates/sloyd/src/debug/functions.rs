@@ -67,7 +67,7 @@ impl FunctionMut<'_> {
     pub fn add_debug_block(&mut self, outer: DebugScope, line: u32, column: u32) -> Result<DebugScope> {
         let (outer, file) = self.own_scope(outer.0)?;
         let draft = self.context().draft(NodeKind::LexicalBlock).set("scope", outer).set("file", file);
-        Ok(DebugScope(draft.number("line", line).number("column", narrow(column)).finish_distinct()))
+        Ok(DebugScope(draft.number("line", line).number("column", narrow(line, column)).finish_distinct()))
     }
 
     /// A local variable of the source. [`Builder::describe_address`] or [`Builder::describe_value`] says where it is.
@@ -119,16 +119,16 @@ impl FunctionMut<'_> {
     }
 }
 
-/// A column that does not fit is unknown.
-fn narrow(column: u32) -> u16 {
-    column.try_into().unwrap_or(0)
+/// A column that does not fit is unknown, and so is one on no line.
+fn narrow(line: u32, column: u32) -> u16 {
+    if line == 0 { 0 } else { column.try_into().unwrap_or(0) }
 }
 
 impl Builder<'_, '_> {
     /// Where in the source the instructions to come are from. Lines and columns start at 1, and 0 is none.
     pub fn set_position(&mut self, scope: DebugScope, line: u32, column: u32) -> Result<()> {
         let draft = self.context().draft(NodeKind::Location).set("scope", self.own_scope(scope.0)?.0);
-        self.set_location(Some(draft.number("line", line).number("column", narrow(column)).finish()))
+        self.set_location(Some(draft.number("line", line).number("column", narrow(line, column)).finish()))
     }
 
     /// `#dbg_declare`: a variable lives at this address, which is commonly an `alloca`, for all its life. Passes follow it

@@ -46,7 +46,7 @@ fn gdb_stops_in_code_of_the_prompt() {
     folder.write("input", "def twice(x) = x + print(x)\ntwice(21)\n");
     let steps = "-ex 'set breakpoint pending on' -ex 'break twice' -ex 'run < input' -ex backtrace";
     let said = folder.shell(&format!("gdb -q -nx -batch {steps} {}", tutorial())).ok();
-    assert!(said.contains("twice (x=21) at prompt:1") && said.contains("tutorial::"), "{said}");
+    assert!(said.contains("twice (x=21) at ./prompt:1") && said.contains("tutorial::"), "{said}");
 }
 
 #[test]

@@ -133,8 +133,8 @@ fn exceptions_and_panics_unwind_through_generated_code() {
 fn each_thread_has_its_own_variables() {
     let jit = Jit::new();
     jit.add(compiled("c", "_Alignas(256) _Thread_local int shared = 10;")).unwrap();
-    let source = "extern _Thread_local int shared; static _Thread_local int own[2] = {0, 100};
-        int f(void) { return (long)&shared % 256 + ++shared + own[own[0]++ % 2]; }";
+    let source = "extern _Thread_local int shared; static _Thread_local int turn, own[2] = {0, 100};
+        int f(void) { return (long)&shared % 256 + ++shared + own[turn++ % 2]; }";
     jit.add(compiled("c", source)).unwrap();
     jit.add(compiled(
         "c++",
