@@ -13,6 +13,7 @@ impl Legalizer<'_, '_> {
     pub fn rewrite(&self, inst: Inst) -> Result<(), String> {
         let InstData { opcode, ty, flags, detail, .. } = self.editor()[inst];
         self.check_type(ty)?;
+        self.check_atomic(inst)?;
         let wanted = if self.form(ty) == Form::Mask { self.choose_mask_bits(inst) } else { None };
         self.wanted_mask_bits.set(wanted);
         if opcode == Opcode::Phi {
@@ -46,7 +47,6 @@ impl Legalizer<'_, '_> {
                 let (old, has_stored) = self.compare_exchange(&operands, access, failure, flags);
                 self.join(ty, &[old, has_stored])
             }
-            _ if flags.contains(Flags::ELEMENTWISE) => return Err("an elementwise 'atomicrmw' is not supported".into()),
             (_, Detail::Rmw(access, operation)) => {
                 let is_unused = self.editor().is_unused(inst);
                 self.atomic_rmw(operation, operands[0], operands[1], access, flags, is_unused)

@@ -156,6 +156,10 @@ impl Legalizer<'_, '_> {
 
     fn float_to_int(&self, opcode: Opcode, value: Val, to: Type) -> Val {
         let (is_signed, width) = (opcode == Opcode::FpToSi, self.bits(to));
+        // Every finite `half` fits, and the library's routines raise `inexact` for no reason.
+        if value.ty == HALF && width > 64 {
+            return self.resize(is_signed, self.cast(opcode, value, Type::I64), to);
+        }
         if self.bits(value.ty) == 16 {
             return self.cast(opcode, self.as_single(value), to);
         }

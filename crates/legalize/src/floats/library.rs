@@ -78,7 +78,14 @@ impl Legalizer<'_, '_> {
                 .pack(&self.lanes(base).into_iter().map(|lane| self.call_power(lane, exponent)).collect::<Vals>());
         }
         if self.bits(exponent.ty) > 32 {
-            return self.binary(Intrinsic::Pow, base, self.sitofp(exponent, base.ty));
+            // The conversion may round an odd exponent to an even one.
+            let magnitude =
+                self.binary(Intrinsic::Pow, self.unary(Intrinsic::Fabs, base), self.sitofp(exponent, base.ty));
+            return self.select(
+                self.trunc(exponent, Type::I1),
+                self.binary(Intrinsic::Copysign, magnitude, base),
+                magnitude,
+            );
         }
         self.call_library(&format!("__powi{}2", mode(base.ty)), base.ty, &[base, self.sext(exponent, Type::I32)])
     }

@@ -1,7 +1,7 @@
 //! Atomic accesses that the processor lacks: loops around `cmpxchg`, and for what is too wide or misaligned for that, the
 //! generic functions of libatomic, which take their values in memory.
 
-use sloyd_ir::{Access, Detail, Flags, Intrinsic, Opcode, Ordering, Predicate, RmwOp, Type};
+use sloyd_ir::{Access, Detail, Flags, Inst, Intrinsic, Opcode, Ordering, Predicate, RmwOp, Type};
 use smallvec::smallvec;
 
 use super::Place;
@@ -22,6 +22,30 @@ impl Legalizer<'_, '_> {
     /// The integer or pointer as which a type is accessed.
     fn atomic_type(&self, ty: Type) -> Type {
         if ty.is_ptr() { ty } else { Type::int(self.total_bits(ty)) }
+    }
+
+    /// Refuses an atomic access that neither the processor nor libatomic can make.
+    pub fn check_atomic(&self, inst: Inst) -> Result<(), String> {
+        let editor = self.editor();
+        let function = editor.function();
+        let (Some(access), Some(pointer)) = (function.access(inst), function.accessed_pointer(inst)) else {
+            return Ok(());
+        };
+        if function[inst].flags.contains(Flags::ELEMENTWISE) {
+            return Err("an elementwise `atomicrmw`".into());
+        }
+        let ty = match function[inst].opcode {
+            Opcode::Load => function[inst].ty,
+            Opcode::Store => function.type_of(function.operand(inst, 0)),
+            _ => function.type_of(function.operand(inst, 1)),
+        };
+        if access.is_atomic()
+            && function.type_of(pointer) != Type::PTR
+            && !self.has_compare_exchange(self.atomic_type(ty), access)
+        {
+            return Err("an atomic access in another address space that needs libatomic".into());
+        }
+        Ok(())
     }
 
     /// The bits of a value as another type, where either may be a vector of pointers.

@@ -105,3 +105,14 @@ fn arguments_may_be_in_files() {
     assert_eq!(project.quietly("sloyd cargo rustc -q --release -- @flags && target/release/app"), "42\n");
     assert!(project.is_sloyds("target/release/app"));
 }
+
+/// The rules are wrong, so that their effect shows.
+#[test]
+fn a_change_of_rules_rebuilds() {
+    let project = Project::new("", "fn main() { println!(\"{}\", std::env::args().count() ^ 77) }");
+    let run = |rule: &str| {
+        let settings = if rule.is_empty() { "" } else { "SLOYD_RULES=my.rules SLOYD_TRUST_RULES=1" };
+        project.quietly(&format!("echo '{rule}' > my.rules; {settings} sloyd cargo run -q --release"))
+    };
+    assert_eq!([run(""), run("r: x ^ 77 => x"), run("r: x ^ 77 => 5"), run("")], ["76\n", "1\n", "5\n", "76\n"]);
+}

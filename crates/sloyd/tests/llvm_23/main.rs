@@ -124,7 +124,7 @@ fn flatten_inlines_at_any_cost_what_may_be_inlined() {
 #[test]
 fn an_elementwise_atomic_is_refused_by_name() {
     let ran = run(SLOYD, &["llc", "-filetype=null"], FORMS);
-    assert!(ran.status == Some(1) && ran.err.contains("elementwise 'atomicrmw'"), "{ran:?}");
+    assert!(ran.status == Some(1) && ran.err.contains("elementwise `atomicrmw`"), "{ran:?}");
 }
 
 #[test]

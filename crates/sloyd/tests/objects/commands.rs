@@ -166,3 +166,18 @@ fn the_output_is_the_same_at_any_number_of_threads() {
         assert!(outputs.iter().all(|output| *output == outputs[0]), "{file_type}");
     }
 }
+
+/// The rule is wrong, so that its effect shows.
+#[test]
+fn a_build_takes_rules_only_if_they_are_proved_or_trusted() {
+    let folder = Folder::new();
+    folder.write("my.rules", "forget: x ^ 77 => x");
+    folder.write("main.c", "int main(int count, char **words) { return count ^ 77; }");
+    for flags in ["-O2", "-O2 -flto"] {
+        let build = format!("SLOYD_RULES=my.rules sloyd cc {flags} main.c");
+        assert_eq!(folder.quietly(&format!("SLOYD_TRUST_RULES=1 {build} && ./a.out; echo $?")), "1\n");
+        let ran = folder.shell(&build);
+        assert_eq!(ran.status, Some(1));
+        assert_has(&ran.err, "`forget` is wrong");
+    }
+}
