@@ -48,6 +48,8 @@ impl Dereferenceability for Function<'_> {
 
     fn can_be_freed(self, pointer: Value) -> bool {
         match pointer.kind() {
+            // Its frame goes before it returns, and its caller goes on while it is suspended.
+            ValueKind::Arg(_) | ValueKind::Inst(_) if self.has_attr(AttrKind::PresplitCoroutine) => true,
             ValueKind::Arg(arg) => {
                 let attrs = self.header().attrs.param(arg.index());
                 !HELD_BY_CALLER.into_iter().any(|kind| self.cx.has_attr(attrs, kind)) && !frees_nothing(self)

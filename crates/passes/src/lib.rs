@@ -1,5 +1,6 @@
 //! The passes, each in a module that is named as `opt` names it. None knows of another, nor of what runs it.
 
+pub mod coroutines;
 pub mod ipo;
 pub mod loops;
 pub mod options;

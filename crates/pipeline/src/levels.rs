@@ -6,6 +6,7 @@
 pub const LEVELS: [&str; 6] = ["O0", "O1", "O2", "O3", "Os", "Oz"];
 
 const ALL: &str = "123sz";
+const ANY: &str = "0123sz";
 
 /// Each row has the levels at which it runs. A row that opens or closes a group is at every level that has one.
 type Rows = &'static [(&'static str, &'static str)];
@@ -13,7 +14,8 @@ type Rows = &'static [(&'static str, &'static str)];
 /// What needs no knowledge of other modules, and loses nothing that they could have told.
 #[rustfmt::skip]
 const CLEANUP: Rows = &[
-    ("0",    "always-inline"),
+    (ANY,    "coro-early"),
+    ("0",    "coro-split,always-inline"),
     // Clear away what the front end left, so that costs mean something. Most functions are inlined here, and go.
     (ALL,    "inferattrs"),
     (ALL,    "cgscc("),
@@ -22,6 +24,8 @@ const CLEANUP: Rows = &[
     ("z",        "inline<early;threshold=5>"),
     (ALL,        "function(lower-expect,simplifycfg,sroa,early-cse<changes-only>)"),
     (ALL,    ")"),
+    // A coroutine's variables are values by now. Its parts go through the main passes as any function does.
+    (ALL,    "coro-split"),
 ];
 
 const DEAD_GLOBALS: Rows = &[(ALL, "globaldce")];
@@ -39,7 +43,7 @@ const MAIN: Rows = &[
     ("s",        "inline<threshold=50>"),
     ("z",        "inline<threshold=5>"),
     (ALL,        "function("),
-    (ALL,            "sroa,early-cse<memssa;changes-only>"),
+    (ALL,            "sroa,early-cse<memssa;changes-only>,coro-elide"),
     ("23sz",         "jump-threading"),
     ("3",            "correlated-propagation"),
     (ALL,            "simplifycfg<switch-range-to-icmp>,instcombine<changes-only>"),
@@ -57,12 +61,13 @@ const MAIN: Rows = &[
     ("23sz",         "mldst-motion,gvn<changes-only>"),
     ("13",           "sccp,instcombine<changes-only>"),
     ("23sz",         "jump-threading,correlated-propagation"),
-    (ALL,            "adce,memcpyopt"),
+    (ALL,            "coro-elide,adce,memcpyopt"),
     ("23sz",         "dse,licm"),
     (ALL,            "simplifycfg<switch-range-to-icmp;hoist-common-insts;sink-common-insts>,instcombine<changes-only>"),
     (ALL,        ")"),
     (ALL,        "function-attrs"),
     (ALL,    ")"),
+    (ANY,    "coro-cleanup"),
     (ALL,    "globalopt,elim-avail-extern"),
     ("23s",  "argpromotion"),
     (ALL,    "deadargelim"),

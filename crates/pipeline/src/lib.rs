@@ -14,6 +14,7 @@ pub use levels::LEVELS;
 pub use pipeline::Pipeline;
 pub use registry::{PASSES, PassInfo};
 pub use schedule::{AfterPass, Failure, Gate, Observer, Outcome, RunOptions};
+pub use sloyd_passes::coroutines::find_unsupported;
 pub use sloyd_passes::{
     Analyses, FunctionPass, InterproceduralObserver, NameFilter, Remark, RemarkKind, Report, Settings, Tuning,
 };

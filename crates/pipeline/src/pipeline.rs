@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-use sloyd_ir::{AttrKind, Function, GlobalId, Module};
+use sloyd_ir::Module;
+use sloyd_passes::coroutines::{Unsupported, find_unsupported};
 use sloyd_passes::options::reject_options;
 
 use crate::registry::Action;
@@ -71,20 +72,9 @@ impl Pipeline {
         self.stages.iter().map(|stage| stage.steps().len()).sum()
     }
 
-    /// A function that the pipeline would have to lower and cannot: a coroutine that is not yet split.
-    pub fn cannot_lower(&self, module: &Module) -> Option<GlobalId> {
-        if !self.is_complete {
-            return None;
-        }
-        let mut functions = module.functions();
-        let is_for_coroutines = |id: GlobalId| module.cx.global_name(id).starts_with(b"llvm.coro.");
-        let has_any = self.is_complete && module.cx.globals().iter().any(|&id| is_for_coroutines(id));
-        let uses_them = |function: Function<'_>| {
-            function.all_insts().filter_map(|inst| function.call(inst)?.direct_callee()).any(is_for_coroutines)
-        };
-        functions
-            .find(|&function| function.has_attr(AttrKind::PresplitCoroutine) || has_any && uses_them(function))
-            .map(|function| function.id)
+    /// A function that the pipeline would have to lower and cannot, such as a coroutine of another form than C++20's.
+    pub fn cannot_lower(&self, module: &Module) -> Option<Unsupported> {
+        if self.is_complete { find_unsupported(module) } else { None }
     }
 
     /// Reads a group that is a stage of its own.
@@ -108,6 +98,10 @@ impl Pipeline {
         match (self.stages.last_mut(), scope) {
             (_, Scope::Module) if matches!(action, Action::Module(_)) => self.stages.push(Stage::Module(step)),
             (_, Scope::Module) if needs_callees => self.stages.push(Stage::CallGraph(vec![step])),
+            // `opt` wants `coro-split` there. It makes functions, so the walk of the call graph starts anew after it.
+            (_, Scope::CallGraph) if step.info.is_lowering => {
+                self.stages.extend([Stage::Module(step), Stage::CallGraph(Vec::new())]);
+            }
             _ if matches!(action, Action::Module(_)) || needs_callees && scope == Scope::Function => {
                 let group = if scope == Scope::Function { "function" } else { "cgscc" };
                 return fail(offset, format!("'{name}' cannot be inside '{group}(...)'"));

@@ -99,15 +99,16 @@ impl Pipeline {
     }
 }
 
-fn versions(module: &Module) -> Vec<(GlobalId, u64)> {
-    module.functions().map(|function| (function.id, function.version())).collect()
+/// By global id.
+fn versions(module: &Module) -> Vec<Option<u64>> {
+    (0..module.cx.global_slots()).map(|index| Some(module.body(GlobalId::from_index(index))?.version())).collect()
 }
 
-/// The functions that are left of those that had these versions, and whether each has changed.
-fn changes(module: &Module, before: Vec<(GlobalId, u64)>) -> impl Iterator<Item = (Function<'_>, bool)> {
-    before
-        .into_iter()
-        .filter_map(|(id, version)| module.function(id).map(|function| (function, function.version() != version)))
+/// The functions, and whether each is new or has changed since they had these versions.
+fn changes(module: &Module, before: Vec<Option<u64>>) -> impl Iterator<Item = (Function<'_>, bool)> {
+    module
+        .functions()
+        .map(move |function| (function, before.get(function.id.index()) != Some(&Some(function.version()))))
 }
 
 struct Run<'a> {
@@ -157,7 +158,7 @@ impl Run<'_> {
         let (Action::Module(run), name) = (&step.info.action, step.info.name) else {
             unreachable!("not a pass on the module")
         };
-        if self.options.gate.is_none_or(|gate| gate(name, None)) {
+        if step.info.is_lowering || self.options.gate.is_none_or(|gate| gate(name, None)) {
             let before = versions(self.module);
             if let Some(observer) = self.options.interprocedural {
                 observer.before_module_pass(self.module);

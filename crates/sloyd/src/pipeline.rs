@@ -116,10 +116,9 @@ impl<'p> Pipeline<'p> {
     }
 
     fn run_built_in(&self, passes: &sloyd_pipeline::Pipeline, module: &mut Module, report: &mut Report) -> Result<()> {
-        if let Some(id) = passes.cannot_lower(&module.raw) {
-            let name = String::from_utf8_lossy(module.raw.cx.global_name(id));
-            let message = format!("'@{name}' makes or uses a coroutine that is not yet lowered");
-            return Err(module.explain(&ir::VerifyError { message, site: ir::Site::Global(id), in_debug_info: false }));
+        if let Some(unsupported) = passes.cannot_lower(&module.raw) {
+            let (message, site) = (unsupported.message(&module.raw.cx), ir::Site::Global(unsupported.function));
+            return Err(module.explain(&ir::VerifyError { message, site, in_debug_info: false }));
         }
         let before: Vec<_> = module.raw.cx.globals().iter().map(|&id| (id, module.raw.body(id).is_some())).collect();
         let cx = &module.raw.cx;

@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use rustc_hash::FxHashSet;
 use sloyd_analysis::{Analyses, Pointers, declared_scopes};
-use sloyd_ir::{AttrKind, Flags, Function, Inst, Intrinsic, Md, MdKind, Opcode, TailKind};
+use sloyd_ir::{AttrKind, Flags, Function, Inst, Intrinsic, Md, MdKind, Opcode, TailKind, Type};
 
 use crate::NoaliasSummary;
 
@@ -30,6 +30,25 @@ pub fn is_static_alloca(function: Function<'_>, inst: Inst) -> bool {
         && function.block_of(inst) == function.entry()
         && function.as_int(function.operand(inst, 0)).is_some()
         && !function[inst].flags.contains(Flags::INALLOCA)
+}
+
+/// Whether an instruction may stand in a coroutine that is yet to be split: its result can be kept in a frame of a fixed
+/// size, and an edge into its block can be split.
+pub fn fits_coroutine(function: Function<'_>, inst: Inst) -> bool {
+    use Intrinsic::{CoroId, CoroSave};
+    let (cx, ty) = (function.cx, function[inst].ty);
+    match function[inst].opcode {
+        Opcode::CatchSwitch | Opcode::CatchPad | Opcode::CleanupPad => false,
+        Opcode::CallBr => ty == Type::VOID,
+        Opcode::Alloca => {
+            is_static_alloca(function, inst)
+                && ty == Type::PTR
+                && !function[inst].flags.contains(Flags::SWIFTERROR)
+                && function.object_size(inst.into()).is_some()
+        }
+        _ if ty == Type::TOKEN => matches!(function.intrinsic(inst), Some(CoroId | CoroSave)),
+        _ => ty == Type::VOID || ty != Type::X86_AMX && cx.store_size(ty).is_some_and(|size| size.fixed().is_some()),
+    }
 }
 
 /// The calls that seldom run when the function does, such as those that clean up after an exception.

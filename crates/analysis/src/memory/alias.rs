@@ -39,6 +39,8 @@ pub(crate) struct AliasCache {
     pub(super) captures: RefCell<CaptureCache>,
     /// Only a callee that itself returns twice can bring such a call when it is inlined, so this is never forgotten.
     has_second_returns: OnceCell<bool>,
+    /// Only a pass on the module changes this.
+    is_unsplit_coroutine: OnceCell<bool>,
 }
 
 impl AliasCache {
@@ -69,6 +71,14 @@ impl<'a> AliasAnalysis<'a> {
 
     pub fn has_second_returns(self) -> bool {
         *self.analyses.alias_cache.has_second_returns.get_or_init(|| self.function.has_second_returns())
+    }
+
+    pub(super) fn is_unsplit_coroutine(self) -> bool {
+        *self
+            .analyses
+            .alias_cache
+            .is_unsplit_coroutine
+            .get_or_init(|| self.function.has_attr(AttrKind::PresplitCoroutine))
     }
 
     pub(super) fn dominators(self) -> Option<&'a DomTree> {

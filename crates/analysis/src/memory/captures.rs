@@ -3,7 +3,8 @@
 //! Other code can reach a local object only once its *provenance* is captured. To learn its address is not enough.
 //!
 //! After a second return, as from `setjmp`, code has run that the CFG does not show. In a function that has one, every
-//! object therefore counts as captured from the start.
+//! object therefore counts as captured from the start. So it does in a coroutine that is not yet split, whose allocas
+//! may come to lie in a frame that another thread resumes or frees.
 
 use rustc_hash::FxHashMap;
 use sloyd_ir::{AttrKind, Call, Capture, Flags, Function, Inst, ModRef, Opcode, Value};
@@ -145,7 +146,7 @@ impl AliasAnalysis<'_> {
     /// What code that is not handed `object` may do to it at `inst`, or else anywhere.
     pub(super) fn foreign_access(self, object: Value, at: Option<Inst>) -> ModRef {
         let function = self.function;
-        if !is_function_local(function, object) || self.has_second_returns() {
+        if !is_function_local(function, object) || self.has_second_returns() || self.is_unsplit_coroutine() {
             return ModRef::ReadWrite;
         }
         let mut cache = self.analyses.alias_cache.captures.borrow_mut();

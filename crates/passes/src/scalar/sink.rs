@@ -18,6 +18,10 @@ pub struct Sink {
 
 impl FunctionPass for Sink {
     fn run(&mut self, editor: &mut Editor<'_>, analyses: &mut Analyses, report: &mut Report) {
+        // A value that sank to between a save and its suspend would be spilled when the frame may be gone.
+        if editor.function().has_attr(sloyd_ir::AttrKind::PresplitCoroutine) {
+            return;
+        }
         loop {
             let mut sunk = 0;
             for &block in analyses.dominators(editor).reverse_postorder() {

@@ -18,6 +18,8 @@ pub struct PassInfo {
     pub name: &'static str,
     pub summary: &'static str,
     pub(crate) action: Action,
+    /// Whether it is a pass on the module that no code can be generated without. No bisection skips it.
+    pub(crate) is_lowering: bool,
 }
 
 /// Makes a pass that takes no options, and holds the settings.
@@ -28,9 +30,14 @@ macro_rules! configured {
 }
 
 const fn row(name: &'static str, action: Action, summary: &'static str) -> PassInfo {
-    PassInfo { name, summary, action }
+    PassInfo { name, summary, action, is_lowering: false }
 }
 
+const fn lowering(name: &'static str, pass: ModulePass, summary: &'static str) -> PassInfo {
+    PassInfo { name, summary, action: Action::Module(pass), is_lowering: true }
+}
+
+mod coroutines;
 mod ipo;
 mod loops;
 mod scalar;
@@ -40,7 +47,10 @@ mod vectorize;
 /// In the order of their names.
 pub static PASSES: LazyLock<Vec<&PassInfo>> = LazyLock::new(|| {
     let mut passes: Vec<&PassInfo> =
-        [ipo::ROWS, loops::ROWS, scalar::ROWS, utility::ROWS, vectorize::ROWS].into_iter().flatten().collect();
+        [coroutines::ROWS, ipo::ROWS, loops::ROWS, scalar::ROWS, utility::ROWS, vectorize::ROWS]
+            .into_iter()
+            .flatten()
+            .collect();
     passes.sort_by_key(|pass| pass.name);
     passes
 });

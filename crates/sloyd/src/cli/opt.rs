@@ -188,11 +188,10 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode, Error> {
         output::refuse_terminal(&arguments.output, format)?;
     }
     let mut module = load(arguments, &mut watch)?;
-    if let Some(id) = pipeline.cannot_lower(&module) {
+    if let Some(unsupported) = pipeline.cannot_lower(&module) {
         return Err(Error::new(format!(
-            "'@{}' makes or uses a coroutine that is not yet lowered, which Sloyd cannot do. Run this first:\n  \
-             opt -passes='coro-early,cgscc(coro-split),coro-cleanup'",
-            String::from_utf8_lossy(module.cx.global_name(id))
+            "{}. Run this first:\n  opt -passes='coro-early,cgscc(coro-split),coro-cleanup'",
+            unsupported.message(&module.cx)
         )));
     }
     if !arguments.rules.is_empty() {

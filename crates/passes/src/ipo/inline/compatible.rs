@@ -78,6 +78,12 @@ pub fn may_inline(caller: Function<'_>, inst: Inst, callee: Callee<'_>) -> bool 
         && outer.gc.zip(inner.gc).is_none_or(|(a, b)| a == b)
         && !(callee.summary.has_funclets && cannot_hold_handlers(caller, inst, callee.function))
         && callee.pairing.is_possible
+        && (!caller.has_attr(AttrKind::PresplitCoroutine) || may_precede_split(callee.function))
+}
+
+/// Any other callee is inlined into a coroutine once that is split.
+fn may_precede_split(callee: Function<'_>) -> bool {
+    callee.all_insts().all(|inst| sloyd_transform::fits_coroutine(callee, inst))
 }
 
 /// Microsoft's runtimes have no tables for a handler inside a cleanup, nor for any funclet inside one of SEH.

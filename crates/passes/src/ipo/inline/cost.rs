@@ -58,7 +58,8 @@ pub fn pays(caller: Function<'_>, inst: Inst, callee: Callee<'_>, threshold: i64
         true => threshold.min(FOR_SIZE),
         false => threshold,
     };
-    if is_early && !callee.is_called_once {
+    // A coroutine is split next, and a variable that still escapes to a call then stays in its frame for good.
+    if is_early && !callee.is_called_once && !caller.has_attr(AttrKind::PresplitCoroutine) {
         limit = limit.min(EARLY);
     }
     // Other modules may have copies of their own of a callee that is not local.

@@ -58,6 +58,10 @@ impl FunctionPass for TailCallElim {
 /// The instructions that are given an address in the function's frame; none if any call may reach that.
 fn frame_users(function: Function<'_>) -> Option<FxHashSet<Inst>> {
     use Intrinsic::*;
+    // Whoever has a coroutine's handle reaches its frame.
+    if function.has_attr(AttrKind::PresplitCoroutine) {
+        return None;
+    }
     for arg in function.args() {
         let attrs = function.header().attrs.param(arg.index());
         let in_frame = [AttrKind::ByVal, AttrKind::InAlloca, AttrKind::Preallocated];

@@ -96,7 +96,6 @@ fn can_restart(function: Function<'_>) -> bool {
     let summary = CalleeSummary::of(function);
     !(function.signature().variadic
         || function.is_interposable()
-        || function.has_attr(PresplitCoroutine)
         || function.has_second_returns()
         || function.header().attrs.params().iter().any(is_placed)
         || function.all_insts().any(|inst| has_token(inst) || shows_address(inst))

@@ -15,8 +15,7 @@ use super::trial::Trial;
 use crate::cli::diagnostic::tell;
 
 /// The starts of the names of intrinsics that only LLVM's link-time passes lower.
-const INTRINSICS_FOR_LLVM: [&str; 5] =
-    ["llvm.type.", "llvm.public.type.", "llvm.icall.", "llvm.coro.", "llvm.pseudoprobe"];
+const INTRINSICS_FOR_LLVM: [&str; 4] = ["llvm.type.", "llvm.public.type.", "llvm.icall.", "llvm.pseudoprobe"];
 
 const SANITIZERS: [AttrKind; 4] =
     [AttrKind::SanitizeAddress, AttrKind::SanitizeHWAddress, AttrKind::SanitizeMemory, AttrKind::SanitizeThread];
@@ -43,7 +42,7 @@ pub fn obstacle(module: &Module) -> Option<String> {
             return Some("a sanitizer".into());
         }
     }
-    None
+    sloyd_pipeline::find_unsupported(module).map(|unsupported| unsupported.cause)
 }
 
 /// `modules` are those that the trial has loaded, each with its number. An error is the reason to leave it all to LLVM.
