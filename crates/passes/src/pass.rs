@@ -17,6 +17,11 @@ pub trait FunctionPass {
         false
     }
 
+    /// Whether a function that it changes has new direct calls, and so should meet the inliner again.
+    fn makes_calls_direct(&self) -> bool {
+        false
+    }
+
     /// Whether it runs even on a function that is `optnone`, and whatever a bisection says.
     fn is_required(&self) -> bool {
         false

@@ -57,6 +57,8 @@ struct Task<'e> {
     analyses: Analyses,
     /// The calls whose callee was not known when a pass last looked into callees.
     indirect_calls: Vec<Inst>,
+    /// Whether a pass has said that it made calls direct since then. Later passes may have replaced those calls.
+    has_new_direct_calls: bool,
     /// The passes that have changed it since it was last verified.
     unverified: Vec<&'static str>,
     /// What is told in the order of the functions.
@@ -133,6 +135,7 @@ impl<'a> Worker<'a> {
             idle_at: vec![None; self.steps.len()],
             analyses: Analyses::default(),
             indirect_calls: Vec::new(),
+            has_new_direct_calls: false,
             unverified: Vec::new(),
             outcome: Outcome::default(),
         }
@@ -150,7 +153,7 @@ impl<'a> Worker<'a> {
                 };
                 callee.is_some_and(|callee| callee_of(function.id, callee).is_some())
             };
-            if !task.indirect_calls.iter().any(has_finished_callee) {
+            if !std::mem::take(&mut task.has_new_direct_calls) && !task.indirect_calls.iter().any(has_finished_callee) {
                 return;
             }
             task.indirect_calls.clear();
@@ -178,6 +181,7 @@ impl<'a> Worker<'a> {
                     task.analyses.start_pass(editor);
                     let before = options.observer.map(|observer| (observer, (**editor).clone()));
                     timed(options, &mut self.totals, name, |report| pass.run(editor, &mut task.analyses, report));
+                    task.has_new_direct_calls |= editor.version() != version && pass.makes_calls_direct();
                     if editor.version() == version {
                         task.idle_at[first_like_it] = Some(version);
                     } else if let Some((observer, body)) = &before {

@@ -24,7 +24,7 @@ fn every_spelling_of_a_pipeline_means_the_same() {
 #[test]
 fn mistakes_on_the_command_line_are_errors() {
     for (argument, message) in [
-        ("-passes=coro-split", "unknown pass 'coro-split'; no pass has a name like it"),
+        ("-passes=openmp-opt-cgscc", "unknown pass 'openmp-opt-cgscc'; no pass has a name like it"),
         ("-passes=dce,mem2rag", "-passes:1:5: error: unknown pass 'mem2rag'; the nearest name is 'mem2reg'"),
         ("-passes=hot-cold-splitting", "no pass has a name like it"),
         ("-passes=require<luck>", "write 'require<analysis>'"),

@@ -166,34 +166,6 @@ fn instrumentation_is_never_lost() {
 }
 
 #[test]
-fn coroutines_are_left_to_llvm_or_refused() {
-    let project = Project::new();
-    project.write(
-        "task.cpp",
-        "#include <coroutine>
-        struct Task { struct promise_type {
-          Task get_return_object() { return {}; }
-          std::suspend_never initial_suspend() { return {}; }
-          std::suspend_never final_suspend() noexcept { return {}; }
-          void return_void() {}
-          void unhandled_exception() {}
-        }; };
-        int status = 1;
-        extern \"C\" Task finish() { status = 0; co_return; }
-        int main() { finish(); return status; }",
-    );
-    let ran = project.shell("sloyd c++ -w -std=c++20 -O2 task.cpp && ./a.out");
-    assert_eq!(
-        (ran.status, ran.err.as_str()),
-        (Some(0), "sloyd: note: clang optimizes task.cpp itself, because of its coroutines\n")
-    );
-    let ran = project.shell(
-        "clang-22 -w -std=c++20 -O2 -Xclang -disable-llvm-passes -c -emit-llvm task.cpp; sloyd opt -O2 -S task.bc",
-    );
-    assert!(ran.status == Some(1) && ran.err.contains("'@finish' makes or uses a coroutine"), "{ran:?}");
-}
-
-#[test]
 fn gdb_shows_inlined_frames_at_their_lines() {
     let session = "sloyd cc -O2 -g squares.c && gdb -batch -ex 'break square' -ex run -ex backtrace ./a.out";
     let shown = Project::new().shell(session).ok();

@@ -17,6 +17,10 @@ const MAX_FRAME_BYTES: u64 = 16 << 10;
 pub struct CoroElide;
 
 impl FunctionPass for CoroElide {
+    fn makes_calls_direct(&self) -> bool {
+        true
+    }
+
     fn run(&mut self, editor: &mut Editor<'_>, _: &mut Analyses, report: &mut Report) {
         if editor.cx.find_global("llvm.coro.id").is_none() {
             return;

@@ -240,8 +240,9 @@ fn threads_share_a_module() {
 }
 
 #[test]
-fn a_whole_optimizer_refuses_a_coroutine() {
-    let mut module = Module::parse("define void @task() presplitcoroutine {\n  ret void\n}").unwrap();
+fn a_whole_optimizer_refuses_a_coroutine_that_it_cannot_lower() {
+    let text = "define void @task() presplitcoroutine {\n  call ptr @llvm.coro.async.resume()\n  ret void\n}";
+    let mut module = Module::parse(text).unwrap();
     let error = Pipeline::parse("default<O2>").unwrap().run(&mut module).unwrap_err();
     assert!(error.to_string().contains("'@task' makes or uses a coroutine"), "{error}");
 }

@@ -196,6 +196,8 @@ pub fn merge_slots(editor: &mut Editor<'_>, analyses: &Analyses, copy: Inst) -> 
         || from.disturbs(function, &to, copy)
         || to.disturbs(function, &from, copy)
         || AliasAnalysis::new(function, analyses).has_second_returns()
+        // One of the two may belong in the frame, and the other have to outlast it.
+        || function.has_attr(sloyd_ir::AttrKind::PresplitCoroutine)
     {
         return false;
     }
