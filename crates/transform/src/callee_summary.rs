@@ -14,6 +14,8 @@ pub struct CalleeSummary {
     pub has_dynamic_frame: bool,
     /// Whether it has a call that is `noduplicate`.
     pub has_unique_calls: bool,
+    /// Whether it resumes or destroys a coroutine through a handle.
+    pub uses_handles: bool,
 
     /// Whether it handles exceptions as Windows does.
     pub has_funclets: bool,
@@ -77,6 +79,7 @@ impl CalleeSummary {
             is_inlinable,
             has_dynamic_frame: false,
             has_unique_calls: false,
+            uses_handles: false,
 
             has_funclets: false,
             frame: 0,
@@ -122,6 +125,7 @@ impl CalleeSummary {
             if needs_own_frame || forwards_varargs || hides_second_return || call.direct_callee() == Some(function.id) {
                 summary.is_inlinable = false;
             }
+            summary.uses_handles |= call.intrinsic() == Some(CoroSubfnAddr);
             summary.has_unique_calls |= call.has_attr(AttrKind::NoDuplicate);
         }
         summary.undeclared_scopes.retain(|scope| !declared.contains(scope));

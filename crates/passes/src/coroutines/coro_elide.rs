@@ -31,12 +31,14 @@ impl FunctionPass for CoroElide {
             let begins = calls_with_id(function, id, Intrinsic::CoroBegin);
             let &[begin] = &begins[..] else { continue };
             let [resume, destroy, cleanup] = parts;
+            // This comes first, since a direct call may be known not to throw.
+            let mut direct = answer_entries(editor, begin, Part::Resume, resume);
+            let function = editor.function();
             let allocs = calls_with_id(function, id, Intrinsic::CoroAlloc);
             let is_elidable = destroy != cleanup && !allocs.is_empty();
             let layout = frame_layout(function.cx, resume)
                 .filter(|&(bytes, _)| is_elidable && bytes <= MAX_FRAME_BYTES && ends_here(function, id, begin));
 
-            let mut direct = answer_entries(editor, begin, Part::Resume, resume);
             if let Some((bytes, align)) = layout {
                 direct += answer_entries(editor, begin, Part::Destroy, cleanup);
                 move_to_stack(editor, id, begin, bytes, align);
@@ -82,7 +84,7 @@ fn answer_entries(editor: &mut Editor<'_>, begin: Inst, part: Part, answer: Cons
 
 /// Whether the frame is gone before the function is left, and before `begin` runs again.
 fn ends_here(function: Function<'_>, id: Inst, begin: Inst) -> bool {
-    let mut ends: FxHashSet<Inst> = function.users(begin).filter(|&user| is_dead_marker(function, user)).collect();
+    let mut ends: FxHashSet<Inst> = FxHashSet::default();
     for entry in entries(function, begin, Part::Destroy) {
         ends.extend(function.users(entry).filter(|&user| function.call(user).is_some_and(|call| call.callee == entry)));
     }
@@ -93,6 +95,7 @@ fn ends_here(function: Function<'_>, id: Inst, begin: Inst) -> bool {
         return false;
     }
     ends.extend(calls_with_id(function, id, Intrinsic::CoroFree));
+    ends.extend(function.users(begin).filter(|&user| is_dead_marker(function, user)));
 
     let mut seen = FxHashSet::default();
     let mut pending = vec![function.next(begin)];

@@ -12,7 +12,8 @@ pub mod coro_elide;
 pub mod coro_split;
 mod shape;
 
-use sloyd_ir::{AttrKind, Context, Function, GlobalId, Inst, Module};
+use sloyd_ir::{AttrKind, Const, Context, Editor, Function, GlobalId, Inst, Intrinsic, Module, Opcode, Type};
+use sloyd_transform::fold_terminator;
 
 use shape::Shape;
 
@@ -51,7 +52,7 @@ fn intrinsic_name(function: Function<'_>, inst: Inst) -> Option<&[u8]> {
 /// Whether it is LLVM 23's `llvm.coro.dead(ptr)`, after which nothing uses that frame.
 fn is_dead_marker(function: Function<'_>, inst: Inst) -> bool {
     intrinsic_name(function, inst) == Some(b"llvm.coro.dead")
-        && function[inst].ty == sloyd_ir::Type::VOID
+        && function[inst].ty == Type::VOID
         && function.call(inst).is_some_and(|call| call.args.len() == 1 && call.targets.is_empty())
 }
 
@@ -67,13 +68,38 @@ fn involved_functions(module: &Module) -> Vec<GlobalId> {
 }
 
 /// The calls of an intrinsic, in layout order.
-fn calls_of(function: Function<'_>, intrinsic: sloyd_ir::Intrinsic) -> Vec<Inst> {
+fn calls_of(function: Function<'_>, intrinsic: Intrinsic) -> Vec<Inst> {
     function.all_insts().filter(|&inst| function.intrinsic(inst) == Some(intrinsic)).collect()
 }
 
 /// Those that take this `llvm.coro.id`.
-fn calls_with_id(function: Function<'_>, id: Inst, intrinsic: sloyd_ir::Intrinsic) -> Vec<Inst> {
+fn calls_with_id(function: Function<'_>, id: Inst, intrinsic: Intrinsic) -> Vec<Inst> {
     let mut calls: Vec<Inst> = function.users(id).filter(|&user| function.intrinsic(user) == Some(intrinsic)).collect();
     calls.sort_unstable();
     calls
+}
+
+/// Lowers an `llvm.coro.id` and the calls that take it, for a frame that is on the heap.
+fn settle_on_heap(editor: &mut Editor<'_>, id: Inst) {
+    let mut branches = Vec::new();
+    for user in editor.users(id).collect::<Vec<Inst>>() {
+        if editor.function().intrinsic(user) != Some(Intrinsic::CoroAlloc) {
+            editor.replace(user, editor.operand(user, 1));
+            continue;
+        }
+        // No combiner follows at `-O0`, and a choice between two destroy functions would keep both.
+        let choices: Vec<Inst> = editor.users(user).collect();
+        editor.replace(user, Const::TRUE);
+        for choice in choices {
+            if editor[choice].opcode == Opcode::Br {
+                branches.push(editor.block_of(choice));
+            } else if editor[choice].opcode == Opcode::Select && editor[choice].ty.is_ptr() {
+                editor.replace(choice, editor.operand(choice, 1));
+            }
+        }
+    }
+    editor.erase(id);
+    for block in branches {
+        fold_terminator(editor, block);
+    }
 }

@@ -163,9 +163,10 @@ fn check_contents(function: Function<'_>) -> Result<(), &'static str> {
             return Err("a parameter that cannot move to a coroutine's frame");
         }
     }
+    let is_large = |inst: Inst| function[inst].ty.is_aggregate() && !is_small_type(function[inst].ty);
     let mut allocas = function.insts(function.entry()).filter(|&inst| function[inst].opcode == Opcode::Alloca);
-    if !allocas.all(|alloca| is_small(function.object_size(alloca.into()))) {
-        return Err("an 'alloca' that is too large for a coroutine's frame");
+    if function.all_insts().any(is_large) || !allocas.all(|alloca| is_small(function.object_size(alloca.into()))) {
+        return Err("an object that is too large for a coroutine's frame");
     }
     let has_tail_calls =
         matches!(cx.triple.arch(), Arch::X86 | Arch::X86_64 | Arch::AArch64 | Arch::RiscV | Arch::Unknown);

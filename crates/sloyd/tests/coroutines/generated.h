@@ -91,13 +91,27 @@ struct Promise {
   void unhandled_exception() { result.value = 99; }
 };
 
+// Clang converts a return object of another type on the suspend path of the ramp.
+template <class Result, class... Parts> auto return_object(Parts... parts) {
+  if constexpr (converts) {
+    auto make = [=] { return Result{parts...}; };
+    struct Pending {
+      decltype(make) finish;
+      operator Result() { return finish(); }
+    };
+    return Pending{make};
+  } else {
+    return Result{parts...};
+  }
+}
+
 template <bool rethrows> struct Owned {
   struct promise_type : Promise {
     Handle awaiter = std::noop_coroutine();
     struct Leave : std::suspend_always {
       Handle await_suspend(std::coroutine_handle<promise_type> self) noexcept { return self.promise().awaiter; }
     };
-    Owned get_return_object() { return {std::coroutine_handle<promise_type>::from_promise(*this)}; }
+    auto get_return_object() { return return_object<Owned>(std::coroutine_handle<promise_type>::from_promise(*this)); }
     std::suspend_always initial_suspend() { return {}; }
     Leave final_suspend() noexcept { return {}; }
     void unhandled_exception() {
@@ -119,7 +133,7 @@ using Thrower = Owned<true>;
 struct Detached {
   static inline Handle running;
   struct promise_type : Promise {
-    Detached get_return_object() { return running = std::coroutine_handle<promise_type>::from_promise(*this), Detached{}; }
+    auto get_return_object();
     ~promise_type() { running = {}; }
     std::suspend_never initial_suspend() { return {}; }
     std::suspend_never final_suspend() noexcept { return {}; }
@@ -129,6 +143,11 @@ struct Detached {
   }
   void start() {}
 };
+
+auto Detached::promise_type::get_return_object() {
+  running = std::coroutine_handle<promise_type>::from_promise(*this);
+  return return_object<Detached>();
+}
 
 // Destroys a coroutine after each number of steps in turn, with an exception at each of its first risks.
 template <auto coroutine> void drive() {

@@ -24,7 +24,9 @@ pub fn generate(seed: u64) -> Program {
         writer.coroutine(number, kind);
         writeln!(main, "drive<coroutine{number}>();").unwrap();
     }
-    Program { source: format!("{}\n{}int main() {{\n{main}}}\n", include_str!("generated.h"), writer.text), rethrows }
+    let (converts, header, coroutines) = (seed % 4 >= 2, include_str!("generated.h"), writer.text);
+    let source = format!("constexpr bool converts = {converts};\n{header}\n{coroutines}int main() {{\n{main}}}\n");
+    Program { source, rethrows }
 }
 
 #[derive(Default)]

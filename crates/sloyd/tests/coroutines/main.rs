@@ -35,9 +35,6 @@ fn generated_coroutines_do_as_clangs_do() {
         let program = generator::generate(seed);
         let folder = Folder::new();
         folder.write("source.cpp", &program.source);
-        if let Some(path) = std::env::var_os("SLOYD_KEEP") {
-            std::fs::write(path, &program.source).unwrap();
-        }
         let expected = folder.quietly("clang++-22 -w -std=c++20 source.cpp && ./a.out");
         assert!(expected.lines().all(|line| line.ends_with(" 0 0")), "seed {seed} leaks:\n{expected}");
         let optimized = |front_end: &str, passes: &str| {
@@ -58,7 +55,9 @@ fn generated_coroutines_do_as_clangs_do() {
         }
         for build in builds {
             let ran = folder.shell(&format!("{build} && ./a.out"));
-            assert_eq!((ran.status, &*ran.err, &*ran.out), (Some(0), "", &*expected), "seed {seed}: {build}");
+            if (ran.status, &*ran.err, &*ran.out) != (Some(0), "", &*expected) {
+                panic!("seed {seed}, in {:?}: {build}\n{ran:?}\nexpected:\n{expected}", folder.0.keep());
+            }
         }
     }
 }

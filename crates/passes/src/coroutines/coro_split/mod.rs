@@ -17,14 +17,14 @@ mod scopes;
 mod spills;
 
 use sloyd_ir::{
-    Align, AttrKind, Body, Const, DomTree, Editor, Flags, Global, GlobalId, GlobalKind, Inst, Intrinsic, Linkage,
-    Module, Opcode, Position, Type, Value, Variable,
+    Align, Attr, AttrKind, Body, Const, DomTree, Editor, Flags, Function, Global, GlobalId, GlobalKind, Inst,
+    Intrinsic, Linkage, Module, Opcode, Position, Type, Value, Variable,
 };
 use sloyd_transform::{erase_dead, merge_into_predecessor, offset_in_bounds, remove_unreachable};
 
 use super::abi::{self, ID_ALIGN, ID_COROUTINE, ID_PARTS, ID_PROMISE, Part};
-use super::shape::{Coroutine, Shape, has_flag, is_split};
-use super::{calls_of, calls_with_id, involved_functions};
+use super::shape::{Coroutine, Shape, has_flag};
+use super::{calls_of, calls_with_id, involved_functions, settle_on_heap};
 use crate::{Report, Settings};
 use flow::Flow;
 use layout::{Field, Layout};
@@ -62,9 +62,13 @@ struct Plan {
 
 fn split(module: &mut Module, id: GlobalId, coroutine: Coroutine, settings: &Settings) {
     let mut ramp = module.body(id).expect("a definition").clone();
-    remove_unreachable(&mut Editor::new(&module.cx, id, &mut ramp));
-    let function = sloyd_ir::Function { cx: &module.cx, id, body: &ramp };
-    let alloc = deciding_alloc(function, coroutine);
+    let mut editor = Editor::new(&module.cx, id, &mut ramp);
+    // The token of a ramp that was inlined here could not be spilled.
+    for inlined in calls_of(editor.function(), Intrinsic::CoroId).into_iter().filter(|&id| id != coroutine.id) {
+        settle_on_heap(&mut editor, inlined);
+    }
+    remove_unreachable(&mut editor);
+    let alloc = deciding_alloc(editor.function(), coroutine);
     let kinds = &[Part::Resume, Part::Destroy, Part::Cleanup][..if alloc.is_some() { 3 } else { 2 }];
     let functions: Vec<GlobalId> = kinds.iter().map(|&part| parts::declare(module, id, part)).collect();
     let parts = [0, 1, functions.len() - 1].map(|position| module.cx.address_of(functions[position]));
@@ -96,7 +100,7 @@ fn split(module: &mut Module, id: GlobalId, coroutine: Coroutine, settings: &Set
         plan.spills.give_fields(editor.function(), &stranded, &mut layout, memory_align);
         entries.push((entry, stranded));
     }
-    plan.spills.place_stores(sloyd_ir::Function { cx, id, body: &ramp }, coroutine.begin);
+    plan.spills.place_stores(Function { cx, id, body: &ramp }, coroutine.begin);
     for ((&part, body), (entry, stranded)) in kinds.iter().zip(&mut bodies).zip(entries) {
         let mut editor = Editor::new(cx, id, body);
         spills::reload(&mut editor, &plan, &entry, &stranded);
@@ -119,7 +123,7 @@ fn split(module: &mut Module, id: GlobalId, coroutine: Coroutine, settings: &Set
 }
 
 /// The `llvm.coro.alloc` that says whether the frame is on the heap, unless it always will be.
-fn deciding_alloc(function: sloyd_ir::Function<'_>, coroutine: Coroutine) -> Option<Inst> {
+fn deciding_alloc(function: Function<'_>, coroutine: Coroutine) -> Option<Inst> {
     if function.has_attr(AttrKind::OptNone) {
         return None;
     }
@@ -140,7 +144,7 @@ fn add_table(module: &mut Module, ramp: GlobalId, parts: [Const; 3]) -> Const {
 }
 
 /// How the allocator aligns its memory when it is not asked for more.
-fn memory_align(function: sloyd_ir::Function<'_>, id: Inst) -> Align {
+fn memory_align(function: Function<'_>, id: Inst) -> Align {
     let stated = function.as_u64(function.operand(id, ID_ALIGN)).and_then(Align::new);
     stated.or(Align::new(abi::header_bytes(function.cx))).unwrap_or(Align::ONE).max(abi::pointer_align(function.cx))
 }
@@ -217,7 +221,7 @@ fn start_frame(editor: &mut Editor<'_>, plan: &Plan, alloc: Option<Inst>, table:
     abi::store_entry(editor, begin.into(), Part::Destroy, destroy);
     editor.update_call(begin, |info| {
         info.attrs.function = cx.without_attr(info.attrs.function, AttrKind::NoDuplicate);
-        info.attrs.result = cx.with_attr(info.attrs.result, sloyd_ir::Attr::Flag(AttrKind::NonNull));
+        info.attrs.result = cx.with_attr(info.attrs.result, Attr::Flag(AttrKind::NonNull));
     });
     let promise = editor.operand(id, ID_PROMISE);
     editor.set_operand(id, ID_PROMISE, cx.zero(Type::PTR));
@@ -263,13 +267,7 @@ fn dissolve(editor: &mut Editor<'_>) {
     remove_unreachable(editor);
     answer_layout(editor, abi::header_bytes(cx), abi::pointer_align(cx));
     for id in calls_of(editor.function(), Intrinsic::CoroId) {
-        if !is_split(editor.function(), id) {
-            for user in editor.users(id).collect::<Vec<Inst>>() {
-                let is_alloc = editor.function().intrinsic(user) == Some(Intrinsic::CoroAlloc);
-                editor.replace(user, if is_alloc { Const::TRUE.into() } else { editor.operand(user, 1) });
-            }
-            editor.erase(id);
-        }
+        settle_on_heap(editor, id);
     }
     finish_ramp(editor);
 }

@@ -49,10 +49,8 @@ pub fn move_to_frame(editor: &mut Editor<'_>, coroutine: Coroutine, flow: &Flow,
         if coroutine.promise.is_some_and(|(promise, _)| object.pointer == promise) {
             placed.push((layout.add(object.bytes, object.align), object));
         } else if let Some(range) = object.range_if_resident(function, flow) {
-            let may_share = !object.starts.is_empty()
-                && !function.has_attr(AttrKind::OptNone)
-                && object.uses.iter().all(has_frame)
-                && object.captures.iter().all(|&capture| range.contains(function, capture));
+            let may_share =
+                !object.starts.is_empty() && !function.has_attr(AttrKind::OptNone) && object.uses.iter().all(has_frame);
             residents.push((object, may_share.then_some(range)));
         }
     }

@@ -50,10 +50,13 @@ pub fn pays(caller: Function<'_>, inst: Inst, callee: Callee<'_>, threshold: i64
         return false;
     }
     let is_cold = call.has_attr(AttrKind::Cold) || call.info.convention == CallingConv::COLD;
+    // A coroutine's frame is elided only if every path is seen to destroy it, those of exceptions too.
+    let is_local = |&arg: &Value| caller.as_op(caller.displaced(arg).base, Opcode::Alloca).is_some();
+    let may_own_frame = summary.uses_handles && call.args.iter().any(is_local);
     let mut limit = match caller.has_attr(AttrKind::OptSize) {
         _ if leads_nowhere(caller, inst) => 0,
         _ if caller.has_attr(AttrKind::MinSize) => threshold.min(FOR_LEAST_SIZE),
-        _ if is_cold || callee.is_seldom_reached => threshold.min(COLD),
+        _ if is_cold || callee.is_seldom_reached && !may_own_frame => threshold.min(COLD),
         _ if callee.function.has_attr(AttrKind::InlineHint) => threshold.max(HINTED),
         true => threshold.min(FOR_SIZE),
         false => threshold,
