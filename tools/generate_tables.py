@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Regenerate the tables of facts that Sloyd takes from LLVM 22: intrinsics, and the names of DWARF constants.
+"""Regenerate the tables of facts that Sloyd takes from LLVM 22: intrinsics, DWARF constants, and the names that opt knows.
 
 Needs llvm-tblgen-22 and LLVM's headers (Debian: llvm-22 and llvm-22-dev). Building Sloyd does not.
 The formats are described in crates/ir/src/intrinsic/mod.rs and signature.rs.
@@ -168,12 +168,27 @@ def dwarf_file(include: Path) -> str:
     return text
 
 
+def names_of_opt() -> dict[str, str]:
+    """The names of opt's passes, analyses and options, by which Sloyd tells what it lacks from a slip of the hand."""
+    names: dict[str, set[str]] = {"passes": set(), "analyses": set()}
+    section = ""
+    for line in subprocess.check_output(["opt-22", "-print-passes"], text=True).splitlines():
+        if not line.startswith(" "):
+            section = line
+        elif not section.startswith("Machine"):
+            name = re.sub(r"<[^<]*(<.*)?>$", "", line.strip()) if "params" in section else line.strip()
+            names["analyses" if "analyses" in section else "passes"].add(name)
+    options = subprocess.check_output(["opt-22", "--help-list-hidden"], text=True)
+    names["options"] = set(re.findall(r"^  --?([\w.-]+)", options, re.M))
+    return {f"../../pipeline/src/generated/{kind}.txt": "".join(f"{name}\n" for name in sorted(all)) for kind, all in names.items()}
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--include", type=Path, default=Path("/usr/lib/llvm-22/include"), help="LLVM's headers")
     parser.add_argument("--check", action="store_true", help="write nothing, and fail if a table is out of date")
     args = parser.parse_args()
-    files = intrinsic_files(args.include) | {"metadata/dwarf.rs": dwarf_file(args.include)}
+    files = intrinsic_files(args.include) | {"metadata/dwarf.rs": dwarf_file(args.include)} | names_of_opt()
     stale = [name for name, text in files.items() if not (SOURCE / name).exists() or (SOURCE / name).read_text() != text]
     for name in stale:
         print(f"{name} is out of date" if args.check else f"writing {name}")

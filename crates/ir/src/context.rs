@@ -43,6 +43,9 @@ pub struct Context {
     pub(crate) has_type_tags: AtomicBool,
     pub(crate) is_llvm_23: AtomicBool,
     pub(crate) has_byte_types: AtomicBool,
+    /// Whether alias analysis is to do without `!tbaa`, and without `!alias.scope`.
+    pub ignores_type_tags: bool,
+    pub ignores_alias_scopes: bool,
     pub triple: Triple,
     /// `!name = !{...}`, in order of appearance.
     pub named_metadata: Vec<(Symbol, Vec<Md>)>,

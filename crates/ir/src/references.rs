@@ -107,6 +107,12 @@ impl References {
 }
 
 impl Context {
+    /// The globals that `llvm.used` and `llvm.compiler.used` list, to which something unseen may refer.
+    pub fn used_globals(&self) -> rustc_hash::FxHashSet<GlobalId> {
+        let lists = ["llvm.used", "llvm.compiler.used"].into_iter().filter_map(|name| self.find_global(name));
+        lists.flat_map(|list| self.global(list).operands()).flat_map(|list| self.globals_in(list)).collect()
+    }
+
     /// The globals that a constant names, at any depth.
     pub fn globals_in(&self, constant: Const) -> impl Iterator<Item = GlobalId> {
         let (mut pending, mut seen): (SmallVec<[Const; 4]>, _) = (smallvec![constant], FxHashSet::default());

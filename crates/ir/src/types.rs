@@ -333,6 +333,15 @@ impl Context {
         self.identified_structs().filter_map(|ty| self.as_struct(ty)?.name)
     }
 
+    /// Leaves all identified structs numbered.
+    pub fn clear_struct_names(&mut self) {
+        for data in self.types.items.settle() {
+            if let TypeData::Struct(structure) = data {
+                structure.name = None;
+            }
+        }
+    }
+
     /// Gives an identified struct its fields, which must not contain the struct itself.
     pub fn set_struct_fields(&mut self, ty: Type, fields: &[Type], packed: bool) {
         match &mut self.types.items.settle()[ty.payload() as usize] {

@@ -79,6 +79,10 @@ pub struct Settings {
     /// Whether passes say what they did and did not do, in [`Report::remarks`]. Failures are always there.
     pub wants_remarks: bool,
     pub tuning: Tuning,
+    /// In place of the threshold of each `inline` that is not `early`.
+    pub inline_threshold: Option<i32>,
+    /// The factor by which `loop-unroll` unrolls the loops that have no pragma.
+    pub unroll_count: Option<u64>,
     /// Which names `internalize` leaves to be seen from outside. Without it, none.
     pub public_api: Option<NameFilter>,
 }

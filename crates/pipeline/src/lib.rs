@@ -2,6 +2,7 @@
 
 mod bottom_up;
 mod crash_context;
+mod lacking;
 mod levels;
 mod pipeline;
 mod registry;
@@ -10,10 +11,11 @@ mod syntax;
 mod worker;
 
 pub use crash_context::crash_context;
+pub use lacking::explain_option;
 pub use levels::LEVELS;
 pub use pipeline::Pipeline;
 pub use registry::{PASSES, PassInfo};
-pub use schedule::{AfterPass, Failure, Gate, Observer, Outcome, RunOptions};
+pub use schedule::{AfterPass, BeforePass, Failure, Gate, Observer, Outcome, RunOptions, Subject};
 pub use sloyd_passes::coroutines::find_unsupported;
 pub use sloyd_passes::{
     Analyses, FunctionPass, InterproceduralObserver, NameFilter, Remark, RemarkKind, Report, Settings, Tuning,

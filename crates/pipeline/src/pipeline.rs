@@ -8,7 +8,7 @@ use sloyd_passes::options::reject_options;
 
 use crate::registry::Action;
 use crate::syntax::{self, Element, PipelineError, fail};
-use crate::{LEVELS, PASSES, PassInfo, Settings, levels};
+use crate::{LEVELS, PASSES, PassInfo, Settings, lacking, levels};
 
 /// One pass of a pipeline, with its options.
 #[derive(Clone)]
@@ -47,11 +47,6 @@ enum Scope {
 }
 
 const GROUPS: [&str; 6] = ["module", "cgscc", "function", "loop", "loop-mssa", "repeat"];
-#[rustfmt::skip]
-const ANALYSES: [&str; 14] = [
-    "aa", "all", "assumptions", "block-freq", "branch-prob", "domtree", "globals-aa", "loops", "memoryssa",
-    "opt-remark-emit", "postdomtree", "profile-summary", "scalar-evolution", "targetlibinfo",
-];
 const MAX_STEPS: usize = 100_000;
 
 impl Pipeline {
@@ -162,13 +157,14 @@ impl Pipeline {
                     }
                 }
                 // Analyses are computed when they are needed and dropped when they are outdated.
-                ("require" | "invalidate", [analysis], None) if ANALYSES.contains(analysis) => {}
+                ("require" | "invalidate", [analysis], None) if lacking::is_analysis(analysis) => {}
+                ("no-op-module" | "no-op-cgscc" | "no-op-function" | "no-op-loop", [], None) => {}
                 ("require" | "invalidate", ..) => {
-                    return fail(offset, format!("write '{name}<analysis>', with one of {}", ANALYSES.join(", ")));
+                    return fail(offset, format!("write '{name}<analysis>', with one of LLVM's, such as 'domtree'"));
                 }
                 ("repeat", ..) => return fail(offset, "write 'repeat<count>(passes)'"),
                 _ if GROUPS.contains(&name) => return fail(offset, format!("write '{name}(passes)'")),
-                _ => self.push(step(element, settings)?, scope, offset)?,
+                _ => self.push(step(element, scope, settings)?, scope, offset)?,
             }
         }
         Ok(())
@@ -203,11 +199,21 @@ impl fmt::Display for Pipeline {
     }
 }
 
-fn step(element: &Element<'_>, settings: &Settings) -> Result<Step, PipelineError> {
-    /// A name further than this from any is no slip of the hand, but likely a pass that only LLVM has.
+fn step(element: &Element<'_>, scope: Scope, settings: &Settings) -> Result<Step, PipelineError> {
+    /// A name further than this from any is no slip of the hand.
     const MAX_SLIPS: usize = 3;
     let Element { offset, name, .. } = *element;
+    // What is printed is part of a printer's name.
+    let (name, options) = match (name, &element.options[..]) {
+        ("print", []) if scope != Scope::Module => ("print<function>".into(), &[][..]),
+        ("print", [analysis]) => (format!("print<{analysis}>"), &[][..]),
+        (_, options) => (name.to_owned(), options),
+    };
+    let name = name.as_str();
     let Some(info) = PASSES.iter().find(|info| info.name == name) else {
+        if let Some(message) = lacking::explain_pass(name) {
+            return fail(offset, message);
+        }
         let groups = if element.inner.is_some() { &GROUPS[..] } else { &[] };
         let names = PASSES.iter().map(|info| info.name).chain(groups.iter().copied());
         let distance = |known: &&str| strsim::damerau_levenshtein(known, name);
@@ -223,7 +229,7 @@ fn step(element: &Element<'_>, settings: &Settings) -> Result<Step, PipelineErro
     if element.inner.is_some() {
         return fail(offset, format!("'{name}' cannot contain other passes"));
     }
-    let options: Vec<String> = element.options.iter().map(|&option| option.into()).collect();
+    let options: Vec<String> = options.iter().map(|&option| option.into()).collect();
     let checked = match info.action {
         Action::Scc(_) | Action::Module(_) => reject_options(&options),
         Action::CallGraph(make) => make(&options, settings).map(drop),

@@ -18,6 +18,16 @@ pub type Observer<'a> = &'a (dyn Fn(&'static str, Function<'_>, Function<'_>, &m
 /// Called after each pass on a function, with the pass's name and whether it changed the function.
 pub type AfterPass<'a> = &'a (dyn Fn(&'static str, Function<'_>, bool, &mut Report) + Sync);
 
+/// What a pass runs on.
+#[derive(Clone, Copy)]
+pub enum Subject<'a> {
+    Function(Function<'a>),
+    Module(&'a Module),
+}
+
+/// Called before each pass, with its name.
+pub type BeforePass<'a> = &'a (dyn Fn(&'static str, Subject<'_>, &mut Report) + Sync);
+
 /// Says whether a pass may run on a function, or on the module.
 pub type Gate<'a> = &'a (dyn Fn(&'static str, Option<Function<'_>>) -> bool + Sync);
 
@@ -32,6 +42,7 @@ pub struct RunOptions<'a> {
     pub observer: Option<Observer<'a>>,
     /// It sees all the other passes.
     pub interprocedural: Option<&'a dyn InterproceduralObserver>,
+    pub before_pass: Option<BeforePass<'a>>,
     pub after_pass: Option<AfterPass<'a>>,
     pub gate: Option<Gate<'a>>,
 }
@@ -160,6 +171,9 @@ impl Run<'_> {
         };
         if step.info.is_lowering || self.options.gate.is_none_or(|gate| gate(name, None)) {
             let before = versions(self.module);
+            if let Some(before_pass) = self.options.before_pass {
+                before_pass(name, Subject::Module(self.module), &mut self.outcome.report);
+            }
             if let Some(observer) = self.options.interprocedural {
                 observer.before_module_pass(self.module);
             }

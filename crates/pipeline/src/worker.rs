@@ -7,7 +7,7 @@ use sloyd_passes::{CallGraphPass, Finished, SccPass};
 
 use crate::pipeline::Step;
 use crate::registry::Action;
-use crate::{Analyses, Failure, FunctionPass, Outcome, Report, RunOptions, Settings, crash_context};
+use crate::{Analyses, Failure, FunctionPass, Outcome, Report, RunOptions, Settings, Subject, crash_context};
 
 /// Most functions are tiny, so they are handed out in runs of about this many instructions.
 pub(crate) const BATCH_INSTS: usize = 2000;
@@ -173,6 +173,9 @@ impl<'a> Worker<'a> {
         let editor = &mut task.editor;
         let version = editor.version();
         let caller = editor.id;
+        if let Some(before_pass) = options.before_pass.filter(|_| task.is_whole_scc || !matches!(pass, Pass::Scc(_))) {
+            before_pass(name, Subject::Function(editor.function()), &mut self.totals.report);
+        }
         let is_allowed = |editor: &Editor<'_>| options.gate.is_none_or(|gate| gate(name, Some(editor.function())));
         match pass {
             Pass::Function(pass) => {
@@ -262,6 +265,9 @@ impl<'a> Worker<'a> {
                 continue;
             }
             let before = attrs.clone();
+            if let Some(before_pass) = options.before_pass {
+                scc.iter().for_each(|&function| before_pass(step.name, Subject::Function(function), &mut notes));
+            }
             timed(options, &mut self.totals, step.name, |_| pass(scc, &mut attrs));
             for ((&function, old), new) in scc.iter().zip(&before).zip(&attrs) {
                 if options.after_pass.is_none() && options.interprocedural.is_none() {

@@ -24,7 +24,7 @@ fn every_spelling_of_a_pipeline_means_the_same() {
 #[test]
 fn mistakes_on_the_command_line_are_errors() {
     for (argument, message) in [
-        ("-passes=openmp-opt-cgscc", "unknown pass 'openmp-opt-cgscc'; no pass has a name like it"),
+        ("-passes=openmp-opt-cgscc", "LLVM has the pass 'openmp-opt-cgscc', but Sloyd lacks it"),
         ("-passes=dce,mem2rag", "-passes:1:5: error: unknown pass 'mem2rag'; the nearest name is 'mem2reg'"),
         ("-passes=hot-cold-splitting", "no pass has a name like it"),
         ("-passes=require<luck>", "write 'require<analysis>'"),
@@ -79,6 +79,8 @@ fn the_manual_has_every_option_and_pass() {
         ("opt", &["opt"][..]),
         ("check", &["check"]),
         ("llc", &[]),
+        ("run", &["jit"]),
+        ("extract", &["toolbox"]),
         ("frames", &["frames"]),
         ("rules prove", &["proofs", "check"]),
     ] {
@@ -89,7 +91,7 @@ fn the_manual_has_every_option_and_pass() {
         let missing: Vec<_> = options.iter().filter(|option| !manual.contains(&format!("-{option}"))).collect();
         assert!(options.len() > 3 && missing.is_empty(), "{command}: {missing:?}");
     }
-    let manual = page("passes");
+    let manual = page("passes") + &page("toolbox");
     sloyd_pipeline::PASSES
         .iter()
         .for_each(|pass| assert!(manual.contains(&format!("`{}`", pass.name)), "{}", pass.name));

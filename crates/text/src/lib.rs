@@ -4,7 +4,9 @@ mod digits;
 mod print;
 mod read;
 
-pub use print::{Numbers, Part, explain, print, print_function, print_to_string, type_to_string, value_to_string};
+pub use print::{
+    FunctionPrinter, Numbers, Part, explain, print, print_function, print_to_string, type_to_string, value_to_string,
+};
 pub use read::{locate, parse, read};
 
 /// How much text is worth a task.

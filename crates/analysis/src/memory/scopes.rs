@@ -17,7 +17,7 @@ fn domain(cx: &Context, scope: Md) -> Option<Md> {
 #[inline]
 pub(super) fn scopes_exclude(cx: &Context, a: &MemoryLocation, b: &MemoryLocation) -> bool {
     let covers = |excluded: Md, scopes: Md| {
-        if excluded.is_null() || scopes.is_null() {
+        if excluded.is_null() || scopes.is_null() || cx.ignores_alias_scopes {
             return false;
         }
         let (excluded, scopes) = (cx.md_fields(excluded), cx.md_fields(scopes));

@@ -45,6 +45,9 @@ pub fn common_access_tag(cx: &Context, a: Md, b: Md) -> Option<Md> {
 
 /// Two tags are compatible only if one's path of fields leads through the other's base type.
 pub(super) fn types_differ(cx: &Context, a: Md, b: Md) -> bool {
+    if cx.ignores_type_tags {
+        return false;
+    }
     /// Whether the path from one tag leads through the other's base type, and else the root that it ends in.
     fn follow(cx: &Context, from: Md, to: Md) -> Option<Result<bool, Md>> {
         let number = |md: Md| cx.as_u64(md.as_const()?);

@@ -1,52 +1,23 @@
 //! Demoting values from registers to stack slots of their own.
 
 use rustc_hash::FxHashSet;
-use sloyd_ir::{Align, Block, Detail, DomTree, Editor, Flags, Function, Inst, Md, Opcode, Position, Type, Use, Value};
-use sloyd_transform::{build_alloca, is_static_alloca, split_predecessors};
+use sloyd_ir::{Align, Block, Detail, DomTree, Editor, Flags, Function, Inst, Opcode, Type, Value};
+use sloyd_transform::{is_static_alloca, split_predecessors};
 
 /// A static `alloca` that is aligned to no more than this has a fixed place in any frame.
 const MAX_FIXED_ALIGN: Align = Align::from_log2(4);
 /// So many calls are told apart. With more, a value counts as live across one wherever it is defined.
 const MAX_CALLS: usize = 16;
 
-/// Stores a value where it is defined, and loads it at each use.
+/// Its accesses are volatile, so that nothing takes it back into a register.
 pub fn demote(editor: &mut Editor<'_>, value: Value) -> Result<(), String> {
-    let (cx, ty, entry) = (editor.cx, editor.type_of(value), editor.entry());
+    let (cx, ty) = (editor.cx, editor.type_of(value));
     let definition = value.as_inst();
     let has_many_exits = definition.is_some_and(|inst| editor[inst].opcode == Opcode::CallBr);
     let (Some(align), false) = (cx.abi_align(ty), has_many_exits) else {
         return Err("a value that must stay in a register across a `setjmp` or a computed `goto`".into());
     };
-    let align = align.min(MAX_FIXED_ALIGN);
-    let slot = build_alloca(editor, Position::Start(entry), Type::PTR, ty, align);
-    let after = match definition {
-        None => Position::After(slot),
-        Some(inst) if editor[inst].opcode == Opcode::Invoke => {
-            let (home, normal) = (editor.block_of(inst), editor.successors(editor.block_of(inst)).next());
-            Position::Start(split_predecessors(editor, normal.expect("an invoke has two"), &[home], "").0)
-        }
-        Some(inst) if editor[inst].opcode == Opcode::Phi => {
-            Position::Before(editor.first_insertion_point(editor.block_of(inst)).expect("there is no catchswitch"))
-        }
-        Some(inst) => Position::After(inst),
-    };
-    let uses: Vec<Use> = editor.uses(value).collect();
-    editor.build_at(after, Md::NULL);
-    let store = editor.store(value, slot, align);
-    editor.set_flags(store, Flags::VOLATILE);
-    for used in uses {
-        if editor.used_value(used) != value {
-            continue;
-        }
-        let mut user = editor.user(used);
-        if editor[user].opcode == Opcode::Phi {
-            user = editor.terminator(editor.use_block(used)).expect("a block has a terminator");
-        }
-        editor.build_before(user);
-        let load = editor.load(ty, slot, align);
-        editor.set_flags(load, Flags::VOLATILE);
-        editor.set_use(used, load);
-    }
+    sloyd_transform::demote(editor, value, align.min(MAX_FIXED_ALIGN), Flags::VOLATILE);
     Ok(())
 }
 

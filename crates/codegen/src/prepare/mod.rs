@@ -13,12 +13,11 @@ mod stack_coloring;
 mod stack_protector;
 mod steps;
 mod store_merging;
-mod strength_reduction;
 mod switches;
 
 use sloyd_analysis::Analyses;
 use sloyd_ir::{AttrKind, Block, Editor, Inst, Intrinsic, Opcode};
-use sloyd_transform::remove_unreachable;
+use sloyd_transform::{reduce_strength, remove_unreachable};
 pub use stack_protector::is_array;
 
 /// What the changes before legalization leave for those after it.
@@ -102,7 +101,7 @@ fn optimize(editor: &mut Editor<'_>, analyses: &mut Analyses, needs_guard: bool)
         load_merging::merge(editor, root);
     }
     if editor.block_slots() > 1 {
-        strength_reduction::reduce(editor, analyses);
+        reduce_strength(editor, analyses);
     }
     // Last, since to an analysis a branch on poison is undefined, and a `select` is not.
     for select in branchy.into_iter().rev() {

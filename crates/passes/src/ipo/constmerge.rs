@@ -2,7 +2,7 @@
 //!
 //! Constants are interned, so equal contents have equal handles. Merging may make tables of addresses equal in turn.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 use sloyd_ir::{Const, Context, Global, GlobalId, MdKind, Module, UnnamedAddr};
 
 use crate::{Report, Settings};
@@ -38,9 +38,7 @@ fn contents(cx: &Context, global: &Global) -> Option<Const> {
 
 fn merge(module: &mut Module) -> usize {
     let cx = &module.cx;
-    let lists = ["llvm.used", "llvm.compiler.used"].into_iter().filter_map(|name| cx.find_global(name));
-    let used: FxHashSet<GlobalId> =
-        lists.flat_map(|list| cx.global(list).operands()).flat_map(|list| cx.globals_in(list)).collect();
+    let used = cx.used_globals();
     let mut candidates: Vec<(GlobalId, Const)> =
         cx.globals().iter().filter_map(|&id| Some((id, contents(cx, cx.global(id))?))).collect();
     candidates.retain(|(id, _)| !used.contains(id));

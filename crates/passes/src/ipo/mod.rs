@@ -11,4 +11,5 @@ pub mod inferattrs;
 pub mod inline;
 pub mod internalize;
 pub mod ipsccp;
+pub mod mergefunc;
 pub mod rpo_function_attrs;

@@ -10,6 +10,7 @@ pub mod loop_idiom;
 pub mod loop_instsimplify;
 pub mod loop_interchange;
 pub mod loop_load_elim;
+pub mod loop_reduce;
 pub mod loop_rotate;
 pub mod loop_simplify;
 pub mod loop_simplifycfg;

@@ -30,6 +30,8 @@ pub(super) const ROWS: &[PassInfo] = &[
         "Make local every definition that -internalize-public-api-list or -file does not name"),
     row("ipsccp", Action::Module(ipsccp::run),
         "Propagate constants through the arguments and results of local functions"),
+    row("mergefunc", Action::Module(mergefunc::run),
+        "Keep one of the functions that are the same"),
     row("rpo-function-attrs", Action::Module(rpo_function_attrs::run),
         "Infer from its callers that a function does not recurse"),
 ];

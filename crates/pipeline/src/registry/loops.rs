@@ -22,6 +22,8 @@ pub(super) const ROWS: &[PassInfo] = &[
         "Simplify the instructions of loops"),
     row("loop-load-elim", Action::Function(configured!(loop_load_elim::LoopLoadElim)),
         "Carry a stored value to the load of the next iteration"),
+    row("loop-reduce", Action::Function(plain::<loop_reduce::LoopReduce>),
+        "Rewrite addresses and counters of loops as x86 computes them most cheaply"),
     row("loop-rotate", Action::Function(loop_rotate::make),
         "Move the test of a loop to its end"),
     row("loop-simplify", Action::Function(configured!(loop_simplify::LoopSimplify)),

@@ -9,6 +9,7 @@ mod cleanup;
 mod convert;
 mod diagnostic;
 mod draft;
+mod extract;
 mod frames;
 mod input;
 mod link;
@@ -21,6 +22,7 @@ mod processor;
 mod proof_cache;
 mod public_api;
 mod remarks;
+mod response_files;
 mod rules;
 mod run;
 mod scratch;
@@ -36,6 +38,9 @@ use std::io::ErrorKind;
 use std::path::Path;
 use std::process::ExitCode;
 
+use clap::error::ContextKind::InvalidArg;
+use clap::error::ContextValue;
+use clap::error::ErrorKind::UnknownArgument;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 pub use self::cleanup::before_exit;
@@ -58,6 +63,7 @@ enum Command {
     Llc(Box<llc::Arguments>),
     Run(Box<run::Arguments>),
     Link(link::Arguments),
+    Extract(Box<extract::Arguments>),
     /// Turn textual IR into bitcode, as `llvm-as` does
     As(convert::Arguments),
     /// Turn bitcode into textual IR, as `llvm-dis` does
@@ -85,6 +91,7 @@ pub fn main(mut words: Vec<OsString>) -> ExitCode {
         ("llc", "llc"),
         ("lli", "run"),
         ("llvm-link", "link"),
+        ("llvm-extract", "extract"),
         ("sloyd-cc", "cc"),
         ("sloyd-c++", "c++"),
     ];
@@ -102,16 +109,28 @@ pub fn main(mut words: Vec<OsString>) -> ExitCode {
         Some("cargo") => cargo::run("cargo".as_ref(), &words[2..]),
         Some("cc") => cc::run(cc::Language::C, &words[2..]),
         Some("c++") => cc::run(cc::Language::Cxx, &words[2..]),
-        _ => {
-            let words = spelling::for_clap(&grammar, words.get(1..).unwrap_or_default());
-            let matches = grammar.try_get_matches_from(["sloyd".into()].into_iter().chain(words));
-            match matches.and_then(|matches| Arguments::from_arg_matches(&matches)) {
-                Ok(arguments) => run(arguments.command),
-                Err(message) => show_usage(&message, on_error),
-            }
-        }
+        _ => parse_and_run(&grammar, command, words.get(1..).unwrap_or_default()),
     };
     outcome.unwrap_or_else(|error| error.show(on_error))
+}
+
+/// `words` are those after the program's name.
+fn parse_and_run(grammar: &clap::Command, command: Option<&str>, words: &[OsString]) -> Result<ExitCode, Error> {
+    // The arguments of a program that is run are its own.
+    let words = if command == Some("run") { words.to_vec() } else { response_files::expand(words)? };
+    let words = spelling::for_clap(grammar, &words);
+    let matches = grammar.clone().try_get_matches_from(["sloyd".into()].into_iter().chain(words));
+    let message = match matches.and_then(|matches| Arguments::from_arg_matches(&matches)) {
+        Ok(arguments) => return run(arguments.command),
+        Err(message) => message,
+    };
+    if let (Some("opt"), UnknownArgument, Some(ContextValue::String(option))) =
+        (command, message.kind(), message.get(InvalidArg))
+        && let Some(explanation) = sloyd_pipeline::explain_option(option.trim_start_matches('-'))
+    {
+        return Err(Error::new(explanation));
+    }
+    show_usage(&message, status::of_error(command))
 }
 
 fn run(command: Command) -> Result<ExitCode, Error> {
@@ -120,6 +139,7 @@ fn run(command: Command) -> Result<ExitCode, Error> {
         Command::Llc(arguments) => llc::run(&arguments),
         Command::Run(arguments) => run::run(&arguments),
         Command::Link(arguments) => link::run(&arguments),
+        Command::Extract(arguments) => extract::run(&arguments),
         Command::As(arguments) => convert::run(&arguments, Format::Bitcode),
         Command::Dis(arguments) => convert::run(&arguments, Format::Text),
         Command::Check(arguments) => check::run(&arguments),

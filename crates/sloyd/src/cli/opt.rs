@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use clap::ArgGroup;
 use clap::builder::BoolishValueParser;
 use sloyd_ir::{Arch, DataLayout, Module, Triple};
-use sloyd_pipeline::{AfterPass, Failure, Gate, Outcome, PASSES, Pipeline, RunOptions, Settings, Tuning};
+use sloyd_pipeline::{AfterPass, BeforePass, Failure, Gate, Outcome, PASSES, Pipeline, RunOptions, Settings, Tuning};
 
 use super::check::Checking;
 use super::diagnostic::{Error, tell};
@@ -52,6 +52,16 @@ pub struct Arguments {
     /// Run a whole optimizer: -O2 is -passes='default<O2>'
     #[arg(short = 'O', value_name = "LEVEL", value_parser = ["0", "1", "2", "3", "s", "z"], conflicts_with = "passes")]
     levels: Vec<String>,
+    /// Remove debug information before the passes run
+    #[arg(long)]
+    strip_debug: bool,
+    /// What a callee may cost to be inlined, in place of the level's 225
+    #[arg(long, value_name = "N", allow_negative_numbers = true)]
+    inline_threshold: Option<i32>,
+    /// The alias analyses to use: default, or a list that has basic-aa
+    #[arg(long, value_name = "LIST", value_delimiter = ',', default_value = "default", hide_default_value = true,
+        value_parser = ["default", "basic-aa", "tbaa", "scoped-noalias-aa", "globals-aa"])]
+    aa_pipeline: Vec<String>,
     #[command(flatten)]
     threads: Threads,
 
@@ -71,6 +81,9 @@ pub struct Arguments {
     /// Add to every function's "target-features", such as +avx2,-sse4a
     #[arg(long, value_name = "FEATURES", value_delimiter = ',', allow_hyphen_values = true, help_heading = "Target")]
     mattr: Vec<String>,
+    /// How the code will be linked. No pass depends on it
+    #[arg(long, value_name = "MODEL", value_parser = ["static", "pic", "dynamic-no-pic"], help_heading = "Target")]
+    relocation_model: Option<String>,
     /// Replace the module's data layout
     #[arg(long, value_name = "LAYOUT", value_parser = |text: &str| DataLayout::parse(text).map(|_| text.to_owned()), help_heading = "Target")]
     data_layout: Option<String>,
@@ -90,6 +103,9 @@ pub struct Arguments {
     /// Unroll and interleave only the loops that a pragma asks for
     #[arg(long, help_heading = "Loops and vectors")]
     disable_loop_unrolling: bool,
+    /// Unroll by this factor each innermost loop that has no pragma
+    #[arg(long, value_name = "N", help_heading = "Loops and vectors")]
+    unroll_count: Option<u64>,
 
     #[command(flatten)]
     public_api: PublicApi,
@@ -118,6 +134,9 @@ pub struct Arguments {
     /// Write the pipeline to standard output, with its groups and levels spelled out, and do nothing else
     #[arg(long, help_heading = "Looking inside")]
     print_pipeline_passes: bool,
+    /// Write the names of all passes to standard output, and do nothing else
+    #[arg(long, help_heading = "Looking inside")]
+    print_passes: bool,
     #[command(flatten)]
     watching: Watching,
     #[command(flatten)]
@@ -166,7 +185,12 @@ impl Stopwatch {
 
 pub fn run(arguments: &Arguments) -> Result<ExitCode, Error> {
     let mut watch = Stopwatch { last: Instant::now(), laps: Vec::new() };
+    if arguments.print_passes {
+        let names: String = PASSES.iter().map(|pass| format!("  {}\n", pass.name)).collect();
+        return super::print(format!("Passes:\n{names}")).map(|()| ExitCode::SUCCESS);
+    }
     let mut settings = Settings::default();
+    (settings.inline_threshold, settings.unroll_count) = (arguments.inline_threshold, arguments.unroll_count);
     (settings.print_rules, settings.combine.limit) = (arguments.print_rules, arguments.rewrite_limit);
     settings.tuning = Tuning {
         vectorizes_loops: arguments.vectorize_loops != Some(false),
@@ -207,8 +231,10 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode, Error> {
     let watcher = arguments.watching.start(&module, pipeline.len());
     let after_pass: AfterPass<'_> =
         &|pass, function, changed, report| watcher.after_pass(pass, function, changed, report);
+    let before_pass: BeforePass<'_> = &|pass, subject, report| watcher.before_pass(pass, subject, report);
     let gate: Gate<'_> = &|pass, function| watcher.may_run(pass, function);
     let options = RunOptions {
+        before_pass: watcher.is_watching_before().then_some(before_pass),
         after_pass: watcher.is_watching().then_some(after_pass),
         gate: arguments.watching.opt_bisect_limit.map(|_| gate),
         verify: !arguments.disable_verify,
@@ -262,6 +288,14 @@ fn load(arguments: &Arguments, watch: &mut Stopwatch) -> Result<Module, Error> {
         input.verify(&mut module)?;
         watch.lap("verify");
     }
+    if arguments.strip_debug {
+        sloyd_ir::strip_debug_info(&mut module);
+    }
+    let lacks = |analysis: &str| !arguments.aa_pipeline.iter().any(|name| name == analysis || name == "default");
+    if lacks("basic-aa") {
+        return Err(Error::new("-aa-pipeline needs basic-aa, which Sloyd cannot do without"));
+    }
+    (module.cx.ignores_type_tags, module.cx.ignores_alias_scopes) = (lacks("tbaa"), lacks("scoped-noalias-aa"));
     if arguments.mcpu.is_some() || !arguments.mattr.is_empty() {
         sloyd_transform::set_processor(&mut module, arguments.mcpu.as_deref(), &feature_list(&arguments.mattr));
     }

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicI64, Ordering};
 
 use indicatif::{ProgressBar, ProgressStyle};
 use sloyd_ir::{Function, GlobalId, Module};
-use sloyd_pipeline::{PASSES, Report};
+use sloyd_pipeline::{PASSES, Report, Subject};
 use sloyd_text::print_function;
 
 use super::diagnostic::tell;
@@ -31,7 +31,17 @@ pub struct Watching {
     /// The same after every pass
     #[arg(long)]
     print_after_all: bool,
-    /// The same after every pass that changes the function
+    /// The same before each run of these passes
+    #[arg(long, value_name = "PASS", value_delimiter = ',', hide_possible_values = true,
+        value_parser = clap::builder::PossibleValuesParser::new(PASSES.iter().map(|pass| pass.name)))]
+    print_before: Vec<String>,
+    /// The same before every pass
+    #[arg(long)]
+    print_before_all: bool,
+    /// Name on standard error each pass and what it runs on
+    #[arg(long)]
+    debug_pass_manager: bool,
+    /// Show each function after every pass that changes it
     #[arg(long, value_name = "FORM", num_args = 0..=1, require_equals = true, default_missing_value = "quiet")]
     print_changed: Option<Changes>,
     /// Show only these functions
@@ -79,6 +89,27 @@ impl Watcher<'_> {
         !print_after.is_empty() || *print_after_all || print_changed.is_some() || !self.progress.is_hidden()
     }
 
+    pub fn is_watching_before(&self) -> bool {
+        !self.options.print_before.is_empty() || self.options.print_before_all || self.options.debug_pass_manager
+    }
+
+    pub fn before_pass(&self, pass: &str, subject: Subject<'_>, report: &mut Report) {
+        let options = self.options;
+        let (name, functions): (_, Vec<Function<'_>>) = match subject {
+            Subject::Function(function) => (name_of(function), vec![function]),
+            Subject::Module(module) => ("[module]".into(), module.functions().collect()),
+        };
+        if options.debug_pass_manager {
+            _ = writeln!(report.messages, "Running pass: {pass} on {name}");
+        }
+        if options.print_before_all || options.print_before.iter().any(|name| name == pass) {
+            for function in functions.into_iter().filter(|&function| options.shows(function)) {
+                _ = writeln!(report.messages, "; *** IR Dump Before {pass} on {} ***", name_of(function));
+                report.messages.push_str(&print_function(function));
+            }
+        }
+    }
+
     pub fn after_pass(&self, pass: &str, function: Function<'_>, has_changed: bool, report: &mut Report) {
         let options = self.options;
         self.progress.inc(1);
@@ -86,7 +117,7 @@ impl Watcher<'_> {
         if !(is_asked || has_changed && options.print_changed.is_some()) || !options.shows(function) {
             return;
         }
-        let (name, listing) = (String::from_utf8_lossy(function.cx.global_name(function.id)), print_function(function));
+        let (name, listing) = (name_of(function), print_function(function));
         _ = writeln!(report.messages, "; *** IR Dump After {pass} on {name} ***");
         if options.print_changed != Some(Changes::Diff) {
             return report.messages.push_str(&listing);
@@ -100,8 +131,7 @@ impl Watcher<'_> {
     pub fn may_run(&self, pass: &str, function: Option<Function<'_>>) -> bool {
         let number = self.passes_asked.fetch_add(1, Ordering::Relaxed) + 1;
         let runs = self.options.opt_bisect_limit.is_none_or(|limit| limit < 0 || number <= limit);
-        let subject = function
-            .map_or("[module]".into(), |function| String::from_utf8_lossy(function.cx.global_name(function.id)));
+        let subject = function.map_or("[module]".into(), name_of);
         tell(&format!("BISECT: {}running pass ({number}) {pass} on {subject}\n", if runs { "" } else { "NOT " }));
         runs
     }
@@ -109,4 +139,8 @@ impl Watcher<'_> {
     pub fn finish(&self) {
         self.progress.finish_and_clear();
     }
+}
+
+fn name_of(function: Function<'_>) -> String {
+    String::from_utf8_lossy(function.cx.global_name(function.id)).into_owned()
 }

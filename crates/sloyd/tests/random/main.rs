@@ -234,14 +234,18 @@ fn mutant(random: &mut Rng, originals: &[String]) -> Option<String> {
 fn fault(text: &str, passes: &str, compared: &Mutex<HashSet<[String; 2]>>, solvers: &SolverPool) -> Option<String> {
     let (mut module, settings) = (parse(text), Settings::default());
     let pipeline = Pipeline::parse(passes, &settings).unwrap();
-    let compare: Observer<'_> = &|pass, before, after, report| {
+    // These two are for targets on which a program can do less.
+    let keeps_meaning = !["lower-atomic", "lower-invoke"].contains(&passes);
+    let differences = Mutex::new(String::new());
+    let compare: Observer<'_> = &|pass, before, after, _| {
         let [old, new] = [before, after].map(sloyd_text::print_function);
         // Most passes on loops start with the same canonical form, which is compared once.
-        if compared.lock().unwrap().insert([old.clone(), new.clone()])
+        if keeps_meaning
+            && compared.lock().unwrap().insert([old.clone(), new.clone()])
             && sloyd_ir::verify_function(after).is_ok()
             && let Some(difference) = search_within(MUTANT_TERMS, before, after, solvers)
         {
-            report.messages += &format!("{pass} turned{old}into{new}{difference}\n");
+            *differences.lock().unwrap() += &format!("{pass} turned{old}into{new}{difference}\n");
         }
     };
     let options = RunOptions { verify_each: true, observer: Some(compare), ..RunOptions::default() };
@@ -249,7 +253,9 @@ fn fault(text: &str, passes: &str, compared: &Mutex<HashSet<[String; 2]>>, solve
         return Some("a panic".into());
     };
     let invalid = outcome.failure.map(|failure| failure.error).or_else(|| sloyd_ir::verify(&module).err());
-    invalid.map(|error| error.message).or(Some(outcome.report.messages).filter(|messages| !messages.is_empty()))
+    let is_meant_to_talk = passes.starts_with("print") || passes == "lint";
+    let messages = differences.lock().unwrap().clone() + if is_meant_to_talk { "" } else { &outcome.report.messages };
+    invalid.map(|error| error.message).or(Some(messages).filter(|messages| !messages.is_empty()))
 }
 
 #[test]

@@ -20,7 +20,7 @@ use std::ops::Range;
 
 use in_order::InOrder;
 use numbering::Numbering;
-pub use parts::{Numbers, Part};
+pub use parts::{FunctionPrinter, Numbers, Part};
 use sloyd_ir::{
     Context, Function, GlobalId, GlobalKind, Inst, Module, Site, Type, Value, VerifyError, batches, share_jobs,
 };

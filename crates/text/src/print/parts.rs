@@ -1,6 +1,8 @@
 //! Parts of a module as text, with the numbers that they have in the whole.
 
-use sloyd_ir::{Context, Function, GlobalId, Md, Module, Type, Value, ValueKind};
+use std::sync::LazyLock;
+
+use sloyd_ir::{Context, Function, GlobalId, Inst, Md, Module, Type, Value, ValueKind};
 
 use super::numbering::Numbering;
 use super::writer::Writer;
@@ -50,5 +52,33 @@ impl Numbers {
             },
         }
         String::from_utf8_lossy(&writer.out).trim_matches('\n').to_owned()
+    }
+}
+
+/// Prints many parts of one function, whose values are numbered only once. Metadata and attribute groups show as `?`.
+pub struct FunctionPrinter<'a>(Writer<'a>);
+
+impl<'a> FunctionPrinter<'a> {
+    pub fn new(function: Function<'a>) -> Self {
+        static NO_NUMBERS: LazyLock<Numbering> = LazyLock::new(Numbering::default);
+        let mut writer = Writer::new(function.cx, None, &NO_NUMBERS);
+        writer.enter(function);
+        Self(writer)
+    }
+
+    /// Without its type: `%x`.
+    pub fn operand(&mut self, value: impl Into<Value>) -> String {
+        self.0.value(value.into());
+        self.take()
+    }
+
+    /// Without indentation.
+    pub fn instruction(&mut self, inst: Inst) -> String {
+        self.0.instruction(inst);
+        self.take()
+    }
+
+    fn take(&mut self) -> String {
+        String::from_utf8_lossy(&std::mem::take(&mut self.0.out)).into_owned()
     }
 }

@@ -4,6 +4,7 @@ mod debug;
 mod hints;
 mod lcssa;
 mod simplify;
+mod strength_reduction;
 mod versioning;
 
 use sloyd_analysis::Analyses;
@@ -13,6 +14,7 @@ pub use debug::*;
 pub use hints::*;
 pub use lcssa::*;
 pub use simplify::*;
+pub use strength_reduction::*;
 pub use versioning::*;
 
 use crate::Simplify;

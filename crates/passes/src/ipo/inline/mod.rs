@@ -52,6 +52,7 @@ pub fn make<'a>(options: &[String], settings: &'a Settings) -> MadeForCallGraph<
             _ => return Err(format!("unknown option '{option}'")),
         };
     }
+    let threshold = threshold.map(|own| settings.inline_threshold.filter(|_| !is_early).map_or(own, Into::into));
     Ok(Box::new(Inliner { settings, threshold, is_early, pairings: FxHashMap::default() }))
 }
 

@@ -67,7 +67,11 @@ pub(super) struct Candidate<'a> {
 pub(super) fn plan(function: Function<'_>, analyses: &Analyses, options: Options, of: Loop) -> Option<Plan> {
     let loops = analyses.loops(&function);
     let hints = LoopHints::of(function, loops, of);
-    let request = Request::of(hints);
+    let request = match (Request::of(hints), options.count) {
+        (Request::Nothing, Some(1)) => Request::Never,
+        (Request::Nothing, Some(count @ 2..)) if loops.is_innermost(of) => Request::Count(count),
+        (request, _) => request,
+    };
     let max_size = match request {
         Request::Never => return None,
         Request::Nothing if options.only_when_forced || analyses.prefers_small_code(function, loops.header(of)) => {

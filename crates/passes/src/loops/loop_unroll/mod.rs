@@ -42,6 +42,7 @@ struct Options {
     peeling: Option<bool>,
     upper_bound: Option<bool>,
     max_full_count: Option<u64>,
+    count: Option<u64>,
 }
 
 struct LoopUnroll<'a> {
@@ -60,6 +61,7 @@ pub fn make_full<'a>(options: &[String], settings: &'a Settings) -> Made<'a> {
 
 fn parse(words: &[String], settings: &Settings, only_full: bool) -> Result<Options, String> {
     let mut options = Options { only_full, only_when_forced: !settings.tuning.unrolls_loops, ..Options::default() };
+    options.count = settings.unroll_count.filter(|_| !only_full);
     for word in words {
         let unknown = || format!("unknown option '{word}'");
         if let Some(number) = word.strip_prefix("full-unroll-max=") {

@@ -1,11 +1,11 @@
 //! Response files, and the few arguments on which clang's driver acts itself, so that its plan does not show them.
 
-use std::borrow::Cow;
 use std::ffi::{OsStr, OsString};
 use std::io;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::Path;
 
+use crate::cli::response_files::{as_utf8, split};
 use crate::cli::scratch::Scratch;
 
 /// The starts of the flags for which the driver writes a file or a report, but not when it is only asked for its plan.
@@ -135,39 +135,6 @@ fn response_file(text: &[u8], scratch: &Scratch) -> io::Result<OsString> {
     let mut word = OsString::from("@");
     word.push(scratch.store(text)?);
     Ok(word)
-}
-
-/// Clang takes a response file for UTF-16 if its byte-order mark says so.
-fn as_utf8(text: &[u8]) -> Cow<'_, [u8]> {
-    let unit = match text {
-        [0xff, 0xfe, ..] => u16::from_le_bytes,
-        [0xfe, 0xff, ..] => u16::from_be_bytes,
-        _ => return text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text).into(),
-    };
-    let units: Vec<u16> = text[2..].as_chunks().0.iter().copied().map(unit).collect();
-    String::from_utf16_lossy(&units).into_bytes().into()
-}
-
-/// The words of a response file. Blanks part them, but not inside either kind of quotes, nor after a backslash.
-pub fn split(text: &[u8]) -> Vec<OsString> {
-    let mut bytes = text.iter().copied();
-    let mut words = Vec::new();
-    let mut word: Option<Vec<u8>> = None;
-    let mut quote = None;
-    while let Some(byte) = bytes.next() {
-        match (byte, quote) {
-            (b'\\', _) => word.get_or_insert_default().push(bytes.next().unwrap_or(byte)),
-            (b' ' | b'\t' | b'\r' | b'\n', None) => words.extend(word.take().map(OsString::from_vec)),
-            (b'"' | b'\'', None) => {
-                word.get_or_insert_default();
-                quote = Some(byte);
-            }
-            _ if quote == Some(byte) => quote = None,
-            _ => word.get_or_insert_default().push(byte),
-        }
-    }
-    words.extend(word.map(OsString::from_vec));
-    words
 }
 
 fn join(words: &[OsString]) -> Vec<u8> {

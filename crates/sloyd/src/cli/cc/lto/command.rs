@@ -4,8 +4,8 @@ use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use crate::cli::cc::arguments;
 use crate::cli::cc::plan::Job;
+use crate::cli::response_files;
 
 /// The options whose value is the next word, without their dashes. Those whose value is no file need not all be here.
 #[rustfmt::skip]
@@ -92,7 +92,7 @@ impl LinkCommand {
                 && name.is_file()
                 && let Ok(text) = std::fs::read(name)
             {
-                self.expand(&arguments::split(&text), depth + 1, words);
+                self.expand(&response_files::split(&text), depth + 1, words);
             } else {
                 self.obstacle = Some(word.display().to_string());
             }

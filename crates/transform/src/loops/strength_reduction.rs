@@ -7,7 +7,8 @@
 use sloyd_analysis::scev::{Scev, ScevCache};
 use sloyd_analysis::{Analyses, Facts, Loop, Loops, Pointers, Step, fold_with};
 use sloyd_ir::{Block, Editor, Flags, Function, Inst, Md, Opcode, Position, Type, Use, Value};
-use sloyd_transform::{ScevExpander, Simplify, can_split, erase_dead, offset_pointer, split_predecessors, stride_type};
+
+use crate::{ScevExpander, Simplify, can_split, erase_dead, offset_pointer, split_predecessors, stride_type};
 
 /// How many instructions deep an address is followed.
 const MAX_DEPTH: u32 = 6;
@@ -35,7 +36,7 @@ impl Simplify for Folder {
     }
 }
 
-pub fn reduce(editor: &mut Editor<'_>, analyses: &mut Analyses) {
+pub fn reduce_strength(editor: &mut Editor<'_>, analyses: &mut Analyses) {
     let mut work: Vec<(Block, Vec<(Use, u32)>)> = Vec::new();
     let (function, loops) = (editor.function(), analyses.loops(editor));
     let mut unsplit = Vec::new();
@@ -283,7 +284,7 @@ fn count_to_zero(editor: &mut Editor<'_>, loops: &Loops, of: Loop, phi: Inst) {
     let preheader = loops.preheader(editor, of).expect("one was made");
     let (bound, entry) = (editor.operand(test, 1), editor.entry_for(phi, preheader).expect("it leads here"));
     editor.build_before(editor.terminator(preheader).expect("a block has one"));
-    let start = sloyd_transform::binary(editor, Opcode::Sub, editor.operand(phi, entry), bound);
+    let start = crate::binary(editor, Opcode::Sub, editor.operand(phi, entry), bound);
     // The variable gets new values, which debug records must not take for the old.
     for changed in [phi, step] {
         editor.replace_tracked(changed.into(), editor.cx.poison(editor[phi].ty).into());

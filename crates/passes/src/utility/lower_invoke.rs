@@ -1,0 +1,11 @@
+//! `lower-invoke`: each `invoke` becomes a `call`, for a target without unwinding. Nothing is caught afterwards.
+
+use sloyd_ir::{Editor, Inst, Opcode};
+use sloyd_transform::invoke_to_call;
+
+pub fn run(editor: &mut Editor<'_>) {
+    let invokes: Vec<Inst> = editor.all_insts().filter(|&inst| editor[inst].opcode == Opcode::Invoke).collect();
+    for invoke in invokes {
+        invoke_to_call(editor, invoke);
+    }
+}
