@@ -263,3 +263,15 @@ fn the_program_is_the_same_on_one_core() {
     folder.quietly("sloyd c++ -flto library.o twice.o -o all && taskset -c 0 sloyd c++ -flto library.o twice.o -o one && cmp all one");
     assert_eq!(folder.quietly("./all"), folder.quietly(&format!("clang++-22 -w {source} && ./a.out")));
 }
+
+#[test]
+fn a_name_has_the_value_that_the_linker_assigns() {
+    let folder = project(&[("script.ld", "twice = unused;")]);
+    folder.quietly("sloyd cc -O2 -flto -c main.c twice.c");
+    for linker in LINKERS {
+        for assignment in ["-Wl,--defsym=twice=unused", "script.ld"] {
+            let line = format!("sloyd cc -flto -fuse-ld={linker} main.o twice.o {assignment} && ./a.out");
+            assert_eq!(folder.quietly(&line), "7\n", "{linker} {assignment}");
+        }
+    }
+}

@@ -1,7 +1,7 @@
 //! Stubs: native objects with a module's symbol table and nothing else, and archives of them.
 //!
-//! All that a stub defines lies at one address, or at one more if it is thread-local. A local symbol there has the
-//! module's number, so the output of a link tells whose definition has prevailed.
+//! A stub's definitions have a byte each, in the order of its table, after a local symbol with the module's number. So the
+//! output of a link tells whose definition has prevailed, and whether a script has given a name another value.
 
 use std::io::{self, Cursor};
 
@@ -90,7 +90,7 @@ pub fn symbol_table(module: &Module) -> Result<Vec<Entry>, String> {
     Ok(entries)
 }
 
-fn symbols_of_assembly(text: &[u8]) -> Result<Vec<Entry>, String> {
+pub fn symbols_of_assembly(text: &[u8]) -> Result<Vec<Entry>, String> {
     if text.is_empty() {
         return Ok(Vec::new());
     }
@@ -124,6 +124,13 @@ pub fn symbols_of_object(bytes: &[u8]) -> Result<Vec<Entry>, String> {
     Ok(entries)
 }
 
+/// The names that a stub defines in its thread-local section or in its other one, from the marker's address on.
+pub fn definitions(entries: &[Entry], is_thread_local: bool) -> impl Iterator<Item = &[u8]> {
+    let is_here =
+        move |entry: &&Entry| entry.definition == Definition::Here && (entry.kind == elf::STT_TLS) == is_thread_local;
+    entries.iter().filter(is_here).map(|entry| &entry.name[..])
+}
+
 /// `unit` is the module's number; without one there must be only references.
 pub fn write_object(unit: Option<usize>, entries: &[Entry]) -> Vec<u8> {
     let mut object = Object::new(BinaryFormat::Elf, Architecture::X86_64, Endianness::Little);
@@ -131,7 +138,7 @@ pub fn write_object(unit: Option<usize>, entries: &[Entry]) -> Vec<u8> {
     let symbol = |name: &[u8], section, scope, flags| Symbol {
         name: name.into(),
         // One byte in, so that nothing of another object can have the same address.
-        value: u64::from(section != SymbolSection::Undefined),
+        value: 1,
         size: 0,
         kind: SymbolKind::Data,
         scope,
@@ -148,26 +155,28 @@ pub fn write_object(unit: Option<usize>, entries: &[Entry]) -> Vec<u8> {
     let [data, thread_data] = places.map(|(name, section_kind, kind)| {
         let Some(unit) = unit else { return SymbolSection::Undefined };
         let id = object.add_section(Vec::new(), name.into(), section_kind);
-        object.append_section_data(id, &[0, 0], 1);
+        object.append_section_data(id, &vec![0; 2 + definitions(entries, kind == elf::STT_TLS).count()], 1);
         let (marker, section) = (format!("{MARKER}{unit}"), SymbolSection::Section(id));
         let flags = flags(elf::STB_LOCAL, kind, elf::STV_DEFAULT);
         object.add_symbol(symbol(marker.as_bytes(), section, SymbolScope::Compilation, flags));
         section
     });
+    let (mut offsets, mut thread_offsets) = (1.., 1..);
     for entry in entries {
-        let (section, size) = match entry.definition {
-            Definition::None => (SymbolSection::Undefined, 0),
-            Definition::Common(size) => (SymbolSection::Common, size),
-            Definition::Here if entry.kind == elf::STT_TLS => (thread_data, 0),
-            Definition::Here => (data, 0),
+        let (section, value, size) = match entry.definition {
+            Definition::None => (SymbolSection::Undefined, None, 0),
+            Definition::Common(size) => (SymbolSection::Common, Some(1), size),
+            Definition::Here if entry.kind == elf::STT_TLS => (thread_data, thread_offsets.next(), 0),
+            Definition::Here => (data, offsets.next(), 0),
         };
+        let value = value.unwrap_or(0);
         let visibility = match entry.visibility {
             Visibility::Default => elf::STV_DEFAULT,
             Visibility::Hidden => elf::STV_HIDDEN,
             Visibility::Protected => elf::STV_PROTECTED,
         };
         let flags = flags(if entry.is_weak { elf::STB_WEAK } else { elf::STB_GLOBAL }, entry.kind, visibility);
-        object.add_symbol(Symbol { size, ..symbol(&entry.name, section, SymbolScope::Dynamic, flags) });
+        object.add_symbol(Symbol { value, size, ..symbol(&entry.name, section, SymbolScope::Dynamic, flags) });
     }
     object.write().expect("it has no relocations, and only two small sections")
 }

@@ -8,7 +8,7 @@ use object::{Endianness, Object, ObjectSymbol, SymbolKind};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::natives::{Natives, UNCLEAR};
-use super::stub::{Definition, Entry, MARKER};
+use super::stub::{self, Definition, Entry, MARKER};
 
 /// What a trial link must be told, after all else. GNU ld traces the members of archives when it is told twice.
 pub const FLAGS: [&str; 6] = [
@@ -40,7 +40,7 @@ pub struct Trial<'a> {
 impl<'a> Trial<'a> {
     /// `tables` has the symbols of each module. An error is the reason to go to LLVM.
     pub fn read(output: &'a [u8], printed: &[u8], messages: &[u8], tables: &[Vec<Entry>]) -> Result<Self, String> {
-        let mut trial = Self::of_output(output).ok_or(UNCLEAR)?;
+        let mut trial = Self::of_output(output, tables).ok_or(UNCLEAR)?;
         let entries = trial.loaded.iter().filter_map(|&unit| tables.get(unit)).flatten();
         let defined =
             entries.filter(|entry| entry.definition != Definition::None).map(|entry| &entry.name[..]).collect();
@@ -48,14 +48,18 @@ impl<'a> Trial<'a> {
         if trial.natives.stub_count < trial.loaded.len() { Err(UNCLEAR.into()) } else { Ok(trial) }
     }
 
-    fn of_output(output: &'a [u8]) -> Option<Self> {
+    fn of_output(output: &'a [u8], tables: &[Vec<Entry>]) -> Option<Self> {
         let file = ElfFile64::<Endianness>::parse(output).ok()?;
-        let mut markers = FxHashMap::default();
+        // By section, address and name, the module whose definition that is.
+        let mut owners = FxHashMap::default();
         let mut loaded = Vec::new();
         for symbol in file.symbols().filter(|symbol| symbol.is_local()) {
             if let Some(unit) = symbol.name().ok().and_then(|name| name.strip_prefix(MARKER)?.parse::<usize>().ok()) {
-                markers.insert((symbol.section_index(), symbol.address()), unit);
-                if symbol.kind() != SymbolKind::Tls {
+                let is_thread_local = symbol.kind() == SymbolKind::Tls;
+                for (name, address) in stub::definitions(tables.get(unit)?, is_thread_local).zip(symbol.address()..) {
+                    owners.insert((symbol.section_index(), address, name), unit);
+                }
+                if !is_thread_local {
                     loaded.push((symbol.address(), unit));
                 }
             }
@@ -67,8 +71,9 @@ impl<'a> Trial<'a> {
         // Hidden symbols have become local, so a name may come more than once.
         let mut definitions = FxHashMap::default();
         for symbol in file.symbols().filter(|symbol| !symbol.is_undefined() && symbol.kind() != SymbolKind::File) {
-            let unit = markers.get(&(symbol.section_index(), symbol.address())).copied();
-            let known: &mut Option<usize> = definitions.entry(symbol.name_bytes().ok()?).or_default();
+            let name = symbol.name_bytes().ok()?;
+            let unit = owners.get(&(symbol.section_index(), symbol.address(), name)).copied();
+            let known: &mut Option<usize> = definitions.entry(name).or_default();
             *known = known.or(unit);
         }
         let dynamic = file.dynamic_symbols().filter_map(|symbol| symbol.name_bytes().ok()).collect();
