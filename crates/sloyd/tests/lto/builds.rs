@@ -275,3 +275,29 @@ fn a_name_has_the_value_that_the_linker_assigns() {
         }
     }
 }
+
+#[test]
+fn an_excluded_library_exports_nothing() {
+    let inner = "int inner(void) { return 1; } int __reserved = 2; int placed __attribute__((section(\"s\"))) = 3;
+        __asm__(\".globl by_assembly\\nby_assembly: ret\");";
+    let folder = project(&[("inner.c", inner), ("api.c", "int inner(void); int api(void) { return inner(); }")]);
+    folder
+        .quietly("sloyd cc -O2 -fPIC -flto -c inner.c && llvm-ar-22 rcs libinner.a inner.o && clang-22 -fPIC -c api.c");
+    for linker in LINKERS {
+        folder.quietly(&format!("sloyd cc -flto -fuse-ld={linker} -shared api.o libinner.a -Wl,--exclude-libs,ALL"));
+        assert_eq!(folder.quietly("nm -D --defined-only -j a.out"), "api\n", "{linker}");
+    }
+}
+
+#[test]
+fn options_may_name_what_is_not_exported() {
+    let folder = project(&[("map", "{ global: twice; local: unused; };")]);
+    folder.quietly("sloyd cc -O2 -fPIC -flto -c main.c twice.c");
+    folder.quietly("sloyd cc -flto main.o twice.o -Wl,--require-defined,unused");
+    assert_eq!(defined(&folder, "a.out", &["twice", "unused"]), ["unused"]);
+    for linker in LINKERS {
+        let flags = "-shared -Wl,--version-script=map,--no-undefined-version";
+        folder.quietly(&format!("sloyd cc -flto -fuse-ld={linker} {flags} twice.o"));
+        assert_eq!(defined(&folder, "a.out", &["twice", "unused"]), ["twice"]);
+    }
+}

@@ -7,14 +7,19 @@ use std::path::{Path, PathBuf};
 use crate::cli::cc::arguments;
 use crate::cli::cc::plan::Job;
 
-/// The options whose value is the next word, without their dashes. Those whose value is no file need not all be here.
+/// The options whose value is the next word, without their dashes. Those whose value is neither a file nor a symbol need
+/// not all be here.
 #[rustfmt::skip]
 const TAKE_A_VALUE: &[&str] = &[
     "o", "output", "m", "z", "e", "entry", "u", "undefined", "y", "h", "soname", "L", "library-path", "l", "library",
     "T", "script", "R", "just-symbols", "rpath", "rpath-link", "dynamic-linker", "Map", "version-script", "dynamic-list",
     "exclude-libs", "out-implib", "dependency-file", "retain-symbols-file", "plugin", "plugin-opt", "mllvm", "wrap",
-    "defsym", "b", "format", "sysroot", "init", "fini",
+    "defsym", "b", "format", "sysroot", "init", "fini", "require-defined", "export-dynamic-symbol", "undefined-glob",
+    "trace-symbol", "dT", "default-script",
 ];
+
+/// The options whose value is a linker script.
+pub const SCRIPTS: &[&str] = &["T", "script", "dT", "default-script"];
 
 /// The starts of the options for LLVM that say only how to go about the work.
 const IDLE_OPTIONS: [&str; 8] =

@@ -1,16 +1,16 @@
 //! From the modules that a link has loaded to the whole program: linked, internalized and optimized.
 
 use rustc_hash::FxHashSet;
-use sloyd_ir::{AttrKind, Context, GlobalId, Linkage, Module};
+use sloyd_ir::{AttrKind, Context, GlobalId, Linkage, Module, Visibility};
 use sloyd_pipeline::{Pipeline, RunOptions};
 use sloyd_target::LibFunc;
 use sloyd_transform::{LinkInput, base_object, internalize, link_modules};
 
 use super::assembly::{pinned_locals, words_in};
-use super::command::LinkCommand;
+use super::command::{LinkCommand, SCRIPTS};
 use super::inputs::Inputs;
 use super::marks;
-use super::stub::symbol_name;
+use super::stub::{Definition, symbol_name, symbols_of_assembly};
 use super::trial::Trial;
 use crate::cli::diagnostic::tell;
 
@@ -82,6 +82,9 @@ pub fn build(
         }
     }
     let internalized = hide(&mut module, command, inputs, trial);
+    if command.has(&["exclude-libs"]) && !command.is_relocatable() {
+        hide_unexported(&mut module, trial)?;
+    }
     if let Err(error) = sloyd_ir::verify(&module) {
         return Err(format!("this: {}", error.message));
     }
@@ -107,8 +110,7 @@ fn is_preempted(cx: &Context, id: GlobalId, unit: usize, trial: &Trial<'_>) -> b
 /// Internalizes what nothing outside the module can refer to, and gives those names.
 fn hide(module: &mut Module, command: &LinkCommand, inputs: &Inputs, trial: &Trial<'_>) -> FxHashSet<Vec<u8>> {
     let cx = &module.cx;
-    let scripts: Vec<Vec<u8>> =
-        command.values_of(&["T", "script"]).filter_map(|path| read_script(command, path)).collect();
+    let scripts: Vec<Vec<u8>> = command.values_of(SCRIPTS).filter_map(|path| read_script(command, path)).collect();
     let mut mentioned: FxHashSet<&[u8]> = ENTRY_POINTS.into_iter().collect();
     mentioned.extend(words_in(module.inline_asm.text()));
     mentioned.extend(inputs.scripts.iter().flat_map(|text| words_in(text)));
@@ -125,7 +127,7 @@ fn hide(module: &mut Module, command: &LinkCommand, inputs: &Inputs, trial: &Tri
     mentioned.extend(cx.globals().iter().filter_map(|&id| cx.global_name(id).strip_prefix(b"\x01")));
     let keeps_all = command.is_relocatable()
         || command.has(&["undefined-glob"])
-        || scripts.len() < command.values_of(&["T", "script"]).count()
+        || scripts.len() < command.values_of(SCRIPTS).count()
         || mentioned.contains(&b"INCLUDE"[..]);
 
     let mut public = FxHashSet::default();
@@ -168,6 +170,25 @@ fn hide(module: &mut Module, command: &LinkCommand, inputs: &Inputs, trial: &Tri
         }
     }
     internalized
+}
+
+/// The program's object comes from no archive, so `--exclude-libs` does not reach its symbols.
+fn hide_unexported(module: &mut Module, trial: &Trial<'_>) -> Result<(), String> {
+    for id in module.cx.globals().to_vec() {
+        let global = module.cx.global(id);
+        let is_defined = !global.is_declaration() && global.linkage != Linkage::AvailableExternally;
+        if is_defined && symbol_name(&module.cx, id).is_some_and(|name| !trial.is_dynamic(name)) {
+            let global = module.cx.global_mut(id);
+            global.visibility = Visibility::Hidden;
+            global.dso_local = true;
+        }
+    }
+    for entry in symbols_of_assembly(module.inline_asm.text())? {
+        if entry.definition != Definition::None && !trial.is_dynamic(&entry.name) {
+            module.inline_asm.push(&Vec::new(), &[b".hidden \"", &entry.name[..], b"\""].concat());
+        }
+    }
+    Ok(())
 }
 
 /// None if it is not where its name says, but in a folder that the linker searches.

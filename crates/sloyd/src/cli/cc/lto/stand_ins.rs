@@ -5,7 +5,7 @@ use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use super::command::LinkCommand;
+use super::command::{LinkCommand, is_lld};
 use super::inputs::{Inputs, Part};
 use super::natives::Forced;
 use super::no_room;
@@ -76,7 +76,7 @@ impl<'a> StandIns<'a> {
         let (mut is_whole, mut pushed) = (false, Vec::new());
         for argument in &self.command.arguments {
             match argument.option.as_str() {
-                "dependency-file" => continue,
+                "dependency-file" | "no-undefined-version" => continue,
                 "start-lib" => lazy_from = Some(words.len()),
                 "end-lib" => lazy_from = None,
                 "whole-archive" | "no-whole-archive" => is_whole = argument.option == "whole-archive",
@@ -127,6 +127,10 @@ impl<'a> StandIns<'a> {
                 "{}, which defines what bitcode does, and which its command does not name",
                 unplaced.archive.display()
             ));
+        }
+        // The trial has checked the script's names. Those that are not exported may be gone now.
+        if is_lld(&self.command.program) && self.command.has(&["version-script"]) {
+            words.push("--undefined-version".into());
         }
         if let Some(place) = place {
             words.splice(place..place, objects.iter().map(OsString::from));
