@@ -301,3 +301,14 @@ fn options_may_name_what_is_not_exported() {
         assert_eq!(defined(&folder, "a.out", &["twice", "unused"]), ["twice"]);
     }
 }
+
+#[test]
+fn the_code_model_reaches_the_link() {
+    let folder = project(&[("data.c", "char small[100], big[1000]; char *get(int i) { return i ? small : big; }")]);
+    let flags = "-O2 -flto -mcmodel=medium -mlarge-data-threshold=500";
+    folder.shell(&format!("sloyd cc {flags} -c data.c && sloyd cc -flto -r data.o -o all.o")).ok();
+    let sections = folder.quietly("objdump -t all.o | awk '/ (small|big)$/ { print $NF, $4 }' | sort");
+    assert_eq!(sections, "big .lbss\nsmall .bss\n");
+    folder.shell("sloyd cc -O2 -flto -mcmodel=kernel -fno-pic -r data.c -o all.o").ok();
+    assert!(folder.quietly("readelf -r all.o").contains("R_X86_64_32S"));
+}

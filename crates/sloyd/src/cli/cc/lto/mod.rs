@@ -41,6 +41,9 @@ use stand_ins::StandIns;
 use stub::{Definition, Entry};
 use trial::Trial;
 
+/// By their numbers in the module flag.
+const CODE_MODELS: [&str; 5] = ["tiny", "small", "kernel", "medium", "large"];
+
 /// Whether the job is a link that has bitcode, or is told that it will.
 pub fn may_have_bitcode(job: &Job) -> bool {
     command::takes_bitcode(job)
@@ -243,16 +246,23 @@ impl Link<'_> {
     /// The compilation that the link's options stand for.
     fn back_end(&self, module: &Module, level: &str, bitcode: &Path, object: &Path) -> Job {
         let command = self.command;
-        let model = if command.is_position_independent() { "pic" } else { "static" };
+        // Clang's code generator takes these from its flags alone.
+        let number = |key| module.cx.module_flag(key).and_then(|flag| module.cx.md_int(flag)?.to_u64());
+        let code_model = number("Code Model").and_then(|model| CODE_MODELS.get(model as usize).copied());
+        let threshold = number("Large Data Threshold");
+        let model = if command.is_position_independent() && code_model != Some("kernel") { "pic" } else { "static" };
         let mut words: Vec<OsString> = vec![self.build.clang.into()];
         let level = format!("-{level}");
         let triple = module.cx.triple.as_str();
         words.extend(["-cc1", "-triple", triple, "-emit-obj", "-disable-llvm-passes", &level].map(OsString::from));
         words.extend(["-mrelocation-model", model].map(OsString::from));
+        words.extend(code_model.map(|model| format!("-mcmodel={model}").into()));
+        words.extend(threshold.map(|bytes| format!("-mlarge-data-threshold={bytes}").into()));
         if !command.cpu.is_empty() {
             words.extend(["-target-cpu", &command.cpu].map(OsString::from));
         }
-        let is_collected = command.has(&["gc-sections", "icf", "symbol-ordering-file", "T", "script"]);
+        let is_collected =
+            command.has(&["gc-sections", "icf", "symbol-ordering-file"]) || command.has(command::SCRIPTS);
         words.extend((command.function_sections || is_collected).then(|| "-ffunction-sections".into()));
         words.extend((command.data_sections || is_collected).then(|| "-fdata-sections".into()));
         words.extend(["-o".into(), object.into(), "-x".into(), "ir".into(), bitcode.into()]);
