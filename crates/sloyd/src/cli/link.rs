@@ -98,8 +98,8 @@ fn open(path: &Path) -> Result<Vec<Input>, Error> {
     if !archive::is_archive(&bytes) {
         return Ok(vec![Input::of(name, bytes)?]);
     }
-    let members = archive::members(path, &bytes, |_| true).map_err(Error::new)?;
+    let members = archive::extract(path, &bytes, |_| true).map_err(Error::new)?;
     let input =
-        |member: archive::Member| Input::of(format!("{}({})", name.display(), member.name).as_ref(), member.bytes);
+        |member: archive::Extracted| Input::of(format!("{}({})", name.display(), member.name).as_ref(), member.bytes);
     members.into_iter().map(input).collect()
 }

@@ -6,10 +6,10 @@ use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::Path;
 use std::process::{Command, ExitCode, Stdio};
 
-use super::archive::{self, Archive, Member};
 use super::invocation::Lto;
 use super::unit::{Fallback, Reason, Unit, because_of};
-use super::{lto, objects};
+use super::{lto, objects, rlib};
+use crate::cli::archive::Member;
 use crate::cli::cleanup;
 use crate::cli::diagnostic::Error;
 
@@ -33,7 +33,7 @@ fn link(unit: &Unit<'_>, given: &[OsString]) -> Result<(), Reason> {
         _ => None,
     };
     let mut arguments = match file {
-        Some(file) => unquoted(&archive::read(file)?),
+        Some(file) => unquoted(&rlib::read(file)?),
         None => given.to_vec(),
     };
     remove_plugin_options(&mut arguments);
@@ -68,8 +68,8 @@ fn remove_plugin_options(arguments: &mut Vec<OsString>) {
 
 fn compile_each(unit: &Unit<'_>, arguments: &mut [OsString]) -> Result<(), Reason> {
     let (mut places, mut modules) = (Vec::new(), Vec::new());
-    for word in arguments.iter_mut().filter(|word| word.as_bytes().ends_with(archive::CODEGEN_UNIT)) {
-        let bytes = archive::read(Path::new(word))?;
+    for word in arguments.iter_mut().filter(|word| word.as_bytes().ends_with(rlib::CODEGEN_UNIT)) {
+        let bytes = rlib::read(Path::new(word))?;
         if !sloyd_bitcode::is_bitcode(&bytes) {
             return Err("#![no_builtins]".into());
         }
@@ -92,15 +92,15 @@ fn compile_together(unit: &Unit<'_>, arguments: &mut Vec<OsString>) -> Result<()
         let is_input = path.is_file() && arguments.last().is_none_or(|last| last != "-o");
         match path.extension().filter(|_| is_input).map(OsStr::as_bytes) {
             Some(b"o") => {
-                if program.add(Member { name: word.as_bytes(), data: &archive::read(path)? }) {
+                if program.add(Member { name: word.as_bytes(), data: &rlib::read(path)? }) {
                     place.get_or_insert(arguments.len());
                 } else {
                     arguments.push(word);
                 }
             }
             Some(b"rlib") => {
-                let archive = Archive::open(path)?;
-                let mut members = archive.members()?;
+                let archive = rlib::read(path)?;
+                let mut members = rlib::members(path, &archive)?;
                 members.retain(|member| !member.name.starts_with(b"lib.rmeta"));
                 let count = members.len();
                 let rest = program.add_archive(members);
@@ -108,7 +108,7 @@ fn compile_together(unit: &Unit<'_>, arguments: &mut Vec<OsString>) -> Result<()
                     arguments.push(word);
                 } else if !rest.is_empty() {
                     let smaller = unit.folder.join(path.file_name().expect("it has an extension"));
-                    archive::write(&smaller, &rest)?;
+                    rlib::write(&smaller, &rest)?;
                     arguments.push(smaller.into());
                 }
             }

@@ -11,9 +11,9 @@ use object::read::elf::ElfFile64;
 use object::{Endianness, Object, ObjectSection, ObjectSymbol};
 use rustc_hash::FxHashSet;
 
-use super::archive::Member;
 use super::objects::run_worker;
 use super::unit::{Reason, Unit, because_of};
+use crate::cli::archive::Member;
 
 pub const BITCODE_SECTION: &str = ".llvmbc";
 /// The files of the unit's folder that have the wanted symbols, with zeros between them, and the result.

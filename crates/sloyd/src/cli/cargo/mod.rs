@@ -11,13 +11,13 @@
 //! A library's metadata is rustc's alone and is announced as early as ever, so cargo's pipelining is untouched. The
 //! worker is a process of its own, so that however it fails, LLVM can still take over.
 
-mod archive;
 mod config;
 mod invocation;
 mod linker;
 mod lto;
 mod memo;
 mod objects;
+mod rlib;
 mod unit;
 mod worker;
 mod wrapper;

@@ -8,11 +8,11 @@ use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::Path;
 use std::process::{Command, ExitCode, ExitStatus, Stdio};
 
-use super::archive::{self, Archive, Member};
 use super::invocation::{Invocation, Lto, codegen_path};
 use super::memo::Memo;
 use super::unit::{Fallback, Reason, Unit, because_of};
-use super::{INNER_WRAPPER, lto, objects, this_program};
+use super::{INNER_WRAPPER, lto, objects, rlib, this_program};
+use crate::cli::archive::Member;
 use crate::cli::cleanup::{self, Unfinished};
 use crate::cli::diagnostic::{Error, tell};
 use crate::cli::own_rules;
@@ -164,8 +164,8 @@ fn compile(unit: &Unit<'_>, rustc: &mut Command, words: &[OsString]) -> Result<E
 
 /// Replaces the bitcode in an rlib or a static library with objects.
 fn finish_archive(unit: &Unit<'_>, path: &Path) -> Result<(), Reason> {
-    let archive = Archive::open(path)?;
-    let mut members = archive.members()?;
+    let archive = rlib::read(path)?;
+    let mut members = rlib::members(path, &archive)?;
     let modules: Vec<&[u8]> = members.iter().filter(|member| member.is_module()).map(|member| member.data).collect();
     if modules.is_empty() {
         // Rustc has made objects after all, and has not optimized them.
@@ -179,7 +179,7 @@ fn finish_archive(unit: &Unit<'_>, path: &Path) -> Result<(), Reason> {
             let object = std::fs::read(program.compile(unit)?).map_err(because_of)?;
             let name = format!("{}.rcgu.o", unit.invocation.stem());
             members.insert(0, Member { name: name.as_bytes(), data: &object });
-            archive::write(path, &members)
+            rlib::write(path, &members)
         }
         Lto::None | Lto::Either => {
             let objects: io::Result<Vec<_>> = objects::compile(unit, &modules)?.iter().map(std::fs::read).collect();
@@ -187,7 +187,7 @@ fn finish_archive(unit: &Unit<'_>, path: &Path) -> Result<(), Reason> {
             for (member, object) in members.iter_mut().filter(|member| member.is_module()).zip(&objects) {
                 member.data = object;
             }
-            archive::write(path, &members)
+            rlib::write(path, &members)
         }
     }
 }
@@ -226,8 +226,8 @@ fn redo_code(unit: &Unit<'_>) -> Result<ExitStatus, Error> {
 
 /// Replaces the archive at `path` with the one at `code`, except for the metadata.
 fn graft(code: &Path, path: &Path) -> Result<(), Reason> {
-    let (old, new) = (Archive::open(path)?, Archive::open(code)?);
-    let mut members: Vec<Member<'_>> = old.members()?.into_iter().filter(Member::is_metadata).collect();
-    members.extend(new.members()?.into_iter().filter(|member| !member.is_metadata()));
-    archive::write(path, &members)
+    let (old, new) = (rlib::read(path)?, rlib::read(code)?);
+    let mut members: Vec<Member<'_>> = rlib::members(path, &old)?.into_iter().filter(Member::is_metadata).collect();
+    members.extend(rlib::members(code, &new)?.into_iter().filter(|member| !member.is_metadata()));
+    rlib::write(path, &members)
 }

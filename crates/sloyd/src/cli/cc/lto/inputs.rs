@@ -7,7 +7,7 @@ use object::read::elf::ElfFile64;
 use object::{Endianness, Object, ObjectKind, ObjectSection};
 
 use super::command::LinkCommand;
-use crate::cli::archive::{self, Member};
+use crate::cli::archive::{self, Extracted};
 use crate::cli::input::{self, Bytes, Input};
 
 /// The section of a fat object that holds its bitcode.
@@ -23,7 +23,7 @@ pub struct Container {
 }
 
 pub enum Part {
-    Native(Member),
+    Native(Extracted),
     /// With its name in the archive.
     Bitcode(String),
 }
@@ -60,8 +60,8 @@ impl Inputs {
         let has_bitcode = |bytes: &[u8]| bitcode_in(bytes, takes_fat).is_some();
         let mut members = None;
         if archive::is_archive(&bytes) {
-            if archive::members(path, &bytes, has_bitcode).is_ok_and(|found| !found.is_empty())
-                && let Ok(all) = archive::members(path, &bytes, |_| true)
+            if archive::extract(path, &bytes, has_bitcode).is_ok_and(|found| !found.is_empty())
+                && let Ok(all) = archive::extract(path, &bytes, |_| true)
             {
                 members = Some(all.into_iter().map(|member| self.add_member(path, member, takes_fat)).collect());
             }
@@ -75,7 +75,7 @@ impl Inputs {
         }
     }
 
-    fn add_member(&mut self, archive: &Path, member: Member, takes_fat: bool) -> Part {
+    fn add_member(&mut self, archive: &Path, member: Extracted, takes_fat: bool) -> Part {
         if bitcode_in(&member.bytes, takes_fat).is_none() {
             return Part::Native(member);
         }

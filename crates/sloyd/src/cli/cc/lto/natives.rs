@@ -12,7 +12,7 @@ use object::{Endianness, Object, ObjectKind, ObjectSymbol};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::stub::MARKER;
-use crate::cli::archive::{self, Member, file_name};
+use crate::cli::archive::{self, Extracted, file_name};
 use crate::cli::input;
 
 pub const UNCLEAR: &str = "a linker that does not tell what it has done";
@@ -21,7 +21,7 @@ pub const UNCLEAR: &str = "a linker that does not tell what it has done";
 /// was loaded, and the real link finds it defined already. So they must be forced in, for the sake of their constructors.
 pub struct Forced {
     pub archive: PathBuf,
-    pub members: Vec<Member>,
+    pub members: Vec<Extracted>,
 }
 
 #[derive(Default)]
@@ -94,7 +94,7 @@ impl Natives {
         trace: &[Traced<'_>],
         defined: &FxHashSet<&[u8]>,
     ) -> Result<(), String> {
-        let is_thin = bytes.starts_with(&object::archive::THIN_MAGIC);
+        let is_thin = archive::is_thin(bytes);
         // By a member's name, the lines that show one being loaded.
         let mut loads: FxHashMap<String, Vec<usize>> = FxHashMap::default();
         for (line, traced) in trace.iter().enumerate() {
@@ -103,7 +103,7 @@ impl Natives {
             }
         }
         let (mut loaded, mut has_rival, mut is_ambiguous) = (Vec::new(), false, false);
-        for member in archive::members(path, bytes, |_| true)? {
+        for member in archive::extract(path, bytes, |_| true)? {
             let relation = self.add_object(path, &member.bytes, defined)?;
             let line = match loads.get_mut(file_name(&member.name)) {
                 Some(lines) => {

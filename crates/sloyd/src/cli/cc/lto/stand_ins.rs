@@ -9,9 +9,8 @@ use super::command::{LinkCommand, is_lld};
 use super::inputs::{Inputs, Part};
 use super::natives::Forced;
 use super::no_room;
-use super::stub;
 use super::trial::{self, Trial};
-use crate::cli::archive::{Member, file_name};
+use crate::cli::archive::{self, Extracted, Member, file_name};
 use crate::cli::cc::plan::Job;
 
 pub struct StandIns<'a> {
@@ -41,7 +40,7 @@ impl<'a> StandIns<'a> {
             };
             let members = parts.iter().map(|part| match part {
                 Part::Native(member) => named(member),
-                Part::Bitcode(name) => (file_name(name).to_owned(), &next_stub()[..]),
+                Part::Bitcode(name) => Member { name: file_name(name).as_bytes(), data: next_stub() },
             });
             stubs.push(store_archive(&folder.join(format!("stubs-{index}")), &container.path, members.collect())?);
         }
@@ -148,8 +147,8 @@ impl<'a> StandIns<'a> {
     }
 }
 
-fn named(member: &Member) -> (String, &[u8]) {
-    (file_name(&member.name).into(), &member.bytes)
+fn named(member: &Extracted) -> Member<'_> {
+    Member { name: file_name(&member.name).as_bytes(), data: &member.bytes }
 }
 
 fn is_same_file(left: &Path, right: &Path) -> bool {
@@ -157,10 +156,10 @@ fn is_same_file(left: &Path, right: &Path) -> bool {
 }
 
 /// It keeps its name, which `--exclude-libs` and linker scripts go by.
-fn store_archive(folder: &Path, original: &Path, members: Vec<(String, &[u8])>) -> io::Result<PathBuf> {
+fn store_archive(folder: &Path, original: &Path, members: Vec<Member<'_>>) -> io::Result<PathBuf> {
     std::fs::create_dir_all(folder)?;
     let path = folder.join(original.file_name().expect("it is a file"));
-    std::fs::write(&path, stub::write_archive(members)?).map(|()| path)
+    std::fs::write(&path, archive::pack(&members)?).map(|()| path)
 }
 
 pub fn replace(text: &[u8], old: &[u8], new: &[u8]) -> Vec<u8> {

@@ -1,11 +1,8 @@
-//! Stubs: native objects with a module's symbol table and nothing else, and archives of them.
+//! Stubs: native objects with a module's symbol table and nothing else.
 //!
 //! A stub's definitions have a byte each, in the order of its table, after a local symbol with the module's number. So the
 //! output of a link tells whose definition has prevailed, and whether a script has given a name another value.
 
-use std::io::{self, Cursor};
-
-use ar_archive_writer::{ArchiveKind, DEFAULT_OBJECT_READER, NewArchiveMember, write_archive_to_stream};
 use object::read::elf::ElfFile64;
 use object::write::{Object, Symbol, SymbolSection};
 use object::{
@@ -179,13 +176,4 @@ pub fn write_object(unit: Option<usize>, entries: &[Entry]) -> Vec<u8> {
         object.add_symbol(Symbol { value, size, ..symbol(&entry.name, section, SymbolScope::Dynamic, flags) });
     }
     object.write().expect("it has no relocations, and only two small sections")
-}
-
-/// An archive, with an index, of objects and their names.
-pub fn write_archive(members: Vec<(String, &[u8])>) -> io::Result<Vec<u8>> {
-    let members: Vec<_> =
-        members.into_iter().map(|(name, bytes)| NewArchiveMember::new(bytes, &DEFAULT_OBJECT_READER, name)).collect();
-    let mut bytes = Cursor::new(Vec::new());
-    write_archive_to_stream(&mut bytes, &members, ArchiveKind::Gnu, false, None)?;
-    Ok(bytes.into_inner())
 }
