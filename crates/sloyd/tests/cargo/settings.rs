@@ -81,6 +81,8 @@ fn the_users_wrapper_still_runs() {
     assert_eq!(wrapper("CARGO_BUILD_RUSTC_WRAPPER=tools/a sloyd cargo"), "a\n");
     assert_eq!(wrapper("sloyd cargo --config 'build.rustc-wrapper=\"tools/a\"'"), "a\n");
     assert_eq!(wrapper("RUSTC_WRAPPER=$PWD/tools/a sloyd cargo"), "a\n");
+    project.script("tools/again", "[ -z \"$WRAPPER\" ] || exit 9\nWRAPPER=again exec sloyd \"$@\"");
+    assert_eq!(wrapper("RUSTC_WRAPPER=$PWD/tools/again sloyd cargo"), "again\n");
     assert_eq!(wrapper("RUSTC_WRAPPER= sloyd cargo"), "none\n");
     assert_eq!(wrapper("RUSTC_WRAPPER=sloyd SLOYD_RUSTC_WRAPPER=$PWD/tools/a cargo"), "a\n");
 }

@@ -26,8 +26,14 @@ const LLVM_VERSIONS: RangeInclusive<u32> = 19..=sloyd_ir::NEWEST_RELEASE;
 /// never takes Sloyd's work for LLVM's, and on a stable toolchain keeps both.
 const SIGNATURE: &str = concat!("sloyd: ", env!("CARGO_PKG_VERSION"), "\n");
 
+/// Set for the user's wrapper, which may be a link to Sloyd or a script that runs it.
+const WRAPPED: &str = "SLOYD_RUSTC_IS_WRAPPED";
+
 /// `words` are the compiler and its arguments.
 pub fn run(words: &[OsString]) -> Result<ExitCode, Error> {
+    if std::env::var_os(WRAPPED).is_some() {
+        return Err(leave_to_rustc(words));
+    }
     if words.last().is_some_and(|last| last == "-vV") {
         return tell_version(words);
     }
@@ -54,10 +60,11 @@ pub fn run(words: &[OsString]) -> Result<ExitCode, Error> {
 }
 
 fn command(words: &[OsString]) -> Command {
-    let inner = std::env::var_os(INNER_WRAPPER).filter(|wrapper| !wrapper.is_empty());
+    let inner =
+        std::env::var_os(INNER_WRAPPER).filter(|wrapper| !wrapper.is_empty() && std::env::var_os(WRAPPED).is_none());
     let mut words = inner.iter().chain(words);
     let mut command = Command::new(words.next().expect("the compiler is one"));
-    command.args(words);
+    command.args(words).envs(inner.is_some().then_some((WRAPPED, "1")));
     command
 }
 
