@@ -2,6 +2,7 @@
 
 use sloyd_codegen::Output;
 use sloyd_codegen::assembler::{self, Assembled};
+use sloyd_ir::Module;
 
 use super::cleanup;
 use super::scratch::Scratch;
@@ -14,4 +15,11 @@ pub fn make_object(output: &mut Output) -> Result<(), String> {
 /// For [`Options::assembler`](sloyd_codegen::Options::assembler).
 pub fn assemble(text: &[u8]) -> Assembled {
     assembler::assemble(text, Scratch::new().map_err(assembler::no_room)?.path(), cleanup::run_child)
+}
+
+/// Makes a module's assembly end in the state that an assembler starts in, which that of the next module in a link expects.
+pub fn restore_state(module: &mut Module) {
+    if !module.inline_asm.is_empty() {
+        module.inline_asm.push(&Vec::new(), b".text\n.att_syntax");
+    }
 }

@@ -46,6 +46,20 @@ fn lto_inlines_across_crates() {
 }
 
 #[test]
+fn with_lto_each_crates_assembly_starts_in_the_text_section() {
+    let source = |name: &str, value: u8| {
+        format!(
+            "std::arch::global_asm!(\".globl {name}\", \"{name}: mov eax, {value}\", \"ret\", \".data\");
+            extern \"C\" {{ pub fn {name}() -> u32; }}"
+        )
+    };
+    let main = source("two", 2) + "fn main() { println!(\"{}\", unsafe { two() + part::forty() }) }";
+    let project = Project::new("[dependencies]\npart.path = 'part'\n[profile.release]\nlto = 'thin'", &main);
+    project.library("part", "", &source("forty", 40));
+    assert_eq!(project.quietly("sloyd cargo run -q --release"), "42\n");
+}
+
+#[test]
 fn flags_and_the_linker_of_the_configuration_are_used() {
     let project = Project::new("[lints.rust]\nunexpected_cfgs = 'allow'", "fn main() { println!(\"{}\", cfg!(loud)) }");
     project.script("my-gcc", "echo \"$@\" > linked; exec cc \"$@\"");

@@ -312,3 +312,17 @@ fn the_code_model_reaches_the_link() {
     folder.shell("sloyd cc -O2 -flto -mcmodel=kernel -fno-pic -r data.c -o all.o").ok();
     assert!(folder.quietly("readelf -r all.o").contains("R_X86_64_32S"));
 }
+
+#[test]
+fn the_assembly_of_one_file_does_not_reach_into_the_next() {
+    let part = |name: &str| format!("asm(\"own: leal (%rdi,%rdi), %eax; ret\\n.globl {name}\\n{name}: jmp own\");");
+    let folder = project(&[
+        ("data.c", "asm(\".data\\n.long 1\\n.intel_syntax noprefix\");"),
+        ("code.c", "asm(\".globl twice\\ntwice: leal (%rdi,%rdi), %eax\\nret\");"),
+        ("first.c", &part("twice")),
+        ("second.c", &part("other")),
+    ]);
+    assert_eq!(folder.quietly("sloyd cc -O2 -flto=thin main.c data.c code.c && ./a.out"), "42\n");
+    let ran = folder.shell("sloyd cc -O2 -flto=thin main.c first.c second.c && ./a.out");
+    assert!(ran.out == "42\n" && ran.err.contains("that names 'own', which another file has too"), "{ran:?}");
+}

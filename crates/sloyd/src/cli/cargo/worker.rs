@@ -77,6 +77,7 @@ fn compile_together(unit: &Unit<'_>, files: &[PathBuf]) -> Result<(), Error> {
         if unit.invocation.is_stripped() {
             sloyd_ir::strip_debug_info(&mut module);
         }
+        assembler::restore_state(&mut module);
         Ok(LinkInput::new(String::from_utf8_lossy(&module.source_filename).into_owned(), module))
     };
     let inputs = files.par_iter().map(read_one).collect::<Result<Vec<_>, Error>>()?;

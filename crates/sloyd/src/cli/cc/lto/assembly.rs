@@ -9,8 +9,32 @@ pub fn words_in(text: &[u8]) -> impl Iterator<Item = &[u8]> {
     text.split(move |byte| !is_plain(byte) && !b".$".contains(byte)).chain(text.split(move |byte| !is_plain(byte)))
 }
 
-/// The local globals that are marked as used and that the module's assembly names. They must keep their names.
+/// The names that are the module's own, and that a link cannot change since its assembly has them.
 pub fn pinned_locals(module: &Module) -> Vec<&[u8]> {
+    [named_statics(module), local_definitions(module.inline_asm.text())].concat()
+}
+
+/// The labels and macros of module-level assembly that other files do not see.
+fn local_definitions(text: &[u8]) -> Vec<&[u8]> {
+    let (mut names, mut public) = (Vec::new(), FxHashSet::default());
+    for statement in text.split(|byte| b"\n;".contains(byte)).map(<[u8]>::trim_ascii) {
+        let first = words_in(statement).next().unwrap_or_default();
+        let rest = statement[first.len()..].trim_ascii_start();
+        match first {
+            // A number may label any number of places.
+            [] | [b'0'..=b'9', ..] => {}
+            b".globl" | b".global" | b".weak" => public.extend(words_in(rest)),
+            b".macro" => names.extend(words_in(rest).next()),
+            _ if rest.starts_with(b":") => names.push(first),
+            _ => {}
+        }
+    }
+    names.retain(|name| !public.contains(name));
+    names
+}
+
+/// The local globals that are marked as used and that the module's assembly names.
+fn named_statics(module: &Module) -> Vec<&[u8]> {
     let cx = &module.cx;
     let lists = ["llvm.used", "llvm.compiler.used"].into_iter().filter_map(|name| cx.find_global(name));
     let used = lists.flat_map(|list| cx.global(list).operands()).flat_map(|list| cx.globals_in(list));

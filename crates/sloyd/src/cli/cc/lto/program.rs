@@ -12,6 +12,7 @@ use super::inputs::Inputs;
 use super::marks;
 use super::stub::{Definition, symbol_name, symbols_of_assembly};
 use super::trial::Trial;
+use crate::cli::assembler;
 use crate::cli::diagnostic::tell;
 
 /// The starts of the names of intrinsics that only LLVM's link-time passes lower.
@@ -53,9 +54,11 @@ pub fn build(
     trial: &Trial<'_>,
     modules: Vec<(usize, Module)>,
 ) -> Result<Program, String> {
-    for (unit, module) in &modules {
-        for name in pinned_locals(module) {
-            if modules.iter().any(|(other, module)| other != unit && module.cx.find_global(name).is_some()) {
+    let pinned: Vec<Vec<&[u8]>> = modules.iter().map(|(_, module)| pinned_locals(module)).collect();
+    for ((unit, _), names) in modules.iter().zip(&pinned) {
+        for &name in names {
+            let mut others = modules.iter().zip(&pinned).filter(|((other, _), _)| other != unit);
+            if others.any(|((_, module), names)| module.cx.find_global(name).is_some() || names.contains(&name)) {
                 let (name, file) = (String::from_utf8_lossy(name), &inputs.units[*unit].name);
                 return Err(format!("assembly in {file} that names '{name}', which another file has too"));
             }
@@ -66,6 +69,7 @@ pub fn build(
         module.cx.remove_module_flags(marks::FLAGS_OF_SUMMARIES);
         // Files may differ in it under LLVM's thin LTO, and only calls of `wcslen` are the better for it.
         module.cx.remove_module_flags(&["wchar_size"]);
+        assembler::restore_state(&mut module);
         let preempted =
             module.cx.globals().iter().copied().filter(|&id| is_preempted(&module.cx, id, unit, trial)).collect();
         linked_inputs.push(LinkInput { preempted, ..LinkInput::new(&inputs.units[unit].name, module) });
