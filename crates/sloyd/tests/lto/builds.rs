@@ -263,3 +263,66 @@ fn the_program_is_the_same_on_one_core() {
     folder.quietly("sloyd c++ -flto library.o twice.o -o all && taskset -c 0 sloyd c++ -flto library.o twice.o -o one && cmp all one");
     assert_eq!(folder.quietly("./all"), folder.quietly(&format!("clang++-22 -w {source} && ./a.out")));
 }
+
+#[test]
+fn a_name_has_the_value_that_the_linker_assigns() {
+    let folder = project(&[("script.ld", "twice = unused;")]);
+    folder.quietly("sloyd cc -O2 -flto -c main.c twice.c");
+    for linker in LINKERS {
+        for assignment in ["-Wl,--defsym=twice=unused", "script.ld"] {
+            let line = format!("sloyd cc -flto -fuse-ld={linker} main.o twice.o {assignment} && ./a.out");
+            assert_eq!(folder.quietly(&line), "7\n", "{linker} {assignment}");
+        }
+    }
+}
+
+#[test]
+fn an_excluded_library_exports_nothing() {
+    let inner = "int inner(void) { return 1; } int __reserved = 2; int placed __attribute__((section(\"s\"))) = 3;
+        __asm__(\".globl by_assembly\\nby_assembly: ret\");";
+    let folder = project(&[("inner.c", inner), ("api.c", "int inner(void); int api(void) { return inner(); }")]);
+    folder
+        .quietly("sloyd cc -O2 -fPIC -flto -c inner.c && llvm-ar-22 rcs libinner.a inner.o && clang-22 -fPIC -c api.c");
+    for linker in LINKERS {
+        folder.quietly(&format!("sloyd cc -flto -fuse-ld={linker} -shared api.o libinner.a -Wl,--exclude-libs,ALL"));
+        assert_eq!(folder.quietly("nm -D --defined-only -j a.out"), "api\n", "{linker}");
+    }
+}
+
+#[test]
+fn options_may_name_what_is_not_exported() {
+    let folder = project(&[("map", "{ global: twice; local: unused; };")]);
+    folder.quietly("sloyd cc -O2 -fPIC -flto -c main.c twice.c");
+    folder.quietly("sloyd cc -flto main.o twice.o -Wl,--require-defined,unused");
+    assert_eq!(defined(&folder, "a.out", &["twice", "unused"]), ["unused"]);
+    for linker in LINKERS {
+        let flags = "-shared -Wl,--version-script=map,--no-undefined-version";
+        folder.quietly(&format!("sloyd cc -flto -fuse-ld={linker} {flags} twice.o"));
+        assert_eq!(defined(&folder, "a.out", &["twice", "unused"]), ["twice"]);
+    }
+}
+
+#[test]
+fn the_code_model_reaches_the_link() {
+    let folder = project(&[("data.c", "char small[100], big[1000]; char *get(int i) { return i ? small : big; }")]);
+    let flags = "-O2 -flto -mcmodel=medium -mlarge-data-threshold=500";
+    folder.shell(&format!("sloyd cc {flags} -c data.c && sloyd cc -flto -r data.o -o all.o")).ok();
+    let sections = folder.quietly("objdump -t all.o | awk '/ (small|big)$/ { print $NF, $4 }' | sort");
+    assert_eq!(sections, "big .lbss\nsmall .bss\n");
+    folder.shell("sloyd cc -O2 -flto -mcmodel=kernel -fno-pic -r data.c -o all.o").ok();
+    assert!(folder.quietly("readelf -r all.o").contains("R_X86_64_32S"));
+}
+
+#[test]
+fn the_assembly_of_one_file_does_not_reach_into_the_next() {
+    let part = |name: &str| format!("asm(\"own: leal (%rdi,%rdi), %eax; ret\\n.globl {name}\\n{name}: jmp own\");");
+    let folder = project(&[
+        ("data.c", "asm(\".data\\n.long 1\\n.intel_syntax noprefix\");"),
+        ("code.c", "asm(\".globl twice\\ntwice: leal (%rdi,%rdi), %eax\\nret\");"),
+        ("first.c", &part("twice")),
+        ("second.c", &part("other")),
+    ]);
+    assert_eq!(folder.quietly("sloyd cc -O2 -flto=thin main.c data.c code.c && ./a.out"), "42\n");
+    let ran = folder.shell("sloyd cc -O2 -flto=thin main.c first.c second.c && ./a.out");
+    assert!(ran.out == "42\n" && ran.err.contains("that names 'own', which another file has too"), "{ran:?}");
+}

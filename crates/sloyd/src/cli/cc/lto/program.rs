@@ -1,17 +1,18 @@
 //! From the modules that a link has loaded to the whole program: linked, internalized and optimized.
 
 use rustc_hash::FxHashSet;
-use sloyd_ir::{AttrKind, Context, GlobalId, Linkage, Module};
+use sloyd_ir::{AttrKind, Context, GlobalId, Linkage, Module, Visibility};
 use sloyd_pipeline::{Pipeline, RunOptions};
 use sloyd_target::LibFunc;
 use sloyd_transform::{LinkInput, base_object, internalize, link_modules};
 
 use super::assembly::{pinned_locals, words_in};
-use super::command::LinkCommand;
+use super::command::{LinkCommand, SCRIPTS};
 use super::inputs::Inputs;
 use super::marks;
-use super::stub::symbol_name;
+use super::stub::{Definition, symbol_name, symbols_of_assembly};
 use super::trial::Trial;
+use crate::cli::assembler;
 use crate::cli::diagnostic::tell;
 
 /// The starts of the names of intrinsics that only LLVM's link-time passes lower.
@@ -52,9 +53,11 @@ pub fn build(
     trial: &Trial<'_>,
     modules: Vec<(usize, Module)>,
 ) -> Result<Program, String> {
-    for (unit, module) in &modules {
-        for name in pinned_locals(module) {
-            if modules.iter().any(|(other, module)| other != unit && module.cx.find_global(name).is_some()) {
+    let pinned: Vec<Vec<&[u8]>> = modules.iter().map(|(_, module)| pinned_locals(module)).collect();
+    for ((unit, _), names) in modules.iter().zip(&pinned) {
+        for &name in names {
+            let mut others = modules.iter().zip(&pinned).filter(|((other, _), _)| other != unit);
+            if others.any(|((_, module), names)| module.cx.find_global(name).is_some() || names.contains(&name)) {
                 let (name, file) = (String::from_utf8_lossy(name), &inputs.units[*unit].name);
                 return Err(format!("assembly in {file} that names '{name}', which another file has too"));
             }
@@ -65,6 +68,7 @@ pub fn build(
         module.cx.remove_module_flags(marks::FLAGS_OF_SUMMARIES);
         // Files may differ in it under LLVM's thin LTO, and only calls of `wcslen` are the better for it.
         module.cx.remove_module_flags(&["wchar_size"]);
+        assembler::restore_state(&mut module);
         let preempted =
             module.cx.globals().iter().copied().filter(|&id| is_preempted(&module.cx, id, unit, trial)).collect();
         linked_inputs.push(LinkInput { preempted, ..LinkInput::new(&inputs.units[unit].name, module) });
@@ -81,6 +85,9 @@ pub fn build(
         }
     }
     let internalized = hide(&mut module, command, inputs, trial);
+    if command.has(&["exclude-libs"]) && !command.is_relocatable() {
+        hide_unexported(&mut module, trial)?;
+    }
     if let Err(error) = sloyd_ir::verify(&module) {
         return Err(format!("this: {}", error.message));
     }
@@ -106,8 +113,7 @@ fn is_preempted(cx: &Context, id: GlobalId, unit: usize, trial: &Trial<'_>) -> b
 /// Internalizes what nothing outside the module can refer to, and gives those names.
 fn hide(module: &mut Module, command: &LinkCommand, inputs: &Inputs, trial: &Trial<'_>) -> FxHashSet<Vec<u8>> {
     let cx = &module.cx;
-    let scripts: Vec<Vec<u8>> =
-        command.values_of(&["T", "script"]).filter_map(|path| read_script(command, path)).collect();
+    let scripts: Vec<Vec<u8>> = command.values_of(SCRIPTS).filter_map(|path| read_script(command, path)).collect();
     let mut mentioned: FxHashSet<&[u8]> = ENTRY_POINTS.into_iter().collect();
     mentioned.extend(words_in(module.inline_asm.text()));
     mentioned.extend(inputs.scripts.iter().flat_map(|text| words_in(text)));
@@ -124,7 +130,7 @@ fn hide(module: &mut Module, command: &LinkCommand, inputs: &Inputs, trial: &Tri
     mentioned.extend(cx.globals().iter().filter_map(|&id| cx.global_name(id).strip_prefix(b"\x01")));
     let keeps_all = command.is_relocatable()
         || command.has(&["undefined-glob"])
-        || scripts.len() < command.values_of(&["T", "script"]).count()
+        || scripts.len() < command.values_of(SCRIPTS).count()
         || mentioned.contains(&b"INCLUDE"[..]);
 
     let mut public = FxHashSet::default();
@@ -167,6 +173,25 @@ fn hide(module: &mut Module, command: &LinkCommand, inputs: &Inputs, trial: &Tri
         }
     }
     internalized
+}
+
+/// The program's object comes from no archive, so `--exclude-libs` does not reach its symbols.
+fn hide_unexported(module: &mut Module, trial: &Trial<'_>) -> Result<(), String> {
+    for id in module.cx.globals().to_vec() {
+        let global = module.cx.global(id);
+        let is_defined = !global.is_declaration() && global.linkage != Linkage::AvailableExternally;
+        if is_defined && symbol_name(&module.cx, id).is_some_and(|name| !trial.is_dynamic(name)) {
+            let global = module.cx.global_mut(id);
+            global.visibility = Visibility::Hidden;
+            global.dso_local = true;
+        }
+    }
+    for entry in symbols_of_assembly(module.inline_asm.text())? {
+        if entry.definition != Definition::None && !trial.is_dynamic(&entry.name) {
+            module.inline_asm.push(&Vec::new(), &[b".hidden \"", &entry.name[..], b"\""].concat());
+        }
+    }
+    Ok(())
 }
 
 /// None if it is not where its name says, but in a folder that the linker searches.
