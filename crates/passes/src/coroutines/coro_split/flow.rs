@@ -1,5 +1,6 @@
 //! Which blocks of a coroutine run after it has been suspended, and in which its frame may be gone.
 
+use rustc_hash::FxHashMap;
 use sloyd_analysis::cfg::{Blocks, conditional_branch};
 use sloyd_ir::{Block, Function, Inst, Intrinsic};
 
@@ -15,6 +16,8 @@ pub struct Flow {
     in_parts: Vec<bool>,
     /// Where the frame may have been freed, by this thread or by one that has resumed the coroutine.
     exposed: Vec<bool>,
+    /// The first instruction after which that is so, though it may not be at the start.
+    exposing: FxHashMap<Block, Inst>,
     /// Where the ramp gets to from an `llvm.coro.end` at which the parts return.
     after_end: Vec<bool>,
 }
@@ -54,10 +57,18 @@ impl Flow {
             }
         }
         exposed.iter_mut().zip(between).for_each(|(is_exposed, is_between)| *is_exposed |= is_between);
+        let mut exposing: FxHashMap<Block, Inst> = FxHashMap::default();
+        for inst in points.suspends.iter().map(|suspend| suspend.save).chain(frees) {
+            let first = exposing.entry(function.block_of(inst)).or_insert(inst);
+            if function.comes_before(inst, *first) {
+                *first = inst;
+            }
+        }
+
         let mut after_end = table();
         let starts = points.ends.iter().flat_map(|&end| function.body.successors(function.block_of(end))).collect();
         mark(&mut after_end, starts, |block| function.successors(block).collect());
-        Self { entries, in_parts, exposed, after_end }
+        Self { entries, in_parts, exposed, exposing, after_end }
     }
 
     pub fn is_entry(&self, block: Block) -> bool {
@@ -76,11 +87,16 @@ impl Flow {
     pub fn is_exposed(&self, block: Block) -> bool {
         self.exposed.get(block.index()) == Some(&true)
     }
-}
 
-/// Whether the frame may be gone after this instruction.
-pub fn exposes_frame(function: Function<'_>, inst: Inst) -> bool {
-    matches!(function.intrinsic(inst), Some(Intrinsic::CoroSave | Intrinsic::CoroFree))
+    /// The save or the `llvm.coro.free` in a block from which on the frame may be gone.
+    pub fn exposing(&self, block: Block) -> Option<Inst> {
+        self.exposing.get(&block).copied()
+    }
+
+    pub fn is_exposed_at(&self, function: Function<'_>, inst: Inst) -> bool {
+        let block = function.block_of(inst);
+        self.is_exposed(block) || self.exposing(block).is_some_and(|first| function.comes_before(first, inst))
+    }
 }
 
 fn is_in_ramp(function: Function<'_>, condition: Option<Inst>) -> bool {

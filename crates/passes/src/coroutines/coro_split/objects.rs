@@ -7,12 +7,12 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use sloyd_analysis::{Analyses, Pointers, visit_pointer_uses};
 use sloyd_ir::{
-    Align, AttrKind, Block, Capture, Detail, DomTree, Editor, Flags, Function, Inst, Intrinsic, MdKind, OpClass,
+    Align, AttrKind, Block, Body, Capture, Detail, DomTree, Editor, Flags, Function, Inst, Intrinsic, MdKind, OpClass,
     Opcode, Position, Predicate, Type, Use, Value,
 };
-use sloyd_transform::{Promoter, build_mem_intrinsic, offset_in_bounds};
+use sloyd_transform::{Promoter, build_mem_intrinsic, offset_in_bounds, offset_pointer};
 
-use super::flow::{Flow, exposes_frame};
+use super::flow::Flow;
 use super::layout::{Field, Layout};
 use crate::coroutines::shape::Coroutine;
 
@@ -66,17 +66,10 @@ pub fn move_to_frame(editor: &mut Editor<'_>, coroutine: Coroutine, flow: &Flow,
 fn promote_exposed(editor: &mut Editor<'_>, flow: &Flow) {
     let function = editor.function();
     let is_exposed = |&alloca: &Inst| {
-        function.users(alloca).any(|user| function.access(user).is_some() && is_exposed_at(function, flow, user))
+        function.users(alloca).any(|user| function.access(user).is_some() && flow.is_exposed_at(function, user))
     };
     let allocas: Vec<Inst> = allocas(function).filter(is_exposed).collect();
     Promoter::default().promote(editor, &mut Analyses::default(), allocas.into_iter());
-}
-
-fn is_exposed_at(function: Function<'_>, flow: &Flow, inst: Inst) -> bool {
-    // Such a point is seldom far from the end of its block.
-    const MAX_DISTANCE: usize = 64;
-    let earlier = std::iter::successors(function.previous(inst), |&inst| function.previous(inst));
-    flow.is_exposed(function.block_of(inst)) || earlier.take(MAX_DISTANCE).any(|inst| exposes_frame(function, inst))
 }
 
 fn allocas(function: Function<'_>) -> impl Iterator<Item = Inst> {
@@ -143,7 +136,7 @@ impl Object {
         }
         let users = || self.uses.iter().map(|&slot| function.user(slot));
         let is_used_in_parts = users().any(|user| flow.is_in_part(function.block_of(user)));
-        let is_exposed = users().any(|user| is_exposed_at(function, flow, user));
+        let is_exposed = users().any(|user| flow.is_exposed_at(function, user));
         // What no part uses and the ramp does after `llvm.coro.end`, such as its result, must outlast the frame.
         if !is_used_in_parts && users().any(|user| flow.is_after_end(function.block_of(user))) {
             return None;
@@ -181,7 +174,7 @@ impl Object {
                 editor.erase(marker);
             }
         }
-        let has_frame = |body: &sloyd_ir::Body, slot: Use| dominators.dominates_use(body, begin.into(), slot);
+        let has_frame = |body: &Body, slot: Use| dominators.dominates_use(body, begin.into(), slot);
         editor.build_at(Position::After(begin), editor.location(begin));
         let address = offset_in_bounds(editor, begin.into(), field.offset);
         let is_early = self.pointer.as_arg().is_some() || !self.uses.iter().all(|&slot| has_frame(editor, slot));
@@ -208,7 +201,7 @@ impl Object {
     fn rebase(&self, editor: &mut Editor<'_>, derived: Value, address: Value) -> Value {
         let displaced = editor.function().displaced(derived);
         if displaced.base == self.pointer {
-            return sloyd_transform::offset_pointer(editor, address, displaced.offset, Flags::empty());
+            return offset_pointer(editor, address, displaced.offset, Flags::empty());
         }
         // It may be a choice between objects.
         let ty = editor.cx.index_type(Type::PTR).expect("a pointer");

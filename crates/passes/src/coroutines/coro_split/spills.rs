@@ -5,11 +5,10 @@
 use rustc_hash::FxHashMap;
 use sloyd_analysis::Pointers;
 use sloyd_analysis::cfg::terminator_of;
-use sloyd_ir::{Align, Block, DomTree, Editor, Flags, Function, Inst, Loops, Md, Opcode, Position, Use, Value};
+use sloyd_ir::{Align, Block, Body, DomTree, Editor, Flags, Function, Inst, Loops, Md, Opcode, Position, Use, Value};
 use sloyd_transform::{SsaUpdater, erase_dead, offset_pointer};
 
 use super::Plan;
-use super::flow::exposes_frame;
 use super::layout::{Field, Layout};
 use super::points::after_definition;
 
@@ -56,7 +55,7 @@ impl Spills {
 }
 
 /// The instruction before which a use needs its value.
-fn use_point(body: &sloyd_ir::Body, slot: Use) -> Inst {
+fn use_point(body: &Body, slot: Use) -> Inst {
     let user = body.user(slot);
     if body[user].opcode == Opcode::Phi { terminator_of(body, body.use_block(slot)) } else { user }
 }
@@ -65,7 +64,7 @@ fn use_point(body: &sloyd_ir::Body, slot: Use) -> Inst {
 /// only its base can be among them.
 pub fn find_stranded(editor: &mut Editor<'_>) -> Vec<Use> {
     let dominators = DomTree::new(editor);
-    let is_stranded = |body: &sloyd_ir::Body, slot: Use| {
+    let is_stranded = |body: &Body, slot: Use| {
         let value = body.used_value(slot);
         dominators.is_reachable(body.use_block(slot))
             && (value.as_arg().is_some() || !dominators.dominates_use(body, value, slot))
@@ -101,10 +100,6 @@ pub fn find_stranded(editor: &mut Editor<'_>) -> Vec<Use> {
 pub fn reload(editor: &mut Editor<'_>, plan: &Plan, entries: &[Block], stranded: &[Use]) {
     let dominators = DomTree::new(editor);
     let loops = Loops::new(editor, &dominators);
-    let mut exposing: FxHashMap<Block, Inst> = FxHashMap::default();
-    for inst in editor.all_insts().filter(|&inst| exposes_frame(editor.function(), inst)) {
-        exposing.entry(editor.block_of(inst)).or_insert(inst);
-    }
 
     // Each value and block gets one load, before the first instruction that needs it.
     let mut loads: FxHashMap<(Value, Block), usize> = FxHashMap::default();
@@ -128,7 +123,7 @@ pub fn reload(editor: &mut Editor<'_>, plan: &Plan, entries: &[Block], stranded:
             (block, point) = (before, terminator_of(editor, before));
         }
         let position = *loads.entry((value, block)).or_insert_with(|| {
-            wanted.push((value, exposing.get(&block).copied().unwrap_or(point), Vec::new()));
+            wanted.push((value, plan.flow.exposing(block).unwrap_or(point), Vec::new()));
             wanted.len() - 1
         });
         let (_, first, uses) = &mut wanted[position];
