@@ -155,14 +155,16 @@ fn gdb_shows_the_variables_in_a_frame() {
           for (auto places = walker.walk(40); places.next();) {}
         }",
     );
-    let commands = ["break walk.cpp:8", "run", "continue", "print start", "print step", "print unused_later"]
-        .iter()
-        .chain(&["print this->stride", "print __promise.current"])
-        .map(|command| format!("-ex '{command}'"));
-    let commands = commands.collect::<Vec<_>>().join(" ");
+    let in_ramp = ["tbreak _ZN6Walker4walkEi", "run", "print this->stride", "print start"];
+    let in_loop = ["break walk.cpp:8", "continue", "continue"];
+    let variables =
+        ["start", "step", "unused_later", "this->stride", "__promise.current"].map(|name| format!("print {name}"));
+    let commands = in_ramp.into_iter().chain(in_loop).chain(variables.iter().map(String::as_str));
+    let commands = commands.map(|command| format!("-ex '{command}'")).collect::<Vec<_>>().join(" ");
     let shown =
         folder.shell(&format!("sloyd c++ -std=c++20 -g -I {PROGRAMS} walk.cpp && gdb -batch {commands} a.out")).ok();
-    assert!(shown.ends_with("$1 = 40\n$2 = 1\n$3 = 77\n$4 = 5\n$5 = 45\n"), "{shown}");
+    assert!(shown.contains("$1 = 5\n$2 = 40\n"), "{shown}");
+    assert!(shown.ends_with("$3 = 40\n$4 = 1\n$5 = 77\n$6 = 5\n$7 = 45\n"), "{shown}");
 }
 
 #[test]

@@ -19,6 +19,23 @@ struct Describer<'a> {
     is_ramp: bool,
 }
 
+/// Lets records name an object by its `address` in the frame. If it is copied there, it is where it was until then.
+pub fn follow_object(editor: &mut Editor<'_>, dominators: &DomTree, object: Value, address: Value, is_copied: bool) {
+    let is_before_copy = |&id: &Record| {
+        is_copied
+            && editor.record(id).kind == RecordKind::Declare
+            && editor.record_anchor(id).is_some_and(|anchor| !dominators.value_dominates(editor, address, anchor))
+    };
+    let earlier: Vec<Record> = editor.records_of(object).filter(is_before_copy).collect();
+    editor.replace_tracked(object, address);
+    for id in earlier {
+        let record = *editor.record(id);
+        editor.set_tracked_value(record.value, 0, object);
+        let value = editor.track(address);
+        editor.insert_record(editor.build_position().0, DebugRecord { value, ..record });
+    }
+}
+
 pub fn describe_ramp(editor: &mut Editor<'_>, plan: &Plan) {
     let describer = Describer::new(editor, plan, true);
     for (record, anchor) in records(editor) {
@@ -115,7 +132,7 @@ impl<'a> Describer<'a> {
             if offset != 0 {
                 steps.extend([PLUS_UCONST, offset]);
             }
-            // A parameter is described before there is a frame for it.
+            // A variable may be declared before there is a frame for it.
             let is_early = base == begin && !is_available(editor, base);
             if (is_early && is_address || is_available(editor, base))
                 && let Some(node) = cx.node(record.expression)

@@ -125,6 +125,8 @@ impl Object {
                 integers.extend(function.users(inst));
             }
         }
+        object.derived.sort_unstable();
+        object.derived.dedup();
         object
     }
 
@@ -182,7 +184,7 @@ impl Object {
             editor.set_name_after(address, self.pointer, ".frame");
         }
         editor.replace_uses_if(self.pointer, address, has_frame);
-        editor.replace_tracked(self.pointer, address);
+        super::debug::follow_object(editor, dominators, self.pointer, address, is_early);
         for &derived in &self.derived {
             let uses: Vec<Use> = editor.uses(derived).filter(|&slot| has_frame(editor, slot)).collect();
             let is_before = dominators.value_dominates(editor, derived.into(), begin);

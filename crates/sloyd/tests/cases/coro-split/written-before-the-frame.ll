@@ -10,6 +10,7 @@ entry:
   %high = getelementptr i8, ptr %local, i64 4
   store i32 7, ptr %high
   %either = select i1 %which, ptr %local, ptr %passed
+  %half = select i1 %which, ptr %local, ptr %high
   %id = call token @llvm.coro.id(i32 0, ptr null, ptr null, ptr null)
   %size = call i64 @llvm.coro.size.i64()
   %memory = call ptr @malloc(i64 %size)
@@ -19,6 +20,7 @@ entry:
 resume:
   call void @keep(ptr %high)
   call void @keep(ptr %either)
+  call void @keep(ptr %half)
   br label %destroy
 destroy:
   %freed = call ptr @llvm.coro.free(token %id, ptr %handle)
