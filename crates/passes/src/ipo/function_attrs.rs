@@ -228,7 +228,7 @@ impl Behaviour {
         let all = [
             (AttrKind::NoUnwind, !self.unwinds),
             // Since LLVM 23, having another thread free memory counts too.
-            (AttrKind::NoFree, !writes || !self.frees && !(function.cx.is_llvm_23() && self.synchronizes)),
+            (AttrKind::NoFree, !(writes && (self.frees || function.cx.is_llvm_23() && self.synchronizes))),
             (AttrKind::NoSync, !self.synchronizes),
             (AttrKind::NoRecurse, is_whole_scc && !self.recurses && !self.reenters),
             // The duty to make progress does not bind callees, so the function may still wait for ever in one.

@@ -29,10 +29,12 @@ struct Object {
     derived: Vec<Inst>,
 }
 
-/// The stretches of blocks in which an object is live: from after an instruction or from the start, to an instruction
-/// or to the end.
+/// A part of a block: from an instruction or else from the start, to just before another or else to the end.
+type Stretch = (Option<Inst>, Option<Inst>);
+
+/// Where in each block an object is live.
 #[derive(Default)]
-struct LiveRange(FxHashMap<Block, Vec<(Option<Inst>, Option<Inst>)>>);
+struct LiveRange(FxHashMap<Block, Vec<Stretch>>);
 
 /// An object that needs the frame, with its live range if it may share its bytes.
 type Resident = (Object, Option<LiveRange>);

@@ -1,5 +1,7 @@
 //! Gives a part a subprogram of its own, with copies of the ramp's scopes, variables and locations.
 
+use std::collections::hash_map::Entry;
+
 use rustc_hash::FxHashMap;
 use sloyd_ir::{Body, Context, Editor, GlobalId, Inst, Md, MdKind, Node, NodeKind};
 
@@ -73,8 +75,8 @@ impl Copier<'_> {
                 if copy.fields() != node.fields() {
                     self.copies.insert(md, cx.add_node(copy));
                 }
-            } else if !self.copies.contains_key(&md) {
-                self.copies.insert(md, md);
+            } else if let Entry::Vacant(entry) = self.copies.entry(md) {
+                entry.insert(md);
                 pending.push((md, true));
                 pending.extend(fields.map(|field| (node.field(field), false)));
             }
