@@ -371,6 +371,16 @@ fn work_inside_llvms_pipeline_is_never_lost() {
 }
 
 #[test]
+fn assembly_may_include_a_file_from_the_include_path() {
+    let project = Project::new();
+    project.shell("mkdir data && printf '*' > data/byte").ok();
+    project.write("byte.c", r#"asm("byte: .incbin \"byte\""); extern char byte; int main() { return byte; }"#);
+    assert_eq!(project.shell("sloyd cc -O2 -Idata byte.c && ./a.out").status, Some(42));
+    let ran = project.shell("sloyd cc -O2 -c byte.c");
+    assert!(ran.status == Some(1) && ran.err.contains("Could not find incbin file"), "{ran:?}");
+}
+
+#[test]
 fn the_folder_for_temporary_files_may_be_missing_or_full() {
     let project = Project::new();
     for level in ["-O0", "-O2"] {

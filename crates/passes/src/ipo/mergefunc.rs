@@ -68,10 +68,11 @@ fn duplicates(module: &Module, merged: &FxHashSet<GlobalId>) -> Vec<(GlobalId, G
 fn may_merge(function: Function<'_>) -> bool {
     use AttrKind::*;
     let (cx, global) = (function.cx, function.global());
+    // Nothing outside the comdat may name it.
+    let is_local_to_comdat = global.linkage.is_local() && global.comdat.is_some();
     !function.is_interposable()
         && global.linkage != Linkage::AvailableExternally
-        // Nothing outside its comdat may name it.
-        && !(global.linkage.is_local() && global.comdat.is_some())
+        && !is_local_to_comdat
         && global.attachments.iter().all(|&(kind, _)| kind == MdKind::DBG)
         && !function.signature().variadic
         && !cx.has_any_attr(function.header().attrs.function, [Naked, NoIpa, OptNone, PresplitCoroutine, ReturnsTwice])

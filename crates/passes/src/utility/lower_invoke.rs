@@ -8,4 +8,12 @@ pub fn run(editor: &mut Editor<'_>) {
     for invoke in invokes {
         invoke_to_call(editor, invoke);
     }
+    // The landing pads are now unreachable, and their phis have no entries left.
+    let phis: Vec<Inst> = editor.all_insts().filter(|&inst| editor[inst].opcode == Opcode::Phi).collect();
+    for phi in phis {
+        if editor.operands(phi).is_empty() {
+            let poison = editor.cx.poison(editor[phi].ty);
+            editor.replace(phi, poison);
+        }
+    }
 }

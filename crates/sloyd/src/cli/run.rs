@@ -24,7 +24,7 @@ use super::{assembler, processor};
     args_override_self = true,
     after_help = "Examples:
   sloyd run hello.ll
-  sloyd run -dlopen=libz.so.1 tool.bc --its-option its-argument"
+  sloyd run -dlopen=libz.so.1 tool.bc -v input.txt"
 )]
 pub struct Arguments {
     /// The module to run, which is standard input for -, and the program's arguments

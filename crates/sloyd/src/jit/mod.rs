@@ -40,9 +40,11 @@ use crate::{CodeGenerator, Error, Module, Result};
 pub struct Jit {
     generator: CodeGenerator,
     linker: Linker,
-    /// The type of each function that a module exports, as IR spells it.
-    types: Mutex<FxHashMap<ObjectId, FxHashMap<Box<[u8]>, String>>>,
+    types: Mutex<FxHashMap<ObjectId, FunctionTypes>>,
 }
+
+/// The type of each function that a module exports, as IR spells it.
+type FunctionTypes = FxHashMap<Box<[u8]>, String>;
 
 /// Names a module that a [`Jit`] holds.
 ///

@@ -2,7 +2,7 @@
 
 use std::ffi::{OsStr, OsString};
 use std::io;
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use crate::cli::response_files::{as_utf8, split};
@@ -162,7 +162,7 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(1);
         for _ in 0..1000 {
             let mut word = |length| (0..length).map(|_| *random.choice(b"a \n\\\"'\xff").unwrap()).collect();
-            let words = [3, 0, 5].map(|length| OsString::from_vec(word(length)));
+            let words = [3, 0, 5].map(|length| OsStr::from_bytes(&word(length)).to_owned());
             assert_eq!(split(&join(&words)), words);
         }
     }

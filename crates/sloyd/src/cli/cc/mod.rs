@@ -271,9 +271,13 @@ impl Build<'_> {
         };
         messages.extend(&said);
         if !status.success() {
-            let is_full = memchr::memmem::find(&said, b"IO failure on output stream").is_some();
-            return Ok(if is_full && job.is_repeatable() {
+            let has_said = |words: &[u8]| job.is_repeatable() && memchr::memmem::find(&said, words).is_some();
+            return Ok(if has_said(b"IO failure on output stream") {
                 Attempt::Abandoned(NO_ROOM)
+            } else if has_said(b"<inline asm>:") {
+                // To list the symbols of bitcode, clang assembles the file's `asm` without the job's include paths, and
+                // with its own assembler even if told not to.
+                Attempt::Abandoned("its assembly")
             } else {
                 Attempt::Finished(status)
             });
