@@ -6,8 +6,8 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use sloyd_ir::{
-    AttrKind, AttrList, CallInfo, CallingConv, Const, Detail, Editor, Flags, Function, GlobalId, Linkage, Md, MdKind,
-    Module, Opcode, Symbol, TailKind, Type, UnnamedAddr, Value,
+    Attr, AttrKind, AttrList, Body, CallInfo, CallingConv, Const, Detail, Editor, Flags, Function, Global, GlobalId,
+    Linkage, Md, MdKind, Module, Opcode, Position, References, Symbol, TailKind, Type, UnnamedAddr, Value,
 };
 use sloyd_transform::{change_to_unreachable, remove_unreachable, remove_unused};
 
@@ -20,7 +20,7 @@ struct Key {
     attrs: AttrList,
     convention: CallingConv,
     names: [Option<Symbol>; 3],
-    constants: [Option<Const>; 3],
+    constants: [Option<Const>; 2],
     /// A call of a function with debug information needs a location, which the calls of another need not have.
     is_described: bool,
     body: Vec<Token>,
@@ -36,45 +36,95 @@ enum Token {
 }
 
 pub fn run(module: &mut Module, _: &Settings, report: &mut Report) {
-    let mut merged = FxHashSet::default();
+    let (mut merged, mut copies) = (FxHashSet::default(), FxHashSet::default());
     loop {
-        let pairs = duplicates(module, &merged);
+        let mut pairs = duplicates(module, &merged);
         if pairs.is_empty() {
             break;
         }
+        // Another module's version of a function does what its own source says, which need not be what the duplicate's says.
+        let mut copy_of = FxHashMap::default();
+        for index in 0..pairs.len() {
+            let keeper = pairs[index].1;
+            if module.cx.global(keeper).linkage.is_replaceable() {
+                pairs[index].1 = *copy_of.entry(keeper).or_insert_with(|| {
+                    let copy = local_copy(module, keeper);
+                    pairs.push((keeper, copy));
+                    copy
+                });
+            }
+        }
+        copies.extend(copy_of.into_values());
         merged.extend(pairs.iter().map(|&(duplicate, _)| duplicate));
         merge(module, &pairs);
     }
-    remove_unused(module, |id| merged.contains(&id));
-    report.count("mergefunc", "functions merged", merged.len());
+    remove_unused(module, |id| merged.contains(&id) || copies.contains(&id));
+    report.count("mergefunc", "functions merged", merged.len() - copies.len());
+}
+
+/// It takes the debug information, since the original is about to lose its body.
+fn local_copy(module: &mut Module, id: GlobalId) -> GlobalId {
+    let body = module.body(id).map(|body| Box::new(Body::clone(body)));
+    let mut copy = Global { comdat: None, unnamed_addr: Some(UnnamedAddr::Global), ..module.cx.global(id).clone() };
+    copy.set_linkage(Linkage::Internal);
+    let copy = module.add_global(copy);
+    module.set_body(copy, body);
+    copy
 }
 
 /// Each with the function that is to stay.
 fn duplicates(module: &Module, merged: &FxHashSet<GlobalId>) -> Vec<(GlobalId, GlobalId)> {
     let mut candidates: Vec<Function<'_>> =
         module.functions().filter(|&function| !merged.contains(&function.id) && may_merge(function)).collect();
-    // The linker may take each from another module. All modules choose alike, so no two thunks can call each other.
+    // One that the linker may replace is kept only as a copy outside its comdat. That must be worth it, and possible.
+    let references = References::of_globals(module);
+    let may_keep = |function: Function<'_>| {
+        let names_local = references.named_by(function.id).iter().any(|&id| is_local_to_comdat(module.cx.global(id)));
+        !function.is_replaceable() || is_longer_than_thunk(function) && !names_local
+    };
     candidates.sort_by_key(|function| (function.is_replaceable(), function.cx.global_name(function.id)));
     let mut kept: FxHashMap<Key, GlobalId> = FxHashMap::default();
     let mut pairs = Vec::new();
     for function in candidates {
         let Some(key) = key_of(function) else { continue };
-        let keeper = *kept.entry(key).or_insert(function.id);
-        pairs.extend((keeper != function.id).then_some((function.id, keeper)));
+        if let Some(&keeper) = kept.get(&key) {
+            pairs.push((function.id, keeper));
+        } else if may_keep(function) {
+            kept.insert(key, function.id);
+        }
     }
     pairs
+}
+
+/// Nothing outside the comdat may name such a global.
+fn is_local_to_comdat(global: &Global) -> bool {
+    global.linkage.is_local() && global.comdat.is_some()
+}
+
+fn is_longer_than_thunk(function: Function<'_>) -> bool {
+    function.all_insts().nth(2).is_some()
+}
+
+/// Whether a thunk can call it, and does nothing twice by that.
+fn can_have_thunk(function: Function<'_>) -> bool {
+    let header = function.header();
+    // Only hardware enters kernels, shaders and handlers of interrupts.
+    let is_entry_point = |name: &str| ["kernel", "amdgpu_", "intr", "signal"].iter().any(|&part| name.contains(part));
+    let keys = ["interrupt", "signal", "instrument-function-entry", "instrument-function-entry-inlined"];
+    header.convention.name().is_some_and(|name| !is_entry_point(name))
+        && keys.iter().all(|key| function.cx.string_attr(header.attrs.function, key).is_none())
+        && header.prologue.is_none()
+        && !function.signature().variadic
 }
 
 fn may_merge(function: Function<'_>) -> bool {
     use AttrKind::*;
     let (cx, global) = (function.cx, function.global());
-    // Nothing outside the comdat may name it.
-    let is_local_to_comdat = global.linkage.is_local() && global.comdat.is_some();
     !function.is_interposable()
         && global.linkage != Linkage::AvailableExternally
-        && !is_local_to_comdat
+        && !is_local_to_comdat(global)
         && global.attachments.iter().all(|&(kind, _)| kind == MdKind::DBG)
-        && !function.signature().variadic
+        && can_have_thunk(function)
         && !cx.has_any_attr(function.header().attrs.function, [Naked, NoIpa, OptNone, PresplitCoroutine, ReturnsTwice])
         && !function.header().attrs.params().iter().any(|&set| cx.has_any_attr(set, [InAlloca, Preallocated]))
         && function.blocks().all(|block| function.token_for_block(block).is_none())
@@ -132,7 +182,7 @@ fn key_of(function: Function<'_>) -> Option<Key> {
         attrs: header.attrs.clone(),
         convention: header.convention,
         names: [global.section, global.partition, header.gc],
-        constants: [header.personality, header.prefix, header.prologue],
+        constants: [header.personality, header.prefix],
         is_described: global.attachment(MdKind::DBG).is_some(),
         body,
     })
@@ -157,10 +207,18 @@ fn merge(module: &mut Module, pairs: &[(GlobalId, GlobalId)]) {
             replacements.push((module.cx.address_of(duplicate), module.cx.address_of(keeper)));
         }
         let mut editor = module.edit(duplicate).expect("it has a body");
-        // A thunk has two instructions.
-        if editor.all_insts().nth(2).is_some() {
+        let function = editor.function();
+        let has_calls =
+            function.all_insts().any(|inst| function[inst].opcode.is_call() && function.intrinsic(inst).is_none());
+        if is_longer_than_thunk(function) {
             make_thunk(&mut editor, keeper);
             module.cx.global_mut(duplicate).attachments.clear();
+        }
+        // One of the two may have been running while the other was called.
+        if has_calls {
+            let attrs = module.function(keeper).expect("it has a body").header().attrs.function;
+            let attrs = module.cx.without_attr(attrs, AttrKind::NoRecurse);
+            module.cx.global_mut(keeper).as_function_mut().expect("a function").attrs.function = attrs;
         }
     }
     module.replace_constants(&replacements);
@@ -174,8 +232,11 @@ fn make_thunk(editor: &mut Editor<'_>, target: GlobalId) {
         convention: header.convention,
         ..CallInfo::new(function.global().value_type)
     };
-    info.attrs.function = sloyd_ir::AttrSet::EMPTY;
-    if !header.attrs.params().iter().any(|&set| cx.has_attr(set, AttrKind::ByVal)) {
+    info.attrs.function = cx.attr_set(function.has_attr(AttrKind::StrictFP).then_some(Attr::Flag(AttrKind::StrictFP)));
+    // A chain of `musttail` calls must not gain a frame in each round.
+    if function.all_insts().filter_map(|inst| function.call(inst)).any(|call| call.info.tail == TailKind::MustTail) {
+        info.tail = TailKind::MustTail;
+    } else if !header.attrs.params().iter().any(|&set| cx.has_attr(set, AttrKind::ByVal)) {
         info.tail = TailKind::Tail;
     }
     let first = editor.insts(entry).next().expect("a block has a terminator");
@@ -183,7 +244,7 @@ fn make_thunk(editor: &mut Editor<'_>, target: GlobalId) {
     remove_unreachable(editor);
     let end = editor.terminator(entry).expect("it was just made");
     editor.records(end).collect::<Vec<_>>().into_iter().for_each(|record| editor.erase_record(record));
-    editor.build_at(sloyd_ir::Position::Before(end), Md::NULL);
+    editor.build_at(Position::Before(end), Md::NULL);
     let call = editor.call_with(info, cx.address_of(target), &args);
     let results: Vec<Value> = (editor[call].ty != Type::VOID).then(|| call.into()).into_iter().collect();
     editor.emit(Opcode::Ret, Type::VOID, &results, Flags::empty(), Detail::None);
