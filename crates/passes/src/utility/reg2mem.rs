@@ -4,8 +4,14 @@ use sloyd_ir::{Editor, Flags, Function, Inst, Md, Opcode, Position};
 use sloyd_transform::{build_alloca, demote, remove_unreachable};
 
 pub fn run(editor: &mut Editor<'_>) {
-    // Neither has a place after it for a store.
-    if editor.all_insts().any(|inst| matches!(editor[inst].opcode, Opcode::CatchSwitch | Opcode::CallBr)) {
+    let lacks_room = |inst: Inst| match editor[inst].opcode {
+        // For a store after it.
+        Opcode::CatchSwitch | Opcode::CallBr => true,
+        // For the loads of its arguments.
+        Opcode::CleanupPad => editor.operands(inst).len() > 1,
+        _ => false,
+    };
+    if editor.all_insts().any(lacks_room) {
         return;
     }
     remove_unreachable(editor);
