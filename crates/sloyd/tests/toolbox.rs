@@ -160,6 +160,34 @@ fn extracted_parts_link_to_the_whole() {
 }
 
 #[test]
+fn extracted_parts_agree_on_comdats_and_numbered_globals() {
+    let folder = Folder::new();
+    folder.write(
+        "a.ll",
+        "$c = comdat any
+        @0 = private constant i32 1
+        @1 = private constant i32 40
+        @labels = global [1 x ptr] [ptr blockaddress(@main, %last)]
+        define linkonce_odr i32 @c() comdat {\n ret i32 2\n}
+        define linkonce_odr i32 @d() comdat($c) {\n %x = load i32, ptr @1\n ret i32 %x\n}
+        define i32 @main() {
+          %x = call i32 @c()
+          %y = call i32 @d()
+          %sum = add i32 %x, %y
+          br label %last
+        last:
+          ret i32 %sum
+        }",
+    );
+    let parts = "sloyd extract -func=d a.ll -o one.bc && sloyd extract -func=d -delete a.ll -o rest.bc";
+    assert_eq!(folder.quietly(&format!("{parts} && clang-22 -w one.bc rest.bc && ./a.out; echo $?")), "42\n");
+    assert_eq!(
+        folder.shell("sloyd extract -S -glob=labels a.ll").err,
+        "sloyd: error: a.ll: this part cannot stand alone: it has the address of a block of '@main'\n"
+    );
+}
+
+#[test]
 fn programs_run_the_same_after_each_lowering() {
     for source in files("programs", &["c", "cpp"]) {
         let optimized = product("clang-22", &["-w", "-O2", "-g", "-c", "-emit-llvm", source.to_str().unwrap()], "");

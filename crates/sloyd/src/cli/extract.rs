@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use regex_lite::Regex;
 use rustc_hash::FxHashSet;
-use sloyd_ir::{Global, GlobalId, GlobalKind, Module};
+use sloyd_ir::{Const, ConstKind, Global, GlobalId, GlobalKind, Module};
 
 use super::diagnostic::Error;
 use super::input::{self, Input};
@@ -101,6 +101,23 @@ impl Arguments {
     }
 }
 
+/// A function that has lost its body, though the address of one of its blocks is still used.
+fn owner_of_lost_block(module: &Module) -> Option<GlobalId> {
+    let (cx, mut seen) = (&module.cx, FxHashSet::default());
+    let mut pending: Vec<Const> = cx.globals().iter().flat_map(|&id| cx.global(id).operands()).collect();
+    for function in module.functions() {
+        let operands = function.all_insts().flat_map(|inst| function.operands(inst));
+        pending.extend(operands.filter_map(|operand| operand.as_const()));
+    }
+    while let Some(constant) = pending.pop() {
+        match cx.const_kind(constant) {
+            ConstKind::BlockAddress(owner, _) if module.body(owner).is_none() => return Some(owner),
+            _ => pending.extend(cx.const_operands(constant).iter().filter(|&&part| seen.insert(part))),
+        }
+    }
+    None
+}
+
 pub fn run(arguments: &Arguments) -> Result<ExitCode, Error> {
     let format = if arguments.text { Format::Text } else { Format::Bitcode };
     if !arguments.force {
@@ -130,6 +147,10 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode, Error> {
         module.inline_asm = Default::default();
     }
     sloyd_transform::extract_definitions(&mut module, |id| stays.contains(&id));
+    if let Some(owner) = owner_of_lost_block(&module) {
+        let name = String::from_utf8_lossy(module.cx.global_name(owner));
+        return Err(refusal(format!("this part cannot stand alone: it has the address of a block of '@{name}'")));
+    }
     if let Err(error) = sloyd_ir::verify(&module) {
         return Err(refusal(format!("this part cannot stand alone: {}", input::describe(&module, &error))));
     }
