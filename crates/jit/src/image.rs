@@ -11,7 +11,7 @@ use crate::layout::{File, Layout, Place, is_ifunc};
 use crate::memory::{Pages, Protection, Writable};
 use crate::relocate::{self, ENTRY_SIZE, OWN_BLOCK, Operand, Relocation, SLOT};
 use crate::thread_locals::{self, Block, ThreadLocal};
-use crate::{Definition, LinkError, host, text};
+use crate::{Definition, LinkError, host, text, thread_destructors};
 
 #[allow(unsafe_code)]
 unsafe extern "C" {
@@ -143,7 +143,10 @@ impl Drop for Image {
         // SAFETY: only code that someone has vouched for can have registered a handler, and the entries were registered.
         unsafe {
             if let Some(handle) = self.handle {
+                thread_destructors::finish(handle);
                 __cxa_finalize(handle);
+                // Those may have made thread-local variables anew.
+                thread_destructors::finish(handle);
             }
             if let Some(entries) = self.eh_frame {
                 __deregister_frame(entries);
@@ -190,14 +193,16 @@ impl<'a> Loader<'a> {
     fn bind_symbols(&mut self, find: Find<'_>) -> Result<(), LinkError> {
         for symbol in self.file.symbols() {
             let name = symbol.name_bytes()?;
-            let known = if symbol.is_local() { None } else { find(name) };
+            // Any object may have its own `DW.ref.NAME`. To share one would tie unrelated objects together.
+            let is_local = symbol.is_local() || symbol.is_definition() && name.starts_with(b"DW.ref.");
+            let known = if is_local { None } else { find(name) };
             let definition = match known {
                 Some(known) if symbol.is_undefined() || symbol.is_weak() || symbol.is_common() => Some(known),
                 Some(_) => return Err(LinkError::Duplicate(text(name))),
                 None if symbol.is_undefined() => Some(self.outside_definition(symbol, name)?),
                 None => {
                     let own = self.own_definition(symbol);
-                    self.exports.extend(own.clone().filter(|_| !symbol.is_local()).map(|own| (name.into(), own)));
+                    self.exports.extend(own.clone().filter(|_| !is_local).map(|own| (name.into(), own)));
                     own
                 }
             };
@@ -239,6 +244,8 @@ impl<'a> Loader<'a> {
             Some(handle)
         } else if name == b"__tls_get_addr" {
             Some(thread_locals::address_in_this_thread as *const () as usize)
+        } else if name == b"__cxa_thread_atexit" || name == b"__cxa_thread_atexit_impl" {
+            Some(thread_destructors::register as *const () as usize)
         } else if name == b"_GLOBAL_OFFSET_TABLE_" {
             // An assembler names it wherever there is a slot, but no relocation uses it.
             Some(handle)

@@ -9,6 +9,7 @@ mod image;
 mod layout;
 mod memory;
 mod relocate;
+mod thread_destructors;
 mod thread_locals;
 
 use std::collections::{BTreeMap, VecDeque};

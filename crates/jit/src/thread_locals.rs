@@ -4,8 +4,10 @@
 //! argument points to a [`ThreadLocal`].
 
 use std::cell::{Cell, RefCell};
+use std::ffi::c_void;
+use std::mem::ManuallyDrop;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, OnceLock, Weak};
 
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
@@ -29,27 +31,50 @@ pub struct Block {
     copies: Mutex<FxHashMap<u64, Vec<u8>>>,
 }
 
-/// The blocks of which a thread has a copy, to free when it ends.
-struct Visited(RefCell<Vec<Weak<Block>>>);
-
 thread_local! {
     static THREAD: u64 = new_id();
     /// The block that was last asked for, and where this thread's copy is.
     static LATEST: Cell<(u64, usize)> = const { Cell::new((0, 0)) };
-    static VISITED: Visited = const { Visited(RefCell::new(Vec::new())) };
+    /// The blocks of which this thread has a copy. Rust's own destructors would run too early to free them.
+    static VISITED: ManuallyDrop<RefCell<Vec<Weak<Block>>>> = const { ManuallyDrop::new(RefCell::new(Vec::new())) };
 }
 
-fn new_id() -> u64 {
+pub fn new_id() -> u64 {
     static NEXT: AtomicU64 = AtomicU64::new(1);
     NEXT.fetch_add(1, Ordering::Relaxed)
 }
 
-impl Drop for Visited {
-    fn drop(&mut self) {
-        LATEST.set((0, 0));
-        for block in self.0.get_mut().iter().filter_map(Weak::upgrade) {
-            block.copies.lock().remove(&THREAD.with(|&id| id));
-        }
+pub fn this_thread() -> u64 {
+    THREAD.with(|&id| id)
+}
+
+/// Has [`thread_ends`] called in the next round of the destructors of POSIX keys. Those run after the destructors of
+/// thread-local variables, and never in `exit`, whose handlers may still read the variables.
+#[allow(unsafe_code)]
+fn await_round(round: usize) {
+    static KEY: OnceLock<Option<libc::pthread_key_t>> = OnceLock::new();
+    let key = KEY.get_or_init(|| {
+        let mut key = 0;
+        // SAFETY: the destructor takes any value.
+        (unsafe { libc::pthread_key_create(&mut key, Some(thread_ends)) } == 0).then_some(key)
+    });
+    // With no key to be had, the copies stay until their blocks go.
+    if let Some(key) = *key {
+        // SAFETY: the key is never deleted.
+        unsafe { libc::pthread_setspecific(key, std::ptr::without_provenance(round)) };
+    }
+}
+
+/// Frees the thread's copies, once the destructors of the program's own keys have had their turn.
+extern "C" fn thread_ends(round: *mut c_void) {
+    // There are four, and a thread that first uses a variable in such a destructor may have missed one.
+    const LAST_ROUND: usize = 3;
+    if round.addr() < LAST_ROUND {
+        return await_round(round.addr() + 1);
+    }
+    LATEST.set((0, 0));
+    for block in VISITED.with(|blocks| blocks.take()).iter().filter_map(Weak::upgrade) {
+        block.copies.lock().remove(&this_thread());
     }
 }
 
@@ -70,16 +95,18 @@ impl Block {
             return start;
         }
         let mut copies = self.copies.lock();
-        let copy = copies.entry(THREAD.with(|&id| id)).or_insert_with(|| self.new_copy());
+        let copy = copies.entry(this_thread()).or_insert_with(|| self.new_copy());
         let start = copy.as_mut_ptr().expose_provenance().next_multiple_of(self.align);
         LATEST.set((self.id, start));
         start
     }
 
     fn new_copy(self: &Arc<Self>) -> Vec<u8> {
-        // A copy that a thread makes while it ends stays until the block goes.
-        _ = VISITED.try_with(|Visited(blocks)| {
+        VISITED.with(|blocks| {
             let mut blocks = blocks.borrow_mut();
+            if blocks.is_empty() {
+                await_round(1);
+            }
             if blocks.len() == blocks.capacity() {
                 blocks.retain(|block| block.strong_count() > 0);
             }

@@ -8,6 +8,11 @@ mod sealed {
     pub trait Spelled {
         /// As a type of IR.
         fn spelling() -> String;
+
+        /// How Rust widens it as an argument, or each of its arguments: `signext`, `zeroext`, or empty for not at all.
+        fn extensions() -> Vec<&'static str> {
+            vec![""]
+        }
     }
 }
 
@@ -20,10 +25,14 @@ pub trait Scalar: Spelled + Copy {}
 pub trait Signature: Spelled {}
 
 macro_rules! scalars {
-    ($($spelling:literal: $($ty:ty),*;)*) => {$($(
+    ($($spelling:literal $extension:literal: $($ty:ty),*;)*) => {$($(
         impl Spelled for $ty {
             fn spelling() -> String {
                 $spelling.into()
+            }
+
+            fn extensions() -> Vec<&'static str> {
+                vec![$extension]
             }
         }
 
@@ -31,7 +40,17 @@ macro_rules! scalars {
     )*)*};
 }
 
-scalars! { "void": (); "i8": i8, u8; "i16": i16, u16; "i32": i32, u32; "i64": i64, u64, isize, usize; "float": f32; "double": f64; }
+scalars! {
+    "void" "": ();
+    "i8" "signext": i8;
+    "i8" "zeroext": u8;
+    "i16" "signext": i16;
+    "i16" "zeroext": u16;
+    "i32" "": i32, u32;
+    "i64" "": i64, u64, isize, usize;
+    "float" "": f32;
+    "double" "": f64;
+}
 
 impl<T> Spelled for *const T {
     fn spelling() -> String {
@@ -84,6 +103,10 @@ macro_rules! signatures {
         impl<$($ty: Scalar,)* R: Scalar> Spelled for fn($($ty),*) -> R {
             fn spelling() -> String {
                 format!("{} ({})", R::spelling(), <[String]>::join(&[$($ty::spelling()),*], ", "))
+            }
+
+            fn extensions() -> Vec<&'static str> {
+                <[Vec<&str>]>::concat(&[$($ty::extensions()),*])
             }
         }
 

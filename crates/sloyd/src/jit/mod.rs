@@ -43,8 +43,15 @@ pub struct Jit {
     types: Mutex<FxHashMap<ObjectId, FunctionTypes>>,
 }
 
-/// The type of each function that a module exports, as IR spells it.
-type FunctionTypes = FxHashMap<Box<[u8]>, String>;
+/// Of each function that a module exports.
+type FunctionTypes = FxHashMap<Box<[u8]>, FunctionType>;
+
+struct FunctionType {
+    /// As in IR, with whatever else makes its calls differ from plain ones of C.
+    spelling: String,
+    /// The parameters that it expects to be widened, and how.
+    extensions: Vec<(usize, &'static str)>,
+}
 
 /// Names a module that a [`Jit`] holds.
 ///
@@ -128,8 +135,16 @@ impl Jit {
             .and_then(|id| types.get(&id)?.get(name.as_bytes()))
             .ok_or(Error::WrongKind("a function of a module"))?;
         let expected = F::spelling();
-        if *found != expected {
-            return Err(Error::WrongType { operation: "looking up a function", expected, found: found.clone() });
+        let operation = "looking up a function";
+        if found.spelling != expected {
+            return Err(Error::WrongType { operation, expected, found: found.spelling.clone() });
+        }
+        for &(index, wanted) in &found.extensions {
+            let given = F::extensions()[index];
+            if !given.is_empty() && given != wanted {
+                let with = |extension: &str| format!("{expected} with {extension} on parameter {}", index + 1);
+                return Err(Error::WrongType { operation, expected: with(given), found: with(wanted) });
+            }
         }
         Ok(JitFunction::new(self, address))
     }
@@ -164,8 +179,19 @@ impl std::fmt::Debug for Jit {
     }
 }
 
-/// The type of what lies at a global's address, with whatever else makes its calls differ from plain ones of C.
-fn type_of(cx: &ir::Context, id: ir::GlobalId) -> String {
+/// The type of what lies at a global's address.
+fn type_of(cx: &ir::Context, id: ir::GlobalId) -> FunctionType {
+    let aliasee = sloyd_transform::base_object(cx, id);
+    let header = cx.global(aliasee).as_function();
+    let mut extensions = Vec::new();
+    for (index, &set) in header.iter().flat_map(|header| header.attrs.params()).enumerate() {
+        extensions.extend(cx.has_attr(set, ir::AttrKind::SExt).then_some((index, "signext")));
+        extensions.extend(cx.has_attr(set, ir::AttrKind::ZExt).then_some((index, "zeroext")));
+    }
+    FunctionType { spelling: spelling_of(cx, if header.is_some() { aliasee } else { id }), extensions }
+}
+
+fn spelling_of(cx: &ir::Context, id: ir::GlobalId) -> String {
     use ir::AttrKind::{ByVal, InAlloca, Nest, Preallocated, SwiftAsync, SwiftError, SwiftSelf};
     let global = cx.global(id);
     let spelling = sloyd_text::type_to_string(cx, global.value_type);

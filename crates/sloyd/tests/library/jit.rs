@@ -56,13 +56,20 @@ fn a_function_is_found_only_under_its_own_type() {
         define i32 @f(i64 %x) {\n ret i32 0\n}
         define fastcc void @fast() {\n ret void\n}
         define void @copies(ptr byval(i64) %x) {\n ret void\n}
+        @also_fast = alias void (), ptr @fast
+        @also_f = alias i32 (i64), ptr @f
+        define void @narrow(ptr %p, i8 zeroext %x, i16 signext %y, i8 %z) {\n ret void\n}
         define internal void @hidden() {\n ret void\n}";
     jit.add(module(text)).unwrap();
     assert!(jit.function::<fn(u64) -> u32>("f").is_ok());
     let error = jit.function::<fn(i32) -> i32>("f").unwrap_err().to_string();
     assert_eq!(error, "looking up a function: expected a value of type 'i32 (i32)', not 'i32 (i64)'");
     assert!(jit.function::<fn(*const u8)>("copies").is_err());
-    assert!(["v", "fast", "hidden"].iter().all(|name| jit.function::<fn()>(name).is_err()));
+    assert!(jit.function::<fn(u64) -> u32>("also_f").is_ok());
+    assert!(jit.function::<fn(*const u8, u8, i16, i8)>("narrow").is_ok());
+    assert!(jit.function::<fn(*const u8, i8, i16, i8)>("narrow").is_err());
+    assert!(jit.function::<fn(*const u8, u8, u16, u8)>("narrow").is_err());
+    assert!(["v", "fast", "also_fast", "hidden"].iter().all(|name| jit.function::<fn()>(name).is_err()));
 }
 
 #[test]
@@ -147,6 +154,59 @@ fn each_thread_has_its_own_variables() {
             threads.spawn(|| assert_eq!([call(&jit, "f"), call(&jit, "f"), call(&jit, "once")], [11, 112, 4]));
         }
     });
+}
+
+#[test]
+fn variables_last_until_the_handlers_of_a_thread_or_a_process_have_run() {
+    let source = "#include <pthread.h>\n#include <stdio.h>\n#include <stdlib.h>
+        _Thread_local int n; pthread_key_t key;
+        void show(void) { printf(\"%d \", n); }
+        void ends(void *value) { show(); }
+        void *work(void *unused) { n = 5; pthread_setspecific(key, &key); return 0; }
+        int main(void) {
+            pthread_t thread;
+            n = 7; atexit(show); pthread_key_create(&key, ends);
+            pthread_create(&thread, 0, work, 0); pthread_join(thread, 0);
+        }";
+    assert_eq!(run(SLOYD, &["run"], compiled("c", source).to_bitcode().unwrap()).out, "5 7 ");
+}
+
+#[test]
+fn no_destructor_of_a_thread_local_outlasts_its_module() {
+    static ENDED: Mutex<Vec<i32>> = Mutex::new(Vec::new());
+    extern "C" fn note(number: i32) {
+        ENDED.lock().unwrap().push(number);
+    }
+    let source = r#"extern "C" void note(int);
+        int count;
+        struct Own { int number = ++count; ~Own() { note(number); } };
+        extern "C" int f() { thread_local Own own; return own.number; }"#;
+    let jit = Jit::new();
+    jit.define("note", note as *const ()).unwrap();
+    let module = jit.add(compiled("c++", source)).unwrap();
+    let (jit, barrier) = (std::sync::RwLock::new(jit), std::sync::Barrier::new(2));
+    let touch = || call(&jit.read().unwrap(), "f");
+    std::thread::scope(|threads| {
+        assert_eq!(threads.spawn(touch).join().unwrap(), 1);
+        let survivor = threads.spawn(|| (touch(), barrier.wait(), barrier.wait()).0);
+        barrier.wait();
+        let own = touch();
+        let removal = jit.write().unwrap().remove(module);
+        barrier.wait();
+        assert_eq!((survivor.join().unwrap(), own, removal.is_ok()), (2, 3, true));
+    });
+    assert_eq!(*ENDED.lock().unwrap(), [1, 3]);
+}
+
+#[test]
+fn modules_that_share_only_a_personality_go_in_any_order() {
+    let mut jit = Jit::new();
+    let source =
+        |name: &str| format!("extern \"C\" int {name}() {{ try {{ throw 4; }} catch (int x) {{ return x; }} }}");
+    let first = jit.add(compiled("c++", &source("a"))).unwrap();
+    jit.add(compiled("c++", &source("b"))).unwrap();
+    jit.remove(first).unwrap();
+    assert_eq!(call(&jit, "b"), 4);
 }
 
 #[test]
