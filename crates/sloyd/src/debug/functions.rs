@@ -1,6 +1,6 @@
 //! Functions, their scopes and their variables.
 
-use sloyd_ir::{self as ir, Md, MdKind, NodeKind, RecordKind};
+use sloyd_ir::{self as ir, Md, MdKind, NodeKind, Position, RecordKind};
 
 use super::{DebugFile, DebugScope, DebugType, DebugUnit, DebugVariable, append_to_list};
 use crate::{Builder, Error, FunctionMut, Result, Value};
@@ -145,7 +145,13 @@ impl Builder<'_, '_> {
     }
 
     fn add_record(&mut self, kind: RecordKind, variable: DebugVariable, value: Value) -> Result<()> {
-        let (cx, position) = (self.context(), self.position()?);
+        let (cx, mut position) = (self.context(), self.position()?);
+        // No record may stand among the phis.
+        while let Position::Before(next) = position
+            && self.editor[next].opcode == ir::Opcode::Phi
+        {
+            position = self.editor.next(next).map_or(Position::End(self.editor.block_of(next)), Position::Before);
+        }
         let node = cx.raw.node(cx.raw_node(variable.0)?).expect("a node");
         let (scope, _) = self.own_scope(crate::Metadata { raw: node.get("scope"), ..variable.0 })?;
         let location = cx.draft(NodeKind::Location).set("line", node.get("line")).set("scope", scope).finish().raw;

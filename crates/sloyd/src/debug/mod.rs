@@ -139,6 +139,9 @@ impl Module {
         // How a flag is merged in a link.
         const WARNING: i64 = 2;
         const MAXIMUM: i64 = 7;
+        if path.as_ref().as_os_str().is_empty() {
+            return Err(Error::WrongKind("a path that is not empty"));
+        }
         let cx = self.context();
         let number = number_of(dwarf::LANGUAGES, &format!("DW_LANG_{language}"));
         let number = number.ok_or_else(|| Error::invalid(format!("DWARF has no language '{language}'")))?;

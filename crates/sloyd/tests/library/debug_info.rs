@@ -107,3 +107,28 @@ fn whatever_the_builder_accepts_verifies() {
     }
     assert!(refusals > 100);
 }
+
+#[test]
+fn a_unit_has_a_file_and_a_record_follows_the_phis() {
+    let mut module = Module::new("example");
+    assert!(module.add_debug_unit("", "C", "test").is_err());
+    let unit = module.add_debug_unit("a.toy", "C", "test").unwrap();
+    let cx = module.context();
+    let (file, int) = (cx.debug_file("a.toy"), cx.debug_basic_type("int", 8, Encoding::Signed));
+    let function = module.add_function("f", cx.function_type(Type::I64, &[Type::I64]).unwrap()).unwrap();
+    let edited = module.edit(function, |f| {
+        let (_, parameters) = f.describe(unit, "f", (file, 1), Some(int), &[("x", int)])?;
+        let (entry, next, x) = (f.add_block("entry")?, f.add_block("next")?, f.arguments()[0]);
+        let mut b = f.builder(entry);
+        b.jump(next)?;
+        b.switch_to(next);
+        let phi = b.phi(Type::I64, &[(x, entry)])?;
+        b.ret(phi)?;
+        f.builder_before(phi)?.describe_value(parameters[0], phi)
+    });
+    edited.unwrap();
+    let text = module.to_string();
+    assert!(text.find(" = phi ").unwrap() < text.find("#dbg_value").unwrap(), "{text}");
+    let checked = run("opt-22", &["-disable-output"], module.to_bitcode().unwrap());
+    assert_eq!((checked.status, &*checked.err), (Some(0), ""));
+}
