@@ -39,6 +39,11 @@ impl Facts<'_> {
                     && global.address_space == 0
                     && global.attachment(MdKind::ABSOLUTE_SYMBOL).is_none()
             }
+            // Such as the pointer of an empty vector in Rust.
+            ConstKind::Expr(expr) if expr.opcode == Opcode::IntToPtr => {
+                self.width(expr.operands[0].into()) <= self.width(constant.into())
+                    && self.is_nonzero_constant(expr.operands[0])
+            }
             ConstKind::Expr(expr) if expr.flags.contains(Flags::INBOUNDS) => self.is_nonzero_constant(expr.operands[0]),
             _ => false,
         }
@@ -219,13 +224,30 @@ impl Facts<'_> {
             }
         }
         let block = self.function.block_of(phi);
+        let starts = || self.function.incoming(phi).filter(|&(value, _)| !self.steps_from(value, phi, 2));
+        // With one way in, nothing fans out.
+        let is_single = starts().nth(1).is_none();
         self.depth < super::MAX_DEPTH
-            && self.function.incoming(phi).all(|(value, from)| {
+            && starts().all(|(value, from)| {
                 let is_tested = |(test, outcome)| self.excludes_zero(value, test, outcome);
-                value == phi
-                    || self.edge_condition(from, block).is_some_and(is_tested)
-                    || self.leaving(from).is_nonzero(value)
+                let there = self.leaving(from);
+                self.edge_condition(from, block).is_some_and(is_tested)
+                    || Self { depth: if is_single { self.depth } else { there.depth }, ..there }.is_nonzero(value)
             })
+    }
+
+    /// Whether a value is the phi, or the phi moved by steps that cannot reach null.
+    fn steps_from(self, value: Value, phi: Inst, depth: u32) -> bool {
+        let (Some(inst), Some(depth)) = (value.as_inst(), depth.checked_sub(1)) else { return value == phi };
+        let (flags, operands) = (self.function[inst].flags, self.function.body.operands(inst));
+        match self.function[inst].opcode {
+            Opcode::GetElementPtr => {
+                (flags.contains(Flags::NUW) || flags.contains(Flags::INBOUNDS) && self.null_is_invalid(value))
+                    && self.steps_from(operands[0], phi, depth)
+            }
+            Opcode::Select => operands[1..].iter().all(|&arm| self.steps_from(arm, phi, depth)),
+            _ => inst == phi,
+        }
     }
 
     fn is_nonzero_call(self, call: Inst) -> bool {

@@ -16,7 +16,7 @@ const MIN_TAIL: u32 = 10;
 const MAX_FREQUENCY: f32 = 0.3;
 /// A block that ends in a computed jump is copied if it has at most so many bytes, and a return likewise.
 const MAX_DISPATCH: usize = 56;
-const MAX_RETURN: usize = 2;
+const MAX_RETURN: usize = 5;
 const MAX_TAIL_BLOCKS: usize = 4;
 /// A branch on the way to a computed jump is copied with it if it leads there this often.
 const LIKELY: f32 = 0.9;

@@ -1,14 +1,17 @@
 //! `lower-atomic`: atomic operations become plain ones, for a target with one thread and no interrupts.
 
-use sloyd_ir::{Access, Detail, Editor, Flags, Inst, Intrinsic, Opcode, Predicate, RmwOp, Value};
+use sloyd_ir::{Access, AttrKind, Detail, Editor, Flags, Inst, Intrinsic, Opcode, Predicate, RmwOp, Value};
 
 pub fn run(editor: &mut Editor<'_>) {
+    let is_strict = editor.function().has_attr(AttrKind::StrictFP);
     for inst in editor.all_insts().collect::<Vec<Inst>>() {
         match editor[inst].detail {
             Detail::Access(_) if editor[inst].opcode == Opcode::Fence => editor.erase(inst),
             Detail::Access(access) if access.is_atomic() => {
                 editor.set_detail(inst, Detail::Access(Access::plain(access.align)));
             }
+            // Plain float arithmetic must not be mixed with the constrained kind.
+            Detail::Rmw(..) if is_strict && editor.cx.takes_fast_math(editor[inst].ty) => {}
             Detail::Rmw(access, operation) => {
                 let operand = editor.operand(inst, 1);
                 let old = update(editor, inst, access, |editor, old| modified(editor, operation, old, operand));

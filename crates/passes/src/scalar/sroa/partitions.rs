@@ -33,7 +33,7 @@ pub enum Exactness {
 }
 
 /// The most bytes of an alloca that is held in frozen words. More of them would only be spilled.
-const MAX_FROZEN_SIZE: u64 = 32;
+const MAX_FROZEN_SIZE: u64 = 64;
 
 pub struct Partition {
     pub bytes: Range<u64>,
