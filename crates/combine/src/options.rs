@@ -99,6 +99,20 @@ impl Step {
     pub fn location(&self) -> Md {
         self.subject.location
     }
+
+    /// Such as `rule add_self`.
+    pub fn cause(&self) -> &str {
+        &self.source
+    }
+
+    pub fn opcode(&self) -> &str {
+        self.subject.text.split(' ').next().unwrap_or_default()
+    }
+
+    /// Whether it rewrote the instruction of this name.
+    pub fn is_about(&self, name: &str) -> bool {
+        self.subject.text.split_once(" %").is_some_and(|(_, own)| own == name)
+    }
 }
 
 impl std::fmt::Display for Step {

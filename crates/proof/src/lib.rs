@@ -15,6 +15,7 @@ mod interpret;
 mod machine;
 mod names;
 pub mod rules;
+mod simulation;
 pub mod solve;
 pub mod term;
 mod verdict;

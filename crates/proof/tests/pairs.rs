@@ -58,3 +58,8 @@ fn attributes() {
 fn callees() {
     judge_all(include_str!("pairs/callees.ll"));
 }
+
+#[test]
+fn loops() {
+    judge_all(include_str!("pairs/loops.ll"));
+}

@@ -41,10 +41,10 @@ fn right_rules_are_proved() {
 
 #[test]
 fn types_beyond_the_solver_are_not_called_proved() {
-    let rules = parse("easy: x ^ x => 0\nhard: (x *[nuw] y) /u y => x");
+    let rules = parse("easy: x ^ x => 0\nhard: x * z == y * z if subset(1, z) => x == y");
     let [easy, hard] = [0, 1].map(|index| prove(&rules[index], &mut solver()).unwrap());
     assert_eq!(easy, "proved at i1-i8 i16 i32 i64; tested at i65 i128");
-    assert!(hard.starts_with("proved at i1-i8") && hard.ends_with("i32 i64 i65 i128"), "{hard}");
+    assert!(hard.starts_with("proved at i1") && hard.ends_with("i32 i64 i65 i128"), "{hard}");
 }
 
 #[test]
@@ -71,4 +71,28 @@ fn a_record_holds_only_for_the_rule_that_was_proved() {
     let found: Vec<_> = rules.iter().map(|rule| record.coverage(fingerprint(rule))).collect();
     assert_eq!(found, [Some("proved at i8"), Some("proved at i8"), None]);
     assert_eq!(Record::parse("sloyd proof record, version 2\n").unwrap_err().0, 1);
+}
+
+#[test]
+fn products_quotients_and_shifts_are_proved_at_64_bits() {
+    let text = "power: x * C if pow2(C) => x << log2(C)
+undone: (x *[nuw] y) /u y => x
+rebuilt: x %u y + (x /u y) * y => x
+distributed: (x + C) << N if in_range(N) => (x << N) + (C << N)";
+    for rule in parse(text) {
+        assert_eq!(
+            prove(&rule, &mut solver()).unwrap(),
+            "proved at i1-i8 i16 i32 i64; tested at i65 i128",
+            "{}",
+            rule.name
+        );
+    }
+}
+
+#[test]
+fn a_rule_that_is_wrong_in_one_wide_case_is_refuted() {
+    let rule = &parse(
+        "rare: x * C if pow2(C) => (x << log2(C)) + (x * x == 1 && log2(C) * 3 == 81 && width(x) >u 27 ? 1 : 0)",
+    );
+    assert!(matches!(prove(&rule[0], &mut solver()), Err(Unproved::Refuted(_))));
 }

@@ -39,8 +39,8 @@ fn function(name: &str, ty: &str, instruction: &str) -> String {
 
 /// A right transformation that simplification alone does not see through.
 fn right_pair(ty: &str) -> String {
-    let target = format!("xor {ty} %y, -1\n  %s = add {ty} %r, %x\n  %t = add {ty} %s, 1");
-    function("src", ty, &format!("sub {ty} %x, %y"))
+    let target = format!("xor {ty} %x, %y\n  %s = and {ty} %x, %y\n  %t = add {ty} %r, %s");
+    function("src", ty, &format!("or {ty} %x, %y"))
         + &function("tgt", ty, &target).replace(&format!("ret {ty} %r"), &format!("ret {ty} %t"))
 }
 
@@ -57,8 +57,8 @@ fn a_pair_is_proved_or_refuted() {
 
 #[test]
 fn a_formula_past_the_limit_is_undecided() {
-    let desk = Desk::with(&[("right.ll", &right_pair("i32"))]);
-    desk.expect("check --max-terms 1 right.ll", 3, &["@src: undecided", "so large a formula"]);
+    let desk = Desk::with(&[("wrong.ll", &wrong_pair())]);
+    desk.expect("check --max-terms 1 wrong.ll", 3, &["@src: undecided", "so large a formula", "operand of a return"]);
 }
 
 #[test]
@@ -158,6 +158,14 @@ fn rules_are_proved_once_and_then_listed() {
     desk.expect("rules show my_rul my.rules", 2, &["the nearest is `my_rule`"]);
     desk.expect("rules show my_rule my.rules", 0, &["my.rules:1:1", RIGHT_RULE, "i64; tested at i65 i128"]);
     assert!(desk.read("proofs.txt").unwrap().starts_with("sloyd proof record, version 1\nmy_rule "));
+}
+
+#[test]
+fn lint_finds_a_pattern_that_is_not_canonical() {
+    let rule = |less: &str| format!("clear_lowest: ctpop(x & ({less})) + zext(x != 0) => ctpop(x)\n");
+    let folder = Desk::with(&[("odd.rules", &rule("x - 1")), ("plain.rules", &rule("x + -1"))]);
+    folder.expect("rules lint odd.rules", 1, &["odd.rules:1:1: `clear_lowest` never fires", "the `sub`"]);
+    folder.expect("rules lint plain.rules", 0, &[]);
 }
 
 #[test]

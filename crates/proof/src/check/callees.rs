@@ -5,7 +5,7 @@
 
 use sloyd_ir::{Function, GlobalId};
 
-use super::{Options, Subject, Verdict, compare};
+use super::{Options, Subject, Verdict, compare, simulate};
 use crate::machine::{OpaqueCallees, counterpart, direct_callees};
 use crate::solve::Solver;
 
@@ -21,6 +21,11 @@ pub fn check_with_callees(
         with_unequal_callees(source, target),
         [source.clone(), target.clone()],
     ];
+    let mut mismatch = None;
+    if options.simulates {
+        let Err(what) = simulate(&steps[1][0], target, options, solver) else { return Verdict::Proved };
+        mismatch = Some(what);
+    }
     let mut verdict = compare(&steps[0], OpaqueCallees::Trusted, options, solver);
     let count = |sides: &[Subject<'_>; 2]| sides[0].callees.len() + sides[1].callees.len();
     for pair in steps.windows(2) {
@@ -28,7 +33,10 @@ pub fn check_with_callees(
             verdict = compare(&pair[1], OpaqueCallees::Trusted, options, solver);
         }
     }
-    verdict
+    match (verdict, mismatch) {
+        (Verdict::Undecided(reason), Some(what)) => Verdict::Undecided(format!("{reason}; induction stops at {what}")),
+        (verdict, _) => verdict,
+    }
 }
 
 /// Opens callees until both sides call each of the others equally often.

@@ -2,6 +2,9 @@
 //!
 //! It does if, for all inputs, everything that the target may do is something that the source may do. A source whose
 //! behaviour is undefined may do anything, and a poison value may become any value.
+//!
+//! A [simulation](crate::simulation) proves most changes, whatever their loops. For the rest, both functions are run
+//! whole on symbolic inputs with their loops unrolled to a bound, which can also refute.
 
 mod callees;
 mod modules;
@@ -15,6 +18,7 @@ pub use crate::machine::Subject;
 use crate::machine::{
     Entry, Forbids, MAX_TERMS, Mismatch, OpaqueCallees, Placement, Storage, World, block, lane_types,
 };
+use crate::simulation;
 use crate::solve::{Answer, Choice, Game, Openings, Solver};
 use crate::term::{Model, Term};
 use crate::verdict::Failure;
@@ -32,11 +36,13 @@ pub struct Options {
     pub undef_inputs: bool,
     /// Whether the transformation cannot have looked into other functions, as a function pass cannot.
     pub is_local: bool,
+    /// Whether a proof by simulation is tried first.
+    pub simulates: bool,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { unroll: 8, max_terms: MAX_TERMS, undef_inputs: true, is_local: false }
+        Self { unroll: 8, max_terms: MAX_TERMS, undef_inputs: true, is_local: false, simulates: true }
     }
 }
 
@@ -73,7 +79,18 @@ pub fn have_same_type(source: Function<'_>, target: Function<'_>) -> bool {
 
 /// Proves or refutes that `target` refines `source`. Both must have passed the verifier. No call is followed.
 pub fn check(source: Function<'_>, target: Function<'_>, options: Options, solver: &mut Solver) -> Verdict {
-    compare(&[source, target].map(Subject::new), OpaqueCallees::Trusted, options, solver)
+    check_with_callees(&Subject::new(source), &Subject::new(target), options, solver)
+}
+
+/// Proves that the target keeps step with the source, or says where it does not. The source's callees are followed.
+pub fn simulate(
+    source: &Subject<'_>,
+    target: &Subject<'_>,
+    options: Options,
+    solver: &mut Solver,
+) -> Result<(), String> {
+    let target = Subject { callees: Vec::new(), ..target.clone() };
+    simulation::prove(source, &target, options.undef_inputs, solver).map_err(|stuck| stuck.0)
 }
 
 /// Follows all the calls that the subjects have callees for.

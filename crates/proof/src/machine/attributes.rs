@@ -23,7 +23,7 @@ enum Promise {
 }
 
 /// Metadata that makes some behaviour undefined, and has no model.
-const UNMODELLED: [MdKind; 6] = [
+pub const UNMODELLED_METADATA: [MdKind; 6] = [
     MdKind::INVARIANT_LOAD,
     MdKind::INVARIANT_GROUP,
     MdKind::CALLEES,
@@ -35,7 +35,7 @@ const UNMODELLED: [MdKind; 6] = [
 impl Machine<'_, '_> {
     pub(super) fn note_unmodelled_metadata(&mut self, inst: Inst) {
         let function = self.function;
-        for (kind, _) in function.attachments(inst).filter(|(kind, _)| UNMODELLED.contains(kind)) {
+        for (kind, _) in function.attachments(inst).filter(|(kind, _)| UNMODELLED_METADATA.contains(kind)) {
             self.ignore_promise(&format!("`!{}`", String::from_utf8_lossy(function.cx.md_kind_name(kind))));
         }
     }

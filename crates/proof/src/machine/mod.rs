@@ -37,15 +37,16 @@ use sloyd_ir::{Flags, Function, GlobalId, Inst, Value, ValueKind};
 use sloyd_semantics::{Bits, Effects};
 
 use crate::term::Term;
+pub use attributes::UNMODELLED_METADATA;
 pub use chooser::{Chooser, is_wholly_undef};
 pub use event::CallRecord;
 pub use lane::{BLOCK_BITS, Lane, Mismatch, block, block_number, is_local};
 pub use memory::{Entry, Extent, Memory, Placement, Reader, Region, Storage, outer_base, outer_end};
-pub use promises::added_promise;
-pub use shape::{lane_types, sort};
+pub use promises::{Contract, added_promise};
+pub use shape::{lane_types, member, parts, size, sort, store_size};
 pub use subject::{Subject, direct_callees};
-pub use tbaa::MemoryType;
-pub use world::{OpaqueCallees, Side, World, counterpart};
+pub use tbaa::{MemoryType, Tag, TagReader};
+pub use world::{OpaqueCallees, Side, World, are_alike, counterpart};
 
 /// Names something that has no model, as in "... is not modelled".
 #[derive(Clone, Debug)]

@@ -21,7 +21,7 @@ const LONGEST_READ: u64 = 256;
 const MOST_NESTING: usize = 64;
 
 /// An access tag. It is made of the names and shapes of types, so tags of two modules can be compared.
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Debug, PartialEq, Eq, Hash)]
 pub struct Tag {
     /// A digest of each type with the offset in it. The root is last.
     path: Vec<(u128, u64)>,
@@ -31,17 +31,17 @@ pub struct Tag {
 
 impl Tag {
     /// Whether all that is compatible with `other` is compatible with this.
-    fn generalizes(&self, other: &Self) -> bool {
+    pub fn generalizes(&self, other: &Self) -> bool {
         other.path.ends_with(&self.path)
     }
 
-    fn is_compatible_with(&self, other: &Self) -> bool {
+    pub fn is_compatible_with(&self, other: &Self) -> bool {
         self.generalizes(other) || other.generalizes(self) || self.path.last() != other.path.last()
     }
 }
 
 /// The tag of a part of an access.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Hash)]
 pub struct TaggedPart {
     pub offset: u64,
     /// `None` if it is the whole access.
@@ -108,7 +108,7 @@ impl MemoryType {
 
 /// Reads the metadata of one module.
 #[derive(Default)]
-pub(super) struct TagReader {
+pub struct TagReader {
     tags: rustc_hash::FxHashMap<Md, Option<Rc<Tag>>>,
     digests: rustc_hash::FxHashMap<Md, u128>,
 }
@@ -128,7 +128,7 @@ fn type_name(cx: &Context, ty: Md) -> Option<&[u8]> {
 
 impl TagReader {
     /// The tags of an instruction, if they have a model.
-    fn parts(&mut self, cx: &Context, whole: Option<Md>, fields: Option<Md>) -> Option<Vec<TaggedPart>> {
+    pub fn parts(&mut self, cx: &Context, whole: Option<Md>, fields: Option<Md>) -> Option<Vec<TaggedPart>> {
         match (whole, fields) {
             (None, None) => Some(Vec::new()),
             (Some(whole), None) => Some(vec![TaggedPart { offset: 0, size: None, tag: self.tag(cx, whole)? }]),
@@ -150,7 +150,7 @@ impl TagReader {
         }
     }
 
-    fn tag(&mut self, cx: &Context, node: Md) -> Option<Rc<Tag>> {
+    pub fn tag(&mut self, cx: &Context, node: Md) -> Option<Rc<Tag>> {
         if !self.tags.contains_key(&node) {
             let tag = self.read_tag(cx, node).map(Rc::new);
             self.tags.insert(node, tag);

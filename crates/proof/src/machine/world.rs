@@ -265,7 +265,7 @@ pub fn counterpart(from: &Context, id: GlobalId, to: &Context) -> Option<GlobalI
 }
 
 /// Whether constants of two modules are surely the same.
-fn are_alike(from: &Context, old: Const, to: &Context, new: Const) -> bool {
+pub fn are_alike(from: &Context, old: Const, to: &Context, new: Const) -> bool {
     use ConstKind::*;
     let mut pending = vec![(old, new)];
     while let Some((old, new)) = pending.pop() {

@@ -35,18 +35,6 @@ const PROCEDURE: u32 = 1;
 const REQUIRED_WIDTH: u32 = 4;
 /// The typings are proved in batches, by their widest type.
 const TIERS: [u32; 5] = [REQUIRED_WIDTH, 8, 16, 32, Type::MAX_INT_WIDTH];
-/// Where eight bits are too many, this many may not be.
-const FALLBACK_WIDTH: u32 = 6;
-
-/// How much a proof at some types matters, and so how hard the solver tries.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Need {
-    /// Without it the rule is unproved.
-    Required,
-    Wanted,
-    /// It will be quick or hopeless.
-    Unlikely,
-}
 
 /// Samples for types that are beyond a proof: more where the solver gave out, since less is known there.
 const TESTS: u64 = 400;
@@ -144,22 +132,23 @@ impl CaseProver<'_> {
             rest.partition_point(|typing| typing::free(case).all(|index| typing[index].width() <= width))
         };
         let mut rest = &typings[..];
-        for width in TIERS {
-            let mut count = up_to(rest, width);
-            let need = match () {
-                () if width <= REQUIRED_WIDTH || !self.fires => Need::Required,
-                () if width >= *hard_width || width > 8 && multiplies(case) => Need::Unlikely,
-                () => Need::Wanted,
-            };
-            let is_proved = self.prove_at(&rest[..count], need)?;
-            if !is_proved {
-                count = up_to(rest, FALLBACK_WIDTH);
-                count *= usize::from(self.prove_at(&rest[..count], Need::Wanted)?);
-                *hard_width = width.min(*hard_width);
+        'tiers: for width in TIERS {
+            let tier = &rest[..up_to(rest, width)];
+            let is_required = width <= REQUIRED_WIDTH || !self.fires;
+            let is_hard = width >= *hard_width || width > 8 && multiplies(case);
+            if (is_required || !is_hard) && self.prove_together(tier, is_required)? {
+                rest = &rest[tier.len()..];
+                continue;
             }
-            rest = &rest[count..];
-            if !is_proved {
-                break;
+            *hard_width = width.min(*hard_width);
+            for typing in tier {
+                if !self.prove_by_cases(typing)? {
+                    if is_required {
+                        return Err(self.undecided(typing, &GaveUp::Limit));
+                    }
+                    break 'tiers;
+                }
+                rest = &rest[1..];
             }
         }
         if !self.fires {
@@ -171,25 +160,38 @@ impl CaseProver<'_> {
     }
 
     /// Proves all of `typings` in one query, since starting one costs more than an easy proof. False if the solver
-    /// gave out where that is allowed.
-    fn prove_at(&mut self, typings: &[Typing], need: Need) -> Result<bool, Unproved> {
+    /// gave out.
+    fn prove_together(&mut self, typings: &[Typing], is_required: bool) -> Result<bool, Unproved> {
         let claims: Vec<_> = typings.iter().map(|typing| Claim::new(self.case, typing)).collect();
         let games: Vec<_> = claims.iter().map(game).collect();
-        let usual = self.solver.options.clone();
-        self.solver.options.effort = match need {
-            Need::Required => usual.effort.saturating_mul(10),
-            Need::Wanted => usual.effort,
-            Need::Unlikely => usual.effort.div_ceil(6),
-        };
-        let outcome = self.solver.play_all(&games, &mut self.openings);
-        self.solver.options = usual;
-        match outcome {
-            (index, Answer::Satisfiable(model)) => return Err(self.refuted(&typings[index], &claims[index], &model)),
-            (_, Answer::Unknown(GaveUp::Limit)) if need != Need::Required => return Ok(false),
-            (index, Answer::Unknown(reason)) => return Err(self.undecided(&typings[index], &reason)),
-            (_, Answer::Unsatisfiable) => {}
+        let usual = self.solver.options.effort;
+        self.solver.options.effort = if is_required { usual.saturating_mul(10) } else { usual };
+        let (index, answer) = self.solver.play_all(&games, &mut self.openings);
+        self.solver.options.effort = usual;
+        self.conclude(typings, &claims, index, answer)
+    }
+
+    fn prove_by_cases(&mut self, typing: &Typing) -> Result<bool, Unproved> {
+        let claim = Claim::new(self.case, typing);
+        let answer = self.solver.play_by_cases(&game(&claim), &self.openings);
+        self.conclude(std::slice::from_ref(typing), &[claim], 0, answer)
+    }
+
+    /// Any answer but a proof is about the claim at `index`.
+    fn conclude(
+        &mut self,
+        typings: &[Typing],
+        claims: &[Claim],
+        index: usize,
+        answer: Answer,
+    ) -> Result<bool, Unproved> {
+        match answer {
+            Answer::Satisfiable(model) => return Err(self.refuted(&typings[index], &claims[index], &model)),
+            Answer::Unknown(GaveUp::Limit) => return Ok(false),
+            Answer::Unknown(reason) => return Err(self.undecided(&typings[index], &reason)),
+            Answer::Unsatisfiable => {}
         }
-        for (typing, claim) in typings.iter().zip(&claims).rev() {
+        for (typing, claim) in typings.iter().zip(claims).rev() {
             self.fires = self.fires || self.can_fire(&claim.applies.and(&claim.ordinary));
             self.coverage.proved.extend(self.varying(typing));
         }

@@ -2,20 +2,28 @@
 //!
 //! A solver is believed when it finds no model. A model that it does find is evaluated before it is believed.
 
+mod integers;
 mod outline;
+mod polynomial;
 mod process;
+mod products;
+mod propagate;
 mod quantified;
 mod search;
 mod smtlib;
+mod split;
+#[cfg(test)]
+mod tests;
 
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
+use rustc_hash::FxHashMap;
 use sloyd_semantics::Bits;
 
-use crate::term::{Model, Program, Term};
+use crate::term::{Model, Program, Term, TermId};
 use process::{Failure, Process};
 pub use quantified::{Choice, Game, Openings};
 pub use search::{guess, guess_among, sample};
@@ -102,6 +110,8 @@ impl Dialect {
 pub struct Solver {
     pub options: SolverOptions,
     process: Option<Process>,
+    /// The answers of [`Self::refutes`].
+    refuted: FxHashMap<TermId, Option<bool>>,
 }
 
 /// Solvers for threads to share, so that each does not start a process for each task.
@@ -124,6 +134,11 @@ impl SolverPool {
     }
 }
 
+/// The most effort for a formula that should be easy, and the samples that come before it.
+const SMALL_EFFORT: u64 = 1_000_000;
+const FIRST_GUESSES: u64 = 24;
+const CHECK_SAT: &str = "(check-sat)\n";
+
 /// Evaluations of a node that cost about as much as the easiest query.
 const QUICK_SEARCH: u64 = 150_000;
 /// Evaluations of a node to spend when there is nothing better: a second or two.
@@ -131,7 +146,7 @@ const LONG_SEARCH: u64 = 100_000_000;
 
 impl Solver {
     pub fn new(options: SolverOptions) -> Self {
-        Self { options, process: None }
+        Self { options, process: None, refuted: FxHashMap::default() }
     }
 
     /// So many inputs to sample, or fewer where the effort is set below that of a quick search.
@@ -164,6 +179,28 @@ impl Solver {
         }
     }
 
+    /// Whether a small formula, which is likely to come again, has no model. It gets little effort.
+    pub fn refutes(&mut self, formula: &Term) -> Option<bool> {
+        let Some(node) = formula.as_node() else { return Some(formula.is_false()) };
+        if let Some(&known) = self.refuted.get(&node.id) {
+            return known;
+        }
+        if guess(formula, FIRST_GUESSES).is_some() {
+            return Some(false);
+        }
+        let case = propagate::Case::new(formula.clone()).propagated();
+        let usual = self.options.effort;
+        self.options.effort = usual.min(SMALL_EFFORT);
+        let answer = match self.satisfy(&polynomial::normalize(&case.formula).formula) {
+            Answer::Satisfiable(_) => Some(false),
+            Answer::Unsatisfiable => Some(true),
+            Answer::Unknown(_) => None,
+        };
+        self.options.effort = usual;
+        self.refuted.insert(node.id, answer);
+        answer
+    }
+
     /// Puts `formula`, for all values of `universal`, to the solver itself.
     /// With such variables, a model holds only variables and has not been checked.
     pub(crate) fn ask(&mut self, formula: &Term, universal: &[Term]) -> Answer {
@@ -177,17 +214,38 @@ impl Solver {
         })
     }
 
-    fn converse(&mut self, formula: &Term, universal: &[Term]) -> Result<Answer, GaveUp> {
-        let is_z3 = Dialect::of(self.options.program.as_ref().ok_or(GaveUp::NoSolver)?) == Dialect::Z3;
-        let script = smtlib::script(formula, universal, is_z3).ok_or(GaveUp::Limit)?;
+    /// Whether the solver finds that the formula has no model over the integers, and so none.
+    fn refutes_over_integers(&mut self, formula: &Term, usual: integers::Reading) -> bool {
+        let command = match self.dialect() {
+            // By default it would first turn the integers back into bits.
+            Ok(Dialect::Z3) => "(check-sat-using (then (using-params simplify :som true) solve-eqs smt))\n",
+            Ok(Dialect::Cvc5) => CHECK_SAT,
+            Ok(Dialect::Plain) | Err(_) => return false,
+        };
+        let reply = self.check_sat("QF_NIA", &(integers::script(formula, usual) + command));
+        if !matches!(reply.as_deref(), Ok("sat" | "unsat" | "unknown")) {
+            self.process = None;
+        }
+        reply.as_deref() == Ok("unsat")
+    }
+
+    fn dialect(&self) -> Result<Dialect, GaveUp> {
+        self.options.program.as_deref().map(Dialect::of).ok_or(GaveUp::NoSolver)
+    }
+
+    fn check_sat(&mut self, logic: &str, commands: &str) -> Result<String, GaveUp> {
         let mut text = String::from("(reset)\n(set-option :produce-models true)\n");
-        if is_z3 {
+        if self.dialect()? == Dialect::Z3 {
             // With its own timeout, it also stops if this process is killed.
             let (effort, timeout) = (self.options.effort.min(u32::MAX.into()), self.options.timeout.as_millis());
             text += &format!("(set-option :rlimit {effort})\n(set-option :timeout {})\n", timeout.min(1 << 31));
         }
-        text += &format!("(set-logic {})\n{}(check-sat)\n", script.logic, script.text);
-        match self.exchange(text)?.as_str() {
+        self.exchange(format!("{text}(set-logic {logic})\n{commands}"))
+    }
+
+    fn converse(&mut self, formula: &Term, universal: &[Term]) -> Result<Answer, GaveUp> {
+        let script = smtlib::script(formula, universal, self.dialect()? == Dialect::Z3).ok_or(GaveUp::Limit)?;
+        match self.check_sat(&script.logic, &(script.text + CHECK_SAT))?.as_str() {
             "unsat" => Ok(Answer::Unsatisfiable),
             "unknown" | "timeout" => Ok(Answer::Unknown(GaveUp::Limit)),
             "sat" => self.read_model(formula, universal, &script.symbols),

@@ -81,6 +81,17 @@ impl Solver {
         answers.find(|(_, answer)| !matches!(answer, Answer::Unsatisfiable)).unwrap_or((0, Answer::Unsatisfiable))
     }
 
+    /// Tries the picks that are known, and splits into cases what is too hard.
+    pub fn play_by_cases(&mut self, game: &Game<'_>, openings: &Openings) -> Answer {
+        let rounds = Rounds::new(game, openings);
+        match self.satisfy_by_cases(&rounds.conjunction()) {
+            Answer::Satisfiable(model) if !matches!(rounds.defeat(self, &model), Ok(None)) => {
+                Answer::Unknown(GaveUp::Limit)
+            }
+            answer => answer,
+        }
+    }
+
     /// Looks for such an input by sampling alone.
     pub fn test(&mut self, game: &Game<'_>, tries: u64, openings: &Openings) -> Option<Model> {
         let mut rounds = Rounds::new(game, openings);

@@ -178,13 +178,17 @@ impl Term {
             let operands: SmallVec<[_; 3]> = node.operands.iter().map(|operand| current(&rebuilt, operand)).collect();
             let replacement = replace(term, &operands);
             let changed = operands.iter().copied().ne(&node.operands);
-            let new = replacement.or_else(|| {
-                changed.then(|| node.op.apply(node.width, &operands).unwrap_or_else(|| node.with_operands(&operands)))
-            });
+            let new = replacement.or_else(|| changed.then(|| term.with_operands(&operands)));
             drop(operands);
             rebuilt.extend(new.map(|new| (node.id, new)));
         }
         roots.iter().map(|root| current(&rebuilt, root).clone()).collect()
+    }
+
+    /// The same operator on other operands, simplified.
+    pub(crate) fn with_operands(&self, operands: &[&Self]) -> Self {
+        let Some(node) = self.as_node() else { return self.clone() };
+        node.op.apply(node.width, operands).unwrap_or_else(|| Self::node(node.op.clone(), node.width, operands))
     }
 
     /// Replaces variables.
@@ -205,12 +209,6 @@ pub(crate) fn any_number(bits: Term, sort: Sort) -> Term {
         return bits;
     }
     bits.extract(64, 16).concat(&bits.extract(64, 15).is_zero().not()).concat(&bits.trunc(63))
-}
-
-impl Node {
-    fn with_operands(&self, operands: &[&Term]) -> Term {
-        Term::node(self.op.clone(), self.width, operands)
-    }
 }
 
 impl Op {

@@ -163,7 +163,7 @@ define void @write_that_its_call_forbids.tgt(ptr %p) {
   ret void
 }
 
-; call_loses_an_attribute: undecided lost
+; call_loses_an_attribute: proved
 define void @call_loses_an_attribute.src() nosync {
   call void @effect() nosync
   ret void

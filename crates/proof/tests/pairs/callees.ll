@@ -223,7 +223,7 @@ define void @unknown_call_inlined.tgt(ptr %p) {
   ret void
 }
 
-; escaping_local_inlined: undecided escapes
+; escaping_local_inlined: proved
 define void @escaping_local_inlined.src() {
   call void @show_local()
   ret void

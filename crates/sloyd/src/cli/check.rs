@@ -45,9 +45,9 @@ pub struct Checking {
     /// How often loops may go round when they need not; a longer run is undecided
     #[arg(long, value_name = "N", default_value_t = Options::default().unroll)]
     unroll: u32,
-    /// How large the formula for one function may grow; lower it to get through a whole program sooner
-    #[arg(long, value_name = "N", default_value_t = Options::default().max_terms)]
-    max_terms: u64,
+    /// How large the formula for one function may grow [default: 1000000, and 40000 after each pass]
+    #[arg(long, value_name = "N")]
+    max_terms: Option<u64>,
     /// Assume that no argument, byte of memory or result of a call is undef
     #[arg(long)]
     no_undef_inputs: bool,
@@ -56,8 +56,9 @@ pub struct Checking {
 }
 
 impl Checking {
-    pub fn options(&self, is_local: bool) -> Options {
-        Options { unroll: self.unroll, max_terms: self.max_terms, undef_inputs: !self.no_undef_inputs, is_local }
+    pub fn options(&self, usual: Options) -> Options {
+        let max_terms = self.max_terms.unwrap_or(usual.max_terms);
+        Options { unroll: self.unroll, max_terms, undef_inputs: !self.no_undef_inputs, ..usual }
     }
 }
 
@@ -68,7 +69,7 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode, Error> {
     arguments.threads.start()?;
     let before = Loaded::new(&arguments.before)?;
     let after = arguments.after.as_deref().map(Loaded::new).transpose()?;
-    let options = arguments.checking.options(false);
+    let options = arguments.checking.options(Options::default());
     let solvers = SolverPool::new(arguments.checking.solver.for_functions());
     let (sources, verdicts) = match (&after, &arguments.function) {
         (None, _) => {

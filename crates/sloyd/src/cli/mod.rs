@@ -31,6 +31,7 @@ mod spelling;
 mod status;
 mod text_file;
 mod threads;
+mod unreachable_rules;
 mod watching;
 
 use std::ffi::OsString;

@@ -10,6 +10,9 @@ use sloyd_proof::solve::SolverPool;
 use super::check::{Checking, Tally, describe, name_of};
 use super::diagnostic::{Error, tell};
 
+/// A program has thousands of changes, so each gets less than a pair that is checked alone.
+const MAX_TERMS: u64 = 40_000;
+
 /// Checks what passes do, as they do it.
 pub struct PassChecker {
     options: Options,
@@ -28,8 +31,8 @@ struct SavedModule {
 impl PassChecker {
     pub fn new(checking: &Checking) -> Self {
         Self {
-            options: checking.options(false),
-            solvers: SolverPool::new(checking.solver.for_functions()),
+            options: checking.options(Options { max_terms: MAX_TERMS, ..Options::default() }),
+            solvers: SolverPool::new(checking.solver.for_passes()),
             tally: Tally::default(),
             saved: Mutex::default(),
         }

@@ -13,7 +13,7 @@ use super::diagnostic::{Error, tell};
 use super::proof_cache::{Cache, known_proofs, proofs_in, read_record};
 use super::status::{REFUTED, UNDECIDED};
 use super::threads::Threads;
-use super::{output, print, solver, text_file};
+use super::{output, print, solver, text_file, unreachable_rules};
 
 /// Prove, lint, list and show rewrite rules
 #[derive(clap::Args)]
@@ -25,7 +25,7 @@ pub struct Arguments {
 #[derive(clap::Subcommand)]
 enum Command {
     Prove(Prove),
-    /// Find rules that shadow or undo others; exit status 1 if there are any
+    /// Find rules that shadow or undo others, or never fire; exit status 1 if there are any
     Lint {
         /// Rule files, which are tried before the built-in rules and are compared with them too
         files: Vec<PathBuf>,
@@ -88,8 +88,10 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode, Error> {
 
 fn lint(files: &[PathBuf]) -> Result<ExitCode, Error> {
     let own = if files.is_empty() { Vec::new() } else { load(files)? };
+    let unreachable: String = own.par_iter().filter_map(unreachable_rules::complaint).collect();
     let rules = [own, load(&[])?].concat();
-    let report: String = sloyd_rules::overlaps(&rules).iter().map(|overlap| format!("{overlap}\n")).collect();
+    let report =
+        sloyd_rules::overlaps(&rules).iter().map(|overlap| format!("{overlap}\n")).collect::<String>() + &unreachable;
     print(&report).map(|()| if report.is_empty() { ExitCode::SUCCESS } else { REFUTED.into() })
 }
 

@@ -15,7 +15,7 @@ pub struct Arguments {
     /// Use no solver: try all inputs where they are few, and otherwise only search for a counterexample
     #[arg(long, conflicts_with = "solver")]
     no_solver: bool,
-    /// The work allowed for one query, in Z3's resource units [default: 20000000 for functions, 2000000 for rules]
+    /// The work allowed for one query, in Z3's resource units [default: 20000000, 1000000 after each pass, 2000000 for rules]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     effort: Option<u32>,
     /// The time allowed for one query [default: 10 for functions, 120 for rules]
@@ -26,6 +26,10 @@ pub struct Arguments {
 impl Arguments {
     pub fn for_functions(&self) -> SolverOptions {
         self.applied_to(SolverOptions::find(self.solver.clone()))
+    }
+
+    pub fn for_passes(&self) -> SolverOptions {
+        self.applied_to(SolverOptions { effort: 1_000_000, ..SolverOptions::find(self.solver.clone()) })
     }
 
     pub fn for_rules(&self) -> SolverOptions {

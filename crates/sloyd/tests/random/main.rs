@@ -8,6 +8,7 @@ mod branches;
 mod constraints;
 mod loops;
 mod mutants;
+mod simulation;
 mod slots;
 mod stacks;
 
