@@ -159,7 +159,8 @@ impl Run<'_> {
         self.outcome.append(bottom_up::run(self.module, &graph, &new_worker));
         self.module.apply_requests();
         if self.outcome.failure.is_none() {
-            let mut worker = new_worker();
+            let is_on_call_graph = |step: &&Step| matches!(step.info.action, Action::CallGraph(_));
+            let mut worker = Worker::new(steps.iter().filter(is_on_call_graph), self.settings, self.options);
             worker.finish(self.module, &graph);
             self.outcome.append(worker.totals);
         }

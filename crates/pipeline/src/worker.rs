@@ -66,11 +66,12 @@ struct Task<'e> {
 }
 
 impl<'a> Worker<'a> {
-    pub fn new(steps: &[Step], settings: &'a Settings, options: RunOptions<'a>) -> Self {
+    pub fn new<'s>(steps: impl IntoIterator<Item = &'s Step>, settings: &'a Settings, options: RunOptions<'a>) -> Self {
         const CHECKED: &str = "parsing checked the options";
         let mut firsts = rustc_hash::FxHashMap::default();
-        let mut instances = Vec::with_capacity(steps.len());
-        for (index, step) in steps.iter().enumerate() {
+        let steps = steps.into_iter();
+        let mut instances = Vec::with_capacity(steps.size_hint().0);
+        for (index, step) in steps.enumerate() {
             let pass = match step.info.action {
                 Action::Function(make) => Pass::Function(make(&step.options, settings).expect(CHECKED)),
                 Action::CallGraph(make) => Pass::CallGraph(make(&step.options, settings).expect(CHECKED)),

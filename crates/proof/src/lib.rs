@@ -5,11 +5,12 @@
 //!   the functions of two modules.
 //! - [`rules::prove`] does the same for a rewrite rule, at many types.
 //!
-//! [`generate`] writes functions to test with.
+//! [`find`] looks for new rules in real code, and [`generate`] writes functions to test with.
 //!
 //! The first three build [`term`]s, which [`solve`] decides by evaluation or with an SMT solver in another process.
 
 pub mod check;
+pub mod find;
 pub mod generate;
 mod interpret;
 mod machine;

@@ -169,6 +169,18 @@ fn lint_finds_a_pattern_that_is_not_canonical() {
 }
 
 #[test]
+fn find_generalizes_what_the_optimizer_leaves() {
+    let body = "%bit = shl i64 1, %x\n  %kept = and i64 %bit, 21037060\n  %r = icmp eq i64 %kept, 0";
+    let desk = Desk::with(&[("in.ll", &format!("define i1 @f(i64 %x) {{\n  {body}\n  ret i1 %r\n}}\n"))]);
+    desk.expect(
+        "rules find in.ll",
+        0,
+        &["# Fires once", "one(one(1 << x) & A) == 0 => trunc((A ^ -1) >>u x)", "1 rules"],
+    );
+    desk.expect("rules find --no-solver in.ll", 2, &["install z3"]);
+}
+
+#[test]
 fn mistakes_in_rules_point_at_their_place() {
     let desk = Desk::with(&[("wrong.rules", WRONG_RULE), ("typo.rules", "a: x + => x"), ("old.txt", "version 0")]);
     desk.expect("rules prove wrong.rules", 1, &["wrong.rules:2:1: error: `my_mistake` is wrong", "x = i"]);

@@ -39,13 +39,15 @@ impl IntrinsicInfo {
         while low < high {
             let middle = low + (high - low) / 2;
             let start = NAMES.as_bytes()[..middle].iter().rposition(|&byte| byte == b'\n').map_or(0, |end| end + 1);
-            let line = NAMES[start..].lines().next()?;
-            let mut words = line.split(' ');
-            let name = words.next()?;
+            let length = NAMES.as_bytes()[start..].iter().position(|&byte| byte == b' ')?;
+            let name = &NAMES[start..start + length];
             match name.as_bytes().cmp(stem) {
-                std::cmp::Ordering::Less => low = start + line.len() + 1,
+                std::cmp::Ordering::Less => {
+                    low = NAMES.as_bytes()[middle..].iter().position(|&byte| byte == b'\n')? + middle + 1;
+                }
                 std::cmp::Ordering::Greater => high = start,
                 std::cmp::Ordering::Equal => {
+                    let mut words = NAMES[start + length + 1..].lines().next()?.split(' ');
                     let mut line_in = |file: &'static str| file[words.next()?.parse().ok()?..].lines().next();
                     return Some(Self {
                         stem: name,

@@ -10,6 +10,7 @@ mod convert;
 mod diagnostic;
 mod draft;
 mod extract;
+mod find_rules;
 mod frames;
 mod input;
 mod link;

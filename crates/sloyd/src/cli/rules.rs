@@ -1,4 +1,4 @@
-//! `sloyd rules`: prove, lint, list and show rewrite rules.
+//! `sloyd rules`: prove, lint, list, show and find rewrite rules.
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -13,9 +13,9 @@ use super::diagnostic::{Error, tell};
 use super::proof_cache::{Cache, known_proofs, proofs_in, read_record};
 use super::status::{REFUTED, UNDECIDED};
 use super::threads::Threads;
-use super::{output, print, solver, text_file, unreachable_rules};
+use super::{find_rules, output, print, solver, text_file, unreachable_rules};
 
-/// Prove, lint, list and show rewrite rules
+/// Prove, lint, list, show and find rewrite rules
 #[derive(clap::Args)]
 pub struct Arguments {
     #[command(subcommand)]
@@ -25,6 +25,7 @@ pub struct Arguments {
 #[derive(clap::Subcommand)]
 enum Command {
     Prove(Prove),
+    Find(find_rules::Arguments),
     /// Find rules that shadow or undo others, or never fire; exit status 1 if there are any
     Lint {
         /// Rule files, which are tried before the built-in rules and are compared with them too
@@ -69,6 +70,7 @@ struct Prove {
 pub fn run(arguments: &Arguments) -> Result<ExitCode, Error> {
     let text = match &arguments.command {
         Command::Prove(prove) => return prove.run(),
+        Command::Find(find) => return find_rules::run(find).map(|()| ExitCode::SUCCESS),
         Command::Lint { files } => return lint(files),
         Command::List { files } => {
             let (rules, record) = (load(files)?, known_proofs());
