@@ -11,6 +11,9 @@ use smallvec::SmallVec;
 
 use super::graph::{FALSE, Graph, Id, Kind, Node, TRUE, Ty, VOID};
 
+/// For each interval, its least number and the arm of each of several diagrams.
+type Rows<const N: usize> = Vec<(u64, [Id; N])>;
+
 #[derive(Default)]
 pub struct Order {
     /// The last first.
@@ -79,7 +82,7 @@ impl Graph {
     }
 
     /// The arms of several diagrams side by side, for the first scrutinee of any.
-    fn align<const N: usize>(&self, diagrams: [Id; N]) -> Option<(Id, Vec<(u64, [Id; N])>)> {
+    fn align<const N: usize>(&self, diagrams: [Id; N]) -> Option<(Id, Rows<N>)> {
         let top = self.scrutinee(diagrams.into_iter().max_by_key(|&diagram| self.rank(diagram))?)?;
         let arms = diagrams.each_ref().map(|diagram| match &self[*diagram] {
             Node { kind: Kind::Case(starts), operands, .. } if operands[0] == top => (&starts[..], &operands[1..]),

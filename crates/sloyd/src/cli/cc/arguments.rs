@@ -161,7 +161,7 @@ mod tests {
         assert_eq!(split(b" a\\ b 'c \"d'e\r\n\"f\\\"\" ''"), ["a b", "c \"de", "f\"", ""]);
         let mut random = fastrand::Rng::with_seed(1);
         for _ in 0..1000 {
-            let mut word = |length| (0..length).map(|_| *random.choice(b"a \n\\\"'\xff").unwrap()).collect();
+            let mut word = |length| (0..length).map(|_| *random.choice(b"a \n\\\"'\xff").unwrap()).collect::<Vec<_>>();
             let words = [3, 0, 5].map(|length| OsStr::from_bytes(&word(length)).to_owned());
             assert_eq!(split(&join(&words)), words);
         }
