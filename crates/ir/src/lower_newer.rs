@@ -38,14 +38,7 @@ pub fn lower_newer_forms(module: &mut Module) {
 
 fn lower_byte_types(module: &mut Module) {
     for mut editor in module.edit_all() {
-        for inst in editor.function().all_insts().collect::<Vec<_>>() {
-            match editor[inst].opcode {
-                Opcode::Load => freeze_loaded_bytes(&mut editor, inst),
-                Opcode::BitCast => spell_out_cast(&mut editor, inst),
-                _ => {}
-            }
-        }
-        editor.translate(&mut Lowering::new(editor.cx));
+        lower_function(&mut editor);
     }
     for id in module.cx.globals().to_vec() {
         let mut lowering = Lowering::new(&module.cx);
@@ -78,6 +71,32 @@ fn lower_byte_types(module: &mut Module) {
     crate::upgrade(module);
 }
 
+fn lower_function(editor: &mut Editor<'_>) {
+    let cx = editor.cx;
+    let holds_bytes = |ty: Type| cx.scalar_type(ty).is_byte();
+    // Listed first, since the translation forgets which integers were bytes.
+    let (mut loads, mut casts) = (Vec::new(), Vec::new());
+    for inst in editor.function().all_insts() {
+        let ty = editor[inst].ty;
+        if editor[inst].opcode == Opcode::Load && has_wide_bytes(cx, ty) {
+            loads.push(inst);
+        } else if editor[inst].opcode == Opcode::BitCast {
+            let from = editor.type_of(editor.operand(inst, 0));
+            if from != ty && (holds_bytes(from) || holds_bytes(ty)) {
+                let regroups_lanes = holds_bytes(ty) && cx.lanes(from).is_some() && cx.lanes(from) != cx.lanes(ty);
+                casts.push((inst, regroups_lanes));
+            }
+        }
+    }
+    editor.translate(&mut Lowering::new(cx));
+    for load in loads {
+        freeze_loaded_bytes(editor, load);
+    }
+    for (cast, regroups_lanes) in casts {
+        spell_out_cast(editor, cast, regroups_lanes);
+    }
+}
+
 /// Whether a value of this type has a byte type inside that spans several bytes of memory.
 fn has_wide_bytes(cx: &Context, ty: Type) -> bool {
     let mut is_found = ty.byte_width().is_some_and(|width| width > 8);
@@ -87,9 +106,6 @@ fn has_wide_bytes(cx: &Context, ty: Type) -> bool {
 
 fn freeze_loaded_bytes(editor: &mut Editor<'_>, load: Inst) {
     let (cx, ty, detail) = (editor.cx, editor[load].ty, editor[load].detail);
-    if !has_wide_bytes(cx, ty) {
-        return;
-    }
     let (pointer, flags) = (editor.operand(load, 0), editor[load].flags);
     let bits = cx.primitive_bits(ty).filter(|&(bits, _)| bits % 8 == 0 && editor.is_simple_access(load));
     // No pass looks through a volatile load, so none sees the poison in it.
@@ -103,17 +119,14 @@ fn freeze_loaded_bytes(editor: &mut Editor<'_>, load: Inst) {
     editor.replace(load, whole);
 }
 
-/// Rewrites a bit cast to or from a byte type into casts that are right for integers too.
-fn spell_out_cast(editor: &mut Editor<'_>, inst: Inst) {
+/// Rewrites what was a bit cast to or from a byte type into casts that are right for integers.
+fn spell_out_cast(editor: &mut Editor<'_>, inst: Inst, must_freeze: bool) {
     let (cx, mut value) = (editor.cx, editor.operand(inst, 0));
     let (from, to) = (editor.type_of(value), editor[inst].ty);
-    if from == to || !cx.scalar_type(from).is_byte() && !cx.scalar_type(to).is_byte() {
-        return;
-    }
-    if cx.scalar_type(to).is_byte() && cx.lanes(from).is_some() && cx.lanes(from) != cx.lanes(to) {
+    if must_freeze {
         value = emit(editor, inst, Opcode::Freeze, from, value, Flags::empty(), Detail::None);
     }
-    for (opcode, ty) in steps_of_cast(cx, from, Lowering::new(cx).ty(to)) {
+    for (opcode, ty) in steps_of_cast(cx, from, to) {
         value = cast(editor, inst, opcode, value, ty);
     }
     editor.replace(inst, value);
@@ -137,8 +150,7 @@ fn steps_of_cast(cx: &Context, from: Type, to: Type) -> Vec<(Opcode, Type)> {
 }
 
 fn cast(editor: &mut Editor<'_>, before: Inst, opcode: Opcode, value: Value, to: Type) -> Value {
-    let mut lowering = Lowering::new(editor.cx);
-    if lowering.ty(editor.type_of(value)) == lowering.ty(to) {
+    if editor.type_of(value) == to {
         return value;
     }
     emit(editor, before, opcode, to, value, Flags::empty(), Detail::None)
