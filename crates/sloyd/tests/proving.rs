@@ -121,10 +121,12 @@ fn names_do_not_reach_the_solver() {
 #[cfg(unix)]
 #[test]
 fn a_broken_solver_gives_undecided_and_does_not_live_on() {
+    let lies = "while read -r line; do case $line in *check-sat*) echo sat ;; \
+                *get-value*) echo \"($(seq -f '(t%g #b0)' 30))\" ;; esac; done";
     let solvers = [
         ("crashes", "exit 1", "ended without an answer"),
         ("babbles", "echo perhaps; cat >/dev/null", "makes no sense"),
-        ("lies", "echo sat; echo \"($(seq -f '(t%g #b0)' 30))\"; cat >/dev/null", "does not satisfy"),
+        ("lies", lies, "does not satisfy"),
         ("hangs", "sleep 600 & echo $! >child; wait", "reached its limit"),
     ];
     let desk = Desk::with(&[("pair.ll", &right_pair("i32"))]);

@@ -1,6 +1,8 @@
 //! Simplifying a conjunction by what its conjuncts say: unit propagation, pure literals, and solving for variables.
 //!
-//!     flag & (B == -A) & (!flag | x*B != -(x*A))    becomes    x*(-A) != -(x*A)
+//! ```text
+//! flag & (B == -A) & (!flag | x*B != -(x*A))    becomes    x*(-A) != -(x*A)
+//! ```
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use sloyd_semantics::{Binary, Bits, Comparison};

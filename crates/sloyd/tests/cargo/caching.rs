@@ -67,7 +67,9 @@ fn an_interrupted_build_is_not_taken_for_finished() {
         project.write("part/src/lib.rs", &source(signal));
         // By then rustc has written the rlib. The signal goes to the build's own group of processes.
         project.script("fatal-as", &format!("kill -{signal} 0"));
-        let line = "mkdir -p tmp; TMPDIR=$PWD/tmp SLOYD_AS=$PWD/fatal-as setsid -w sloyd cargo build -q --release";
+        // A shell's background jobs, as this test may be, start with SIGINT ignored.
+        let line = "mkdir -p tmp; env --default-signal=INT TMPDIR=$PWD/tmp SLOYD_AS=$PWD/fatal-as \
+                    setsid -w sloyd cargo build -q --release";
         assert_ne!(project.shell(line).status, Some(0));
         assert_eq!(project.quietly("sloyd cargo run -q --release"), format!("{signal}\n"));
         assert!(project.is_sloyds("target/release/deps/libpart-*.rlib"));

@@ -269,9 +269,10 @@ fn every_pass_is_right_on_mutants() {
         let text = mutant(&mut Rng::with_seed(seed), &originals)?;
         let compared = Mutex::default();
         let failed = pipelines.iter().find_map(|passes| Some((passes, fault(&text, passes, &compared, &solvers)?)));
-        Some(failed.map(|(passes, fault)| println!("seed {seed}, {passes}: {fault}\nin {text}")).is_some())
+        Some(failed.map(|(passes, fault)| format!("seed {seed}, {passes}: {fault}\nin {text}")))
     };
     let failed: Vec<_> = seeds(1000).into_par_iter().filter_map(try_seed).collect();
     assert!(failed.len() * 2 > seeds(1000).count(), "only {} mutants were valid", failed.len());
-    assert_eq!(failed.iter().filter(|&&failed| failed).count(), 0, "of {} mutants", failed.len());
+    let faults: Vec<String> = failed.into_iter().flatten().collect();
+    assert!(faults.is_empty(), "{}", faults.join("\n"));
 }

@@ -87,6 +87,10 @@ pub fn reduce_strength(editor: &mut Editor<'_>, analyses: &mut Analyses) {
 fn costly_accesses(function: Function<'_>, analyses: &Analyses, of: Loop, latch: Block) -> Vec<(Use, u32)> {
     let (loops, dominators) = (analyses.loops(&function), analyses.dominators(&function));
     let mut accesses = Vec::new();
+    // The indices that are made here have 64 bits.
+    if function.cx.index_type(Type::PTR) != Some(Type::I64) {
+        return accesses;
+    }
     for &block in loops.blocks(of).iter().filter(|&&block| dominators.dominates(block, latch)) {
         for inst in function.insts(block) {
             let operand = match function[inst].opcode {

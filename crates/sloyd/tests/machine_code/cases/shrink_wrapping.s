@@ -13,16 +13,15 @@ early_exit:
  .p2align 4
 two_prologues:
  cmpl $7, %edi
- je .L.1.14
+ je .L.1.17
  cmpl $9, %esi
  je .L.1.11
  retq
 .L.1.11:
  pushq %rax
- jmp .L.1.25
-.L.1.14:
+ callq abort@PLT
+.L.1.17:
  pushq %rax
  movl $1, %edi
  callq slow@PLT
-.L.1.25:
  callq abort@PLT
