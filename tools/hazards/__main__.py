@@ -1,7 +1,6 @@
 """Compare generated programs at -O1, -O2 and -Os with their unoptimized code. Needs clang-22, llvm-22 and g++."""
 import argparse
 import os
-import re
 import sys
 import tempfile
 from collections import Counter
@@ -9,18 +8,12 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 
+from ..seeds import seed_range
 from .program import Form
 from .themes import SCHEDULE, form_of, theme_of
 from .unit import HERE, LEVELS, PEERS, ToolFailed, compare, run, sources
 
 UNIT = 250
-
-
-def seed_range(text: str) -> range:
-    match = re.fullmatch(r"(\d+)(?:\.\.(\d+))?", text)
-    if not match:
-        raise argparse.ArgumentTypeError("expected a seed, or a range such as 0..1000")
-    return range(int(match[1]), int(match[2] or int(match[1]) + 1))
 
 
 def main() -> int:

@@ -2,25 +2,18 @@
 the cross packages that .ci/run installs."""
 import argparse
 import os
-import re
 import sys
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
+from ..seeds import seed_range
 from .batch import HERE, TARGETS, Bench, Outcome, ToolFailed
 from .themes import module, theme_of
 
 BATCH = 400
 # The share of a smaller sample says little.
 SAMPLE = 100
-
-
-def seed_range(text: str) -> range:
-    match = re.fullmatch(r"(\d+)(?:\.\.(\d+))?", text)
-    if not match:
-        raise argparse.ArgumentTypeError("expected a seed, or a range such as 0..1000")
-    return range(int(match[1]), int(match[2] or int(match[1]) + 1))
 
 
 def main() -> int:

@@ -148,6 +148,7 @@ impl Effects for Function<'_> {
         }
         match self.intrinsic(inst) {
             Some(Intrinsic::Stacksave | Intrinsic::LaunderInvariantGroup) => true,
+            Some(Intrinsic::AllowRuntimeCheck | Intrinsic::AllowUbsanCheck) => true,
             Some(Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd) => self.operand(inst, 0).is_const(),
             Some(Intrinsic::Assume) => self.operands(inst).len() == 2 && self.is_all_ones(self.operand(inst, 0)),
             _ => !self.has_side_effects(inst) || crate::math::is_idle_math(self, inst),

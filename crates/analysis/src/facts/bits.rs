@@ -78,10 +78,6 @@ impl Facts<'_> {
         let operands = self.function.body.operands(inst);
         let of = |index: usize| self.known_bits(operands[index]);
         Some(match data.opcode {
-            opcode if opcode.class() == OpClass::IntBinary => self.binary_bits(inst, &of(0), &of(1)),
-            Opcode::ZExt if data.flags.contains(Flags::NNEG) => of(0).with_sign(false).zext(width),
-            Opcode::ZExt | Opcode::Trunc | Opcode::PtrToInt | Opcode::IntToPtr => of(0).zext(width),
-            Opcode::SExt => of(0).sext(width),
             Opcode::BitCast => self.bitcast_bits(operands[0], width)?,
             Opcode::Select => {
                 self.arm_bits(operands[0], true, operands[1]).either(&self.arm_bits(operands[0], false, operands[2]))
@@ -101,9 +97,55 @@ impl Facts<'_> {
                 let (opcode, _, left, right) = self.checked_arithmetic(operands[0])?;
                 self.known_bits(left).binary(opcode, Flags::empty(), &self.known_bits(right))
             }
-            Opcode::Call => self.intrinsic_bits(inst.into(), width)?,
+            Opcode::Call => self.lane_wise_bits(inst, width, of).or_else(|| self.reduction_bits(inst))?,
+            _ => self.lane_wise_bits(inst, width, of)?,
+        })
+    }
+
+    /// For arithmetic that treats each lane on its own. `of` gives the bits of the operand at an index.
+    #[inline]
+    fn lane_wise_bits(self, inst: Inst, width: u32, of: impl Fn(usize) -> KnownBits) -> Option<KnownBits> {
+        let data = &self.function[inst];
+        Some(match data.opcode {
+            opcode if opcode.class() == OpClass::IntBinary => self.binary_bits(inst, &of(0), &of(1)),
+            Opcode::ZExt if data.flags.contains(Flags::NNEG) => of(0).with_sign(false).zext(width),
+            Opcode::ZExt | Opcode::Trunc | Opcode::PtrToInt | Opcode::IntToPtr => of(0).zext(width),
+            Opcode::SExt => of(0).sext(width),
+            Opcode::Call => self.intrinsic_bits(inst.into(), width, &of)?,
             _ => return None,
         })
+    }
+
+    fn reduction_bits(self, call: Inst) -> Option<KnownBits> {
+        use Intrinsic::*;
+        let (intrinsic, &[vector]) = self.as_intrinsic(call.into())? else { return None };
+        match intrinsic {
+            VectorReduceAnd | VectorReduceOr | VectorReduceUmin | VectorReduceUmax | VectorReduceSmin
+            | VectorReduceSmax | VectorReverse => Some(self.known_bits(vector)),
+            VectorReduceXor => {
+                let (lanes, known) = (self.function.cx.lanes(self.function.type_of(vector))?, self.known_bits(vector));
+                let none = Int::zero(known.width());
+                Some(match lanes.count.is_multiple_of(2) {
+                    true => KnownBits { zeros: known.mask(), ones: none },
+                    false if lanes.scalable => KnownBits { ones: none, ..known },
+                    false => known,
+                })
+            }
+            _ => None,
+        }
+    }
+
+    /// The bits of `value` where `condition` has this outcome, with an undef value taken to be the same in both.
+    pub fn bits_supposing(self, value: Value, condition: Value, outcome: bool) -> KnownBits {
+        let derived = value.as_inst().zip(self.deeper().and_then(Self::deeper)).and_then(|(inst, facts)| {
+            let of = |index| facts.bits_supposing(self.function.operand(inst, index), condition, outcome);
+            facts.lane_wise_bits(inst, self.width(value), of)
+        });
+        let mut known = derived.unwrap_or_else(|| self.known_bits(value));
+        if !value.is_const() {
+            self.learn_bits(value, condition, outcome, &mut known);
+        }
+        if known.is_contradictory() { KnownBits::unknown(known.width()) } else { known }
     }
 
     /// For a call of `*.with.overflow`: the operation, whether it is signed, and the operands.
@@ -260,7 +302,12 @@ impl Facts<'_> {
                 let is_inserted = self.function.as_u64(index)? == lane;
                 Some(if is_inserted { facts.known_bits(element) } else { facts.lane_bits(rest, Some(lane)) })
             }
-            None => Some(self.constant_bits(self.function.cx.element(vector.as_const()?, lane)?)),
+            None if vector.is_const() => Some(self.constant_bits(self.function.cx.element(vector.as_const()?, lane)?)),
+            None => {
+                let (inst, facts) = (vector.as_inst()?, self.deeper()?);
+                let of = |index| facts.lane_bits(self.function.operand(inst, index), Some(lane));
+                facts.lane_wise_bits(inst, self.width(vector), of)
+            }
         });
         found.unwrap_or_else(|| self.known_bits(vector))
     }
@@ -278,10 +325,9 @@ impl Facts<'_> {
         [side(0), side(1)].into_iter().flatten().reduce(|a, b| a.either(&b))
     }
 
-    fn intrinsic_bits(self, call: Value, width: u32) -> Option<KnownBits> {
+    fn intrinsic_bits(self, call: Value, width: u32, of: &dyn Fn(usize) -> KnownBits) -> Option<KnownBits> {
         use Intrinsic::*;
         let (intrinsic, arguments) = self.as_intrinsic(call)?;
-        let of = |index: usize| self.known_bits(arguments[index]);
         Some(match intrinsic {
             Abs => of(0).abs(self.is_all_ones(arguments[1])),
             Bswap => of(0).map(Int::swap_bytes),
@@ -305,8 +351,6 @@ impl Facts<'_> {
             }
             // Bits above the width of an index are kept.
             Ptrmask => of(0).binary(Opcode::And, Flags::empty(), &of(1).not().zext(width).not()),
-            VectorReduceAnd | VectorReduceOr | VectorReduceUmin | VectorReduceUmax | VectorReduceSmin
-            | VectorReduceSmax | VectorReverse => of(0),
             Vscale => self.vscale_range(width)?.known_bits(),
             _ => return None,
         })

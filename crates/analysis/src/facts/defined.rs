@@ -33,7 +33,7 @@ fn is_pure_arithmetic(intrinsic: Intrinsic) -> bool {
             Sin | Cos | Pow | Powi | Exp | Exp2 | Exp10 | Log | Log2 | Log10 | Lround | Llround | Lrint | Llrint
         )
         || matches!(intrinsic, Tan | Asin | Acos | Atan | Atan2 | Sinh | Cosh | Tanh | Ldexp | ArithmeticFence)
-        || matches!(intrinsic, Minnum | Maxnum | Minimum | Maximum | Minimumnum | Maximumnum)
+        || matches!(intrinsic, Minnum | Maxnum | Minimum | Maximum | Minimumnum | Maximumnum | Frexp | Ptrmask)
 }
 
 /// The operands that an instruction computes with: those of a call are its arguments.

@@ -106,7 +106,7 @@ impl Facts<'_> {
             }
         }
         if asked.is_float() {
-            return None;
+            return self.decide_floats(known, (asked, left, right));
         }
         let by_ranges = |known| self.decide_by_ranges(known, (asked, left, right));
         by_ranges(known).or_else(|| by_ranges(swapped)).or_else(|| {
@@ -114,6 +114,25 @@ impl Facts<'_> {
                 |asked| [known, swapped].into_iter().any(|known| self.follows_by_order(known, (asked, left, right)));
             if follows(asked) { Some(true) } else { follows(asked.inverse()).then_some(false) }
         })
+    }
+
+    /// Where both compare one float with a constant. Two constants cut the numbers into five parts, and NaN is a sixth.
+    fn decide_floats(self, known: Comparison, asked: Comparison) -> Option<bool> {
+        use Predicate::{FOeq, FOgt, FOlt, FUno};
+        if known.1 != asked.1 || !self.keeps_subnormals() {
+            return None;
+        }
+        let (first, second) = (self.float(known.2)?, self.float(asked.2)?);
+        let [before, after] = match [FOlt, FOgt].map(|order| first.compare(order, second)) {
+            [true, _] => [FOlt, FOgt],
+            [_, true] => [FOgt, FOlt],
+            _ => return None,
+        };
+        let parts = [(before, before), (FOeq, before), (after, before), (after, FOeq), (after, after), (FUno, FUno)];
+        let accepts = |predicate, outcome| outcomes(predicate) & outcomes(outcome) != 0;
+        let mut verdicts = parts.iter().filter(|part| accepts(known.0, part.0)).map(|part| accepts(asked.0, part.1));
+        let verdict = verdicts.next()?;
+        verdicts.all(|other| other == verdict).then_some(verdict)
     }
 
     /// Where both are about the same value, give or take a constant, and at least one has a constant bound.

@@ -145,6 +145,11 @@ impl Facts<'_> {
             Opcode::Select => [(true, operands[1]), (false, operands[2])].into_iter().all(|(outcome, arm)| {
                 self.is_nonzero(arm) || self.excludes_zero(arm, operands[0], outcome) && self.is_stable(arm)
             }),
+            Opcode::InsertElement | Opcode::ShuffleVector => of(1) && of(0),
+            // A lane is made of whole narrower lanes.
+            Opcode::BitCast => {
+                self.int_width(operands[0]).is_some_and(|part| self.width(inst.into()).is_multiple_of(part)) && of(0)
+            }
             Opcode::Phi => self.is_nonzero_phi(inst),
             Opcode::Freeze => of(0) && self.is_not_poison(operands[0]),
             Opcode::Call => self.is_nonzero_call(inst),

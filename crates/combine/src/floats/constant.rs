@@ -19,6 +19,7 @@ pub fn known_result(simplifier: Simplifier<'_, '_>, call: Inst) -> Option<Value>
         |make: &dyn Fn(_) -> Float| Some(cx.splat(ty, cx.float(make(cx.scalar_type(ty).float_format()?))).into());
     match (intrinsic, arguments) {
         (Pow | Powi | Ldexp | SmulFix | SmulFixSat, _) if arguments.iter().any(is_poison) => Some(cx.poison(ty).into()),
+        (ArithmeticFence, &[inner]) => matches!(facts.as_intrinsic(inner), Some((ArithmeticFence, _))).then_some(inner),
         (Powi, &[_, exponent]) if facts.is_zero(exponent) => constant(&Float::one),
         (Powi, &[base, exponent]) => facts.int(exponent).filter(|int| int.is_one() && int.width() > 1).map(|_| base),
         (Ldexp, &[base, _]) if is_undef(base) => constant(&Float::nan),

@@ -141,8 +141,8 @@ pub fn late(opcode: Opcode) -> &'static [Fold] {
         ],
         FAdd => named![through::selects, through::phis],
         FMul => named![through::selects, through::phis],
-        FSub => named![through::with_constant, through::phis],
-        FDiv => named![through::with_constant, through::phis],
+        FSub => named![through::with_constant, through::selects, through::phis],
+        FDiv => named![through::with_constant, through::selects, through::phis],
         FRem => named![through::with_constant],
         FpTrunc => named![through::cast],
         ICmp => named![

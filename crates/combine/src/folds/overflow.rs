@@ -32,7 +32,11 @@ pub fn decided(combiner: &mut Combiner<'_, '_>, call: Inst) -> Option<Rewrite> {
     let cx = combiner.cx;
     let ty = combiner[call].ty;
     let (opcode, signed, left, right) = facts.checked_arithmetic(call.into())?;
-    let overflows = facts.overflow(opcode, signed, left, right)?;
+    let function = combiner.function();
+    let is_flag = |&user: &Inst| function[user].opcode == Opcode::ExtractValue && function.indices(user) == [1];
+    let assumed = || facts.settled_outcome(function.users(call).take(4).find(is_flag)?.into());
+    let overflows =
+        facts.overflow(opcode, signed, left, right).or_else(|| assumed().filter(|&overflows| !overflows))?;
     let flags = if overflows {
         Flags::empty()
     } else if signed {

@@ -4,7 +4,7 @@
 //! x == 0 ? y + x : z   =>   x == 0 ? y : z
 //! ```
 
-use sloyd_analysis::{Effects, Inspect, KnownBits, Range};
+use sloyd_analysis::{Effects, Inspect, Range};
 use sloyd_ir::{Block, Const, Inst, Intrinsic, Opcode, Predicate, Value};
 
 use crate::combiner::{Combiner, Rewrite};
@@ -99,18 +99,12 @@ pub fn known_arm(combiner: &mut Combiner<'_, '_>, select: Inst) -> Option<Rewrit
     let facts = combiner.facts();
     let condition = combiner.operand(select, 0);
     facts.int_width(select.into())?;
-    facts.as_icmp(condition)?;
+    if !matches!(facts.opcode(condition)?, Opcode::ICmp | Opcode::Trunc) {
+        return None;
+    }
     let (index, constant) = [(1, true), (2, false)].into_iter().find_map(|(index, outcome)| {
-        let arm = combiner.operand(select, index);
-        let known = |value: Value| facts.with_arm_condition(condition, outcome, value, combiner.known_bits(value));
-        let inst = arm.as_inst().filter(|&inst| combiner[inst].opcode.is_binary());
-        let from_operands = inst
-            .map(|inst| facts.binary_bits(inst, &known(combiner.operand(inst, 0)), &known(combiner.operand(inst, 1))));
-        let bits: KnownBits = from_operands.map_or_else(|| known(arm), |bits| bits.both(&known(arm)));
-        if arm.is_const() || bits.is_contradictory() {
-            return None;
-        }
-        Some((index, bits.as_constant()?.clone()))
+        let arm = Some(combiner.operand(select, index)).filter(|arm| !arm.is_const())?;
+        Some((index, facts.bits_supposing(arm, condition, outcome).as_constant()?.clone()))
     })?;
     let constant = combiner.int_like(select.into(), constant);
     combiner.set_operand(select, index, constant);

@@ -55,6 +55,10 @@ pub fn character(site: &mut Site<'_, '_, '_>) -> Option<Value> {
 
 /// `atoi`, `strtol` and their kin, on a string that is all one numeral, in range: others may set `errno`.
 pub fn parse(site: &mut Site<'_, '_, '_>) -> Option<Value> {
+    if site.args.get(1).is_some_and(|&slot| site.function().is_zero(slot)) {
+        let inst = site.inst;
+        site.promise_no_capture(inst, 0);
+    }
     let text = site.string(0)?;
     let start = site.args[0];
     let width = site.ty.int_width().filter(|&width| width <= 64)?;

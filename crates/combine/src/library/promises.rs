@@ -1,7 +1,7 @@
 //! Attributes that follow from a call's reading or writing through its pointers.
 
 use sloyd_analysis::Inspect;
-use sloyd_ir::{Attr, AttrKind, AttrSet, Inst, Opcode, Value};
+use sloyd_ir::{Attr, AttrKind, AttrSet, Captures, Inst, Opcode, Value};
 
 use crate::combiner::Combiner;
 
@@ -26,6 +26,14 @@ impl Combiner<'_, '_> {
     /// Notes that so many bytes lie at an argument, whether or not the call reads them all.
     pub(crate) fn promise_extent(&mut self, inst: Inst, index: usize, bytes: u64) {
         self.promise(inst, &[index], bytes, false);
+    }
+
+    pub(crate) fn promise_no_capture(&mut self, inst: Inst, index: usize) {
+        let cx = self.cx;
+        if self.function().call(inst).is_some_and(|call| !call.has_param_attr(index, AttrKind::Captures)) {
+            let none = Attr::captures(Captures::NONE);
+            self.update_call(inst, |info| info.attrs.set_param(index, cx.with_attr(info.attrs.param(index), none)));
+        }
     }
 
     fn promise(&mut self, inst: Inst, indices: &[usize], bytes: u64, is_accessed: bool) {

@@ -24,8 +24,10 @@ fn overlap(a: &[u32], b: &[u32]) -> bool {
 
 pub fn inserted_part(simplifier: Simplifier<'_, '_>, extract: Inst) -> Option<Value> {
     let function = simplifier.facts.function;
-    let path = function.indices(extract);
-    let mut whole = function.operand(extract, 0);
+    known_part(function, function.operand(extract, 0), function.indices(extract))
+}
+
+fn known_part(function: Function<'_>, mut whole: Value, path: &[u32]) -> Option<Value> {
     for insert in chain(function, whole) {
         if overlap(function.indices(insert), path) {
             return (function.indices(insert) == path).then(|| function.operand(insert, 1));
@@ -101,6 +103,21 @@ pub fn of_load(combiner: &mut Combiner<'_, '_>, extract: Inst) -> Option<Rewrite
     let part = combiner.load(ty, address, align.at_offset(offset));
     combiner.copy_attachments(load, part, describes_access);
     Some(Rewrite::Replace(part.into()))
+}
+
+/// A part of a choice is a choice of parts, where those are known or the choice then goes.
+pub fn of_select(combiner: &mut Combiner<'_, '_>, extract: Inst) -> Option<Rewrite> {
+    let function = combiner.function();
+    let select = function.as_op(function.operand(extract, 0), Opcode::Select)?;
+    let path = function.indices(extract).to_vec();
+    let arms = [1, 2].map(|index| function.operand(select, index));
+    let parts = arms.map(|arm| known_part(function, arm, &path));
+    if parts.iter().flatten().count() + usize::from(function.has_one_use(select)) < 2 {
+        return None;
+    }
+    let [if_true, if_false] =
+        [0, 1].map(|at| parts[at].unwrap_or_else(|| combiner.extract_value(arms[at], &path).into()));
+    Some(Rewrite::Replace(combiner.build_select_like(select, if_true, if_false)))
 }
 
 /// An insertion that a later one replaces before anything else sees it.

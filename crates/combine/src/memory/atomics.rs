@@ -1,7 +1,7 @@
-//! `atomicrmw` and `fence`.
+//! `atomicrmw`, `cmpxchg` and `fence`.
 
 use sloyd_analysis::Inspect;
-use sloyd_ir::{Access, Detail, Flags, Float, Function, Inst, Opcode, Ordering, RmwOp, SyncScope, Value};
+use sloyd_ir::{Access, Detail, Flags, Float, Function, Inst, Opcode, Ordering, Predicate, RmwOp, SyncScope, Value};
 
 use super::store::erase;
 use crate::combiner::{Combiner, Rewrite};
@@ -66,4 +66,35 @@ pub fn covered_fence(combiner: &mut Combiner<'_, '_>, fence: Inst) -> Option<Rew
         return None;
     }
     Some(erase(combiner, fence))
+}
+
+/// The `cmpxchg` of whose result a value is this field.
+fn exchange_of(function: Function<'_>, value: Value, field: u32) -> Option<Inst> {
+    let extract =
+        function.as_op(value, Opcode::ExtractValue).filter(|&extract| function.indices(extract) == [field])?;
+    function.as_op(function.operand(extract, 0), Opcode::CmpXchg)
+}
+
+/// A strong `cmpxchg` succeeds just when it finds what it expects.
+pub fn exchanged(combiner: &mut Combiner<'_, '_>, compare: Inst) -> Option<Rewrite> {
+    let function = combiner.function();
+    let (Predicate::Eq, left, right) = function.as_icmp(compare.into())? else { return None };
+    let exchange = [(left, right), (right, left)].into_iter().find_map(|(found, expected)| {
+        exchange_of(function, found, 0).filter(|&exchange| function.operand(exchange, 1) == expected)
+    })?;
+    if function[exchange].flags.contains(Flags::WEAK) {
+        return None;
+    }
+    Some(Rewrite::Replace(combiner.extract_value(exchange, &[1]).into()))
+}
+
+/// Where a `cmpxchg` has succeeded, the integer that it found is the one that it expected.
+pub fn expected_or_found(combiner: &mut Combiner<'_, '_>, select: Inst) -> Option<Rewrite> {
+    let function = combiner.function();
+    let [succeeded, if_true, if_false] = function.operands_of(select.into(), Opcode::Select)?;
+    let exchange = exchange_of(function, succeeded, 1).filter(|_| function[select].ty.is_int())?;
+    let are_both = |found, expected| {
+        exchange_of(function, found, 0) == Some(exchange) && expected == function.operand(exchange, 1)
+    };
+    (are_both(if_true, if_false) || are_both(if_false, if_true)).then_some(Rewrite::Replace(if_false))
 }

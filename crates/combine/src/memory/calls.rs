@@ -1,13 +1,29 @@
 //! What holds of any call: what its callee and attributes say of its result, and what can be said of its pointers.
 
 use sloyd_analysis::{Heap, Inspect, Library, MemIntrinsic};
-use sloyd_ir::{Align, Attr, AttrKind, CallingConv, Inst, Opcode, TailKind, Type};
+use sloyd_ir::{Align, Attr, AttrKind, CallingConv, Const, Function, Inst, Opcode, TailKind, Type, Value};
 use sloyd_target::LibFunc;
 use smallvec::SmallVec;
 
 use super::store::erase;
 use crate::combiner::{Combiner, Rewrite};
 use crate::library::text;
+use crate::simplify::Simplifier;
+
+fn is_no_function(function: Function<'_>, callee: Const) -> bool {
+    let cx = function.cx;
+    let is_null_invalid = || cx.const_type(callee).address_space().is_some_and(|space| !function.null_is_valid(space));
+    cx.is_undef_or_poison(callee) || cx.is_zero(callee) && is_null_invalid()
+}
+
+/// The result of a call of null or undef.
+pub fn never_returned(simplifier: Simplifier<'_, '_>, inst: Inst) -> Option<Value> {
+    let (function, ty) = (simplifier.facts.function, simplifier.facts.function[inst].ty);
+    let call = function.call(inst)?;
+    let is_undefined = is_no_function(function, call.callee.as_const()?);
+    let may_replace = call.info.tail != TailKind::MustTail && !function.cx.is_token_like(ty);
+    (is_undefined && may_replace).then(|| function.cx.poison(ty).into())
+}
 
 /// A call of null or undef, or of a definition with another convention, never returns.
 pub fn undefined(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
@@ -26,10 +42,7 @@ pub fn undefined(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite>
                 && conventions.into_iter().all(is_portable)
                 && !cx.is_interposable(cx.global(call.direct_callee()?))
         }
-        None => {
-            cx.is_undef_or_poison(callee)
-                || cx.is_zero(callee) && !function.null_is_valid(cx.const_type(callee).address_space()?)
-        }
+        None => is_no_function(function, callee),
     };
     if !is_undefined {
         return None;

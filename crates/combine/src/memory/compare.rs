@@ -4,7 +4,7 @@
 //! &p[i] < &p[j]   =>   i < j     with `inbounds`
 //! ```
 
-use sloyd_analysis::{Inspect, Pointers};
+use sloyd_analysis::{Extents, Inspect, Pointers};
 use sloyd_ir::{Const, Flags, Function, Inst, Int, Opcode, Predicate, Type, Value};
 
 use super::offsets::paths_from_common_base;
@@ -14,9 +14,20 @@ use crate::simplify::Simplifier;
 
 /// Pointers at constant distances from one base, or inside two different objects.
 pub fn decided(simplifier: Simplifier<'_, '_>, compare: Inst) -> Option<Value> {
-    let function = simplifier.facts.function;
-    let (predicate, left, right) =
-        simplifier.facts.as_icmp(compare.into()).filter(|&(_, left, _)| function.type_of(left).is_ptr())?;
+    let (function, cx) = (simplifier.facts.function, simplifier.facts.function.cx);
+    let (predicate, left, right) = function.as_icmp(compare.into())?;
+    let pointer = |value: Value| {
+        let ty = function.type_of(value);
+        if ty.is_ptr() {
+            return Some(value);
+        }
+        let [pointer] = function.operands_of(value, Opcode::PtrToInt)?;
+        (ty.is_int() && cx.int_ptr_type(function.type_of(pointer)) == Some(ty)).then_some(pointer)
+    };
+    let (left, right) = (pointer(left)?, pointer(right)?);
+    if function.type_of(left) != function.type_of(right) {
+        return None;
+    }
     let (a, b) = (function.displaced(left), function.displaced(right));
     if !predicate.is_equality() && (a.base, a.offset) == (b.base, b.offset) {
         return Some(Const::bool(Int::zero(1).compare(predicate, &Int::zero(1))).into());
@@ -27,16 +38,21 @@ pub fn decided(simplifier: Simplifier<'_, '_>, compare: Inst) -> Option<Value> {
         Predicate::Eq | Predicate::Ne => {
             // The addresses are equal only if the objects start this far apart, and then they would overlap.
             let distance = i128::from(a.offset) - i128::from(b.offset);
-            let size = |base| function.object_size(base).filter(|&size| size > 0);
+            let is_copy = |base: Value| base.as_arg().is_some() && function.bytes_left(base).is_some();
+            let size = |base| {
+                let size = if is_copy(base) { function.bytes_left(base) } else { function.object_size(base) };
+                size.filter(|&size| size > 0)
+            };
             let would_overlap = -i128::from(size(b.base)?) < distance && distance < size(a.base)?.into();
             // Slots whose lifetimes do not overlap can share an address, and so can constants.
             let is_lasting = |base: Value| {
-                function.as_op(base, Opcode::Alloca).is_some_and(|slot| {
-                    function.block_of(slot) == function.entry()
-                        && function
-                            .users(slot)
-                            .all(|user| function.intrinsic(user) != Some(sloyd_ir::Intrinsic::LifetimeStart))
-                })
+                is_copy(base)
+                    || function.as_op(base, Opcode::Alloca).is_some_and(|slot| {
+                        function.block_of(slot) == function.entry()
+                            && function
+                                .users(slot)
+                                .all(|user| function.intrinsic(user) != Some(sloyd_ir::Intrinsic::LifetimeStart))
+                    })
             };
             let are_apart = would_overlap
                 && (is_lasting(a.base) && (is_lasting(b.base) || b.base.is_const())
@@ -175,6 +191,17 @@ fn destination(function: Function<'_>, pointer: Value) -> Option<Value> {
 pub fn address_reached(simplifier: Simplifier<'_, '_>, cast: Inst) -> Option<Value> {
     let function = simplifier.facts.function;
     destination(function, function.operand(cast, 0)).filter(|&end| function.type_of(end) == function[cast].ty)
+}
+
+/// A comparison sees only addresses, and that of `p + (q - p)` is `q`'s.
+pub fn reached_operand(combiner: &mut Combiner<'_, '_>, compare: Inst) -> Option<Rewrite> {
+    let function = combiner.function();
+    let (index, end) = function.operands(compare).iter().enumerate().find_map(|(index, &operand)| {
+        let end = converted_pointer(function, destination(function, operand)?)?;
+        (function.type_of(end) == function.type_of(operand)).then_some((index, end))
+    })?;
+    combiner.set_operand(compare, index, end);
+    Some(Rewrite::Changed)
 }
 
 /// `p + (q - p)` is `q`, if the two point into the same object.

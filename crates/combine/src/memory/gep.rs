@@ -81,8 +81,18 @@ pub fn byte_index(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite
         function.has_one_use(index)
             && [Opcode::Mul, Opcode::Shl].iter().any(|&scale| function.with_constant(index, scale).is_some())
     };
+    // As in the difference of two pointers.
+    let is_quotient = |index: Value| {
+        let shifted = [Opcode::LShr, Opcode::AShr].iter().find_map(|&shift| function.with_constant(index, shift));
+        let divided = [Opcode::UDiv, Opcode::SDiv].iter().find_map(|&divide| function.with_constant(index, divide));
+        let divisor = shifted.map(|(_, by)| 1 << by.clamp_to(62)).or_else(|| divided?.1.to_u64());
+        let stride = function.cx.alloc_size(gep.source).and_then(|size| size.fixed()).filter(|&stride| stride > 1);
+        function.flags(index).contains(Flags::EXACT)
+            && function.has_one_use(index)
+            && divisor.zip(stride).is_some_and(|(divisor, stride)| divisor.is_multiple_of(stride))
+    };
     let has_constant = || gep.indices.iter().any(|&index| index.is_const() && !function.is_zero(index));
-    let pays = matches!(&gep.indices[..], [only] if is_product(only))
+    let pays = matches!(&gep.indices[..], [only] if is_product(only) || is_quotient(*only))
         || gep.base.is_const() && function.as_gep(gep.base).is_some() && has_constant()
         || !gep.source.is_struct() && function.cx.alloc_size(gep.source)?.scalable;
     if !pays {

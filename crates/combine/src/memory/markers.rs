@@ -54,6 +54,25 @@ pub fn idle_restore(combiner: &mut Combiner<'_, '_>, restore: Inst) -> Option<Re
     is_idle.then(|| erase(combiner, restore))
 }
 
+/// An assumption that a pointer has an alignment of one, or no bytes at it, says nothing. One that two pointers are to
+/// separate objects need not keep the steps into those alive.
+pub fn idle_bundles(combiner: &mut Combiner<'_, '_>, assume: Inst) -> Option<Rewrite> {
+    let function = combiner.function();
+    let (tag, inputs) = function.call(assume).filter(|call| call.info.bundles.len() == 1)?.bundles().next()?;
+    let is_idle = match (function.cx.bytes(tag), inputs) {
+        (b"align", &[_, align]) => function.as_u64(align) == Some(1),
+        (b"dereferenceable", &[_, bytes]) => function.is_zero(bytes),
+        (b"separate_storage", _) => {
+            let (index, gep) =
+                inputs.iter().enumerate().find_map(|(at, &input)| Some((at, function.as_gep(input)?)))?;
+            combiner.editor.set_operand(assume, 1 + index, gep.base);
+            return Some(Rewrite::Changed);
+        }
+        _ => false,
+    };
+    (is_idle && function.is_all_ones(function.operand(assume, 0))).then(|| erase(combiner, assume))
+}
+
 /// The alias scopes that some access is in, and those that some access is outside.
 #[derive(Default)]
 pub struct UsedScopes([FxHashSet<Md>; 2]);

@@ -7,6 +7,7 @@ mod choice;
 mod compare;
 mod gep;
 mod load;
+mod managed;
 mod markers;
 mod mask;
 mod offsets;
@@ -39,6 +40,8 @@ pub fn simplifications(function: Function<'_>, inst: Inst) -> &'static [Simplifi
             Some(Intrinsic::LaunderInvariantGroup | Intrinsic::StripInvariantGroup) => {
                 named![markers::group_of_nothing]
             }
+            Some(Intrinsic::ExperimentalGcRelocate) => named![managed::relocated_nothing],
+            None => named![calls::never_returned],
             _ => &[],
         },
         _ => &[],
@@ -67,12 +70,20 @@ pub fn folds(function: Function<'_>, inst: Inst) -> &'static [Fold] {
         AtomicRmw => named![atomics::canonical_update],
         Fence => named![atomics::covered_fence],
         Alloca => named![unobserved::object, slots::count, slots::copy_of_constant],
-        ICmp => named![compare::offsets, table::element_test, unobserved::address, markers::group_null_test],
+        ICmp => named![
+            compare::reached_operand,
+            compare::offsets,
+            table::element_test,
+            unobserved::address,
+            markers::group_null_test,
+            atomics::exchanged
+        ],
         FCmp => named![table::element_test],
         Sub => named![compare::distance],
         PtrToInt => named![mask::address, compare::address],
-        Select => named![choice::of_steps],
-        ExtractValue => named![aggregates::through_insert, aggregates::of_load],
+        Select => named![choice::of_steps, atomics::expected_or_found],
+        Ret => named![choice::nonnull_result],
+        ExtractValue => named![aggregates::through_insert, aggregates::of_load, aggregates::of_select],
         InsertValue => named![aggregates::overwritten, aggregates::rebuilt],
         Call => function.intrinsic(inst).map_or(ORDINARY_CALL, of_intrinsic),
         Invoke => named![unobserved::object, calls::nonnull_arguments, calls::allocated_extent],
@@ -87,6 +98,7 @@ const ORDINARY_CALL: &[Fold] = named![
     calls::free,
     library::call,
     calls::nonnull_arguments,
+    choice::nonnull_argument,
     calls::returned_argument,
     calls::allocated_extent
 ];
@@ -103,11 +115,20 @@ fn of_intrinsic(intrinsic: Intrinsic) -> &'static [Fold] {
             transfer::accessed_bytes,
             calls::nonnull_arguments
         ],
-        LifetimeEnd | VaEnd => named![markers::empty_range, calls::nonnull_arguments],
+        MemcpyInline
+        | MemsetInline
+        | MemcpyElementUnorderedAtomic
+        | MemmoveElementUnorderedAtomic
+        | MemsetElementUnorderedAtomic => named![transfer::idle, transfer::as_store, calls::nonnull_arguments],
+        LifetimeEnd => named![markers::empty_range, calls::nonnull_arguments],
+        VaEnd => named![markers::empty_range],
+        Assume => named![markers::idle_bundles],
+        ExperimentalGuard => named![managed::guard],
+        PtrauthAuth | PtrauthResign => named![managed::signed_pointer],
         Stackrestore => named![markers::idle_restore],
         ExperimentalNoaliasScopeDecl => named![markers::unused_scope],
         LaunderInvariantGroup | StripInvariantGroup => named![markers::last_group, calls::nonnull_arguments],
-        Objectsize => named![markers::object_size, calls::nonnull_arguments],
+        Objectsize => named![markers::object_size],
         ThreadlocalAddress => named![markers::thread_local_align],
         Ptrmask => named![mask::refine, calls::nonnull_arguments],
         _ => named![calls::nonnull_arguments],

@@ -1,18 +1,31 @@
 //! Folds of `memcpy`, `memmove` and `memset`: those that do nothing go, and short ones of known bytes become a store.
 
 use sloyd_analysis::{AliasAnalysis, Inspect, MemIntrinsic, MemoryLocation, points_to_constant_memory};
-use sloyd_ir::{Align, Attr, Function, Inst, Int, Intrinsic, MdKind, Opcode, Predicate, Type, Value};
+use sloyd_ir::{
+    Access, Align, Attr, Detail, Function, Inst, Int, Intrinsic, MdKind, Opcode, Ordering, Predicate, Type, Value,
+};
 use sloyd_semantics::fold;
 
 use super::load::{SEARCH_LENGTH, describes_access, scalar_bytes};
 use super::store::erase;
 use crate::combiner::{Combiner, Rewrite};
 
+/// Also takes the forms that are atomic by the element, and those that must not become calls.
+fn in_any_form(function: Function<'_>, inst: Inst) -> Option<MemIntrinsic> {
+    let kind = match function.intrinsic(inst)? {
+        Intrinsic::MemcpyInline => Intrinsic::Memcpy,
+        Intrinsic::MemsetInline => Intrinsic::Memset,
+        _ => return MemIntrinsic::even_atomic(function, inst),
+    };
+    let &[target, source, length, volatile, _] = function.operands(inst) else { return None };
+    Some(MemIntrinsic { kind, target, source, length, is_volatile: !function.is_zero(volatile) })
+}
+
 /// One that can change nothing, or can only be defined if it is empty.
 pub fn idle(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
     let function = combiner.function();
     let cx = combiner.cx;
-    let transfer = MemIntrinsic::of(function, inst)?;
+    let transfer = in_any_form(function, inst)?;
     let MemIntrinsic { kind, target, source, length, is_volatile } = transfer;
     let is_nowhere = |&index: &usize| {
         let pointer = function.operand(inst, index);
@@ -76,9 +89,14 @@ pub fn align(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
 pub fn as_store(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
     let function = combiner.function();
     let cx = combiner.cx;
-    let MemIntrinsic { kind, target, source, length, is_volatile } = MemIntrinsic::of(function, inst)?;
+    let transfer @ MemIntrinsic { kind, target, source, length, is_volatile } = in_any_form(function, inst)?;
     let bytes = function.as_u64(length).filter(|bytes| !is_volatile && matches!(bytes, 1 | 2 | 4 | 8))?;
-    let align = stated_align(function, inst, 0)?;
+    let align = stated_align(function, inst, 0).unwrap_or(Align::ONE);
+    // The last argument of an atomic one is the size of an element, and that of any other the flag for volatile.
+    let is_atomic = function.type_of(function.operand(inst, 3)) != Type::I1;
+    if is_atomic && (kind != Intrinsic::Memset || align.bytes() < bytes) {
+        return None;
+    }
     let width = 8 * bytes as u32;
     let value = match (kind, function.as_int(source), source.as_const()) {
         (Intrinsic::Memset, Some(byte), _) => cx.int(Int::new(width, byte.low_u64() * (u64::MAX / 0xff))).into(),
@@ -91,9 +109,13 @@ pub fn as_store(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> 
         (_, _, Some(address)) if points_to_constant_memory(function, source) => {
             fold::load(cx, address, Type::int(width)).filter(|&value| cx.as_int(value).is_some())?.into()
         }
-        _ => just_stored(combiner.aliases(), inst, MemIntrinsic::of(function, inst)?.read(function, inst))?,
+        _ => just_stored(combiner.aliases(), inst, transfer.read(function, inst))?,
     };
     let store = combiner.store(value, target, align);
+    if is_atomic {
+        let access = Access { ordering: Ordering::Unordered, ..combiner.access(store).expect("a store") };
+        combiner.set_detail(store, Detail::Access(access));
+    }
     combiner.copy_attachments(inst, store, |kind| {
         describes_access(kind) || [MdKind::ASSIGN_ID, MdKind::ANNOTATION].contains(&kind)
     });

@@ -7,7 +7,7 @@ use sloyd_rules::Op;
 use super::build::{Operands, lane_wise_operands};
 use super::mask::{Mask, is_splat, unreversed};
 use super::masked::is_all;
-use super::{demanded, is_undefined, lane_count, masked, reduce, sink};
+use super::{demanded, is_undefined, lane_count, masked, processor, reduce, sink};
 use crate::combiner::{Combiner, Rewrite};
 use crate::expr::Expr;
 use crate::simplify::Simplifier;
@@ -34,6 +34,7 @@ pub fn known_result(simplifier: Simplifier<'_, '_>, call: Inst) -> Option<Value>
             }
             _ => (function.type_of(part) == ty && is_start(index)).then_some(part),
         },
+        (GetActiveLaneMask, &[_, count]) if function.is_zero(count) => Some(function.cx.zero(ty).into()),
         (Vscale, _) => {
             let (least, most) =
                 Attr::unpair(function.cx.int_attr(function.header().attrs.function, AttrKind::VScaleRange)?);
@@ -57,6 +58,7 @@ pub fn call(combiner: &mut Combiner<'_, '_>, call: Inst) -> Option<Rewrite> {
         VectorInsert => insert_part(combiner, call),
         VectorExtract => extract_part(combiner, call),
         ExperimentalVpReverse => reverse_twice(combiner, call),
+        Target => processor::call(combiner, call),
         MatrixMultiply => negated_factor(combiner, call),
         _ if combiner[call].ty.is_vector() => {
             sink::permutation(combiner, call).or_else(|| sink::reversal(combiner, call))

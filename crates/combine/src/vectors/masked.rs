@@ -87,6 +87,14 @@ pub fn write(combiner: &mut Combiner<'_, '_>, call: Inst) -> Option<Rewrite> {
 pub fn zeroed_elsewhere(combiner: &mut Combiner<'_, '_>, select: Inst) -> Option<Rewrite> {
     let function = combiner.function();
     let [condition, if_true, if_false] = function.operands_of(select.into(), Opcode::Select)?;
+    // Any other value can become the default too, if the select is all that sees it.
+    if let Some((Intrinsic::MaskedLoad | Intrinsic::MaskedGather, &[_, mask, _])) = function.as_intrinsic(if_true)
+        && let Some(call) = if_true.as_inst().filter(|&call| mask == condition && function.has_one_use(call))
+        && combiner.facts().dominators().value_dominates(&function, if_false, call)
+        && !forbids_poison(function, call)
+    {
+        return Some(with_default(combiner, call, if_false));
+    }
     let is_zero = |value: Value| value.as_const().is_some_and(|constant| function.cx.is_zero(constant));
     let (read, zero) =
         if is_zero(if_false) { (if_true, if_false) } else { is_zero(if_true).then_some((if_false, if_true))? };
@@ -98,10 +106,13 @@ pub fn zeroed_elsewhere(combiner: &mut Combiner<'_, '_>, select: Inst) -> Option
     if !is_free || !if read == if_true { mask == condition } else { is_opposite } {
         return None;
     }
-    let call = read.as_inst()?;
-    combiner.set_operand(call, 2, zero);
-    // What it promised of its result need not hold of the zeros.
+    Some(with_default(combiner, read.as_inst()?, zero))
+}
+
+fn with_default(combiner: &mut Combiner<'_, '_>, call: Inst, default: Value) -> Rewrite {
+    combiner.set_operand(call, 2, default);
+    // What it promised of its result need not hold of the new lanes.
     combiner.update_call(call, |info| info.attrs.result = Default::default());
     combiner.retain_attachments(call, |kind| kind != MdKind::RANGE);
-    Some(Rewrite::Replace(read))
+    Rewrite::Replace(call.into())
 }

@@ -10,6 +10,7 @@ mod insert;
 mod intrinsics;
 mod mask;
 mod masked;
+mod processor;
 mod reduce;
 mod reinterpret;
 mod shuffle;
