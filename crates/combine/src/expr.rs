@@ -60,7 +60,13 @@ impl Expr {
     pub fn matchable(function: Function<'_>, value: Value) -> Option<Self> {
         let (inst, data) = value.as_inst().map(|inst| (inst, &function[inst]))?;
         let op = Op::Inst(data.opcode);
-        if op.names_lane() { Some(Self::new(op, data.ty, function.operands(inst))) } else { Self::of(function, value) }
+        match op {
+            Op::STEP if function.operands(inst).len() != 2 => None,
+            _ if op == Op::STEP || op.names_lane() => {
+                Some(Self::new(op, data.ty, function.operands(inst)).with_flags(data.flags))
+            }
+            _ => Self::of(function, value),
+        }
     }
 
     /// The operation that computes `value`, if rules can speak of it and it works lane by lane.

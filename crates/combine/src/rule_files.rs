@@ -12,5 +12,5 @@ pub const RULE_FILES: &[(&str, &str)] = rule_files! {
     "bitwise" "bitwise_constant" "complement" "bool_masks" "bitwise_through" "rotate" "distribute" "cast"
     "compare_constant" "equal_constant" "order_constant" "cast_constant" "compare" "select" "select_min_max"
     "select_saturation" "select_bits" "select_operands" "min_max" "bit_intrinsics" "saturation" "float"
-    "float_compare" "float_select" "lanes" "negation" "freeze" "unseen_bits" "flags"
+    "float_compare" "float_select" "lanes" "address" "negation" "freeze" "unseen_bits" "flags"
 };

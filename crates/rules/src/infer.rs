@@ -74,11 +74,11 @@ impl Types {
 }
 
 fn meet(a: TypeVar, b: TypeVar) -> Result<TypeVar, String> {
-    use TypeClass::{Any, Int, IntOrPointer};
+    use TypeClass::{Any, Int, IntOrPointer, Pointer};
     let conflict = || format!("types do not agree: {} and {}", describe(a), describe(b));
     let class = match (a.class, b.class) {
         (Any, class) | (class, Any) => class,
-        (Int, IntOrPointer) | (IntOrPointer, Int) => Int,
+        (class @ (Int | Pointer), IntOrPointer) | (IntOrPointer, class @ (Int | Pointer)) => class,
         (a, b) if a == b => a,
         _ => return Err(conflict()),
     };
@@ -93,6 +93,7 @@ fn describe(ty: TypeVar) -> String {
     match (ty.class, ty.width) {
         (TypeClass::Float, Some(width)) => format!("a float of {width} bits"),
         (TypeClass::Float, None) => "a float".to_owned(),
+        (TypeClass::Pointer, _) => "a pointer".to_owned(),
         (_, Some(width)) => format!("i{width}"),
         _ if ty.min_width > 1 => format!("an integer of at least {} bits", ty.min_width),
         _ => "an integer".to_owned(),

@@ -4,6 +4,7 @@ mod finish;
 mod flags;
 mod lanes;
 mod modifiers;
+mod pointers;
 mod typing;
 
 pub use finish::MAX_TYPES;
@@ -279,7 +280,7 @@ impl<'a, 'd> Lowering<'a, 'd> {
     fn operation(&mut self, at: usize, op: Op, call: &Call<'a>, arguments: &[NodeId]) -> Outcome<NodeId> {
         let is_constant = arguments.iter().all(|&argument| self.is_plain_constant(argument));
         if is_constant || matches!(self.part, Part::Guard | Part::Profit) {
-            if op.names_lane() {
+            if op.names_lane() || op == Op::STEP {
                 return self.fail(at, format!("`{op}` needs a value, and stands in a pattern or a result"));
             }
             return self.primitive(at, Primitive::Op(op), arguments);

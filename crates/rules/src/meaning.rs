@@ -101,7 +101,7 @@ impl Measure {
     /// Whether `answer` is a truthful one for these operands.
     ///
     /// A scalar is never undef and has no lanes, so whoever models those must add what [`Measure::NotUndef`] and
-    /// [`Measure::HasLane`] promise.
+    /// [`Measure::HasLane`] promise. The same goes for pointers and [`Measure::Stride`].
     pub fn allows<B: Bits>(self, answer: &B, operands: &[Scalar<B>]) -> B {
         let Scalar { bits: value, poison } = &operands[0];
         match self {

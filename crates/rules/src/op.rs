@@ -3,7 +3,7 @@
 //! A signature has a letter for each operand, then `>` and a letter for the result. Equal letters are equal types:
 //! `i` and `j` are integers, `f` and `g` floats, `p` an integer or a pointer, `a` and `z` anything, `b` is `i1` and
 //! `w` is `i32`. `c` is the `i1` condition of a `select`. `B` and `W` are scalar constants of type `i1` and `i32`.
-//! `n` is the number of a lane, an integer.
+//! `n` is the number of a lane, an integer, and `q` is a pointer.
 
 use sloyd_ir::{Flags, OpClass, Opcode, Predicate};
 use sloyd_semantics::{Builtin, Operation};
@@ -24,7 +24,8 @@ const fn builtin_signature(builtin: Builtin) -> &'static str {
 /// What an instruction in a rule does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Op {
-    /// A binary operation, a cast between numbers, `fneg`, `select`, `freeze`, `extractelement` or `insertelement`.
+    /// A binary operation, a cast between numbers, `fneg`, `select`, `freeze`, `extractelement`, `insertelement` or
+    /// [`Op::STEP`].
     Inst(Opcode),
     Compare(Predicate),
     /// A call, whose operands are its arguments. For `*.with.overflow`, the `extractvalue` of the overflow bit.
@@ -41,6 +42,9 @@ const CHECKED: [Builtin; 6] = {
 };
 
 impl Op {
+    /// A scalar `getelementptr` with one index, as wide as the pointer. Those of one rule step over types of one size.
+    pub const STEP: Self = Self::Inst(Opcode::GetElementPtr);
+
     /// Exceeds every [`Op::code`].
     pub const CODES: usize = 192;
     const FIRST_COMPARE: u8 = 80;
@@ -169,14 +173,15 @@ impl Op {
         matches!(self, Self::Inst(Opcode::ExtractElement | Opcode::InsertElement))
     }
 
-    /// Whether this opcode is an [`Op::Inst`] that works lane by lane.
+    /// Whether this opcode is an [`Op::Inst`] that works lane by lane, and needs nothing but its operands.
     #[inline]
     pub const fn covers(opcode: Opcode) -> bool {
         const COVERED: u128 = {
             let (mut set, mut index) = (0, 0);
             while index < Opcode::ALL.len() {
                 let op = Op::Inst(Opcode::ALL[index]);
-                set |= ((!op.signature().is_empty() && !op.names_lane()) as u128) << index;
+                let is_plain = !op.names_lane() && !matches!(op, Op::STEP);
+                set |= ((!op.signature().is_empty() && is_plain) as u128) << index;
                 index += 1;
             }
             set
@@ -206,6 +211,7 @@ impl Op {
                 (Opcode::Freeze, _) => "a>a",
                 (Opcode::ExtractElement, _) => "an>a",
                 (Opcode::InsertElement, _) => "aan>a",
+                (Opcode::GetElementPtr, _) => "qi>q",
                 _ => "",
             },
         }

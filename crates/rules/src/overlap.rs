@@ -108,7 +108,7 @@ impl Cover<'_> {
             let class_fits = wanted.class == found.class
                 || matches!(
                     (wanted.class, found.class),
-                    (TypeClass::Any, _) | (TypeClass::IntOrPointer, TypeClass::Int)
+                    (TypeClass::Any, _) | (TypeClass::IntOrPointer, TypeClass::Int | TypeClass::Pointer)
                 );
             class_fits
                 && image(ty) == Some(other)

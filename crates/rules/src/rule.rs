@@ -192,6 +192,8 @@ pub enum TypeClass {
     IntOrPointer,
     /// Only passed along, by `select`, `freeze` and in lanes: a proof for integers serves.
     Any,
+    /// That of the rule's `getelementptr`s. Its proof follows provenance.
+    Pointer,
 }
 
 /// A constraint between the sizes of two types.
@@ -255,6 +257,18 @@ impl NodeKind {
 }
 
 impl Case {
+    /// The type of the indices of its `getelementptr`s, if it has any.
+    pub fn index_type(&self) -> Option<TypeId> {
+        self.nodes.iter().find_map(|node| match node.kind {
+            NodeKind::Match { op: Op::STEP, operands, .. } => Some(self.node(operands[1]).ty),
+            _ => None,
+        })
+    }
+
+    pub fn is_pointer(&self, id: NodeId) -> bool {
+        self.types[self.node(id).ty.index()].class == TypeClass::Pointer
+    }
+
     /// Whether one of its conditions of profit is this measure of the node.
     pub(crate) fn is_marked(&self, measure: Measure, id: NodeId) -> bool {
         self.profit.iter().any(|&condition| self.measures(condition, measure, id))

@@ -171,7 +171,8 @@ impl<'a> PackedCase<'a> {
 
     #[inline]
     pub fn types(&self) -> impl Iterator<Item = TypeVar> + use<'a> {
-        const CLASSES: [TypeClass; 4] = [TypeClass::Int, TypeClass::Float, TypeClass::IntOrPointer, TypeClass::Any];
+        const CLASSES: [TypeClass; 5] =
+            [TypeClass::Int, TypeClass::Float, TypeClass::IntOrPointer, TypeClass::Any, TypeClass::Pointer];
         self.list(List::Types).as_chunks().0.iter().map(|&[class, width, min_width]| TypeVar {
             class: CLASSES[class as usize],
             width: (width != 0).then_some(width.into()),

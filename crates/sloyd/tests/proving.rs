@@ -163,6 +163,18 @@ fn rules_are_proved_once_and_then_listed() {
 }
 
 #[test]
+fn rules_about_addresses_respect_provenance_bounds_and_strides() {
+    let verdict = |rule: &str, status: i32, said: &str| {
+        Desk::with(&[("my.rules", rule)]).expect("rules prove my.rules", status, &[said]);
+    };
+    verdict("r: p == q ? getelementptr(p, i) : getelementptr(q, i) => getelementptr(q, i)", 1, "in object B");
+    verdict("r: getelementptr(p, i) <u getelementptr(q, i) => p <u q", 1, "a value that the source cannot");
+    verdict("r: getelementptr[nusw](p, i) => getelementptr[inbounds](p, i)", 1, "the target is poison");
+    verdict("r: getelementptr[inbounds](p, i) == p => i == 0", 1, "the stride is 0");
+    verdict("r: g @ getelementptr(p, i) == p if stride(g) == 1 => i == 0", 0, "1 of 1 rules proved");
+}
+
+#[test]
 fn lint_finds_a_pattern_that_is_not_canonical() {
     let rule = |less: &str| format!("clear_lowest: ctpop(x & ({less})) + zext(x != 0) => ctpop(x)\n");
     let folder = Desk::with(&[("odd.rules", &rule("x - 1")), ("plain.rules", &rule("x + -1"))]);

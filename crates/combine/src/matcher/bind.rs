@@ -1,6 +1,6 @@
 //! Tries one form of one case: binds its values and types, then checks its constants and conditions in every lane.
 
-use sloyd_analysis::{Facts, uniform_lane};
+use sloyd_analysis::{Facts, Pointers, uniform_lane};
 use sloyd_ir::{FloatFormat, Lanes, Type, Value};
 use sloyd_rules::{
     Candidate, Literal, MAX_NODES, MAX_TYPES, Measure, NodeId, NodeKind, Op, PackedCase, Shape, TypeClass, TypeId,
@@ -30,6 +30,8 @@ pub struct Match<'o, 'a> {
     pub(super) has_poison_lanes: bool,
     /// Whether the root matched with its operands exchanged.
     pub(super) is_mirrored: bool,
+    /// The type that the pattern's `getelementptr`s step over, and its size.
+    pub(super) element: Option<(Type, u64)>,
     /// The constant expressions of the pattern that the tree has not compared with their operands.
     expected: SmallVec<[NodeId; 8]>,
     /// The pattern and the form that were bound last. The next case often has the same.
@@ -61,6 +63,7 @@ impl<'o, 'a> Match<'o, 'a> {
             distinct_lanes: 1,
             has_poison_lanes: false,
             is_mirrored: false,
+            element: None,
             expected: SmallVec::new(),
             bound: None,
             binding: None,
@@ -97,6 +100,7 @@ impl<'o, 'a> Match<'o, 'a> {
     fn bind(&mut self, form: Candidate) -> Option<()> {
         (self.types, self.distinct_lanes, self.has_poison_lanes) = ([Type::VOID; MAX_TYPES], 1, false);
         self.is_mirrored = form.swaps(0);
+        self.element = None;
         self.expected.clear();
         let case = self.case;
         let function = self.facts.function;
@@ -114,6 +118,11 @@ impl<'o, 'a> Match<'o, 'a> {
                 shapes[1].get_or_insert(None);
             }
             if !expr.flags.contains(flags) {
+                return None;
+            }
+            if expr.op == Op::STEP
+                && !self.bind_step(if id == case.root { self.inst? } else { self.values[id.index()] })
+            {
                 return None;
             }
             for (&operand, &value) in operands.iter().zip(expr.operands()) {
@@ -141,6 +150,19 @@ impl<'o, 'a> Match<'o, 'a> {
         }
         self.shapes = [shapes[0]?, shapes[1].unwrap_or(shapes[0]?)];
         Some(())
+    }
+
+    /// Whether a `getelementptr` is one that proofs speak of, and has the stride of those that are bound already.
+    fn bind_step(&mut self, step: Value) -> bool {
+        let function = self.facts.function;
+        let cx = function.cx;
+        let Some(gep) = function.as_gep(step) else { return false };
+        let Some(stride) = cx.alloc_size(gep.source).and_then(|size| size.fixed()) else { return false };
+        let (pointer, index) = (function.type_of(step), function.type_of(gep.indices[0]));
+        pointer.is_ptr()
+            && [cx.index_type(pointer), cx.int_ptr_type(pointer)] == [Some(index); 2]
+            && stride.checked_shr(width_of(index) - 1).unwrap_or(0) == 0
+            && self.element.get_or_insert((gep.source, stride)).1 == stride
     }
 
     #[inline(always)]
@@ -192,6 +214,7 @@ impl<'o, 'a> Match<'o, 'a> {
                     TypeClass::Float => width_of(*ty) != u32::MAX && ty.is_float(),
                     TypeClass::IntOrPointer => ty.is_int() || ty.is_ptr(),
                     TypeClass::Any => true,
+                    TypeClass::Pointer => ty.is_ptr(),
                 }
         });
         all_fit

@@ -30,6 +30,8 @@ pub struct Plan {
     models: SmallVec<[Inst; 2]>,
     /// The range that the root is to declare, in a plan that has no steps.
     range: Option<Range>,
+    /// The type that a new `getelementptr` steps over.
+    element: Option<Type>,
 }
 
 impl Match<'_, '_> {
@@ -47,7 +49,8 @@ impl Match<'_, '_> {
 
     /// Fails if the result is the root as it stands, or costs more instructions than it frees.
     pub fn plan(&self) -> Option<Plan> {
-        let mut plan = Plan { steps: SmallVec::new(), models: SmallVec::new(), range: None };
+        let element = self.element.map(|(ty, _)| ty);
+        let mut plan = Plan { steps: SmallVec::new(), models: SmallVec::new(), range: None, element };
         if let NodeKind::Build { op: Op::Within, operands, .. } = self.case.node(self.case.result).kind {
             return Some(Plan { range: Some(self.narrower_range(operands[1], operands[2])?), ..plan });
         }
@@ -210,7 +213,12 @@ impl Plan {
             let expr = step.expr(&values);
             let place = inverted_by(combiner, inst, &expr).unwrap_or(inst);
             combiner.build_before(place);
-            let value = combiner.build(expr);
+            let value = match (self.element, expr.operands()) {
+                (Some(element), &[base, index]) if expr.op == Op::STEP => {
+                    combiner.build_gep(element, expr.flags, base, &[index])
+                }
+                _ => combiner.build(expr),
+            };
             if let Some(built) = value.as_inst().filter(|built| built.index() >= first_new) {
                 self.models.iter().rev().any(|&model| {
                     combiner.inherit_weights(model, built) || self.inherit_tail(combiner, (model, inst), built)

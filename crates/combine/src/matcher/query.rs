@@ -204,6 +204,10 @@ impl Match<'_, '_> {
                 .pair(operands, lane)
                 .and_then(|(a, b)| self.constant_sum(a, b, measure == Measure::Difference, lane))
                 .unwrap_or_else(|| Int::signed_min(self.sort(self.case.type_of(operands[0])).width())),
+            Measure::Stride => {
+                let (_, stride) = self.element.expect("only a matched step has a stride");
+                Int::new(facts.width(self.expr(operands[0]).operands()[1]), stride)
+            }
             Measure::UnsignedFloor | Measure::SignedFloor => bounds(measure == Measure::SignedFloor).0,
             Measure::UnsignedCeiling | Measure::SignedCeiling => bounds(measure == Measure::SignedCeiling).1,
             _ => Int::from_bool(self.test(measure, operands, lane)),

@@ -100,8 +100,7 @@ pub fn constant_distance(simplifier: Simplifier<'_, '_>, sub: Inst) -> Option<Va
     Some(function.cx.int_of(function[sub].ty, a.offset.checked_sub(b.offset)?).into())
 }
 
-/// Two addresses from one base compare as their offsets do, and equal steps as their bases do. An address in bounds is
-/// null only if its base is.
+/// Two addresses from one base compare as their offsets do. An address in bounds is null only if its base is.
 pub fn offsets(combiner: &mut Combiner<'_, '_>, compare: Inst) -> Option<Rewrite> {
     let function = combiner.function();
     let (predicate, left, right) = function.as_icmp(compare.into()).filter(|(predicate, ..)| !predicate.is_signed())?;
@@ -112,9 +111,6 @@ pub fn offsets(combiner: &mut Combiner<'_, '_>, compare: Inst) -> Option<Rewrite
         (Some(gep), _) if function.is_zero(right) => {
             let stays_away = gep.flags.contains(Flags::INBOUNDS) && !function.null_is_valid(space);
             if predicate.is_equality() && stays_away { Some((gep.base, right)) } else { None }
-        }
-        (Some(a), Some(b)) if (a.source, &a.indices) == (b.source, &b.indices) => {
-            if has_order(a.flags & b.flags) || a.base == b.base { Some((a.base, b.base)) } else { None }
         }
         _ => None,
     };

@@ -81,7 +81,7 @@ pub fn folds(function: Function<'_>, inst: Inst) -> &'static [Fold] {
         FCmp => named![table::element_test],
         Sub => named![compare::distance],
         PtrToInt => named![mask::address, compare::address],
-        Select => named![choice::of_steps, atomics::expected_or_found],
+        Select => named![atomics::expected_or_found],
         Ret => named![choice::nonnull_result],
         ExtractValue => named![aggregates::through_insert, aggregates::of_load, aggregates::of_select],
         InsertValue => named![aggregates::overwritten, aggregates::rebuilt],

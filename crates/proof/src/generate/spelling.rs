@@ -67,10 +67,15 @@ pub fn number(bits: &Int, sort: Sort) -> String {
     }
 }
 
+/// Each with a space before it.
+pub fn flags(flags: Flags) -> String {
+    let set = Flags::SPELLINGS.iter().filter(|(flag, _)| flags.contains(*flag));
+    set.map(|(_, name)| format!(" {name}")).collect()
+}
+
 /// An instruction with a result of shape `result`, without the name of that result.
 pub fn instruction(operation: Operation, flags: Flags, operands: &[(Shape, String)], result: Shape) -> String {
-    let set = Flags::SPELLINGS.iter().filter(|(flag, _)| flags.contains(*flag));
-    let flags: String = set.map(|(_, name)| format!(" {name}")).collect();
+    let flags = self::flags(flags);
     let typed = operands.iter().map(|(shape, text)| format!("{shape} {text}")).collect::<Vec<_>>().join(", ");
     let (first, pair) = (operands[0].0, || format!("{} {}, {}", operands[0].0, operands[0].1, operands[1].1));
     match operation {

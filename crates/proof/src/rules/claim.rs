@@ -8,6 +8,8 @@ use sloyd_ir::{Flags, Opcode};
 use sloyd_rules::{Case, Literal, Measure, NodeId, NodeKind, Op};
 use sloyd_semantics::{Bits, Effects, FlagSet, Scalar, Sort};
 
+use super::pointer;
+use super::typing::address_width;
 use crate::solve::Choice;
 use crate::term::{Term, any_number};
 use crate::verdict::Failure;
@@ -94,7 +96,14 @@ impl<'a> Builder<'a> {
     }
 
     fn sort(&self, id: NodeId) -> Sort {
+        if self.case.is_pointer(id) {
+            return Sort::Int(pointer::width(self.address_width()));
+        }
         self.typing[self.case.node(id).ty.index()]
+    }
+
+    fn address_width(&self) -> u32 {
+        address_width(self.case, self.typing).expect("only a `getelementptr` makes a type a pointer")
     }
 
     fn variable(&self, id: NodeId, what: &str, width: u32) -> Term {
@@ -232,21 +241,32 @@ impl<'a> Builder<'a> {
         let NodeKind::Match { op, flags, .. } = self.case.node(id).kind else { unreachable!("not a match") };
         let is_int_select = op == Op::Inst(Opcode::Select) && matches!(self.sort(id), Sort::Int(_));
         let permitted = if is_int_select { Flags::empty() } else { op.permitted_flags() };
-        let bit = |position: u32| match Flags::from_bits_retain(1 << position) {
+        let own_bit = |position: u32| match Flags::from_bits_retain(1 << position) {
             flag if flags.contains(flag) => Term::truth(true),
             flag if permitted.contains(flag) => self.variable(id, &format!("flag {position}"), 1),
             _ => Term::truth(false),
+        };
+        let bit = |position: u32| match Flags::from_bits_retain(1 << position) {
+            Flags::NUSW if op == Op::STEP => own_bit(position).or(&own_bit(Flags::INBOUNDS.bits().trailing_zeros())),
+            _ => own_bit(position),
         };
         (1..16).fold(bit(0), |low, position| bit(position).concat(&low)).zext(32)
     }
 
     fn instruction(&mut self, id: NodeId, op: Op, operands: &[NodeId], flags: Term, user: User) -> Value {
-        let values: Vec<_> = operands.iter().map(|&operand| self.value(operand, user)).collect();
+        let mut values: Vec<_> = operands.iter().map(|&operand| self.value(operand, user)).collect();
         if op.names_lane() {
             return self.lane_access(id, &values);
         }
-        let sorts = (self.sort(operands[0]), self.sort(id));
+        let mut sorts = (self.sort(operands[0]), self.sort(id));
         let flags = FlagBits { bits: flags, permitted: op.permitted_flags() };
+        if op == Op::STEP {
+            return pointer::step(&values[0], &values[1], &flags);
+        }
+        if matches!(op, Op::Compare(_)) && self.case.is_pointer(operands[0]) {
+            values = values.iter().map(pointer::address).collect();
+            sorts.0 = Sort::Int(self.address_width());
+        }
         let mut effects = NodeEffects { id, choices: Vec::new(), undefined: Term::truth(false) };
         let value = op.operation().apply(&flags, &values, sorts, &mut effects);
         let value = if op == Op::Within { value.within(&values[1].bits, &values[2].bits) } else { value };
@@ -298,6 +318,8 @@ impl<'a> Builder<'a> {
         let sort = self.sort(id);
         let size = |bits: u32| Term::number(sort.width(), bits.into());
         let bits = match self.case.node(id).kind {
+            NodeKind::Literal(_) if self.case.is_pointer(id) => pointer::null(self.address_width()),
+            NodeKind::Measure(Measure::Stride, _) => pointer::stride(self.address_width()),
             NodeKind::Literal(literal) => Term::Known(literal.bits(sort).expect("poison and undef are only operands")),
             NodeKind::Compute(primitive, operands) => {
                 let values: Vec<_> = operands.iter().map(|&operand| self.constant(operand)).collect();

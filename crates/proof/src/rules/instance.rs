@@ -9,6 +9,7 @@ use sloyd_rules::{Case, Literal, NodeId, NodeKind, Op, Rule};
 use sloyd_semantics::{Bits, Operation, Sort};
 
 use super::claim::Claim;
+use super::pointer;
 use super::typing::{self, Typing};
 use crate::generate::spelling::{self, Shape};
 use crate::solve::guess_among;
@@ -20,13 +21,18 @@ const TRIES: u64 = 500;
 const PLAIN_ROUND: usize = 5;
 /// The length of the vectors of a rule that names lanes.
 const NAMED_LANES: u32 = 4;
+/// That of the default data layout.
+const ADDRESS_WIDTH: u32 = 64;
 
 /// Modules of one definition, a few for each case of a rule, and different ones for each seed.
 pub fn instances(rule: &Rule, seed: u64) -> Vec<String> {
     let mut rng = Rng::with_seed(seed);
     let mut instances = Vec::new();
     for case in &rule.cases {
-        let (proved, tested) = (typing::to_prove(case), typing::to_test(case));
+        let (mut proved, mut tested) = (typing::to_prove(case), typing::to_test(case));
+        for typings in [&mut proved, &mut tested] {
+            typings.retain(|typing| typing::address_width(case, typing).is_none_or(|width| width == ADDRESS_WIDTH));
+        }
         let usual = [(); 3].map(|()| rng.choice(&proved));
         let roomy = proved.iter().max_by_key(|typing| typing.iter().map(|sort| sort.width().min(8)).sum::<u32>());
         for (round, typing) in usual.into_iter().chain([proved.first(), tested.last(), roomy]).enumerate() {
@@ -45,7 +51,8 @@ pub fn instances(rule: &Rule, seed: u64) -> Vec<String> {
                     continue;
                 };
                 let is_plain = round == PLAIN_ROUND;
-                let lanes = (round == 1 || !is_plain && rng.u32(..8) == 0).then_some(2);
+                let is_vector = (round == 1 || !is_plain && rng.u32(..8) == 0) && case.index_type().is_none();
+                let lanes = is_vector.then_some(2);
                 let text = Writer { case, typing, claim: &claim, model, lanes, is_plain, rng: &mut rng }.module();
                 instances.push(text);
             }
@@ -77,6 +84,10 @@ impl Writer<'_> {
         Shape { sort: self.typing[self.case.node(id).ty.index()], lanes }
     }
 
+    fn type_name(&self, id: NodeId) -> String {
+        if self.case.is_pointer(id) { "ptr".to_owned() } else { self.shape(id).to_string() }
+    }
+
     fn value(&self, id: NodeId) -> Int {
         self.claim.leaves[id.index()]
             .as_ref()
@@ -88,7 +99,7 @@ impl Writer<'_> {
         let matched = case.reachable(&[case.root]);
         let (mut parameters, mut body) = (Vec::new(), String::new());
         for id in case.ids().filter(|id| matched[id.index()]) {
-            let shape = self.shape(id);
+            let shape = self.type_name(id);
             match case.node(id).kind {
                 NodeKind::Input => parameters.push(format!("{shape} {}%n{}", self.facts(id), id.index())),
                 NodeKind::Match { .. } => {
@@ -100,7 +111,7 @@ impl Writer<'_> {
                 _ => {}
             }
         }
-        let (shape, root) = (self.shape(case.root), case.root.index());
+        let (shape, root) = (self.type_name(case.root), case.root.index());
         let header = format!("declare void @use(...)\n\ndefine {shape} @instance({})", parameters.join(", "));
         format!("{header} {{\n{body}  ret {shape} %n{root}\n}}\n")
     }
@@ -141,6 +152,9 @@ impl Writer<'_> {
         let flags = Flags::from_bits_retain(flags.map_or(0, |flags| flags.low_u64() as u32));
         let (name, flags) = (format!("%n{}", id.index()), if self.is_plain { needed } else { flags });
         match op {
+            _ if self.case.node(id).kind.operands().iter().any(|&operand| self.case.is_pointer(operand)) => {
+                format!("  {name} = {}\n", self.on_pointers(op, flags, &operands))
+            }
             Op::Call(builtin) | Op::Wrapped(builtin) if builtin.wrapping_opcode().is_some() => {
                 let bit = Shape { sort: Sort::Int(1), ..self.shape(id) };
                 let text = spelling::instruction(Operation::Builtin(builtin), flags, &operands, bit);
@@ -148,6 +162,20 @@ impl Writer<'_> {
                 format!("  {name}.pair = {text}\n  {name} = extractvalue {pair} {name}.pair, {index}\n")
             }
             _ => format!("  {name} = {}\n", spelling::instruction(op.operation(), flags, &operands, self.shape(id))),
+        }
+    }
+
+    fn on_pointers(&self, op: Op, flags: Flags, operands: &[(Shape, String)]) -> String {
+        let flags = spelling::flags(flags);
+        match (op, operands) {
+            (Op::STEP, [(_, base), (ty, index)]) => {
+                let stride = self.model.value(&pointer::stride(ADDRESS_WIDTH)).low_u64();
+                let stride = if (1..1 << 20).contains(&stride) { stride } else { 4 };
+                format!("getelementptr{flags} [{stride} x i8], ptr {base}, {ty} {index}")
+            }
+            (Op::Compare(predicate), [(_, left), (_, right)]) => format!("icmp{flags} {predicate} ptr {left}, {right}"),
+            (_, [(ty, condition), (_, yes), (_, no)]) => format!("select {ty} {condition}, ptr {yes}, ptr {no}"),
+            _ => format!("freeze ptr {}", operands[0].1),
         }
     }
 
@@ -162,6 +190,7 @@ impl Writer<'_> {
             _ if is_immediate => (self.value(id).low_u64() & 0x3ff).to_string(),
             NodeKind::Literal(Literal::Poison) => "poison".into(),
             NodeKind::Literal(Literal::Undef) => "undef".into(),
+            _ if self.case.is_pointer(id) => "null".into(),
             // Most numbers name no lane.
             _ if op.names_lane() && position + 1 == op.arity() => {
                 (self.value(id).low_u64() % u64::from(NAMED_LANES)).to_string()

@@ -7,6 +7,7 @@ mod claim;
 mod counterexample;
 mod coverage;
 mod instance;
+mod pointer;
 mod record;
 mod typing;
 

@@ -61,7 +61,8 @@ fn named_widths(case: &Case) -> impl Iterator<Item = u32> {
 
 /// The indices of the type variables whose size the rule leaves open.
 pub fn free(case: &Case) -> impl Iterator<Item = usize> {
-    (0..case.types.len()).filter(|&index| case.types[index].width.is_none())
+    (0..case.types.len())
+        .filter(|&index| case.types[index].width.is_none() && case.types[index].class != TypeClass::Pointer)
 }
 
 /// At most `most` typings, evenly spread, with the first and the last among them.
@@ -93,6 +94,8 @@ fn candidates(case: &Case, index: usize, widths: &[u32], formats: &[FloatFormat]
     let sorts: Vec<_> = match (variable.class, variable.width) {
         (TypeClass::Float, Some(_)) => FloatFormat::ALL[..6].iter().copied().map(Sort::Float).collect(),
         (TypeClass::Float, None) => formats.iter().copied().map(Sort::Float).collect(),
+        // Its width follows from that of the indices.
+        (TypeClass::Pointer, _) => vec![Sort::Int(1)],
         (_, Some(width)) => vec![Sort::Int(width)],
         (_, None) => {
             let mut widths = widths.to_vec();
@@ -120,4 +123,9 @@ fn is_valid_so_far(case: &Case, typing: &[Sort]) -> bool {
         };
         !is_chosen(a) || !is_chosen(b) || relation.holds(|id| typing[id.index()].width())
     })
+}
+
+/// The width of the addresses and indices of a case that has a `getelementptr`.
+pub fn address_width(case: &Case, typing: &[Sort]) -> Option<u32> {
+    case.index_type().map(|ty| typing[ty.index()].width())
 }

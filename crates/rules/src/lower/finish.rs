@@ -49,7 +49,7 @@ impl Lowering<'_, '_> {
     }
 
     /// Only numbers have constants, sizes and known bits. Pointers that are equal may differ in provenance, so
-    /// comparing them must not decide which of them is the result.
+    /// comparing them must not decide which of them is the result, unless the proof follows provenance.
     fn settle_classes(&mut self) -> Outcome<()> {
         let mut numbers = Vec::new();
         for node in self.ids() {
@@ -59,7 +59,9 @@ impl Lowering<'_, '_> {
                 NodeKind::Match { op, operands, .. } | NodeKind::Build { op, operands, .. } => match op {
                     Op::Inst(Opcode::BitCast) => numbers.extend([node, operands[0]]),
                     Op::Inst(Opcode::Select | Opcode::Freeze | Opcode::ExtractElement | Opcode::InsertElement) => {
-                        numbers.extend(Some(node).filter(|_| self.types.get(node.index()).class != TypeClass::Any));
+                        if !matches!(self.types.get(node.index()).class, TypeClass::Any | TypeClass::Pointer) {
+                            numbers.push(node);
+                        }
                     }
                     _ => {}
                 },
@@ -124,6 +126,7 @@ impl Lowering<'_, '_> {
         result: NodeId,
     ) -> Outcome<Case> {
         let at = self.offsets[self.root.index()];
+        self.settle_pointers()?;
         self.settle_lanes()?;
         self.settle_classes()?;
         self.settle_free_types()?;

@@ -7,7 +7,7 @@ use crate::error::{Outcome, mistake};
 use crate::{NodeId, NodeKind, Op};
 
 impl Lowering<'_, '_> {
-    fn instruction(&self, node: NodeId) -> Option<(Op, &[NodeId])> {
+    pub(super) fn instruction(&self, node: NodeId) -> Option<(Op, &[NodeId])> {
         match &self.kinds[node.index()] {
             NodeKind::Match { op, operands, .. } | NodeKind::Build { op, operands, .. } => Some((*op, operands)),
             _ => None,

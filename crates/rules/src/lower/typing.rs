@@ -43,6 +43,7 @@ impl Lowering<'_, '_> {
                 b'i' | b'j' | b'n' => infer::INT,
                 b'f' | b'g' => infer::FLOAT,
                 b'p' => of_class(TypeClass::IntOrPointer),
+                b'q' => of_class(TypeClass::Pointer),
                 b'b' | b'c' | b'B' => infer::BOOL,
                 b'w' | b'W' => infer::WORD,
                 _ => infer::ANY,
