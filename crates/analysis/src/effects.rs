@@ -14,6 +14,8 @@ pub trait Effects: Copy {
     fn may_write_memory(self, inst: Inst) -> bool;
     /// Whether it is an atomic access or a fence.
     fn is_atomic(self, inst: Inst) -> bool;
+    /// Whether it may read or write memory that no operand of it locates, as a fence does. Any call counts.
+    fn is_fence_like(self, inst: Inst) -> bool;
     /// Whether it may unwind.
     fn may_throw(self, inst: Inst) -> bool;
     /// Whether control may pass from it to a handler in this function or in a caller: by unwinding, or by a long jump.
@@ -70,6 +72,12 @@ impl Effects for Function<'_> {
     #[inline]
     fn is_atomic(self, inst: Inst) -> bool {
         self.access(inst).is_some_and(|access| access.is_atomic())
+    }
+
+    #[inline]
+    fn is_fence_like(self, inst: Inst) -> bool {
+        use Opcode::*;
+        matches!(self[inst].opcode, Fence | CatchPad | CatchRet | Call | Invoke | CallBr)
     }
 
     #[inline]

@@ -253,6 +253,33 @@ impl<'m> ValueRef<'m> {
     pub fn has_side_effects(self) -> bool {
         self.raw.as_inst().is_some_and(|inst| self.function.has_side_effects(inst))
     }
+
+    /// Whether it is an instruction that may touch memory without being given its address: a fence, a call of any kind,
+    /// `catchpad` or `catchret`.
+    pub fn is_fence_like(self) -> bool {
+        self.raw.as_inst().is_some_and(|inst| self.function.is_fence_like(inst))
+    }
+
+    /// Whether it is an instruction that may unwind.
+    pub fn may_throw(self) -> bool {
+        self.raw.as_inst().is_some_and(|inst| self.function.may_throw(inst))
+    }
+
+    /// Whether it is an instruction that is bound to finish, if only by unwinding.
+    pub fn will_return(self) -> bool {
+        self.raw.as_inst().is_some_and(|inst| self.function.will_return(inst))
+    }
+
+    /// Whether it is an instruction that may be erased once it is unused.
+    pub fn is_removable(self) -> bool {
+        self.raw.as_inst().is_some_and(|inst| self.function.is_removable(inst))
+    }
+
+    /// Whether it is an instruction that may run where it otherwise would not: it has no effect, reads no memory, and is
+    /// never undefined.
+    pub fn is_speculatable(self) -> bool {
+        self.raw.as_inst().is_some_and(|inst| self.function.is_speculatable(inst))
+    }
 }
 
 impl std::fmt::Display for ValueRef<'_> {

@@ -74,3 +74,24 @@ fn an_unfinished_body_can_be_shown_and_does_not_verify() {
     values_of(module.find_function("f").unwrap()).into_iter().for_each(ask);
     assert!(module.to_string().contains("%1 = add i8 %0, %0") && module.to_bitcode().is_err());
 }
+
+#[test]
+fn effects_of_instructions() {
+    let text = "declare void @unknown()
+        define i32 @f(ptr %p, i32 %x) {
+          fence seq_cst
+          call void @unknown()
+          store i32 0, ptr %p
+          %quotient = udiv i32 1, %x
+          %half = udiv i32 %x, 2
+          ret i32 %half
+        }";
+    let module = Module::parse(text).unwrap();
+    let instructions: Vec<_> = module.functions().flat_map(|function| function.instructions()).take(5).collect();
+    let answers = |ask: fn(ValueRef<'_>) -> bool| instructions.iter().map(|&inst| ask(inst)).collect::<Vec<_>>();
+    assert_eq!(answers(|inst| inst.is_fence_like()), [true, true, false, false, false]);
+    assert_eq!(answers(|inst| inst.may_throw()), [false, true, false, false, false]);
+    assert_eq!(answers(|inst| inst.will_return()), [true, false, true, true, true]);
+    assert_eq!(answers(|inst| inst.is_removable()), [false, false, false, true, true]);
+    assert_eq!(answers(|inst| inst.is_speculatable()), [false, false, false, false, true]);
+}
