@@ -42,7 +42,7 @@ const CHECKED: [Builtin; 6] = {
 };
 
 impl Op {
-    /// A scalar `getelementptr` with one index, as wide as the pointer. Those of one rule step over types of one size.
+    /// A scalar `getelementptr` with one index, of the pointer's index type. Those of one rule step over types of one size.
     pub const STEP: Self = Self::Inst(Opcode::GetElementPtr);
 
     /// Exceeds every [`Op::code`].

@@ -160,7 +160,8 @@ impl<'o, 'a> Match<'o, 'a> {
         let Some(stride) = cx.alloc_size(gep.source).and_then(|size| size.fixed()) else { return false };
         let (pointer, index) = (function.type_of(step), function.type_of(gep.indices[0]));
         pointer.is_ptr()
-            && [cx.index_type(pointer), cx.int_ptr_type(pointer)] == [Some(index); 2]
+            && cx.index_type(pointer) == Some(index)
+            && cx.int_ptr_type(pointer).is_some_and(|address| width_of(address) <= 2 * width_of(index))
             && stride.checked_shr(width_of(index) - 1).unwrap_or(0) == 0
             && self.element.get_or_insert((gep.source, stride)).1 == stride
     }

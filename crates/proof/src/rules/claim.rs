@@ -265,7 +265,7 @@ impl<'a> Builder<'a> {
         }
         if matches!(op, Op::Compare(_)) && self.case.is_pointer(operands[0]) {
             values = values.iter().map(pointer::address).collect();
-            sorts.0 = Sort::Int(self.address_width());
+            sorts.0 = Sort::Int(values[0].bits.width());
         }
         let mut effects = NodeEffects { id, choices: Vec::new(), undefined: Term::truth(false) };
         let value = op.operation().apply(&flags, &values, sorts, &mut effects);

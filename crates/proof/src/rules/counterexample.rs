@@ -21,9 +21,10 @@ pub fn describe(case: &Case, typing: &[Sort], claim: &Claim, model: &Model) -> S
         if !case.is_pointer(id) {
             return show_number(&model.value(&value.bits), sort(id));
         }
-        let [address, start, end] = pointer::parts(&value.bits).map(|part| model.value(&part).low_u128());
+        let [address, start, end, upper] = pointer::parts(&value.bits).map(|part| model.value(&part).low_u128());
         let object = if model.holds(&value.bits.is_negative()) { 'B' } else { 'A' };
-        format!("{address} in object {object}, which reaches from {start} to {end}")
+        let upper = if upper == 0 { String::new() } else { format!(" under the upper bits {upper}") };
+        format!("{address}{upper} in object {object}, which reaches from {start} to {end}")
     };
     let mut lines = vec![failure.unwrap_or(Failure::Value).to_string()];
     for (id, copies) in claim.shown.iter().filter(|(_, copies)| !copies.is_empty()) {
