@@ -99,12 +99,14 @@ pub trait Inspect<'a>: Copy {
         if left == operand { Some(right) } else { (right == operand && opcode.is_commutative()).then_some(left) }
     }
 
-    /// The intrinsic that a value calls, and the arguments.
+    /// The intrinsic that a value calls, and the arguments. A call with operand bundles may mean more, so it is none.
     #[inline]
     fn as_intrinsic(self, value: Value) -> Option<(Intrinsic, &'a [Value])> {
         let function = self.function();
         let inst = value.as_inst()?;
-        Some((function.intrinsic(inst)?, function.body.operands(inst).split_last()?.1))
+        let intrinsic = function.intrinsic(inst)?;
+        let call = function.call(inst)?;
+        if call.info.bundles.is_empty() { Some((intrinsic, call.args)) } else { None }
     }
 
     /// The `x` of `xor x, -1`.

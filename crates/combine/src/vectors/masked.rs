@@ -1,7 +1,7 @@
 //! Folds of masked loads, stores, gathers and scatters: under a constant mask they become plain accesses, or nothing.
 
 use sloyd_analysis::{Dereferenceability, Inspect};
-use sloyd_ir::{Align, Const, Function, Inst, Intrinsic, MdKind, Opcode, Value};
+use sloyd_ir::{Align, Const, Flags, Function, Inst, Intrinsic, MdKind, Opcode, Value};
 
 use super::demanded::{lanes_that_may_be, operand_lanes};
 use super::mask::splat_scalar;
@@ -113,6 +113,7 @@ fn with_default(combiner: &mut Combiner<'_, '_>, call: Inst, default: Value) -> 
     combiner.set_operand(call, 2, default);
     // What it promised of its result need not hold of the new lanes.
     combiner.update_call(call, |info| info.attrs.result = Default::default());
+    combiner.set_flags(call, Flags::empty());
     combiner.retain_attachments(call, |kind| kind != MdKind::RANGE);
     Rewrite::Replace(call.into())
 }

@@ -37,6 +37,8 @@ pub fn call(combiner: &mut Combiner<'_, '_>, inst: Inst) -> Option<Rewrite> {
     match extension {
         "bmi" => x86_bits::of_bmi(&mut site, operation).map(Rewrite::Replace),
         "addcarry" => x86_bits::add_without_carry(&mut site).map(Rewrite::Replace),
+        // SSSE3 has the same operations on MMX registers, whose type says nothing of their lanes.
+        "ssse3" if !suffix.ends_with("128") => None,
         "sse" | "sse2" | "ssse3" | "sse41" | "avx" | "avx2" | "avx512" => {
             let value = x86_numbers::fold(&mut site, operation, suffix);
             let value = value.or_else(|| x86_lanes::fold(&mut site, operation, suffix));

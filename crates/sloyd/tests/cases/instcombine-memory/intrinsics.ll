@@ -129,3 +129,17 @@ define i32 @arm_under_its_condition(i32 %x, i32 %y) {
   %r = select i1 %negative, i32 %sign, i32 %y
   ret i32 %r
 }
+
+define <2 x float> @new_default_may_be_nan(ptr %p, <2 x i1> %m, <2 x float> %y) {
+  %l = call nnan nsz <2 x float> @llvm.masked.load.v2f32.p0(ptr align 4 %p, <2 x i1> %m, <2 x float> zeroinitializer)
+  %r = select <2 x i1> %m, <2 x float> %l, <2 x float> %y
+  ret <2 x float> %r
+}
+
+@switch = external global i8
+
+define i64 @authentication_may_be_deactivated(i64 %p) {
+  %signed = call i64 @llvm.ptrauth.sign(i64 %p, i32 1, i64 5)
+  %r = call i64 @llvm.ptrauth.auth(i64 %signed, i32 1, i64 5) ["deactivation-symbol"(ptr @switch)]
+  ret i64 %r
+}

@@ -41,3 +41,10 @@ define <16 x i8> @round_takes_the_key(<16 x i8> %data, <16 x i8> %key) {
   %r = call <16 x i8> @llvm.aarch64.crypto.aese(<16 x i8> %mixed, <16 x i8> zeroinitializer)
   ret <16 x i8> %r
 }
+
+define <1 x i64> @mmx_has_other_lanes(<1 x i64> %x) {
+  %reversed = call <1 x i64> @llvm.x86.ssse3.pshuf.b(<1 x i64> %x, <1 x i64> <i64 283686952306183>)
+  %scaled = call <1 x i64> @llvm.x86.ssse3.pmul.hr.sw(<1 x i64> <i64 1073758208>, <1 x i64> <i64 1073758208>)
+  %r = xor <1 x i64> %reversed, %scaled
+  ret <1 x i64> %r
+}
