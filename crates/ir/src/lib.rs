@@ -33,6 +33,7 @@ mod size;
 mod strip;
 mod target;
 mod threads;
+pub mod trace;
 mod types;
 mod typing;
 mod upgrade;

@@ -12,7 +12,7 @@ use std::sync::OnceLock;
 
 use parking_lot::Mutex;
 use sloyd_analysis::CallGraph;
-use sloyd_ir::{AttrList, Context, Editor, Function, GlobalId, Module, Sccs};
+use sloyd_ir::{trace, AttrList, Context, Editor, Function, GlobalId, Module, Sccs};
 use sloyd_passes::Finished;
 
 use crate::Outcome;
@@ -170,6 +170,7 @@ pub(crate) fn run<'w>(module: &mut Module, graph: &CallGraph, new_worker: &(dyn 
     if is_small {
         scheduler.work(None);
     } else {
+        let _fork = trace::fork();
         rayon::scope(|scope| scheduler.work(Some(scope)));
     }
 
@@ -210,6 +211,7 @@ impl<'a> Scheduler<'_, 'a, '_> {
                 scope.spawn(|scope| self.work(Some(scope)));
             }
             drop(queue);
+            let _job = scope.map(|_| trace::job(done[0] as usize, &self.plan.nodes[done[0] as usize].dependents));
 
             let callee_of = |caller: GlobalId, callee: GlobalId| {
                 if self.plan.waits_for(self.cx, caller, callee) { self.finished_function(callee) } else { None }
@@ -243,7 +245,8 @@ impl<'a> Scheduler<'_, 'a, '_> {
     /// Takes ready nodes into `taken`, no more than leave the other threads their share. Gives the functions among them,
     /// each with whether it is an SCC by itself.
     fn take_batch(&self, queue: &mut Queue<'a>, threads: usize, taken: &mut Vec<u32>) -> Vec<(Editor<'a>, bool)> {
-        let share = queue.ready.len().div_ceil(threads);
+        // A trace has a job for each node, as there would be with many threads.
+        let share = if trace::is_on() { 1 } else { queue.ready.len().div_ceil(threads) };
         let mut editors = Vec::new();
         let mut work = 0;
         while taken.len() < share

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use sloyd_analysis::CallGraph;
-use sloyd_ir::{Function, FunctionVerifier, GlobalId, Module, VerifyError, map_batches};
+use sloyd_ir::{Function, FunctionVerifier, GlobalId, Module, VerifyError, map_batches, trace};
 
 use crate::pipeline::{Stage, Step};
 use crate::registry::Action;
@@ -201,8 +201,10 @@ impl Run<'_> {
         if (self.options.verify || self.options.verify_each) && self.outcome.failure.is_none() {
             let module = &*self.module;
             let check = |verifier: &mut FunctionVerifier, &id: &GlobalId| {
+                let _job = trace::job(0, &[]);
                 verifier.verify(module.function(id).inspect(|function| function.prefetch())?).err()
             };
+            let _fork = trace::fork();
             let error =
                 ids.par_iter().with_min_len(8).map_init(FunctionVerifier::default, check).find_map_first(|error| error);
             self.outcome.failure = error.map(|error| Failure { after: vec![after], error });

@@ -133,6 +133,7 @@ pub(super) fn verify_module(module: &Module, parallel: bool) -> Result<(), Verif
     let is_fine = |index: usize| check(Md::node_at(index)).is_ok();
     // Sweeping the table is quicker than walking the graph, but a node that nothing refers to is no part of the module.
     let all_fine = if parallel {
+        let _fork = crate::trace::even_fork(cx.node_count() / 2048);
         (0..cx.node_count()).into_par_iter().with_min_len(2048).all(is_fine)
     } else {
         (0..cx.node_count()).all(is_fine)

@@ -11,7 +11,7 @@
 use rayon::prelude::*;
 use sloyd_analysis::CallGraph;
 use sloyd_analysis::sccp::{Lattice, Solver, unknown_arguments};
-use sloyd_ir::{Attr, AttrKind, AttrSet, Call, Context, Function, GlobalId, Inst, MemoryEffects, MemoryKind, Module};
+use sloyd_ir::{trace, Attr, AttrKind, AttrSet, Call, Context, Function, GlobalId, Inst, MemoryEffects, MemoryKind, Module};
 
 use crate::{Analyses, Report, Settings};
 
@@ -38,7 +38,10 @@ pub fn run(module: &mut Module, _: &Settings, report: &mut Report) {
         editor.prefetch_with_uses();
         sloyd_transform::apply_solution(&mut editor, &Analyses::without_flow(), solver)
     };
-    report.count("ipsccp", "values made constant", module.edit_all().into_par_iter().with_min_len(8).map(apply).sum());
+    let editors = module.edit_all();
+    let _fork = trace::fork();
+    let counts = editors.into_par_iter().with_min_len(8).map(|editor| trace::as_job(|| apply(editor)));
+    report.count("ipsccp", "values made constant", counts.sum());
 }
 
 fn may_optimize(function: Function<'_>) -> bool {
@@ -64,7 +67,9 @@ impl ModuleSolver {
             tracks_arguments: vec![false; globals],
         };
         let functions: Vec<_> = module.functions().collect();
+        let fork = trace::even_fork(functions.len() / 64);
         let solvers: Vec<_> = functions.par_iter().with_min_len(64).map(|&function| Solver::new(function)).collect();
+        drop(fork);
         for (function, mut solver) in functions.into_iter().zip(solvers) {
             let index = function.id.index();
             // It may come as an argument or a result, which the solver does not see being joined.
@@ -117,7 +122,9 @@ impl ModuleSolver {
                 });
                 (*id, tracked_calls(function(*id), solver, &self.tracks_arguments))
             };
-            let found: Vec<_> = running.par_iter_mut().with_min_len(8).map(solve).collect();
+            let fork = trace::fork();
+            let found: Vec<_> = running.par_iter_mut().with_min_len(8).map(|one| trace::as_job(|| solve(one))).collect();
+            drop(fork);
             for (id, solver) in running {
                 self.solvers[id.index()] = Some(solver);
             }

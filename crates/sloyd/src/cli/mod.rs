@@ -123,7 +123,7 @@ fn parse_and_run(grammar: &clap::Command, command: Option<&str>, words: &[OsStri
     let words = spelling::for_clap(grammar, &words);
     let matches = grammar.clone().try_get_matches_from(["sloyd".into()].into_iter().chain(words));
     let message = match matches.and_then(|matches| Arguments::from_arg_matches(&matches)) {
-        Ok(arguments) => return run(arguments.command),
+        Ok(arguments) => return run_traced(arguments.command),
         Err(message) => message,
     };
     if let (Some("opt"), UnknownArgument, Some(ContextValue::String(option))) =
@@ -133,6 +133,15 @@ fn parse_and_run(grammar: &clap::Command, command: Option<&str>, words: &[OsStri
         return Err(Error::new(explanation));
     }
     show_usage(&message, status::of_error(command))
+}
+
+/// `SLOYD_TRACE` names a file for the trace of the threads' work.
+fn run_traced(command: Command) -> Result<ExitCode, Error> {
+    let Some(path) = std::env::var_os("SLOYD_TRACE").filter(|path| !path.is_empty()) else { return run(command) };
+    sloyd_ir::trace::start();
+    let status = run(command)?;
+    output::write(Path::new(&path), |out| sloyd_ir::trace::write(&mut std::io::BufWriter::new(out)))?;
+    Ok(status)
 }
 
 fn run(command: Command) -> Result<ExitCode, Error> {

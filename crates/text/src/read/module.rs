@@ -277,6 +277,7 @@ impl<'a> Reader<'a> {
             let mut parser = start();
             items.iter().map(|item| parse(&mut parser, item)).collect()
         } else {
+            let _fork = sloyd_ir::trace::even_fork(items.len() / 512);
             items.par_iter().with_min_len(512).with_max_len(2048).map_init(start, parse).collect()
         };
         let mut deferred = deferred.into_inner();

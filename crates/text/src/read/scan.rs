@@ -93,6 +93,7 @@ pub(super) fn guess(source: &[u8]) -> Items {
     if source.len() < 2 * STRETCH {
         return guess_from(source, 0);
     }
+    let _fork = sloyd_ir::trace::even_fork(source.len() / STRETCH);
     let starts = (1..source.len() / STRETCH).into_par_iter().filter_map(|index| {
         let stretch = &source[index * STRETCH..][..STRETCH];
         let starts_item =
