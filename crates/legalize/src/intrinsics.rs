@@ -67,6 +67,9 @@ impl Legalizer<'_, '_> {
         }
         let arguments: SmallVec<[Value; 4]> = self.editor().function().call(inst).expect("a call").args.into();
         let operands = self.operands(&arguments)?;
+        if !self.has_usual_shapes(intrinsic, ty, &operands) {
+            return Err(format!("{intrinsic} with these shapes of vectors"));
+        }
         if ty == Type::VOID {
             self.lower_effect(intrinsic, &operands)?;
             self.discard(inst);
@@ -74,6 +77,26 @@ impl Legalizer<'_, '_> {
             self.replace(inst, self.lower_intrinsic(intrinsic, flags, ty, &operands)?);
         }
         Ok(())
+    }
+
+    /// The verifier, like LLVM's, takes a vector wherever a signature has any integer, even for a length or an offset.
+    fn has_usual_shapes(&self, intrinsic: Intrinsic, ty: Type, operands: &[Val]) -> bool {
+        use Intrinsic::*;
+        let cx = self.editor().cx;
+        let lanes = |ty: Type| cx.as_vector(ty).map(|(_, lanes)| lanes);
+        let are_scalars = |operands: &[Val]| operands.iter().all(|operand| !operand.ty.is_vector());
+        let are_like_result = |operands: &[Val]| operands.iter().all(|operand| lanes(operand.ty) == lanes(ty));
+        match intrinsic {
+            Memcpy | MemcpyInline | Memmove | Memset | MemsetInline | ExperimentalMemsetPattern => {
+                are_scalars(&operands[2..])
+            }
+            LoadRelative | GetActiveLaneMask => are_scalars(operands),
+            Powi | ExperimentalConstrainedPowi => are_scalars(&operands[1..2]),
+            Objectsize | ExperimentalCttzElts => !ty.is_vector(),
+            Frexp => cx.as_struct(ty).is_some_and(|pair| lanes(pair.fields[1]) == lanes(operands[0].ty)),
+            ExperimentalConstrainedLdexp => are_like_result(&operands[..2]),
+            _ => lane_wise_arity(intrinsic).is_none_or(|arity| are_like_result(&operands[..arity])),
+        }
     }
 
     fn lower_effect(&self, intrinsic: Intrinsic, operands: &[Val]) -> Result<(), String> {

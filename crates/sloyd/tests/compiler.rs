@@ -194,8 +194,6 @@ fn programs_print_the_same_at_every_level() {
 /// `SLOYD_FUZZ=FIRST..LAST` sets the seeds, for a longer run.
 #[test]
 fn generated_programs_keep_their_checksums() {
-    let seeds = std::env::var("SLOYD_FUZZ").unwrap_or("0..12".into());
-    let (first, last) = seeds.split_once("..").expect("SLOYD_FUZZ has the form FIRST..LAST");
     let compare = |&seed: &u64| {
         let (project, build) = (Project::new(), "-w -I/usr/include/csmith random.c && timeout");
         project.shell(&format!("csmith --seed {seed} --max-funcs 5 -o random.c")).ok();
@@ -208,7 +206,7 @@ fn generated_programs_keep_their_checksums() {
         );
         has_ended
     };
-    let seeds = first.parse::<u64>().unwrap()..last.parse().unwrap();
+    let seeds = common::seeds(0..12);
     let compared = seeds.clone().into_par_iter().filter(compare).count();
     assert!(2 * compared > seeds.count(), "only {compared} programs ended");
 }

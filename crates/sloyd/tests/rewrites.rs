@@ -2,6 +2,8 @@
 //!
 //! `SLOYD_FUZZ=FIRST..LAST` sets the seeds of the random functions, for a longer run. `--ignored` runs a million.
 
+mod common;
+
 use std::ops::Range;
 
 use rayon::prelude::*;
@@ -85,10 +87,7 @@ fn the_matcher_applies_the_rules_that_were_proved() {
 
 /// Combines the module that `make` gives for each seed.
 fn fuzz(usual_seeds: Range<u64>, undef_inputs: bool, make: impl Fn(u64) -> String + Sync) {
-    let seeds = std::env::var("SLOYD_FUZZ").map_or(usual_seeds, |seeds| {
-        let (first, last) = seeds.split_once("..").expect("SLOYD_FUZZ has the form FIRST..LAST");
-        first.parse().unwrap()..last.parse().unwrap()
-    });
+    let seeds = common::seeds(usual_seeds);
     let solvers = solvers();
     let try_seed = |seed: u64| combine_and_compare(&make(seed), undef_inputs, &solvers).err();
     assert_none(&seeds.into_par_iter().filter_map(try_seed).collect::<Vec<_>>());

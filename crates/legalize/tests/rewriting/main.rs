@@ -78,6 +78,14 @@ fn what_cannot_be_compiled_is_named() {
     let refusals = [
         ("define void @f(<vscale x 4 x i32> %v) { ret void }", "values of type <vscale x 4 x i32>"),
         ("define void @f(ptr %p) { store ppc_fp128 poison, ptr %p\n ret void }", "values of type ppc_fp128"),
+        (
+            "define void @f(ptr %p, <1 x i8> %n) { call void @llvm.memset.p0.v1i8(ptr %p, i8 0, <1 x i8> %n, i1 0)\n ret void }",
+            "llvm.memset with these shapes of vectors",
+        ),
+        (
+            "define void @f(float %x, <3 x i8> %n) { call float @llvm.ldexp.f32.v3i8(float %x, <3 x i8> %n)\n ret void }",
+            "llvm.ldexp with these shapes of vectors",
+        ),
         ("define void @f(<2147483648 x i32> %v) { ret void }", "values as large as <2147483648 x i32>"),
         (
             "define void @f(ptr %p) { load volatile [4 x [99999 x {}]], ptr %p\n ret void }",

@@ -5,6 +5,8 @@
 mod addresses;
 mod arrays;
 mod branches;
+#[path = "../common/mod.rs"]
+mod common;
 mod constraints;
 mod loops;
 mod mutants;
@@ -13,7 +15,6 @@ mod slots;
 mod stacks;
 
 use std::collections::HashSet;
-use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 use std::sync::Mutex;
@@ -39,12 +40,6 @@ struct Case {
 
 fn pick<T: Copy>(random: &mut Rng, choices: &[T]) -> T {
     choices[random.usize(..choices.len())]
-}
-
-fn seeds(usual: u64) -> Range<u64> {
-    let Ok(seeds) = std::env::var("SLOYD_FUZZ") else { return 0..usual };
-    let (first, last) = seeds.split_once("..").expect("SLOYD_FUZZ has the form FIRST..LAST");
-    first.parse().unwrap()..last.parse().unwrap()
 }
 
 fn parse(text: &str) -> Module {
@@ -98,7 +93,7 @@ fn transform(text: &str, passes: &str, difference: Difference, solvers: &SolverP
 
 fn keep_their_meaning(make: fn(&mut Rng) -> Case, difference: Difference, usual_count: u64, pipelines: &[&str]) {
     let solvers = SolverPool::new(SolverOptions { effort: 200_000, ..SolverOptions::find(None) });
-    let cases: Vec<_> = seeds(usual_count).map(|seed| make(&mut Rng::with_seed(seed))).collect();
+    let cases: Vec<_> = common::seeds(0..usual_count).map(|seed| make(&mut Rng::with_seed(seed))).collect();
     for passes in pipelines {
         let results: Vec<_> =
             cases.par_iter().map(|case| transform(&case.text, passes, difference, &solvers)).collect();
@@ -220,6 +215,12 @@ fn originals(path: &Path) -> Vec<String> {
     paths.iter().flat_map(|path| originals(path)).collect()
 }
 
+/// Those that `SLOYD_ORIGINALS` names, or else those in a folder of the tests.
+fn chosen_originals(own: &str) -> Vec<String> {
+    let own = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests").join(own);
+    originals(&std::env::var_os("SLOYD_ORIGINALS").map_or(own, Into::into))
+}
+
 fn mutant(random: &mut Rng, originals: &[String]) -> Option<String> {
     let original = random.choice(originals)?;
     let (mut text, mut is_changed) = (mutants::excerpt(random, original)?, false);
@@ -261,8 +262,7 @@ fn fault(text: &str, passes: &str, compared: &Mutex<HashSet<[String; 2]>>, solve
 
 #[test]
 fn every_pass_is_right_on_mutants() {
-    let own = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cases");
-    let originals = originals(Path::new(&std::env::var("SLOYD_ORIGINALS").unwrap_or(own.into())));
+    let originals = chosen_originals("cases");
     let solvers = SolverPool::new(SolverOptions { effort: 200_000, ..SolverOptions::find(None) });
     let pipelines: Vec<_> = PASSES.iter().map(|pass| pass.name).chain(["default<O2>"]).collect();
     let try_seed = |seed| {
@@ -271,8 +271,33 @@ fn every_pass_is_right_on_mutants() {
         let failed = pipelines.iter().find_map(|passes| Some((passes, fault(&text, passes, &compared, &solvers)?)));
         Some(failed.map(|(passes, fault)| format!("seed {seed}, {passes}: {fault}\nin {text}")))
     };
-    let failed: Vec<_> = seeds(1000).into_par_iter().filter_map(try_seed).collect();
-    assert!(failed.len() * 2 > seeds(1000).count(), "only {} mutants were valid", failed.len());
+    let failed: Vec<_> = common::seeds(0..1000).into_par_iter().filter_map(try_seed).collect();
+    assert!(failed.len() * 2 > common::seeds(0..1000).count(), "only {} mutants were valid", failed.len());
     let faults: Vec<String> = failed.into_iter().flatten().collect();
     assert!(faults.is_empty(), "{}", faults.join("\n"));
+}
+
+/// A function that it cannot compile is refused by name, with status 1.
+#[test]
+fn the_code_generator_compiles_or_refuses_mutants() {
+    let originals = [chosen_originals("cases"), chosen_originals("machine_code/cases")];
+    let try_seed = |seed: u64| {
+        let random = &mut Rng::with_seed(seed);
+        let text = mutant(random, &originals[seed as usize % 2])?;
+        let level = pick(random, &["-O0", "-O2"]);
+        let processor = pick(random, &["-mcpu=x86-64", "-mcpu=x86-64-v2", "-mcpu=x86-64-v3"]);
+        let fixed = ["-mtriple=x86_64-linux-gnu", "-filetype=obj", "-verify-machineinstrs", "-o=/dev/null"];
+        let ran =
+            common::run("timeout", &[&["60", common::SLOYD, "llc", level, processor], &fixed[..]].concat(), &text);
+        Some(match ran.status {
+            Some(0) => Ok(true),
+            Some(1) if !ran.err.contains("bug in Sloyd") && !ran.err.contains("register allocation") => Ok(false),
+            status => Err(format!("seed {seed}, {level} {processor}: {status:?} {}\nin {text}", ran.err)),
+        })
+    };
+    let results: Vec<_> = common::seeds(0..1500).into_par_iter().filter_map(try_seed).collect();
+    let faults: Vec<&str> = results.iter().filter_map(|result| Some(result.as_ref().err()?.as_str())).collect();
+    assert!(faults.is_empty(), "{}", faults.join("\n"));
+    let compiled = results.iter().filter(|result| **result == Ok(true)).count();
+    assert!(compiled * 2 > common::seeds(0..1500).count(), "only {compiled} mutants were compiled");
 }

@@ -8,7 +8,7 @@ use sloyd_pipeline::{Pipeline, RunOptions, Settings};
 use sloyd_proof::check::{self, Options, Subject, Verdict};
 use sloyd_proof::solve::{SolverOptions, SolverPool};
 
-use crate::{MUTANT_TERMS, branches, loops, mutant, mutants, originals, parse, pick, seeds, slots, stacks, valid};
+use crate::{MUTANT_TERMS, branches, common, loops, mutant, mutants, originals, parse, pick, slots, stacks, valid};
 
 const PASSES: [&str; 10] = [
     "verify",
@@ -81,7 +81,8 @@ fn no_wrong_change_is_proved() {
     let own = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cases");
     let originals = originals(Path::new(&std::env::var("SLOYD_ORIGINALS").unwrap_or(own.into())));
     let solvers = SolverPool::new(SolverOptions { effort: 100_000, ..SolverOptions::find(None) });
-    let results: Vec<_> = seeds(300).into_par_iter().map(|seed| try_seed(seed, &originals, &solvers)).collect();
+    let results: Vec<_> =
+        common::seeds(0..300).into_par_iter().map(|seed| try_seed(seed, &originals, &solvers)).collect();
     let mut false_proofs: Vec<_> = results.iter().filter_map(|result| result.clone().err()).collect();
     false_proofs.sort_by_key(String::len);
     assert!(false_proofs.is_empty(), "{} false proofs:\n{}", false_proofs.len(), false_proofs.join("\n"));

@@ -8,8 +8,6 @@ mod common;
 mod memory;
 mod numbers;
 
-use std::ops::Range;
-
 use fastrand::Rng;
 use rayon::prelude::*;
 use sloyd_ir::{Function, Module};
@@ -22,12 +20,6 @@ const INPUTS: u64 = 40;
 
 fn pick<T: Copy>(random: &mut Rng, choices: &[T]) -> T {
     choices[random.usize(..choices.len())]
-}
-
-fn seeds(usual: u64) -> Range<u64> {
-    let Ok(seeds) = std::env::var("SLOYD_FUZZ") else { return 0..usual };
-    let (first, last) = seeds.split_once("..").expect("SLOYD_FUZZ has the form FIRST..LAST");
-    first.parse().unwrap()..last.parse().unwrap()
 }
 
 fn parse(text: &str) -> Module {
@@ -55,7 +47,7 @@ fn difference(before: Function<'_>, after: Function<'_>, solvers: &SolverPool) -
 /// The passes must count `what` in a tenth of the functions, and the comparison must tell most functions from the next.
 fn refine(make: fn(&mut Rng) -> String, usual_count: u64, passes: &str, what: &str) {
     let solvers = SolverPool::new(SolverOptions { effort: 200_000, ..SolverOptions::find(None) });
-    let texts: Vec<String> = seeds(usual_count).map(|seed| make(&mut Rng::with_seed(seed))).collect();
+    let texts: Vec<String> = common::seeds(0..usual_count).map(|seed| make(&mut Rng::with_seed(seed))).collect();
     let is_tried = |text: &&String| {
         let mut module = parse(text);
         let id = module.functions().next().expect("a definition").id;
@@ -136,7 +128,7 @@ fn programs_of_local_functions_print_the_same() {
         ("globalopt", "fastcc"),
         ("cgscc(function-attrs,function(memcpyopt))", "arguments forwarded"),
     ];
-    seeds(2).into_par_iter().for_each(|seed| {
+    common::seeds(0..2).into_par_iter().for_each(|seed| {
         let text = calls::program(&mut Rng::with_seed(seed));
         let output = |text: &str| common::run("lli-22", &["-O0", "-jit-kind=mcjit"], text).ok();
         let expected = output(&text);
