@@ -81,7 +81,11 @@ impl Module {
         }
         let gone: FxHashSet<GlobalId> = ids.iter().copied().collect();
         let is_gone = |cx: &Context, constant| cx.globals_in(constant).any(|id| gone.contains(&id));
-        for mut editor in self.edit_all() {
+        for id in self.functions_holding(&ids.iter().map(|&id| self.cx.address_of(id)).collect()) {
+            if gone.contains(&id) {
+                continue;
+            }
+            let mut editor = self.edit(id).expect("it has a body");
             let cx = editor.cx;
             editor.map_tracked_constants(|held| if is_gone(cx, held) { cx.poison(cx.const_type(held)) } else { held });
         }

@@ -5,6 +5,9 @@ use smallvec::{SmallVec, smallvec};
 
 use crate::{Const, ConstKind, Context, GlobalId, GlobalKind, Inst, Module};
 
+/// About how many instructions one thread searches at a time.
+const BATCH_INSTS: usize = 8000;
+
 /// What holds a constant as an operand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Holder {
@@ -40,7 +43,6 @@ impl References {
     }
 
     fn of_some(module: &Module, is_wanted: impl Fn(Const) -> bool + Sync) -> Self {
-        const BATCH_INSTS: usize = 8000;
         let cx = &module.cx;
         let roots_of = |id: GlobalId| {
             let in_header = cx.global(id).operands().enumerate().filter(|&(_, root)| is_wanted(root));
@@ -192,7 +194,37 @@ impl<F: Fn(Reference) -> bool> Remap<F> {
     }
 }
 
+/// Whether a constant is sought or has a part that is, at any depth. `clear` remembers those that have none.
+fn holds(cx: &Context, constant: Const, sought: &FxHashSet<Const>, clear: &mut FxHashSet<Const>) -> bool {
+    if constant.as_small_int().is_some() || clear.contains(&constant) {
+        return false;
+    }
+    if sought.contains(&constant) || cx.const_parts(constant).any(|part| holds(cx, part, sought, clear)) {
+        return true;
+    }
+    clear.insert(constant);
+    false
+}
+
 impl Module {
+    /// The functions whose instructions or debug records may hold one of these constants, none of which is a number.
+    /// Few usually do, so all cores search and one then edits.
+    pub(crate) fn functions_holding(&self, sought: &FxHashSet<Const>) -> Vec<GlobalId> {
+        let functions: Vec<_> = self.functions().collect();
+        let batches = crate::batches(functions.iter().map(|function| function.inst_slots()), BATCH_INSTS);
+        let search = |batch: std::ops::Range<usize>| {
+            let mut clear = FxHashSet::default();
+            let mut found = Vec::new();
+            for function in &functions[batch] {
+                if function.body.held_constants().any(|held| holds(&self.cx, held, sought, &mut clear)) {
+                    found.push(function.id);
+                }
+            }
+            found
+        };
+        crate::map_tasks(batches, search).concat()
+    }
+
     /// Replaces those uses of a constant that `choose` picks by another of its type, and rebuilds the constants that
     /// hold them. This looks at the whole module.
     pub fn replace_references(&mut self, old: Const, new: Const, choose: impl Fn(Reference) -> bool) {
@@ -220,7 +252,9 @@ impl Module {
                 GlobalKind::Alias(target) | GlobalKind::IFunc(target) => [Some(target), None, None],
             };
             slots.into_iter().flatten().zip(operands).for_each(|(slot, operand)| *slot = operand);
-            let Some(mut editor) = self.edit(id) else { continue };
+        }
+        for id in self.functions_holding(&remap.replacements.keys().copied().collect()) {
+            let mut editor = self.edit(id).expect("it has a body");
             for inst in editor.all_insts().collect::<Vec<_>>() {
                 for position in 0..editor.operands(inst).len() {
                     if let Some(constant) = editor.operand(inst, position).as_const() {
@@ -239,7 +273,8 @@ impl Module {
 
     fn remap_metadata(&mut self, remap: &mut Remap<impl Fn(Reference) -> bool>) {
         self.cx.map_metadata_constants(|cx, constant| remap.operand(cx, constant, None).into());
-        for mut editor in self.edit_all() {
+        for id in self.functions_holding(&remap.replacements.keys().copied().collect()) {
+            let mut editor = self.edit(id).expect("it has a body");
             let cx = editor.cx;
             editor.map_tracked_constants(|constant| remap.operand(cx, constant, None));
         }

@@ -12,7 +12,7 @@ use std::sync::OnceLock;
 
 use parking_lot::Mutex;
 use sloyd_analysis::CallGraph;
-use sloyd_ir::{trace, AttrList, Context, Editor, Function, GlobalId, Module, Sccs};
+use sloyd_ir::{AttrList, Context, Editor, Function, GlobalId, Module, Sccs, trace};
 use sloyd_passes::Finished;
 
 use crate::Outcome;

@@ -189,8 +189,24 @@ impl Body {
     }
 
     /// Every instruction, in layout order.
+    #[inline]
     pub fn all_insts(&self) -> impl Iterator<Item = Inst> {
-        self.blocks().flat_map(|block| self.insts(block))
+        // By hand, since `flat_map` is too large to be inlined into its callers' loops.
+        let (mut block, mut next) = (present(self.first_block, Block), None);
+        std::iter::from_fn(move || {
+            while next.is_none() {
+                let current = block?;
+                (next, block) = (self.first_inst(current), self.next_block(current));
+            }
+            let inst = next?;
+            next = self.next(inst);
+            Some(inst)
+        })
+    }
+
+    /// The constants that instructions and debug records hold, with repeats, and perhaps some that they no longer do.
+    pub(crate) fn held_constants(&self) -> impl Iterator<Item = crate::Const> {
+        self.operands.iter().filter_map(|operand| operand.as_const())
     }
 
     pub fn phis(&self, block: Block) -> impl Iterator<Item = Inst> {

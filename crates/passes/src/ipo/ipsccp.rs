@@ -11,7 +11,9 @@
 use rayon::prelude::*;
 use sloyd_analysis::CallGraph;
 use sloyd_analysis::sccp::{Lattice, Solver, unknown_arguments};
-use sloyd_ir::{trace, Attr, AttrKind, AttrSet, Call, Context, Function, GlobalId, Inst, MemoryEffects, MemoryKind, Module};
+use sloyd_ir::{
+    Attr, AttrKind, AttrSet, Call, Context, Function, GlobalId, Inst, MemoryEffects, MemoryKind, Module, trace,
+};
 
 use crate::{Analyses, Report, Settings};
 
@@ -123,7 +125,8 @@ impl ModuleSolver {
                 (*id, tracked_calls(function(*id), solver, &self.tracks_arguments))
             };
             let fork = trace::fork();
-            let found: Vec<_> = running.par_iter_mut().with_min_len(8).map(|one| trace::as_job(|| solve(one))).collect();
+            let found: Vec<_> =
+                running.par_iter_mut().with_min_len(8).map(|one| trace::as_job(|| solve(one))).collect();
             drop(fork);
             for (id, solver) in running {
                 self.solvers[id.index()] = Some(solver);

@@ -35,10 +35,14 @@ pub fn form_lcssa_for(editor: &mut Editor<'_>, analyses: &Analyses, mut pending:
     let mut added = 0;
     while let Some(inst) = pending.pop() {
         let Some(home) = loops.innermost(editor.block_of(inst)) else { continue };
-        let is_outside = |&slot: &Use| {
-            !loops.contains(home, editor.use_block(slot)) && !needs_the_alloca(editor.function(), editor.user(slot))
-        };
-        let outside: Vec<Use> = editor.uses(inst).filter(is_outside).collect();
+        let mut outside = Vec::new();
+        for slot in editor.uses(inst) {
+            let block = editor.use_block(slot);
+            let is_inside = block == editor.block_of(inst) || loops.contains(home, block);
+            if !is_inside && !needs_the_alloca(editor.function(), editor.user(slot)) {
+                outside.push(slot);
+            }
+        }
         if outside.is_empty() || !may_pass_phi(editor.function(), inst) {
             continue;
         }
