@@ -3,6 +3,7 @@
 
 Needs a release build. With --module, also links ten copies of a real module, which needs Debian's llvm-22.
 """
+
 import argparse
 import re
 import subprocess
@@ -11,11 +12,17 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-from benchmark import ROOT, best_in_turn
+from measure import RELEASE_BUILD, median_in_turn
 
 Lines = Iterator[str]
-JOBS = {"-S": ["-S"], "instcombine": ["-S", "-passes=mem2reg,instcombine"], "-O2": ["-O2"]}
-REPEAT = 3
+JOBS = {
+    "print": ["opt", "-S"],
+    "instcombine": ["opt", "-S", "-passes=mem2reg,instcombine"],
+    "O2": ["opt", "-O2"],
+    "llc": ["llc", "-filetype=obj", "-relocation-model=pic"],
+    "link": ["link"],
+    "run": ["run"],
+}
 
 
 def instructions(count: int) -> Lines:
@@ -25,7 +32,7 @@ def instructions(count: int) -> Lines:
             yield f"  store i32 %v{n - 1}, ptr %p\n  %v{n} = call i32 @g(ptr %p)"
         else:
             yield f"  %v{n} = {('add', 'mul', 'xor', 'sub')[n % 4]} i32 %v{n - 1}, %v{n - 2}"
-    yield f"  ret i32 %v{count - 1}\n}}\ndeclare i32 @g(ptr)"
+    yield f"  ret i32 %v{count - 1}\n}}\ndeclare extern_weak i32 @g(ptr)"
 
 
 def blocks(count: int) -> Lines:
@@ -34,7 +41,7 @@ def blocks(count: int) -> Lines:
         yield f"b{n}:\n  %old{n} = load i32, ptr %slot\n  %new{n} = call i32 @g(i32 %old{n})"
         yield f"  %test{n} = icmp sgt i32 %new{n}, {n}\n  br i1 %test{n}, label %then{n}, label %b{n + 1}"
         yield f"then{n}:\n  %other{n} = call i32 @g(i32 {n})\n  store i32 %other{n}, ptr %slot\n  br label %b{n + 1}"
-    yield f"b{count // 2}:\n  %last = load i32, ptr %slot\n  ret i32 %last\n}}\ndeclare i32 @g(i32)"
+    yield f"b{count // 2}:\n  %last = load i32, ptr %slot\n  ret i32 %last\n}}\ndeclare extern_weak i32 @g(i32)"
 
 
 def phi_operands(count: int) -> Lines:
@@ -44,7 +51,7 @@ def phi_operands(count: int) -> Lines:
         yield f"  br i1 %test{n}, label %end, label %b{n + 1}"
     incoming = "".join(f"[ %v{n}, %b{n} ], " for n in range(count))
     yield f"b{count}:\n  br label %end\nend:\n  %phi = phi i32 {incoming}[ 0, %b{count} ]\n  ret i32 %phi\n}}"
-    yield "declare i32 @g(i32)"
+    yield "declare extern_weak i32 @g(i32)"
 
 
 def switch_cases(count: int) -> Lines:
@@ -52,7 +59,7 @@ def switch_cases(count: int) -> Lines:
     yield from (f"    i32 {3 * n}, label %b{n}" for n in range(count))
     yield "  ]"
     yield from (f"b{n}:\n  call void @g(i32 {n}, i32 %x)\n  br label %end" for n in range(count))
-    yield "end:\n  ret void\n}\ndeclare void @g(i32, i32)"
+    yield "end:\n  ret void\n}\ndeclare extern_weak void @g(i32, i32)"
 
 
 def uses(count: int) -> Lines:
@@ -60,6 +67,13 @@ def uses(count: int) -> Lines:
     for n in range(count):
         yield f"  %v{n} = add i32 %y, {n}\n  %p{n} = getelementptr i32, ptr %p, i64 {n}\n  store i32 %v{n}, ptr %p{n}"
     yield "  ret void\n}"
+
+
+def functions(count: int) -> Lines:
+    yield "define i32 @f0(i32 %x) {\n  ret i32 %x\n}"
+    for n in range(1, count):
+        yield f"@v{n} = global i32 {n}\ndefine i32 @f{n}(i32 %x) noinline {{\n  %y = load i32, ptr @v{n}"
+        yield f"  %z = call i32 @f{n // 2}(i32 %y)\n  %r = add i32 %x, %z\n  ret i32 %r\n}}"
 
 
 def array_bytes(count: int) -> Lines:
@@ -80,13 +94,15 @@ SHAPES: list[tuple[Callable[[int], Lines], int]] = [
     (phi_operands, 100_000),
     (switch_cases, 100_000),
     (uses, 100_000),
+    (functions, 100_000),
     (array_bytes, 100_000_000),
     (metadata_chain, 1_000_000),
 ]
 
 
 def generate(shape: Callable[[int], Lines], count: int, module: Path) -> None:
-    module.write_text("\n".join(shape(count)) + "\n")
+    """`main` and the weak declarations let the JIT take it."""
+    module.write_text("\n".join(shape(count)) + "\ndefine i32 @main() {\n  ret i32 0\n}\n")
 
 
 def link_ten(module: Path, linked: Path) -> None:
@@ -96,14 +112,16 @@ def link_ten(module: Path, linked: Path) -> None:
     names = {function or variable for function, variable in defined}
     copies = [linked.with_name(f"copy{n}.ll") for n in range(10)]
     for copy in copies:
-        copy.write_text(re.sub(r"@[\w.$]+", lambda name: name[0] + f".{copy.stem}" * (name[0] in names), text), "latin-1")
+        copy.write_text(
+            re.sub(r"@[\w.$]+", lambda name: name[0] + f".{copy.stem}" * (name[0] in names), text), "latin-1"
+        )
     subprocess.run(["llvm-link-22", "-S", *copies, "-o", linked], check=True)
 
 
-def compare(sloyd: str, name: str, modules: list[Path], output: Path) -> None:
-    for job, flags in JOBS.items():
-        commands = [[sloyd, "opt", *flags, str(module), "-o", str(output)] for module in modules]
-        small, large = best_in_turn(commands, REPEAT)
+def compare(sloyd: str, jobs: list[str], repeat: int, name: str, modules: list[Path], output: Path) -> None:
+    for job in jobs:
+        outputs = [] if job == "run" else ["-o", str(output)]
+        small, large = median_in_turn([[sloyd, *JOBS[job], str(module), *outputs] for module in modules], repeat)
         growth = f"{large.seconds / small.seconds:8.1f}x{large.peak_memory / small.peak_memory:8.1f}x"
         print(f"{name:28}{job:13}{large.seconds:7.2f} s{large.peak_memory / 1024:7.0f} MiB{growth}", flush=True)
 
@@ -112,7 +130,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("shapes", nargs="*", help=", ".join(shape.__name__ for shape, _ in SHAPES))
     parser.add_argument("--module", type=Path, help="a real module, as text")
-    parser.add_argument("--sloyd", default=str(ROOT / "target/release/sloyd"))
+    parser.add_argument("--sloyd", default=str(RELEASE_BUILD))
+    parser.add_argument("--jobs", nargs="+", choices=JOBS, default=list(JOBS))
+    parser.add_argument("--repeat", type=int, default=3)
     args = parser.parse_args()
     if unknown := set(args.shapes) - {shape.__name__ for shape, _ in SHAPES}:
         parser.error(f"no shape is called {min(unknown)}")
@@ -124,10 +144,13 @@ def main() -> None:
             if shape.__name__ in args.shapes or not args.shapes:
                 for module, size in (small, count // 10), (large, count):
                     maker.submit(generate, shape, size, module).result()
-                compare(args.sloyd, f"{count:,} {shape.__name__.replace('_', ' ')}", [small, large], output)
+                name = f"{count:,} {shape.__name__.replace('_', ' ')}"
+                compare(args.sloyd, args.jobs, args.repeat, name, [small, large], output)
         if args.module:
             maker.submit(link_ten, args.module, large).result()
-            compare(args.sloyd, f"10 of {args.module.name}", [args.module, large], output)
+            # Ten copies of a program have no `main`.
+            jobs = [job for job in args.jobs if job != "run"]
+            compare(args.sloyd, jobs, args.repeat, f"10 of {args.module.name}", [args.module, large], output)
 
 
 if __name__ == "__main__":
