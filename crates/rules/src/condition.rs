@@ -110,8 +110,8 @@ vocabulary! {
         PoisonImplies = "poison_implies", "az>b";
         /// If 1, the vector has a lane of this number.
         HasLane = "has_lane", "an>b";
-        /// The size in bytes of the type that a `getelementptr` steps over.
-        Stride = "stride", "q>i";
+        /// The size in bytes of the type that a `getelementptr` steps over. Written `g.stride`, it takes no name from users.
+        Stride = ".stride", "q>i";
 
         /// Whether the value has one use. This and the rest are for `when` clauses only, and promise nothing.
         OneUse = "one", "a>b";

@@ -158,6 +158,10 @@ impl<'a, 'd> Lowering<'a, 'd> {
             &ExprKind::Int(value) => self.int(at, value),
             &ExprKind::Float(value) => self.add(at, NodeKind::Literal(Literal::Float(value)), infer::FLOAT),
             ExprKind::Name(name) => self.name(at, name),
+            ExprKind::Flag(step, word) if word.text == "stride" => {
+                let step = self.name(at, step)?;
+                self.measure(at, Measure::Stride, &[step])
+            }
             ExprKind::Flag(instruction, flag) => self.has_flag(at, instruction, *flag),
             ExprKind::Call(call) => self.call(at, call),
             ExprKind::Bind(name, inner) => {

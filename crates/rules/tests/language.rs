@@ -74,7 +74,7 @@ fn mistakes_are_reported_at_their_place() {
         ("r: x + y => getelementptr(x, y)", "1:13", "an integer and a pointer"),
         ("r: c ? p : p => getelementptr(p, i64(0))", "1:17", "if the pattern does"),
         ("r: getelementptr(p, i) if p == 0 => p", "1:29", "cannot compare the pointers"),
-        ("r: getelementptr(p, i) if stride(p) == 0 => p", "1:27", "only a `getelementptr` has a stride"),
+        ("r: getelementptr(p, i) if p.stride == 0 => p", "1:27", "only a `getelementptr` has a stride"),
         ("r:", "1:3", "expected an expression"),
     ];
     for (text, place, cause) in mistakes {

@@ -171,7 +171,7 @@ fn rules_about_addresses_respect_provenance_bounds_and_strides() {
     verdict("r: getelementptr(p, i) <u getelementptr(q, i) => p <u q", 1, "a value that the source cannot");
     verdict("r: getelementptr[nusw](p, i) => getelementptr[inbounds](p, i)", 1, "the target is poison");
     verdict("r: getelementptr[inbounds](p, i) == p => i == 0", 1, "the stride is 0");
-    verdict("r: g @ getelementptr(p, i) == p if stride(g) == 1 => i == 0", 0, "1 of 1 rules proved");
+    verdict("r: g @ getelementptr(p, i) == p if g.stride == 1 => i == 0", 0, "1 of 1 rules proved");
 }
 
 #[test]

@@ -27,7 +27,7 @@ const BATCH_INSTS: usize = 4096;
 
 /// Writes a module as the bitcode of its release of LLVM. It may panic on a module that does not verify.
 pub fn write(module: &Module, out: &mut (impl Write + ?Sized)) -> io::Result<()> {
-    let (pieces, is_wrapped) = (pieces(module), needs_wrapper(&module.cx.triple));
+    let (pieces, is_wrapped) = (pieces(module)?, needs_wrapper(&module.cx.triple));
     let length: usize = pieces.iter().map(Vec::len).sum();
     if is_wrapped {
         out.write_all(wrapper(&module.cx.triple, length).as_flattened())?;
@@ -37,11 +37,12 @@ pub fn write(module: &Module, out: &mut (impl Write + ?Sized)) -> io::Result<()>
     out.write_all(&[0; 16][..padding])
 }
 
-fn pieces(module: &Module) -> Vec<Vec<u8>> {
+fn pieces(module: &Module) -> io::Result<Vec<Vec<u8>>> {
     let defined: Vec<GlobalId> = module.functions().map(|function| function.id).collect();
     let sizes = module.functions().map(|function| function.inst_slots() + 8);
     let runs: Vec<_> = batches(sizes, BATCH_INSTS).into_iter().map(|run| &defined[run]).collect();
     let numbering = Numbering::new(module, &runs);
+    tables::check_attributes(&module.cx, &numbering)?;
 
     // `None` stands for the module's tables, which are written beside the functions.
     let tasks = [None].into_iter().chain(runs.into_iter().map(Some)).collect();
@@ -61,7 +62,7 @@ fn pieces(module: &Module) -> Vec<Vec<u8>> {
     pieces.push(end.into_bytes());
     pieces.insert(0, start(module.cx.release(), pieces.iter().map(Vec::len).sum()));
     pieces.extend(strings.into_iter().flatten().map(|strings| string_table(module, &strings)));
-    pieces
+    Ok(pieces)
 }
 
 /// All that comes before the contents of the module's block, which have this length.

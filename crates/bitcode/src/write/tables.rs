@@ -56,6 +56,19 @@ pub(super) fn types(stream: &mut Stream, cx: &Context, numbering: &Numbering) {
     });
 }
 
+/// The format ends an attribute's strings with a zero, so one inside would make a file that nothing can read.
+pub(super) fn check_attributes(cx: &Context, numbering: &Numbering) -> std::io::Result<()> {
+    for attr in numbering.attribute_groups.items.iter().flat_map(|&(_, set)| cx.attrs(set)) {
+        if let Attr::String(key, value) = *attr
+            && (cx.bytes(key).contains(&0) || cx.bytes(value).contains(&0))
+        {
+            let key = cx.bytes(key).escape_ascii();
+            return Err(std::io::Error::other(format!("bitcode cannot hold the zero byte in the attribute \"{key}\"")));
+        }
+    }
+    Ok(())
+}
+
 pub(super) fn attributes(stream: &mut Stream, cx: &Context, numbering: &Numbering) {
     let (groups, mut fields) = (&numbering.attribute_groups, Vec::new());
     stream.block(blocks::plain(block::ATTRIBUTE_GROUPS), |stream| {

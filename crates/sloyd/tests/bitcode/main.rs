@@ -337,3 +337,10 @@ fn a_terminal_gets_bitcode_only_when_forced() {
     assert!(refused.status == Some(1) && refused.out.contains("insist with -f"), "{refused:?}");
     assert!(on_terminal("-f").ok().starts_with("BC"));
 }
+
+#[test]
+fn a_zero_byte_in_an_attribute_is_refused() {
+    let ran = run(SLOYD, &["as", "-f"], r#"declare void @f() "name"="a\00b""#);
+    assert_eq!((ran.status, ran.out.as_str()), (Some(1), ""));
+    assert!(ran.err.contains(r#"the zero byte in the attribute "name""#), "{}", ran.err);
+}
