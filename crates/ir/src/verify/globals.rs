@@ -17,6 +17,7 @@ pub(super) fn check(cx: &Context, id: GlobalId, sound: &mut SoundAliases) -> Che
     let is_external = matches!(linkage, Linkage::External | Linkage::ExternWeak);
     require!(!is_declaration || is_external, "a declaration must have external or extern_weak linkage");
     require!(is_declaration || linkage != Linkage::ExternWeak, "only a declaration can have extern_weak linkage");
+    require!(global.value_type != crate::Type::VOID, "a global cannot be of type void");
     require!(linkage != Linkage::Common || global.as_variable().is_some(), "only a variable can have common linkage");
     require!(
         linkage != Linkage::Appending || global.value_type.is_array() && global.as_variable().is_some(),

@@ -344,3 +344,14 @@ fn a_zero_byte_in_an_attribute_is_refused() {
     assert_eq!((ran.status, ran.out.as_str()), (Some(1), ""));
     assert!(ran.err.contains(r#"the zero byte in the attribute "name""#), "{}", ran.err);
 }
+
+#[test]
+fn a_global_of_type_void_is_refused() {
+    let mut module = sloyd_text::parse("@g = global i8 0\n@a = alias i8, ptr @g\ndeclare void @f()").unwrap();
+    let alias = module.cx.find_global("a").unwrap();
+    module.cx.global_mut(alias).value_type = sloyd_ir::Type::VOID;
+    let mut bitcode = Vec::new();
+    sloyd_bitcode::write(&module, &mut bitcode).unwrap();
+    let ran = run(SLOYD, &["opt", "-S"], bitcode);
+    assert!(ran.status == Some(1) && ran.err.contains("a global cannot be of type void"), "{ran:?}");
+}
