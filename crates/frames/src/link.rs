@@ -1,11 +1,13 @@
 //! Giving the copies their addresses, checking them there, and leading the program to them.
 
+use std::ops::Range;
+
 use iced_x86::{Decoder, DecoderOptions, Instruction};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use crate::analysis::Program;
-use crate::copy::{Assembled, Placement, assemble};
+use crate::copy::{Assembled, Placement, Subject, assemble};
 use crate::elf::{Additions, CodeChanges, Layout, NewSymbol, Reference};
 use crate::plan::Plan;
 
@@ -25,7 +27,11 @@ struct Placed {
     eh_frame: Vec<u8>,
     /// For each plan that stands.
     copies: Vec<Assembled>,
+    originals: Vec<Originals>,
 }
+
+/// For each instruction of a copy that does the work of one in the original, and is no branch: its index, and that one.
+type Originals = Vec<(usize, Range<u64>)>;
 
 pub struct Linked {
     pub additions: Additions,
@@ -46,15 +52,15 @@ pub fn link(program: &Program, layout: &Layout, plans: &mut Plans) -> Result<Opt
         }
     };
     let plans: Vec<_> = plans.iter().flatten().collect();
-    let Placed { starts, mut eh_frame, copies } = placed;
+    let Placed { starts, mut eh_frame, copies, originals } = placed;
     let leads = plans.iter().zip(&copies).map(|(plan, copy)| (plan.function.entry, copy.placement.code)).collect();
     let mut wiring = Wiring { leads, changes: CodeChanges::default() };
 
     let (mut code, mut exception_tables, mut symbols) = (Vec::new(), Vec::new(), Vec::new());
-    for (plan, copy) in plans.iter().zip(&copies) {
+    for ((plan, copy), originals) in plans.iter().zip(&copies).zip(originals) {
         let address = copy.placement.code;
         code.resize((address - starts.code) as usize, TRAP);
-        code.extend(wiring.connect_copy(plan, copy));
+        code.extend(wiring.connect_copy(copy, originals));
         exception_tables.extend(&copy.exception_table);
         eh_frame.extend(&copy.unwind_entry);
         let name = format!("{}.lean", program.name(plan.function)).into_bytes();
@@ -101,16 +107,15 @@ impl Wiring {
     }
 
     /// Gives the copy's final bytes.
-    fn connect_copy(&mut self, plan: &Plan, copy: &Assembled) -> Vec<u8> {
+    fn connect_copy(&mut self, copy: &Assembled, originals: Originals) -> Vec<u8> {
         let (start, mut code) = (copy.placement.code, copy.code.clone());
         let mut decoder = Decoder::with_ip(64, &copy.code, start, DecoderOptions::NONE);
-        for origin in &copy.origins {
+        let mut originals = originals.into_iter().peekable();
+        for index in 0..copy.origins.len() {
             let instruction = decoder.decode();
             let end = instruction.next_ip();
-            if let Some(original) =
-                origin.map(|id| plan.body.nodes[id].instruction).filter(|each| !each.is_jcc_short_or_near())
-            {
-                self.changes.copied.push((original.ip()..original.next_ip(), end));
+            if let Some((_, original)) = originals.next_if(|&(of, _)| of == index) {
+                self.changes.copied.push((original, end));
             }
             if let Some(distance) = self.redirect(&instruction) {
                 code[(end - 4 - start) as usize..][..4].copy_from_slice(&distance);
@@ -130,10 +135,11 @@ impl Wiring {
         let overwritten: FxHashMap<_, _> = plans.iter().map(|plan| (plan.function.entry, &plan.patch)).collect();
         for function in &program.functions {
             let patch = overwritten.get(&function.entry);
-            for (_, node) in function.body.iter().flat_map(|body| body.reached()) {
-                if !patch.is_some_and(|patch| patch.contains(&node.address())) {
-                    let distance = self.redirect(&node.instruction);
-                    patches.extend(distance.map(|distance| (node.instruction.next_ip() - 4, distance.to_vec())));
+            for call in function.calls.iter().filter_map(|&address| program.code.instruction_at(address)) {
+                if !patch.is_some_and(|patch| patch.contains(&call.ip()))
+                    && let Some(distance) = self.redirect(&call)
+                {
+                    patches.push((call.next_ip() - 4, distance.to_vec()));
                 }
             }
         }
@@ -168,30 +174,50 @@ fn for_each_plan<T: Send>(plans: &mut Plans, work: impl Fn(usize, &Plan) -> Resu
 
 fn place(program: &Program, layout: &Layout, plans: &mut Plans) -> Result<Placed, Error> {
     let anywhere = Placement { code: layout.start, exception_table: layout.start, unwind_entry: layout.start };
-    let drafts =
-        for_each_plan(plans, |_, plan| assemble(plan.subject(program), &plan.copy.lines, anywhere).ok_or(TOO_FAR));
-    let code_size = |draft: &Assembled| (draft.code.len() as u64).next_multiple_of(CODE_ALIGNMENT);
+    let drafts = for_each_plan(plans, |_, plan| {
+        plan.with_subject(program, |subject| Ok(sizes(&assemble(subject, &plan.copy.lines, anywhere).ok_or(TOO_FAR)?)))
+    });
+    let code_size = |&[code, ..]: &[u64; 3]| code.next_multiple_of(CODE_ALIGNMENT);
     let exception_table = layout.start + drafts.iter().map(code_size).sum::<u64>();
-    let tables_end = exception_table + drafts.iter().map(|draft| draft.exception_table.len() as u64).sum::<u64>();
+    let tables_end = exception_table + drafts.iter().map(|[_, table, _]| table).sum::<u64>();
     let starts = Placement { code: layout.start, exception_table, unwind_entry: tables_end.next_multiple_of(8) };
     let old = program.code.eh_frame;
     let eh_frame = unwind::relocated(old.bytes, old.address, starts.unwind_entry)?;
 
     let mut next = Placement { unwind_entry: starts.unwind_entry + eh_frame.len() as u64, ..starts };
     let mut placements = Vec::new();
-    for draft in &drafts {
+    for draft @ [_, table, entry] in &drafts {
         placements.push(next);
         next.code += code_size(draft);
-        next.exception_table += draft.exception_table.len() as u64;
-        next.unwind_entry += draft.unwind_entry.len() as u64;
+        next.exception_table += table;
+        next.unwind_entry += entry;
     }
-    let copies = for_each_plan(plans, |position, plan| {
-        let subject = plan.subject(program);
-        let copy = assemble(subject, &plan.copy.lines, placements[position]).ok_or(TOO_FAR)?;
-        let sizes = |copy: &Assembled| [&copy.code, &copy.exception_table, &copy.unwind_entry].map(Vec::len);
-        assert_eq!(sizes(&copy), sizes(&drafts[position]), "a copy's size depends on its address");
-        check::check(subject, &copy).map_err(Outcome::Rejected)?;
-        Ok(copy)
+    let pointers = check::pointers_in_data(program.code.binary);
+    let finished = for_each_plan(plans, |position, plan| {
+        plan.with_subject(program, |subject| {
+            let copy = assemble(subject, &plan.copy.lines, placements[position]).ok_or(TOO_FAR)?;
+            assert_eq!(sizes(&copy), drafts[position], "a copy's size depends on its address");
+            check::check(subject, &pointers, &copy).map_err(Outcome::Rejected)?;
+            let originals = originals(subject, &copy);
+            Ok((copy, originals))
+        })
     });
-    Ok(Placed { starts, eh_frame, copies })
+    let (copies, originals) = finished.into_iter().unzip();
+    Ok(Placed { starts, eh_frame, copies, originals })
+}
+
+fn sizes(copy: &Assembled) -> [u64; 3] {
+    [&copy.code, &copy.exception_table, &copy.unwind_entry].map(|bytes| bytes.len() as u64)
+}
+
+fn originals(subject: Subject, copy: &Assembled) -> Originals {
+    let mut originals = Vec::new();
+    for (index, origin) in copy.origins.iter().enumerate() {
+        if let Some(original) = origin.map(|id| &subject.body.nodes[id].instruction)
+            && !original.is_jcc_short_or_near()
+        {
+            originals.push((index, original.ip()..original.next_ip()));
+        }
+    }
+    originals
 }

@@ -6,15 +6,15 @@ use iced_x86::Mnemonic;
 use rayon::prelude::*;
 
 use crate::Outcome;
-use crate::analysis::{Body, Function, Needs, Part, Program};
+use crate::analysis::{Function, Part, Program};
 use crate::copy::{self, Copy, Subject};
 use crate::profile::Profile;
 use crate::weights::Weights;
 
 pub struct Plan<'a> {
     pub function: &'a Function,
-    pub body: &'a Body,
-    pub needs: Needs,
+    /// Of the function, in the program.
+    index: usize,
     /// The instructions that the jump to the copy replaces.
     pub patch: Range<u64>,
     pub copy: Copy,
@@ -35,19 +35,12 @@ const MAX_LINES_MEASURED: usize = 600;
 const LEAST_SHARE: f64 = 1e-6;
 
 impl Plan<'_> {
-    pub fn subject<'a>(&'a self, program: &'a Program) -> Subject<'a> {
-        subject(program, self.function, self.body, &self.needs, self.patch.end)
+    /// Builds the function's body again, for as long as `work` takes.
+    pub fn with_subject<T>(&self, program: &Program, work: impl FnOnce(Subject) -> T) -> T {
+        let body = &program.body(self.function).expect("it was understood");
+        let needs = &program.conventions.needs(self.index, body).expect("it was planned");
+        work(Subject { program, function: self.function, body, needs, patch_end: self.patch.end })
     }
-}
-
-fn subject<'a>(
-    program: &'a Program,
-    function: &Function,
-    body: &'a Body,
-    needs: &'a Needs,
-    patch_end: u64,
-) -> Subject<'a> {
-    Subject { body, needs, conventions: &program.conventions, part: &program.code.parts[function.parts[0]], patch_end }
 }
 
 impl<'a> Planner<'a> {
@@ -66,12 +59,12 @@ impl<'a> Planner<'a> {
 
     pub fn plan(&self, index: usize) -> Result<Plan<'a>, Outcome> {
         let (program, function) = (self.program, &self.program.functions[index]);
-        let body = function.body.as_ref().map_err(|&obstacle| Outcome::NotUnderstood(obstacle))?;
+        let frame = function.frame.as_ref().map_err(|&obstacle| Outcome::NotUnderstood(obstacle))?;
         let calls = self.counts(index).map(|counts| counts[0]);
         let parts = || program.parts_of(function);
         let has_absolute_types = parts().filter_map(Part::exception_table).any(|table| table.has_absolute_pointers());
         let reason = match () {
-            _ if body.frame.slots.is_empty() => Some("it saves and spills nothing"),
+            _ if frame.slots.is_empty() => Some("it saves and spills nothing"),
             _ if calls == Some(0) => Some("the profile has no call of it"),
             _ if program.code.has_faulting_exceptions && parts().any(|part| part.exceptions.is_some()) => {
                 Some("it may catch exceptions from faulting instructions")
@@ -83,27 +76,31 @@ impl<'a> Planner<'a> {
         };
         reason.map_or(Ok(()), |reason| Err(Outcome::Left(reason)))?;
         let patch = self.patch(function).map_err(Outcome::Left)?;
+        let body = &program.body(function).map_err(Outcome::NotUnderstood)?;
         let needs =
-            program.conventions.needs(index, body).ok_or(Outcome::Left("it reads a slot that it has not written"))?;
+            &program.conventions.needs(index, body).ok_or(Outcome::Left("it reads a slot that it has not written"))?;
         let (weights, max_lines) = match self.profile.zip(self.counts(index)) {
             Some((profile, counts)) => (Weights::measured(body, profile, counts), MAX_LINES_MEASURED),
             None => (Weights::estimated(body), MAX_LINES_GUESSED),
         };
-        let copy = copy::plan(subject(program, function, body, &needs, patch.end), &weights, max_lines);
-        let copy = copy.ok_or(Outcome::Left("its likely paths need their frame"))?;
+        let copy = copy::plan(Subject { program, function, body, needs, patch_end: patch.end }, &weights, max_lines);
+        let mut copy = copy.ok_or(Outcome::Left("its likely paths need their frame"))?;
+        copy.lines.shrink_to_fit();
+        copy.marks.shrink_to_fit();
         if calls.is_some_and(|calls| calls as f64 * copy.saved.accesses < LEAST_SHARE * self.total) {
             return Err(Outcome::Left("it is called too seldom"));
         }
-        Ok(Plan { function, body, needs, patch, copy })
+        Ok(Plan { function, index, patch, copy })
     }
 
     fn patch(&self, function: &Function) -> Result<Range<u64>, &'static str> {
         let code = &self.program.code;
         let entry = &code.parts[function.parts[0]];
-        let instructions = &entry.instructions[usize::from(entry.instructions[0].mnemonic() == Mnemonic::Endbr64)..];
-        let first = instructions.first().filter(|first| first.mnemonic() != Mnemonic::Nop);
+        let mut instructions = entry.instructions().peekable();
+        instructions.next_if(|first| first.mnemonic() == Mnemonic::Endbr64);
+        let first = instructions.peek().filter(|first| first.mnemonic() != Mnemonic::Nop);
         let start = first.ok_or("it begins with room for a tracer's patch")?.ip();
-        let end = instructions.iter().map(|instruction| instruction.next_ip()).find(|&end| end >= start + 5);
+        let end = instructions.map(|instruction| instruction.next_ip()).find(|&end| end >= start + 5);
         let end = end.ok_or("it is shorter than a jump")?;
         let jumps = self
             .program

@@ -99,9 +99,9 @@ impl Profile {
     /// How often each instruction of a part ran.
     pub fn counts(&self, part: &Part) -> Vec<u64> {
         use iced_x86::FlowControl::{ConditionalBranch, Exception, IndirectBranch, Return, UnconditionalBranch};
-        let (mut counts, mut block) = (Vec::with_capacity(part.instructions.len()), 0);
+        let (mut counts, mut block) = (Vec::with_capacity(part.instruction_count()), 0);
         let mut running = 0_u64;
-        for instruction in &part.instructions {
+        for instruction in part.instructions() {
             if let Some(arrivals) = self.arrivals.get(&instruction.ip()) {
                 running += arrivals;
                 block = counts.len();
@@ -142,9 +142,7 @@ impl Resolver<'_> {
         };
         Some(match self.code.part_at(start) {
             None => End::Elsewhere,
-            part if part == self.code.part_at(address) && self.code.instruction_at(address).is_some() => {
-                End::At(address)
-            }
+            part if part == self.code.part_at(address) && self.code.is_instruction(address) => End::At(address),
             _ => End::Misfit,
         })
     }

@@ -89,9 +89,9 @@ impl Report {
                 calls: planner.counts(index).map(|counts| counts[0]),
                 weight: match planner.counts(index) {
                     Some(counts) => counts.iter().map(|&count| count as f64).sum(),
-                    None => program.parts_of(function).map(|part| part.instructions.len() as f64).sum(),
+                    None => program.parts_of(function).map(|part| part.instruction_count() as f64).sum(),
                 },
-                frame: function.body.as_ref().ok().map(|body| FrameSummary::new(&body.frame)),
+                frame: function.frame.as_ref().ok().map(FrameSummary::new),
                 outcome: plan.as_ref().map_or_else(
                     |&outcome| outcome,
                     |Plan { copy, .. }| Outcome::Copied {

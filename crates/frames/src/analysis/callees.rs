@@ -18,10 +18,12 @@ const NEVER_RETURN: &str = "abort exit _exit _Exit quick_exit pthread_exit longj
 const SEE_THEIR_CALLER: [&str; 9] =
     ["setjmp", "sigsetjmp", "savectx", "vfork", "getcontext", "swapcontext", "mcount", "fentry__", "morestack"];
 
+/// By entry: the function's index, and whether it may return.
+pub type Entries = FxHashMap<u64, (usize, bool)>;
+
 pub struct Callees<'a> {
-    code: &'a Code<'a>,
-    /// By entry: the function's index, and whether it may return.
-    functions: FxHashMap<u64, (usize, bool)>,
+    pub code: &'a Code<'a>,
+    pub functions: &'a Entries,
 }
 
 fn sees_its_caller(name: &[u8]) -> bool {
@@ -36,26 +38,26 @@ fn imported(name: &[u8]) -> (Callee, bool) {
     (callee, !throws && !NEVER_RETURN.split(' ').any(|listed| listed.as_bytes() == name))
 }
 
-impl<'a> Callees<'a> {
-    pub fn new(code: &'a Code<'a>, groups: &[Vec<usize>]) -> Self {
-        let functions = groups.par_iter().enumerate().map(|(index, group)| {
-            let parts = || group.iter().map(|&part| &code.parts[part]);
-            let is_inside = |address| parts().any(|part| part.fde.range.contains(&address));
-            let may_leave = |instruction: &Instruction| match instruction.flow_control() {
-                FlowControl::Return | FlowControl::IndirectBranch => true,
-                _ => instruction.is_invalid(),
-            };
-            let may_return = parts().any(|part| {
-                let last = part.instructions.last().map(Instruction::mnemonic);
-                !matches!(last, Some(Mnemonic::Call | Mnemonic::Jmp | Mnemonic::Ud2 | Mnemonic::Hlt))
-                    || part.instructions.iter().any(may_leave)
-                    || !part.jump_targets().all(is_inside)
-            });
-            (code.parts[group[0]].fde.range.start, (index, may_return))
+pub fn entries(code: &Code, groups: &[Vec<usize>]) -> Entries {
+    let functions = groups.par_iter().enumerate().map(|(index, group)| {
+        let parts = || group.iter().map(|&part| &code.parts[part]);
+        let is_inside = |address| parts().any(|part| part.fde.range.contains(&address));
+        let may_leave = |instruction: Instruction| match instruction.flow_control() {
+            FlowControl::Return | FlowControl::IndirectBranch => true,
+            _ => instruction.is_invalid(),
+        };
+        let may_return = parts().any(|part| {
+            let last = part.instructions_from(part.fde.range.end - 1).next().map(|last| last.mnemonic());
+            !matches!(last, Some(Mnemonic::Call | Mnemonic::Jmp | Mnemonic::Ud2 | Mnemonic::Hlt))
+                || part.instructions().any(may_leave)
+                || !part.jump_targets().all(is_inside)
         });
-        Self { code, functions: functions.collect::<Vec<_>>().into_iter().collect() }
-    }
+        (code.parts[group[0]].fde.range.start, (index, may_return))
+    });
+    functions.collect::<Vec<_>>().into_iter().collect()
+}
 
+impl Callees<'_> {
     /// For a call or jump to `address`: what is there, and whether it may return.
     pub fn at(&self, address: u64) -> (Callee, bool) {
         let binary = self.code.binary;

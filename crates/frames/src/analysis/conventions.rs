@@ -7,8 +7,8 @@
 
 use rayon::prelude::*;
 
-use super::liveness::{self, live_after};
-use super::{Body, Callee, Flow, Function, Needs, Node};
+use super::skeleton::{Crossing, Passage, Skeleton};
+use super::{Body, Callee, Needs, liveness};
 use crate::x86::*;
 
 /// What a call or an exit does to registers.
@@ -59,8 +59,15 @@ impl Convention {
 pub struct Conventions {
     /// `None` for a function that is not understood.
     known: Vec<Option<Convention>>,
-    /// For each node of each function, once that is settled: the places that are certainly read.
-    certain: Vec<Vec<Places>>,
+    /// For each function, once that is settled.
+    certain: Vec<Certain>,
+}
+
+/// The places that are certainly read.
+#[derive(Default)]
+struct Certain {
+    at_entry: Places,
+    after_crossings: Box<[Places]>,
 }
 
 /// Additions to the conventions of functions.
@@ -68,8 +75,8 @@ type Findings = Vec<(usize, Convention)>;
 
 impl Conventions {
     /// `called_blindly` are the callees of code that is not understood, which may want any register of them.
-    pub fn infer(functions: &[Function], called_blindly: impl Iterator<Item = Callee>) -> Self {
-        let known = functions.iter().map(|function| function.body.is_ok().then(Convention::default)).collect();
+    pub(super) fn infer(functions: &[Option<Skeleton>], called_blindly: impl Iterator<Item = Callee>) -> Self {
+        let known = functions.iter().map(|function| function.is_some().then(Convention::default)).collect();
         let mut conventions = Self { known, certain: Vec::new() };
         for callee in called_blindly {
             if let Callee::Local(index) = callee
@@ -80,8 +87,8 @@ impl Conventions {
         }
         let mut callers = vec![Vec::new(); functions.len()];
         for (caller, function) in functions.iter().enumerate() {
-            for (_, node) in function.body.iter().flat_map(Body::reached) {
-                if let Some(Callee::Local(callee)) = node.callee() {
+            for crossing in function.iter().flat_map(|skeleton| &skeleton.crossings) {
+                if let Some(Callee::Local(callee)) = crossing.callee {
                     callers[callee].push(caller);
                 }
             }
@@ -89,7 +96,10 @@ impl Conventions {
         conventions.settle(functions, &callers, Self::find_destroyed);
         conventions.settle(functions, &callers, Self::find_certain);
         let certain = functions.par_iter().enumerate().map(|(index, function)| {
-            function.body.as_ref().map_or(Vec::new(), |body| conventions.solve_certain(index, body))
+            let Some(skeleton) = function else { return Certain::default() };
+            let live = conventions.solve_certain(index, skeleton);
+            let after = skeleton.crossings.iter().map(|crossing| skeleton.live_after(&live, crossing.node));
+            Certain { at_entry: live[0], after_crossings: after.collect() }
         });
         conventions.certain = certain.collect();
         conventions.settle(functions, &callers, Self::find_possible);
@@ -97,11 +107,15 @@ impl Conventions {
     }
 
     /// Applies `find` in rounds, until it finds nothing new. Each round sees only the last, whatever the threads do.
-    fn settle(&mut self, functions: &[Function], callers: &[Vec<usize>], find: fn(&Self, usize, &Body) -> Findings) {
+    fn settle(
+        &mut self,
+        functions: &[Option<Skeleton>],
+        callers: &[Vec<usize>],
+        find: fn(&Self, usize, &Skeleton) -> Findings,
+    ) {
         let mut stale: Vec<_> = (0..functions.len()).collect();
         while !stale.is_empty() {
-            let round =
-                stale.par_drain(..).filter_map(|index| Some(find(self, index, functions[index].body.as_ref().ok()?)));
+            let round = stale.par_drain(..).filter_map(|index| Some(find(self, index, functions[index].as_ref()?)));
             for (index, found) in round.collect::<Vec<_>>().into_iter().flatten() {
                 let Some(known) = &mut self.known[index] else { continue };
                 let before = *known;
@@ -134,67 +148,71 @@ impl Conventions {
         self.of(callee) != UNKNOWN
     }
 
-    fn find_destroyed(&self, index: usize, body: &Body) -> Findings {
-        let (mut written, mut pushed, mut popped) = (Places::NONE, Places::NONE, Places::NONE);
-        for (_, node) in body.reached().filter(|(_, node)| node.can_return) {
-            written |= node.effects.writes | node.callee().map_or(Places::NONE, |callee| self.of(callee).destroys);
-            match node.instruction.code() {
-                iced_x86::Code::Push_r64 => pushed |= node.effects.reads,
-                iced_x86::Code::Pop_r64 => popped |= node.effects.writes,
-                _ => {}
-            }
+    fn find_destroyed(&self, index: usize, skeleton: &Skeleton) -> Findings {
+        let Skeleton { mut written, pushed, popped, .. } = *skeleton;
+        for crossing in skeleton.crossings.iter().filter(|crossing| crossing.can_return) {
+            written |= crossing.callee.map_or(Places::NONE, |callee| self.of(callee).destroys);
         }
         // Assembly may keep a scratch register in this way. With rax it is LLVM's way to align the stack.
         let restores = (pushed & popped & SCRATCH) - Places::one(RAX);
         vec![(index, Convention { destroys: (written & SCRATCH) - restores, restores, ..Convention::default() })]
     }
 
-    fn solve_certain(&self, index: usize, body: &Body) -> Vec<Places> {
+    fn solve_certain(&self, index: usize, skeleton: &Skeleton) -> Vec<Places> {
         let own = self.of(Callee::Local(index));
         let used_after = own.used_after - own.untouched();
-        let boundary = |_, node: &Node, after: Places| {
-            let Some(callee) = node.callee() else { return used_after };
+        let boundary = |_, crossing: &Crossing, after: Places| {
+            let Some(callee) = crossing.callee else { return used_after };
             let Convention { destroys, certain_inputs, .. } = self.of(callee);
             // A read of what is no result shows that a callee we cannot see keeps it, whatever the convention says.
             let results = if callee == Callee::Standard { RESULTS } else { destroys };
-            let is_tail_call = node.successors().next().is_none();
             certain_inputs
-                | match (&node.flow, callee) {
-                    (Flow::Call { .. }, _) => after - results,
+                | match (crossing.passage, callee) {
+                    (Passage::Call { .. }, _) => after - results,
                     // A thunk hands on the count of variable arguments.
-                    (_, Callee::Standard) if is_tail_call => (used_after - results) | Places::one(RAX),
+                    (Passage::TailCall, Callee::Standard) => (used_after - results) | Places::one(RAX),
                     _ => after | (used_after - results),
                 }
         };
-        liveness::solve(body, boundary, |_| Places::NONE)
+        liveness::solve(skeleton, boundary, false)
     }
 
-    fn find_certain(&self, index: usize, body: &Body) -> Findings {
-        let live = self.solve_certain(index, body);
+    fn find_certain(&self, index: usize, skeleton: &Skeleton) -> Findings {
+        let live = self.solve_certain(index, skeleton);
         // A variadic function stores all argument registers, set or not.
-        let maybe_unset = if is_variadic(body) { ARGUMENTS - Places::of(&[RAX, R10]) } else { Places::NONE };
+        let maybe_unset = if skeleton.is_variadic { ARGUMENTS - Places::of(&[RAX, R10]) } else { Places::NONE };
         let mut findings =
             vec![(index, Convention { certain_inputs: (live[0] & GENERAL) - maybe_unset, ..Convention::default() })];
-        for (_, node) in body.reached() {
-            let Some(Callee::Local(callee)) = node.callee() else { continue };
-            let after = if node.is_exit() { self.of(Callee::Local(index)).used_after } else { live_after(&live, node) };
+        for crossing in &skeleton.crossings {
+            let Some(Callee::Local(callee)) = crossing.callee else { continue };
+            let after = if crossing.is_exit() {
+                self.of(Callee::Local(index)).used_after
+            } else {
+                skeleton.live_after(&live, crossing.node)
+            };
             findings.push((callee, Convention { used_after: after & SCRATCH, ..Convention::default() }));
         }
         findings
     }
 
-    fn contract(&self, index: usize, node: &Node) -> Contract {
-        let callee = node.callee().map_or(Convention::default(), |callee| self.of(callee));
+    /// One for each crossing.
+    fn contracts(&self, index: usize, skeleton: &Skeleton) -> Vec<Contract> {
+        let crossings = skeleton.crossings.iter().zip(&self.certain[index].after_crossings);
+        crossings.map(|(crossing, &after)| self.contract(index, crossing, after & SCRATCH)).collect()
+    }
+
+    /// `used` are the scratch registers that are certainly read after it.
+    fn contract(&self, index: usize, crossing: &Crossing, used: Places) -> Contract {
+        let callee = crossing.callee.map_or(Convention::default(), |callee| self.of(callee));
         let inputs = callee.possible_inputs | callee.certain_inputs;
-        let is_standard = node.callee() == Some(Callee::Standard);
-        if node.is_exit() {
+        let is_standard = crossing.callee == Some(Callee::Standard);
+        if crossing.is_exit() {
             let own = self.of(Callee::Local(index));
             let for_caller = RESULTS | own.used_after | (SCRATCH - own.destroys);
             let from_callee = if is_standard { RESULTS } else { callee.destroys };
             let reads = inputs | CALLEE_SAVED | (for_caller - from_callee - own.untouched());
             return Contract { reads, keeps: own.untouched(), defines: Places::NONE };
         }
-        let used = live_after(&self.certain[index], node) & SCRATCH;
         match is_standard {
             // Code that we cannot see may keep the arguments, as `preserve_most` does, for the next call to take.
             true => Contract { reads: inputs | (used - RESULTS), keeps: Places::NONE, defines: ARGUMENTS | used },
@@ -206,36 +224,29 @@ impl Conventions {
         }
     }
 
-    fn find_possible(&self, index: usize, body: &Body) -> Findings {
-        let live = liveness::possible(body, |_, node| match self.contract(index, node) {
-            contract if node.is_exit() => Contract { keeps: Places::NONE, ..contract },
-            contract => contract,
-        });
+    fn find_possible(&self, index: usize, skeleton: &Skeleton) -> Findings {
+        let mut contracts = self.contracts(index, skeleton);
+        for (contract, crossing) in contracts.iter_mut().zip(&skeleton.crossings) {
+            if crossing.is_exit() {
+                contract.keeps = Places::NONE;
+            }
+        }
+        let live = liveness::possible(skeleton, &contracts);
         vec![(index, Convention { possible_inputs: live[0] & SCRATCH, ..Convention::default() })]
     }
 
     /// `None` if the function reads a slot that it has not written: its entry is then not where its frame begins.
     pub fn needs(&self, index: usize, body: &Body) -> Option<Needs> {
-        let certain = &self.certain[index];
-        let contract = |node: &Node| match node.callee().is_some() || node.is_exit() {
-            true => self.contract(index, node),
-            false => Contract::default(),
-        };
-        let contracts: Vec<_> = body.nodes.iter().map(contract).collect();
-        let live = liveness::possible(body, |id, _| contracts[id]);
+        let (skeleton, certain) = (Skeleton::new(body), self.certain[index].at_entry);
+        let of_crossings = self.contracts(index, &skeleton);
+        let live = liveness::possible(&skeleton, &of_crossings);
+        let mut contracts = vec![Contract::default(); body.nodes.len()];
+        for (crossing, contract) in skeleton.crossings.iter().zip(of_crossings) {
+            contracts[crossing.node] = contract;
+        }
         // These carry no ordinary argument, so only a certain read shows that the caller has set them.
-        let unset = (Places::of(&[RAX, R10, R11]) & self.of(Callee::Local(index)).destroys) - certain[0];
-        let is_self_contained = !certain[0].meets(body.frame.red_zone);
+        let unset = (Places::of(&[RAX, R10, R11]) & self.of(Callee::Local(index)).destroys) - certain;
+        let is_self_contained = !certain.meets(body.frame.red_zone);
         is_self_contained.then_some(Needs { live, contracts, defined_at_entry: GENERAL - unset })
     }
-}
-
-fn is_variadic(body: &Body) -> bool {
-    const LAST_ARGUMENT: Place = 9;
-    let stores_it = |node: &Node| {
-        let copy = node.effects.as_move(&node.instruction);
-        matches!(copy, Some(Move { to: Side::Memory(_), from: Side::Register(LAST_ARGUMENT) }))
-    };
-    let first_use = body.nodes.iter().find(|node| (node.effects.reads | node.effects.writes).has(LAST_ARGUMENT));
-    body.frame.is_pinned && first_use.is_some_and(stores_it)
 }

@@ -111,7 +111,7 @@ impl Node {
 struct Builder<'a> {
     callees: &'a Callees<'a>,
     /// Each with the node of its first instruction.
-    parts: Vec<(&'a Part, NodeId)>,
+    parts: Vec<(&'a Part<'a>, NodeId)>,
     nodes: Vec<Node>,
     tail_calls: FxHashMap<u64, NodeId>,
     /// Where indirect jumps may lead.
@@ -138,7 +138,7 @@ pub fn nodes(code: &Code, callees: &Callees, parts: &[usize]) -> Result<Vec<Node
         builder.labels.dedup();
     }
     for &(part, first) in &parts {
-        for id in first..first + part.instructions.len() {
+        for id in first..first + part.instruction_count() {
             builder.nodes[id].flow = builder.flow(part, id)?;
         }
     }
@@ -168,12 +168,12 @@ impl<'a> Builder<'a> {
             return Obstacle::at(part.fde.range.start, "an exception table that cannot be read");
         }
         self.parts.push((part, self.nodes.len()));
-        self.nodes.reserve(part.instructions.len());
-        for instruction in &part.instructions {
+        self.nodes.reserve(part.instruction_count());
+        for instruction in part.instructions() {
             match part.fde.row_at(instruction.ip()) {
                 _ if instruction.is_invalid() => return Obstacle::at(instruction.ip(), "bytes that do not decode"),
                 None => return Obstacle::at(instruction.ip(), "unusual unwind rules"),
-                Some(row) => self.nodes.push(Node::new(*instruction, row, Flow::Trap)),
+                Some(row) => self.nodes.push(Node::new(instruction, row, Flow::Trap)),
             }
         }
         Ok(())

@@ -1,51 +1,37 @@
-//! Which registers and slots hold values that will be read. A copy reads its source only if the result is read.
+//! Which registers and slots hold values that will be read: backward dataflow over a function's skeleton. A copy reads
+//! its source only if the result is read.
 
-use super::{Action, Body, Contract, Flow, Node};
-use crate::x86::{Places, RBP, SCRATCH};
+use super::Contract;
+use super::skeleton::{Crossing, Passage, Skeleton};
+use crate::x86::{Places, SCRATCH};
 
-/// For each node, the places that are live before it. `boundary` gives them for a call or an exit, from those that are
-/// live after it; `always` adds to them at any node.
+/// For each node, the places that are live before it. `boundary` gives them for a call or an exit, from its index and
+/// those that are live after it. `with_saves` adds what the unwinder needs.
 pub(super) fn solve(
-    body: &Body,
-    boundary: impl Fn(usize, &Node, Places) -> Places,
-    always: impl Fn(&Node) -> Places,
+    skeleton: &Skeleton,
+    boundary: impl Fn(usize, &Crossing, Places) -> Places,
+    with_saves: bool,
 ) -> Vec<Places> {
-    let mut live = vec![Places::NONE; body.nodes.len()];
+    let mut live = vec![Places::NONE; skeleton.steps.len()];
     // The first pass visits every node; later ones only those after which something has changed.
-    let mut seen_after = vec![None; body.nodes.len()];
+    let mut seen_after = vec![None; skeleton.steps.len()];
     let mut changed = true;
     while std::mem::take(&mut changed) {
-        for (id, node) in body.reached().rev() {
-            let after = live_after(&live, node);
-            if seen_after[id].replace(after) != Some(after) {
-                let crosses = node.callee().is_some() || node.is_exit();
-                live[id] |= before(body, node, if crosses { boundary(id, node, after) } else { after }) | always(node);
-                changed = true;
+        let mut crossings = skeleton.crossings.iter().enumerate().rev().peekable();
+        for (id, step) in skeleton.steps.iter().enumerate().rev().filter(|(_, step)| step.is_reached) {
+            let crossing = crossings.next_if(|(_, crossing)| crossing.node == id);
+            let after = skeleton.live_after(&live, id);
+            if seen_after[id].replace(after) == Some(after) {
+                continue;
             }
+            live[id] |= step.before(crossing.map_or(after, |(index, crossing)| boundary(index, crossing, after)));
+            if with_saves {
+                live[id] |= step.saves;
+            }
+            changed = true;
         }
     }
     live
-}
-
-pub(super) fn live_after(live: &[Places], node: &Node) -> Places {
-    node.successors().fold(Places::NONE, |after, next| after | live[next])
-}
-
-fn before(body: &Body, node: &Node, mut live: Places) -> Places {
-    match node.action {
-        Action::Nothing => {}
-        Action::SetFramePointer => live.set(RBP, false),
-        Action::Copy { to, from } => {
-            let is_read = live.has(to);
-            live.set(to, false);
-            live.set(from, is_read || live.has(from));
-        }
-        Action::Compute => {
-            let (reads, writes) = body.frame.slot_effects(&node.effects, node.pointers);
-            live = (live - node.effects.writes - writes) | node.effects.reads | reads;
-        }
-    }
-    live - node.pointers.frame_addresses()
 }
 
 /// All that a function's code, its callers, its callees and the unwinder may need of its places.
@@ -58,29 +44,16 @@ pub struct Needs {
     pub defined_at_entry: Places,
 }
 
-pub(super) fn possible(body: &Body, contract: impl Fn(usize, &Node) -> Contract) -> Vec<Places> {
-    let frame = &body.frame;
-    let boundary = |id, node: &Node, after: Places| {
-        let Contract { reads, keeps, .. } = contract(id, node);
+/// `contracts` has one for each crossing.
+pub(super) fn possible(skeleton: &Skeleton, contracts: &[Contract]) -> Vec<Places> {
+    let boundary = |index: usize, crossing: &Crossing, after: Places| {
+        let Contract { reads, keeps, .. } = contracts[index];
         reads
-            | match node.flow {
-                Flow::Call { .. } => {
-                    let overwritten = (SCRATCH - keeps) | frame.slots_below(node.pointers.rsp.unwrap_or(i32::MIN));
-                    (after - overwritten) | frame.stack_arguments(&node.row, node.pointers)
-                }
-                Flow::Return => keeps,
-                _ => after | keeps | frame.red_zone,
+            | match crossing.passage {
+                Passage::Call { below, arguments } => (after - (SCRATCH - keeps) - below) | arguments,
+                Passage::Return => keeps,
+                Passage::TailCall | Passage::TailCallOrJump => after | keeps | skeleton.red_zone,
             }
     };
-    // The rows of an epilogue may still name the slots that it has popped.
-    let last_row = std::cell::Cell::new(None);
-    solve(body, boundary, |node| match last_row.get() {
-        _ if node.is_exit() => Places::NONE,
-        Some((row, saves)) if row == node.row => saves,
-        _ => {
-            let saves = frame.saves(&node.row);
-            last_row.set(Some((node.row, saves)));
-            saves
-        }
-    })
+    solve(skeleton, boundary, true)
 }

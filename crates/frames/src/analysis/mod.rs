@@ -1,4 +1,6 @@
 //! What the program does: its functions, their control flow and frames, and how they call each other.
+//!
+//! A [`Body`] takes fifty times the memory of its code, so none is kept: a thread builds one again when it needs it.
 
 mod callees;
 mod conventions;
@@ -6,6 +8,7 @@ mod flow;
 mod frame;
 mod liveness;
 mod parts;
+mod skeleton;
 
 use rayon::prelude::*;
 
@@ -15,6 +18,8 @@ pub use frame::{Action, Frame};
 pub use liveness::Needs;
 pub use parts::{Code, Part};
 
+use self::callees::{Callees, Entries};
+use self::skeleton::Skeleton;
 use crate::elf::Binary;
 use crate::{Error, Obstacle};
 
@@ -23,13 +28,17 @@ pub struct Program<'a> {
     /// By address.
     pub functions: Vec<Function>,
     pub conventions: Conventions,
+    entries: Entries,
 }
 
 pub struct Function {
     pub entry: u64,
     /// Indices in [`Code::parts`], that of the entry first.
     pub parts: Vec<usize>,
-    pub body: Result<Body, Obstacle>,
+    /// If it is understood.
+    pub frame: Result<Frame, Obstacle>,
+    /// The addresses of its direct calls and jumps that can run and lead to the entry of a function, if it is understood.
+    pub calls: Box<[u64]>,
 }
 
 /// A function that is understood.
@@ -43,22 +52,33 @@ impl<'a> Program<'a> {
     pub fn analyze(binary: &'a Binary<'a>) -> Result<Self, Error> {
         let code = Code::decode(binary)?;
         let groups = code.group_parts();
-        let callees = callees::Callees::new(&code, &groups);
-        let functions = groups.into_par_iter().map(|parts| {
-            let body = flow::nodes(&code, &callees, &parts).and_then(|mut nodes| {
-                let frame = frame::analyze(&mut nodes)?;
-                Ok(Body { nodes, frame })
-            });
-            Function { entry: code.parts[parts[0]].fde.range.start, parts, body }
-        });
-        let functions: Vec<_> = functions.collect();
-        let unknown = functions.iter().filter(|function| function.body.is_err()).flat_map(|function| &function.parts);
-        let targets = unknown.flat_map(|&part| &code.parts[part].instructions).filter_map(parts::direct_target);
-        let conventions = Conventions::infer(&functions, targets.map(|target| callees.at(target).0));
-        Ok(Self { code, functions, conventions })
+        let entries = callees::entries(&code, &groups);
+        let callees = Callees { code: &code, functions: &entries };
+        let summarize = |parts: Vec<usize>| {
+            let body = Body::new(&callees, &parts);
+            let skeleton = body.as_ref().ok().map(Skeleton::new);
+            let mut calls = Vec::new();
+            for (_, node) in body.iter().flat_map(Body::reached) {
+                if parts::direct_target(&node.instruction).is_some_and(|target| entries.contains_key(&target)) {
+                    calls.push(node.address());
+                }
+            }
+            let (entry, frame) = (code.parts[parts[0]].fde.range.start, body.map(|body| body.frame));
+            (Function { entry, parts, frame, calls: calls.into() }, skeleton)
+        };
+        let (functions, skeletons): (Vec<_>, Vec<_>) = groups.into_par_iter().map(summarize).unzip();
+        let unknown = functions.iter().filter(|function| function.frame.is_err()).flat_map(|function| &function.parts);
+        let instructions = unknown.flat_map(|&part| code.parts[part].instructions());
+        let targets = instructions.filter_map(|instruction| parts::direct_target(&instruction));
+        let conventions = Conventions::infer(&skeletons, targets.map(|target| callees.at(target).0));
+        Ok(Self { code, functions, conventions, entries })
     }
 
-    pub fn parts_of(&self, function: &Function) -> impl Iterator<Item = &Part> {
+    pub fn body(&self, function: &Function) -> Result<Body, Obstacle> {
+        Body::new(&Callees { code: &self.code, functions: &self.entries }, &function.parts)
+    }
+
+    pub fn parts_of(&self, function: &Function) -> impl Iterator<Item = &Part<'a>> {
         function.parts.iter().map(|&part| &self.code.parts[part])
     }
 
@@ -71,6 +91,12 @@ impl<'a> Program<'a> {
 }
 
 impl Body {
+    fn new(callees: &Callees, parts: &[usize]) -> Result<Self, Obstacle> {
+        let mut nodes = flow::nodes(callees.code, callees, parts)?;
+        let frame = frame::analyze(&mut nodes)?;
+        Ok(Self { nodes, frame })
+    }
+
     pub fn reached(&self) -> impl DoubleEndedIterator<Item = (NodeId, &Node)> + Clone {
         self.nodes.iter().enumerate().filter(|(_, node)| node.is_reached)
     }

@@ -12,7 +12,7 @@ pub struct Code<'a> {
     pub binary: &'a Binary<'a>,
     pub eh_frame: &'a Section<'a>,
     /// By address.
-    pub parts: Vec<Part>,
+    pub parts: Vec<Part<'a>>,
     /// Sorted addresses that some instruction calls, or has as a value, or where a tracer stops.
     named: Vec<u64>,
     /// Sorted addresses that data holds.
@@ -22,9 +22,12 @@ pub struct Code<'a> {
 }
 
 /// A function, or a piece such as its `.cold` part.
-pub struct Part {
+/// Its instructions are decoded again for each use, as they would take ten times the memory of their bytes.
+pub struct Part<'a> {
     pub fde: Fde,
-    pub instructions: Vec<Instruction>,
+    bytes: &'a [u8],
+    /// The offset of each instruction.
+    offsets: Box<[u32]>,
     pub exceptions: Option<gimli::Result<ExceptionTable>>,
     /// Where its indirect jumps may lead according to the tables that it names. Some may be no real targets.
     pub table_targets: Vec<u64>,
@@ -36,9 +39,29 @@ pub fn direct_target(instruction: &Instruction) -> Option<u64> {
     (instruction.op0_kind() == OpKind::NearBranch64).then(|| instruction.near_branch64())
 }
 
-impl Part {
+impl Part<'_> {
+    pub fn instructions(&self) -> impl Iterator<Item = Instruction> {
+        decode(self.bytes, self.fde.range.start)
+    }
+
+    pub fn instruction_count(&self) -> usize {
+        self.offsets.len()
+    }
+
     pub fn index_at(&self, address: u64) -> Option<usize> {
-        self.instructions.binary_search_by_key(&address, Instruction::ip).ok()
+        self.offsets.binary_search(&address.checked_sub(self.fde.range.start)?.try_into().ok()?).ok()
+    }
+
+    /// The instructions from the one that has the byte at this address.
+    pub fn instructions_from(&self, address: u64) -> impl Iterator<Item = Instruction> {
+        let start = self.fde.range.start;
+        let after = self.offsets.partition_point(|&offset| start + u64::from(offset) <= address);
+        let offset = if address < self.fde.range.end {
+            self.offsets[after.saturating_sub(1)] as usize
+        } else {
+            self.bytes.len()
+        };
+        decode(&self.bytes[offset..], start + offset as u64)
     }
 
     pub fn exception_table(&self) -> Option<&ExceptionTable> {
@@ -46,22 +69,21 @@ impl Part {
     }
 
     pub fn has_indirect_jump(&self) -> bool {
-        self.instructions.iter().any(Instruction::is_jmp_near_indirect)
+        self.instructions().any(|instruction| instruction.is_jmp_near_indirect())
     }
 
     /// The targets of its direct jumps, and its landing pads.
     pub fn jump_targets(&self) -> impl Iterator<Item = u64> {
-        let jumps = self.instructions.iter().filter(|instruction| !instruction.is_call_near());
+        let jumps = self.instructions().filter(|instruction| !instruction.is_call_near());
         let sites = self.exception_table().into_iter().flat_map(|table| &table.sites);
-        jumps.filter_map(direct_target).chain(sites.filter_map(|site| site.landing_pad))
+        jumps.filter_map(|jump| direct_target(&jump)).chain(sites.filter_map(|site| site.landing_pad))
     }
 
     /// Whether it has a landing pad for code that calls nothing, as `-fnon-call-exceptions` makes.
     fn catches_faults(&self) -> bool {
         let sites = self.exception_table().into_iter().flat_map(|table| &table.sites);
         sites.filter(|site| site.landing_pad.is_some() && !site.range.is_empty()).any(|site| {
-            let first = self.instructions.partition_point(|instruction| instruction.next_ip() <= site.range.start);
-            let mut covered = self.instructions[first..].iter().take_while(|each| each.ip() < site.range.end);
+            let mut covered = self.instructions_from(site.range.start).take_while(|each| each.ip() < site.range.end);
             !covered.any(|instruction| instruction.mnemonic() == Mnemonic::Call)
         })
     }
@@ -73,13 +95,16 @@ impl<'a> Code<'a> {
         let mut fdes = read_fdes(eh_frame.bytes, eh_frame.address)?;
         fdes.retain(|Fde { range, .. }| {
             let section = binary.section_at(range.start).filter(|section| section.is_code() && !section.is_plt());
-            !range.is_empty() && section.is_some_and(|section| range.end <= section.range().end)
+            (1..=u32::MAX.into()).contains(&range.end.saturating_sub(range.start))
+                && section.is_some_and(|section| range.end <= section.range().end)
         });
         fdes.sort_by_key(|fde| fde.range.start);
         let parts = fdes.into_par_iter().map(|fde| {
             let (start, length) = (fde.range.start, (fde.range.end - fde.range.start) as usize);
+            let bytes = &binary.bytes_from(start)[..length];
             Part {
-                instructions: decode(&binary.bytes_from(start)[..length], start).collect(),
+                bytes,
+                offsets: decode(bytes, start).map(|instruction| (instruction.ip() - start) as u32).collect(),
                 exceptions: fde
                     .exception_table
                     .map(|table| ExceptionTable::read(binary.bytes_from(table), table, start)),
@@ -123,13 +148,12 @@ impl<'a> Code<'a> {
         self.parts[index].fde.range.contains(&address).then_some(index)
     }
 
-    pub fn instruction_at(&self, address: u64) -> Option<&Instruction> {
-        let part = &self.parts[self.part_at(address)?];
-        Some(&part.instructions[part.index_at(address)?])
+    pub fn instruction_at(&self, address: u64) -> Option<Instruction> {
+        self.parts[self.part_at(address)?].instructions_from(address).next().filter(|found| found.ip() == address)
     }
 
-    fn is_instruction(&self, address: u64) -> bool {
-        self.instruction_at(address).is_some()
+    pub fn is_instruction(&self, address: u64) -> bool {
+        self.part_at(address).is_some_and(|part| self.parts[part].index_at(address).is_some())
     }
 
     pub fn named_in(&self, part: &Part) -> &[u64] {
@@ -154,9 +178,9 @@ impl<'a> Code<'a> {
     }
 
     fn named_by(&self, part: &Part) -> Vec<u64> {
-        let named = part.instructions.iter().filter_map(|instruction| match instruction.is_call_near() {
-            true => direct_target(instruction).filter(|&target| self.part_at(target).is_some()),
-            false => self.address_taken(instruction).filter(|&address| self.is_instruction(address)),
+        let named = part.instructions().filter_map(|instruction| match instruction.is_call_near() {
+            true => direct_target(&instruction).filter(|&target| self.part_at(target).is_some()),
+            false => self.address_taken(&instruction).filter(|&address| self.is_instruction(address)),
         });
         named.collect()
     }
@@ -177,7 +201,7 @@ impl<'a> Code<'a> {
                         && *stray.get_or_insert(target) == target
             })
         };
-        let taken = part.instructions.iter().filter_map(|instruction| self.address_taken(instruction));
+        let taken = part.instructions().filter_map(|instruction| self.address_taken(&instruction));
         let mut tables: Vec<_> =
             taken.filter(|&table| self.part_at(table).is_none() && entries(table).next().is_some()).collect();
         tables.sort_unstable();
@@ -241,7 +265,7 @@ impl<'a> Code<'a> {
 
 /// Whether some indirect jump of `from` has the frame with which `to` begins.
 fn may_enter(from: &Part, to: &Part) -> bool {
-    let mut jumps = from.instructions.iter().filter(|each| each.flow_control() == FlowControl::IndirectBranch);
+    let mut jumps = from.instructions().filter(|each| each.flow_control() == FlowControl::IndirectBranch);
     from.table_targets.contains(&to.fde.range.start)
         && jumps.any(|jump| from.fde.row_at(jump.ip()) == to.fde.row_at(to.fde.range.start))
 }

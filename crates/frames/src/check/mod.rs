@@ -5,11 +5,13 @@
 //! and read the same values. Where the copy jumps into the original, the walk goes on through it with both sides in
 //! step, until nothing differs any more: so the checker needs no liveness, and trusts none.
 //!
-//! It shares with the rewriter the instruction tables, the original's control flow and the callees' contracts. The
-//! choice of slots is checked. Nothing in `copy` is trusted.
+//! It shares with the rewriter the instruction tables, the readers of ELF and unwind tables, and what is known of callees:
+//! their contracts, and which calls never return. The [control flow](flow) and the choice of slots are checked. Nothing
+//! in `copy` is trusted.
 
 mod compare;
 mod facts;
+mod flow;
 #[cfg(all(test, target_os = "linux", target_arch = "x86_64"))]
 mod tests;
 mod wiring;
@@ -51,7 +53,17 @@ struct Checker<'a> {
     address: u64,
 }
 
-pub fn check(subject: Subject, copy: &Assembled) -> Result<(), Obstacle> {
+/// Sorted.
+pub fn pointers_in_data(binary: &crate::elf::Binary) -> Vec<u64> {
+    let is_code = |&address: &u64| binary.section_at(address).is_some_and(|section| section.is_code());
+    let mut pointers: Vec<_> = binary.pointers_in_data().filter(is_code).collect();
+    pointers.sort_unstable();
+    pointers
+}
+
+/// `pointers` are the [`pointers_in_data`].
+pub fn check(subject: Subject, pointers: &[u64], copy: &Assembled) -> Result<(), Obstacle> {
+    flow::check_flow(subject, pointers)?;
     let mut checker = Checker::new(subject, copy).map_err(|cause| Obstacle { cause, address: copy.placement.code })?;
     checker.run().map_err(|cause| Obstacle { cause, address: checker.address })
 }
@@ -184,7 +196,7 @@ impl<'a> Checker<'a> {
 
     /// Where an exception from the new call lands, given that it is treated as one from the old.
     fn landing_pad(&self, old: &Node, new: &Instruction) -> Checked<Option<u64>> {
-        let original = self.subject.part;
+        let original = self.subject.part();
         require(
             original.fde.range.contains(&old.address()) && old.row.pushed_arguments == 0,
             "a call that cannot be copied",

@@ -5,7 +5,7 @@ use std::process::Command;
 
 use iced_x86::{Code, Instruction, Register};
 
-use crate::analysis::Program;
+use crate::analysis::{Flow, Needs, Program};
 use crate::copy::{Line, Placement, Subject, Target, assemble};
 use crate::elf::{Binary, Layout};
 use crate::link::{Linked, link};
@@ -26,14 +26,16 @@ fn for_each_copy(bytes: &[u8], mut test: impl FnMut(&str, &[Line], &dyn Fn(&[Lin
     let binary = Binary::parse(bytes).unwrap();
     let (program, start) = (Program::analyze(&binary).unwrap(), Layout::new(&binary).unwrap().start);
     let placement = Placement { code: start, exception_table: start + 0x10000, unwind_entry: start + 0x20000 };
-    let planner = Planner::new(&program, None);
+    let (planner, pointers) = (Planner::new(&program, None), super::pointers_in_data(&binary));
     for plan in (0..program.functions.len()).flat_map(|index| planner.plan(index)) {
-        let subject: Subject = plan.subject(&program);
-        let complaint = |lines: &[Line]| {
-            super::check(subject, &assemble(subject, lines, placement).unwrap()).err().map(|obstacle| obstacle.cause)
-        };
-        assert_eq!(complaint(&plan.copy.lines), None);
-        test(&program.name(plan.function), &plan.copy.lines, &complaint);
+        plan.with_subject(&program, |subject| {
+            let complaint = |lines: &[Line]| {
+                let copy = assemble(subject, lines, placement).unwrap();
+                super::check(subject, &pointers, &copy).err().map(|obstacle| obstacle.cause)
+            };
+            assert_eq!(complaint(&plan.copy.lines), None);
+            test(&program.name(plan.function), &plan.copy.lines, &complaint);
+        });
     }
 }
 
@@ -171,4 +173,66 @@ fn no_instruction_or_landing_pad_can_go_missing() {
         });
     }
     assert!(counts.iter().all(|&count| count >= 2), "{counts:?}");
+}
+
+/// Each way to misread one node: an edge that is missing or leads elsewhere.
+fn misreadings(flow: &Flow, id: usize) -> Vec<(&'static str, Flow)> {
+    match flow.clone() {
+        Flow::Next(_) => vec![("fall-through", Flow::Next(id)), ("fall-through", Flow::Trap)],
+        Flow::Jump(target) if target != id => vec![("jump", Flow::Jump(id))],
+        Flow::Branch { taken, fallen } if taken != fallen => {
+            vec![("branch", Flow::Next(fallen)), ("branch", Flow::Branch { taken: fallen, fallen: taken })]
+        }
+        Flow::Call { callee, next, landing_pad: Some(_) } => {
+            vec![("landing pad", Flow::Call { callee, next, landing_pad: None })]
+        }
+        Flow::Indirect { targets, tail_call } if !targets.is_empty() => {
+            vec![("table", Flow::Indirect { targets: targets[1..].into(), tail_call })]
+        }
+        _ => Vec::new(),
+    }
+}
+
+#[test]
+fn a_misreading_of_the_control_flow() {
+    let mut kinds = BTreeSet::new();
+    for (compiler, source) in [("clang-22", "shapes.c"), ("gcc", "shapes.c"), ("g++", "throws.cpp")] {
+        let bytes = compile(compiler, source);
+        let binary = Binary::parse(&bytes).unwrap();
+        let (program, pointers) = (&Program::analyze(&binary).unwrap(), super::pointers_in_data(&binary));
+        let needs = &Needs { live: Vec::new(), contracts: Vec::new(), defined_at_entry: Default::default() };
+        for function in &program.functions {
+            let Ok(mut body) = program.body(function) else { continue };
+            let check =
+                |body: &_| super::flow::check_flow(Subject { program, function, body, needs, patch_end: 0 }, &pointers);
+            assert_eq!(check(&body), Ok(()));
+            for id in 0..body.nodes.len() {
+                for (kind, wrong) in misreadings(&body.nodes[id].flow, id) {
+                    let right = std::mem::replace(&mut body.nodes[id].flow, wrong);
+                    let address = check(&body).err().map(|obstacle| obstacle.address);
+                    assert_eq!(address, Some(body.nodes[id].address()), "{kind} in {}", program.name(function));
+                    body.nodes[id].flow = right;
+                    kinds.insert(kind);
+                }
+            }
+        }
+    }
+    assert_eq!(kinds, ["branch", "fall-through", "jump", "landing pad", "table"].into());
+}
+
+#[test]
+fn a_patch_over_the_target_of_a_jump() {
+    let bytes = compile("gcc", "shapes.c");
+    let binary = Binary::parse(&bytes).unwrap();
+    let program = Program::analyze(&binary).unwrap();
+    let planner = Planner::new(&program, None);
+    let has_inner_jump = |plan: &crate::plan::Plan| {
+        let part = &program.code.parts[plan.function.parts[0]];
+        part.jump_targets().any(|target| (plan.patch.end..part.fde.range.end).contains(&target))
+    };
+    let mut plan = (0..program.functions.len()).flat_map(|index| planner.plan(index)).find(has_inner_jump).unwrap();
+    let check = super::wiring::check_patches_are_not_entered;
+    assert_eq!(check(&program, &[&plan]), Ok(()));
+    plan.patch.end = program.code.parts[plan.function.parts[0]].fde.range.end;
+    assert_eq!(check(&program, &[&plan]).unwrap_err().cause, "something leads into the jump at an entry");
 }

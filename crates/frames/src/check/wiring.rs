@@ -1,5 +1,6 @@
 //! The last check, of the finished file: its code is the original's and the checked copies', but for the jumps at the
-//! entries, and calls and jumps that go to a function's copy in place of the function.
+//! entries, and calls and jumps that go to a function's copy in place of the function. Nothing leads into the
+//! instructions that such a jump has replaced.
 
 use iced_x86::{Code, Instruction, Mnemonic};
 use rustc_hash::FxHashMap;
@@ -39,13 +40,31 @@ pub fn check_wiring(program: &Program, plans: &[&Plan], copies: &[Assembled], im
                 continue;
             }
             let part = parts[..parts.partition_point(|part| part.fde.range.start <= address)].last();
-            let old = part.and_then(|part| {
-                part.instructions.get(part.instructions.partition_point(|each| each.next_ip() <= address))
-            });
-            old.ok_or(CHANGED).and_then(|old| wiring.check_redirection(old)).map_err(at(address))?;
+            let old = part.and_then(|part| part.instructions_from(address).next());
+            old.ok_or(CHANGED).and_then(|old| wiring.check_redirection(&old)).map_err(at(address))?;
         }
     }
-    Ok(())
+    check_patches_are_not_entered(program, plans)
+}
+
+pub(super) fn check_patches_are_not_entered(program: &Program, plans: &[&Plan]) -> Result<(), Obstacle> {
+    let is_overwritten = |target: u64| {
+        let plan = plans.get(plans.partition_point(|plan| plan.patch.end <= target));
+        plan.is_some_and(|plan| plan.patch.start < target)
+    };
+    let refuse = |address| Err(Obstacle { cause: "something leads into the jump at an entry", address });
+    for part in &program.code.parts {
+        let sites = part.exception_table().into_iter().flat_map(|table| &table.sites);
+        let branches = part.instructions().map(|instruction| instruction.near_branch_target());
+        if let Some(target) =
+            branches.chain(sites.filter_map(|site| site.landing_pad)).find(|&target| is_overwritten(target))
+        {
+            return refuse(target);
+        }
+    }
+    // Other data may look like an address, but seldom like that of an instruction.
+    let mut pointers = program.code.binary.pointers_in_data();
+    pointers.find(|&target| is_overwritten(target) && program.code.is_instruction(target)).map_or(Ok(()), refuse)
 }
 
 const CHANGED: &str = "code has changed that was to stay as it was";
@@ -63,7 +82,7 @@ impl Wiring<'_> {
 
     fn check_entry(&self, program: &Program, Plan { function, patch, .. }: &Plan) -> Checked {
         let mut before =
-            program.code.parts[function.parts[0]].instructions.iter().take_while(|each| each.ip() < patch.start);
+            program.code.parts[function.parts[0]].instructions().take_while(|each| each.ip() < patch.start);
         require(before.all(|each| each.mnemonic() == Mnemonic::Endbr64), "an instruction would run twice")?;
         let jump = self.instruction_at(patch.start, (patch.end - patch.start) as usize)?;
         let is_right = jump.code() == Code::Jmp_rel32_64 && jump.near_branch64() == self.leads[&function.entry];

@@ -81,7 +81,7 @@ pub fn assemble(subject: Subject, lines: &[Line], placement: Placement) -> Optio
         range: placement.code..addresses[lines.len()],
         address: placement.unwind_entry,
         rows: Some(addresses.iter().zip(lines).map(|(&address, line)| (address, line.row)).collect()),
-        personality: subject.part.fde.personality,
+        personality: subject.part().fde.personality,
         exception_table: table.is_some().then_some(placement.exception_table),
     };
     Some(Assembled {
@@ -104,7 +104,7 @@ fn resolve(target: Target, addresses: &[u64]) -> u64 {
 
 /// Each call gets the entry of its original. One that had none must have none: no exception may pass through it.
 fn exception_table(subject: Subject, lines: &[Line], addresses: &[u64]) -> Option<ExceptionTable> {
-    let original = subject.part.exception_table()?;
+    let original = subject.part().exception_table()?;
     let mut calls =
         lines.iter().enumerate().filter(|(_, line)| line.instruction.mnemonic() == Mnemonic::Call).peekable();
     calls.peek()?;

@@ -29,20 +29,26 @@ use iced_x86::Instruction;
 pub use assemble::{Assembled, Placement, assemble};
 pub use estimate::Work;
 
-use crate::analysis::{Body, Conventions, Needs, NodeId, Part};
+use crate::analysis::{Body, Function, Needs, NodeId, Part, Program};
 use crate::unwind::Row;
 use crate::weights::Weights;
 
 /// The function to copy, and what is known about it.
 #[derive(Clone, Copy)]
 pub struct Subject<'a> {
+    pub program: &'a Program<'a>,
+    pub function: &'a Function,
     pub body: &'a Body,
     pub needs: &'a Needs,
-    pub conventions: &'a Conventions,
-    /// The part that has the entry.
-    pub part: &'a Part,
     /// The end of the jump that will replace the original's first instructions.
     pub patch_end: u64,
+}
+
+impl<'a> Subject<'a> {
+    /// The part that has the entry.
+    pub fn part(self) -> &'a Part<'a> {
+        &self.program.code.parts[self.function.parts[0]]
+    }
 }
 
 #[derive(Clone)]

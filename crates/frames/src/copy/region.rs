@@ -173,7 +173,7 @@ impl<'a> Walk<'a> {
 
     /// Whether the jump to the copy overwrites the node.
     fn is_patched(&self, node: &Node) -> bool {
-        let patch = self.subject.part.fde.range.start..self.subject.patch_end;
+        let patch = self.subject.part().fde.range.start..self.subject.patch_end;
         patch.contains(&node.address()) && !matches!(node.flow, Flow::TailCall(_))
     }
 
@@ -215,7 +215,8 @@ impl<'a> Walk<'a> {
     }
 
     fn may_copy_call(&self, call: &Node, state: &State) -> bool {
-        let Subject { part, conventions, body, .. } = self.subject;
+        let Subject { body, program, .. } = self.subject;
+        let (part, conventions) = (self.subject.part(), &program.conventions);
         // With every register saved there is nothing left to gain.
 
         (self.reach.includes_calls && state.pending().meets(body.frame.home_slots()) || self.is_patched(call))
