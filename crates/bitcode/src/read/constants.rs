@@ -303,6 +303,9 @@ fn build(cx: &Context, recipe: &Recipe, operands: &[Const]) -> Result<Option<Con
             cx.check_gep(source, &values, |value| {
                 value.as_const().map_or(Type::VOID, |operand| cx.const_type(operand))
             })?;
+            if in_range.as_deref().is_some_and(|(low, high)| high.sle(low)) {
+                return Err("'inrange' must end after it starts".into());
+            }
             return Ok(cx
                 .has_const_gep(source)
                 .then(|| cx.const_gep(source, flags, operands, in_range.as_deref().cloned())));

@@ -355,3 +355,18 @@ fn a_global_of_type_void_is_refused() {
     let ran = run(SLOYD, &["opt", "-S"], bitcode);
     assert!(ran.status == Some(1) && ran.err.contains("a global cannot be of type void"), "{ran:?}");
 }
+
+#[test]
+fn an_empty_inrange_is_refused() {
+    let mut module = sloyd_text::parse("@table = global [4 x i8] zeroinitializer\n@g = global ptr null").unwrap();
+    let [table, holder] = ["table", "g"].map(|name| module.cx.find_global(name).unwrap());
+    let operands = [module.cx.address_of(table), module.cx.int_of(sloyd_ir::Type::I64, 1)];
+    let range = (sloyd_ir::Int::new(64, 2), sloyd_ir::Int::new(64, 1));
+    let step = module.cx.const_gep(sloyd_ir::Type::I8, Default::default(), &operands, Some(range));
+    let sloyd_ir::GlobalKind::Variable(variable) = &mut module.cx.global_mut(holder).kind else { unreachable!() };
+    variable.initializer = Some(step);
+    let mut bitcode = Vec::new();
+    sloyd_bitcode::write(&module, &mut bitcode).unwrap();
+    let ran = run(SLOYD, &["opt", "-S"], bitcode);
+    assert!(ran.status == Some(1) && ran.err.contains("end after it starts"), "{ran:?}");
+}
