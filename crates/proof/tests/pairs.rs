@@ -63,3 +63,8 @@ fn callees() {
 fn loops() {
     judge_all(include_str!("pairs/loops.ll"));
 }
+
+#[test]
+fn library() {
+    judge_all(include_str!("pairs/library.ll"));
+}

@@ -82,13 +82,15 @@ impl Machine<'_, '_> {
             *ty = cx.element_type(*ty, field).expect("the verifier checked the field");
             return Ok(Scalar::new(Term::Known(Int::new(width, layout.offsets[field as usize]))));
         }
+        // Lanes lie side by side, whatever their alignment.
+        let lane_bits = (!is_first && ty.is_vector()).then(|| shape::sort(cx, *ty).width());
+        if lane_bits.is_some_and(|bits| !bits.is_multiple_of(8)) {
+            return unmodelled("indexing into a vector whose lanes are not whole bytes");
+        }
         if !is_first {
-            if ty.is_vector() && shape::size(cx, cx.scalar_type(*ty))? * 8 != shape::sort(cx, *ty).width().into() {
-                return unmodelled("indexing into a vector of padded lanes");
-            }
             cx.for_each_subtype(*ty, |element| *ty = element);
         }
-        let size = Term::Known(Int::new(width, shape::size(cx, *ty)?));
+        let size = Term::Known(Int::new(width, lane_bits.map_or(shape::size(cx, *ty)?, |bits| u64::from(bits / 8))));
         let breaks = |flag, signed| {
             let wraps = || index.fits(width, signed).not().or(&index.sext(width).mul_overflows(&size, signed));
             Term::truth(flags.contains(flag)).and_then(wraps)

@@ -23,14 +23,8 @@ enum Promise {
 }
 
 /// Metadata that makes some behaviour undefined, and has no model.
-pub const UNMODELLED_METADATA: [MdKind; 6] = [
-    MdKind::INVARIANT_LOAD,
-    MdKind::INVARIANT_GROUP,
-    MdKind::CALLEES,
-    MdKind::FPMATH,
-    MdKind::NOALIAS_ADDRSPACE,
-    MdKind::CAPTURES,
-];
+pub const UNMODELLED_METADATA: [MdKind; 5] =
+    [MdKind::INVARIANT_LOAD, MdKind::INVARIANT_GROUP, MdKind::FPMATH, MdKind::NOALIAS_ADDRSPACE, MdKind::CAPTURES];
 
 impl Machine<'_, '_> {
     pub(super) fn note_unmodelled_metadata(&mut self, inst: Inst) {

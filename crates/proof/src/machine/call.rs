@@ -1,7 +1,7 @@
 //! Calls, and the instructions that are treated as calls. Each that has no model of its own, and is not followed into
 //! its callee, becomes an [`Event`].
 
-use sloyd_ir::{AttrKind, Call, Detail, Inst, MemoryKind, Opcode, Type};
+use sloyd_ir::{AttrKind, Call, Detail, Inst, MdKind, MemoryKind, Opcode, Type};
 use sloyd_semantics::Bits;
 
 use super::compute::Operand;
@@ -22,6 +22,10 @@ impl<'a> Machine<'a, '_> {
             self.declare_scope(&call)?;
             return Ok(Vec::new());
         }
+        if let Some(lanes) = self.constrained_sum(inst, &call)? {
+            return self.apply_attributes(lanes, function[inst].ty, &call.result_attrs());
+        }
+        self.require_listed_callee(inst, &call)?;
         let mut arguments = self.typed_operands(call.args)?;
         for (index, (ty, lanes)) in arguments.iter_mut().enumerate() {
             *lanes = self.apply_attributes(std::mem::take(lanes), *ty, &call.param_attrs(index))?;
@@ -88,6 +92,23 @@ impl<'a> Machine<'a, '_> {
             );
         }
         self.with_fast_math(returned.unwrap_or(lanes), function[inst].ty, function[inst].flags)
+    }
+
+    /// `!callees` lists all that a call can reach.
+    fn require_listed_callee(&mut self, inst: Inst, call: &Call<'_>) -> Modelled<()> {
+        let Some(list) = self.function.attachment(inst, MdKind::CALLEES) else { return Ok(()) };
+        let (callee, mut is_listed) = (self.well_defined(call.callee)?, Term::truth(false));
+        for listed in self.function.cx.md_fields(list) {
+            let Some(listed) = listed
+                .as_const()
+                .filter(|&listed| self.function.cx.const_type(listed) == self.function.type_of(call.callee))
+            else {
+                return unmodelled("a `!callees` that lists other things than functions");
+            };
+            is_listed = is_listed.or(&self.scalar_operand(listed.into())?.bits.equals(&callee.bits));
+        }
+        self.undefined_if(&is_listed.not());
+        Ok(())
     }
 
     fn callee_address(&mut self, call: &Call<'_>) -> Modelled<Term> {

@@ -27,7 +27,10 @@ impl Machine<'_, '_> {
             return Ok(Some(self.builtin(builtin, flags, arguments, ty)));
         }
         if let Some(step) = Operation::reduction(name) {
-            return Ok(Some(self.reduce(step, flags, arguments, ty)));
+            let result = self.reduce(step, flags, arguments, ty);
+            // A single lane goes through no step, which would have applied the flags.
+            let has_steps = arguments.iter().map(|(_, lanes)| lanes.len()).sum::<usize>() > 1;
+            return if has_steps { Ok(Some(result)) } else { self.with_fast_math(result, ty, flags).map(Some) };
         }
         let first = || &arguments[0].1[0];
         let is_volatile = || !arguments[3].1[0].bits.is_false();
@@ -36,6 +39,11 @@ impl Machine<'_, '_> {
             Donothing => {}
             Expect | ExpectWithProbability => lanes.clone_from(&arguments[0].1),
             VectorReverse => lanes.extend(arguments[0].1.iter().rev().cloned()),
+            Frexp => match self.frexp(ty, &arguments[0])? {
+                Some(parts) => lanes = parts,
+                None => return Ok(None),
+            },
+            VaStart | VaCopy | VaEnd if self.change_list(intrinsic, call.args)? => {}
             Assume => self.assume(first(), call)?,
             LifetimeStart | LifetimeEnd => {
                 let pointer = first().settled();
@@ -61,7 +69,7 @@ impl Machine<'_, '_> {
             MaskedStore | MaskedScatter => self.masked_store(call, arguments)?,
             _ => return Ok(None),
         }
-        Ok(Some(lanes))
+        self.with_fast_math(lanes, ty, flags).map(Some)
     }
 
     fn builtin(&mut self, builtin: Builtin, flags: Flags, arguments: &[Operand], ty: Type) -> Vec<Lane> {

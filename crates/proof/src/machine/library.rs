@@ -11,9 +11,6 @@ use super::world::{Side, Slot};
 use super::{Forbids, Machine, Modelled};
 use crate::term::Term;
 
-/// The most bytes that `memcmp` and `strlen` are followed through.
-const LONGEST_STRING: u64 = 128;
-
 /// The greatest alignment of a fundamental type on any target, and so the most that an optimizer may expect of `malloc`.
 const MALLOC_ALIGN: Align = Align::from_log2(4);
 
@@ -52,9 +49,14 @@ impl Machine<'_, '_> {
             ("calloc", PTR, &[count, size]) if is_size(count) && is_size(size) => Some(vec![self.malloc(arguments)?]),
             ("free", Type::VOID, [PTR]) => Some(self.free(&arguments[0].1[0]).map(|()| Vec::new())?),
             ("memcmp" | "bcmp", Type::I32, &[PTR, PTR, size]) if is_size(size) => {
-                self.memcmp(call, arguments, name == "memcmp")?
+                Some(vec![self.memcmp(call, arguments, name == "memcmp")?])
             }
-            ("strlen", _, [PTR]) if is_size(ty) => self.strlen(call, &arguments[0])?,
+            ("strlen", _, [PTR]) if is_size(ty) => Some(vec![self.strlen(call, &arguments[0])?]),
+            // With nothing to transfer, they leave the stream as it is.
+            ("fread" | "fwrite", _, &[PTR, size, count, PTR]) if [ty, size, count].into_iter().all(is_size) => {
+                let is_zero = |(_, lanes): &Operand| lanes[0].bits.is_zero().is_true() && lanes[0].poison.is_false();
+                arguments[1..3].iter().any(is_zero).then(|| vec![Lane::number(arguments[1].1[0].bits.like(0))])
+            }
             ("ffs" | "ffsl" | "ffsll", Type::I32, [number]) if number.is_int() => {
                 let Lane { bits, poison, .. } = &arguments[0].1[0];
                 let position = bits.trailing_zeros().zext(32).add(&Term::number(32, 1));
@@ -127,45 +129,6 @@ impl Machine<'_, '_> {
         self.undefined_if(&frees.and(&is_allowed.not()));
         self.set_lifetime(&frees, &pointer.block, false);
         Ok(())
-    }
-
-    /// For a known, short length. Only the sign of the result is fixed, or for `bcmp` whether it is zero.
-    fn memcmp(&mut self, call: &Call<'_>, arguments: &[Operand], is_ordered: bool) -> Modelled<Option<Vec<Lane>>> {
-        let length = &arguments[2].1[0];
-        let count = length.bits.known().map(|count| count.low_u64()).filter(|_| length.poison.is_false());
-        let Some(count) = count.filter(|&count| count <= LONGEST_STRING) else { return Ok(None) };
-        let mut sides = Vec::new();
-        for argument in &arguments[..2] {
-            let (pointer, _) = self.byte_range(call, argument, &length.bits, false)?;
-            let bytes = self.read(&pointer, count)?;
-            sides.push(self.out.chooser.pin(&bytes));
-        }
-        let magnitude = self.out.chooser.choose("memcmp", 31);
-        let any_sign = self.out.chooser.choose("memcmp", 1);
-        let signed = |negative: &Term| {
-            negative.concat(&negative.not().and(&magnitude.is_zero()).select(&magnitude.like(1), &magnitude))
-        };
-        let compare = |later: Lane, (a, b): (&Lane, &Lane)| {
-            let here = Lane::number(signed(&if is_ordered { a.bits.ult(&b.bits) } else { any_sign.clone() }));
-            Lane::select(&a.bits.equals(&b.bits), &later, &here).poison_if(&a.poison.or(&b.poison))
-        };
-        Ok(Some(vec![sides[0].iter().zip(&sides[1]).rev().fold(Lane::number(Term::number(32, 0)), compare)]))
-    }
-
-    /// For a string whose bytes are known.
-    fn strlen(&mut self, call: &Call<'_>, argument: &Operand) -> Modelled<Option<Vec<Lane>>> {
-        let pointer = self.pointer(&argument.1[0], argument.0)?;
-        for count in 0..LONGEST_STRING {
-            let byte = self.read(&pointer.offset(count), 1)?.remove(0);
-            if byte.bits.known().is_none() || !byte.poison.is_false() {
-                break;
-            }
-            if byte.bits.is_false() {
-                self.byte_range(call, argument, &pointer.address.like(count as i64 + 1), false)?;
-                return Ok(Some(vec![Lane::number(pointer.address.like(count as i64))]));
-            }
-        }
-        Ok(None)
     }
 }
 

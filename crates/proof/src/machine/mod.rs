@@ -14,6 +14,7 @@ mod chooser;
 mod compute;
 mod constant;
 mod event;
+mod floats;
 mod flow;
 mod frame;
 mod inputs;
@@ -25,8 +26,10 @@ mod no_alias;
 mod promises;
 mod shape;
 mod standard_names;
+mod strings;
 mod subject;
 mod tbaa;
+mod variadic;
 mod world;
 
 use std::cell::Cell;

@@ -25,15 +25,19 @@ const OTHERS: &str = "abs labs llabs imaxabs div ldiv lldiv imaxdiv atof atoi at
     execl execle execlp execv execve execvp execvP execvpe fork vfork getlogin_r getpwnam uname _ZSt9terminatev";
 const PREFIXES: [&str; 13] =
     ["mem", "str", "stp", "wcs", "wcp", "wmem", "isw", "stdc_", "llvm.", "__", "_Zn", "_Zd", "??"];
-const SUFFIXES: [&str; 7] = ["alloc", "allocf", "allocarray", "align", "printf", "scanf", "_unlocked"];
+const SUFFIXES: [&str; 5] = ["alloc", "allocf", "allocarray", "align", "_unlocked"];
+/// The letters that stand before `printf` and `scanf` in their families.
+const FORMAT_LETTERS: &str = "adfinsvw_";
 
 /// Whether an optimizer may know what a function of this name does. It errs towards yes.
 pub fn is_standard(name: &str) -> bool {
     let name = name.trim_start_matches(['"', '\u{1}']);
     // The functions on files have forms for large ones.
     let stem = name.strip_suffix("64").unwrap_or(name);
+    let family = name.strip_suffix("printf").or(name.strip_suffix("scanf"));
     MATH.split(' ').any(|known| matches!(name.strip_prefix(known), Some("" | "f" | "l")))
         || OTHERS.split(' ').any(|known| known == stem)
         || PREFIXES.iter().any(|prefix| name.starts_with(prefix))
+        || family.is_some_and(|letters| letters.chars().all(|letter| FORMAT_LETTERS.contains(letter)))
         || SUFFIXES.iter().any(|suffix| name.ends_with(suffix))
 }

@@ -294,7 +294,7 @@ pub fn are_alike(from: &Context, old: Const, to: &Context, new: Const) -> bool {
     true
 }
 
-/// The globals in a function's operands, and those that constants and aliases lead to.
+/// The globals in a function's operands and lists of callees, and those that constants and aliases lead to.
 fn mentioned_globals(function: Function<'_>) -> Vec<GlobalId> {
     let cx = function.cx;
     let operands = |inst| {
@@ -303,6 +303,9 @@ fn mentioned_globals(function: Function<'_>) -> Vec<GlobalId> {
     };
     let mut pending: Vec<Const> =
         function.all_insts().flat_map(operands).filter_map(|value| value.as_const()).collect();
+    for list in function.all_insts().filter_map(|inst| function.attachment(inst, sloyd_ir::MdKind::CALLEES)) {
+        pending.extend(cx.md_fields(list).iter().filter_map(|callee| callee.as_const()));
+    }
     pending.reverse();
     let (mut seen, mut globals) = (FxHashSet::default(), Vec::new());
     while let Some(constant) = pending.pop().filter(|_| globals.len() <= MOST_GLOBALS) {

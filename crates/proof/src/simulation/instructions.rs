@@ -61,8 +61,8 @@ impl<'a> Simulation<'a, '_> {
     /// The source's may be ignored, since it only makes more behaviour undefined.
     pub(super) fn check_metadata(&self, frame: &Frame<'_>, inst: Inst) -> Proof {
         for (kind, _) in frame.function.attachments(inst) {
-            let is_unmodelled =
-                UNMODELLED_METADATA.contains(&kind) || matches!(kind, MdKind::ALIAS_SCOPE | MdKind::NOALIAS);
+            let is_unmodelled = UNMODELLED_METADATA.contains(&kind)
+                || matches!(kind, MdKind::ALIAS_SCOPE | MdKind::NOALIAS | MdKind::CALLEES);
             if self.side == Side::Target && is_unmodelled {
                 return fail(format!("`!{}`", String::from_utf8_lossy(frame.function.cx.md_kind_name(kind))));
             }
