@@ -58,10 +58,10 @@ impl Lowering<'_, '_> {
                 NodeKind::Width(ty) => numbers.push(NodeId(ty.0)),
                 NodeKind::Match { op, operands, .. } | NodeKind::Build { op, operands, .. } => match op {
                     Op::Inst(Opcode::BitCast) => numbers.extend([node, operands[0]]),
-                    Op::Inst(Opcode::Select | Opcode::Freeze | Opcode::ExtractElement | Opcode::InsertElement) => {
-                        if !matches!(self.types.get(node.index()).class, TypeClass::Any | TypeClass::Pointer) {
-                            numbers.push(node);
-                        }
+                    Op::Inst(Opcode::Select | Opcode::Freeze | Opcode::ExtractElement | Opcode::InsertElement)
+                        if !matches!(self.types.get(node.index()).class, TypeClass::Any | TypeClass::Pointer) =>
+                    {
+                        numbers.push(node);
                     }
                     _ => {}
                 },
