@@ -141,7 +141,12 @@ impl<'a> Machine<'a, '_> {
 
         let types = event.arguments.iter().map(|(ty, _)| *ty).chain([event.result]);
         let shapes = types.map(|ty| {
-            Ok(shape::lane_types(cx, ty)?.into_iter().map(|ty| (shape::sort(cx, ty), ty.is_ptr())).collect::<Vec<_>>())
+            shape::lane_types(cx, ty)?;
+            // A vector is not passed as its lanes would be.
+            let describe = |(part, _)| {
+                (shape::sort(cx, part), cx.scalar_type(part).is_ptr(), cx.lanes(part).map(|lanes| lanes.count))
+            };
+            Ok(shape::parts(cx, ty)?.into_iter().map(describe).collect::<Vec<_>>())
         });
         let has_effects = event.contract.memory.anywhere().writes() || event.has_attr(AttrKind::Convergent);
         let arguments: Vec<_> = event.arguments.iter().flat_map(|(_, lanes)| lanes).cloned().collect();

@@ -77,6 +77,7 @@ impl Machine<'_, '_> {
         let mut operands = self.typed_operands(&call.args[..2])?;
         for (index, (ty, lanes)) in operands.iter_mut().enumerate() {
             let promised = self.apply_attributes(std::mem::take(lanes), *ty, &call.param_attrs(index))?;
+            let promised = self.with_fast_math(promised, *ty, function[inst].flags)?;
             *lanes = self.out.chooser.pin(&promised);
         }
         let mut sums = self.lane_wise(Operation::Opcode(opcode), Flags::empty(), &operands, ty);

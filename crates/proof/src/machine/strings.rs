@@ -29,7 +29,8 @@ impl Machine<'_, '_> {
         places.chain([self.path.version.clone()]).collect()
     }
 
-    /// Only the sign of the result is fixed, or unless `is_ordered` whether it is zero.
+    /// Only the sign of the result is fixed, or unless `is_ordered` whether it is zero. It may read all the bytes at once,
+    /// so one that is poison counts even after the first difference.
     pub(super) fn memcmp(&mut self, call: &Call<'_>, arguments: &[Operand], is_ordered: bool) -> Modelled<Lane> {
         let length = self.well_defined_if(&Term::truth(true), &arguments[2].1[0]).bits;
         let count =
@@ -51,22 +52,21 @@ impl Machine<'_, '_> {
         let zero = Lane::number(Term::number(32, 0));
         let has_byte = |index: u64| length.like(index as i64).ult(&length);
 
-        let mut result = zero.clone();
+        let (mut result, mut poison) = (zero.clone(), Term::truth(false));
         if !has_byte(count).is_false() {
-            let are_alike = Term::all(sides[0].iter().zip(&sides[1]).map(|(a, b)| a.bits.equals(&b.bits)));
-            let key = [self.rest_of(&has_byte(count).and(&are_alike), &pointers), vec![length.clone()]].concat();
-            let rest = |what: &str| Term::function(what, 1, &key.iter().collect::<Vec<_>>());
+            let key = [self.rest_of(&has_byte(count), &pointers), vec![length.clone()]].concat();
+            let rest = |what: &str| has_byte(count).and(&Term::function(what, 1, &key.iter().collect::<Vec<_>>()));
             let differs = pointers[0].address.differs(&pointers[1].address).and(&rest("the rest differs"));
-            result = Lane::select(&differs, &unequal(&rest("the rest is less")), &zero)
-                .poison_if(&rest("the rest is poison"));
-            result = Lane::select(&has_byte(count), &result, &zero);
+            result = Lane::select(&differs, &unequal(&rest("the rest is less")), &zero);
+            poison = rest("the rest is poison");
         }
         for index in (0..count).rev() {
             let [a, b] = [&sides[0][index as usize], &sides[1][index as usize]];
             let from_here = Lane::select(&a.bits.equals(&b.bits), &result, &unequal(&a.bits.ult(&b.bits)));
-            result = Lane::select(&has_byte(index), &from_here.poison_if(&a.poison.or(&b.poison)), &zero);
+            result = Lane::select(&has_byte(index), &from_here, &zero);
+            poison = poison.or(&has_byte(index).and(&a.poison.or(&b.poison)));
         }
-        Ok(result)
+        Ok(result.poison_if(&poison))
     }
 
     pub(super) fn strlen(&mut self, call: &Call<'_>, argument: &Operand) -> Modelled<Lane> {

@@ -14,17 +14,25 @@ use crate::term::Term;
 /// No target's list is smaller.
 const CURSOR: Type = Type::I32;
 
-fn is_opaque_list(function: Function<'_>, list: Value) -> bool {
+fn is_on_lists(function: Function<'_>, inst: Inst) -> bool {
     use Intrinsic::{LifetimeEnd, LifetimeStart, VaCopy, VaEnd, VaStart};
-    let is_own = list.as_arg().is_some() || list.as_inst().is_some_and(|inst| function[inst].opcode == Opcode::Alloca);
-    is_own
-        && function.users(list).all(|user| {
-            function[user].opcode == Opcode::VaArg
-                || matches!(function.intrinsic(user), Some(VaStart | VaEnd | VaCopy | LifetimeStart | LifetimeEnd))
-        })
+    function[inst].opcode == Opcode::VaArg
+        || matches!(function.intrinsic(inst), Some(VaStart | VaEnd | VaCopy | LifetimeStart | LifetimeEnd))
 }
 
 impl Machine<'_, '_> {
+    fn is_opaque_list(&self, list: Value) -> bool {
+        let function = self.function;
+        if list.as_arg().is_some() {
+            // Any other access, here or in a caller, may reach it by another pointer.
+            let may_access = |inst: Inst| function.access(inst).is_some() || function.call(inst).is_some();
+            return self.frames.len() == 1
+                && function.all_insts().all(|inst| !may_access(inst) || is_on_lists(function, inst));
+        }
+        list.as_inst().is_some_and(|inst| function[inst].opcode == Opcode::Alloca)
+            && function.users(list).all(|user| is_on_lists(function, user))
+    }
+
     fn cursor(&mut self, list: Value) -> Modelled<Term> {
         let always = Term::truth(true);
         let pointer = self.pointer_operand(list, &always)?;
@@ -40,7 +48,7 @@ impl Machine<'_, '_> {
 
     /// For `llvm.va_start`, `llvm.va_copy` and `llvm.va_end`. False if there is no model.
     pub(super) fn change_list(&mut self, intrinsic: Intrinsic, lists: &[Value]) -> Modelled<bool> {
-        if !lists.iter().all(|&list| is_opaque_list(self.function, list)) {
+        if !lists.iter().all(|&list| self.is_opaque_list(list)) {
             return Ok(false);
         }
         let cursor = match intrinsic {
@@ -54,20 +62,16 @@ impl Machine<'_, '_> {
 
     pub(super) fn va_arg(&mut self, inst: Inst) -> Modelled<Vec<Lane>> {
         let (list, ty) = (self.function.operand(inst, 0), self.function[inst].ty);
-        let types = shape::lane_types(self.function.cx, ty)?;
-        if !is_opaque_list(self.function, list) || types.iter().any(|ty| ty.is_ptr()) {
+        // How a vector or an aggregate is passed depends on more than its lanes.
+        if !self.is_opaque_list(list) || !ty.is_int() && !ty.is_float() {
             return self.opaque_instruction(inst);
         }
-        let cursor = self.cursor(list)?;
+        let (cursor, sort) =
+            (self.cursor(list)?, shape::sort(self.function.cx, shape::lane_types(self.function.cx, ty)?[0]));
         // It is undefined to take an argument that was not passed, or one of another type.
-        let sorts: Vec<_> = types.iter().map(|&ty| shape::sort(self.function.cx, ty)).collect();
-        self.undefined_if(&Term::function(&format!("lacks an argument {sorts:?}"), 1, &[&cursor]));
+        self.undefined_if(&Term::function(&format!("lacks an argument {sort}"), 1, &[&cursor]));
         self.set_cursor(list, Lane::number(cursor.add(&cursor.like(1))))?;
-        let mut lanes = Vec::new();
-        for (index, ty) in types.into_iter().enumerate() {
-            let name = format!("{INPUT} variable argument {sorts:?} {index}");
-            lanes.push(self.unknown_lane(&name, &[&cursor], ty, self.world.undef_inputs, Term::clone));
-        }
-        Ok(lanes)
+        let name = format!("{INPUT} variable argument {sort}");
+        Ok(vec![self.unknown_lane(&name, &[&cursor], ty, self.world.undef_inputs, Term::clone)])
     }
 }

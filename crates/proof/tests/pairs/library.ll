@@ -192,5 +192,64 @@ define i32 @list_that_is_looked_into.tgt(...) {
   ret i32 0
 }
 
+; list_that_another_pointer_reaches: undecided va_arg
+define i16 @list_that_another_pointer_reaches.src(ptr %list, ptr %other) {
+  %taken = va_arg ptr %list, float
+  %field = getelementptr i8, ptr %other, i64 6
+  %r = load i16, ptr %field
+  ret i16 %r
+}
+define i16 @list_that_another_pointer_reaches.tgt(ptr %list, ptr %other) {
+  %field = getelementptr i8, ptr %other, i64 6
+  %r = load i16, ptr %field
+  %taken = va_arg ptr %list, float
+  ret i16 %r
+}
+
+; argument_of_another_shape: undecided va_arg
+define i32 @argument_of_another_shape.src(ptr %list) {
+  %r = va_arg ptr %list, i32
+  ret i32 %r
+}
+define i32 @argument_of_another_shape.tgt(ptr %list) {
+  %v = va_arg ptr %list, <1 x i32>
+  %r = extractelement <1 x i32> %v, i64 0
+  ret i32 %r
+}
+
+; vector_for_a_struct: refuted Calls
+define void @vector_for_a_struct.src(ptr %f) {
+  call void %f({float, float} {float 1.0, float 2.0})
+  ret void
+}
+define void @vector_for_a_struct.tgt(ptr %f) {
+  call void %f(<2 x float> <float 1.0, float 2.0>)
+  ret void
+}
+
+; flag_on_a_constrained_difference: refuted Poison
+define half @flag_on_a_constrained_difference.src() strictfp {
+  %r = call half @llvm.experimental.constrained.fsub.f16(half 0xH7C00, half 0xH7C00, metadata !"round.dynamic", metadata !"fpexcept.ignore")
+  ret half %r
+}
+define half @flag_on_a_constrained_difference.tgt() strictfp {
+  %r = call ninf half @llvm.experimental.constrained.fsub.f16(half 0xH7C00, half 0xH7C00, metadata !"round.dynamic", metadata !"fpexcept.ignore")
+  ret half %r
+}
+
+; comparing_two_bytes_at_once: proved
+define i1 @comparing_two_bytes_at_once.src(ptr noundef %a) {
+  %order = call i32 @memcmp(ptr %a, ptr @two, i64 2)
+  %r = icmp eq i32 %order, 0
+  ret i1 %r
+}
+define i1 @comparing_two_bytes_at_once.tgt(ptr noundef %a) {
+  %both = load i16, ptr %a, align 1
+  %r = icmp eq i16 %both, 257
+  ret i1 %r
+}
+
+@two = constant i16 257
+
 !0 = !{ptr @left}
 !1 = !{ptr @left, ptr @right}
