@@ -10,7 +10,7 @@ use object::LittleEndian as LE;
 use object::elf::{self, ProgramHeader64, SectionHeader64};
 use object::read::elf::{FileHeader, ProgramHeader, SectionHeader};
 
-use super::{Binary, Section};
+use super::{Binary, Section, loaded_bytes};
 use crate::Error;
 
 pub(super) const CODE_SECTION: &[u8] = b".text.lean";
@@ -54,12 +54,10 @@ impl Layout {
         if binary.sections.len() > 0xf000 || binary.segments.len() > 0xf000 {
             return Err(Error::program("it has too many sections or segments"));
         }
+        require_agreement(binary)?;
         let loaded_end = loads(binary).map(|segment| segment_range(segment).end).max().unwrap_or(0);
         let headers_end = binary.header.e_shoff(LE) + (binary.sections.len() * size_of::<SectionHeader64<LE>>()) as u64;
         let contents = binary.sections.iter().filter(|section| !section.bytes.is_empty());
-        if contents.clone().any(|section| section.is_loaded() && file_range(section).end > loaded_end) {
-            return Err(Error::program("the file is damaged: a section lies outside every segment"));
-        }
         let end = contents.map(|section| file_range(section).end).fold(loaded_end.max(headers_end), u64::max);
         if binary.bytes.iter().skip(end as usize).any(|&byte| byte != 0) {
             return Err(Error::program(format!("data that would be lost is appended to it, at offset {end:#x}")));
@@ -86,6 +84,38 @@ impl Layout {
     pub(super) fn moved(&self, offset: u64) -> Option<u64> {
         self.evicted.contains(&offset).then(|| offset - self.evicted.start + self.address)
     }
+}
+
+/// The program is read by its sections and runs by its segments, so both must put the same bytes at each address.
+fn require_agreement(binary: &Binary) -> Result<(), Error> {
+    let damaged = |cause: String| Err(Error::program(format!("the file is damaged: {cause}")));
+    let mut end = 0;
+    for segment in loads(binary) {
+        let address = segment.p_vaddr(LE);
+        if address < end {
+            return damaged(format!("the segment at {address:#x} does not lie behind the one before it"));
+        }
+        if segment.p_filesz(LE) > segment.p_memsz(LE) {
+            return damaged(format!("the segment at {address:#x} is larger in the file than in memory"));
+        }
+        end = address + segment.p_memsz(LE);
+    }
+    let mut sections: Vec<_> =
+        binary.sections.iter().filter(|each| each.is_loaded() && !each.bytes.is_empty()).collect();
+    sections.sort_by_key(|section| section.address);
+    let mut end = 0;
+    for section in sections {
+        let (name, address) = (section.name.escape_ascii(), section.address);
+        let loaded = loaded_bytes(binary.bytes, address, section.bytes.len());
+        if !loaded.is_some_and(|loaded| std::ptr::eq(loaded, section.bytes)) {
+            return damaged(format!("no segment loads the section {name} at its address, {address:#x}"));
+        }
+        if address < end {
+            return damaged(format!("the section {name} overlaps another, at {address:#x}"));
+        }
+        end = section.range().end;
+    }
+    Ok(())
 }
 
 /// The bytes that must move for one more program header to fit.

@@ -24,7 +24,16 @@ fn each_bad_input_gets_its_own_message() {
         changed[offset] = byte;
         changed
     };
+    let field = |offset: usize| u64::from_le_bytes(*program[offset..].first_chunk().unwrap()) as usize;
+    // The header of the code's segment, and that of the first section.
+    let code = (field(32)..).step_by(56).find(|&header| program[header..][..8] == [1, 0, 0, 0, 5, 0, 0, 0]).unwrap();
+    let section = field(40) + 64;
     let files = [
+        (with(code + 8, 1), "the file is damaged: no segment loads the section .init"),
+        (with(code + 17, 0), "the file is damaged: the segment at 0x0 does not lie behind"),
+        (with(code + 41, 0), "the file is damaged: the segment at 0x1000 is larger in the file"),
+        (with(section + 19, 1), "the file is damaged: no segment loads the section .interp"),
+        (with(section + 32, 0xff), "the file is damaged: the section .note"),
         (b"#!/bin/sh\n".to_vec(), "it is not an ELF file"),
         (with(4, 1), "it is a 32-bit or big-endian file"),
         (with(18, 183), "it is for another architecture"),
@@ -68,7 +77,9 @@ fn damaged_files_cause_no_panic() {
             let bytes = [0, 0xff, 0x7f, 0x80, random.u8(..), random.u8(..)];
             damaged[random.usize(range.clone())] = random.choice(bytes).unwrap();
         }
-        refused += usize::from(optimize(&damaged, None).is_err());
+        let complaint = complaint(&damaged, None);
+        assert!(!complaint.contains("a bug in Sloyd"), "{complaint}");
+        refused += usize::from(complaint != "accepted");
     }
     assert!(refused > count / 20 && refused < count * 19 / 20, "{refused} of {count} were refused");
 }
