@@ -8,6 +8,7 @@ use super::encoding::{Bytes, pointer, pointer_size, push_uleb, read_number, read
 
 #[derive(Clone, Debug)]
 pub struct ExceptionTable {
+    /// In order, and disjoint.
     pub sites: Vec<CallSite>,
     pub handlers: Handlers,
 }
@@ -42,7 +43,8 @@ impl Handlers {
 
 impl ExceptionTable {
     pub fn site_at(&self, address: u64) -> Option<&CallSite> {
-        self.sites.iter().find(|site| site.range.contains(&address))
+        let site = self.sites.get(self.sites.partition_point(|site| site.range.end <= address));
+        site.filter(|site| site.range.contains(&address))
     }
 
     /// Reads the table with which `bytes` begin, at `address`, for the code at `code`.
@@ -64,7 +66,10 @@ impl ExceptionTable {
         let (mut table, mut sites) = (rest.split(length as usize)?, Vec::new());
         while !table.is_empty() {
             let start = code.wrapping_add(read_number(&mut table, site_encoding)?);
-            let range = start..start.wrapping_add(read_number(&mut table, site_encoding)?);
+            let end = start.wrapping_add(read_number(&mut table, site_encoding)?);
+            // A personality routine stops at the first site that ends beyond the call, so that hides any later one.
+            let start = sites.last().map_or(start, |last: &CallSite| start.max(last.range.end));
+            let range = start..end.max(start);
             let pad = read_number(&mut table, site_encoding)?;
             let landing_pad = (pad != 0).then(|| pad_base.wrapping_add(pad));
             sites.push(CallSite { range, landing_pad, action: table.read_uleb128()? });
