@@ -7,6 +7,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use crate::analysis::Program;
+use crate::check::Survey;
 use crate::copy::{Assembled, Placement, Subject, assemble};
 use crate::elf::{Additions, CodeChanges, Layout, NewSymbol, Reference};
 use crate::plan::Plan;
@@ -41,12 +42,13 @@ pub struct Linked {
 
 /// Turns the plans that fail into outcomes. `None` if no plan is left.
 pub fn link(program: &Program, layout: &Layout, plans: &mut Plans) -> Result<Option<Linked>, Error> {
+    let survey = Survey::new(&program.code);
     let placed = loop {
         let standing = plans.iter().flatten().count();
         if standing == 0 {
             return Ok(None);
         }
-        let placed = place(program, layout, plans)?;
+        let placed = place(program, &survey, layout, plans)?;
         if placed.copies.len() == standing {
             break placed;
         }
@@ -54,13 +56,13 @@ pub fn link(program: &Program, layout: &Layout, plans: &mut Plans) -> Result<Opt
     let plans: Vec<_> = plans.iter().flatten().collect();
     let Placed { starts, mut eh_frame, copies, originals } = placed;
     let leads = plans.iter().zip(&copies).map(|(plan, copy)| (plan.function.entry, copy.placement.code)).collect();
-    let mut wiring = Wiring { leads, changes: CodeChanges::default() };
+    let mut redirector = Redirector { leads, changes: CodeChanges::default() };
 
     let (mut code, mut exception_tables, mut symbols) = (Vec::new(), Vec::new(), Vec::new());
     for ((plan, copy), originals) in plans.iter().zip(&copies).zip(originals) {
         let address = copy.placement.code;
         code.resize((address - starts.code) as usize, TRAP);
-        code.extend(wiring.connect_copy(copy, originals));
+        code.extend(redirector.connect_copy(copy, originals));
         exception_tables.extend(&copy.exception_table);
         eh_frame.extend(&copy.unwind_entry);
         let name = format!("{}.lean", program.name(plan.function)).into_bytes();
@@ -70,7 +72,8 @@ pub fn link(program: &Program, layout: &Layout, plans: &mut Plans) -> Result<Opt
     let index_address = (starts.unwind_entry + eh_frame.len() as u64).next_multiple_of(4);
     let index = unwind::index(&eh_frame, starts.unwind_entry, index_address)?;
 
-    let patches = wiring.connect_originals(program, &plans).ok_or_else(|| Error::program("it spans more than 2 GB"))?;
+    let patches =
+        redirector.connect_originals(program, &plans).ok_or_else(|| Error::program("it spans more than 2 GB"))?;
     let in_file = |(address, bytes)| Some((program.code.binary.file_offset(address)?, bytes));
     let additions = Additions {
         code: (starts.code, code),
@@ -78,7 +81,7 @@ pub fn link(program: &Program, layout: &Layout, plans: &mut Plans) -> Result<Opt
         eh_frame: (starts.unwind_entry, eh_frame),
         eh_frame_hdr: (index_address, index),
         symbols,
-        changes: wiring.changes,
+        changes: redirector.changes,
         patches: patches.into_iter().filter_map(in_file).collect(),
         emptied: Vec::new(),
         appended: Default::default(),
@@ -87,13 +90,13 @@ pub fn link(program: &Program, layout: &Layout, plans: &mut Plans) -> Result<Opt
 }
 
 /// Leads calls and jumps to the copies.
-struct Wiring {
+struct Redirector {
     /// From the entry of a function to its copy.
     leads: FxHashMap<u64, u64>,
     changes: CodeChanges,
 }
 
-impl Wiring {
+impl Redirector {
     fn refer(&mut self, reference: Reference) -> Option<[u8; 4]> {
         let distance = i32::try_from(reference.target.wrapping_sub(reference.from) as i64).ok()?;
         self.changes.references.push(reference);
@@ -172,7 +175,7 @@ fn for_each_plan<T: Send>(plans: &mut Plans, work: impl Fn(usize, &Plan) -> Resu
     results.collect()
 }
 
-fn place(program: &Program, layout: &Layout, plans: &mut Plans) -> Result<Placed, Error> {
+fn place(program: &Program, survey: &Survey, layout: &Layout, plans: &mut Plans) -> Result<Placed, Error> {
     let anywhere = Placement { code: layout.start, exception_table: layout.start, unwind_entry: layout.start };
     let drafts = for_each_plan(plans, |_, plan| {
         plan.with_subject(program, |subject| Ok(sizes(&assemble(subject, &plan.copy.lines, anywhere).ok_or(TOO_FAR)?)))
@@ -192,12 +195,11 @@ fn place(program: &Program, layout: &Layout, plans: &mut Plans) -> Result<Placed
         next.exception_table += table;
         next.unwind_entry += entry;
     }
-    let pointers = check::pointers_in_data(program.code.binary);
     let finished = for_each_plan(plans, |position, plan| {
         plan.with_subject(program, |subject| {
             let copy = assemble(subject, &plan.copy.lines, placements[position]).ok_or(TOO_FAR)?;
             assert_eq!(sizes(&copy), drafts[position], "a copy's size depends on its address");
-            check::check(subject, &pointers, &copy).map_err(Outcome::Rejected)?;
+            check::check(subject, survey, &copy).map_err(Outcome::Rejected)?;
             let originals = originals(subject, &copy);
             Ok((copy, originals))
         })

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use iced_x86::Mnemonic;
+use iced_x86::{Instruction, Mnemonic};
 use rayon::prelude::*;
 
 use crate::Outcome;
@@ -10,6 +10,7 @@ use crate::analysis::{Function, Part, Program};
 use crate::copy::{self, Copy, Subject};
 use crate::profile::Profile;
 use crate::weights::Weights;
+use crate::x86::is_jump_to_register;
 
 pub struct Plan<'a> {
     pub function: &'a Function,
@@ -102,14 +103,22 @@ impl<'a> Planner<'a> {
         let start = first.ok_or("it begins with room for a tracer's patch")?.ip();
         let end = instructions.map(|instruction| instruction.next_ip()).find(|&end| end >= start + 5);
         let end = end.ok_or("it is shorter than a jump")?;
-        let jumps = self
-            .program
-            .parts_of(function)
-            .flat_map(|part| part.jump_targets().chain(part.table_targets.iter().copied()));
+        let inside = function.entry + 1..end;
+        let jumps = self.program.parts_of(function).flat_map(Part::jump_targets);
         let mut targets = jumps.chain(code.pointers_into(entry).iter().copied());
-        match targets.any(|target| function.entry < target && target < end) {
-            true => Err("a jump leads into its first five bytes"),
-            false => Ok(start..end),
+        if targets.any(|target| inside.contains(&target)) || code.has_table_target_in(inside.clone()) {
+            return Err("a jump leads into its first five bytes");
         }
+        // A target may be computed in any way, so only the unwind rows can rule one out.
+        let overwritten = entry.instructions_from(start).skip(1).take_while(|instruction| instruction.ip() < end);
+        let anchor = |part: &Part, instruction: Instruction| part.fde.row_at(instruction.ip()).map(|row| row.anchor);
+        let anchors: Vec<_> = overwritten.map(|instruction| anchor(entry, instruction)).collect();
+        for part in self.program.parts_of(function) {
+            let mut computed = part.instructions().filter(is_jump_to_register);
+            if computed.any(|jump| anchors.contains(&anchor(part, jump))) {
+                return Err("a computed jump may lead into its first five bytes");
+            }
+        }
+        Ok(start..end)
     }
 }

@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::parts::direct_target;
-use super::{Callee, Code};
+use super::{Callee, Code, Part};
 use crate::elf::GotEntry;
 use crate::x86::decode;
 
@@ -31,30 +31,46 @@ fn sees_its_caller(name: &[u8]) -> bool {
     SEE_THEIR_CALLER.iter().any(|listed| listed.as_bytes() == bare)
 }
 
-fn imported(name: &[u8]) -> (Callee, bool) {
+/// What a function of another program is, and whether it may return.
+pub fn imported(name: &[u8]) -> (Callee, bool) {
     // The C++ library's `std::__throw_length_error` and its like.
     let throws = name.starts_with(b"_ZSt") && name.get(6..14) == Some(b"__throw_");
     let callee = if sees_its_caller(name) { Callee::Unknown } else { Callee::Standard };
     (callee, !throws && !NEVER_RETURN.split(' ').any(|listed| listed.as_bytes() == name))
 }
 
+/// A function does not return if it has no way out, but for calls at its end of functions that do not return either: the
+/// greatest fixed point.
 pub fn entries(code: &Code, groups: &[Vec<usize>]) -> Entries {
-    let functions = groups.par_iter().enumerate().map(|(index, group)| {
+    let functions = groups.par_iter().map(|group| {
         let parts = || group.iter().map(|&part| &code.parts[part]);
         let is_inside = |address| parts().any(|part| part.fde.range.contains(&address));
         let may_leave = |instruction: Instruction| match instruction.flow_control() {
             FlowControl::Return | FlowControl::IndirectBranch => true,
             _ => instruction.is_invalid(),
         };
-        let may_return = parts().any(|part| {
-            let last = part.instructions_from(part.fde.range.end - 1).next().map(|last| last.mnemonic());
-            !matches!(last, Some(Mnemonic::Call | Mnemonic::Jmp | Mnemonic::Ud2 | Mnemonic::Hlt))
-                || part.instructions().any(may_leave)
-                || !part.jump_targets().all(is_inside)
-        });
-        (code.parts[group[0]].fde.range.start, (index, may_return))
+        if parts().any(|part| part.instructions().any(may_leave) || !part.jump_targets().all(is_inside)) {
+            return None;
+        }
+        let ends: Vec<_> = parts().filter(|part| code.may_run_past(part)).filter_map(Part::last_instruction).collect();
+        ends.iter().all(|last| last.mnemonic() == Mnemonic::Call).then_some(ends)
     });
-    functions.collect::<Vec<_>>().into_iter().collect()
+    let (mut entries, mut last_calls) = (Entries::default(), Vec::new());
+    for (index, calls) in functions.collect::<Vec<_>>().into_iter().enumerate() {
+        let entry = code.parts[groups[index][0]].fde.range.start;
+        entries.insert(entry, (index, calls.is_none()));
+        last_calls.extend(calls.into_iter().flatten().map(|call| (entry, call)));
+    }
+    loop {
+        let callees = Callees { code, functions: &entries };
+        let returning: Vec<_> = last_calls.extract_if(.., |(_, call)| callees.of(call).1).collect();
+        if returning.is_empty() {
+            return entries;
+        }
+        for (entry, _) in returning {
+            entries.entry(entry).and_modify(|(_, may_return)| *may_return = true);
+        }
+    }
 }
 
 impl Callees<'_> {
@@ -75,6 +91,23 @@ impl Callees<'_> {
         (Callee::Unknown, true)
     }
 
+    /// The function whose entry is at `address`, or behind padding there.
+    pub fn function_from(&self, address: u64) -> Option<usize> {
+        self.functions.get(&self.code.after_padding(address)).map(|&(index, _)| index)
+    }
+
+    /// The function that an instruction calls or jumps to.
+    pub fn function_of(&self, instruction: &Instruction) -> Option<usize> {
+        if let Some(target) = direct_target(instruction) {
+            return self.function_from(target);
+        }
+        let is_indirect = instruction.is_call_near_indirect() || instruction.is_jmp_near_indirect();
+        match is_indirect.then(|| self.of(instruction).0) {
+            Some(Callee::Local(index)) => Some(index),
+            _ => None,
+        }
+    }
+
     pub fn of(&self, transfer: &Instruction) -> (Callee, bool) {
         if let Some(target) = direct_target(transfer) {
             return self.at(target);
@@ -86,6 +119,7 @@ impl Callees<'_> {
         match entry.filter(is_table).and_then(|entry| binary.got.get(&entry)) {
             Some(GotEntry::Import(name)) => imported(name),
             Some(&GotEntry::Address(target)) if self.functions.contains_key(&target) => self.at(target),
+            Some(GotEntry::Address(_)) => (Callee::Unknown, true),
             _ if binary.uses_tls_descriptors && is_descriptor_call(transfer) => (Callee::Unknown, true),
             _ => (Callee::Standard, true),
         }

@@ -3,7 +3,8 @@
 //! The System V convention is not enough: a compiler that sees both sides keeps values in scratch registers that the
 //! callee leaves alone (gcc's `-fipa-ra`), or gives the callee another convention altogether. Two kinds of liveness are
 //! kept apart. A register is *certainly* read if some instruction of this program takes it as an operand, and *possibly*
-//! read if it reaches a callee or a caller of which we know only the convention.
+//! read if it reaches a callee or a caller of which we know only the convention. Whatever is possibly read keeps its
+//! value. A certain read only adds to the convention of a callee that cannot be seen.
 
 use rayon::prelude::*;
 
@@ -29,7 +30,7 @@ struct Convention {
     restores: Places,
     certain_inputs: Places,
     possible_inputs: Places,
-    /// Scratch registers that a caller certainly reads after it.
+    /// Scratch registers that a caller reads after it: certainly while those reads are being settled, and then possibly.
     used_after: Places,
 }
 
@@ -59,6 +60,8 @@ impl Convention {
 pub struct Conventions {
     /// `None` for a function that is not understood.
     known: Vec<Option<Convention>>,
+    /// Functions that pass on their return address to unknown code, which may be `setjmp`. To callers they are unknown.
+    is_opaque: Vec<bool>,
     /// For each function, once that is settled.
     certain: Vec<Certain>,
 }
@@ -74,14 +77,13 @@ struct Certain {
 type Findings = Vec<(usize, Convention)>;
 
 impl Conventions {
-    /// `called_blindly` are the callees of code that is not understood, which may want any register of them.
-    pub(super) fn infer(functions: &[Option<Skeleton>], called_blindly: impl Iterator<Item = Callee>) -> Self {
+    /// `called_blindly` are the functions to which code leads that is not understood, and may want any register of them.
+    pub(super) fn infer(functions: &[Option<Skeleton>], called_blindly: impl Iterator<Item = usize>) -> Self {
         let known = functions.iter().map(|function| function.is_some().then(Convention::default)).collect();
-        let mut conventions = Self { known, certain: Vec::new() };
-        for callee in called_blindly {
-            if let Callee::Local(index) = callee
-                && let Some(known) = &mut conventions.known[index]
-            {
+        let is_opaque = find_opaque(functions);
+        let mut conventions = Self { known, is_opaque, certain: Vec::new() };
+        for index in called_blindly.chain((0..functions.len()).filter(|&index| conventions.is_opaque[index])) {
+            if let Some(known) = &mut conventions.known[index] {
                 known.used_after = SCRATCH;
             }
         }
@@ -138,10 +140,14 @@ impl Conventions {
 
     fn of(&self, callee: Callee) -> Convention {
         match callee {
-            Callee::Local(index) => self.known[index].unwrap_or(UNKNOWN),
+            Callee::Local(index) if !self.is_opaque[index] => self.own(index),
             Callee::Standard => STANDARD,
-            Callee::Unknown => UNKNOWN,
+            _ => UNKNOWN,
         }
+    }
+
+    fn own(&self, index: usize) -> Convention {
+        self.known[index].unwrap_or(UNKNOWN)
     }
 
     pub fn is_known(&self, callee: Callee) -> bool {
@@ -159,7 +165,7 @@ impl Conventions {
     }
 
     fn solve_certain(&self, index: usize, skeleton: &Skeleton) -> Vec<Places> {
-        let own = self.of(Callee::Local(index));
+        let own = self.own(index);
         let used_after = own.used_after - own.untouched();
         let boundary = |_, crossing: &Crossing, after: Places| {
             let Some(callee) = crossing.callee else { return used_after };
@@ -185,11 +191,8 @@ impl Conventions {
             vec![(index, Convention { certain_inputs: (live[0] & GENERAL) - maybe_unset, ..Convention::default() })];
         for crossing in &skeleton.crossings {
             let Some(Callee::Local(callee)) = crossing.callee else { continue };
-            let after = if crossing.is_exit() {
-                self.of(Callee::Local(index)).used_after
-            } else {
-                skeleton.live_after(&live, crossing.node)
-            };
+            let after =
+                if crossing.is_exit() { self.own(index).used_after } else { skeleton.live_after(&live, crossing.node) };
             findings.push((callee, Convention { used_after: after & SCRATCH, ..Convention::default() }));
         }
         findings
@@ -207,7 +210,7 @@ impl Conventions {
         let inputs = callee.possible_inputs | callee.certain_inputs;
         let is_standard = crossing.callee == Some(Callee::Standard);
         if crossing.is_exit() {
-            let own = self.of(Callee::Local(index));
+            let own = self.own(index);
             let for_caller = RESULTS | own.used_after | (SCRATCH - own.destroys);
             let from_callee = if is_standard { RESULTS } else { callee.destroys };
             let reads = inputs | CALLEE_SAVED | (for_caller - from_callee - own.untouched());
@@ -219,7 +222,7 @@ impl Conventions {
             false => Contract {
                 reads: inputs,
                 keeps: SCRATCH - callee.destroys,
-                defines: (RESULTS | used) & callee.destroys,
+                defines: (RESULTS | callee.used_after) & callee.destroys,
             },
         }
     }
@@ -232,7 +235,18 @@ impl Conventions {
             }
         }
         let live = liveness::possible(skeleton, &contracts);
-        vec![(index, Convention { possible_inputs: live[0] & SCRATCH, ..Convention::default() })]
+        let mut findings = vec![(index, Convention { possible_inputs: live[0] & SCRATCH, ..Convention::default() })];
+        // A result may be handed to a callee or a caller with no instruction that names it.
+        for crossing in &skeleton.crossings {
+            let Some(Callee::Local(callee)) = crossing.callee else { continue };
+            let after = match crossing.is_exit() {
+                true => self.own(index).used_after,
+                false if crossing.comes_back => live[crossing.node + 1],
+                false => continue,
+            };
+            findings.push((callee, Convention { used_after: after & SCRATCH, ..Convention::default() }));
+        }
+        findings
     }
 
     /// `None` if the function reads a slot that it has not written: its entry is then not where its frame begins.
@@ -244,9 +258,28 @@ impl Conventions {
         for (crossing, contract) in skeleton.crossings.iter().zip(of_crossings) {
             contracts[crossing.node] = contract;
         }
-        // These carry no ordinary argument, so only a certain read shows that the caller has set them.
-        let unset = (Places::of(&[RAX, R10, R11]) & self.of(Callee::Local(index)).destroys) - certain;
         let is_self_contained = !certain.meets(body.frame.red_zone);
-        is_self_contained.then_some(Needs { live, contracts, defined_at_entry: GENERAL - unset })
+        is_self_contained.then_some(Needs { live, contracts })
     }
+}
+
+/// For each function, whether its tail calls can reach code that is not understood, or it is such code.
+fn find_opaque(functions: &[Option<Skeleton>]) -> Vec<bool> {
+    let (mut tail_callers, mut work) = (vec![Vec::new(); functions.len()], Vec::new());
+    for (index, function) in functions.iter().enumerate() {
+        work.extend(function.is_none().then_some(index));
+        for exit in function.iter().flat_map(|skeleton| &skeleton.crossings).filter(|crossing| crossing.is_exit()) {
+            match exit.callee {
+                Some(Callee::Local(callee)) => tail_callers[callee].push(index),
+                Some(Callee::Unknown) => work.push(index),
+                Some(Callee::Standard) | None => {}
+            }
+        }
+    }
+    let mut is_opaque = vec![false; functions.len()];
+    while let Some(index) = work.pop() {
+        is_opaque[index] = true;
+        work.append(&mut tail_callers[index]);
+    }
+    is_opaque
 }

@@ -7,7 +7,7 @@ use super::callees::Callees;
 use super::{Action, Code, Part};
 use crate::Obstacle;
 use crate::unwind::Row;
-use crate::x86::{Effects, Pointers};
+use crate::x86::{Effects, Pointers, RSP, is_nop, is_trap};
 
 pub type NodeId = usize;
 
@@ -16,6 +16,11 @@ pub struct Node {
     pub effects: Effects,
     pub row: Row,
     pub flow: Flow,
+    /// It is no instruction, but stands for where control leaves the function's code.
+    pub is_outside: bool,
+    /// Control may go on where `flow` does not say, so everything is live here. No jump table is known to be complete,
+    /// and a call that seems not to return may do so all the same.
+    pub is_open: bool,
     // The frame's analysis fills in the rest.
     pub is_reached: bool,
     pub can_return: bool,
@@ -64,6 +69,8 @@ impl Node {
             effects,
             row,
             flow,
+            is_outside: false,
+            is_open: false,
             is_reached: false,
             can_return: false,
             pointers,
@@ -104,7 +111,7 @@ impl Node {
     }
 
     pub fn is_nop(&self) -> bool {
-        matches!(self.instruction.mnemonic(), Mnemonic::Nop | Mnemonic::Endbr64)
+        is_nop(&self.instruction)
     }
 }
 
@@ -113,7 +120,8 @@ struct Builder<'a> {
     /// Each with the node of its first instruction.
     parts: Vec<(&'a Part<'a>, NodeId)>,
     nodes: Vec<Node>,
-    tail_calls: FxHashMap<u64, NodeId>,
+    /// By address, and whether control gets there without a frame.
+    outside: FxHashMap<(u64, bool), NodeId>,
     /// Where indirect jumps may lead.
     labels: Vec<NodeId>,
 }
@@ -122,8 +130,8 @@ pub fn nodes(code: &Code, callees: &Callees, parts: &[usize]) -> Result<Vec<Node
     let has_indirect_jump = parts.iter().any(|&part| code.parts[part].has_indirect_jump());
     // A restartable sequence, for one, is known to the kernel by its address, and would not be one in a copy.
     let expects_pointers = has_indirect_jump && code.binary.section_named(b"__rseq_cs").is_none();
-    let (nodes, tail_calls, labels) = Default::default();
-    let mut builder = Builder { callees, parts: Vec::new(), nodes, tail_calls, labels };
+    let (nodes, outside, labels) = Default::default();
+    let mut builder = Builder { callees, parts: Vec::new(), nodes, outside, labels };
     for (position, &part) in parts.iter().enumerate() {
         let part = &code.parts[part];
         require_one_entry(code, part, position == 0, expects_pointers)?;
@@ -142,7 +150,8 @@ pub fn nodes(code: &Code, callees: &Callees, parts: &[usize]) -> Result<Vec<Node
             builder.nodes[id].flow = builder.flow(part, id)?;
         }
     }
-    builder.cut_returns_that_cannot_be();
+    builder.cut_unlikely_returns();
+    builder.mark_open_nodes();
     if has_indirect_jump {
         builder.require_no_orphans()?;
     }
@@ -184,8 +193,10 @@ impl<'a> Builder<'a> {
         self.parts.iter().find_map(|(part, first)| Some(first + part.index_at(address)?)).filter(|&id| id != 0)
     }
 
-    fn target(&mut self, address: u64) -> Result<NodeId, Obstacle> {
-        if let Some(id) = self.node_at(address).or_else(|| self.tail_calls.get(&address).copied()) {
+    /// `row` is that of the instruction which leads there.
+    fn target(&mut self, address: u64, row: Row) -> Result<NodeId, Obstacle> {
+        let key = (address, row.is_frameless());
+        if let Some(id) = self.node_at(address).or_else(|| self.outside.get(&key).copied()) {
             return Ok(id);
         }
         if address != self.nodes[0].address() && self.parts.iter().any(|(part, _)| part.fde.range.contains(&address)) {
@@ -193,14 +204,14 @@ impl<'a> Builder<'a> {
         }
         let mut place = Instruction::with(iced_x86::Code::Nopd);
         place.set_ip(address);
-        // Compilers send cases that cannot happen to just past the code.
+        // Compilers send cases that cannot happen to just past the code. Without a frame, that may be a tail call.
         let is_past_end = self.parts.iter().any(|(part, _)| part.fde.range.end == address);
         let flow = match self.callees.at(address).0 {
-            Callee::Unknown if is_past_end => Flow::Trap,
+            Callee::Unknown if is_past_end && !row.is_frameless() => Flow::Trap,
             callee => Flow::TailCall(callee),
         };
-        self.nodes.push(Node::new(place, Row::ENTRY, flow));
-        self.tail_calls.insert(address, self.nodes.len() - 1);
+        self.nodes.push(Node { is_outside: true, ..Node::new(place, Row::ENTRY, flow) });
+        self.outside.insert(key, self.nodes.len() - 1);
         Ok(self.nodes.len() - 1)
     }
 
@@ -212,19 +223,20 @@ impl<'a> Builder<'a> {
             _ if instruction.is_call_near() || instruction.is_call_near_indirect() => {
                 let (callee, may_return) = self.callees.of(&instruction);
                 let site = part.exception_table().and_then(|table| table.site_at(instruction.next_ip() - 1));
-                let landing_pad = site.and_then(|site| site.landing_pad).map(|pad| self.target(pad)).transpose()?;
+                let landing_pad =
+                    site.and_then(|site| site.landing_pad).map(|pad| self.target(pad, row)).transpose()?;
                 Flow::Call { callee, next: next.filter(|_| may_return), landing_pad }
             }
-            (FlowControl::UnconditionalBranch, _) => Flow::Jump(self.target(instruction.near_branch_target())?),
+            (FlowControl::UnconditionalBranch, _) => Flow::Jump(self.target(instruction.near_branch_target(), row)?),
             (FlowControl::ConditionalBranch, _) => {
-                let taken = self.target(instruction.near_branch_target())?;
-                Flow::Branch { taken, fallen: next.map_or_else(|| self.target(instruction.next_ip()), Ok)? }
+                let taken = self.target(instruction.near_branch_target(), row)?;
+                Flow::Branch { taken, fallen: next.map_or_else(|| self.target(instruction.next_ip(), row), Ok)? }
             }
             (FlowControl::IndirectBranch, _) if instruction.is_jmp_near_indirect() => {
-                let is_through_one_pointer = instruction.is_ip_rel_memory_operand() && row.anchor == Row::ENTRY.anchor;
+                let is_through_one_pointer = instruction.is_ip_rel_memory_operand() && row.is_frameless();
                 let labels = self.labels.iter().copied().filter(|_| !is_through_one_pointer);
                 let targets: Box<[_]> = labels.filter(|&label| self.nodes[label].row.anchor == row.anchor).collect();
-                let tail_call = (row.anchor == Row::ENTRY.anchor).then(|| self.callees.of(&instruction).0);
+                let tail_call = row.is_frameless().then(|| self.callees.of(&instruction).0);
                 if targets.is_empty() && tail_call.is_none() {
                     return Obstacle::at(instruction.ip(), "a jump whose targets are unknown");
                 }
@@ -235,12 +247,17 @@ impl<'a> Builder<'a> {
             _ if instruction.mnemonic() == Mnemonic::Hlt => Flow::Trap,
             (FlowControl::Next | FlowControl::Interrupt, Some(next)) => Flow::Next(next),
             (FlowControl::Call, Some(next)) if instruction.mnemonic() == Mnemonic::Syscall => Flow::Next(next),
-            (FlowControl::Next, None) => Flow::Next(self.target(instruction.next_ip())?),
+            (FlowControl::Next, None) => {
+                // The instruction may be the one that takes the frame down.
+                let row = if Effects::of(&instruction).writes.has(RSP) { Row::ENTRY } else { row };
+                Flow::Next(self.target(instruction.next_ip(), row)?)
+            }
             _ => return Obstacle::at(instruction.ip(), "an unusual transfer of control"),
         })
     }
 
-    fn jump_targets(&self) -> Vec<bool> {
+    /// For each node, whether anything but the one before it leads there.
+    fn block_starts(&self) -> Vec<bool> {
         let mut is_target = vec![false; self.nodes.len()];
         for (id, node) in self.nodes.iter().enumerate() {
             let follows = |next: &NodeId| match node.flow {
@@ -252,24 +269,39 @@ impl<'a> Builder<'a> {
         is_target
     }
 
-    /// A call does not return if a block with another frame lies behind it.
-    fn cut_returns_that_cannot_be(&mut self) {
-        let is_target = self.jump_targets();
-        for id in 0..self.nodes.len() {
-            let block = (id + 1..self.nodes.len()).find(|&next| is_target[next] || !self.nodes[next].is_nop());
+    /// A call hardly returns if a block with another frame lies behind it.
+    fn cut_unlikely_returns(&mut self) {
+        let is_target = self.block_starts();
+        // The first node behind this one that is no padding.
+        let mut block: Option<NodeId> = None;
+        for id in (0..self.nodes.len()).rev() {
             let differs = |block: NodeId| is_target[block] && self.nodes[block].row.anchor != self.nodes[id].row.anchor;
             if block.is_some_and(differs)
                 && let Flow::Call { next, .. } = &mut self.nodes[id].flow
             {
                 *next = None;
             }
+            if is_target[id] || !self.nodes[id].is_nop() {
+                block = Some(id);
+            }
+        }
+    }
+
+    fn mark_open_nodes(&mut self) {
+        for node in &mut self.nodes {
+            node.is_open = match node.flow {
+                Flow::Indirect { .. } => true,
+                Flow::Call { next: None, .. } => self.callees.of(&node.instruction).1,
+                Flow::Trap => !is_trap(&node.instruction),
+                _ => false,
+            };
         }
     }
 
     /// Code behind a jump that nothing leads to is the sign of a table that was missed.
     fn require_no_orphans(&self) -> Result<(), Obstacle> {
         let mut is_entered = true;
-        for (node, is_target) in self.nodes.iter().zip(self.jump_targets()) {
+        for (node, is_target) in self.nodes.iter().zip(self.block_starts()) {
             is_entered |= is_target;
             if !is_entered && !node.is_nop() && !matches!(node.instruction.mnemonic(), Mnemonic::Int3 | Mnemonic::Ud2) {
                 return Obstacle::at(node.address(), "code that only an unknown jump can reach");

@@ -71,6 +71,16 @@ impl Frame {
         self.slots_in(pointers.rsp.unwrap_or(i32::MIN)..0) - self.saves(row)
     }
 
+    /// All that code may read if nothing is known of it.
+    pub fn everything(&self, pointers: Pointers) -> Places {
+        GENERAL | self.slots_in(pointers.rsp.unwrap_or(i32::MIN)..0) | self.red_zone
+    }
+
+    /// The places that may hold something at the entry. Code that only looks like a function may find the red zone filled.
+    pub fn inherited(&self) -> Places {
+        GENERAL | (self.red_zone - self.slots_below(-RED_ZONE))
+    }
+
     /// The slots whose old values matter to an instruction, and those that it may change.
     pub fn slot_effects(&self, effects: &Effects, pointers: Pointers) -> (Places, Places) {
         let (mut reads, mut writes) = (Places::NONE, Places::NONE);
@@ -96,9 +106,7 @@ impl Frame {
             (Some((RSP, _)), _) => Action::Nothing,
             (Some((RBP, _)), _) if self.has_frame_pointer => Action::SetFramePointer,
             (_, Some((to, from))) if !pointers.is_frame_address(from) => Action::Copy { to, from },
-            _ if matches!(instruction.mnemonic(), iced_x86::Mnemonic::Nop | iced_x86::Mnemonic::Endbr64) => {
-                Action::Nothing
-            }
+            _ if is_nop(instruction) => Action::Nothing,
             _ => Action::Compute,
         }
     }
@@ -183,7 +191,9 @@ fn require_agreement(node: &Node) -> Result<(), Obstacle> {
         return Obstacle::at(node.address(), "an exit with a frame still there");
     }
     let mut extents = node.effects.accesses.iter().filter_map(|access| node.pointers.extent(access));
-    if !matches!(node.flow, Flow::Return) && extents.any(|extent| extent.start < 8 && extent.end > 0) {
+    let is_accessed = !matches!(node.flow, Flow::Return) && extents.any(|extent| extent.start < 8 && extent.end > 0);
+    let is_pointed_at = node.pointers.assignment(&node.instruction).is_some_and(|(to, at)| to != RSP && at == 0);
+    if is_accessed || is_pointed_at {
         return Obstacle::at(node.address(), "a use of the return address");
     }
     Ok(())

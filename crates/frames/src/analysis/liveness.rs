@@ -6,11 +6,11 @@ use super::skeleton::{Crossing, Passage, Skeleton};
 use crate::x86::{Places, SCRATCH};
 
 /// For each node, the places that are live before it. `boundary` gives them for a call or an exit, from its index and
-/// those that are live after it. `with_saves` adds what the unwinder needs.
+/// those that are live after it. `with_exposed` adds what the unwinder and unseen code may read.
 pub(super) fn solve(
     skeleton: &Skeleton,
     boundary: impl Fn(usize, &Crossing, Places) -> Places,
-    with_saves: bool,
+    with_exposed: bool,
 ) -> Vec<Places> {
     let mut live = vec![Places::NONE; skeleton.steps.len()];
     // The first pass visits every node; later ones only those after which something has changed.
@@ -25,8 +25,8 @@ pub(super) fn solve(
                 continue;
             }
             live[id] |= step.before(crossing.map_or(after, |(index, crossing)| boundary(index, crossing, after)));
-            if with_saves {
-                live[id] |= step.saves;
+            if with_exposed {
+                live[id] |= step.exposed;
             }
             changed = true;
         }
@@ -40,8 +40,6 @@ pub struct Needs {
     pub live: Vec<Places>,
     /// For each call and exit.
     pub contracts: Vec<Contract>,
-    /// The registers in which the caller has put something.
-    pub defined_at_entry: Places,
 }
 
 /// `contracts` has one for each crossing.

@@ -8,10 +8,12 @@ mod flow;
 mod frame;
 mod liveness;
 mod parts;
+mod references;
 mod skeleton;
 
 use rayon::prelude::*;
 
+pub use callees::imported;
 pub use conventions::{Contract, Conventions};
 pub use flow::{Callee, Flow, Node, NodeId};
 pub use frame::{Action, Frame};
@@ -63,14 +65,13 @@ impl<'a> Program<'a> {
                     calls.push(node.address());
                 }
             }
+            let blind = called_blindly(&callees, &parts, body.as_ref().ok());
             let (entry, frame) = (code.parts[parts[0]].fde.range.start, body.map(|body| body.frame));
-            (Function { entry, parts, frame, calls: calls.into() }, skeleton)
+            (Function { entry, parts, frame, calls: calls.into() }, (skeleton, blind))
         };
-        let (functions, skeletons): (Vec<_>, Vec<_>) = groups.into_par_iter().map(summarize).unzip();
-        let unknown = functions.iter().filter(|function| function.frame.is_err()).flat_map(|function| &function.parts);
-        let instructions = unknown.flat_map(|&part| code.parts[part].instructions());
-        let targets = instructions.filter_map(|instruction| parts::direct_target(&instruction));
-        let conventions = Conventions::infer(&skeletons, targets.map(|target| callees.at(target).0));
+        let (functions, (skeletons, blind)): (Vec<_>, (Vec<_>, Vec<_>)) = groups.into_par_iter().map(summarize).unzip();
+        let from_gaps = code.targets_of_gaps.iter().filter_map(|&target| callees.function_from(target));
+        let conventions = Conventions::infer(&skeletons, blind.into_iter().flatten().chain(from_gaps));
         Ok(Self { code, functions, conventions, entries })
     }
 
@@ -88,6 +89,28 @@ impl<'a> Program<'a> {
             [] => format!("{:#x}", function.entry),
         }
     }
+}
+
+/// The functions that these parts lead to in ways that the body, if there is one, does not account for.
+fn called_blindly(callees: &Callees, parts: &[usize], body: Option<&Body>) -> Vec<usize> {
+    let (code, mut blind) = (callees.code, Vec::new());
+    for part in parts.iter().map(|&part| &code.parts[part]) {
+        if code.may_run_past(part) {
+            blind.extend(callees.function_from(part.fde.range.end));
+        }
+        if body.is_none() {
+            blind.extend(part.instructions().filter_map(|instruction| callees.function_of(&instruction)));
+        }
+    }
+    for node in body.iter().flat_map(|body| &body.nodes) {
+        if !node.is_reached || node.is_open || node.callee() == Some(Callee::Unknown) {
+            blind.extend(match node.is_outside {
+                true => callees.function_from(node.address()),
+                false => callees.function_of(&node.instruction),
+            });
+        }
+    }
+    blind
 }
 
 impl Body {

@@ -1,20 +1,27 @@
 //! Decoding each range that the unwind tables describe, and grouping those ranges into functions.
 
-use iced_x86::{FlowControl, Instruction, Mnemonic, OpKind, Register};
+use std::ops::Range;
+
+use iced_x86::{FlowControl, Instruction, Mnemonic, OpKind};
 use rayon::prelude::*;
 
 use crate::Error;
 use crate::elf::{Binary, Section};
 use crate::unwind::{ExceptionTable, Fde, Row, read_fdes};
-use crate::x86::decode;
+use crate::x86::{decode, may_fall_through};
 
 pub struct Code<'a> {
     pub binary: &'a Binary<'a>,
     pub eh_frame: &'a Section<'a>,
     /// By address.
     pub parts: Vec<Part<'a>>,
-    /// Sorted addresses that some instruction calls, or has as a value, or where a tracer stops.
+    /// Sorted addresses that some instruction calls or has as a value, that code outside the parts leads to, or where a
+    /// tracer stops.
     named: Vec<u64>,
+    /// Sorted addresses that any jump table may lead to.
+    all_table_targets: Vec<u64>,
+    /// Where code that has no unwind entry leads directly.
+    pub(super) targets_of_gaps: Vec<u64>,
     /// Sorted addresses that data holds.
     pointers: Vec<u64>,
     /// Exceptions may come from any instruction that faults.
@@ -64,6 +71,10 @@ impl Part<'_> {
         decode(&self.bytes[offset..], start + offset as u64)
     }
 
+    pub fn last_instruction(&self) -> Option<Instruction> {
+        self.instructions_from(self.fde.range.end - 1).next()
+    }
+
     pub fn exception_table(&self) -> Option<&ExceptionTable> {
         self.exceptions.as_ref()?.as_ref().ok()
     }
@@ -75,8 +86,11 @@ impl Part<'_> {
     /// The targets of its direct jumps, and its landing pads.
     pub fn jump_targets(&self) -> impl Iterator<Item = u64> {
         let jumps = self.instructions().filter(|instruction| !instruction.is_call_near());
-        let sites = self.exception_table().into_iter().flat_map(|table| &table.sites);
-        jumps.filter_map(|jump| direct_target(&jump)).chain(sites.filter_map(|site| site.landing_pad))
+        jumps.filter_map(|jump| direct_target(&jump)).chain(self.landing_pads())
+    }
+
+    pub fn landing_pads(&self) -> impl Iterator<Item = u64> {
+        self.exception_table().into_iter().flat_map(|table| &table.sites).filter_map(|site| site.landing_pad)
     }
 
     /// Whether it has a landing pad for code that calls nothing, as `-fnon-call-exceptions` makes.
@@ -115,19 +129,43 @@ impl<'a> Code<'a> {
         });
         let parts: Vec<_> = parts.collect();
         let has_faulting_exceptions = parts.par_iter().any(Part::catches_faults);
-        let mut code =
-            Self { binary, eh_frame, parts, named: binary.probes(), pointers: Vec::new(), has_faulting_exceptions };
+        let named = [binary.probes(), binary.entry_points.clone()].concat();
+        let (all_table_targets, targets_of_gaps, pointers) = Default::default();
+        let mut code = Self {
+            binary,
+            eh_frame,
+            parts,
+            named,
+            all_table_targets,
+            targets_of_gaps,
+            pointers,
+            has_faulting_exceptions,
+        };
         code.mark_overlaps();
-        code.pointers = binary.pointers_in_data().filter(|&address| code.is_instruction(address)).collect();
-        code.pointers.sort_unstable();
-        let found: Vec<_> = code.parts.par_iter().map(|part| (code.named_by(part), code.read_tables(part))).collect();
-        for (part, (named, targets)) in code.parts.iter_mut().zip(found) {
-            code.named.extend(named);
+        code.find_references();
+        Ok(code)
+    }
+
+    fn find_references(&mut self) {
+        self.pointers = self.binary.pointers_in_data().filter(|&address| self.is_instruction(address)).collect();
+        let found: Vec<_> = self.parts.par_iter().map(|part| self.references(part.instructions())).collect();
+        for (part, (named, targets)) in self.parts.iter_mut().zip(found) {
+            self.named.extend(named);
+            self.all_table_targets.extend(&targets);
             part.table_targets = targets;
         }
-        code.named.sort_unstable();
-        code.named.dedup();
-        Ok(code)
+        for gap in self.gaps() {
+            let (named, table_targets) = self.references(self.instructions_in_gap(&gap));
+            let targets: Vec<_> = self.targets_of_gap(&gap).filter(|target| !gap.contains(target)).collect();
+            self.named.extend(named.iter().chain(&targets));
+            self.all_table_targets.extend(table_targets);
+            self.targets_of_gaps.extend(targets);
+        }
+        for addresses in [&mut self.pointers, &mut self.named, &mut self.all_table_targets] {
+            addresses.sort_unstable();
+            addresses.dedup();
+            addresses.shrink_to_fit();
+        }
     }
 
     fn mark_overlaps(&mut self) {
@@ -157,61 +195,30 @@ impl<'a> Code<'a> {
     }
 
     pub fn named_in(&self, part: &Part) -> &[u64] {
-        within(&self.named, part)
+        within(&self.named, &part.fde.range)
     }
 
     pub fn pointers_into(&self, part: &Part) -> &[u64] {
-        within(&self.pointers, part)
+        within(&self.pointers, &part.fde.range)
     }
 
-    /// The address that an instruction puts in a register or in memory, if it may be one.
-    fn address_taken(&self, instruction: &Instruction) -> Option<u64> {
-        match (instruction.mnemonic(), instruction.op1_kind()) {
-            (Mnemonic::Lea, _) if instruction.memory_base() == Register::RIP => {
-                Some(instruction.memory_displacement64())
-            }
-            (Mnemonic::Mov, OpKind::Immediate32 | OpKind::Immediate32to64 | OpKind::Immediate64) => {
-                Some(instruction.immediate(1)).filter(|_| !self.binary.is_position_independent())
-            }
-            _ => None,
+    /// Whether a jump table of any code may lead there.
+    pub fn has_table_target_in(&self, range: Range<u64>) -> bool {
+        !within(&self.all_table_targets, &range).is_empty()
+    }
+
+    /// Whether control may run off the end of the part, if a call there returns. Code that has a frame cannot run into
+    /// the entry of a function, whose unwind row would then be false.
+    pub(super) fn may_run_past(&self, part: &Part) -> bool {
+        let Some(last) = part.last_instruction().filter(may_fall_through) else { return false };
+        if last.mnemonic() != Mnemonic::Call || part.fde.row_at(last.ip()).is_none_or(|row| row.is_frameless()) {
+            return true;
         }
-    }
-
-    fn named_by(&self, part: &Part) -> Vec<u64> {
-        let named = part.instructions().filter_map(|instruction| match instruction.is_call_near() {
-            true => direct_target(&instruction).filter(|&target| self.part_at(target).is_some()),
-            false => self.address_taken(&instruction).filter(|&address| self.is_instruction(address)),
-        });
-        named.collect()
-    }
-
-    /// Reads every address that the part takes as if it were a table of 32-bit distances, for as long as that gives
-    /// instructions. Too many targets cost only precision, so no bound needs to be proved. Tables of whole addresses
-    /// are among `pointers`.
-    fn read_tables(&self, part: &Part) -> Vec<u64> {
-        let entries = |table: u64| {
-            let words = self.binary.bytes_from(table).as_chunks().0.iter();
-            let targets = words.map(move |&word| table.wrapping_add_signed(i32::from_le_bytes(word).into()));
-            // The cases that cannot happen share a label, which may have no instruction behind it.
-            let mut stray = None;
-            targets.take_while(move |&target| {
-                let is_in_code = |address| self.binary.section_at(address).is_some_and(Section::is_code);
-                self.is_instruction(target)
-                    || (is_in_code(target) || is_in_code(target.wrapping_sub(1)))
-                        && *stray.get_or_insert(target) == target
-            })
-        };
-        let taken = part.instructions().filter_map(|instruction| self.address_taken(&instruction));
-        let mut tables: Vec<_> =
-            taken.filter(|&table| self.part_at(table).is_none() && entries(table).next().is_some()).collect();
-        tables.sort_unstable();
-        tables.dedup();
-        let mut targets = Vec::new();
-        for (index, &table) in tables.iter().enumerate() {
-            let room = tables.get(index + 1).map_or(usize::MAX, |next| ((next - table) / 4) as usize);
-            targets.extend(entries(table).take(room));
+        let next = self.after_padding(part.fde.range.end);
+        match self.part_at(next) {
+            Some(other) => self.parts[other].fde.row_at(next) != Some(Row::ENTRY),
+            None => self.is_code(next),
         }
-        targets
     }
 
     /// Whether the part begins as a function does.
@@ -270,7 +277,7 @@ fn may_enter(from: &Part, to: &Part) -> bool {
         && jumps.any(|jump| from.fde.row_at(jump.ip()) == to.fde.row_at(to.fde.range.start))
 }
 
-fn within<'a>(sorted: &'a [u64], part: &Part) -> &'a [u64] {
+fn within<'a>(sorted: &'a [u64], range: &Range<u64>) -> &'a [u64] {
     let index = |limit| sorted.partition_point(|&address| address < limit);
-    &sorted[index(part.fde.range.start)..index(part.fde.range.end)]
+    &sorted[index(range.start)..index(range.end)]
 }

@@ -24,8 +24,8 @@ pub(super) struct Skeleton {
 pub(super) struct Step {
     reads: Places,
     kills: Places,
-    /// Where the unwinder would look for the caller's registers.
-    pub saves: Places,
+    /// What the unwinder may read here, or code that the graph does not show.
+    pub exposed: Places,
     /// Where its successors end in the list of all.
     end: u32,
     /// To and from.
@@ -39,6 +39,8 @@ pub(super) struct Crossing {
     pub callee: Option<Callee>,
     pub passage: Passage,
     pub can_return: bool,
+    /// It is a call that goes on at the next node.
+    pub comes_back: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -66,7 +68,8 @@ impl Crossing {
             _ if node.successors().next().is_none() => Passage::TailCall,
             _ => Passage::TailCallOrJump,
         };
-        Some(Self { node: id, callee: node.callee(), passage, can_return: node.can_return })
+        let comes_back = matches!(node.flow, Flow::Call { next: Some(_), .. });
+        Some(Self { node: id, callee: node.callee(), passage, can_return: node.can_return, comes_back })
     }
 
     pub fn is_exit(&self) -> bool {
@@ -90,7 +93,8 @@ impl Step {
         // A register that points into the frame holds no data.
         let addresses = node.pointers.frame_addresses();
         let (reads, kills) = (reads - addresses, kills | addresses);
-        Self { reads, kills, saves, end: end as u32, copy, is_reached: node.is_reached }
+        let exposed = if node.is_open { saves | (body.frame.everything(node.pointers) - addresses) } else { saves };
+        Self { reads, kills, exposed, end: end as u32, copy, is_reached: node.is_reached }
     }
 
     pub fn before(&self, after: Places) -> Places {

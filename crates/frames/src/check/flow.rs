@@ -1,52 +1,49 @@
 //! The checker's own reading of the original's control flow, from its bytes and tables.
 //!
 //! The symbolic walk follows the analysis's graph, so each node of that is first held against what is decoded here: the
-//! instruction, its unwind row, and every address to which it can lead.
+//! instruction, its unwind row, its callee, and every address to which it leads directly.
+//!
+//! A copy is entered only at its start, and never again once it is left. So it does not matter to this check how parts are
+//! grouped into functions, or where else the original is entered, as long as that is not in the patch.
 
-use std::collections::BTreeSet;
+use iced_x86::{Code, FlowControl, Instruction, Mnemonic};
 
-use iced_x86::{Code, FlowControl, Instruction, Mnemonic, OpKind, Register};
-
-use super::{Checked, require};
+use super::survey::Destination;
+use super::{Checked, Survey, require};
 use crate::Obstacle;
-use crate::analysis::{Flow, Node, NodeId, Part};
+use crate::analysis::{Callee, Flow, Function, Node, NodeId, Part, imported};
 use crate::copy::Subject;
-use crate::elf::Binary;
 use crate::unwind::{ExceptionTable, Row};
-use crate::x86::decode;
+use crate::x86::{decode, is_jump_to_register};
 
 struct Reading<'a> {
-    binary: &'a Binary<'a>,
+    survey: &'a Survey<'a>,
+    functions: &'a [Function],
     nodes: &'a [Node],
     parts: Vec<&'a Part<'a>>,
+    /// For each part.
+    tables: Vec<Option<gimli::Result<ExceptionTable>>>,
     /// By address.
     code: Vec<Instruction>,
-    /// The instructions that tables and data lead to, but for the entry.
-    labels: BTreeSet<u64>,
 }
 
-/// `pointers` are the sorted addresses that the program's data holds.
-pub fn check_flow(subject: Subject, pointers: &[u64]) -> Result<(), Obstacle> {
+pub fn check_flow(subject: Subject, survey: &Survey) -> Result<(), Obstacle> {
     let (binary, nodes) = (subject.program.code.binary, &subject.body.nodes[..]);
     let parts: Vec<_> = subject.program.parts_of(subject.function).collect();
-    let mut code = Vec::new();
-    for range in parts.iter().map(|part| &part.fde.range) {
-        code.extend(decode(&binary.bytes_from(range.start)[..(range.end - range.start) as usize], range.start));
+    let (mut code, mut tables) = (Vec::new(), Vec::new());
+    for Part { fde, .. } in &parts {
+        let start = fde.range.start;
+        code.extend(decode(&binary.bytes_from(start)[..(fde.range.end - start) as usize], start));
+        tables.push(fde.exception_table.map(|table| ExceptionTable::read(binary.bytes_from(table), table, start)));
     }
     code.sort_by_key(Instruction::ip);
-    let mut reading = Reading { binary, nodes, parts, code, labels: BTreeSet::new() };
-    if reading.code.iter().any(Instruction::is_jmp_near_indirect) {
-        reading.find_labels(pointers);
-    }
+    let reading = Reading { survey, functions: &subject.program.functions, nodes, parts, tables, code };
     let at = |address: u64| move |cause| Obstacle { cause, address };
     let entry = reading.entry();
-    require(nodes[0].address() == entry && !is_outside(&nodes[0]), "the graph starts elsewhere").map_err(at(entry))?;
-    nodes.iter().try_for_each(|node| reading.check(node).map_err(at(node.address())))
-}
-
-/// Whether it stands for where a jump leaves the function, and not for an instruction.
-fn is_outside(node: &Node) -> bool {
-    node.instruction.len() == 0
+    let starts_right = nodes[0].address() == entry && !nodes[0].is_outside && nodes[0].row == Row::ENTRY;
+    require(starts_right, "the graph starts elsewhere").map_err(at(entry))?;
+    nodes.iter().try_for_each(|node| reading.check(node).map_err(at(node.address())))?;
+    reading.check_patch(subject.patch_end)
 }
 
 impl Reading<'_> {
@@ -66,60 +63,55 @@ impl Reading<'_> {
         self.parts.iter().any(|part| part.fde.range.end == address)
     }
 
-    /// Any data whose address the function takes may be a table of distances. It ends at the next such address, or with
-    /// the first entry that leads out of the function.
-    fn find_labels(&mut self, pointers: &[u64]) {
-        let mut bases = BTreeSet::new();
-        for instruction in &self.code {
-            if instruction.mnemonic() == Mnemonic::Lea && instruction.memory_base() == Register::RIP {
-                bases.insert(instruction.memory_displacement64());
-            } else if instruction.mnemonic() == Mnemonic::Mov
-                && !self.binary.is_position_independent()
-                && matches!(instruction.op1_kind(), OpKind::Immediate32 | OpKind::Immediate32to64 | OpKind::Immediate64)
-            {
-                bases.insert(instruction.immediate(1));
-            }
-        }
-        let mut targets = Vec::new();
-        for &base in bases.iter().filter(|&&base| self.part_at(base).is_none()) {
-            let room = bases.range(base..).nth(1).map_or(u64::MAX, |next| (next - base) / 4);
-            for &word in self.binary.bytes_from(base).as_chunks().0.iter().take(room as usize) {
-                let target = base.wrapping_add_signed(i32::from_le_bytes(word).into());
-                if self.instruction_at(target).is_none() && !self.is_end(target) {
-                    break;
-                }
-                targets.push(target);
-            }
-        }
-        for part in &self.parts {
-            let first = pointers.partition_point(|&address| address < part.fde.range.start);
-            targets.extend(pointers[first..].iter().take_while(|&&address| address < part.fde.range.end));
-        }
-        targets.retain(|&target| target != self.entry() && self.instruction_at(target).is_some());
-        self.labels = targets.into_iter().collect();
-    }
-
     fn row_at(&self, address: u64) -> Option<Row> {
         self.part_at(address)?.fde.row_at(address)
     }
 
     fn landing_pad(&self, call: &Instruction) -> Checked<Option<u64>> {
-        let fde = &self.part_at(call.ip()).ok_or("a call outside the function")?.fde;
-        let Some(address) = fde.exception_table else { return Ok(None) };
-        let table = ExceptionTable::read(self.binary.bytes_from(address), address, fde.range.start);
-        Ok(table
-            .or(Err("the exception table cannot be read"))?
-            .site_at(call.next_ip() - 1)
-            .and_then(|site| site.landing_pad))
+        let part = self.parts.iter().position(|part| part.fde.range.contains(&call.ip()));
+        let Some(table) = &self.tables[part.ok_or("a call outside the function")?] else { return Ok(None) };
+        let table = table.as_ref().or(Err("the exception table cannot be read"))?;
+        Ok(table.site_at(call.next_ip() - 1).and_then(|site| site.landing_pad))
+    }
+
+    /// Nothing may lead into the bytes that the jump to the copy replaces. A computed jump may lead to any instruction
+    /// that has its frame.
+    fn check_patch(&self, end: u64) -> Result<(), Obstacle> {
+        let refuse = |address| Obstacle::at(address, "something leads into the jump at an entry");
+        if let Some(address) = self.survey.way_into(self.entry() + 1..end) {
+            return refuse(address);
+        }
+        let anchor = |instruction: &Instruction| self.row_at(instruction.ip()).map(|row| row.anchor);
+        let mut patch = self.code.iter().filter(|each| (self.entry()..end).contains(&each.ip())).peekable();
+        patch.next_if(|first| first.mnemonic() == Mnemonic::Endbr64);
+        for overwritten in patch.skip(1) {
+            if self.code.iter().any(|jump| is_jump_to_register(jump) && anchor(jump) == anchor(overwritten)) {
+                return refuse(overwritten.ip());
+            }
+        }
+        Ok(())
+    }
+
+    /// The contract of a call is that of its callee. One that is unknown promises nothing.
+    fn check_callee(&self, callee: Callee, destination: Destination) -> Checked {
+        let is_right = match (callee, destination) {
+            (Callee::Unknown, _) | (Callee::Standard, Destination::Pointer) => true,
+            (Callee::Local(index), Destination::Address(address)) => self.functions[index].entry == address,
+            (Callee::Standard, Destination::Import(name)) => imported(name).0 == Callee::Standard,
+            _ => false,
+        };
+        require(is_right, "the graph has another callee than the code")
     }
 
     fn check(&self, node: &Node) -> Checked {
         let address = node.address();
-        if is_outside(node) {
+        if node.is_outside {
             let has_left = address == self.entry() || self.part_at(address).is_none();
-            let is_right =
-                matches!(node.flow, Flow::TailCall(_)) || matches!(node.flow, Flow::Trap) && self.is_end(address);
-            return require(has_left && is_right, "a jump within the function is taken to leave it");
+            require(has_left && node.is_nop(), "a jump within the function is taken to leave it")?;
+            return match node.flow {
+                Flow::TailCall(callee) => self.check_callee(callee, self.survey.destination_at(address)),
+                _ => require(matches!(node.flow, Flow::Trap), "the graph has other edges than the code"),
+            };
         }
         let instruction = self.instruction_at(address).ok_or("the graph has an instruction that the code lacks")?;
         require(instruction.eq_all_bits(&node.instruction), "the graph has another instruction than the code")?;
@@ -138,8 +130,9 @@ impl Reading<'_> {
             (&Flow::Branch { taken, fallen }, FlowControl::ConditionalBranch) => {
                 leads(taken, target) && leads(fallen, next)
             }
-            (Flow::Indirect { targets, tail_call }, FlowControl::IndirectBranch) => {
-                return self.check_indirect(node, targets, tail_call.is_some());
+            // The walk does not rely on its targets.
+            (Flow::Indirect { tail_call, .. }, FlowControl::IndirectBranch) => {
+                tail_call.is_some() || !node.row.is_frameless()
             }
             (Flow::Return, _) => instruction.code() == Code::Retnq,
             (Flow::Trap, FlowControl::Exception) => true,
@@ -147,19 +140,7 @@ impl Reading<'_> {
             (Flow::Trap, _) => instruction.mnemonic() == Mnemonic::Hlt,
             _ => false,
         };
-        require(is_right, "the graph has other edges than the code")
-    }
-
-    /// A jump can lead to any label that has its frame, and without a frame to any function.
-    fn check_indirect(&self, jump: &Node, targets: &[NodeId], may_leave: bool) -> Checked {
-        let has_no_frame = jump.row.anchor == Row::ENTRY.anchor;
-        require(may_leave || !has_no_frame, "the graph lacks a tail call")?;
-        if has_no_frame && jump.instruction.is_ip_rel_memory_operand() {
-            return Ok(());
-        }
-        let known: BTreeSet<u64> = targets.iter().map(|&target| self.nodes[target].address()).collect();
-        let has_its_frame = |label: &&u64| self.row_at(**label).is_none_or(|row| row.anchor == jump.row.anchor);
-        let is_complete = self.labels.iter().filter(has_its_frame).all(|label| known.contains(label));
-        require(is_complete, "the graph lacks a target of an indirect jump")
+        require(is_right, "the graph has other edges than the code")?;
+        node.callee().map_or(Ok(()), |callee| self.check_callee(callee, self.survey.destination(instruction)))
     }
 }

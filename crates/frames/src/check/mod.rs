@@ -5,13 +5,14 @@
 //! and read the same values. Where the copy jumps into the original, the walk goes on through it with both sides in
 //! step, until nothing differs any more: so the checker needs no liveness, and trusts none.
 //!
-//! It shares with the rewriter the instruction tables, the readers of ELF and unwind tables, and what is known of callees:
-//! their contracts, and which calls never return. The [control flow](flow) and the choice of slots are checked. Nothing
-//! in `copy` is trusted.
+//! It shares with the rewriter the instruction tables, the readers of ELF and unwind tables, and the contracts of calls and
+//! exits. The [control flow](flow) and the choice of slots are checked, and nothing in `copy` is trusted. Nor is any jump
+//! table, or a guess that a call does not return: where the [survey] cannot tell how the program goes on, nothing may differ.
 
 mod compare;
 mod facts;
 mod flow;
+mod survey;
 #[cfg(all(test, target_os = "linux", target_arch = "x86_64"))]
 mod tests;
 mod wiring;
@@ -20,6 +21,7 @@ use iced_x86::{Instruction, Mnemonic};
 use rustc_hash::FxHashMap;
 
 use self::facts::Facts;
+pub use self::survey::Survey;
 pub use self::wiring::check_wiring;
 use crate::Obstacle;
 use crate::analysis::{Action, Flow, Node, NodeId};
@@ -43,6 +45,7 @@ enum Point {
 
 struct Checker<'a> {
     subject: Subject<'a>,
+    survey: &'a Survey<'a>,
     code: Vec<Instruction>,
     origins: &'a [Option<NodeId>],
     fde: Fde,
@@ -53,23 +56,15 @@ struct Checker<'a> {
     address: u64,
 }
 
-/// Sorted.
-pub fn pointers_in_data(binary: &crate::elf::Binary) -> Vec<u64> {
-    let is_code = |&address: &u64| binary.section_at(address).is_some_and(|section| section.is_code());
-    let mut pointers: Vec<_> = binary.pointers_in_data().filter(is_code).collect();
-    pointers.sort_unstable();
-    pointers
-}
-
-/// `pointers` are the [`pointers_in_data`].
-pub fn check(subject: Subject, pointers: &[u64], copy: &Assembled) -> Result<(), Obstacle> {
-    flow::check_flow(subject, pointers)?;
-    let mut checker = Checker::new(subject, copy).map_err(|cause| Obstacle { cause, address: copy.placement.code })?;
+pub fn check(subject: Subject, survey: &Survey, copy: &Assembled) -> Result<(), Obstacle> {
+    flow::check_flow(subject, survey)?;
+    let at_start = |cause| Obstacle { cause, address: copy.placement.code };
+    let mut checker = Checker::new(subject, survey, copy).map_err(at_start)?;
     checker.run().map_err(|cause| Obstacle { cause, address: checker.address })
 }
 
 impl<'a> Checker<'a> {
-    fn new(subject: Subject<'a>, copy: &'a Assembled) -> Checked<Self> {
+    fn new(subject: Subject<'a>, survey: &'a Survey<'a>, copy: &'a Assembled) -> Checked<Self> {
         let (address, placement) = (copy.placement.code, copy.placement);
         let code: Vec<_> = decode(&copy.code, address).collect();
         require(
@@ -84,7 +79,7 @@ impl<'a> Checker<'a> {
             ExceptionTable::read(&copy.exception_table, table, address).or(Err("the exception table cannot be read"))
         });
         let (facts, work) = Default::default();
-        Ok(Self { subject, code, origins: &copy.origins, fde, table: table.transpose()?, facts, work, address })
+        Ok(Self { subject, survey, code, origins: &copy.origins, fde, table: table.transpose()?, facts, work, address })
     }
 
     fn node(&self, id: NodeId) -> &'a Node {
@@ -96,7 +91,8 @@ impl<'a> Checker<'a> {
     }
 
     fn run(&mut self) -> Checked {
-        let facts = Facts::at_entry(self.subject.needs.defined_at_entry, self.subject.body.frame.slots.len());
+        let frame = &self.subject.body.frame;
+        let facts = Facts::at_entry(frame.inherited(), frame.slots.len());
         self.advance(facts, 0, self.address)?;
         while let Some(point) = self.work.pop_front() {
             let facts = self.facts[&point].clone();
@@ -181,6 +177,7 @@ impl<'a> Checker<'a> {
                 self.advance(facts, fallen, new.next_ip())
             }
             Flow::Call { next: Some(next), landing_pad, .. } => {
+                require(!self.survey.sees_its_caller(&new), "a call that may return twice")?;
                 let pad = self.landing_pad(node, &new)?;
                 require(pad.is_some() == landing_pad.is_some(), "a landing pad is missing or added")?;
                 if let Some((old, new)) = landing_pad.zip(pad) {
@@ -261,6 +258,16 @@ impl<'a> Checker<'a> {
         let mut results = compare::operands(facts, &node.instruction, new, is_negated)?;
         let for_caller = if node.is_exit() { contract.keeps } else { Places::NONE };
         require(facts.are_same(contract.reads | for_caller), "a register is wrong at a call or an exit")?;
+        let is_open = match node.flow {
+            Flow::Indirect { .. } => true,
+            Flow::Call { next: None, .. } => self.survey.may_return(&node.instruction),
+            Flow::Trap => !is_trap(&node.instruction),
+            _ => false,
+        };
+        require(
+            !is_open || facts.old == facts.new && facts.are_same(frame.everything(facts.old)),
+            "something differs where the program may go on unseen",
+        )?;
         let is_call = node.instruction.mnemonic() == Mnemonic::Call;
         let shows_rsp =
             node.instruction.is_stack_instruction() || matches!(node.flow, Flow::Indirect { .. }) || node.is_exit();

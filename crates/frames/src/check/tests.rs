@@ -5,19 +5,22 @@ use std::process::Command;
 
 use iced_x86::{Code, Instruction, Register};
 
-use crate::analysis::{Flow, Needs, Program};
+use super::Survey;
+use crate::analysis::{Callee, Flow, Needs, Node, Program};
 use crate::copy::{Line, Placement, Subject, Target, assemble};
 use crate::elf::{Binary, Layout};
 use crate::link::{Linked, link};
 use crate::plan::Planner;
 use crate::unwind::Row;
+use crate::weights::Weights;
 use crate::x86::RBX;
 
 fn compile(compiler: &str, source: &str) -> Vec<u8> {
     let folder = tempfile::tempdir().unwrap();
-    let (source, program) =
-        (format!("{}/tests/programs/{source}", env!("CARGO_MANIFEST_DIR")), folder.path().join("a"));
-    assert!(Command::new(compiler).args(["-O2", "-w", &source, "-o"]).arg(&program).status().unwrap().success());
+    let (sources, program) = (concat!(env!("CARGO_MANIFEST_DIR"), "/tests/programs"), folder.path().join("a"));
+    let mut command = Command::new(compiler);
+    command.current_dir(sources).args(["-O2", "-w"]).args(source.split(' ')).arg("-o").arg(&program);
+    assert!(command.status().unwrap().success());
     std::fs::read(program).unwrap()
 }
 
@@ -26,12 +29,12 @@ fn for_each_copy(bytes: &[u8], mut test: impl FnMut(&str, &[Line], &dyn Fn(&[Lin
     let binary = Binary::parse(bytes).unwrap();
     let (program, start) = (Program::analyze(&binary).unwrap(), Layout::new(&binary).unwrap().start);
     let placement = Placement { code: start, exception_table: start + 0x10000, unwind_entry: start + 0x20000 };
-    let (planner, pointers) = (Planner::new(&program, None), super::pointers_in_data(&binary));
+    let (planner, survey) = (Planner::new(&program, None), Survey::new(&program.code));
     for plan in (0..program.functions.len()).flat_map(|index| planner.plan(index)) {
         plan.with_subject(&program, |subject| {
             let complaint = |lines: &[Line]| {
                 let copy = assemble(subject, lines, placement).unwrap();
-                super::check(subject, &pointers, &copy).err().map(|obstacle| obstacle.cause)
+                super::check(subject, &survey, &copy).err().map(|obstacle| obstacle.cause)
             };
             assert_eq!(complaint(&plan.copy.lines), None);
             test(&program.name(plan.function), &plan.copy.lines, &complaint);
@@ -175,8 +178,9 @@ fn no_instruction_or_landing_pad_can_go_missing() {
     assert!(counts.iter().all(|&count| count >= 2), "{counts:?}");
 }
 
-/// Each way to misread one node: an edge that is missing or leads elsewhere.
+/// Each way to misread one node: an edge that is missing or leads elsewhere, or another callee.
 fn misreadings(flow: &Flow, id: usize) -> Vec<(&'static str, Flow)> {
+    let other = |callee| if callee == Callee::Local(0) { Callee::Standard } else { Callee::Local(0) };
     match flow.clone() {
         Flow::Next(_) => vec![("fall-through", Flow::Next(id)), ("fall-through", Flow::Trap)],
         Flow::Jump(target) if target != id => vec![("jump", Flow::Jump(id))],
@@ -186,8 +190,12 @@ fn misreadings(flow: &Flow, id: usize) -> Vec<(&'static str, Flow)> {
         Flow::Call { callee, next, landing_pad: Some(_) } => {
             vec![("landing pad", Flow::Call { callee, next, landing_pad: None })]
         }
-        Flow::Indirect { targets, tail_call } if !targets.is_empty() => {
-            vec![("table", Flow::Indirect { targets: targets[1..].into(), tail_call })]
+        Flow::Call { callee, next, landing_pad } => {
+            vec![("callee", Flow::Call { callee: other(callee), next, landing_pad })]
+        }
+        Flow::TailCall(callee) => vec![("tail callee", Flow::TailCall(other(callee)))],
+        Flow::Indirect { targets, tail_call: Some(_) } => {
+            vec![("tail callee", Flow::Indirect { targets, tail_call: None })]
         }
         _ => Vec::new(),
     }
@@ -199,12 +207,13 @@ fn a_misreading_of_the_control_flow() {
     for (compiler, source) in [("clang-22", "shapes.c"), ("gcc", "shapes.c"), ("g++", "throws.cpp")] {
         let bytes = compile(compiler, source);
         let binary = Binary::parse(&bytes).unwrap();
-        let (program, pointers) = (&Program::analyze(&binary).unwrap(), super::pointers_in_data(&binary));
-        let needs = &Needs { live: Vec::new(), contracts: Vec::new(), defined_at_entry: Default::default() };
+        let program = &Program::analyze(&binary).unwrap();
+        let survey = Survey::new(&program.code);
+        let needs = &Needs { live: Vec::new(), contracts: Vec::new() };
         for function in &program.functions {
             let Ok(mut body) = program.body(function) else { continue };
             let check =
-                |body: &_| super::flow::check_flow(Subject { program, function, body, needs, patch_end: 0 }, &pointers);
+                |body: &_| super::flow::check_flow(Subject { program, function, body, needs, patch_end: 0 }, &survey);
             assert_eq!(check(&body), Ok(()));
             for id in 0..body.nodes.len() {
                 for (kind, wrong) in misreadings(&body.nodes[id].flow, id) {
@@ -217,22 +226,72 @@ fn a_misreading_of_the_control_flow() {
             }
         }
     }
-    assert_eq!(kinds, ["branch", "fall-through", "jump", "landing pad", "table"].into());
+    assert_eq!(kinds, ["branch", "callee", "fall-through", "jump", "landing pad", "tail callee"].into());
+}
+
+fn index_of(program: &Program, name: &str) -> usize {
+    program.functions.iter().position(|function| program.name(function) == name).expect(name)
+}
+
+/// The copy is planned from a graph that lacks an edge, with nothing kept alive for the code behind it.
+#[test]
+fn a_copy_that_relies_on_a_missing_edge() {
+    let bytes = compile("gcc", "-shared unseen.s");
+    let binary = Binary::parse(&bytes).unwrap();
+    let (program, start) = (&Program::analyze(&binary).unwrap(), Layout::new(&binary).unwrap().start);
+    let placement = Placement { code: start, exception_table: start + 0x10000, unwind_entry: start + 0x20000 };
+    let survey = Survey::new(&program.code);
+    for name in ["other_anchor", "callee_runs_on", "call_runs_on", "jump_past_the_end", "odd_table"] {
+        let index = index_of(program, name);
+        let function = &program.functions[index];
+        let mut body = program.body(function).unwrap();
+        for Node { flow, is_open, .. } in &mut body.nodes {
+            *is_open = false;
+            if let Flow::Call { next, .. } = flow {
+                *next = None;
+            }
+        }
+        let needs = &program.conventions.needs(index, &body).unwrap();
+        let patch_end = body.nodes.iter().map(Node::address).find(|&end| end >= function.entry + 5).unwrap();
+        let subject = Subject { program, function, body: &body, needs, patch_end };
+        let lines = crate::copy::plan(subject, &Weights::estimated(&body), 100).expect(name).lines;
+        let verdict = super::check(subject, &survey, &assemble(subject, &lines, placement).unwrap());
+        let cause = verdict.expect_err(name).cause;
+        assert_eq!(cause, "something differs where the program may go on unseen", "{name}");
+    }
 }
 
 #[test]
-fn a_patch_over_the_target_of_a_jump() {
-    let bytes = compile("gcc", "shapes.c");
+fn every_way_into_a_patch() {
+    let bytes = compile("gcc", "-shared unseen.s");
     let binary = Binary::parse(&bytes).unwrap();
-    let program = Program::analyze(&binary).unwrap();
-    let planner = Planner::new(&program, None);
-    let has_inner_jump = |plan: &crate::plan::Plan| {
-        let part = &program.code.parts[plan.function.parts[0]];
-        part.jump_targets().any(|target| (plan.patch.end..part.fde.range.end).contains(&target))
+    let program = &Program::analyze(&binary).unwrap();
+    let survey = Survey::new(&program.code);
+    for way in ["jump", "address", "short_table", "long_table", "symbol"] {
+        let entry = program.functions[index_of(program, &format!("entered_by_{way}"))].entry;
+        let offset = if way == "symbol" { 2 } else { 4 };
+        assert_eq!(survey.way_into(entry + 1..entry + 5), Some(entry + offset), "{way}");
+    }
+    let needs = &Needs { live: Vec::new(), contracts: Vec::new() };
+    for (name, is_entered) in [("entered_by_short_table", true), ("computed_loop", true), ("callee_runs_on", false)] {
+        let function = &program.functions[index_of(program, name)];
+        let subject =
+            Subject { program, function, body: &program.body(function).unwrap(), needs, patch_end: function.entry + 5 };
+        let cause = super::flow::check_flow(subject, &survey).err().map(|obstacle| obstacle.cause);
+        assert_eq!(cause, is_entered.then_some("something leads into the jump at an entry"), "{name}");
+    }
+}
+
+#[test]
+fn callees_that_see_their_return_address() {
+    let bytes = compile("gcc", "-shared unseen.s");
+    let binary = Binary::parse(&bytes).unwrap();
+    let program = &Program::analyze(&binary).unwrap();
+    let survey = Survey::new(&program.code);
+    let sees_its_caller = |name| {
+        let entry = program.functions[index_of(program, name)].entry;
+        survey.sees_its_caller(&Instruction::with_branch(Code::Call_rel32_64, entry).unwrap())
     };
-    let mut plan = (0..program.functions.len()).flat_map(|index| planner.plan(index)).find(has_inner_jump).unwrap();
-    let check = super::wiring::check_patches_are_not_entered;
-    assert_eq!(check(&program, &[&plan]), Ok(()));
-    plan.patch.end = program.code.parts[plan.function.parts[0]].fde.range.end;
-    assert_eq!(check(&program, &[&plan]).unwrap_err().cause, "something leads into the jump at an entry");
+    assert!(["reads_return_address", "wraps_it", "points_at_return_address"].into_iter().all(sees_its_caller));
+    assert!(!["triples", "wrapped_return_address", "chain_passed_on"].into_iter().any(sees_its_caller));
 }

@@ -1,6 +1,5 @@
 //! The last check, of the finished file: its code is the original's and the checked copies', but for the jumps at the
-//! entries, and calls and jumps that go to a function's copy in place of the function. Nothing leads into the
-//! instructions that such a jump has replaced.
+//! entries, and calls and jumps that go to a function's copy in place of the function.
 
 use iced_x86::{Code, Instruction, Mnemonic};
 use rustc_hash::FxHashMap;
@@ -44,27 +43,7 @@ pub fn check_wiring(program: &Program, plans: &[&Plan], copies: &[Assembled], im
             old.ok_or(CHANGED).and_then(|old| wiring.check_redirection(&old)).map_err(at(address))?;
         }
     }
-    check_patches_are_not_entered(program, plans)
-}
-
-pub(super) fn check_patches_are_not_entered(program: &Program, plans: &[&Plan]) -> Result<(), Obstacle> {
-    let is_overwritten = |target: u64| {
-        let plan = plans.get(plans.partition_point(|plan| plan.patch.end <= target));
-        plan.is_some_and(|plan| plan.patch.start < target)
-    };
-    let refuse = |address| Err(Obstacle { cause: "something leads into the jump at an entry", address });
-    for part in &program.code.parts {
-        let sites = part.exception_table().into_iter().flat_map(|table| &table.sites);
-        let branches = part.instructions().map(|instruction| instruction.near_branch_target());
-        if let Some(target) =
-            branches.chain(sites.filter_map(|site| site.landing_pad)).find(|&target| is_overwritten(target))
-        {
-            return refuse(target);
-        }
-    }
-    // Other data may look like an address, but seldom like that of an instruction.
-    let mut pointers = program.code.binary.pointers_in_data();
-    pointers.find(|&target| is_overwritten(target) && program.code.is_instruction(target)).map_or(Ok(()), refuse)
+    Ok(())
 }
 
 const CHANGED: &str = "code has changed that was to stay as it was";

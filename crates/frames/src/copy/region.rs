@@ -86,7 +86,7 @@ pub fn build(subject: Subject, weights: &Weights, reach: Reach) -> Option<Copy> 
         versions,
         exits,
     };
-    let mut next = Some(walk.start(0, State::at_entry(subject.needs.defined_at_entry), 1.0, Kind::Edge));
+    let mut next = Some(walk.start(0, State::at_entry(subject.body.frame.inherited()), 1.0, Kind::Edge));
     while let Some(start) = next.take().or_else(|| walk.likeliest()) {
         next = walk.write(start)?;
     }

@@ -21,7 +21,7 @@ impl State {
     pub fn at_entry(defined: Places) -> Self {
         Self {
             holds: std::array::from_fn(|register| Places::one(register) & defined),
-            stored: Places::NONE,
+            stored: defined - GENERAL,
             intact: CALLEE_SAVED,
             rsp: 0,
             has_frame_pointer: false,

@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use object::LittleEndian as LE;
-use object::elf::{self, FileHeader64, ProgramHeader64, Rela64, SectionHeader64};
-use object::read::elf::{FileHeader, Note, ProgramHeader, SectionHeader, Sym};
+use object::elf::{self, Dyn64, FileHeader64, ProgramHeader64, Rela64, SectionHeader64, Sym64};
+use object::read::elf::{FileHeader, Note, ProgramHeader, SectionHeader, Sym, SymbolTable};
 use rustc_hash::FxHashMap;
 
 use crate::Error;
@@ -16,6 +16,8 @@ pub struct Binary<'a> {
     pub sections: Vec<Section<'a>>,
     /// Of functions, by address.
     pub symbols: Vec<Symbol<'a>>,
+    /// Where the loader or another program may enter the code, and perhaps addresses of data.
+    pub entry_points: Vec<u64>,
     /// What the dynamic linker puts at each address.
     pub got: FxHashMap<u64, GotEntry<'a>>,
     /// Such code calls helpers that keep every register.
@@ -87,7 +89,9 @@ impl<'a> Binary<'a> {
             return Err(Error::program("it has no section headers"));
         }
         let (symbols, got) = Default::default();
-        let mut binary = Self { bytes, header, segments, sections, symbols, got, uses_tls_descriptors: false };
+        let entry_points = vec![header.e_entry(LE)];
+        let mut binary =
+            Self { bytes, header, segments, sections, symbols, entry_points, got, uses_tls_descriptors: false };
         for kind in [elf::SHT_SYMTAB, elf::SHT_DYNSYM] {
             let symbols = table.symbols(LE, bytes, kind)?;
             for symbol in symbols.iter().filter(|symbol| symbol.st_type() == elf::STT_FUNC && !symbol.is_undefined(LE))
@@ -98,10 +102,16 @@ impl<'a> Binary<'a> {
         }
         binary.symbols.sort_unstable();
         binary.symbols.dedup();
-        let imports = table.symbols(LE, bytes, elf::SHT_DYNSYM)?;
+        let dynamic = table.symbols(LE, bytes, elf::SHT_DYNSYM)?;
+        binary.entry_points.extend(dynamic.iter().filter_map(address_of));
         for header in table.iter().filter(|header| header.sh_flags(LE).contains(elf::SHF_ALLOC)) {
             for relocation in header.rela(LE, bytes)?.map_or(&[][..], |(relocations, _)| relocations) {
-                binary.add_dynamic_relocation(relocation, |index| imports.symbol_name(LE, imports.symbol(index)?))?;
+                binary.add_dynamic_relocation(relocation, &dynamic)?;
+            }
+            if header.sh_type(LE) == elf::SHT_DYNAMIC {
+                let tags = header.data_as_array::<Dyn64<LE>, _>(LE, bytes)?.iter();
+                let hooks = tags.filter(|tag| [elf::DT_INIT, elf::DT_FINI].contains(&tag.d_tag.get(LE)));
+                binary.entry_points.extend(hooks.map(|tag| tag.d_val.get(LE)));
             }
         }
         Ok(binary)
@@ -110,7 +120,7 @@ impl<'a> Binary<'a> {
     fn add_dynamic_relocation(
         &mut self,
         relocation: &Rela64<LE>,
-        name: impl Fn(object::SymbolIndex) -> object::Result<&'a [u8]>,
+        symbols: &SymbolTable<'a, FileHeader64<LE>>,
     ) -> Result<(), Error> {
         let address = relocation.r_offset.get(LE);
         if self.section_at(address).is_some_and(|section| section.is_code() || section.name == b".eh_frame") {
@@ -118,10 +128,15 @@ impl<'a> Binary<'a> {
                 "the dynamic linker patches its code or unwind tables, at {address:#x}"
             )));
         }
+        let symbol = || symbols.symbol(object::SymbolIndex(relocation.r_sym(LE, false) as usize));
+        let addend = relocation.r_addend.get(LE) as u64;
         let entry = match relocation.r_type(LE, false) {
-            elf::R_X86_64_RELATIVE => GotEntry::Address(relocation.r_addend.get(LE) as u64),
-            elf::R_X86_64_JUMP_SLOT | elf::R_X86_64_GLOB_DAT => {
-                GotEntry::Import(name(object::SymbolIndex(relocation.r_sym(LE, false) as usize))?)
+            elf::R_X86_64_RELATIVE => GotEntry::Address(addend),
+            elf::R_X86_64_JUMP_SLOT | elf::R_X86_64_GLOB_DAT => GotEntry::Import(symbols.symbol_name(LE, symbol()?)?),
+            elf::R_X86_64_64 | elf::R_X86_64_IRELATIVE if addend != 0 => {
+                let base = if relocation.r_sym(LE, false) == 0 { Some(0) } else { address_of(symbol()?) };
+                self.entry_points.extend(base.map(|base| base.wrapping_add(addend)));
+                return Ok(());
             }
             kind => {
                 self.uses_tls_descriptors |= kind == elf::R_X86_64_TLSDESC;
@@ -164,7 +179,8 @@ impl<'a> Binary<'a> {
         let is_packed = self.sections.iter().any(|section| section.header.sh_type(LE) == elf::SHT_RELR);
         let has_addresses = move |section: &&Section| {
             let is_writable = section.header.sh_flags(LE).contains(elf::SHF_WRITE);
-            let is_data = section.is_loaded() && !section.is_code() && section.header.sh_type(LE) == elf::SHT_PROGBITS;
+            let kinds = [elf::SHT_PROGBITS, elf::SHT_PREINIT_ARRAY, elf::SHT_INIT_ARRAY, elf::SHT_FINI_ARRAY];
+            let is_data = section.is_loaded() && !section.is_code() && kinds.contains(&section.header.sh_type(LE));
             is_data && (!self.is_position_independent() || is_packed && is_writable)
         };
         let in_place = self.sections.iter().filter(has_addresses).flat_map(|section| {
@@ -194,6 +210,10 @@ impl<'a> Binary<'a> {
         let start = id.as_ptr().addr() - self.bytes.as_ptr().addr();
         Some(start..start + id.len())
     }
+}
+
+fn address_of(symbol: &Sym64<LE>) -> Option<u64> {
+    (!symbol.is_undefined(LE) && symbol.st_type() != elf::STT_TLS).then(|| symbol.st_value(LE))
 }
 
 /// What the loader puts at `address`, going by the segments alone.

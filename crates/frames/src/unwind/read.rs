@@ -45,6 +45,10 @@ impl Row {
         Self { anchor: (RSP as u8, rsp), saves: [0; 6], pushed_arguments: 0 }
     }
 
+    pub fn is_frameless(&self) -> bool {
+        self.anchor == Self::ENTRY.anchor
+    }
+
     /// Every callee-saved register, with the slot that has the caller's value unless the register does.
     pub fn saves(&self) -> impl Iterator<Item = (Place, Option<i32>)> + use<> {
         CALLEE_SAVED.iter().zip(self.saves.map(|offset| (offset != 0).then_some(offset.into())))

@@ -7,3 +7,4 @@ mod debugging;
 mod instructions;
 mod programs;
 mod support;
+mod unseen;

@@ -151,7 +151,7 @@ fn backtraces_and_debug_information() {
 
 #[test]
 fn conventions_are_taken_from_the_code() {
-    let report = survives("gcc $P/conventions.s");
+    let report = survives("gcc -I$P $P/conventions.s");
     let accesses_saved = |name| match outcome(&report, name) {
         Outcome::Copied { accesses_saved, .. } => accesses_saved,
         other => panic!("{name}: {other:?}"),

@@ -1,23 +1,6 @@
 # Functions that a rewriter breaks if it believes in the System V convention, or loses sight of the frame.
 # main returns 0 if all is well.
-.intel_syntax noprefix
-.macro function name
-    .type \name, @function
-\name: .cfi_startproc
-.endm
-.macro save register
-    push \register
-    .cfi_adjust_cfa_offset 8
-    .cfi_rel_offset \register, 0
-.endm
-.macro restore register
-    pop \register
-    .cfi_adjust_cfa_offset -8
-.endm
-.macro end
-    ret
-    .cfi_endproc
-.endm
+.include "macros.s"
 .macro expect register, value
     cmp \register, \value
     jne fail
