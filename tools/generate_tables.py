@@ -183,12 +183,21 @@ def names_of_opt() -> dict[str, str]:
     return {f"../../pipeline/src/generated/{kind}.txt": "".join(f"{name}\n" for name in sorted(all)) for kind, all in names.items()}
 
 
+def x86_feature_names() -> dict[str, str]:
+    """What llc's -mattr takes, of which the code generator heeds only some."""
+    command = ["llc-22", "-march=x86-64", "-mattr=help"]
+    listing = subprocess.run(command, input="", capture_output=True, text=True, check=True).stderr
+    names = sorted(set(re.findall(r"^  (\S+) +- ", listing.split("Available features")[1], re.M)))
+    return {"../../target/src/x86_feature_names.txt": "".join(f"{name}\n" for name in names)}
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--include", type=Path, default=Path("/usr/lib/llvm-22/include"), help="LLVM's headers")
     parser.add_argument("--check", action="store_true", help="write nothing, and fail if a table is out of date")
     args = parser.parse_args()
     files = intrinsic_files(args.include) | {"metadata/dwarf.rs": dwarf_file(args.include)} | names_of_opt()
+    files |= x86_feature_names()
     stale = [name for name, text in files.items() if not (SOURCE / name).exists() or (SOURCE / name).read_text() != text]
     for name in stale:
         print(f"{name} is out of date" if args.check else f"writing {name}")

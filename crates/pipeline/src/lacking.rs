@@ -5,9 +5,13 @@ const PASSES: &str = include_str!("generated/passes.txt");
 const ANALYSES: &str = include_str!("generated/analyses.txt");
 const OPTIONS: &str = include_str!("generated/options.txt");
 
+/// Passes that hold others, which `opt` does not list.
+const GROUPS: [&str; 2] = ["devirt", "coro-cond"];
+
 /// The starts of names, and what to use instead.
 #[rustfmt::skip]
 const ADVICE: &[(&str, &str)] = &[
+    ("devirt", "'cgscc' itself repeats its passes where a call has become direct"),
     ("newgvn", "use 'gvn'"),
     ("gvn-", "'gvn' and 'simplifycfg<hoist-common-insts;sink-common-insts>' do most of that"),
     ("nary-reassociate", "use 'reassociate'"),
@@ -49,7 +53,8 @@ pub(crate) fn is_analysis(name: &str) -> bool {
 
 /// What to say of a pass that Sloyd does not have, if `opt` has it.
 pub(crate) fn explain_pass(name: &str) -> Option<String> {
-    is_in(PASSES, name).then(|| format!("LLVM has the pass '{name}', but Sloyd lacks it; {}", advice(name)))
+    (is_in(PASSES, name) || GROUPS.contains(&name))
+        .then(|| format!("LLVM has the pass '{name}', but Sloyd lacks it; {}", advice(name)))
 }
 
 /// The same for an option, without its dashes.

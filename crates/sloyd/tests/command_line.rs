@@ -216,6 +216,19 @@ fn target_flags_act_as_llvms() {
 }
 
 #[test]
+fn llc_names_what_it_does_not_know() {
+    for (flag, message) in [
+        ("-mattr=+avx2,avx22", "-mattr: unknown feature 'avx22'"),
+        ("-mcpu=haswel", "-mcpu: unknown processor 'haswel'"),
+        ("-Os", "the levels are 0 to 3"),
+    ] {
+        let ran = run(SLOYD, &["llc", flag], "");
+        assert!(ran.status == Some(1) && ran.err.contains(message), "{flag}: {ran:?}");
+    }
+    assert!(run(SLOYD, &["llc", "-mattr=+AVX2,-slow-shld", "-mcpu=native"], EXAMPLE).ok().contains("ret"));
+}
+
+#[test]
 fn reports_go_to_standard_error() {
     let ran = opt(&["-disable-output", "-p", "mem2reg", "-stats", "-time-passes"], EXAMPLE);
     assert!(ran.err.contains("3 mem2reg - allocas promoted") && ran.err.contains("ms mem2reg"), "{}", ran.err);
@@ -224,10 +237,15 @@ fn reports_go_to_standard_error() {
 
 #[cfg(unix)]
 #[test]
-fn under_the_name_opt_it_is_that_command() {
+fn under_the_name_of_a_tool_of_llvm_it_is_that_command() {
     let folder = tempfile::tempdir().unwrap();
-    std::os::unix::fs::symlink(SLOYD, folder.path().join("opt")).unwrap();
-    assert_eq!(run(folder.path().join("opt"), &["-S"], EXAMPLE).ok(), opt(&["-S"], EXAMPLE).ok());
+    let [as_opt, as_dis] = ["opt", "llvm-dis"].map(|name| folder.path().join(name));
+    for link in [&as_opt, &as_dis] {
+        std::os::unix::fs::symlink(SLOYD, link).unwrap();
+    }
+    assert_eq!(run(as_opt, &["-S"], EXAMPLE).ok(), opt(&["-S"], EXAMPLE).ok());
+    let bitcode = common::product(SLOYD, &["as"], EXAMPLE);
+    assert_eq!(run(as_dis, &[], &bitcode).ok(), run(SLOYD, &["dis"], &bitcode).ok());
 }
 
 #[cfg(unix)]

@@ -115,6 +115,8 @@ fn what_only_llvm_has_is_called_that() {
         ("-passes=newgvn", "LLVM has the pass 'newgvn', but Sloyd lacks it; use 'gvn'"),
         ("-passes=print<regions>", "LLVM has the pass 'print<regions>', but Sloyd lacks it"),
         ("-passes=asan<kernel>", "LLVM has the pass 'asan', but Sloyd lacks it; leave it out"),
+        ("-passes=cgscc(devirt<4>(inline))", "LLVM has the pass 'devirt', but Sloyd lacks it; 'cgscc' itself"),
+        ("-passes=coro-cond(coro-early)", "LLVM has the pass 'coro-cond', but Sloyd lacks it"),
         ("-mem2reg", "'mem2reg' is a pass, and not an option: write -passes=mem2reg"),
         ("-enable-load-pre=false", "opt has the option '-enable-load-pre', but Sloyd lacks it"),
         ("-print-module-scope", "use the pass 'print'"),

@@ -12,4 +12,4 @@ pub use cost::{DIVISION_COST, call_size, code_size, cost, duplication_cost, is_m
 pub use library::{LibFunc, has_c_library, int_type, size_type};
 pub use unrolling::{Unrolling, unrolled_size};
 pub use vector::{Operation, SecondOperand, Shuffle, VectorUnit};
-pub use x86_processors::{x86_features, x86_host};
+pub use x86_processors::{is_x86_feature, x86_features, x86_host};

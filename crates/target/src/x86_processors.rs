@@ -32,6 +32,11 @@ pub fn x86_features(processor: &str) -> Option<impl Iterator<Item = &'static str
     Some(lists.iter().flat_map(|list| list.split(',')))
 }
 
+/// Whether LLVM knows a feature of this name. `tools/generate_tables.py` makes the list.
+pub fn is_x86_feature(name: &str) -> bool {
+    include_str!("x86_feature_names.txt").lines().any(|known| known == name)
+}
+
 /// What `native` stands for: the highest level of x86-64 that this machine has, and all its features.
 pub fn x86_host() -> (&'static str, Vec<&'static str>) {
     let features = host_features();

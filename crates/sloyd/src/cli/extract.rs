@@ -10,6 +10,7 @@ use sloyd_ir::{Const, ConstKind, Global, GlobalId, GlobalKind, Module};
 use super::diagnostic::Error;
 use super::input::{self, Input};
 use super::output::{self, Format};
+use super::threads::Threads;
 
 /// Keep only the named definitions of a module, as `llvm-extract` does
 ///
@@ -56,6 +57,8 @@ pub struct Arguments {
     /// Keep the initializers of the constants that are used
     #[arg(long)]
     keep_const_init: bool,
+    #[command(flatten)]
+    threads: Threads,
 }
 
 fn kind_of(global: &Global) -> &'static str {
@@ -124,7 +127,7 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode, Error> {
         output::refuse_terminal(&arguments.output, format)?;
     }
     let input = Input::open(&arguments.input)?;
-    input.start_threads(None)?;
+    input.start_threads(arguments.threads.count)?;
     let mut module = input.parse()?;
     input.verify(&mut module)?;
     let refusal = |cause: String| Error::new(format!("{}: {cause}", input.name));

@@ -36,7 +36,7 @@ pub struct Arguments {
     #[arg(long, value_name = "TYPE", default_value = "asm")]
     filetype: Product,
     /// How hard to work on the code, from 0 to 3
-    #[arg(short = 'O', value_name = "LEVEL", default_value_t = 2, value_parser = clap::value_parser!(u8).range(0..=3))]
+    #[arg(short = 'O', value_name = "LEVEL", default_value_t = 2, value_parser = level)]
     level: u8,
     #[command(flatten)]
     threads: Threads,
@@ -104,7 +104,27 @@ enum Frames {
     None,
 }
 
+fn level(text: &str) -> Result<u8, &'static str> {
+    match text.parse() {
+        Ok(level @ 0..=3) => Ok(level),
+        _ => Err("the levels are 0 to 3; for small code, give functions the attribute 'optsize'"),
+    }
+}
+
 impl Arguments {
+    /// A slip would otherwise give slower code in silence.
+    fn check_target(&self) -> Result<(), Error> {
+        if !matches!(&self.mcpu[..], "" | "native") && sloyd_target::x86_features(&self.mcpu).is_none() {
+            return Err(Error::new(format!("-mcpu: unknown processor '{}'", self.mcpu)));
+        }
+        for mention in processor::feature_list(&self.mattr).split_terminator(',') {
+            if !sloyd_target::is_x86_feature(&mention[1..]) {
+                return Err(Error::new(format!("-mattr: unknown feature '{}'", &mention[1..])));
+            }
+        }
+        Ok(())
+    }
+
     fn options(&self) -> Options {
         Options {
             level: self.level,
@@ -142,6 +162,7 @@ impl Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Result<ExitCode, Error> {
+    arguments.check_target()?;
     let path = arguments.output();
     if arguments.filetype == Product::Obj && path == Path::new("-") && std::io::stdout().is_terminal() {
         return Err(Error::new("an object would garble the terminal: name a file with -o"));

@@ -92,6 +92,8 @@ pub fn main(mut words: Vec<OsString>) -> ExitCode {
         ("opt", "opt"),
         ("llc", "llc"),
         ("lli", "run"),
+        ("llvm-as", "as"),
+        ("llvm-dis", "dis"),
         ("llvm-link", "link"),
         ("llvm-extract", "extract"),
         ("sloyd-cc", "cc"),

@@ -1,5 +1,8 @@
 //! Exit statuses other than success. The manual promises them.
 
+use std::os::unix::process::ExitStatusExt;
+use std::process::ExitStatus;
+
 /// Any error, of a command that gives no verdict. LLVM's tools have no other.
 pub const FAILED: u8 = 1;
 
@@ -16,4 +19,9 @@ pub fn of_error(command: Option<&str>) -> u8 {
         None | Some("check" | "rules") => BAD_INPUT,
         Some(_) => FAILED,
     }
+}
+
+/// That of a child process, as a shell gives it.
+pub fn exit_code(status: ExitStatus) -> u8 {
+    status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8
 }

@@ -122,7 +122,7 @@ fn llvm_gets_the_file_for_a_flag_or_a_refusal() {
     folder.write("patch.c", "__attribute__((patchable_function_entry(2))) int f(int x) { return x + 1; }");
     for (arguments, reason) in [
         ("-O2 -fstack-usage f.c", "f.c, because of -stack-usage-file"),
-        ("-g -gsplit-dwarf f.c", "f.c, because of -ggnu-pubnames"),
+        ("-g -gsplit-dwarf f.c", "f.c, because of -gsplit-dwarf"),
         ("-O1 -mcmodel=large f.c", "f.c, because of -mcmodel=large"),
         ("-O2 --target=aarch64-linux-gnu f.c", "f.c, because of aarch64"),
         ("-O2 patch.c", "patch.c, because of this: in function '@f': the attribute \"patchable-function-entry\""),

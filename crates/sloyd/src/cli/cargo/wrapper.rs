@@ -4,7 +4,7 @@ use std::ffi::{OsStr, OsString};
 use std::io::{self, Write};
 use std::ops::RangeInclusive;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Command, ExitCode, ExitStatus, Stdio};
 
@@ -17,6 +17,7 @@ use crate::cli::cleanup::{self, Unfinished};
 use crate::cli::diagnostic::{Error, tell};
 use crate::cli::own_rules;
 use crate::cli::scratch::Scratch;
+use crate::cli::status::exit_code;
 
 const TARGET: &str = "x86_64-unknown-linux-gnu";
 /// Before the first, there are cargos that do not ask the wrapper for rustc's version, and so miss the signature.
@@ -51,7 +52,7 @@ pub fn run(words: &[OsString]) -> Result<ExitCode, Error> {
     }
     drop(memo);
     match with_sloyd(words) {
-        Ok(outcome) => outcome.map(exit_code),
+        Ok(outcome) => outcome.map(|status| exit_code(status).into()),
         Err(cause) => {
             give_notice(&invocation, &format!("a lack of room for temporary files ({cause})"));
             Err(leave_to_rustc(words))
@@ -79,10 +80,6 @@ fn leave_to_rustc(words: &[OsString]) -> Error {
     cannot_run(&command, &cause)
 }
 
-fn exit_code(status: ExitStatus) -> ExitCode {
-    ExitCode::from(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8)
-}
-
 fn give_notice(invocation: &Invocation, reason: &str) {
     tell(&format!("sloyd: note: LLVM compiles `{}`, because of {reason}\n", invocation.crate_name()));
 }
@@ -95,7 +92,7 @@ fn tell_version(words: &[OsString]) -> Result<ExitCode, Error> {
         own_rules::settings()?;
         answer.stdout.extend((own_rules::fingerprint()? + SIGNATURE).bytes());
     }
-    crate::cli::print(answer.stdout).map(|()| exit_code(answer.status))
+    crate::cli::print(answer.stdout).map(|()| exit_code(answer.status).into())
 }
 
 fn unsupported_compiler(invocation: &Invocation, memo: &mut Memo) -> Option<Reason> {

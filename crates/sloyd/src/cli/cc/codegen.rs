@@ -80,6 +80,10 @@ impl Request {
         }
         let is_unknown =
             |word: &&str| FLAGS_FOR_LLVM.iter().any(|start| word.starts_with(start)) && !IDLE_FLAGS.contains(word);
+        // It brings flags that the user has not typed.
+        if job.value_of("-split-dwarf-file").is_some() {
+            return Err("-gsplit-dwarf".into());
+        }
         if let Some(flag) = job.flags().find(is_unknown) {
             return Err(flag.into());
         }

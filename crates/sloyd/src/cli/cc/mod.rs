@@ -27,6 +27,7 @@ use super::cleanup::{self, JobSlots, Unfinished};
 use super::diagnostic::{Error, tell};
 use super::output::{self, Format};
 use super::scratch::Scratch;
+use super::status::exit_code;
 use arguments::Arguments;
 use codegen::{Generator, Request};
 use middle_end::MiddleEnd;
@@ -145,11 +146,6 @@ impl Driver {
             _ => Error::new(format!("cannot run {clang}: {cause}")),
         }
     }
-}
-
-/// As a shell gives it.
-fn exit_code(status: ExitStatus) -> u8 {
-    status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8
 }
 
 fn give_notice(job: &Job, reason: &str) {
