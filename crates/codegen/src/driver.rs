@@ -37,7 +37,7 @@ pub struct Output {
     pub bytes: Vec<u8>,
     pub warnings: Vec<String>,
     /// What the bytes were made from. It takes long to free, which a program that is about to end need not do.
-    _remains: (Vec<Definition>, Option<gimli::write::Dwarf>),
+    _remains: (Vec<Definition>, Vec<gimli::write::Dwarf>),
 }
 
 struct Function {

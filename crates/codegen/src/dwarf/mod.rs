@@ -1,8 +1,8 @@
 //! DWARF: line tables, and the entries for types, functions and variables.
 //!
 //! What depends on one function alone is worked out on its own thread: its rows of the line table, its tree of scopes,
-//! and the locations of its variables. One thread then makes the entries, unit by unit, and gimli encodes them. A unit
-//! has its own copy of all that it refers to.
+//! and the locations of its variables. Each unit is then one job, which makes its entries and has gimli encode them. A
+//! unit has its own copy of all that it refers to, its strings too, which the linker merges.
 #![allow(non_upper_case_globals, reason = "patterns name the standard's constants")]
 
 mod bindings;
@@ -20,7 +20,7 @@ mod unit;
 use gimli::write::{Dwarf, Sections};
 use gimli::{Encoding, Format, SectionId};
 use rustc_hash::FxHashMap;
-use sloyd_ir::{Align, Context, GlobalId, Md, MdKind};
+use sloyd_ir::{Align, Context, GlobalId, Md, MdKind, map_batches};
 
 use self::fields::Fields;
 pub use self::line_table::LineFiles;
@@ -28,7 +28,7 @@ pub use self::rows::{LineRow, file_and_line};
 use self::scopes::Scope;
 use self::unit::UnitBuilder;
 use crate::compiled::CompiledFunction;
-use crate::emit::{Object, SectionKey, TableWriter};
+use crate::emit::{JoinedTables, Object, SectionKey, TableWriter};
 use crate::{FileType, Options};
 
 const DEFAULT_VERSION: u64 = 4;
@@ -91,27 +91,36 @@ pub fn add_debug_info(object: &mut Object<'_>) -> Result<(), String> {
     let storage = declarations::storage_of_variables(object);
     // An assembler makes only one line table from `.loc`, and units cannot share one.
     let uses_directives = object.file_type == FileType::Assembly && units.len() == 1;
-    let mut dwarf = Dwarf::new();
-    for unit in units {
-        let own = functions.remove(&unit).unwrap_or_default();
-        let mut builder = UnitBuilder::new(object, &mut dwarf, encoding, unit, &storage);
-        builder.add_contents(&own);
-        let files = builder.add_line_table(&own, uses_directives);
+    let own: Vec<Vec<usize>> = units.iter().map(|unit| functions.remove(unit).unwrap_or_default()).collect();
+    let shared = &*object;
+    let encode = |index: usize| {
+        let mut entries = Dwarf::new();
+        let mut builder = UnitBuilder::new(shared, &mut entries, encoding, units[index], &storage);
+        builder.add_contents(&own[index]);
+        let files = builder.add_line_table(&own[index], uses_directives);
         let unit = builder.finish();
-        dwarf.units.add(unit);
+        entries.units.add(unit);
+        let mut sections = Sections::new(TableWriter::default());
+        entries.write(&mut sections).map(|()| (entries, sections, files))
+    };
+    let weights: Vec<usize> = own.iter().map(|functions| functions.len() + 1).collect();
+    let encoded = map_batches(&weights, 1, true, || (), |(), batch| encode(batch.start));
+
+    let mut joined = JoinedTables::default();
+    for unit in encoded {
+        let (entries, sections, files) = unit.map_err(|cause| format!("cannot write debug information: {cause}"))?;
+        joined.append(sections)?;
+        object.dwarf.push(entries);
         object.line_files = files;
     }
-    let mut sections = Sections::new(TableWriter::default());
-    dwarf.write(&mut sections).map_err(|cause| format!("cannot write debug information: {cause}"))?;
-    object.dwarf = Some(dwarf);
-    sections.for_each_mut(|id, writer| {
+    for (id, table) in joined.tables {
         let is_assemblers = uses_directives && matches!(id, SectionId::DebugLine | SectionId::DebugLineStr);
         if !is_assemblers {
-            let data = std::mem::take(writer).finish(object);
+            let data = table.finish(object);
             if !data.bytes.is_empty() {
                 object.place_data(SectionKey::of_dwarf(id), Align::ONE, None, data);
             }
         }
-        Ok(())
-    })
+    }
+    Ok(())
 }

@@ -27,7 +27,7 @@ pub use self::data::{Data, Fixup, Label};
 pub use self::elf::write_elf;
 pub use self::sections::{Contents, Section, SectionId, SectionKey};
 pub use self::symbols::{Binding, Location, Symbol, SymbolId, SymbolKind};
-pub use self::table_writer::{TableWriter, address_of, tls_offset_of};
+pub use self::table_writer::{JoinedTables, TableWriter, address_of, tls_offset_of};
 pub use self::text::{blank_line_comments, origin_of_line, write_text};
 use crate::compiled::{CompiledFunction, PoolConstant};
 use crate::dwarf::{self, FunctionDebug, LineFiles};
@@ -67,7 +67,7 @@ pub struct Object<'a> {
     /// The files of the line table, if the assembler is to make that.
     pub line_files: Option<LineFiles>,
     /// The entries of debug information, once they are written.
-    pub dwarf: Option<gimli::write::Dwarf>,
+    pub dwarf: Vec<gimli::write::Dwarf>,
     definitions: &'a [Definition],
     section_ids: FxHashMap<SectionKey<'a>, SectionId>,
     /// By global id.
@@ -109,7 +109,7 @@ impl<'a> Object<'a> {
             symbols: Vec::new(),
             functions: Vec::with_capacity(definitions.len()),
             line_files: None,
-            dwarf: None,
+            dwarf: Vec::new(),
             definitions,
             section_ids: FxHashMap::default(),
             global_symbols: vec![None; cx.global_slots()],

@@ -1,7 +1,7 @@
 //! Takes what gimli writes as bytes and fixups.
 
 use gimli::constants::{DW_EH_PE_pcrel, DW_OP_const8u};
-use gimli::write::{Address, Error, Result, Writer};
+use gimli::write::{Address, Error, Result, Sections, Writer};
 use gimli::{DwEhPe, LittleEndian};
 use object::elf::{self, SectionFlags};
 
@@ -45,6 +45,34 @@ pub struct TableWriter {
     data: Data,
     /// The 32-bit fields that hold an offset in a section, each with that section and offset.
     offsets: Vec<(u32, gimli::SectionId, u32)>,
+}
+
+/// The sections of several units of DWARF, one unit after the other.
+#[derive(Default)]
+pub struct JoinedTables {
+    pub tables: Vec<(gimli::SectionId, TableWriter)>,
+}
+
+impl JoinedTables {
+    /// Adds a unit whose offsets count from the starts of its own sections.
+    pub fn append(&mut self, mut unit: Sections<TableWriter>) -> std::result::Result<(), String> {
+        let starts: Vec<_> = self.tables.iter().map(|(id, table)| (*id, table.len() as u32)).collect();
+        let start_of = |id| starts.iter().find(|&&(known, _)| known == id).map_or(0, |&(_, start)| start);
+        unit.for_each_mut(|id, added| {
+            let Some((_, table)) = self.tables.iter_mut().find(|(known, _)| *known == id) else {
+                self.tables.push((id, std::mem::take(added)));
+                return Ok(());
+            };
+            if u32::try_from(table.len() + added.len()).is_err() {
+                return Err(format!("cannot write debug information: {} would exceed 4 GiB", id.name()));
+            }
+            for &(field, target, offset) in &added.offsets {
+                table.offsets.push((start_of(id) + field, target, start_of(target).wrapping_add(offset)));
+            }
+            table.data.append(&added.data);
+            Ok(())
+        })
+    }
 }
 
 impl TableWriter {
