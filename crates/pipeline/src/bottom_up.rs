@@ -3,20 +3,25 @@
 //!
 //! The result is the same at any number of threads, since a function sees only what it has waited for:
 //!
-//! - An SCC waits for every SCC that it leads to, and sees their bodies and their new attributes.
-//! - Within an SCC, a function waits for the earlier members that it names, and sees their bodies. The SCC's attributes
-//!   are worked out and published when its last member is finished.
+//! - A function waits for the other SCCs that it names, and sees their bodies and their new attributes, and those of
+//!   all that they lead to.
+//! - Within an SCC, it waits for the earlier members that it names, unless they are huge, and sees their bodies. The
+//!   SCC's attributes are worked out and published when its last member is finished.
 
 use std::collections::BinaryHeap;
 use std::sync::OnceLock;
 
 use parking_lot::Mutex;
+use rustc_hash::FxHashSet;
 use sloyd_analysis::CallGraph;
-use sloyd_ir::{AttrList, Context, Editor, Function, GlobalId, Module, Sccs, trace};
+use sloyd_ir::{AttrKind, AttrList, Context, Editor, Function, GlobalId, Inst, Module, Sccs, trace};
 use sloyd_passes::Finished;
 
 use crate::Outcome;
 use crate::worker::{BATCH_INSTS, Worker, work_of};
+
+/// To wait for a callee with more instructions than this would lengthen the critical path, and seldom lead to inlining.
+const HUGE: usize = 400;
 
 /// A function, or the start or the end of an SCC.
 #[derive(Default)]
@@ -38,7 +43,7 @@ struct Plan {
 }
 
 enum Job {
-    /// It only gathers what an SCC of several functions waits for.
+    /// It only gathers all that is below an SCC.
     Join,
     /// The flag says whether it is the only function of its SCC.
     Function(GlobalId, bool),
@@ -58,25 +63,37 @@ impl Plan {
         let mut ends: Vec<Option<u32>> = Vec::with_capacity(sccs.count());
         for component in 0..sccs.count() {
             let members = sccs.members(component).map(GlobalId::from_index);
-            let named = members.flat_map(|id| graph.successors(&module.cx, id));
-            let below: Vec<u32> = named.filter_map(|id| *ends.get(sccs.component_of(id.index())?)?).collect();
+            let end_of = |id: &GlobalId| *ends.get(sccs.component_of(id.index())?)?;
+            let below: Vec<u32> = members.flat_map(|id| graph.successors(&module.cx, id)).filter_map(end_of).collect();
             let functions = graph.order_within(module, &sccs, component);
-            ends.push(match functions[..] {
+            let end = match functions[..] {
                 [] if below.is_empty() => None,
                 [] => Some(plan.add(Job::Join, below)),
                 [only] => Some(plan.add(Job::Function(only, true), below)),
                 _ => {
                     let start = plan.add(Job::Join, below);
-                    let mut nodes = Vec::new();
+                    let mut nodes = vec![start];
+                    let huge: FxHashSet<GlobalId> =
+                        functions.iter().copied().filter(|&id| is_too_large_to_inline(module, graph, id)).collect();
                     for &id in &functions {
-                        let earlier =
-                            graph.successors(&module.cx, id).iter().filter_map(|callee| plan.node_of[callee.index()]);
-                        let prerequisites = earlier.filter(|&node| node > start).chain([start]).collect();
+                        let is_flattened = module.function(id).is_some_and(|own| own.has_attr(AttrKind::Flatten));
+                        let mut prerequisites = Vec::new();
+                        for named in graph.successors(&module.cx, id) {
+                            if sccs.component_of(named.index()) != Some(component) {
+                                prerequisites.extend(end_of(named));
+                            } else if module.body(*named).is_none() {
+                                // A table in the cycle may lead to anything below it.
+                                prerequisites.push(start);
+                            } else if is_flattened || !huge.contains(named) {
+                                prerequisites.extend(plan.node_of[named.index()]);
+                            }
+                        }
                         nodes.push(plan.add(Job::Function(id, false), prerequisites));
                     }
                     Some(plan.add(Job::EndOfScc(functions), nodes))
                 }
-            });
+            };
+            ends.push(end);
         }
         for index in (0..plan.nodes.len()).rev() {
             let own = if let Job::Function(id, _) = plan.jobs[index] { module.body(id).map_or(0, work_of) } else { 0 };
@@ -109,6 +126,20 @@ impl Plan {
         is_in_earlier_scc && !CallGraph::may_gain_callers(cx, callee)
             || self.nodes[earlier as usize].dependents.binary_search(&later).is_ok()
     }
+}
+
+fn is_too_large_to_inline(module: &Module, graph: &CallGraph, id: GlobalId) -> bool {
+    let Some(function) = module.function(id) else { return false };
+    let is_forced = |&(caller, call): &(GlobalId, Inst)| {
+        let call = module.function(caller).and_then(|caller| caller.call(call));
+        call.is_some_and(|call| call.has_attr(AttrKind::AlwaysInline))
+    };
+    let calls = graph.calls_of(id);
+    function.inst_slots() > HUGE
+        && calls.len() != 1
+        && !function.has_attr(AttrKind::AlwaysInline)
+        && !calls.iter().any(is_forced)
+        && function.all_insts().nth(HUGE).is_some()
 }
 
 /// What the threads share and change.

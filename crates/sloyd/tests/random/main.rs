@@ -5,6 +5,7 @@
 mod addresses;
 mod arrays;
 mod branches;
+mod call_graphs;
 #[path = "../common/mod.rs"]
 mod common;
 mod constraints;
