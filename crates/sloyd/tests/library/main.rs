@@ -7,6 +7,7 @@ mod debug_info;
 mod examples;
 mod jit;
 mod objects;
+mod properties;
 mod questions;
 mod random_edits;
 mod reading;
