@@ -4,6 +4,7 @@ use std::cell::{Cell, OnceCell};
 
 use sloyd_ir::{AttrKind, Block, Body, DomTree, Function, Inst};
 
+use crate::facts::RecentBits;
 use crate::frequency::profile_counts;
 use crate::scev::{ScalarEvolution, ScevCache};
 use crate::test_index::TestIndex;
@@ -21,7 +22,12 @@ pub struct Analyses {
     reachability: OnceCell<Reachability>,
     tests: OnceCell<TestIndex>,
     scev: Cell<Option<Box<ScevCache>>>,
+    /// The version of the body at the start of the last pass.
+    pass_version: u64,
+    /// The version at which the loops were last brought to their canonical form.
+    pub canonical_loops_version: Option<u64>,
     pub(crate) alias_cache: AliasCache,
+    pub(crate) recent_bits: OnceCell<Box<RecentBits>>,
 }
 
 impl Analyses {
@@ -57,9 +63,11 @@ impl Analyses {
     /// Also drops what edits leave true but incomplete.
     pub fn start_pass(&mut self, body: &Body) {
         self.refresh(body);
-        self.tests.take();
-        self.probabilities.take();
-        self.frequencies.take();
+        if std::mem::replace(&mut self.pass_version, body.version()) != body.version() {
+            self.tests.take();
+            self.probabilities.take();
+            self.frequencies.take();
+        }
         self.alias_cache.start_pass();
     }
 

@@ -17,15 +17,21 @@ pub(crate) struct TestIndex {
     latest: Vec<u32>,
     /// A test, and the entry before it for the same value.
     entries: Vec<(Inst, u32)>,
+    has_assumptions: bool,
 }
 
 impl TestIndex {
     pub fn new(function: Function<'_>) -> Self {
-        let mut index = Self { arguments: function.args().len(), latest: Vec::new(), entries: Vec::new() };
+        let mut index =
+            Self { arguments: function.args().len(), latest: Vec::new(), entries: Vec::new(), has_assumptions: false };
         for inst in function.all_insts() {
             index.add(function, inst);
         }
         index
+    }
+
+    pub fn has_assumptions(&self) -> bool {
+        self.has_assumptions
     }
 
     #[inline]
@@ -54,6 +60,7 @@ impl TestIndex {
             _ => false,
         };
         if is_test {
+            self.has_assumptions |= data.ty == Type::VOID;
             self.add_test(function, inst);
         }
     }

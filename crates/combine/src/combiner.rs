@@ -18,7 +18,7 @@ use crate::memory::UsedScopes;
 use crate::options::Subject;
 use crate::simplify::Simplifier;
 use crate::worklist::Worklist;
-use crate::{Options, Report, Source};
+use crate::{Options, Report, Source, fingerprint};
 
 /// Sound rewrites can still undo each other, so a function gets only this many for each instruction, and a few more.
 const FUEL_PER_INSTRUCTION: usize = 50;
@@ -56,6 +56,10 @@ pub struct Combiner<'e, 'a> {
     pub(crate) analyses: &'e mut Analyses,
     memo: Memo,
     current: Option<Inst>,
+    /// Whether the run starts from changes, and so passes over what has not really changed.
+    is_incremental: bool,
+    /// Whether an incremental run may follow.
+    keeps_fingerprints: bool,
     worklist: Worklist,
     deferred: Vec<Inst>,
     fuel: usize,
@@ -85,15 +89,17 @@ impl DerefMut for Combiner<'_, '_> {
 
 /// Runs `instcombine` on a function. It changes no block and no edge.
 pub fn combine(editor: &mut Editor<'_>, analyses: &mut Analyses, options: &Options) -> Report {
-    combine_near(editor, analyses, options, None)
+    combine_near(editor, analyses, options, None, false)
 }
 
 /// The same, for a function that was combined before these changes: it starts only from what they touched.
+/// `is_repeated` says that another such run may follow.
 pub fn combine_near(
     editor: &mut Editor<'_>,
     analyses: &mut Analyses,
     options: &Options,
     changes: Option<&[Change]>,
+    is_repeated: bool,
 ) -> Report {
     let Scratch { worklist, mut journal, deferred } = SCRATCH.take();
     let mut combiner = Combiner {
@@ -102,6 +108,8 @@ pub fn combine_near(
         analyses,
         memo: Memo::default(),
         current: None,
+        is_incremental: changes.is_some(),
+        keeps_fingerprints: is_repeated,
         worklist,
         deferred,
         fuel: 0,
@@ -203,12 +211,23 @@ impl<'e> Combiner<'e, '_> {
                 return;
             }
         }
+        let expr = Expr::matchable(self.function(), inst.into());
+        // Other folds look at memory and at the control flow, of which a fingerprint says nothing.
+        let print = (self.keeps_fingerprints && expr.is_some()).then(|| fingerprint::of(self, inst));
+        if self.is_incremental && print == Some(self.fingerprint(inst)) {
+            return;
+        }
         self.current = Some(inst);
         self.memo.clear();
         self.build_before(inst);
         let first_new = self.inst_slots();
         let subject = self.options.trace.then(|| Subject::of(self.function(), inst));
-        let Some((rewrite, source)) = self.improve(inst) else { return self.read_journal(None) };
+        let Some((rewrite, source)) = self.improve(inst, expr) else {
+            if let Some(print) = print {
+                self.set_fingerprint(inst, print);
+            }
+            return self.read_journal(None);
+        };
         self.record(source, subject);
         let changed = match rewrite {
             Rewrite::Replace(value) => self.substitute(inst, value, first_new),
@@ -218,14 +237,13 @@ impl<'e> Combiner<'e, '_> {
         self.read_journal(changed.filter(|&inst| !self.is_erased(inst)));
     }
 
-    fn improve(&mut self, inst: Inst) -> Option<(Rewrite, Source<'e>)> {
+    fn improve(&mut self, inst: Inst, expr: Option<Expr>) -> Option<(Rewrite, Source<'e>)> {
         if !self.is_unused(inst)
-            && let Some((value, source)) = self.simplifier().instruction(inst)
+            && let Some((value, source)) = self.simplifier().instruction_as(inst, expr.as_ref())
         {
             return Some((Rewrite::Replace(value), source));
         }
         let opcode = self[inst].opcode;
-        let expr = Expr::matchable(self.function(), inst.into());
         expr.and_then(|expr| self.try_rules(Goal::Arrange, inst, expr.as_written(self.function(), inst)))
             .or_else(|| self.try_folds(folds::early(opcode), inst))
             .or_else(|| self.try_rules(Goal::Combine, inst, expr.filter(|expr| !self.awaits_min_max(inst, expr))?))

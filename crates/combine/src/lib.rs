@@ -8,6 +8,7 @@ mod build;
 mod combiner;
 
 mod expr;
+mod fingerprint;
 mod floats;
 mod flow;
 mod folds;

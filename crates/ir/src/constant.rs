@@ -58,6 +58,12 @@ impl Const {
         fits.then(|| Self::new(SMALL_INT, code << SMALL_BITS | value as u32 & ((1 << SMALL_BITS) - 1)))
     }
 
+    /// The global whose address it is, if that lies in address space 0.
+    #[inline]
+    pub(crate) fn as_plain_global(self) -> Option<GlobalId> {
+        (self.tag() == GLOBAL).then(|| GlobalId(self.payload()))
+    }
+
     /// The width and signed value of an integer that the handle holds itself: a shortcut that needs no context.
     #[inline]
     pub fn as_small_int(self) -> Option<(u32, i64)> {
@@ -335,7 +341,7 @@ impl Context {
     pub fn as_global(&self, constant: Const) -> Option<GlobalId> {
         match self.interned(constant) {
             Some(&ConstData::Global(global)) => Some(global),
-            _ => (constant.tag() == GLOBAL).then(|| GlobalId(constant.payload())),
+            _ => constant.as_plain_global(),
         }
     }
 

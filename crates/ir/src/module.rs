@@ -81,7 +81,7 @@ impl Module {
         }
         let gone: FxHashSet<GlobalId> = ids.iter().copied().collect();
         let is_gone = |cx: &Context, constant| cx.globals_in(constant).any(|id| gone.contains(&id));
-        for id in self.functions_holding(&ids.iter().map(|&id| self.cx.address_of(id)).collect()) {
+        for id in self.functions_holding(&ids.iter().map(|&id| self.cx.address_of(id)).collect(), true) {
             if gone.contains(&id) {
                 continue;
             }

@@ -24,8 +24,18 @@ pub type Reference = (Holder, usize);
 /// metadata reaches. Any edit outdates it.
 #[derive(Default)]
 pub struct References {
-    uses: FxHashMap<Const, Vec<Reference>>,
+    /// By global id, for those in address space 0.
+    uses_of_globals: Vec<Vec<Reference>>,
+    other_uses: FxHashMap<Const, Vec<Reference>>,
     /// By global id: the globals that its header and its body name, with repeats.
+    named: Vec<Vec<GlobalId>>,
+}
+
+/// What a run of globals holds.
+#[derive(Default)]
+struct Found {
+    roots: Vec<(Const, Reference)>,
+    /// For each global of the run.
     named: Vec<Vec<GlobalId>>,
 }
 
@@ -38,50 +48,38 @@ impl References {
     pub fn of_globals(module: &Module) -> Self {
         let cx = &module.cx;
         Self::of_some(module, |constant| {
-            cx.as_global(constant).is_some() || !constant.is_inline() && cx.const_parts(constant).next().is_some()
+            constant.as_plain_global().is_some()
+                || !constant.is_inline()
+                    && (cx.as_global(constant).is_some() || cx.const_parts(constant).next().is_some())
         })
     }
 
     fn of_some(module: &Module, is_wanted: impl Fn(Const) -> bool + Sync) -> Self {
         let cx = &module.cx;
-        let roots_of = |id: GlobalId| {
-            let in_header = cx.global(id).operands().enumerate().filter(|&(_, root)| is_wanted(root));
-            let mut roots: Vec<(Const, Reference)> =
-                in_header.map(|(position, root)| (root, (Holder::Global(id), position))).collect();
-            let Some(body) = module.body(id) else { return roots };
-            body.prefetch();
-            for block in body.blocks() {
-                for inst in body.insts(block) {
-                    for (position, operand) in body.operands(inst).iter().enumerate() {
-                        if let Some(root) = operand.as_const()
-                            && is_wanted(root)
-                        {
-                            roots.push((root, (Holder::Inst(id, inst), position)));
-                        }
-                    }
-                }
-            }
-            roots
-        };
         let ids = cx.globals();
         let batches =
             crate::batches(ids.iter().map(|&id| module.body(id).map_or(1, |body| body.inst_slots())), BATCH_INSTS);
-        let found = crate::map_tasks(batches, |batch| ids[batch].iter().map(|&id| roots_of(id)).collect::<Vec<_>>());
+        let found = crate::map_tasks(batches, |batch| Found::in_globals(module, &ids[batch], &is_wanted));
 
-        let mut index = Self { uses: FxHashMap::default(), named: vec![Vec::new(); cx.global_slots()] };
-        index.uses.reserve(ids.len());
+        let mut counts = vec![0; cx.global_slots()];
+        for id in found.iter().flat_map(|run| &run.roots).filter_map(|(root, _)| root.as_plain_global()) {
+            counts[id.index()] += 1;
+        }
+        let mut index = Self {
+            uses_of_globals: counts.into_iter().map(Vec::with_capacity).collect(),
+            other_uses: FxHashMap::default(),
+            named: vec![Vec::new(); cx.global_slots()],
+        };
+        let mut ids = ids.iter();
         let mut pending = Vec::new();
-        for (id, roots) in ids.iter().zip(found.into_iter().flatten()) {
-            index.named[id.index()].reserve(roots.len());
-            for (root, reference) in roots {
-                match cx.as_global(root) {
-                    Some(named) => index.named[id.index()].push(named),
-                    None if root.is_inline() => {}
-                    None => index.named[id.index()].extend(cx.globals_in(root)),
-                }
-                pending.push((root, reference));
+        for run in found {
+            for (named, id) in run.named.into_iter().zip(ids.by_ref()) {
+                index.named[id.index()] = named;
+            }
+            for root in run.roots {
+                pending.push(root);
                 while let Some((constant, reference)) = pending.pop() {
-                    let uses = index.uses.entry(constant).or_default();
+                    let uses = index.uses_mut(constant);
                     uses.push(reference);
                     if uses.len() == 1 && !constant.is_inline() {
                         let parts = cx.const_parts(constant).enumerate().filter(|&(_, part)| is_wanted(part));
@@ -93,8 +91,20 @@ impl References {
         index
     }
 
+    #[inline]
+    fn uses_mut(&mut self, constant: Const) -> &mut Vec<Reference> {
+        match constant.as_plain_global().and_then(|id| self.uses_of_globals.get_mut(id.index())) {
+            Some(uses) => uses,
+            None => self.other_uses.entry(constant).or_default(),
+        }
+    }
+
     pub fn of(&self, constant: Const) -> &[Reference] {
-        self.uses.get(&constant).map_or(&[], Vec::as_slice)
+        let uses = match constant.as_plain_global() {
+            Some(id) => self.uses_of_globals.get(id.index()),
+            None => self.other_uses.get(&constant),
+        };
+        uses.map_or(&[], Vec::as_slice)
     }
 
     /// The globals that a global's header and body name, at any depth and with repeats.
@@ -104,7 +114,35 @@ impl References {
 
     /// For changing their order.
     pub fn of_mut(&mut self, constant: Const) -> &mut [Reference] {
-        self.uses.get_mut(&constant).map_or(&mut [], Vec::as_mut_slice)
+        self.uses_mut(constant)
+    }
+}
+
+impl Found {
+    fn in_globals(module: &Module, ids: &[GlobalId], is_wanted: impl Fn(Const) -> bool) -> Self {
+        let cx = &module.cx;
+        let mut found = Self::default();
+        for &id in ids {
+            let first = found.roots.len();
+            for (position, root) in cx.global(id).operands().enumerate().filter(|&(_, root)| is_wanted(root)) {
+                found.roots.push((root, (Holder::Global(id), position)));
+            }
+            if let Some(body) = module.body(id) {
+                body.find_constants(&is_wanted, |root, inst, position| {
+                    found.roots.push((root, (Holder::Inst(id, inst), position)));
+                });
+            }
+            let mut named = Vec::with_capacity(found.roots.len() - first);
+            for &(root, _) in &found.roots[first..] {
+                match cx.as_global(root) {
+                    Some(global) => named.push(global),
+                    None if root.is_inline() => {}
+                    None => named.extend(cx.globals_in(root)),
+                }
+            }
+            found.named.push(named);
+        }
+        found
     }
 }
 
@@ -196,7 +234,10 @@ impl<F: Fn(Reference) -> bool> Remap<F> {
 
 /// Whether a constant is sought or has a part that is, at any depth. `clear` remembers those that have none.
 fn holds(cx: &Context, constant: Const, sought: &FxHashSet<Const>, clear: &mut FxHashSet<Const>) -> bool {
-    if constant.as_small_int().is_some() || clear.contains(&constant) {
+    if constant.is_inline() {
+        return constant.as_small_int().is_none() && sought.contains(&constant);
+    }
+    if clear.contains(&constant) {
         return false;
     }
     if sought.contains(&constant) || cx.const_parts(constant).any(|part| holds(cx, part, sought, clear)) {
@@ -208,9 +249,10 @@ fn holds(cx: &Context, constant: Const, sought: &FxHashSet<Const>, clear: &mut F
 
 impl Module {
     /// The functions whose instructions or debug records may hold one of these constants, none of which is a number.
-    /// Few usually do, so all cores search and one then edits.
-    pub(crate) fn functions_holding(&self, sought: &FxHashSet<Const>) -> Vec<GlobalId> {
-        let functions: Vec<_> = self.functions().collect();
+    /// Few usually do, so all cores search and one then edits. With `only_tracked`, instructions do not matter.
+    pub(crate) fn functions_holding(&self, sought: &FxHashSet<Const>, only_tracked: bool) -> Vec<GlobalId> {
+        let functions: Vec<_> =
+            self.functions().filter(|function| !only_tracked || function.may_track_constants()).collect();
         let batches = crate::batches(functions.iter().map(|function| function.inst_slots()), BATCH_INSTS);
         let search = |batch: std::ops::Range<usize>| {
             let mut clear = FxHashSet::default();
@@ -253,7 +295,7 @@ impl Module {
             };
             slots.into_iter().flatten().zip(operands).for_each(|(slot, operand)| *slot = operand);
         }
-        for id in self.functions_holding(&remap.replacements.keys().copied().collect()) {
+        for id in self.functions_holding(&remap.replacements.keys().copied().collect(), false) {
             let mut editor = self.edit(id).expect("it has a body");
             for inst in editor.all_insts().collect::<Vec<_>>() {
                 for position in 0..editor.operands(inst).len() {
@@ -273,7 +315,7 @@ impl Module {
 
     fn remap_metadata(&mut self, remap: &mut Remap<impl Fn(Reference) -> bool>) {
         self.cx.map_metadata_constants(|cx, constant| remap.operand(cx, constant, None).into());
-        for id in self.functions_holding(&remap.replacements.keys().copied().collect()) {
+        for id in self.functions_holding(&remap.replacements.keys().copied().collect(), true) {
             let mut editor = self.edit(id).expect("it has a body");
             let cx = editor.cx;
             editor.map_tracked_constants(|constant| remap.operand(cx, constant, None));

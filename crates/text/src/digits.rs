@@ -22,15 +22,25 @@ pub(crate) const SPELLED_BELOW: u64 = 100_000_000;
 /// The digits of a number, and how many there are.
 #[inline(always)]
 pub(crate) fn spell(number: u64) -> ([u8; 8], usize) {
-    // Each step splits every part in two. It divides by multiplying, which is exact for parts this small.
-    let halves = (number / 10_000) | (number % 10_000) << 32;
-    let hundreds = (halves * 10_486) >> 20 & 0x0000_007f_0000_007f;
-    let pairs = hundreds | (halves - 100 * hundreds) << 16;
-    let tens = (pairs * 103) >> 10 & 0x000f_000f_000f_000f;
-    let digits = tens | (pairs - 10 * tens) << 8;
+    let triple = |part: u64| u64::from(TRIPLES[(part % 1000) as usize]);
+    let digits = if number < 1000 {
+        triple(number) << 40
+    } else {
+        triple(number) << 40 | triple(number / 1000) << 16 | triple(number / 1_000_000) >> 8
+    };
     let leading_zeros = (digits | 1 << 56).trailing_zeros() / 8;
     (((digits | ZEROS) >> (8 * leading_zeros)).to_le_bytes(), 8 - leading_zeros as usize)
 }
+
+/// The three digits of each number below a thousand, a byte each, the hundreds lowest.
+static TRIPLES: [u32; 1000] = {
+    let (mut table, mut number) = ([0; 1000], 0);
+    while number < 1000 {
+        table[number as usize] = (number / 100) | (number / 10 % 10) << 8 | (number % 10) << 16;
+        number += 1;
+    }
+    table
+};
 
 #[cfg(test)]
 mod tests {

@@ -142,14 +142,7 @@ fn update_records(
         }
         let value =
             updater.existing_value_in(editor, stand_in(block)).unwrap_or(editor.cx.poison(editor[inst].ty).into());
-        let record = *editor.record(id);
-        for tracked in [record.value, record.address] {
-            for index in 0..editor.tracked_values(tracked).len() {
-                if editor.tracked_values(tracked)[index] == inst {
-                    editor.set_tracked_value(tracked, index, value);
-                }
-            }
-        }
+        editor.replace_in_record(id, inst.into(), value);
     }
 }
 

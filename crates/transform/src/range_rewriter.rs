@@ -12,6 +12,8 @@
 use sloyd_analysis::{Inspect, Range};
 use sloyd_ir::{Const, Detail, Editor, Flags, Function, Inst, Intrinsic, Opcode, Predicate, Type, Value};
 
+use crate::no_wrap_flags;
+
 /// The range of an integer operand.
 pub type OperandRange<'a> = &'a dyn Fn(Value) -> Range;
 
@@ -39,7 +41,7 @@ impl RangeRewrite {
                     return None;
                 }
                 let fits = |signed: bool| left.overflows(data.opcode, signed, &right) == Some(false);
-                no_wrap_flags(fits(false), fits(true))
+                no_wrap_flags(fits)
             }
             Shl if may_wrap => {
                 let value = range_of(operands[0]);
@@ -157,16 +159,10 @@ impl RangeRewrite {
     }
 }
 
-fn no_wrap_flags(unsigned: bool, signed: bool) -> Flags {
-    let flag_if = |holds: bool, flag: Flags| if holds { flag } else { Flags::empty() };
-    flag_if(unsigned, Flags::NUW) | flag_if(signed, Flags::NSW)
-}
-
 /// `nuw` if all members fit in so many bits as unsigned numbers, and `nsw` if they do as signed ones.
 fn flags_for_fitting(range: &Range, bits: u32) -> Flags {
-    let (low, high) = range.bounds(true);
-    no_wrap_flags(
-        range.bounds(false).1.active_bits() <= bits,
-        low.significant_bits().max(high.significant_bits()) <= bits,
-    )
+    no_wrap_flags(|signed| {
+        let (low, high) = range.bounds(signed);
+        bits >= if signed { low.significant_bits().max(high.significant_bits()) } else { high.active_bits() }
+    })
 }

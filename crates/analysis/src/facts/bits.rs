@@ -18,12 +18,19 @@ impl Facts<'_> {
             return small.map_or_else(|| self.constant_bits(constant), KnownBits::constant);
         }
         let width = self.width(value);
+        if let Some(known) = value.as_inst().and_then(|inst| self.recent_bits(inst, width)) {
+            return known;
+        }
         let defined = value.as_inst().zip(self.deeper()).and_then(|(inst, facts)| facts.instruction_bits(inst, width));
         let mut known = defined.unwrap_or_else(|| KnownBits::unknown(width));
         if matches!(self.opcode(value), None | Some(Opcode::Load | Opcode::Call | Opcode::Invoke)) {
             known = self.with_declared_bits(value, known);
         }
-        self.with_settled_bits(value, known)
+        let known = self.with_settled_bits(value, known);
+        if let Some(inst) = value.as_inst() {
+            self.keep_bits(inst, &known);
+        }
+        known
     }
 
     /// Adds what dominating branches and assumptions say of `value`.

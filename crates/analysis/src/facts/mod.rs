@@ -1,8 +1,9 @@
 //! Value tracking: what can be known of a value at a point in a function, from its definition and from the conditions
 //! that lead there.
 //!
-//! Each question walks a few instructions back and keeps nothing, so no edit can make an answer stale. A fact about
-//! a vector is true of every lane. Unless it is about poison, a fact promises nothing of a value that is poison.
+//! Each question walks a few instructions back. Only [known bits are kept](recent_bits), and only until the next edit. A
+//! fact about a vector is true of every lane. Unless it is about poison, a fact promises nothing of a value that is
+//! poison.
 
 mod bits;
 mod conditions;
@@ -15,6 +16,7 @@ mod nonzero;
 mod order;
 mod powers;
 mod ranges;
+mod recent_bits;
 mod signs;
 mod subnormals;
 mod undefined;
@@ -22,6 +24,7 @@ mod undefined;
 use sloyd_ir::{Attr, AttrKind, AttrSet, Block, DomTree, Function, Inst, Opcode, Value, ValueKind};
 
 pub use floats::KnownFloat;
+pub(crate) use recent_bits::RecentBits;
 pub use subnormals::Subnormals;
 
 use crate::{Analyses, Inspect};

@@ -33,7 +33,7 @@ impl ScalarEvolution<'_> {
     }
 
     pub fn is_zero(&self, expr: Scev) -> bool {
-        self.as_constant(expr).is_some_and(|int| int.is_zero())
+        matches!(self.kind(expr), ScevKind::Constant(int) if int.is_zero())
     }
 
     pub fn add_rec(&mut self, rec: AddRec) -> Scev {
@@ -69,6 +69,14 @@ impl ScalarEvolution<'_> {
     }
 
     pub fn add(&mut self, operands: &[Scev]) -> Scev {
+        if let [a, b] = *operands {
+            match (self.kind(a), self.kind(b)) {
+                (ScevKind::Constant(a), ScevKind::Constant(b)) => return self.constant(a.add(b)),
+                _ if self.is_zero(a) => return b,
+                _ if self.is_zero(b) => return a,
+                _ => {}
+            }
+        }
         let width = self.width(operands[0]);
         let mut pending = Scevs::from_slice(operands);
         let mut constant = Int::zero(width);
@@ -122,8 +130,11 @@ impl ScalarEvolution<'_> {
     }
 
     fn scaled(&mut self, expr: Scev, scale: Int) -> Scev {
-        if scale.is_one() && !matches!(self.kind(expr), ScevKind::Mul(_)) {
-            return expr;
+        match self.kind(expr) {
+            ScevKind::Constant(int) => return self.constant(int.mul(&scale)),
+            ScevKind::Mul(_) => {}
+            _ if scale.is_one() => return expr,
+            _ => {}
         }
         let scale = self.constant(scale);
         self.mul(&[scale, expr])
@@ -189,10 +200,15 @@ impl ScalarEvolution<'_> {
             factors.push(self.constant(scale));
         }
         for index in 0..factors.len() {
-            let mut others = factors.clone();
-            let Some(rec) = self.as_add_rec(others.remove(index)) else { continue };
+            let Some(rec) = self.as_add_rec(factors[index]) else { continue };
+            let mut others = Scevs::from_slice(&factors);
+            others.remove(index);
             if others.iter().all(|&other| self.is_invariant(other, rec.of)) {
-                let [start, step] = [rec.start, rec.step].map(|part| self.mul(&[&others[..], &[part]].concat()));
+                let [start, step] = [rec.start, rec.step].map(|part| {
+                    let mut product = Scevs::from_slice(&others);
+                    product.push(part);
+                    self.mul(&product)
+                });
                 return self.add_rec(AddRec { start, step, flags: Flags::empty(), ..rec });
             }
         }

@@ -175,17 +175,21 @@ impl ScalarEvolution<'_> {
     fn reach(&mut self, rec: AddRec, signed: bool) -> Option<Range> {
         let most = self.max_backedge_taken_count(rec.of)?;
         let width = self.width(rec.start);
-        let wide = width + most.width() + 2;
         let (start, step) = (self.bounds(rec.start), self.bounds(rec.step));
-        let widen = |int: &Int| if signed { int.sext(wide) } else { int.zext(wide) };
-        let travel = |step: &Int| step.sext(wide).mul(&most.zext(wide));
-        let low = widen(&start.least(signed)).add(&travel(&step.least(true)).smin(&Int::zero(wide)));
-        let high = widen(&start.greatest(signed)).add(&travel(&step.greatest(true)).smax(&Int::zero(wide)));
-        let fits = |end: &Int| widen(&end.trunc(width)) == *end;
-        if !fits(&low) || !fits(&high) {
-            return None;
-        }
-        Some(Range::new(low.trunc(width), high.trunc(width)))
+        let zero = Int::zero(width);
+        // How far steps of this length go, if there is room for that. All three are unsigned.
+        let travel = |length: Int, room: Int| {
+            if length.is_zero() {
+                return Some(length);
+            }
+            let (distance, overflows) = length.umul_overflow(&most.zext(width));
+            if most.active_bits() > width || overflows || distance.ugt(&room) { None } else { Some(distance) }
+        };
+        let (least, greatest) = Range::full(width).bounds(signed);
+        let (low, high) = start.of(signed).bounds(signed);
+        let down = travel(step.least(true).smin(&zero).neg(), low.sub(&least))?;
+        let up = travel(step.greatest(true).smax(&zero), greatest.sub(&high))?;
+        Some(Range::new(low.sub(&down), high.add(&up)))
     }
 
     /// If an AddRec, read as signed or as unsigned, never passes either end: whether its step is then to be read as

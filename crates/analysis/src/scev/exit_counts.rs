@@ -49,6 +49,23 @@ impl ScalarEvolution<'_> {
         count
     }
 
+    /// The exact count of an exit, if that is a constant. It rules most others out without working them out.
+    pub fn constant_exit_count(&mut self, of: Loop, exiting: Block) -> Option<Int> {
+        let (condition, _) = conditional_branch(&self.facts.function, exiting)?;
+        if let Some((predicate, a, b)) = self.facts.as_icmp(condition) {
+            let [a, b] = [self.of(a)?, self.of(b)?].map(|expr| self.as_integer(expr));
+            let (_, counter, bound) = self.varying_first(of, predicate, a, b);
+            if let Some(counter) = self.as_affine_in(counter, of)
+                && self.is_invariant(bound, of)
+                && !self.may_keep_distance(counter.start, bound)
+            {
+                return None;
+            }
+        }
+        let count = self.exit_count(of, exiting)?.exact?;
+        self.as_constant(count)
+    }
+
     /// The blocks that lead out of a loop, each once and before those that it dominates.
     pub fn exiting_blocks(&mut self, of: Loop) -> Arc<[Block]> {
         let find = || self.loops.exiting_blocks(&self.facts.function, of).into();

@@ -130,7 +130,9 @@ impl ScevCache {
         if self.kinds.capacity() == 0 {
             self.kinds = Vec::with_capacity(USUAL);
             self.summaries = Vec::with_capacity(USUAL);
-            self.interned = HashTable::with_capacity(USUAL);
+            self.interned = HashTable::with_capacity(2 * USUAL);
+            self.of_value.reserve(USUAL);
+            self.values.reserve(USUAL);
         }
         ScalarEvolution { cache: self, loops: facts.loops(), facts }
     }

@@ -179,8 +179,14 @@ impl Match<'_, '_> {
         // A comparison and its inverse are one question.
         let question = (predicate.min(predicate.inverse()), a, b);
         let remembered = self.memo.comparison.get().filter(|&(asked, _)| asked == question && is_asked);
-        let outcome = remembered
-            .map_or_else(|| facts.compare_known(question.0, (a, &bits(a)), (b, &bits(b))), |(_, outcome)| outcome);
+        let decide = || {
+            let right = bits(b);
+            // Bits tell two values apart only where both are known, and those of a pointer are only its alignment.
+            let are_idle = right.is_unknown() || facts.is_zero(b) && facts.function.type_of(a).is_ptr();
+            let left = if predicate.is_equality() && are_idle { KnownBits::unknown(right.width()) } else { bits(a) };
+            facts.compare_known(question.0, (a, &left), (b, &right))
+        };
+        let outcome = remembered.map_or_else(decide, |(_, outcome)| outcome);
         self.memo.comparison.set(Some((question, outcome)));
         outcome == Some(predicate == question.0)
     }

@@ -35,21 +35,28 @@ impl<'o, 'a> Simplifier<'o, 'a> {
     }
 
     pub fn instruction(self, inst: Inst) -> Option<(Value, Source<'o>)> {
+        self.instruction_as(inst, Expr::matchable(self.facts.function, inst.into()).as_ref())
+    }
+
+    /// The same, given what rules see of it.
+    pub fn instruction_as(self, inst: Inst, expr: Option<&Expr>) -> Option<(Value, Source<'o>)> {
         if let Some(constant) = fold_constants(self.facts, inst) {
             return Some((constant.into(), Source::Constant));
         }
-        let by_rules =
-            Expr::matchable(self.facts.function, inst.into()).and_then(|expr| self.explain(&expr, Some(inst.into())));
+        let by_rules = expr.and_then(|expr| self.explain(expr, Some(inst.into())));
         let by_folds = || {
             let opcode = self.facts.function[inst].opcode;
-            let mut folds = folds::simplifications(opcode)
-                .iter()
-                .chain(crate::memory::simplifications(self.facts.function, inst))
-                .chain(crate::vectors::simplifications(opcode))
-                .chain(floats::simplifications(opcode));
-            folds.find_map(|&(name, fold)| Some((fold(self, inst)?, Source::Fold(name))))
+            self.try_folds(folds::simplifications(opcode), inst)
+                .or_else(|| self.try_folds(crate::memory::simplifications(self.facts.function, inst), inst))
+                .or_else(|| self.try_folds(crate::vectors::simplifications(opcode), inst))
+                .or_else(|| self.try_folds(floats::simplifications(opcode), inst))
         };
         by_rules.or_else(by_folds).filter(|&(value, _)| value != inst)
+    }
+
+    #[inline(always)]
+    fn try_folds(self, folds: &[folds::Simplification], inst: Inst) -> Option<(Value, Source<'o>)> {
+        folds.iter().find_map(|&(name, fold)| Some((fold(self, inst)?, Source::Fold(name))))
     }
 
     /// For an operation that no instruction need perform.

@@ -145,6 +145,9 @@ impl Editor<'_> {
     /// The declaration of an intrinsic with this signature, which must be one of its own.
     pub fn declare_intrinsic(&mut self, intrinsic: Intrinsic, result: Type, params: &[Type]) -> GlobalId {
         let ty = self.cx.function_type(result, params, false);
+        if let Some(declared) = intrinsic.info().name_for(self.cx, ty).and_then(|name| self.cx.find_global(name)) {
+            return declared;
+        }
         let declaration = intrinsic.info().declaration(self.cx, ty);
         self.add_global(declaration.unwrap_or_else(|| panic!("{intrinsic} has no such signature")))
     }

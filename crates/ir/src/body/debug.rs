@@ -142,6 +142,11 @@ impl DebugTables {
 }
 
 impl Body {
+    /// False if no debug record and no metadata operand can refer to a constant.
+    pub(crate) fn may_track_constants(&self) -> bool {
+        !self.debug.entries.is_empty() || !self.debug.meta_operands.is_empty()
+    }
+
     /// Whether the body has, or ever had, a debug record.
     #[inline]
     pub fn has_records(&self) -> bool {
@@ -231,6 +236,18 @@ impl Editor<'_> {
     pub fn replace_tracked(&mut self, old: Value, new: Value) {
         while old != new && self.is_tracked(old) {
             self.body.store(self.first_tracker(old) as usize, new);
+        }
+    }
+
+    /// Makes one record name another value wherever it names `old`.
+    pub fn replace_in_record(&mut self, id: Record, old: Value, new: Value) {
+        let record = *self.record(id);
+        for tracked in [record.value, record.address] {
+            for index in 0..self.tracked_values(tracked).len() {
+                if self.tracked_values(tracked)[index] == old {
+                    self.set_tracked_value(tracked, index, new);
+                }
+            }
         }
     }
 

@@ -60,6 +60,7 @@ impl Draft {
             names: draft.names.take_fitted(),
             attachments: draft.attachments.take_fitted(),
             debug: draft.debug.take_fitted(),
+            fingerprints: Vec::new(),
             address_taken: std::mem::take(&mut draft.address_taken),
             requests: std::mem::take(&mut draft.requests),
             header: None,

@@ -1,4 +1,4 @@
-//! Debug locations and metadata attachments of instructions.
+//! Debug locations, metadata attachments and fingerprints of instructions.
 
 use super::draft::take_fitted;
 use super::prefetch::touch;
@@ -104,6 +104,12 @@ impl Body {
         self.attachments.cells.iter().any(|cell| test(cell.kind, cell.node))
     }
 
+    /// What [`Editor::set_fingerprint`] has left with the instruction, or zero.
+    #[inline]
+    pub fn fingerprint(&self, inst: Inst) -> u64 {
+        self.fingerprints.get(inst.index()).copied().unwrap_or(0)
+    }
+
     /// The `!dbg` location, or null.
     #[inline]
     pub fn location(&self, inst: Inst) -> Md {
@@ -128,6 +134,17 @@ impl Body {
 }
 
 impl Editor<'_> {
+    /// Leaves a hash with an instruction for a later run of the combiner. That is no part of the IR, and so no edit.
+    #[inline]
+    pub fn set_fingerprint(&mut self, inst: Inst, hash: u64) {
+        let Body { fingerprints, insts, .. } = self.body;
+        if fingerprints.len() <= inst.index() {
+            fingerprints.reserve_exact(insts.capacity() - fingerprints.len());
+            fingerprints.resize(insts.capacity(), 0);
+        }
+        fingerprints[inst.index()] = hash;
+    }
+
     #[inline]
     pub fn set_location(&mut self, inst: Inst, location: Md) {
         self.body.attachments.locations.set(inst.index(), location);

@@ -94,6 +94,7 @@ impl Body {
     }
 
     /// The block in which the value must be available: for a phi, the one that it comes from.
+    #[inline]
     pub fn use_block(&self, slot: Use) -> Block {
         let user = self.user(slot);
         match self[user].opcode {

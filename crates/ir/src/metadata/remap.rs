@@ -32,6 +32,6 @@ impl Context {
         let nodes = self.metadata.nodes.items.settle();
         changes.into_iter().for_each(|(index, position, new)| nodes[index] = nodes[index].with_field(position, new));
         self.metadata.nodes.forget_all();
-        (0..self.node_count()).for_each(|index| _ = self.metadata.register(index as u32));
+        self.metadata.nodes.register_from(0, |node| !node.distinct);
     }
 }

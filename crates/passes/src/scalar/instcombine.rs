@@ -34,7 +34,8 @@ impl FunctionPass for InstCombine<'_> {
         let mut journal = editor.journal.take();
         let changes = if self.changes_only { journal.as_deref() } else { None };
         if changes.is_none_or(|changes| !changes.is_empty()) {
-            let done = sloyd_combine::combine_near(editor, analyses, &self.settings.combine, changes);
+            let done =
+                sloyd_combine::combine_near(editor, analyses, &self.settings.combine, changes, journal.is_some());
             report_rewrites("instcombine", editor, self.settings, done, report);
         }
         if let Some(journal) = &mut journal {

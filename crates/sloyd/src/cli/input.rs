@@ -76,6 +76,13 @@ impl Input {
         verdict.map_err(|error| self.explain(module, &error))
     }
 
+    /// Unmapping a large file takes a thirtieth of a run that only prints it, so this thread does not wait for that.
+    pub fn release(self) {
+        if rayon::current_num_threads() > 1 {
+            rayon::spawn(move || drop(self));
+        }
+    }
+
     fn explain(&self, module: &Module, error: &VerifyError) -> Error {
         let is_text = self.format() == Format::Text;
         match is_text.then(|| sloyd_text::locate(&self.bytes, &self.options, error.site)).flatten() {

@@ -299,6 +299,7 @@ fn load(arguments: &Arguments, watch: &mut Stopwatch) -> Result<Module, Error> {
     if arguments.mcpu.is_some() || !arguments.mattr.is_empty() {
         sloyd_transform::set_processor(&mut module, arguments.mcpu.as_deref(), &feature_list(&arguments.mattr));
     }
+    input.release();
     Ok(module)
 }
 

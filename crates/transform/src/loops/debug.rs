@@ -46,13 +46,6 @@ fn close_records(editor: &mut Editor<'_>, loops: &Loops, of: Loop, inst: Inst) {
         }
         let phi = editor.phis(block).find(|&phi| editor.operands(phi).iter().all(|&value| value == inst));
         let value = phi.map_or(editor.cx.poison(editor[inst].ty).into(), Value::from);
-        let record = *editor.record(id);
-        for tracked in [record.value, record.address] {
-            for index in 0..editor.tracked_values(tracked).len() {
-                if editor.tracked_values(tracked)[index] == inst {
-                    editor.set_tracked_value(tracked, index, value);
-                }
-            }
-        }
+        editor.replace_in_record(id, inst.into(), value);
     }
 }

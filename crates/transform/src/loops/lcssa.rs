@@ -20,9 +20,19 @@ pub fn form_lcssa(editor: &mut Editor<'_>, analyses: &Analyses) -> usize {
     let loops = analyses.loops(editor);
     let mut added = 0;
     for current in loops.inner_first() {
-        let own = loops.blocks(current).iter().filter(|&&block| loops.innermost(block) == Some(current));
-        let insts: Vec<Inst> = own.rev().flat_map(|&block| editor.insts(block)).collect();
-        added += form_lcssa_for(editor, analyses, insts);
+        let mut escaping = Vec::new();
+        for &block in loops.blocks(current).iter().rev() {
+            if loops.innermost(block) != Some(current) {
+                continue;
+            }
+            let is_outside = |user: Block| user != block && !loops.contains(current, user);
+            for inst in editor.insts(block) {
+                if editor.uses(inst).any(|slot| is_outside(editor.use_block(slot))) {
+                    escaping.push(inst);
+                }
+            }
+        }
+        added += form_lcssa_for(editor, analyses, escaping);
     }
     added
 }

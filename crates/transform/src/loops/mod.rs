@@ -29,7 +29,10 @@ pub fn canonicalize_loops(editor: &mut Editor<'_>, analyses: &mut Analyses, simp
     if !has_loops(editor, analyses) {
         return false;
     }
-    simplify_loops(editor, analyses, simplify);
-    form_lcssa(editor, analyses);
+    if analyses.canonical_loops_version != Some(editor.version()) {
+        simplify_loops(editor, analyses, simplify);
+        form_lcssa(editor, analyses);
+        analyses.canonical_loops_version = Some(editor.version());
+    }
     true
 }

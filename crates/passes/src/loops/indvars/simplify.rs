@@ -97,7 +97,9 @@ impl Rewriter<'_, '_> {
             return;
         };
         let point = self.point_of_uses(compare);
-        if let Some(outcome) = self.scev().compare(predicate, a, b, point) {
+        if !self.is_only_counted_test(compare)
+            && let Some(outcome) = self.scev().compare(predicate, a, b, point)
+        {
             self.replace(compare, Const::bool(outcome));
             return;
         }
@@ -109,6 +111,17 @@ impl Rewriter<'_, '_> {
             self.editor.set_detail(compare, Detail::Compare(predicate.to_unsigned()));
             self.editor.set_flags(compare, Flags::SAMESIGN);
         }
+    }
+
+    /// Whether it only ends the loop, which nothing else does, after a count that is not always zero. It then has both
+    /// outcomes, and is the commonest comparison by far.
+    fn is_only_counted_test(&mut self, compare: Inst) -> bool {
+        let Some(branch) = self.editor.single_use(compare).map(|slot| self.editor.user(slot)) else { return false };
+        let (of, block) = (self.of, self.editor.block_of(branch));
+        if self.editor[branch].opcode != Opcode::Br || *self.scev().exiting_blocks(of) != [block] {
+            return false;
+        }
+        self.scev().exit_count(of, block).is_some_and(|count| count.exact.is_some() && !count.constant_max.is_zero())
     }
 
     /// A test that stays true once it is, in a loop that goes on only if it is, has its first outcome throughout.
@@ -172,8 +185,11 @@ impl Rewriter<'_, '_> {
         if scev.bounds_at(a, point).fits(opcode, signed, &scev.bounds(b)) {
             return true;
         }
-        // Or the result, extended, is what the extended operands give.
+        // Or the result is an AddRec that, extended, is what the extended operands give.
         let narrow = scev.arithmetic(opcode, a, b);
+        if scev.no_wrap(narrow, signed).is_none() {
+            return false;
+        }
         let width = 2 * scev.width(a);
         let [narrow, a, b] = [narrow, a, b].map(|expr| scev.resize(expr, width, signed));
         let wide = scev.arithmetic(opcode, a, b);

@@ -144,8 +144,8 @@ impl Candidate<'_> {
         self.analyses.with_scev(self.function, |scev| {
             let exiting = scev.exiting_blocks(self.of);
             let counted = exiting.iter().filter_map(|&block| {
-                let count = scev.exit_count(self.of, block)?.exact?;
-                Some((self.exit_at(block)?, scev.as_constant(count)?.to_u64().filter(|&count| count < u64::MAX)?))
+                let count = scev.constant_exit_count(self.of, block)?;
+                Some((self.exit_at(block)?, count.to_u64().filter(|&count| count < u64::MAX)?))
             });
             counted.min_by_key(|&(_, count)| count)
         })

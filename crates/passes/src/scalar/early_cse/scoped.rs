@@ -31,6 +31,11 @@ impl<K: Clone + Eq + Hash, V: Copy> Scoped<K, V> {
     }
 
     pub fn rewind(&mut self, mark: usize) {
+        // Clearing takes time for the table's capacity, which a larger function may have left.
+        if mark == 0 && self.map.capacity() < 64 * self.log.len() {
+            self.map.clear();
+            self.log.clear();
+        }
         for (key, before) in self.log.drain(mark..).rev() {
             match before {
                 Some(value) => self.map.insert(key, value),
