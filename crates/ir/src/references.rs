@@ -128,9 +128,16 @@ impl Found {
                 found.roots.push((root, (Holder::Global(id), position)));
             }
             if let Some(body) = module.body(id) {
-                body.find_constants(&is_wanted, |root, inst, position| {
-                    found.roots.push((root, (Holder::Inst(id, inst), position)));
-                });
+                body.prefetch();
+                for inst in body.all_insts() {
+                    for (position, operand) in body.operands(inst).iter().enumerate() {
+                        if let Some(root) = operand.as_const()
+                            && is_wanted(root)
+                        {
+                            found.roots.push((root, (Holder::Inst(id, inst), position)));
+                        }
+                    }
+                }
             }
             let mut named = Vec::with_capacity(found.roots.len() - first);
             for &(root, _) in &found.roots[first..] {

@@ -211,40 +211,6 @@ impl Body {
         self.operands.iter().filter_map(|operand| operand.as_const())
     }
 
-    /// Visits the operands that are wanted constants, in layout order, each with its instruction and its position there.
-    ///
-    /// They are few, so a sweep of the operands and a sort is quicker than a walk of the instructions.
-    pub(crate) fn find_constants(
-        &self,
-        is_wanted: impl Fn(crate::Const) -> bool,
-        mut visit: impl FnMut(crate::Const, Inst, usize),
-    ) {
-        let mut found = Vec::new();
-        for (slot, operand) in self.operands.iter().enumerate() {
-            if let Some(constant) = operand.as_const()
-                && is_wanted(constant)
-                && let Some(user) = present(self.links[slot].user, Inst)
-                && !self.is_erased(user)
-            {
-                // A slot that its instruction has given up still holds its last value.
-                let position = slot.wrapping_sub(self[user].start as usize);
-                if position < self[user].count as usize {
-                    found.push((constant, user, position));
-                }
-            }
-        }
-        if found.len() > 1 {
-            let mut ranks = vec![0_u32; self.block_slots()];
-            for (block, rank) in self.blocks().zip(0..) {
-                ranks[block.index()] = rank;
-            }
-            found.sort_by_key(|&(_, user, _)| (ranks[self.block_of(user).index()], self[user].order));
-        }
-        for (constant, user, position) in found {
-            visit(constant, user, position);
-        }
-    }
-
     pub fn phis(&self, block: Block) -> impl Iterator<Item = Inst> {
         self.insts(block).take_while(|&inst| self[inst].opcode == Opcode::Phi)
     }
