@@ -216,3 +216,30 @@ latch:\n  %again = icmp ult i3 %i.next, %a\n  br i1 %again, label %outer, label 
 exit:\n  %result = add i3 %sum.next, ERROR\n  ret i3 %result\n}}\n"
     ))
 }
+
+/// Stores at strides through an array, beside a wide counter that nothing needs, and that is often poison.
+pub(crate) fn strided(random: &mut Rng) -> Case {
+    let mut writer = Writer { random, ty: "i64" };
+    let start = pick(writer.random, &["0", "-2", "9223372036854775806", "%a", "%unknown", "poison"]);
+    let (flags, step) = (writer.flags(), pick(writer.random, &[1, 1, 1, 2, -1]));
+    let (first, by, end) = pick(writer.random, &[(0, 1, 4), (0, 1, 4), (1, 2, 7), (5, -1, 1)]);
+    let mut stores = String::new();
+    for n in 0..writer.random.u8(1..4) {
+        let (element, factor) = (pick(writer.random, &["i8", "i16", "i32"]), pick(writer.random, &[1, 1, 1, 2]));
+        let (offset, cast) = (writer.random.u8(..3), pick(writer.random, &["sext", "zext", "zext nneg"]));
+        stores += &format!(
+            "  %scaled{n} = mul nsw i32 %i, {factor}\n  %moved{n} = add nsw i32 %scaled{n}, {offset}
+  %index{n} = {cast} i32 %moved{n} to i64\n  %at{n} = getelementptr {element}, ptr %array, i64 %index{n}
+  store {element} {}, ptr %at{n}, align 1\n",
+            n + 1
+        );
+    }
+    with_mistake(&format!(
+        "target datalayout = \"e-i64:64-n8:16:32:64\"\ndefine i512 @f(i64 %a) {{\nbefore:\n  %array = alloca i512
+  store i512 0, ptr %array\n  %unknown = sub nuw i64 %a, 2\n  br label %loop
+loop:\n  %j = phi i64 [ {start}, %before ], [ %j.next, %loop ]\n  %i = phi i32 [ {first}, %before ], [ %i.next, %loop ]
+{stores}  %j.next = add {flags} i64 %j, {step}\n  %i.next = add nsw i32 %i, {by}\n  %more = icmp ne i32 %i.next, {end}
+  br i1 %more, label %loop, label %exit\nexit:\n  %all = load i512, ptr %array\n  %result = add i512 %all, ERROR
+  ret i512 %result\n}}\n"
+    ))
+}

@@ -156,6 +156,12 @@ fn loops_count_the_same_in_integers_as_in_floats() {
 }
 
 #[test]
+fn strength_reduction_reaches_the_same_addresses() {
+    keep_their_meaning(loops::strided, interpreted, 200, &["loop-reduce", "indvars,loop-reduce"]);
+    keep_their_meaning(arrays::straight, interpreted, 60, &["indvars,loop-reduce"]);
+}
+
+#[test]
 fn unrolled_loops_do_the_same() {
     let pipelines = ["loop-unroll", "loop-unroll<no-peeling;full-unroll-max=0;partial;runtime>,instcombine"];
     keep_their_meaning(arrays::straight, interpreted, 60, &pipelines);

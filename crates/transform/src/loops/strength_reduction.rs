@@ -195,6 +195,7 @@ fn rewrite(expander: &mut ScevExpander<'_, '_>, of: Loop, groups: Vec<Group>) {
         }
         let mut base = expander.expand(group.start, before);
         if let Some((phi, scale)) = scaled {
+            adopt(expander.editor, phi, preheader, latch);
             base = rebase(expander.editor, base, phi, scale, preheader);
         }
         let known = made.iter().find(|&&(step, _)| step == group.step).map(|&(_, index)| (index, 1));
@@ -231,7 +232,7 @@ fn rewrite(expander: &mut ScevExpander<'_, '_>, of: Loop, groups: Vec<Group>) {
 
 /// An induction variable, and the scale that gives it the group's step.
 ///
-/// It may have nothing to do with the address, and be poison. So its SCEV is not trusted, and only what a register would hold.
+/// It may have nothing to do with the address, and be poison. So its SCEV is not trusted, and `adopt` makes it well defined.
 fn scaled_variable(expander: &ScevExpander<'_, '_>, of: Loop, group: &Group) -> Option<(Inst, u64)> {
     let (function, loops) = (expander.editor.function(), expander.analyses.loops(expander.editor));
     let (wanted, latch) = (expander.cache.as_constant(group.step)?.to_i64()?, loops.latch(&function, of)?);
@@ -244,17 +245,25 @@ fn scaled_variable(expander: &ScevExpander<'_, '_>, of: Loop, group: &Group) -> 
     })
 }
 
+/// Makes an induction variable fit to index an address: it starts at one definite value, and it wraps without poison.
+fn adopt(editor: &mut Editor<'_>, phi: Inst, preheader: Block, latch: Block) {
+    let increment = editor.incoming_from(phi, latch).and_then(Value::as_inst).expect("it is an induction variable");
+    editor.set_flags(increment, Flags::empty());
+    let entry = editor.entry_for(phi, preheader).expect("it leads here");
+    let first = editor.operand(phi, entry);
+    if editor.function().as_int(first).is_none() && editor.as_op(first, Opcode::Freeze).is_none() {
+        editor.build_before(editor.terminator(preheader).expect("a block has one"));
+        let frozen = editor.unary(Opcode::Freeze, Flags::empty(), first);
+        editor.set_operand(phi, entry, frozen);
+    }
+}
+
 /// The base to which `phi` times `scale` adds up to `start` in the first iteration.
 fn rebase(editor: &mut Editor<'_>, start: Value, phi: Inst, scale: u64, preheader: Block) -> Value {
-    let entry = editor.entry_for(phi, preheader).expect("it leads here");
     editor.build_before(editor.terminator(preheader).expect("a block has one"));
-    let mut first = editor.operand(phi, entry);
+    let first = editor.incoming_from(phi, preheader).expect("it leads here");
     if let Some(number) = editor.function().as_int(first).and_then(|first| first.to_i64()) {
         return offset_pointer(editor, start, number.wrapping_mul(scale as i64).wrapping_neg(), Flags::empty());
-    }
-    if editor.as_op(first, Opcode::Freeze).is_none() {
-        first = editor.unary(Opcode::Freeze, Flags::empty(), first).into();
-        editor.set_operand(phi, entry, first);
     }
     let negated = editor.binary(Opcode::Sub, Flags::empty(), editor.cx.zero(Type::I64), first);
     editor.gep(stride_type(editor.cx, scale), Flags::empty(), &[start, negated.into()]).into()
