@@ -219,7 +219,8 @@ impl Legalizer<'_, '_> {
         let mut constants: SmallVec<[Const; 4]> =
             operands.iter().map(|operand| operand.as_const()).collect::<Option<_>>()?;
         let ends = [operands[0].ty, ty].map(|ty| self.cx.scalar_type(ty));
-        if ends.iter().any(|end| end.is_ptr() || self.is_strict && end.is_float()) {
+        let needs_environment = self.is_strict || self.may_flush && !matches!(op, Op::Inst(Opcode::BitCast));
+        if ends.iter().any(|end| end.is_ptr() || needs_environment && end.is_float()) {
             return None;
         }
         let folded = match op {

@@ -1,13 +1,24 @@
 //! Rewriting the function's parameters, its returns and its calls, to the types that [`crate::signatures`] gives.
 
-use sloyd_ir::{Arg, Detail, Flags, InlineAsm, Inst, Md, Opcode, Position, TailKind, Type, Value};
+use sloyd_ir::{Arg, Block, Detail, Editor, Flags, InlineAsm, Inst, Md, Opcode, Position, TailKind, Type, Value};
 
 use crate::driver::Legalizer;
 use crate::forms::Form;
 use crate::intrinsics::is_for_selector;
 use crate::memory::Place;
-use crate::signatures::Types;
+use crate::signatures::{Types, Within};
 use crate::value::{Val, Vals};
+
+fn normal_destination(editor: &Editor<'_>, invoke: Inst) -> Block {
+    editor.successors(editor.block_of(invoke)).next().expect("an invoke has a normal edge")
+}
+
+/// Makes the block in which the result of an `invoke` is put together. This comes before any phi is rewritten, since a new
+/// phi has no entries until the end.
+pub fn split_normal_edge(editor: &mut Editor<'_>, invoke: Inst) {
+    let (block, normal) = (editor.block_of(invoke), normal_destination(editor, invoke));
+    sloyd_transform::split_predecessors(editor, normal, &[block], ".result");
+}
 
 impl Legalizer<'_, '_> {
     /// Gives the uses of a value that is about to change its type to a new instruction, which only stands in for it.
@@ -39,8 +50,11 @@ impl Legalizer<'_, '_> {
             self.result_pointer.set(passed.next());
         }
         for (stand_in, &ty) in stand_ins.into_iter().zip(&signature.params) {
-            let value =
-                if self.is_legal(ty) { passed.next().expect("a parameter") } else { self.receive(ty, &mut passed) };
+            let value = if self.is_legal(ty) {
+                passed.next().expect("a parameter")
+            } else {
+                self.receive(ty, Within::Nothing, &mut passed)
+            };
             self.replace(stand_in, value);
         }
         Ok(())
@@ -60,7 +74,7 @@ impl Legalizer<'_, '_> {
             return self.set_operands(ret, &[]);
         };
         let mut passed = Vals::new();
-        self.push_passed(value, self.result_extension.get(), &mut passed);
+        self.push_passed(value, Within::Nothing, self.result_extension.get(), &mut passed);
         self.set_operands(ret, &[if ty.is_struct() { self.join(ty, &passed) } else { passed[0] }])
     }
 
@@ -124,7 +138,7 @@ impl Legalizer<'_, '_> {
             if self.is_legal(argument.ty) {
                 passed.push(argument);
             } else {
-                self.push_passed(argument, self.extension_in(info.attrs.param(index)), &mut passed);
+                self.push_passed(argument, Within::Nothing, self.extension_in(info.attrs.param(index)), &mut passed);
             }
             if index < signature.params.len() {
                 fixed = passed.len();
@@ -144,8 +158,8 @@ impl Legalizer<'_, '_> {
         let (stand_in, result) = self.retype_call(inst, returned.unwrap_or(Type::VOID))?;
         let value = match returned {
             None => self.load(ty, Place::unaligned(passed[0])),
-            Some(parts) if parts.is_struct() => self.receive(ty, &mut self.parts(result).into_iter()),
-            Some(_) => self.receive(ty, &mut [result].into_iter()),
+            Some(parts) if parts.is_struct() => self.receive(ty, Within::Nothing, &mut self.parts(result).into_iter()),
+            Some(_) => self.receive(ty, Within::Nothing, &mut [result].into_iter()),
         };
         self.replace(stand_in, value);
         Ok(())
@@ -159,12 +173,7 @@ impl Legalizer<'_, '_> {
         };
         let after = match opcode {
             Opcode::Call => Position::After(inst),
-            Opcode::Invoke => {
-                let mut editor = self.editor();
-                let block = editor.block_of(inst);
-                let normal = editor.successors(block).next().expect("an invoke has a normal edge");
-                Position::Start(sloyd_transform::split_predecessors(&mut editor, normal, &[block], ".result").0)
-            }
+            Opcode::Invoke => Position::Start(normal_destination(&self.editor(), inst)),
             _ => return Err("`callbr` with a result of an illegal type".into()),
         };
         let stand_in = self.stand_in_for(inst.into(), after);

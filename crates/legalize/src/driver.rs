@@ -4,12 +4,14 @@ use std::cell::{Cell, RefCell, RefMut};
 
 use rustc_hash::FxHashMap;
 use sloyd_ir::{
-    AttrKind, Block, Detail, DomTree, Editor, Flags, GlobalId, Inst, Intrinsic, Opcode, Position, Type, Value,
+    AttrKind, Block, Detail, DomTree, Editor, Flags, GlobalId, Inst, Intrinsic, Opcode, Position, SubnormalModes, Type,
+    Value,
 };
 use sloyd_transform::{erase_dead, remove_unreachable, rename_phi_predecessor};
 use smallvec::SmallVec;
 
 use crate::Legality;
+use crate::calls::split_normal_edge;
 use crate::forms::{Form, Target};
 use crate::memory::Slot;
 use crate::value::{HighBits, Val};
@@ -24,6 +26,8 @@ pub struct Legalizer<'a, 'e> {
     editor: RefCell<&'a mut Editor<'e>>,
     /// Whether float operations raise exceptions that the program can see.
     pub is_strict: bool,
+    /// Whether the function may run with subnormals taken for zeros.
+    pub may_flush: bool,
     /// The instruction that is being rewritten. New ones go before it.
     pub current: Cell<Inst>,
     /// The width of lanes in which the users of its result want a mask.
@@ -87,6 +91,12 @@ pub fn run(editor: &mut Editor<'_>, legality: &dyn Legality) -> Result<(), Strin
         return Ok(());
     }
     let idioms = collapse_idioms(editor, target, &mut work, &roots);
+    for &(_, inst) in &work {
+        if !editor.is_erased(inst) && editor[inst].opcode == Opcode::Invoke && !target.is_legal_result(editor[inst].ty)
+        {
+            split_normal_edge(editor, inst);
+        }
+    }
     // A value of a legal type is simply replaced, which can be done in any order.
     if has_illegal_types || !roots.is_empty() {
         sort_definitions_first(editor, &mut work);
@@ -150,6 +160,7 @@ impl<'a, 'e> Legalizer<'a, 'e> {
             target,
             idioms,
             is_strict: editor.function().has_attr(AttrKind::StrictFP),
+            may_flush: editor.cx.subnormal_modes(editor.function().header().attrs.function) != SubnormalModes::IEEE,
             current: Cell::new(editor.first_inst(editor.entry()).expect("a block has a terminator")),
             editor: RefCell::new(editor),
             wanted_mask_bits: Cell::default(),
@@ -325,7 +336,7 @@ impl<'a, 'e> Legalizer<'a, 'e> {
     }
 }
 
-/// Erases the unused instructions among these that take no float, and then what only they used.
+/// Erases the unused instructions among these that compute with no float, and then what only they used.
 fn erase_dead_integer_work(editor: &mut Editor<'_>, mut pending: Vec<Inst>) {
     use sloyd_analysis::Effects;
     while let Some(inst) = pending.pop() {
@@ -335,7 +346,15 @@ fn erase_dead_integer_work(editor: &mut Editor<'_>, mut pending: Vec<Inst>) {
         }
         let is_float = |&operand: &Value| editor.cx.scalar_type(function.type_of(operand)).is_float();
         let computes = editor[inst].opcode == Opcode::SiToFp || editor.operands(inst).iter().any(is_float);
-        if !computes || matches!(editor[inst].opcode, Opcode::InsertValue | Opcode::BitCast) {
+        let only_moves = matches!(
+            editor[inst].opcode,
+            Opcode::InsertValue
+                | Opcode::InsertElement
+                | Opcode::ExtractElement
+                | Opcode::ShuffleVector
+                | Opcode::BitCast
+        );
+        if !computes || only_moves {
             pending.extend(editor.operands(inst).iter().filter_map(|operand| operand.as_inst()));
             sloyd_transform::erase_salvaging(editor, inst);
         }

@@ -3,7 +3,7 @@
 //! | type | is passed as |
 //! |---|---|
 //! | an integer of up to 64 bits | the next legal one |
-//! | a wider one, but `i128` | `i64`s, the lowest first |
+//! | a wider one, but an `i128` that stands alone | `i64`s, the lowest first; as a lane, a power of two of them |
 //! | a vector of legal elements | registers, if its lanes are a power of two or padding makes it one whole register |
 //! | a vector of odd integers, a power of two of them | one whole register of wider lanes, if there is such |
 //! | any other vector | its lanes |
@@ -11,7 +11,7 @@
 //!
 //! A result for which there are too few registers is stored through a hidden first parameter.
 
-use sloyd_ir::{Attr, AttrKind, AttrList, AttrSet, FloatFormat, FunctionType, Type};
+use sloyd_ir::{Attr, AttrKind, AttrList, AttrSet, FunctionType, Type};
 use smallvec::SmallVec;
 
 use crate::driver::Legalizer;
@@ -28,9 +28,19 @@ enum Passing {
     Whole,
     /// As this type, whose lanes are as wide or wider.
     Extended(Type),
-    /// As its limbs, registers or fields.
+    /// As so many `i64`s.
+    Limbs(u32),
+    /// As its registers or fields.
     Parts,
     Lanes,
+}
+
+/// What a value is a part of.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Within {
+    Nothing,
+    Aggregate,
+    Vector,
 }
 
 impl Target<'_> {
@@ -43,12 +53,16 @@ impl Target<'_> {
         self.is_legal(ty) && (!ty.is_aggregate() || self.result_parts(ty).is_some())
     }
 
-    fn passing(&self, ty: Type) -> Passing {
+    fn passing(&self, ty: Type, within: Within) -> Passing {
         let form = self.form(ty);
         if !ty.is_vector() {
             return match form {
                 _ if ty.is_aggregate() => Passing::Parts,
-                Form::Promoted(_) | Form::Limbs if self.bits(ty) > 64 => Passing::Parts,
+                _ if ty == I128 && within == Within::Nothing => Passing::Whole,
+                _ if ty.is_int() && self.bits(ty) > 64 => Passing::Limbs(match within {
+                    Within::Vector => self.bits(ty).next_power_of_two() / 64,
+                    _ => self.bits(ty).div_ceil(64),
+                }),
                 Form::Promoted(holder) => Passing::Extended(holder),
                 _ => Passing::Whole,
             };
@@ -56,7 +70,7 @@ impl Target<'_> {
         let (lanes, bits) = (self.lane_count(ty), self.bits(ty));
         let fills_register =
             |bits: u32| [128, self.vector_bits].contains(&bits.saturating_mul(lanes.next_power_of_two()));
-        let is_short_halves = self.float_format(ty) == Some(FloatFormat::Half) && lanes < 8;
+        let is_short_halves = self.float_format(ty).is_some() && bits == 16 && lanes < 8;
         let is_in_registers = lanes.is_power_of_two() || fills_register(bits) || is_short_halves;
         match form {
             Form::Legal => Passing::Whole,
@@ -75,8 +89,8 @@ impl Target<'_> {
     }
 
     /// Appends the types that a value is passed as, and stops once there are more than `limit`.
-    fn push_passed_types(&self, ty: Type, limit: usize, types: &mut Types) {
-        match self.passing(ty) {
+    fn push_passed_types(&self, ty: Type, within: Within, limit: usize, types: &mut Types) {
+        match self.passing(ty, within) {
             Passing::Whole => types.push(ty),
             Passing::Extended(wider) if wider.is_vector() => {
                 let lanes = self.register_lanes(self.bits(wider), self.lane_count(wider));
@@ -84,20 +98,19 @@ impl Target<'_> {
                 types.extend(std::iter::repeat_n(self.with_lanes(wider, lanes), count));
             }
             Passing::Extended(wider) => types.push(wider),
-            Passing::Parts if ty.is_int() => types.extend((0..self.bits(ty).div_ceil(64)).map(|_| Type::I64)),
+            Passing::Limbs(count) => types.extend((0..count).map(|_| Type::I64)),
             Passing::Parts => {
                 for index in 0..self.part_count(ty) {
                     if types.len() > limit {
                         return;
                     }
-                    self.push_passed_types(self.part_type(ty, index), limit, types);
+                    self.push_passed_types(self.part_type(ty, index), Within::Aggregate, limit, types);
                 }
             }
-            Passing::Lanes if self.cx.scalar_type(ty) == I128 => {
-                types.extend((0..2 * self.lane_count(ty)).map(|_| Type::I64));
-            }
             Passing::Lanes => {
-                (0..self.lane_count(ty)).for_each(|_| self.push_passed_types(self.cx.scalar_type(ty), limit, types));
+                for _ in 0..self.lane_count(ty) {
+                    self.push_passed_types(self.cx.scalar_type(ty), Within::Vector, limit, types);
+                }
             }
         }
     }
@@ -105,7 +118,7 @@ impl Target<'_> {
     /// The types that a result comes back as, unless it goes through memory.
     fn result_parts(&self, ty: Type) -> Option<Types> {
         let mut types = Types::new();
-        self.push_passed_types(ty, MAX_RESULT_PARTS, &mut types);
+        self.push_passed_types(ty, Within::Nothing, MAX_RESULT_PARTS, &mut types);
         (types.len() <= MAX_RESULT_PARTS && self.legality.returns_in_registers(&types)).then_some(types)
     }
 
@@ -144,7 +157,7 @@ impl Target<'_> {
                 types.push(ty);
                 passed.set_param(types.len() - 1, set);
             } else {
-                self.push_passed_types(ty, usize::MAX, &mut types);
+                self.push_passed_types(ty, Within::Nothing, usize::MAX, &mut types);
                 passed.set_param(types.len() - 1, extension(set, types[types.len() - 1]));
             }
         }
@@ -163,31 +176,32 @@ impl Target<'_> {
 }
 
 impl Legalizer<'_, '_> {
-    pub fn push_passed(&self, value: Val, high: HighBits, passed: &mut Vals) {
-        match self.passing(value.ty) {
+    pub fn push_passed(&self, value: Val, within: Within, high: HighBits, passed: &mut Vals) {
+        match self.passing(value.ty, within) {
             Passing::Whole => passed.push(value),
             Passing::Extended(wider) if wider.is_vector() => passed.extend(self.registers(match self.form(value.ty) {
                 Form::Mask => self.mask_lanes(value, self.bits(wider)),
                 _ => self.zext(self.promoted(value, high), wider),
             })),
             Passing::Extended(_) => passed.push(self.promoted(value, high)),
-            Passing::Parts if value.ty.is_int() => {
-                let whole_limbs = Type::int(self.bits(value.ty).next_multiple_of(64));
-                passed.extend(self.limbs(self.extend(value, high, whole_limbs)));
+            Passing::Limbs(count) => passed.extend(self.limbs(self.extend(value, high, Type::int(64 * count)))),
+            Passing::Parts => {
+                for part in self.parts(value) {
+                    self.push_passed(part, Within::Aggregate, high, passed);
+                }
             }
-            Passing::Parts => self.parts(value).into_iter().for_each(|part| self.push_passed(part, high, passed)),
             Passing::Lanes => {
                 for lane in self.lanes(value) {
-                    if lane.ty == I128 { passed.extend(self.limbs(lane)) } else { self.push_passed(lane, high, passed) }
+                    self.push_passed(lane, Within::Vector, high, passed);
                 }
             }
         }
     }
 
     /// The inverse of [`Self::push_passed`].
-    pub fn receive(&self, ty: Type, passed: &mut dyn Iterator<Item = Val>) -> Val {
+    pub fn receive(&self, ty: Type, within: Within, passed: &mut dyn Iterator<Item = Val>) -> Val {
         let mut take = |count: u32| -> Vals { (&mut *passed).take(count as usize).collect() };
-        match self.passing(ty) {
+        match self.passing(ty, within) {
             Passing::Whole => take(1)[0],
             Passing::Extended(wider) => {
                 let holder =
@@ -198,12 +212,13 @@ impl Legalizer<'_, '_> {
                     self.trunc(holder, ty)
                 }
             }
-            Passing::Parts if ty.is_int() => self.trunc(self.join_limbs(&take(self.bits(ty).div_ceil(64))), ty),
-            Passing::Parts => self.join_with(ty, |index| self.receive(self.part_type(ty, index), passed)),
-            Passing::Lanes if self.cx.scalar_type(ty) == I128 => self.join_with(ty, |_| self.join_limbs(&take(2))),
+            Passing::Limbs(count) => self.trunc(self.join_limbs(&take(count)), ty),
+            Passing::Parts => {
+                self.join_with(ty, |index| self.receive(self.part_type(ty, index), Within::Aggregate, passed))
+            }
             Passing::Lanes => {
-                let element = self.cx.scalar_type(ty);
-                self.pack(&(0..self.lane_count(ty)).map(|_| self.receive(element, passed)).collect::<Vals>())
+                let lane = |_| self.receive(self.cx.scalar_type(ty), Within::Vector, passed);
+                self.pack(&(0..self.lane_count(ty)).map(lane).collect::<Vals>())
             }
         }
     }

@@ -1,7 +1,7 @@
 //! The System V calling convention and its kin, on IR that a front end has already fitted to them.
 
 use sloyd_codegen::mir::{PReg, RegSet};
-use sloyd_codegen::select::{Part, parts_of};
+use sloyd_codegen::select::{I128, Part, parts_of};
 use sloyd_ir::{AttrKind, AttrSet, CallingConv, Context, FloatFormat, Function, Global, Type};
 use smallvec::SmallVec;
 
@@ -122,14 +122,14 @@ impl Assigner {
             is_chain = true;
         }
         let mut locations = Locations::new();
-        // Where the high half of an `i128` goes, if the low half is on the stack.
+        // Where the high half of an `i128` goes, if the low half is on the stack. Within an aggregate, the halves may part.
         let mut high_half = None;
         for part in parts_of(cx, ty) {
             let location = if is_chain {
                 Location::Register(R10)
             } else if let Some(offset) = high_half.take() {
                 Location::Stack(offset)
-            } else if part.starts_pair && self.gprs + 2 > INT_ARGUMENTS.len() {
+            } else if ty == I128 && part.offset == 0 && self.gprs + 2 > INT_ARGUMENTS.len() {
                 let offset = self.on_stack(16, 16);
                 high_half = Some(offset + 8);
                 Location::Stack(offset)

@@ -13,8 +13,6 @@ pub struct Part {
     pub ty: Type,
     /// Where it lies when the value is in memory.
     pub offset: u64,
-    /// Whether it is the low half of an `i128`, whose high half is the next part.
-    pub starts_pair: bool,
 }
 
 /// Whether a value of this type takes exactly one register.
@@ -34,12 +32,12 @@ pub fn parts_of(cx: &Context, ty: Type) -> SmallVec<[Part; 2]> {
 
 fn collect(cx: &Context, ty: Type, offset: u64, parts: &mut SmallVec<[Part; 2]>) {
     if is_single(ty) {
-        return parts.push(Part { ty, offset, starts_pair: false });
+        return parts.push(Part { ty, offset });
     }
     match cx.type_kind(ty) {
         TypeKind::Int(_) => {
-            parts.push(Part { ty: Type::I64, offset, starts_pair: true });
-            parts.push(Part { ty: Type::I64, offset: offset + 8, starts_pair: false });
+            parts.push(Part { ty: Type::I64, offset });
+            parts.push(Part { ty: Type::I64, offset: offset + 8 });
         }
         TypeKind::Array(element, length) => {
             let stride = cx.alloc_size(element).map_or(0, |size| size.min);

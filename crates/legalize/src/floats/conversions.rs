@@ -65,11 +65,31 @@ impl Legalizer<'_, '_> {
             let is_inexact = self.compare(Predicate::FOne, rounded, exact);
             single = self.round_to_odd(single, is_inexact, self.compare(Predicate::FOgt, rounded, exact));
         }
+        if self.is_strict {
+            single = self.round_to_bfloat_precision(single);
+        }
         // A `bfloat` is the upper half of a `float`. A carry out of its significand raises the exponent, as it should.
         let bits = self.float_bits(single);
         let rounded = self.add(self.add(bits, 0x7fff), self.and(self.lshr(bits, 16), 1));
         let chosen = self.select(self.compare(Predicate::FUno, single, single), self.or(bits, 0x40_0000), rounded);
         self.bitcast(self.trunc(self.lshr(chosen, 16), self.with_bits(to, 16)), to)
+    }
+
+    /// Lets the processor do the rounding, in its mode and with its exceptions. In `double`, a sum with 2^45 times the
+    /// number's power of two keeps just 8 bits of the number.
+    fn round_to_bfloat_precision(&self, single: Val) -> Val {
+        let exponent = self.and(self.float_bits(single), 0x7f80_0000);
+        let is_tiny = self.compare(Predicate::Eq, exponent, 0);
+        // Only for the underflow that it raises: the product keeps the same bits of a subnormal.
+        self.fmul(self.select(is_tiny, single, self.zero(single.ty)), 2f64.powi(-16));
+        let double = self.cx.with_scalar(single.ty, Type::DOUBLE);
+        let (wide, power) = (
+            self.fpext(single, double),
+            self.bitcast(self.umin(self.smax(exponent, 0x80_0000), 0x7f00_0000), single.ty),
+        );
+        let addend = self.binary(Intrinsic::Copysign, self.fmul(self.fpext(power, double), 2f64.powi(45)), wide);
+        let rounded = self.fsub(self.fadd(wide, addend), addend);
+        self.fptrunc(self.binary(Intrinsic::Copysign, rounded, wide), single.ty)
     }
 
     fn int_to_float(&self, opcode: Opcode, value: Val, to: Type) -> Val {

@@ -67,7 +67,8 @@ impl Legalizer<'_, '_> {
     }
 
     fn check_lanes(&self, intrinsic: Intrinsic, ty: Type) -> Result<(), String> {
-        if matches!(intrinsic, Intrinsic::MaskedLoad | Intrinsic::MaskedStore) && !self.bits(ty).is_multiple_of(8) {
+        if !matches!(intrinsic, Intrinsic::MaskedGather | Intrinsic::MaskedScatter) && !self.bits(ty).is_multiple_of(8)
+        {
             return Err(format!("{intrinsic} of {}, whose lanes share bytes", self.type_name(ty)));
         }
         Ok(())
@@ -90,7 +91,7 @@ impl Legalizer<'_, '_> {
             Intrinsic::MaskedGather | Intrinsic::MaskedScatter => {
                 Place::new(self.extract(place.pointer, lane), place.align(), Flags::empty())
             }
-            _ => self.indexed(place, cursor, self.alloc_bytes(self.cx.scalar_type(ty))),
+            _ => self.indexed(place, cursor, u64::from(self.bits(ty) / 8)),
         }
     }
 

@@ -5,6 +5,7 @@ mod common;
 mod csmith;
 mod instructions;
 mod intrinsics;
+mod ir_signatures;
 mod programs;
 mod signatures;
 
