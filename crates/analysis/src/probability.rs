@@ -111,10 +111,12 @@ pub(crate) fn number(cx: &Context, md: Md) -> Option<u64> {
     cx.md_int(md)?.to_u64()
 }
 
-/// The weight of each edge of a terminator, or of each arm of a `select`.
+/// The weight of each edge of a terminator, or of each arm of a `select`. They are scaled to fit 32 bits.
 pub fn branch_weights(function: Function<'_>, inst: Inst) -> Option<Vec<u64>> {
     let fields = tagged(function.cx, function.attachment(inst, MdKind::PROF)?, "branch_weights")?;
-    let weights: Vec<u64> = fields.iter().filter_map(|&weight| number(function.cx, weight)).collect();
+    let mut weights: Vec<u64> = fields.iter().filter_map(|&weight| number(function.cx, weight)).collect();
+    let excess = 32_u32.saturating_sub(weights.iter().max()?.leading_zeros());
+    weights.iter_mut().for_each(|weight| *weight >>= excess);
     let edges = function.operands(inst).iter().filter(|operand| operand.as_block().is_some()).count();
     if weights.len() == if function[inst].opcode.is_terminator() { edges } else { 2 } { Some(weights) } else { None }
 }

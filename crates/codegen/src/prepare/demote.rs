@@ -12,9 +12,10 @@ const MAX_CALLS: usize = 16;
 /// Its accesses are volatile, so that nothing takes it back into a register.
 pub fn demote(editor: &mut Editor<'_>, value: Value) -> Result<(), String> {
     let (cx, ty) = (editor.cx, editor.type_of(value));
-    let definition = value.as_inst();
-    let has_many_exits = definition.is_some_and(|inst| editor[inst].opcode == Opcode::CallBr);
-    let (Some(align), false) = (cx.abi_align(ty), has_many_exits) else {
+    if editor.as_op(value, Opcode::CallBr).is_some() {
+        return Err("an output of `asm goto` that lives across a `setjmp` or a computed `goto`".into());
+    }
+    let Some(align) = cx.abi_align(ty) else {
         return Err("a value that must stay in a register across a `setjmp` or a computed `goto`".into());
     };
     sloyd_transform::demote(editor, value, align.min(MAX_FIXED_ALIGN), Flags::VOLATILE);
