@@ -174,11 +174,14 @@ impl NestAccess {
         let entry = scev.entry(self.loops[0]?)?;
         let (scale, length) = scev.scale_of(row);
         let [last, length] = scev.widen_to_match(last, length);
-        // A length that is the trip count cannot be so great that the rows wrap round, or the loop would never end.
         let count = scev.plus(last, 1);
         let is_small =
             scev.bounds_at(length, entry).greatest(false).active_bits() + scale.active_bits() < scale.width();
-        let fits = scev.are_equal(count, length) || is_small && scev.is_known(Predicate::Ult, last, length, entry);
+        let fits = match scev.are_equal(count, length) {
+            // A row that the loop walks from end to end lies in one object, so its size does not wrap.
+            true => is_small || scale.to_i64() == Some(step),
+            false => is_small && scev.is_known(Predicate::Ult, last, length, entry),
+        };
         if scale.to_i64()? < step || !scev.is_invariant(last, self.loops[0]?) || !fits {
             return None;
         }

@@ -237,6 +237,7 @@ fn demotion(scev: &mut ScalarEvolution<'_>, nest: &Nest, accesses: &[NestAccess]
         let value = function.operand(access.inst, 0);
         let closed = function.as_op(value, Opcode::Phi).filter(|&exit| function.block_of(exit) == nest.inner.exit);
         access.is_store
+            && !nest.before.contains(&block)
             && closed.map_or(value, |exit| function.operand(exit, 0)) == next
             && scev.facts.dominators().dominates(block, nest.outer.latch)
             && access.step(scev, 1) == Some(0)

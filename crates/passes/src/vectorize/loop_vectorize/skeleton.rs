@@ -11,6 +11,7 @@
 //! A vector iteration in which any lane would take a tested exit does nothing, and the scalar loop starts there.
 
 use rustc_hash::FxHashMap;
+use sloyd_analysis::Inspect;
 use sloyd_analysis::cfg::terminator_of;
 use sloyd_analysis::scev::Scev;
 use sloyd_ir::{
@@ -267,7 +268,21 @@ impl Skeleton<'_, '_> {
             return start;
         }
         let distance = self.travel(induction, ty, index);
-        self.advance(induction, start, distance)
+        let moved = self.advance(induction, start, distance);
+        if index.is_const() || self.has_plain_step(induction) {
+            return moved;
+        }
+        let is_first = self.are_equal(index, self.editor.cx.zero(self.editor.type_of(index)).into());
+        self.editor.select(is_first, start, moved).into()
+    }
+
+    /// Whether zero times the step is zero. A step that is poison or infinite must not reach the first iteration.
+    pub fn has_plain_step(&self, induction: Induction) -> bool {
+        let function = self.editor.function();
+        match induction.step {
+            Step::Integer(step) => function.as_int(self.setup.values[&step]).is_some(),
+            Step::Float(_, step) => function.float(step).is_some_and(|step| step.is_finite()),
+        }
     }
 
     /// How far an induction goes in so many iterations.

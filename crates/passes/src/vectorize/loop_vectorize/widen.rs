@@ -134,7 +134,7 @@ impl<'w, 'a, 'e> Widener<'w, 'a, 'e> {
 
     fn first_lanes(&mut self, induction: Induction, element: Type, index: Value) -> Value {
         let first = self.out.induction_at(induction, element, index);
-        let first = build_splat(self.out.editor, first, self.width);
+        let firsts = build_splat(self.out.editor, first, self.width);
         let step = self.out.travel(induction, element, self.number(1));
         let ty = self.out.editor.type_of(step);
         let steps = build_splat(self.out.editor, step, self.width);
@@ -145,7 +145,8 @@ impl<'w, 'a, 'e> Widener<'w, 'a, 'e> {
                 self.out.editor.binary(Opcode::FMul, Flags::REASSOC, lanes, steps)
             }
         };
-        self.out.advance(induction, first, distances.into())
+        let lanes = self.out.advance(induction, firsts, distances.into());
+        if self.out.has_plain_step(induction) { lanes } else { build_insert(self.out.editor, lanes, first, 0) }
     }
 
     /// What a phi starts with, and the scalar that it stands for.

@@ -51,6 +51,10 @@ pub(super) fn weigh(
         gain -= scales.entry_cost(entry);
     }
     let verdict = scales.verdict(seed);
+    // The scalar and its lane could choose different values.
+    if verdict.kept.iter().any(|&scalar| function[scalar].opcode == Opcode::Freeze) {
+        return None;
+    }
     for (index, entry) in tree.entries.iter().enumerate() {
         let weight = scales.weight(entry.place);
         for (lane, scalar) in (0..).zip(&entry.scalars) {

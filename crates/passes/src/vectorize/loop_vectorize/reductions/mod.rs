@@ -118,6 +118,10 @@ impl Finder<'_, '_> {
             self.plan[link].flags &= (Flags::FAST - Flags::POISON) | if is_choice { Flags::empty() } else { flags };
             self.plan[link].original = None;
         }
+        // If every iteration passes the operation by, the result is the start, whatever that is.
+        if chain.iter().any(|&link| self.plan[link].is(Opcode::Select)) {
+            flags -= Flags::POISON | Flags::NSZ;
+        }
         self.plan[phi].op = Op::Accumulator;
         Some(Reduction::Fold { phi, kind, flags, quiets_start })
     }
