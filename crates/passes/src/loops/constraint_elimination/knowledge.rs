@@ -22,8 +22,10 @@ pub(super) struct Knowledge {
     systems: [System; 2],
     /// For a phi, the rows that hold wherever it is not poison, and whether each is signed.
     bounds_of_phis: FxHashMap<Value, SmallVec<[(bool, Sum); 2]>>,
-    /// Whether the value in question may be poison, so that its flags must not bound what is computed from it.
-    doubts_flags: bool,
+    /// A loop's limit that is in question. It may be poison, so what holds only where it is not must not bound it.
+    limit: Option<Value>,
+    /// Whether that is the value that is being taken apart.
+    is_in_doubt: bool,
 }
 
 /// `low + gap <= high`
@@ -108,7 +110,9 @@ impl Knowledge {
     pub fn learn_of_phi(&mut self, function: Function<'_>, phi: Inst, predicate: Predicate, bound: Value) {
         let order = Order::of(predicate, phi.into(), bound);
         let mark = self.mark();
+        self.limit = Some(bound);
         let row = self.row(function, order);
+        self.limit = None;
         self.forget_since(mark);
         self.bounds_of_phis.entry(phi.into()).or_default().extend(row.map(|row| (order.signed, row)));
     }
@@ -132,9 +136,9 @@ impl Knowledge {
         start: Value,
         limit: Value,
     ) -> bool {
-        self.doubts_flags = true;
+        self.limit = Some(limit);
         let follows = self.follows(function, Order::of(predicate, start, limit));
-        self.doubts_flags = false;
+        self.limit = None;
         follows
     }
 
@@ -177,8 +181,11 @@ impl Knowledge {
     }
 
     fn row(&mut self, function: Function<'_>, order: Order) -> Option<Sum> {
-        let low = self.sum(function, order.low, order.signed, 0);
-        low.at_most(&self.sum(function, order.high, order.signed, 0), order.gap)
+        let [low, high] = [order.low, order.high].map(|side| {
+            self.is_in_doubt = self.limit == Some(side);
+            self.sum(function, side, order.signed, 0)
+        });
+        low.at_most(&high, order.gap)
     }
 
     /// A value as a sum. Adds the rows that bound its variables.
@@ -262,7 +269,7 @@ impl Knowledge {
     fn add_bounds(&mut self, function: Function<'_>, inst: Inst, signed: bool, depth: u32) {
         let operands = function.operands(inst);
         let (others, is_below) = match (function[inst].opcode, function.intrinsic(inst), signed) {
-            (Opcode::Phi, ..) => {
+            (Opcode::Phi, ..) if !self.is_in_doubt => {
                 let rows = self.bounds_of_phis.get(&inst.into()).into_iter().flatten();
                 for (_, row) in rows.filter(|&&(own, _)| own == signed) {
                     self.systems[usize::from(signed)].push(row.clone());
@@ -279,7 +286,7 @@ impl Knowledge {
         };
         for (index, &other) in others.iter().enumerate() {
             let own = Sum::of_variable(inst.into());
-            let bound = self.sum(function, other, signed, if self.doubts_flags { MAX_DEPTH } else { depth });
+            let bound = self.sum(function, other, signed, if self.is_in_doubt { MAX_DEPTH } else { depth });
             let gap = i128::from(function[inst].opcode == Opcode::URem && index == 1);
             let row = match divisor_of(function, inst) {
                 Some(divisor) => own.times(divisor).and_then(|whole| whole.at_most(&bound, 0)),

@@ -82,7 +82,7 @@ fn walk(facts: Facts<'_>) -> Vec<(Inst, Rewrite)> {
         for inst in function.insts(block) {
             if let Some((predicate, a, b)) = question_of(function, inst) {
                 let outcome = knowledge.outcome(function, predicate, a, b);
-                rewrites.extend(outcome.map(|outcome| (inst, rewrite_of(function, inst, outcome))));
+                rewrites.extend(outcome.and_then(|outcome| Some((inst, rewrite_of(facts, inst, outcome)?))));
             } else if function.intrinsic(inst) == Some(Intrinsic::Assume) {
                 learn(function, &mut knowledge, function.operand(inst, 0), true);
             }
@@ -118,13 +118,17 @@ fn is_of_interest(function: Function<'_>, a: Value, b: Value) -> bool {
     width_of(function, a).is_some() && is_number(a) && is_number(b)
 }
 
-fn rewrite_of(function: Function<'_>, inst: Inst, outcome: bool) -> Rewrite {
-    match function.intrinsic(inst) {
+fn rewrite_of(facts: Facts<'_>, inst: Inst, outcome: bool) -> Option<Rewrite> {
+    let function = facts.function;
+    let is_definite = |index: usize| facts.at(inst).is_not_undef(function.operand(inst, index));
+    Some(match function.intrinsic(inst) {
         None => Rewrite::Value(Const::bool(outcome).into()),
-        Some(Intrinsic::UsubSat) if outcome => Rewrite::Difference,
+        Some(Intrinsic::UsubSat) if outcome && is_definite(0) && is_definite(1) => Rewrite::Difference,
+        // Each use of an undef may differ, so the order need not hold here.
+        Some(Intrinsic::UsubSat) if outcome => return None,
         Some(Intrinsic::UsubSat) => Rewrite::Value(function.cx.zero(function[inst].ty).into()),
         Some(_) => Rewrite::Value(function.operand(inst, usize::from(!outcome))),
-    }
+    })
 }
 
 /// For the only edge from `from` to `to`.
