@@ -11,6 +11,8 @@ pub const X87: Type = Type::float(FloatFormat::X87);
 
 pub const INT_ARGUMENTS: [PReg; 6] = [RDI, RSI, RDX, RCX, R8, R9];
 pub const VECTOR_ARGUMENTS: usize = 8;
+/// With the largest frame below them, they are still within reach of a displacement.
+const MAX_STACK_ARGUMENTS: u64 = 1 << 28;
 const INT_RESULTS: [PReg; 3] = [RAX, RDX, RCX];
 
 const C_SAVED: RegSet = RegSet::of(&[RBX, RBP, R12, R13, R14, R15]);
@@ -117,6 +119,9 @@ impl Assigner {
                 let size = cx.alloc_size(copied).map_or(0, |size| size.min);
                 let stated = cx.int_attr(set, StackAlignment).or(cx.align_attr(set).map(|align| align.bytes()));
                 let align = stated.or(cx.abi_align(copied).map(|align| align.bytes())).unwrap_or(8);
+                if size.saturating_add(self.stack_size.next_multiple_of(align)) > MAX_STACK_ARGUMENTS {
+                    return Err("arguments of more than 256 MiB".into());
+                }
                 return Ok(Argument::ByValue { offset: self.on_stack(size.max(8), align.max(8)), size });
             }
             is_chain = true;

@@ -334,6 +334,13 @@ impl<'a, I> Builder<'a, I> {
         self.pending.push(MachineInst { payload, operands, clobbers, location: self.location });
     }
 
+    /// Moves the tile's last instruction, which must read no register, before the first one that is picked.
+    pub fn hoist_last(&mut self, is_picked: impl Fn(&I) -> bool) {
+        if let Some(first) = self.pending.iter().position(|inst| is_picked(&inst.payload)) {
+            self.pending[first..].rotate_right(1);
+        }
+    }
+
     /// The last instruction of the tile.
     pub fn last_pushed(&mut self) -> &mut MachineInst<I> {
         self.pending.last_mut().expect("one was pushed")

@@ -1,6 +1,6 @@
 //! Addressing modes: chains of `getelementptr` as base, scaled index and displacement, and the addresses of globals.
 
-use iced_x86::Code;
+use iced_x86::{Code, Mnemonic};
 use sloyd_analysis::{Pointers, Step};
 use sloyd_codegen::compiled::Referent;
 use sloyd_codegen::mir::VReg;
@@ -352,6 +352,10 @@ impl X86Selector<'_> {
         let (argument, result) = (self.symbol(referent, reference), self.new_gpr());
         let clobbers = ALL.difference(Convention::C.relied_on()).without(RAX);
         self.emit_clobbering(Op::TlsCall, &[Arg::Mem(argument), writes(result, RAX)], clobbers);
+        // The x87 stack must be empty at a call.
+        self.hoist_last(
+            |inst| matches!(inst.op, Op::Plain(code) if matches!(code.mnemonic(), Mnemonic::Fld | Mnemonic::Fild)),
+        );
         result
     }
 }

@@ -1,0 +1,1 @@
+sloyd: error: <stdin>: in function '@second': cannot compile arguments of more than 256 MiB
