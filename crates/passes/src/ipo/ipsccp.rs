@@ -76,7 +76,8 @@ impl ModuleSolver {
             let index = function.id.index();
             // It may come as an argument or a result, which the solver does not see being joined.
             solver.has_met_undef = true;
-            if may_optimize(function) && !function.is_replaceable() {
+            // Splitting a coroutine gives it returns that it does not have yet.
+            if may_optimize(function) && !function.is_replaceable() && !function.has_attr(AttrKind::PresplitCoroutine) {
                 all.results[index] = Some(Lattice::Unknown);
             }
             // A call that may be speculated may come to be made with other arguments.

@@ -80,7 +80,9 @@ pub fn inline(
     settle_frame(editor, &slots, &ends, saved_stack);
 
     if is_straight && let Some(&returned) = callee.operands(last).first() {
-        editor.replace_uses(call, copier.value(returned));
+        // Where nothing is reached, a call may be its own argument.
+        let result = copier.value(returned);
+        editor.replace_uses(call, if result == call { editor.cx.poison(editor[call].ty).into() } else { result });
     }
     let mut insts = copier.insts;
     if editor.function().has_attr(AttrKind::StrictFP) && !callee.has_attr(AttrKind::StrictFP) {

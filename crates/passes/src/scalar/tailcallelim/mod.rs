@@ -77,6 +77,7 @@ fn frame_users(function: Function<'_>) -> Option<FxHashSet<Inst>> {
                 Some(
                     VaStart
                         | Frameaddress
+                        | EhDwarfCfa
                         | Addressofreturnaddress
                         | Localaddress
                         | Stacksave

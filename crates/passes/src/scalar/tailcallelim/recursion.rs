@@ -214,7 +214,7 @@ pub fn make_loop(editor: &mut Editor<'_>, sites: &[TailCall]) {
         let returns: Vec<Inst> = editor.all_insts().filter(|&inst| editor[inst].opcode == Opcode::Ret).collect();
         for ret in returns {
             editor.build_before(ret);
-            let total = editor.binary(opcode, flags, phi, editor.operand(ret, 0));
+            let total = editor.binary(opcode, flags - Flags::NSZ, phi, editor.operand(ret, 0));
             editor.set_operand(ret, 0, total);
         }
     }
