@@ -75,6 +75,8 @@ pub enum AssemblyPiece {
     Text(Vec<u8>),
     /// The name of a symbol.
     Name(Referent),
+    /// The same, where the instruction reaches it without the GOT.
+    DirectName(Referent),
     /// The name of a label at this offset.
     Label(u32),
     /// A number that is the same throughout one statement, and that no other statement of the module has.

@@ -141,7 +141,11 @@ impl Statement {
     }
 
     fn symbol(&mut self, referent: Referent, offset: i64) {
-        self.pieces.push(Piece::Ready(AssemblyPiece::Name(referent)));
+        self.name(AssemblyPiece::Name(referent), offset);
+    }
+
+    fn name(&mut self, name: AssemblyPiece, offset: i64) {
+        self.pieces.push(Piece::Ready(name));
         if offset != 0 {
             self.text(&format!("{offset:+}"));
         }
@@ -218,7 +222,7 @@ impl Statement {
             MemoryBase::Frame(object) => self.pieces.push(Piece::Frame(object, offset)),
             MemoryBase::Symbol(referent) => {
                 self.either("", "[rip + ");
-                self.symbol(referent, offset.into());
+                self.name(AssemblyPiece::DirectName(referent), offset.into());
                 self.either("(%rip)", "]");
             }
         }

@@ -21,8 +21,9 @@ impl<'a> Object<'a> {
         }
         let mut assembly_names = Vec::new();
         for piece in compiled.inline_assembly.iter().flat_map(|statement| &statement.pieces) {
-            if let AssemblyPiece::Name(referent) = piece {
-                assembly_names.push(self.label_of(*referent, false, definition, &tables)?);
+            if let AssemblyPiece::Name(referent) | AssemblyPiece::DirectName(referent) = piece {
+                let is_direct = matches!(piece, AssemblyPiece::DirectName(_));
+                assembly_names.push(self.label_of(*referent, is_direct, definition, &tables)?);
             }
         }
         let personality = self.personality_of(definition)?;

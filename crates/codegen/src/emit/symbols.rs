@@ -195,9 +195,7 @@ impl<'a> Object<'a> {
             && global.dso_local
             && global.visibility == Visibility::Default
             && global.linkage == Linkage::External
-            && global.comdat.is_none()
-            && matches!(global.kind, GlobalKind::Function(_) | GlobalKind::Variable(_))
-            && !global.is_declaration();
+            && self.is_at_fixed_place(id);
         if !needs_alias {
             return symbol;
         }
@@ -208,6 +206,16 @@ impl<'a> Object<'a> {
         self.symbol_mut(alias).location = Location::Alias(symbol, 0);
         self.local_aliases.insert(symbol, alias);
         alias
+    }
+
+    /// Whether a global is, or is an alias of, a function or a variable that this object defines and keeps.
+    fn is_at_fixed_place(&mut self, id: GlobalId) -> bool {
+        let mut global = self.cx.global(id);
+        while let GlobalKind::Alias(target) = global.kind {
+            let Ok((Some(base), _)) = self.base_and_offset(target) else { return false };
+            global = self.cx.global(base);
+        }
+        !matches!(global.kind, GlobalKind::IFunc(_)) && global.comdat.is_none() && !global.is_declaration()
     }
 
     pub(super) fn block_label(&mut self, function: GlobalId, token: BlockToken) -> Result<Label, String> {

@@ -140,7 +140,9 @@ impl FunctionWriter<'_> {
         for piece in &statement.pieces {
             match piece {
                 AssemblyPiece::Text(text) => out.extend(text),
-                AssemblyPiece::Name(_) => self.spelling.push_label(out, *self.names.next().expect("each has a label")),
+                AssemblyPiece::Name(_) | AssemblyPiece::DirectName(_) => {
+                    self.spelling.push_label(out, *self.names.next().expect("each has a label"))
+                }
                 AssemblyPiece::Label(offset) => self.spelling.push_label(out, Label::Code(self.code.symbol, *offset)),
                 AssemblyPiece::UniqueNumber => _ = write!(out, "{number}"),
             }

@@ -111,6 +111,8 @@ struct Taken {
     inputs: RegSet,
     /// Outputs that are written only after all inputs are read.
     outputs: RegSet,
+    /// The pointers that operands in memory are reached through, and where each is.
+    pointers: Vec<(VReg, PReg)>,
 }
 
 impl Taken {
@@ -361,11 +363,19 @@ impl X86Selector<'_> {
             }
             _ => {}
         }
+        let (pointer, offset) = match (address.base, address.index) {
+            // The modifier `H` adds to the offset.
+            (Base::Register(base), None) if offset < i32::MAX - 8 => (base, offset),
+            _ => (self.lea(Address { segment: crate::inst::Segment::None, ..address }), 0),
+        };
+        if let Some(&(_, register)) = taken.pointers.iter().find(|&&(known, _)| known == pointer) {
+            return Ok(Substitute::Memory(segment, MemoryBase::Register(register), offset));
+        }
         // An address may be used after an output is written.
-        let (pointer, register) =
-            (self.lea(Address { segment: crate::inst::Segment::None, ..address }), taken.take(GPRS, true, true)?);
+        let register = taken.take(GPRS, true, true)?;
+        taken.pointers.push((pointer, register));
         args.push(reads(pointer, register));
-        Ok(Substitute::Memory(segment, MemoryBase::Register(register), 0))
+        Ok(Substitute::Memory(segment, MemoryBase::Register(register), offset))
     }
 
     fn try_assembly(&mut self, inst: Inst, asm: &InlineAsm) -> Result<(), String> {
@@ -415,7 +425,9 @@ impl X86Selector<'_> {
                 Choice::St(depth) => {
                     if !operand.is_output {
                         let name = if depth == 0 { "st".into() } else { format!("st({depth})") };
-                        let is_popped = choice != place || clobbers.contains(&name.as_str());
+                        let is_overwritten = operand.codes[0] != "f"
+                            && operands.iter().any(|other| other.is_output && other.choice == place);
+                        let is_popped = is_overwritten || clobbers.contains(&name.as_str());
                         stack.push((depth, operand.ty, self.input_value(operand)?, is_popped));
                     }
                     Substitute::St(depth)
