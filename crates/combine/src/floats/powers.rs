@@ -49,9 +49,7 @@ pub fn pow(combiner: &mut Combiner<'_, '_>, call: &MathCall) -> Option<Rewrite> 
             .or_else(|| by_multiplying(combiner, call, base, exponent));
     };
     // A square may overflow and a reciprocal has a pole, and the library says so in `errno`.
-    let may_report =
-        combiner.function().may_write_memory(call.inst) && !combiner[call.inst].flags.contains(Flags::NINF);
-    if may_report && (power == 2.0 || power == -1.0) {
+    if may_report(combiner, call) && (power == 2.0 || power == -1.0) {
         return None;
     }
     let mut emit = Emitter::new(combiner, call.inst);
@@ -62,6 +60,10 @@ pub fn pow(combiner: &mut Combiner<'_, '_>, call: &MathCall) -> Option<Rewrite> 
         _ => emit.reciprocal(base),
     };
     emit.finish(result)
+}
+
+fn may_report(combiner: &Combiner<'_, '_>, call: &MathCall) -> bool {
+    combiner.function().may_write_memory(call.inst) && !combiner[call.inst].flags.contains(Flags::NINF)
 }
 
 /// `pow(exp(x), y)` is `exp(x * y)`, which overflows in other places.
@@ -87,7 +89,11 @@ fn constant_base(combiner: &mut Combiner<'_, '_>, call: &MathCall, base: Value, 
     let whole = number.exponent();
     let is_integer = matches!(function.opcode(exponent), Some(Opcode::SiToFp | Opcode::UiToFp));
     let logarithm = if one.scale(whole) == number {
-        let is_exact = whole.unsigned_abs().is_power_of_two() || is_integer;
+        // The product may overflow, and `exp2` reports no error for an infinity.
+        let is_short = |conversion: Inst| function.type_of(function.operand(conversion, 0)).int_width() <= Some(64);
+        let loses_error =
+            may_report(combiner, call) && whole.abs() != 1 && !(is_integer && exponent.as_inst().is_some_and(is_short));
+        let is_exact = (whole.unsigned_abs().is_power_of_two() || is_integer) && !loses_error;
         (is_exact || flags.contains(Flags::AFN)).then(|| convert(whole.into(), number.format()))?
     } else {
         if !flags.contains(Flags::AFN | Flags::NNAN) {

@@ -1,7 +1,7 @@
 //! The `__*_chk` functions of `_FORTIFY_SOURCE`, which are the plain ones where their check cannot fail.
 
 use sloyd_analysis::Inspect;
-use sloyd_ir::Value;
+use sloyd_ir::{AttrKind, Value};
 use sloyd_target::LibFunc::{self, *};
 
 use super::{Site, copy};
@@ -47,6 +47,12 @@ pub fn unchecked(site: &mut Site<'_, '_, '_>) -> Option<Value> {
     // The printing functions take a flag, before the size, that asks for more checks.
     let flag = matches!(plain, Sprintf | Vsprintf | Snprintf | Vsnprintf).then(|| room - 1);
     if flag.is_some_and(|flag| site.count(flag) != Some(0)) {
+        return None;
+    }
+    // The new call has no attributes to say how its variadic arguments are passed.
+    let call = site.function().call(site.inst)?;
+    let passing = [AttrKind::ByVal, AttrKind::InReg, AttrKind::SExt, AttrKind::ZExt];
+    if (room + 2..site.args.len()).any(|index| passing.iter().any(|&kind| call.has_param_attr(index, kind))) {
         return None;
     }
     let fits = site.function().is_all_ones(site.args[room])

@@ -62,6 +62,8 @@ struct Survey<'a> {
     family: Option<Family>,
     is_read: bool,
     is_written: bool,
+    /// Each copy, with the operand by which it was reached. One within the object is reached by both.
+    copies: SmallVec<[(Inst, usize); 4]>,
     /// The calls like `realloc` that give the object a new address, whose users are still to be seen.
     resized: Users,
 }
@@ -77,10 +79,9 @@ impl Survey<'_> {
             (Opcode::ICmp, _) if self.is_never_equal(user, index) => {}
             (Opcode::Call, Some(LaunderInvariantGroup | StripInvariantGroup)) => {}
             (Opcode::Call, Some(LifetimeStart | LifetimeEnd | InvariantStart | InvariantEnd)) => {}
-            (Opcode::Call, Some(Memcpy | Memmove | Memset)) if plain_intrinsic(function, user).is_some() => {
-                let is_within = function.underlying_object(function.operand(user, 1 - index)) == self.object;
-                self.is_written |= index == 0 && !is_within;
-                self.is_read |= index != 0 && !is_within;
+            (Opcode::Call, Some(Memset)) if plain_intrinsic(function, user).is_some() => self.is_written = true,
+            (Opcode::Call, Some(Memcpy | Memmove)) if plain_intrinsic(function, user).is_some() => {
+                self.copies.push((user, index))
             }
             (Opcode::Call, None) if self.is_own(function.reallocation(user), user, index) => self.resized.push(user),
             (Opcode::Call, None)
@@ -149,23 +150,31 @@ pub fn object(combiner: &mut Combiner<'_, '_>, object: Inst) -> Option<Rewrite> 
         _ if function[object].ty.is_ptr() => (Some(function.allocation(object)?), function.starts_zeroed(object)),
         _ => return None,
     };
-    let mut survey =
-        Survey { function, object, family, is_read: false, is_written: starts_zeroed.is_none(), resized: Users::new() };
+    let (is_written, copies, resized) = (starts_zeroed.is_none(), SmallVec::new(), Users::new());
+    let mut survey = Survey { function, object, family, is_read: false, is_written, copies, resized };
     let mut all = users(function, object, |user, index| survey.accepts(user, index))?;
     let is_resized = !survey.resized.is_empty();
     while let Some(moved) = survey.resized.pop() {
         all.extend(users(function, moved, |user, index| survey.accepts(user, index))?);
     }
-    if survey.is_read && is_resized || all.iter().chain([&object]).any(|&inst| calls_replacement(function, inst)) {
+    let mut copies_out = Users::new();
+    survey.copies.sort_unstable();
+    for ends in survey.copies.chunk_by(|a, b| a.0 == b.0) {
+        match *ends {
+            [(_, 0)] => survey.is_written = true,
+            [(copy, _)] => copies_out.push(copy),
+            _ => {}
+        }
+    }
+    let is_read = survey.is_read || !copies_out.is_empty();
+    if is_read && (survey.is_written || is_resized)
+        || all.iter().chain([&object]).any(|&inst| calls_replacement(function, inst))
+    {
         return None;
     }
     // Where it is never written, a copy out of it copies what it starts with. Leaving the target alone refines undef,
     // unless the target holds poison; so the target is filled.
     let first_byte = if starts_zeroed == Some(true) { cx.zero(Type::I8) } else { cx.undef(Type::I8) };
-    let copies_out: Users = (all.iter().copied())
-        .filter(|&user| matches!(plain_intrinsic(function, user), Some(Intrinsic::Memcpy | Intrinsic::Memmove)))
-        .filter(|&copy| survey.is_read && function.underlying_object(function.operand(copy, 0)) != object)
-        .collect();
     for copy in copies_out {
         fill_instead(combiner, copy, first_byte);
     }

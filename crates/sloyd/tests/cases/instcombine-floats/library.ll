@@ -43,7 +43,7 @@ define double @square_of_undef_is_not_negative(double %x, double noundef %y) {
 }
 
 define double @only_exact_products_replace_the_base(double %x) {
-  %exact = call double @pow(double 16.0, double %x)
+  %exact = call ninf double @pow(double 16.0, double %x)
   %rounded = call double @pow(double 8.0, double %x)
   %r = fadd double %exact, %rounded
   ret double %r
