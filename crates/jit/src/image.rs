@@ -1,6 +1,6 @@
 //! One object in memory: binding its symbols, and starting and ending its life.
 
-use std::ffi::c_void;
+use std::ffi::{c_char, c_int, c_void};
 use std::sync::Arc;
 
 use object::read::elf::{ElfSymbol64, SectionHeader};
@@ -19,6 +19,7 @@ unsafe extern "C" {
     fn __deregister_frame(entries: usize);
     fn __cxa_atexit(handler: usize, argument: *mut c_void, handle: usize) -> i32;
     fn __cxa_finalize(handle: usize);
+    static environ: *const *mut c_char;
 }
 
 type Symbol<'a, 'f> = ElfSymbol64<'a, 'f, LittleEndian>;
@@ -80,7 +81,13 @@ impl Image {
         if let Some(map) = perf_map {
             debugger::list_functions(map, loader.functions()).map_err(LinkError::Io)?;
         }
-        let constructors = loader.functions_listed_in(elf::SHT_INIT_ARRAY)?;
+        let is_old_list =
+            |name: &&str| matches!(name.split('.').nth(1), Some("ctors" | "dtors")) && name.starts_with('.');
+        if let Some(name) = file.sections().filter_map(|section| section.name().ok()).find(is_old_list) {
+            return Err(LinkError::Unsupported(format!("the functions that '{name}' lists")));
+        }
+        let mut constructors = loader.functions_listed_in(elf::SHT_PREINIT_ARRAY)?;
+        constructors.extend(loader.functions_listed_in(elf::SHT_INIT_ARRAY)?);
         let destructors = loader.functions_listed_in(elf::SHT_FINI_ARRAY)?;
         let start = loader.memory.start();
         let eh_frame = file.section_by_name(".eh_frame").and_then(|section| loader.address_of(section.index().0));
@@ -120,7 +127,8 @@ impl Image {
     ///
     /// As for [`Linker::initialize`](crate::Linker::initialize).
     #[allow(unsafe_code)]
-    pub unsafe fn initialize(&self) {
+    pub unsafe fn initialize(&self, words: &[*mut c_char]) {
+        type Constructor = extern "C-unwind" fn(c_int, *const *mut c_char, *const *mut c_char);
         // SAFETY: these are the addresses of such functions, and each slot lies among the object's variables.
         unsafe {
             for &(resolver, slot) in &self.ifuncs {
@@ -131,7 +139,11 @@ impl Image {
                 __cxa_atexit(destructor, std::ptr::null_mut(), self.handle.expect("it has destructors"));
             }
             for &constructor in &self.constructors {
-                std::mem::transmute::<usize, extern "C-unwind" fn()>(constructor)();
+                std::mem::transmute::<usize, Constructor>(constructor)(
+                    words.len() as c_int - 1,
+                    words.as_ptr(),
+                    environ,
+                );
             }
         }
     }
@@ -249,6 +261,8 @@ impl<'a> Loader<'a> {
         } else if name == b"_GLOBAL_OFFSET_TABLE_" {
             // An assembler names it wherever there is a slot, but no relocation uses it.
             Some(handle)
+        } else if let Some(bound) = self.section_bound(name)? {
+            Some(bound)
         } else if let Some((worker, prelude)) = relocate::registering_function(name, handle)
             && self.layout.entries.contains_key(&symbol.index())
         {
@@ -265,6 +279,19 @@ impl<'a> Loader<'a> {
             None if symbol.is_weak() => Ok(Definition::Address(0)),
             None => Err(LinkError::Unresolved(text(name))),
         }
+    }
+
+    /// What `__start_NAME` or `__stop_NAME` stands for, if the object has such a section.
+    fn section_bound(&self, symbol: &[u8]) -> Result<Option<usize>, LinkError> {
+        let start = symbol.strip_prefix(b"__start_");
+        let Some(name) = start.or(symbol.strip_prefix(b"__stop_")) else { return Ok(None) };
+        let mut sections = self.file.sections().filter(|section| section.name_bytes() == Ok(name));
+        let Some(section) = sections.next() else { return Ok(None) };
+        if sections.next().is_some() {
+            return Err(LinkError::Unsupported(format!("the bounds of several sections named '{}'", text(name))));
+        }
+        let offset = if start.is_some() { 0 } else { section.size() as usize };
+        Ok(self.address_of(section.index().0).map(|address| address + offset))
     }
 
     /// Makes the second half of a symbol's entry a function that stands for it, and gives that one's address. It runs

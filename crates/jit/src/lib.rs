@@ -151,14 +151,16 @@ impl Linker {
         }
     }
 
-    /// Runs what is left to run of the objects' ifunc resolvers and constructors, in the order of loading.
+    /// Runs what is left to run of the objects' ifunc resolvers and constructors, in the order of loading. As from
+    /// the C library, constructors get the arguments of `main`: `words` is its `argv`.
     ///
     /// # Safety
     ///
-    /// That code must be sound to run now, and its destructors when the object is removed or the process exits.
+    /// `words` must end in null, and outlast the objects. Their code must be sound to run now, and their destructors when
+    /// they are removed or the process exits.
     #[inline]
     #[allow(unsafe_code)]
-    pub unsafe fn initialize(&self) {
+    pub unsafe fn initialize(&self, words: &[*mut std::ffi::c_char]) {
         if self.unready.load(Ordering::Acquire) == 0 {
             return;
         }
@@ -166,7 +168,7 @@ impl Linker {
         loop {
             let Some((_, image)) = self.tables.lock().uninitialized.pop_front() else { return };
             // SAFETY: the caller vouches for the code.
-            unsafe { image.initialize() };
+            unsafe { image.initialize(words) };
             self.unready.fetch_sub(1, Ordering::Release);
         }
     }

@@ -87,7 +87,8 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode, Error> {
         for signal in [libc::SIGPIPE, libc::SIGSEGV, libc::SIGBUS] {
             libc::signal(signal, libc::SIG_DFL);
         }
-        linker.initialize();
+        *libc::__errno_location() = 0;
+        linker.initialize(&words);
         let status = std::mem::transmute::<usize, Main>(entry)(words.len() as c_int - 1, words.as_mut_ptr(), environ);
         libc::exit(if has_status { status } else { 0 })
     }

@@ -165,7 +165,7 @@ impl Jit {
     #[allow(unsafe_code)]
     pub unsafe fn run_constructors(&self) {
         // SAFETY: the caller vouches for the code.
-        unsafe { self.linker.initialize() }
+        unsafe { self.linker.initialize(const { &[std::ptr::null_mut()] }) }
     }
 
     fn find(&self, name: &str) -> Result<(usize, Option<ObjectId>)> {

@@ -255,3 +255,18 @@ fn run_agrees_with_native_programs() {
         assert_eq!(run(SLOYD, &["run"], bitcode).ok(), expected, "{source:?}");
     }
 }
+
+#[test]
+fn run_starts_a_program_as_the_c_library_does() {
+    let source = r#"#include <errno.h>
+        #include <stdio.h>
+        static int first_errno;
+        static void early(void) { first_errno = errno; printf("early "); }
+        __attribute__((used, section(".preinit_array"))) static void (*listed)(void) = early;
+        __attribute__((constructor)) static void start(int count, char **words) { printf("%d %s ", count, words[1]); }
+        __attribute__((used, section("table"))) static int entries[] = {3, 4};
+        extern int __start_table[] __attribute__((weak)), __stop_table[] __attribute__((weak));
+        int main(void) { printf("%d %d", first_errno, (int)(__stop_table - __start_table)); }"#;
+    let module = compiled("c", source).to_bitcode().unwrap();
+    assert_eq!(run(SLOYD, &["run", "-", "word"], module).ok(), "early 2 word 0 2");
+}
