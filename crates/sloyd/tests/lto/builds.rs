@@ -326,3 +326,44 @@ fn the_assembly_of_one_file_does_not_reach_into_the_next() {
     let ran = folder.shell("sloyd cc -O2 -flto=thin main.c first.c second.c && ./a.out");
     assert!(ran.out == "42\n" && ran.err.contains("that names 'own', which another file has too"), "{ran:?}");
 }
+
+#[test]
+fn an_archive_does_not_serve_the_modules_after_it() {
+    let folder = project(&[
+        ("twice.c", "int factor(void);\nint twice(int x) { return factor() * x; }"),
+        ("early.c", "int factor(void) { return 1; }"),
+        ("late.c", "int factor(void) { return 2; }"),
+    ]);
+    folder.quietly("clang-22 -c early.c late.c && ar rcs libearly.a early.o && ar rcs liblate.a late.o");
+    folder.quietly("sloyd cc -O2 -flto -c main.c twice.c");
+    for linker in ["bfd", "gold"] {
+        let ran =
+            folder.shell(&format!("sloyd cc -flto -fuse-ld={linker} main.o -L. -learly twice.o -llate && ./a.out"));
+        assert_eq!(ran.out, "42\n", "{linker}");
+        assert!(ran.err.contains("a definition of 'factor'"), "{}", ran.err);
+    }
+    assert_eq!(folder.quietly("sloyd cc -flto main.o liblate.a twice.o liblate.a && ./a.out"), "42\n");
+}
+
+#[test]
+fn a_library_that_a_library_needs_sees_the_programs_definition() {
+    let folder = project(&[
+        ("inner.c", "__attribute__((weak)) int hook(void) { return 1; }\nint factor(void) { return hook(); }"),
+        ("twice.c", "int factor(void);\nint twice(int x) { return factor() * x; }"),
+        ("hook.c", "int hook(void) { return 2; }"),
+    ]);
+    folder.quietly("clang-22 -fPIC -shared inner.c -o libinner.so");
+    folder.quietly("clang-22 -fPIC -shared twice.c -L. -linner -Wl,-rpath,$PWD -o libtwice.so");
+    assert_eq!(folder.quietly("sloyd cc -O2 -flto main.c hook.c ./libtwice.so && ./a.out"), "42\n");
+}
+
+#[test]
+fn an_explicit_instantiation_is_exported_though_an_implicit_one_comes_first() {
+    let folder = project(&[
+        ("sum.h", "int work(int);\ntemplate <class T> T sum(T x) { while (work(x)) x++; return x + work(-x); }"),
+        ("user.cpp", "#include \"sum.h\"\nint one(int x) { return sum(x); }\nint two(int x) { return sum(x + 1); }"),
+        ("instance.cpp", "#include \"sum.h\"\ntemplate int sum<int>(int);"),
+    ]);
+    folder.quietly("sloyd c++ -O2 -flto -fPIC -shared user.cpp instance.cpp -o libsum.so");
+    assert_eq!(defined(&folder, "-D libsum.so", &["_Z3sumIiET_S0_"]), ["_Z3sumIiET_S0_"]);
+}

@@ -31,6 +31,8 @@ pub struct Natives {
     pub shared_names: FxHashSet<Vec<u8>>,
     pub forced: Vec<Forced>,
     pub stub_count: usize,
+    /// By archive, the names of its members that are loaded.
+    loaded: Vec<(PathBuf, FxHashSet<String>)>,
 }
 
 /// A line of the trace.
@@ -53,6 +55,10 @@ impl<'a> Traced<'a> {
             readings.into_iter().map(|(file, member)| Self { file: OsStr::from_bytes(file).as_ref(), member });
         readings.find(|traced| traced.file.is_file())
     }
+}
+
+pub fn is_same_file(left: &Path, right: &Path) -> bool {
+    left.file_name() == right.file_name() && left.canonicalize().ok() == right.canonicalize().ok()
 }
 
 fn lines(text: &[u8]) -> impl Iterator<Item = &[u8]> {
@@ -119,6 +125,7 @@ impl Natives {
                 loaded.push((line, member));
             }
         }
+        self.loaded.push((path.into(), loaded.iter().map(|(_, member)| file_name(&member.name).into()).collect()));
         if has_rival && is_ambiguous {
             return Err(format!("members of {} that have the same name", path.display()));
         }
@@ -128,6 +135,27 @@ impl Natives {
                 .push(Forced { archive: path.into(), members: loaded.into_iter().map(|(_, member)| member).collect() });
         }
         Ok(())
+    }
+
+    /// A wanted name that a member of this file defines, if the file is an archive and the member is not loaded.
+    pub fn passed_over(&self, path: &Path, wanted: &FxHashSet<Vec<u8>>) -> Option<String> {
+        let bytes = input::contents(path).ok().filter(|bytes| archive::is_archive(bytes))?;
+        let loaded = self.loaded.iter().find(|(known, _)| is_same_file(known, path));
+        for member in archive::extract(path, &bytes, |_| true).ok()? {
+            if loaded.is_some_and(|(_, names)| names.contains(file_name(&member.name))) {
+                continue;
+            }
+            let Ok(file) = ElfFile64::<Endianness>::parse(&member.bytes[..]) else { continue };
+            // A stub's module is not in the real link at all.
+            for symbol in file.symbols().take_while(|symbol| !symbol.name().is_ok_and(|name| name.starts_with(MARKER)))
+            {
+                let Ok(name) = symbol.name_bytes() else { continue };
+                if !symbol.is_local() && !symbol.is_undefined() && wanted.contains(name) {
+                    return Some(String::from_utf8_lossy(name).into());
+                }
+            }
+        }
+        None
     }
 
     fn add_object(&mut self, path: &Path, bytes: &[u8], defined: &FxHashSet<&[u8]>) -> Result<Relation, String> {

@@ -63,8 +63,11 @@ pub fn build(
             }
         }
     }
-    let mut linked_inputs = Vec::new();
+    let (mut linked_inputs, mut instantiated) = (Vec::new(), Vec::new());
     for (unit, mut module) in modules {
+        let cx = &module.cx;
+        let kept = cx.globals().iter().filter(|&&id| cx.global(id).linkage == Linkage::WeakOdr);
+        instantiated.extend(kept.map(|&id| cx.global_name(id).to_vec()));
         module.cx.remove_module_flags(marks::FLAGS_OF_SUMMARIES);
         // Files may differ in it under LLVM's thin LTO, and only calls of `wcslen` are the better for it.
         module.cx.remove_module_flags(&["wchar_size"]);
@@ -76,6 +79,14 @@ pub fn build(
     let linked = link_modules(linked_inputs).map_err(|error| format!("this: {error}"))?;
     let mut module = linked.module;
     module.source_filename = b"ld-temp.o".into();
+    // An earlier file's implicit instantiation of a template may have prevailed over the explicit one, which must stay.
+    for name in instantiated {
+        if let Some(id) = module.cx.find_global(name)
+            && module.cx.global(id).linkage == Linkage::LinkOnceOdr
+        {
+            module.cx.global_mut(id).linkage = Linkage::WeakOdr;
+        }
+    }
     let level = marks::take_level(&mut module.cx, command.level.unwrap_or(2));
 
     for wrapped in command.values_of(&["wrap"]) {

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use super::command::{LinkCommand, is_lld};
 use super::inputs::{Inputs, Part};
-use super::natives::Forced;
+use super::natives::{Forced, is_same_file};
 use super::no_room;
 use super::trial::{self, Trial};
 use crate::cli::archive::{self, Extracted, Member, file_name};
@@ -57,6 +57,11 @@ impl<'a> StandIns<'a> {
             }
         }
         words.extend(trial::FLAGS.map(OsString::from));
+        // GNU ld opens the libraries that libraries need, and exports what they use, only if it is to check their references.
+        let checks_libraries =
+            self.command.is_executable() && !self.command.has(&["allow-shlib-undefined", "unresolved-symbols"]);
+        let ignored = if checks_libraries { "ignore-in-object-files" } else { "ignore-all" };
+        words.push(format!("--unresolved-symbols={ignored}").into());
         words.extend(["-o".into(), output.into()]);
         if self.command.has(&["dependency-file"]) {
             words.extend(["--dependency-file".into(), dependencies.into()]);
@@ -69,7 +74,7 @@ impl<'a> StandIns<'a> {
     pub fn final_job(&self, objects: &[PathBuf], trial: &Trial<'_>) -> Result<Job, String> {
         let mut words = vec![self.command.program.clone()];
         let mut forced: Vec<&Forced> = trial.natives.forced.iter().collect();
-        let mut place = None;
+        let (mut place, mut passed) = (None, Vec::new());
         // Where `--start-lib` is, after which objects are as members of an archive.
         let mut lazy_from = None;
         let (mut is_whole, mut pushed) = (false, Vec::new());
@@ -89,12 +94,17 @@ impl<'a> StandIns<'a> {
             };
             let index = self.inputs.container(path);
             let container = index.map(|index| &self.inputs.containers[index]);
-            if place.is_none()
-                && container.is_some_and(|found| trial.loaded.iter().any(|unit| found.units.contains(unit)))
-            {
-                place = lazy_from.or(Some(words.len()));
+            if container.is_some_and(|found| trial.loaded.iter().any(|unit| found.units.contains(unit))) {
+                place = place.or(lazy_from).or(Some(words.len()));
+                // This module's references move up past these files, which would then be searched for them.
+                for file in passed.drain(..) {
+                    if let Some(name) = trial.natives.passed_over(file, &trial.wanted) {
+                        return Err(format!("a definition of '{name}' in an archive that comes before its use"));
+                    }
+                }
             }
             let in_trial = index.map_or(path, |index| &self.stubs[index]);
+            passed.extend(place.map(|_| in_trial));
             if let Some(position) = forced.iter().position(|forced| is_same_file(&forced.archive, in_trial)) {
                 let members = forced.remove(position).members.iter().map(named).collect();
                 if !is_whole {
@@ -149,10 +159,6 @@ impl<'a> StandIns<'a> {
 
 fn named(member: &Extracted) -> Member<'_> {
     Member { name: file_name(&member.name).as_bytes(), data: &member.bytes }
-}
-
-fn is_same_file(left: &Path, right: &Path) -> bool {
-    left.file_name() == right.file_name() && left.canonicalize().ok() == right.canonicalize().ok()
 }
 
 /// It keeps its name, which `--exclude-libs` and linker scripts go by.

@@ -11,14 +11,7 @@ use super::natives::{Natives, UNCLEAR};
 use super::stub::{self, Definition, Entry, MARKER};
 
 /// What a trial link must be told, after all else. GNU ld traces the members of archives when it is told twice.
-pub const FLAGS: [&str; 6] = [
-    "--trace",
-    "--trace",
-    "--no-gc-sections",
-    "--no-fatal-warnings",
-    "--unresolved-symbols=ignore-all",
-    "--build-id=none",
-];
+pub const FLAGS: [&str; 5] = ["--trace", "--trace", "--no-gc-sections", "--no-fatal-warnings", "--build-id=none"];
 
 /// The options that would hide what it is asked, print, or write files.
 #[rustfmt::skip]
@@ -35,6 +28,8 @@ pub struct Trial<'a> {
     definitions: FxHashMap<&'a [u8], Option<usize>>,
     dynamic: FxHashSet<&'a [u8]>,
     pub natives: Natives,
+    /// The names that the loaded modules need from elsewhere.
+    pub wanted: FxHashSet<Vec<u8>>,
 }
 
 impl<'a> Trial<'a> {
@@ -42,8 +37,11 @@ impl<'a> Trial<'a> {
     pub fn read(output: &'a [u8], printed: &[u8], messages: &[u8], tables: &[Vec<Entry>]) -> Result<Self, String> {
         let mut trial = Self::of_output(output, tables).ok_or(UNCLEAR)?;
         let entries = trial.loaded.iter().filter_map(|&unit| tables.get(unit)).flatten();
-        let defined =
-            entries.filter(|entry| entry.definition != Definition::None).map(|entry| &entry.name[..]).collect();
+        let (references, definitions): (Vec<_>, Vec<_>) =
+            entries.partition(|entry| entry.definition == Definition::None);
+        let defined: FxHashSet<&[u8]> = definitions.iter().map(|entry| &entry.name[..]).collect();
+        let wanted = references.iter().filter(|entry| !entry.is_weak && !defined.contains(&entry.name[..]));
+        trial.wanted = wanted.map(|entry| entry.name.clone()).collect();
         trial.natives = Natives::read(printed, messages, &defined)?;
         if trial.natives.stub_count < trial.loaded.len() { Err(UNCLEAR.into()) } else { Ok(trial) }
     }
@@ -77,7 +75,7 @@ impl<'a> Trial<'a> {
             *known = known.or(unit);
         }
         let dynamic = file.dynamic_symbols().filter_map(|symbol| symbol.name_bytes().ok()).collect();
-        Some(Self { loaded, definitions, dynamic, natives: Natives::default() })
+        Some(Self { loaded, definitions, dynamic, natives: Natives::default(), wanted: FxHashSet::default() })
     }
 
     /// Whether a definition other than that of this module has prevailed.
