@@ -179,7 +179,8 @@ impl Object {
             }
         }
         let has_frame = |body: &Body, slot: Use| dominators.dominates_use(body, begin.into(), slot);
-        editor.build_at(Position::After(begin), editor.location(begin));
+        let place = Position::Before(editor.next(begin).expect("it is no terminator"));
+        editor.build_at(place, editor.location(begin));
         let address = offset_in_bounds(editor, begin.into(), field.offset);
         let is_early = self.pointer.as_arg().is_some() || !self.uses.iter().all(|&slot| has_frame(editor, slot));
         if editor.is_named(self.pointer) {
@@ -191,7 +192,9 @@ impl Object {
             let uses: Vec<Use> = editor.uses(derived).filter(|&slot| has_frame(editor, slot)).collect();
             let is_before = dominators.value_dominates(editor, derived.into(), begin);
             if is_before && !uses.is_empty() && editor[derived].ty == Type::PTR {
-                let moved = self.rebase(editor, derived.into(), address);
+                let base = build_base(editor, derived.into());
+                editor.build_at(place, editor.location(begin));
+                let moved = self.rebase(editor, derived.into(), base, address);
                 uses.into_iter().for_each(|slot| editor.set_use(slot, moved));
             }
         }
@@ -202,22 +205,57 @@ impl Object {
     }
 
     /// What a pointer that was derived before the frame existed is once the object is at `address`.
-    fn rebase(&self, editor: &mut Editor<'_>, derived: Value, address: Value) -> Value {
+    fn rebase(&self, editor: &mut Editor<'_>, derived: Value, base: Value, address: Value) -> Value {
         let displaced = editor.function().displaced(derived);
         if displaced.base == self.pointer {
             return offset_pointer(editor, address, displaced.offset, Flags::empty());
         }
-        // It may be a choice between objects.
         let ty = editor.cx.index_type(Type::PTR).expect("a pointer");
         let [own, start] = [derived, self.pointer].map(|pointer| editor.cast(Opcode::PtrToInt, pointer, ty));
         let offset = editor.binary(Opcode::Sub, Flags::empty(), own, start);
         let moved = editor.gep(Type::I8, Flags::empty(), &[address, offset.into()]);
-        if editor.function().underlying_object(derived) == self.pointer {
+        if base == self.pointer {
             return moved.into();
         }
-        let is_inside = editor.compare(Predicate::Ult, offset, editor.cx.int_of(ty, self.bytes as i64));
+        // It may be a choice between objects. Its own address would not tell, since one's end may be another's start.
+        let base = editor.cast(Opcode::PtrToInt, base, ty);
+        let distance = editor.binary(Opcode::Sub, Flags::empty(), base, start);
+        let is_inside = editor.compare(Predicate::Ult, distance, editor.cx.int_of(ty, self.bytes.max(1) as i64));
         editor.select(is_inside, moved, derived).into()
     }
+}
+
+/// A pointer without its `getelementptr`s: its selects and phis are built again, to choose among the bases.
+fn build_base(editor: &mut Editor<'_>, pointer: Value) -> Value {
+    let mut twins: FxHashMap<Inst, Inst> = FxHashMap::default();
+    let mut base_of = |editor: &mut Editor<'_>, pointer: Value, unfinished: &mut Vec<Inst>| -> Value {
+        let source = |&pointer: &Value| Some(editor.operand(editor.as_op(pointer, Opcode::GetElementPtr)?, 0));
+        // The limit is only for a cycle in unreachable code.
+        let base = std::iter::successors(Some(pointer), source).take(editor.inst_slots()).last().unwrap_or(pointer);
+        let Some(choice) = base.as_inst().filter(|&inst| matches!(editor[inst].opcode, Opcode::Select | Opcode::Phi))
+        else {
+            return base;
+        };
+        let twin = twins.entry(choice).or_insert_with(|| {
+            editor.build_before(choice);
+            let twin = match *editor.operands(choice) {
+                [condition, a, b] if editor[choice].opcode == Opcode::Select => editor.select(condition, a, b),
+                _ => editor.phi(Type::PTR, &editor.incoming(choice).collect::<Vec<_>>()),
+            };
+            unfinished.push(twin);
+            twin
+        });
+        (*twin).into()
+    };
+    let mut unfinished = Vec::new();
+    let base = base_of(editor, pointer, &mut unfinished);
+    while let Some(twin) = unfinished.pop() {
+        for index in usize::from(editor[twin].opcode == Opcode::Select)..editor.operands(twin).len() {
+            let base = base_of(editor, editor.operand(twin, index), &mut unfinished);
+            editor.set_operand(twin, index, base);
+        }
+    }
+    base
 }
 
 impl LiveRange {
