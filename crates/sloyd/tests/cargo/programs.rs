@@ -56,16 +56,18 @@ fn libraries_for_c_work() {
         let project = Project::with_library(&format!("[lib]\ncrate-type = [{types}]\n[profile.release]\nlto = {lto}"));
         project.write(
             "src/lib.rs",
-            "#[no_mangle] pub extern \"C\" fn digits(x: usize) -> usize { part::answer(x).to_string().len() }",
+            // The second name only starts as a mangled one does.
+            "#[no_mangle] pub extern \"C\" fn digits(x: usize) -> usize { part::answer(x).to_string().len() }
+             #[no_mangle] pub extern \"C\" fn _RNG_seed() -> usize { 100 }",
         );
         project
-            .write("main.c", "#include <stdio.h>\nlong digits(long);\nint main() { printf(\"%ld\\n\", digits(100)); }");
+            .write("main.c", "#include <stdio.h>\nlong digits(long), _RNG_seed(void);\nint main() { printf(\"%ld\\n\", digits(_RNG_seed())); }");
         project.quietly("sloyd cargo build -q --release --lib");
         for library in ["$PWD/target/release/libapp.so", "target/release/libapp.a"] {
             assert_eq!(project.quietly(&format!("cc main.c {library} -o main && ./main")), "4\n");
             assert!(project.is_sloyds(library));
         }
-        assert_eq!(project.quietly("nm -D --defined-only -j target/release/libapp.so"), "digits\n");
+        assert_eq!(project.quietly("nm -D --defined-only -j target/release/libapp.so"), "_RNG_seed\ndigits\n");
     }
 }
 

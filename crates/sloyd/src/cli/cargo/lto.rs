@@ -68,14 +68,17 @@ impl Program {
 /// Whether rustc has made up the name, so that only Rust and the objects of the link can know it. A program exports no
 /// others from Rust than those that `no_mangle` and `export_name` give.
 pub fn is_mangled(name: &[u8]) -> bool {
-    /// `17h`, sixteen digits and `E`.
-    const HASH: usize = 20;
     if memchr::memmem::find(name, b".llvm.").is_some() {
         return true;
     }
     match name {
-        [b'_', b'R', b'N' | b'I', ..] => true,
-        [b'_', b'Z', b'N', .., b'E'] => name.len() > HASH && name[name.len() - HASH..].starts_with(b"17h"),
+        [b'_', b'R', b'N' | b'I', ..] => {
+            str::from_utf8(name).is_ok_and(|name| rustc_demangle::try_demangle(name).is_ok())
+        }
+        // Only its hash tells the older form from that of C++.
+        [b'_', b'Z', b'N', path @ .., b'E'] => path
+            .split_last_chunk::<16>()
+            .is_some_and(|(path, hash)| path.ends_with(b"17h") && hash.iter().all(u8::is_ascii_hexdigit)),
         _ => false,
     }
 }
