@@ -534,3 +534,27 @@ fn a_plain_compilation_starts_clang_once_and_gives_the_same() {
         assert_eq!(project.read("starts"), "\n", "{flags}");
     }
 }
+
+#[test]
+fn an_action_or_a_folder_that_only_the_front_end_is_given_holds() {
+    let project = Project::new();
+    project.write("m.cpp", "export module m;\nexport int seven() { return 7; }\n");
+    project.write("user.cpp", "import m;\nint main() { return seven(); }\n");
+    project.shell("sloyd c++ -std=c++20 -O2 -c m.cpp -Xclang -emit-module-interface -o m.pcm").ok();
+    project.shell("sloyd c++ -std=c++20 -O2 -fmodule-file=m=m.pcm -c user.cpp").ok();
+    let moved =
+        "mkdir away && sloyd cc -O2 -Xclang -working-directory=$PWD/away -c $PWD/squares.c -o x.o; ls x.o away/x.o";
+    assert_eq!(project.shell(moved).out, "away/x.o\n");
+}
+
+#[test]
+fn a_failure_stops_only_the_jobs_that_need_its_output() {
+    let project = Project::new();
+    project.write("bad.c", "int f(void) { return missing; }\n");
+    project.write("good.s", "nop\n");
+    let ran = project.shell("sloyd cc -O2 -c bad.c good.s; echo $?; ls *.o");
+    assert_eq!(ran.out, "1\ngood.o\n");
+    let ran = project.shell("sloyd cc -O2 -save-temps bad.c");
+    assert_eq!((ran.status, ran.err.matches("error:").count()), (Some(1), 1), "{}", ran.err);
+    assert_eq!(project.shell("sloyd cc -O2 -MD -MF - -c bad.c").out, "bad.o: bad.c\n");
+}

@@ -19,7 +19,7 @@ const FLAGS_FOR_LLVM: &[&str] = &[
     "-split-dwarf-", "-gdwarf64", "-gstrict-dwarf", "-gembed-source", "-debug-info-macro", "-gpubnames", "-ggnu-pubnames",
     "-gcodeview", "-fforce-dwarf-frame", "-compress-debug-sections", "--compress-debug-sections",
     "-debug-info-kind=line-directives-only",
-    "-mrelax-relocations=no", "--crel", "-msse2avx", "-msave-temp-labels", "-massembler-", "-as-secure-log-file",
+    "-mrelax-relocations=no", "--crel", "--gsframe", "-msse2avx", "-msave-temp-labels", "-massembler-", "-as-secure-log-file",
     "-falign-loops", "-fxray-", "-fpatchable-function-entry", "-fms-hotpatch", "-fjmc", "-ftrap-function",
     "-mstack-protector-guard", "-mstack-alignment", "-mindirect-branch-cs-prefix", "-mfunction-return",
     "+retpoline", "+harden-sls", "+lvi-", "+seses", "+soft-float", "+tagged-globals",

@@ -209,17 +209,18 @@ fn write_for_link(middle: &MiddleEnd<'_>, messages: &mut Vec<u8>) -> Result<Opti
 impl Build<'_> {
     fn all(&self, jobs: &[Job]) -> Result<ExitCode, Error> {
         let mut failure = None;
+        let mut missing: Vec<&Path> = Vec::new();
         for job in jobs {
-            // Like clang, this still compiles the other sources after one has failed, but uses no temporary file again.
-            let is_from_source = job.is_compiler()
-                && !job.0.last().is_some_and(|input| Path::new(input).starts_with(self.scratch.path()));
-            if failure.is_some() && !is_from_source {
+            // Like clang, this goes on after a failure with the jobs that do not need its output.
+            if job.0.iter().any(|word| missing.contains(&Path::new(word))) {
+                missing.extend(job.output());
                 continue;
             }
             let outcome = self.job(job);
             if outcome.as_ref().is_ok_and(ExitStatus::success) {
                 continue;
             }
+            missing.extend(job.output());
             // What an earlier build left there must not pass for this one's result.
             if let Some(output) = job.output()
                 && output.is_file()

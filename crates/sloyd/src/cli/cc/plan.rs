@@ -49,6 +49,13 @@ const TARGETS_FOR_LLVM: [&str; 6] = ["amdgcn", "bpf", "dxil", "nvptx", "r600", "
 
 const ACTIONS: [&str; 4] = ["-emit-obj", "-S", "-emit-llvm", "-emit-llvm-bc"];
 
+/// Whether a flag, which `-Xclang` can give, makes the compiler do something else than generate code.
+fn is_other_action(flag: &str) -> bool {
+    let starts = ["-emit-", "-ast-", "-dump-", "-rewrite-"].iter().any(|start| flag.starts_with(start));
+    starts && !ACTIONS.contains(&flag) && flag != "-emit-llvm-uselists"
+        || ["-E", "-Eonly", "-fsyntax-only", "-analyze", "-plugin"].contains(&flag)
+}
+
 impl Plan {
     pub fn parse(mut text: &[u8]) -> Self {
         let mut plan = Self::default();
@@ -136,6 +143,7 @@ impl Job {
         let has = |flag: &str| self.position(flag).is_some();
         let generates = self.is_compiler()
             && ACTIONS.into_iter().any(has)
+            && !self.flags().any(is_other_action)
             && !has("-disable-llvm-passes")
             && !has("-disable-llvm-optzns")
             && has("-o")
@@ -196,6 +204,12 @@ impl Job {
             if is_response_file || is_for_llvm(word) {
                 return Some(word);
             }
+        }
+        // The driver's own flag has moved this process there too, but one from `-Xclang` has not.
+        let joined = self.flags().filter_map(|word| word.strip_prefix("-working-directory=")).last();
+        let folder = joined.map(OsStr::new).or(self.value_of("-working-directory"));
+        if folder.is_some_and(|folder| Path::new(folder).canonicalize().ok() != std::env::current_dir().ok()) {
+            return Some("-working-directory");
         }
         // Both ends would open it. The last word is the source, which only the front end gets.
         let flags = &self.0[..self.0.len() - 1];

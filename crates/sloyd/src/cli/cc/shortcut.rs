@@ -84,6 +84,10 @@ impl Simple {
         if output == Path::new("-") || given.iter().any(|word| plan::names_pipe(word)) {
             return None;
         }
+        // After an error the front end runs again, and would print its dependencies twice.
+        if given.windows(2).any(|pair| pair[0] == "-MF" && pair[1] == "-") {
+            return None;
+        }
         // By default the driver takes both from the output.
         if flags.contains(&"-MD") || flags.contains(&"-MMD") {
             if !flags.contains(&"-MF") {
