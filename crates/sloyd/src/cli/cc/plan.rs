@@ -206,7 +206,7 @@ impl Job {
             }
         }
         // The driver's own flag has moved this process there too, but one from `-Xclang` has not.
-        let joined = self.flags().filter_map(|word| word.strip_prefix("-working-directory=")).last();
+        let joined = self.flags().filter_map(|word| word.strip_prefix("-working-directory=")).next_back();
         let folder = joined.map(OsStr::new).or(self.value_of("-working-directory"));
         if folder.is_some_and(|folder| Path::new(folder).canonicalize().ok() != std::env::current_dir().ok()) {
             return Some("-working-directory");
