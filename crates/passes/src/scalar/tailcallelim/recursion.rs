@@ -155,7 +155,6 @@ fn identity(function: Function<'_>, inst: Inst) -> Option<Const> {
         Opcode::Add | Opcode::Or | Opcode::Xor => cx.zero(lane),
         Opcode::Mul => cx.int_of(lane, 1),
         Opcode::And => cx.int_of(lane, -1),
-        // Adding -0.0 keeps the sign of a zero that is returned at once.
         Opcode::FAdd if may_regroup => cx.float(cx.as_float(cx.zero(lane))?.negate()),
         Opcode::FMul if may_regroup => cx.float(Float::one(lane.float_format()?)),
         _ => return None,
@@ -184,9 +183,16 @@ pub fn make_loop(editor: &mut Editor<'_>, sites: &[TailCall]) {
         let flags = accumulations().fold(Flags::FAST - Flags::POISON, |flags, inst| flags & editor[inst].flags);
         (editor.phi(editor[model].ty, &[(start.into(), entry)]), editor[model].opcode, flags)
     });
+    // No float is an exact identity: it may change a NaN, so a result that meets no operation must pass it by.
+    let is_float = accumulator.is_some_and(|(_, opcode, _)| matches!(opcode, Opcode::FAdd | Opcode::FMul));
+    let has_accumulated = is_float.then(|| editor.phi(Type::I1, &[(Const::FALSE.into(), entry)]));
     for site in sites {
         let block = editor.block_of(site.call);
         let end = terminator_of(editor, block);
+        if let Some(phi) = has_accumulated {
+            let next: Value = if site.accumulation.is_some() { Const::TRUE.into() } else { phi.into() };
+            editor.add_incoming(phi, next, block);
+        }
         for (index, &phi) in phis.iter().enumerate() {
             editor.add_incoming(phi, editor.operand(site.call, index), block);
         }
@@ -214,7 +220,11 @@ pub fn make_loop(editor: &mut Editor<'_>, sites: &[TailCall]) {
         let returns: Vec<Inst> = editor.all_insts().filter(|&inst| editor[inst].opcode == Opcode::Ret).collect();
         for ret in returns {
             editor.build_before(ret);
-            let total = editor.binary(opcode, flags - Flags::NSZ, phi, editor.operand(ret, 0));
+            let returned = editor.operand(ret, 0);
+            let mut total = editor.binary(opcode, flags, phi, returned);
+            if let Some(has_accumulated) = has_accumulated {
+                total = editor.select(has_accumulated, total, returned);
+            }
             editor.set_operand(ret, 0, total);
         }
     }

@@ -1,5 +1,5 @@
 ; passes: tailcallelim
-; With no recursion, the result is %x, whose sign nothing lets go.
+; With no recursion, the result is %x, bit for bit: a zero keeps its sign, and a NaN its payload.
 define float @sum(i32 %n, float %x) {
 entry:
   %is_last = icmp eq i32 %n, 0
